@@ -1,0 +1,76 @@
+# SPDX-License-Identifier: BSD-3-Clause
+# The whole build, without recursion: each folder adds its part in a Makefile.inc.
+
+ACLOCAL_AMFLAGS = -I build-aux/m4 -I config
+AM_MAKEFLAGS = --no-print-directory
+AM_DISTCHECK_CONFIGURE_FLAGS = --with-component-dir='$${libdir}/openmpi'
+
+# Replaces autoconf's PACKAGE_* macros, which would clash with those in opal_config.h.
+DEFS = -DFAB_VERSION=\"$(PACKAGE_VERSION)\"
+AM_CPPFLAGS = -I$(top_srcdir) -D_GNU_SOURCE
+AM_CFLAGS = -std=c11 -pthread $(WARNING_CFLAGS) $(SANITIZER_CFLAGS)
+
+noinst_LTLIBRARIES =
+component_LTLIBRARIES =
+check_PROGRAMS =
+check_LTLIBRARIES =
+EXTRA_PROGRAMS =
+TESTS =
+CLEANFILES =
+EXTRA_DIST = LICENSE autogen.sh bootstrap config/lint config/opal-fallback config/mypy.ini \
+    .clang-format .clang-tidy .ruff.toml test/count-unit-tests test/stages.sh
+# Macros that only some files are compiled with, for clang-tidy.
+LINT_CPPFLAGS =
+
+include btl_fabric/Makefile.inc
+include mca/Makefile.inc
+include test/unit/Makefile.inc
+include test/mpi/Makefile.inc
+include test/bench/Makefile.inc
+include test/rig/Makefile.inc
+include test/rig/strict/Makefile.inc
+include test/ecosystem/Makefile.inc
+
+# Open MPI loads the shared object itself, and has no use for libtool's archive.
+install-data-hook:
+	rm -f "$(DESTDIR)$(componentdir)/mca_btl_fabric.la"
+
+uninstall-hook:
+	rm -f "$(DESTDIR)$(componentdir)/mca_btl_fabric.so"
+
+# Tests. Each of these targets ends with a line "N passed, N failed".
+
+# In a transport, a hang is a failure like any other.
+LOG_COMPILER = timeout --kill-after=5 120
+
+RUN_TARGETS = bash -c '. "$$0"; for target; do \
+    stage "$$target" $(MAKE) $(AM_MAKEFLAGS) "$$target"; done; summarize' $(srcdir)/test/stages.sh
+
+check: all need-cmocka
+	+@$(RUN_TARGETS) check-unit check-mpi
+
+check-full: all need-cmocka
+	+@$(RUN_TARGETS) check-unit check-mpi-full
+
+check-unit: all need-cmocka
+	@$(MAKE) $(AM_MAKEFLAGS) check-programs
+	@status=0; $(MAKE) $(AM_MAKEFLAGS) check-TESTS VERBOSE=1 || status=1; \
+	    $(srcdir)/test/count-unit-tests $(TEST_LOGS) && exit $$status
+
+check-programs: $(check_LTLIBRARIES) $(check_PROGRAMS)
+	@:
+
+need-cmocka:
+if !HAVE_CMOCKA
+	@echo "The tests need cmocka: install libcmocka-dev (or libcmocka-devel), or give" \
+	    "--with-cmocka=PREFIX, and run configure again." >&2; exit 1
+endif
+
+lint:
+	@$(srcdir)/config/lint check $(DEFS) -I$(abs_top_srcdir) -D_GNU_SOURCE -std=c11 \
+	    $(LINT_CPPFLAGS) $(OPAL_CFLAGS) $(LIBFABRIC_CFLAGS) $(HWLOC_CFLAGS) $(CMOCKA_CFLAGS)
+
+format:
+	@$(srcdir)/config/lint format
+
+.PHONY: check-full check-unit check-programs need-cmocka lint format

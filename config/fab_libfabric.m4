@@ -1,0 +1,12 @@
+# SPDX-License-Identifier: BSD-3-Clause
+# Finds libfabric. Sets LIBFABRIC_CFLAGS and LIBFABRIC_LIBS.
+
+AC_DEFUN([FAB_LIBFABRIC], [
+    FAB_LIBRARY_FLAGS([LIBFABRIC], [libfabric], [fabric])
+    FAB_TRY_LINK([LIBFABRIC], [libfabric 1.17 or later],
+        [#include <rdma/fabric.h>
+         _Static_assert(FI_VERSION(FI_MAJOR_VERSION, FI_MINOR_VERSION) >= FI_VERSION(1, 17), "");],
+        [return fi_version() == 0;],
+        [AC_MSG_ERROR([libfabric 1.17 or later was not found.
+Install libfabric-dev (or libfabric-devel), or give --with-libfabric=PREFIX.])])
+])

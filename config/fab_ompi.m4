@@ -1,0 +1,57 @@
+# SPDX-License-Identifier: BSD-3-Clause
+# Finds the Open MPI that will load the plugin. Sets MPI_CFLAGS, MPI_LIBS, MPIRUN, OMPI_INFO,
+# OMPI_MAJOR and componentdir.
+
+# FAB_OMPI_PROGRAM(VARIABLE, NAME, DEBIAN-PACKAGE)
+# Debian keeps the .openmpi names for Open MPI even when another MPI is the default.
+AC_DEFUN([FAB_OMPI_PROGRAM], [
+    AC_PATH_PROGS([$1], [$2 $2.openmpi], [], [$fab_ompi_path])
+    AS_IF([test -z "$$1"], [AC_MSG_ERROR([Open MPI's $2 was not found.
+Install $3 (or openmpi-devel), or give --with-ompi=PREFIX.])])
+])
+
+AC_DEFUN([FAB_OMPI], [
+    AC_ARG_WITH([ompi], [AS_HELP_STRING([--with-ompi=PREFIX],
+        [where Open MPI is installed @<:@default: that of ompi_info on the PATH@:>@])])
+    AS_CASE([$with_ompi],
+        [no], [AC_MSG_ERROR([--without-ompi is not supported])],
+        [yes | ""], [fab_ompi_path=$PATH],
+        [fab_ompi_path=$with_ompi/bin])
+
+    # The other programs must come from the same installation.
+    FAB_OMPI_PROGRAM([OMPI_INFO], [ompi_info], [openmpi-bin])
+    fab_ompi_path=$(AS_DIRNAME(["$OMPI_INFO"]))
+    FAB_OMPI_PROGRAM([MPICC], [mpicc], [libopenmpi-dev])
+    FAB_OMPI_PROGRAM([MPIRUN], [mpirun], [openmpi-bin])
+
+    AC_MSG_CHECKING([the version of Open MPI])
+    OMPI_VERSION=$("$MPICC" --showme:version 2>&1 | sed -n 's/.*Open MPI \(@<:@^ @:>@*\).*/\1/p')
+    AC_MSG_RESULT([${OMPI_VERSION:-unknown}])
+    AS_CASE([$OMPI_VERSION],
+        [4.1.* | 5.0.*], [],
+        [""], [AC_MSG_ERROR([$MPICC does not run as Open MPI's compiler wrapper.
+Install libopenmpi-dev (or openmpi-devel), or give --with-ompi=PREFIX.])],
+        [@<:@1-4@:>@.*], [AC_MSG_ERROR([Open MPI $OMPI_VERSION is too old.
+Give --with-ompi=PREFIX for a 4.1 or a 5.0.])],
+        [AC_MSG_WARN([only Open MPI 4.1 and 5.0 are tested])])
+    AC_SUBST([OMPI_MAJOR], [${OMPI_VERSION%%.*}])
+
+    AC_SUBST([MPI_CFLAGS], [$("$MPICC" --showme:compile)])
+    AC_SUBST([MPI_LIBS], [$("$MPICC" --showme:link)])
+    FAB_SYSTEM_INCLUDES([MPI_CFLAGS])
+    FAB_TRY_LINK([MPI], [mpi.h and libmpi], [#include <mpi.h>], [return MPI_Finalize();],
+        [AC_MSG_ERROR([an MPI program does not build.
+Install libopenmpi-dev (or openmpi-devel), or give --with-ompi=PREFIX.])])
+
+    fab_ompi_paths=$("$OMPI_INFO" --parsable --path all 2>&AS_MESSAGE_LOG_FD)
+    AC_ARG_WITH([component-dir], [AS_HELP_STRING([--with-component-dir=DIR],
+        [where to install the plugin @<:@default: beside Open MPI's own components@:>@])],
+        [componentdir=$withval], [componentdir=FAB_OMPI_PATH([pkglibdir])])
+    AS_CASE([$componentdir], [/* | '$'*], [],
+        [AC_MSG_ERROR([--with-component-dir needs an absolute path, not "$componentdir"])])
+    AC_SUBST([componentdir])
+])
+
+# FAB_OMPI_PATH(NAME)
+# Expands to one of Open MPI's installation folders.
+AC_DEFUN([FAB_OMPI_PATH], [$(AS_ECHO(["$fab_ompi_paths"]) | sed -n '/^path:$1:/{s///p;q;}')])

@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Stands in for a header that Open MPI 5 does not install: its locks are plain pthread ones. */
+
+#ifndef FAB_FALLBACK_MUTEX_H
+#define FAB_FALLBACK_MUTEX_H
+
+#include <pthread.h>
+#include <stdbool.h>
+
+#include "opal/class/opal_object.h"
+#include "opal/constants.h"
+#include "opal/util/output.h"
+
+typedef pthread_mutex_t opal_thread_internal_mutex_t;
+typedef pthread_cond_t opal_thread_internal_cond_t;
+
+#define OPAL_THREAD_INTERNAL_MUTEX_INITIALIZER PTHREAD_MUTEX_INITIALIZER
+#define OPAL_THREAD_INTERNAL_COND_INITIALIZER PTHREAD_COND_INITIALIZER
+
+/* Only what the installed inline functions call. Construction happens inside libopen-pal. */
+#define opal_thread_internal_mutex_lock(mutex) ((void) pthread_mutex_lock(mutex))
+#define opal_thread_internal_mutex_unlock(mutex) ((void) pthread_mutex_unlock(mutex))
+#define opal_thread_internal_mutex_trylock(mutex) (pthread_mutex_trylock(mutex) != 0)
+
+#endif

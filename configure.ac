@@ -1,0 +1,38 @@
+# SPDX-License-Identifier: BSD-3-Clause
+# Configures btl/fabric. The checks themselves are under config/, one file per dependency.
+
+AC_PREREQ([2.69])
+AC_INIT([btl-fabric], [0.1.0])
+AC_CONFIG_SRCDIR([config/fab_ompi.m4])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_MACRO_DIRS([build-aux/m4 config])
+AM_INIT_AUTOMAKE([1.14 foreign subdir-objects tar-ustar -Wall -Wno-override -Wno-portability])
+AM_SILENT_RULES([yes])
+
+: "${CFLAGS=-O2 -g}"
+AC_PROG_CC
+AM_PROG_AR
+LT_INIT([disable-static])
+AC_PATH_PROG([PKG_CONFIG], [pkg-config], [false])
+AC_ARG_VAR([PYTHON], [Python 3 interpreter, for the tests and the benchmark])
+AC_PATH_PROG([PYTHON], [python3], [python3])
+
+FAB_OMPI
+FAB_OPAL
+FAB_LIBFABRIC
+FAB_HWLOC
+FAB_CMOCKA
+FAB_WARNINGS
+FAB_SANITIZER
+
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT
+
+AS_ECHO(["
+btl/fabric $PACKAGE_VERSION
+  Open MPI:     $OMPI_VERSION ($MPIRUN)
+  installs in:  $componentdir
+  unit tests:   $fab_have_cmocka
+  sanitizer:    $SANITIZER
+  -Werror:      $enable_werror
+"])
