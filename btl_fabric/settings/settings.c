@@ -1,0 +1,175 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The transport's parameters. */
+#include "btl_fabric/settings/settings.h"
+
+#include <string.h>
+
+#include "btl_fabric/settings/values.h"
+#include "btl_fabric/util/ip.h"
+#include "btl_fabric/util/list.h"
+#include "btl_fabric/wire/wire.h"
+
+static bool parse_provider(struct fab_settings *settings, const char *value)
+{
+    settings->providers_excluded = *value == '^';
+    if (settings->providers_excluded) {
+        value++;
+    }
+    return strchr(value, '^') == NULL && fab_parse_words(value, &settings->providers) &&
+           (settings->providers.count > 0 || !settings->providers_excluded);
+}
+
+static bool parse_endpoint(struct fab_settings *settings, const char *value)
+{
+    static const char *const names[] = {
+        [FAB_ENDPOINT_AUTO] = "auto", [FAB_ENDPOINT_MSG] = "msg", [FAB_ENDPOINT_RDM] = "rdm", NULL};
+    size_t choice;
+
+    if (!fab_parse_choice(value, names, &choice)) {
+        return false;
+    }
+    settings->endpoint = (enum fab_endpoint_kind) choice;
+    return true;
+}
+
+static bool parse_interfaces(const char *value, struct fab_words *words)
+{
+    struct fab_subnet subnet;
+
+    if (!fab_parse_words(value, words)) {
+        return false;
+    }
+    for (size_t i = 0; i < words->count; i++) {
+        if (strchr(words->word[i], '/') != NULL && !fab_subnet_parse(words->word[i], &subnet)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool parse_if_include(struct fab_settings *settings, const char *value)
+{
+    return parse_interfaces(value, &settings->if_include);
+}
+
+static bool parse_if_exclude(struct fab_settings *settings, const char *value)
+{
+    return parse_interfaces(value, &settings->if_exclude);
+}
+
+static bool parse_port_range(struct fab_settings *settings, const char *value)
+{
+    uint64_t first = 0;
+    uint64_t last = 0;
+
+    if (*value != '\0' && !fab_parse_range(value, 1, UINT16_MAX, &first, &last)) {
+        return false;
+    }
+    settings->first_port = (uint16_t) first;
+    settings->last_port = (uint16_t) last;
+    return true;
+}
+
+static bool parse_max_rails(struct fab_settings *settings, const char *value)
+{
+    uint64_t count;
+
+    if (!fab_parse_number(value, 1, FAB_DOMAINS_MAX - 1, &count)) {
+        return false;
+    }
+    settings->max_rails = (unsigned) count;
+    return true;
+}
+
+static bool parse_batch(struct fab_settings *settings, const char *value)
+{
+    return fab_parse_switch(value, &settings->batch);
+}
+
+static bool parse_window(struct fab_settings *settings, const char *value)
+{
+    return fab_parse_size(value, 128 * FAB_KIB, 64 * FAB_MIB, &settings->window);
+}
+
+static bool parse_peer_timeout(struct fab_settings *settings, const char *value)
+{
+    uint64_t seconds;
+
+    if (!fab_parse_number(value, 0, 1000000, &seconds)) {
+        return false;
+    }
+    settings->peer_timeout = (fab_time) seconds * FAB_SECOND;
+    return true;
+}
+
+static bool parse_report(struct fab_settings *settings, const char *value)
+{
+    return fab_parse_switch(value, &settings->report);
+}
+
+static const char interface_syntax[] =
+    "a comma-separated list of up to 64 interface names, device names and ranges such as "
+    "10.1.0.0/16";
+
+const struct fab_parameter fab_parameters[FAB_PARAMETER_COUNT] = {
+    {"provider", "", 1,
+     "The libfabric providers to use, as a comma-separated list, or after ^ those not to use. "
+     "Empty picks shm on one host and the best available between hosts",
+     "a comma-separated list of providers, with one ^ in front to exclude them all",
+     parse_provider},
+    {"endpoint", "auto", 4,
+     "The link kind on the network: msg (connected), rdm (connectionless), or auto, which "
+     "prefers connected",
+     "auto, msg or rdm", parse_endpoint},
+    {"if_include", "", 1,
+     "The only interfaces to use: interface names, device names and CIDR ranges, comma-separated",
+     interface_syntax, parse_if_include},
+    {"if_exclude", "", 1,
+     "Interfaces not to use: interface names, device names and CIDR ranges, comma-separated",
+     interface_syntax, parse_if_exclude},
+    {"port_range", "", 2,
+     "The ports to listen on, as LOW-HIGH; a host needs one for each of its ranks. Empty takes any",
+     "LOW-HIGH, with 1 <= LOW <= HIGH <= 65535", parse_port_range},
+    {"max_rails", "4", 4, "The most NICs that one large transfer is striped over",
+     "a number from 1 to 4", parse_max_rails},
+    {"batch", "1", 5, "Whether a burst of small messages is packed into few fabric sends", "1 or 0",
+     parse_batch},
+    {"window", "1m", 5, "How many bytes of messages may be unacknowledged at one peer",
+     "a size from 128k to 64m", parse_window},
+    {"peer_timeout", "120", 2,
+     "Seconds of silence after which a peer counts as lost. 0 never gives up, which suits a "
+     "debugger",
+     "a number of seconds from 0 to 1000000", parse_peer_timeout},
+    {"report", "0", 2, "Whether to print the route at the start and the counters at the end",
+     "1 or 0", parse_report},
+};
+
+void fab_settings_init(struct fab_settings *settings)
+{
+    for (size_t i = 0; i < FAB_PARAMETER_COUNT; i++) {
+        (void) fab_parameters[i].parse(settings, fab_parameters[i].default_value);
+    }
+}
+
+bool fab_settings_set(struct fab_settings *settings, const char *name, const char *value,
+                      struct fab_text *error)
+{
+    char trimmed[FAB_WORDS_MAX * FAB_WORD_SIZE];
+
+    for (size_t i = 0; i < FAB_PARAMETER_COUNT; i++) {
+        const struct fab_parameter *parameter = &fab_parameters[i];
+
+        if (strcmp(parameter->name, name) != 0) {
+            continue;
+        }
+        if (fab_trim(value, trimmed, sizeof(trimmed)) &&
+            parameter->parse(settings, *trimmed != '\0' ? trimmed : parameter->default_value)) {
+            return true;
+        }
+        fab_text_set(error, "btl_fabric_%s: \"%.200s\" is not valid; use %s", name, trimmed,
+                     parameter->valid);
+        return false;
+    }
+    fab_text_set(error, "there is no parameter btl_fabric_%s", name);
+    return false;
+}

@@ -1,0 +1,53 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The transport's parameters: one table gives each its name, default, help and parser. */
+#ifndef FAB_SETTINGS_H
+#define FAB_SETTINGS_H
+
+#include <stdbool.h>
+
+#include "btl_fabric/util/text.h"
+
+enum { FAB_WORDS_MAX = 64, FAB_WORD_SIZE = 56 };
+
+struct fab_words {
+    size_t count;
+    char word[FAB_WORDS_MAX][FAB_WORD_SIZE];
+};
+
+enum fab_endpoint_kind { FAB_ENDPOINT_AUTO, FAB_ENDPOINT_MSG, FAB_ENDPOINT_RDM };
+
+struct fab_settings {
+    struct fab_words providers;
+    bool providers_excluded; /* the list names those not to use */
+    enum fab_endpoint_kind endpoint;
+    struct fab_words if_include;
+    struct fab_words if_exclude;
+    uint16_t first_port; /* 0 for any */
+    uint16_t last_port;
+    unsigned max_rails;
+    bool batch;
+    size_t window;
+    fab_time peer_timeout; /* 0 never gives up */
+    bool report;
+};
+
+struct fab_parameter {
+    const char *name; /* without the btl_fabric_ prefix */
+    const char *default_value;
+    int level; /* the MPI_T audience, 1 to 9 */
+    const char *help;
+    const char *valid; /* completes "use ..." */
+    bool (*parse)(struct fab_settings *settings, const char *value);
+};
+
+enum { FAB_PARAMETER_COUNT = 10 };
+
+extern const struct fab_parameter fab_parameters[FAB_PARAMETER_COUNT];
+
+void fab_settings_init(struct fab_settings *settings);
+
+/* An empty value means the default. On failure the error names the value and the valid ones. */
+bool fab_settings_set(struct fab_settings *settings, const char *name, const char *value,
+                      struct fab_text *error);
+
+#endif

@@ -1,0 +1,130 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Parameter values as people type them. */
+#include "btl_fabric/settings/values.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#define BLANKS " \t\r\n"
+
+bool fab_trim(const char *value, char *trimmed, size_t size)
+{
+    static const char padding[] = BLANKS "\"'";
+    size_t length;
+    size_t kept;
+
+    value += strspn(value, padding);
+    length = strlen(value);
+    while (length > 0 && strchr(padding, value[length - 1]) != NULL) {
+        length--;
+    }
+    kept = fab_min(length, size - 1);
+    memcpy(trimmed, value, kept);
+    trimmed[kept] = '\0';
+    return kept == length;
+}
+
+/* Returns what follows the number and its blanks, or NULL. */
+static const char *take_number(const char *text, uint64_t *number)
+{
+    char *end;
+
+    text += strspn(text, BLANKS);
+    if (!isdigit((unsigned char) *text)) {
+        return NULL;
+    }
+    errno = 0;
+    *number = strtoull(text, &end, 10);
+    return errno == 0 ? end + strspn(end, BLANKS) : NULL;
+}
+
+bool fab_parse_number(const char *value, uint64_t least, uint64_t most, uint64_t *number)
+{
+    uint64_t parsed = 0;
+    const char *rest = take_number(value, &parsed);
+
+    if (rest == NULL || *rest != '\0' || parsed < least || parsed > most) {
+        return false;
+    }
+    *number = parsed;
+    return true;
+}
+
+bool fab_parse_range(const char *value, uint64_t least, uint64_t most, uint64_t *low,
+                     uint64_t *high)
+{
+    uint64_t first = 0;
+    const char *rest = take_number(value, &first);
+
+    if (rest == NULL || first < least ||
+        !fab_parse_number(*rest == '-' ? rest + 1 : value, first, most, high)) {
+        return false;
+    }
+    *low = first;
+    return true;
+}
+
+bool fab_parse_size(const char *value, size_t least, size_t most, size_t *size)
+{
+    static const char *const units[] = {"",  "b",  "",    "k", "kb", "kib", "m",
+                                        "mb", "mib", "g", "gb", "gib", NULL};
+    uint64_t count = 0;
+    const char *rest = take_number(value, &count);
+    size_t unit;
+    size_t shift;
+
+    if (rest == NULL || !fab_parse_choice(rest, units, &unit)) {
+        return false;
+    }
+    shift = 10 * (unit / 3); /* three spellings of each */
+    if (count > most >> shift || count << shift < least) {
+        return false;
+    }
+    *size = count << shift;
+    return true;
+}
+
+bool fab_parse_choice(const char *value, const char *const *names, size_t *choice)
+{
+    for (size_t i = 0; names[i] != NULL; i++) {
+        if (strcasecmp(value, names[i]) == 0) {
+            *choice = i;
+            return true;
+        }
+    }
+    return false;
+}
+
+bool fab_parse_switch(const char *value, bool *on)
+{
+    static const char *const off_then_on[] = {"0",   "1",  "false",    "true",    "no", "yes",
+                                              "off", "on", "disabled", "enabled", NULL};
+    size_t choice;
+
+    if (!fab_parse_choice(value, off_then_on, &choice)) {
+        return false;
+    }
+    *on = choice % 2 == 1;
+    return true;
+}
+
+bool fab_parse_words(const char *value, struct fab_words *words)
+{
+    static const char separators[] = BLANKS ",";
+    struct fab_words parsed = {0};
+
+    for (value += strspn(value, separators); *value != '\0'; value += strspn(value, separators)) {
+        size_t length = strcspn(value, separators);
+
+        if (parsed.count == FAB_WORDS_MAX || length >= FAB_WORD_SIZE) {
+            return false;
+        }
+        memcpy(parsed.word[parsed.count++], value, length);
+        value += length;
+    }
+    *words = parsed;
+    return true;
+}

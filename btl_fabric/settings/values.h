@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Parameter values as people type them. Each parser sets its result only on success. */
+#ifndef FAB_VALUES_H
+#define FAB_VALUES_H
+
+#include "btl_fabric/settings/settings.h"
+
+/* Copies the value without the white space and quotes around it. False if it had to be cut. */
+bool fab_trim(const char *value, char *trimmed, size_t size);
+
+bool fab_parse_number(const char *value, uint64_t least, uint64_t most, uint64_t *number);
+
+/* LOW-HIGH, or one number. */
+bool fab_parse_range(const char *value, uint64_t least, uint64_t most, uint64_t *low,
+                     uint64_t *high);
+
+/* Bytes, or with a suffix such as k, M, GB or KiB, all powers of 1024. */
+bool fab_parse_size(const char *value, size_t least, size_t most, size_t *size);
+
+/* `names` ends with NULL. Letter case is ignored. */
+bool fab_parse_choice(const char *value, const char *const *names, size_t *choice);
+bool fab_parse_switch(const char *value, bool *on);
+
+/* Words between commas or spaces. */
+bool fab_parse_words(const char *value, struct fab_words *words);
+
+#endif

@@ -1,0 +1,47 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Sizes, time and branch hints. */
+#ifndef FAB_BASICS_H
+#define FAB_BASICS_H
+
+#include <stddef.h>
+#include <stdint.h>
+#include <time.h>
+
+#define FAB_LIKELY(condition) __builtin_expect(!!(condition), 1)
+#define FAB_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+#define FAB_PRINTF(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
+
+#define FAB_KIB ((size_t) 1024)
+#define FAB_MIB (1024 * FAB_KIB)
+
+/* Nanoseconds on the monotonic clock. */
+typedef int64_t fab_time;
+
+#define FAB_MICROSECOND ((fab_time) 1000)
+#define FAB_MILLISECOND (1000 * FAB_MICROSECOND)
+#define FAB_SECOND (1000 * FAB_MILLISECOND)
+
+static inline fab_time fab_now(void)
+{
+    struct timespec now;
+
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * FAB_SECOND + now.tv_nsec;
+}
+
+static inline struct timespec fab_timespec(fab_time time)
+{
+    return (struct timespec){.tv_sec = time / FAB_SECOND, .tv_nsec = time % FAB_SECOND};
+}
+
+static inline size_t fab_min(size_t a, size_t b)
+{
+    return a < b ? a : b;
+}
+
+static inline size_t fab_max(size_t a, size_t b)
+{
+    return a > b ? a : b;
+}
+
+#endif

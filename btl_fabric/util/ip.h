@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* IPv4 and IPv6 addresses behind one type. */
+#ifndef FAB_IP_H
+#define FAB_IP_H
+
+#include <stdbool.h>
+#include <sys/socket.h>
+
+#include "btl_fabric/util/text.h"
+
+struct fab_ip {
+    sa_family_t family; /* AF_UNSPEC where there is no IP address */
+    uint8_t bytes[16];
+};
+
+struct fab_subnet {
+    struct fab_ip address;
+    unsigned prefix_bits;
+};
+
+/* The socket address need not be aligned. */
+struct fab_ip fab_ip_of(const void *socket_address, size_t length);
+void fab_ip_set_port(void *socket_address, uint16_t port);
+
+bool fab_ip_equal(const struct fab_ip *a, const struct fab_ip *b);
+bool fab_ip_is_loopback(const struct fab_ip *ip);
+bool fab_ip_is_link_local(const struct fab_ip *ip);
+void fab_ip_describe(const struct fab_ip *ip, struct fab_text *text);
+
+/* Takes ADDRESS/BITS, or an address alone. */
+bool fab_subnet_parse(const char *text, struct fab_subnet *subnet);
+bool fab_subnet_contains(const struct fab_subnet *subnet, const struct fab_ip *ip);
+
+/* The address that the kernel would send from; AF_UNSPEC without a route. Sends nothing. */
+struct fab_ip fab_ip_source_for(const void *socket_address, size_t length);
+
+#endif

@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* What each type of frame may hold. */
+#include "btl_fabric/wire/frame.h"
+
+static bool piece_valid(const struct fab_frame_reader *reader, const struct fab_frame *frame)
+{
+    const struct fab_wire_piece *piece = (const void *) frame->body;
+
+    return frame->length > sizeof(*piece) && frame->length + FAB_FRAME_OVERHEAD == reader->length &&
+           piece->total <= FAB_MESSAGE_MAX && piece->offset < piece->total &&
+           frame->length - sizeof(*piece) <= piece->total - piece->offset;
+}
+
+static bool atomic_valid(const struct fab_frame *frame)
+{
+    const struct fab_wire_atomic *atomic = (const void *) frame->body;
+
+    return frame->length == sizeof(*atomic) && atomic->operation < FAB_ATOMIC_COUNT &&
+           (atomic->width == sizeof(uint32_t) || atomic->width == sizeof(uint64_t));
+}
+
+bool fab_frame_body_valid(const struct fab_frame_reader *reader, const struct fab_frame *frame)
+{
+    switch (frame->type) {
+    case FAB_FRAME_MESSAGE:
+    case FAB_FRAME_REPLY:
+        return true;
+    case FAB_FRAME_PIECE:
+        return piece_valid(reader, frame);
+    case FAB_FRAME_PUT:
+        return frame->length >= sizeof(struct fab_wire_target);
+    case FAB_FRAME_GET:
+        return frame->length == sizeof(struct fab_wire_get);
+    case FAB_FRAME_ATOMIC:
+        return atomic_valid(frame);
+    case FAB_FRAME_RETIRE:
+        return frame->length == sizeof(struct fab_wire_link);
+    case FAB_FRAME_GOODBYE:
+        return frame->length == 0;
+    default:
+        return false;
+    }
+}

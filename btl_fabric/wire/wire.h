@@ -1,0 +1,181 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * The wire format: all that one process writes and another reads. docs/wire-format.md explains it.
+ * Fields are in the host's byte order; the record's magic number refuses a peer with the other.
+ */
+#ifndef FAB_WIRE_H
+#define FAB_WIRE_H
+
+#include <assert.h>
+#include <stdint.h>
+
+#define FAB_WIRE_MAGIC 0x46414252U
+#define FAB_WIRE_VERSION 1
+
+enum {
+    FAB_TOKEN_SIZE = 16,
+    FAB_ADDRESS_MAX = 128,
+    FAB_RAILS_MAX = 64,          /* addresses that one process publishes */
+    FAB_DOMAINS_MAX = 5,         /* shared memory, and four NICs */
+    FAB_SHM_DOMAIN = 0,          /* the index of the shared-memory domain; NICs follow */
+    FAB_PACKET_MAX = 66 * 1024,  /* 64 KiB of MPI data, and every header */
+    FAB_MESSAGE_MAX = 4 << 20,   /* a message that exceeds a packet travels in pieces */
+    FAB_FRAME_ALIGNMENT = 8,
+};
+
+struct fab_name {
+    uint32_t job;
+    uint32_t rank;
+};
+
+/* The modex record: this header, then rail_count times a fab_wire_rail and its address. */
+struct fab_wire_record {
+    uint32_t magic;
+    uint16_t version;
+    uint8_t rail_count;
+    uint8_t connected; /* the link kind on the network */
+    uint8_t token[FAB_TOKEN_SIZE];
+    uint64_t shm_host;     /* equal where two processes can share memory */
+    uint64_t network_host; /* equal where they share a network stack */
+    uint32_t packet_limit; /* on the network */
+    uint32_t reserved;
+    char provider[32]; /* on the network */
+    char host[64];
+};
+
+enum { FAB_RAIL_IP = 1 << 0 }; /* the address is a socket address */
+
+struct fab_wire_rail {
+    uint8_t domain;
+    uint8_t interface; /* equal for rails on one NIC */
+    uint8_t flags;
+    uint8_t address_length;
+};
+
+/* How one end knows a link. The epoch rises with each link to the same peer. */
+struct fab_wire_link {
+    uint32_t slot;
+    uint16_t epoch;
+    uint16_t reserved;
+};
+
+enum fab_verdict {
+    FAB_CALL,         /* not a verdict yet: the request */
+    FAB_ACCEPTED,
+    FAB_CROSSED,      /* both ends called at once, and the other call stands */
+    FAB_BUSY,         /* call again later */
+    FAB_FORGOTTEN,    /* the conversation that the caller wants to resume is over */
+    FAB_WRONG_PROCESS,
+    FAB_WRONG_VERSION,
+    FAB_VERDICT_COUNT,
+};
+
+/* The request for a link, and its answer. */
+struct fab_wire_hello {
+    uint8_t version;
+    uint8_t verdict;
+    uint8_t rail; /* the sender's, with its domain and interface */
+    uint8_t domain;
+    uint8_t interface;
+    uint8_t reserved;
+    uint16_t link_epoch; /* the sender's name for the link */
+    uint32_t link_slot;
+    uint32_t conversation;      /* the sender's number for it */
+    uint32_t peer_conversation; /* the receiver's, or 0 while the sender has not heard it */
+    struct fab_name from;
+    struct fab_name to;
+    uint8_t token[FAB_TOKEN_SIZE]; /* the listener's */
+};
+
+enum {
+    FAB_PACKET_DATA = 1 << 0,    /* sequenced; frames follow */
+    FAB_PACKET_ACK_NOW = 1 << 1, /* the sender waits for the acknowledgement */
+    FAB_PACKET_HELLO = 1 << 2,   /* connectionless links: a hello and an address follow */
+};
+
+/* Starts every fabric send. Alone, it is an acknowledgement or a heartbeat. */
+struct fab_wire_packet {
+    uint8_t version;
+    uint8_t flags;
+    uint16_t link_epoch; /* the receiver's name for the link */
+    uint32_t link_slot;
+    uint32_t sequence; /* without DATA: the number of packets sent so far */
+    uint32_t ack;      /* the number of packets received in order */
+};
+
+enum fab_frame_type {
+    FAB_FRAME_MESSAGE, /* data for the host, under `tag` */
+    FAB_FRAME_PIECE,   /* fab_wire_piece and part of a message; alone in its packet */
+    FAB_FRAME_PUT,     /* fab_wire_target and data */
+    FAB_FRAME_GET,     /* fab_wire_get */
+    FAB_FRAME_ATOMIC,  /* fab_wire_atomic */
+    FAB_FRAME_REPLY,   /* data for the oldest unanswered get or atomic; `tag` 1 refuses it */
+    FAB_FRAME_RETIRE,  /* fab_wire_link: the receiver is to close that link */
+    FAB_FRAME_GOODBYE,
+    FAB_FRAME_TYPE_COUNT,
+};
+
+/* Each frame starts at a multiple of FAB_FRAME_ALIGNMENT. */
+struct fab_wire_frame {
+    uint32_t length; /* of what follows */
+    uint8_t type;
+    uint8_t tag;
+    uint16_t reserved;
+};
+
+struct fab_wire_piece {
+    uint32_t total;
+    uint32_t offset;
+};
+
+struct fab_wire_target {
+    uint64_t address;
+    uint64_t secret;
+    uint32_t region;
+    uint32_t reserved;
+};
+
+struct fab_wire_get {
+    struct fab_wire_target target;
+    uint64_t length;
+};
+
+enum fab_atomic {
+    FAB_ATOMIC_ADD,
+    FAB_ATOMIC_AND,
+    FAB_ATOMIC_OR,
+    FAB_ATOMIC_XOR,
+    FAB_ATOMIC_LOGICAL_AND,
+    FAB_ATOMIC_LOGICAL_OR,
+    FAB_ATOMIC_LOGICAL_XOR,
+    FAB_ATOMIC_SWAP,
+    FAB_ATOMIC_COMPARE_SWAP,
+    FAB_ATOMIC_COUNT,
+};
+
+struct fab_wire_atomic {
+    struct fab_wire_target target;
+    uint64_t operand;
+    uint64_t compare;
+    uint32_t operation;
+    uint32_t width; /* 4 or 8 bytes */
+};
+
+/* What a peer needs to reach a registered region. The host carries it. */
+struct fab_handle {
+    uint64_t base;
+    uint64_t length;
+    uint64_t secret;
+    uint32_t region;
+    uint32_t domains; /* a bit for each valid key; with none, frames still reach the region */
+    uint64_t keys[FAB_DOMAINS_MAX];
+};
+
+static_assert(sizeof(struct fab_wire_record) == 144, "the record has no padding");
+static_assert(sizeof(struct fab_wire_hello) == 52, "verbs carries 55 bytes with a request");
+static_assert(sizeof(struct fab_wire_packet) == 16, "opx injects 16 bytes");
+static_assert(sizeof(struct fab_wire_frame) == FAB_FRAME_ALIGNMENT, "frame bodies are aligned");
+static_assert(sizeof(struct fab_wire_atomic) == 48, "the request has no padding");
+static_assert(sizeof(struct fab_handle) == 72, "osc/rdma wants a multiple of 8");
+
+#endif
