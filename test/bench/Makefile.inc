@@ -1,0 +1,44 @@
+# SPDX-License-Identifier: BSD-3-Clause
+# The benchmark and the demonstration.
+
+EXTRA_PROGRAMS += test/bench/bench
+CLEANFILES += test/bench/bench bench.log demo.log
+test_bench_bench_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_CFLAGS) $(LIBFABRIC_CFLAGS)
+test_bench_bench_LDADD = $(MPI_LIBS) $(LIBFABRIC_LIBS)
+test_bench_bench_SOURCES = \
+    test/bench/bench.h \
+    test/bench/channel_mpi.c \
+    test/bench/channel_provider.c \
+    test/bench/channel_socket.c \
+    test/bench/collectives.c \
+    test/bench/counters.c \
+    test/bench/main.c \
+    test/bench/messages.c \
+    test/bench/one_sided.c \
+    test/bench/tail.c \
+    test/bench/trial.c
+
+EXTRA_DIST += \
+    test/bench/demo.py \
+    test/bench/groups.py \
+    test/bench/launch.py \
+    test/bench/osu.py \
+    test/bench/programs.py \
+    test/bench/run.py \
+    test/bench/table.py \
+    test/bench/transports.py
+
+bench_paths = --program test/bench/bench --plugin mca/.libs --mpirun '$(MPIRUN)'
+
+# make bench [ONLY=GROUP,ROW,...|list] [PEERS=PEER,...|none] [ROUNDS=N] [DURATION=SECONDS]
+#            [FABRIC_FLAGS='--mca btl_fabric_batch 0'] [OSU=DIR]
+# Make puts these in the environment, which spares their values a second round of quoting.
+bench: all test/bench/bench
+	@$(PYTHON) -B $(srcdir)/test/bench/run.py $(bench_paths) $${ONLY:+--only="$$ONLY"} \
+	    $${PEERS:+--peers="$$PEERS"} $${ROUNDS:+--rounds="$$ROUNDS"} $${OSU:+--osu="$$OSU"} \
+	    $${DURATION:+--seconds="$$DURATION"} $${FABRIC_FLAGS:+--fabric-flags="$$FABRIC_FLAGS"}
+
+demo: all test/bench/bench
+	@$(PYTHON) -B $(srcdir)/test/bench/demo.py $(bench_paths)
+
+.PHONY: bench demo

@@ -1,0 +1,75 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* What the benchmark's measures share. Every measure runs on both of the job's two ranks. */
+#ifndef BENCH_H
+#define BENCH_H
+
+#include <mpi.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+
+enum {
+    WINDOW = 64
+};
+#define MEGA 1e6
+
+/* Carries messages to the other rank. Each call moves `count` of them and waits for them all. */
+struct channel {
+    void (*send)(const void *buffer, size_t bytes, int count);
+    void (*receive)(void *buffer, size_t bytes, int count);
+    void (*close)(void);
+};
+
+const struct channel *mpi_channel(void);
+const struct channel *socket_channel(void);
+const struct channel *provider_channel(const char *provider);
+
+/* One measure at one size. */
+struct trial {
+    const char *name;
+    const struct channel *channel;
+    size_t bytes;
+    double seconds;
+    char *out, *in;   /* twice `bytes` long, for strided layouts; `out` holds this rank's pattern */
+    uint64_t payload; /* the bytes that this rank has given to the transport */
+    void *state;      /* the measure's own */
+};
+
+extern int rank, peer;
+
+/* trial.c */
+_Noreturn void fail(const char *format, ...) __attribute__((format(printf, 1, 2)));
+double now(void);
+double percentile(double *samples, size_t count, int percent);
+void fill_pattern(char *buffer, size_t bytes);
+void check_pattern(const char *buffer, size_t offset, size_t bytes);
+void report(const struct trial *trial, const char *figure, double value);
+
+/* Calls `repeat` for about trial->seconds. Returns, on rank 0, the time of one repetition. */
+double time_repetitions(struct trial *trial, void (*repeat)(struct trial *trial, long times));
+
+/* counters.c: the bytes that the plugin has sent on a path, or 0 when the counters are closed. */
+void counters_open(void);
+void counters_close(void);
+uint64_t counted_bytes(const char *path);
+
+/* The measures. Each reports a figure called "value". */
+void measure_latency(struct trial *trial);        /* microseconds, one way */
+void measure_rate(struct trial *trial);           /* million messages a second */
+void measure_bandwidth(struct trial *trial);      /* MB/s */
+void measure_both_ways(struct trial *trial);      /* MB/s */
+void measure_strided_fine(struct trial *trial);   /* MB/s */
+void measure_strided_coarse(struct trial *trial); /* MB/s */
+void measure_thread_rate(struct trial *trial);    /* million messages a second */
+void measure_tail_send(struct trial *trial);      /* microseconds; also "p90" */
+void measure_tail_isend(struct trial *trial);     /* microseconds; also "p90" */
+void measure_put_flush(struct trial *trial);      /* microseconds */
+void measure_put_rate(struct trial *trial);       /* million puts a second */
+void measure_fetch_add(struct trial *trial);      /* microseconds */
+void measure_allreduce(struct trial *trial);      /* microseconds */
+void measure_alltoall(struct trial *trial);       /* microseconds */
+void measure_broadcast(struct trial *trial);      /* microseconds */
+
+#endif

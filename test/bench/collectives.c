@@ -1,0 +1,65 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Collectives, called back to back. The size is what one rank gives to one other. */
+#include "test/bench/bench.h"
+
+static void allreduce(struct trial *trial, long times)
+{
+    for (long i = 0; i < times; i++) {
+        MPI_Allreduce(trial->out, trial->in, (int) (trial->bytes / sizeof(uint32_t)), MPI_UINT32_T,
+                      MPI_SUM, MPI_COMM_WORLD);
+    }
+    trial->payload += times * trial->bytes;
+}
+
+void measure_allreduce(struct trial *trial)
+{
+    if (trial->bytes % sizeof(uint32_t) != 0) {
+        fail("%s: the size is not a multiple of %zu", trial->name, sizeof(uint32_t));
+    }
+    report(trial, "value", time_repetitions(trial, allreduce) * MEGA);
+
+    /* The pattern's bytes are below 128, so their sums carry nothing into the next byte. */
+    for (size_t i = 0; i < trial->bytes; i++) {
+        trial->in[i] = (char) (trial->in[i] - trial->out[i]);
+    }
+    check_pattern(trial->in, 0, trial->bytes);
+}
+
+static void alltoall(struct trial *trial, long times)
+{
+    int bytes = (int) trial->bytes;
+
+    for (long i = 0; i < times; i++) {
+        MPI_Alltoall(trial->out, bytes, MPI_BYTE, trial->in, bytes, MPI_BYTE, MPI_COMM_WORLD);
+    }
+    trial->payload += times * trial->bytes;
+}
+
+void measure_alltoall(struct trial *trial)
+{
+    report(trial, "value", time_repetitions(trial, alltoall) * MEGA);
+
+    /* The peer's block number `rank` has landed in our block number `peer`. */
+    for (size_t i = 0; i < trial->bytes; i++) {
+        trial->in[rank * trial->bytes + i] = trial->in[peer * trial->bytes + i];
+    }
+    check_pattern(trial->in, rank * trial->bytes, trial->bytes);
+}
+
+/* The root alternates. A fixed one would run ahead, and show a rate in place of a latency. */
+static void broadcast_from_each(struct trial *trial, long times)
+{
+    for (long i = 0; i < 2 * times; i++) {
+        int root = (int) (i % 2);
+
+        MPI_Bcast(root == rank ? trial->out : trial->in, (int) trial->bytes, MPI_BYTE, root,
+                  MPI_COMM_WORLD);
+    }
+    trial->payload += times * trial->bytes;
+}
+
+void measure_broadcast(struct trial *trial)
+{
+    report(trial, "value", time_repetitions(trial, broadcast_from_each) / 2 * MEGA);
+    check_pattern(trial->in, 0, trial->bytes);
+}

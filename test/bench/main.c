@@ -1,0 +1,222 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * The benchmark's MPI program. For each MEASURE:BYTES, rank 0 prints "begin NAME", lines of
+ * "figure NAME FIGURE NUMBER", and, once the data has been checked, "end NAME".
+ */
+#include "test/bench/bench.h"
+
+#include <getopt.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum {
+    MOST_BYTES = 256 << 20,
+    MOST_SECONDS = 600,
+    GRACE_SECONDS = 15
+};
+
+static const char usage[] = "usage, on two ranks: bench [--seconds S] [--threads] [--counters] "
+                            "[--bare socket|PROVIDER] MEASURE:BYTES[k|m]...";
+
+static const struct measure {
+    const char *name;
+    void (*run)(struct trial *trial);
+    bool any_channel;
+} measures[] = {
+    {"latency", measure_latency, true},
+    {"rate", measure_rate, true},
+    {"bandwidth", measure_bandwidth, true},
+    {"both-ways", measure_both_ways, false},
+    {"strided-fine", measure_strided_fine, false},
+    {"strided-coarse", measure_strided_coarse, false},
+    {"thread-rate", measure_thread_rate, false},
+    {"tail-send", measure_tail_send, false},
+    {"tail-isend", measure_tail_isend, false},
+    {"put-flush", measure_put_flush, false},
+    {"put-rate", measure_put_rate, false},
+    {"fetch-add", measure_fetch_add, false},
+    {"allreduce", measure_allreduce, false},
+    {"alltoall", measure_alltoall, false},
+    {"broadcast", measure_broadcast, false},
+};
+
+static const char *const paths[] = {"shm", "network"};
+
+static struct {
+    double seconds;
+    bool threads;
+    bool counters;
+    const char *bare;
+} options = {.seconds = 0.2};
+
+static void parse_options(int argc, char **argv)
+{
+    static const struct option known[] = {{"seconds", required_argument, NULL, 's'},
+                                          {"threads", no_argument, NULL, 't'},
+                                          {"counters", no_argument, NULL, 'c'},
+                                          {"bare", required_argument, NULL, 'b'},
+                                          {0}};
+    char *end = NULL;
+
+    for (int option; (option = getopt_long(argc, argv, "", known, NULL)) != -1;) {
+        switch (option) {
+        case 's':
+            options.seconds = strtod(optarg, &end);
+            if (*end || !(options.seconds > 0 && options.seconds <= MOST_SECONDS)) {
+                fail("--seconds: \"%s\" is not above 0 and at most %d", optarg, MOST_SECONDS);
+            }
+            break;
+        case 't':
+            options.threads = true;
+            break;
+        case 'c':
+            options.counters = true;
+            break;
+        case 'b':
+            options.bare = optarg;
+            break;
+        default:
+            fail("%s", usage);
+        }
+    }
+}
+
+static const struct measure *find_measure(const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(measures); i++) {
+        size_t length = strlen(measures[i].name);
+
+        if (strncmp(name, measures[i].name, length) == 0 && name[length] == ':') {
+            if (options.bare && !measures[i].any_channel) {
+                fail("%s needs MPI", measures[i].name);
+            }
+            return &measures[i];
+        }
+    }
+    fail("\"%s\" is not a known MEASURE:BYTES", name);
+}
+
+static size_t parse_size(const char *text)
+{
+    char *end = NULL;
+    size_t number = strtoul(text, &end, 10);
+    int shift = strcmp(end, "k") == 0 ? 10 : strcmp(end, "m") == 0 ? 20 : 0;
+
+    if ((*end && !shift) || number == 0 || number > (size_t) MOST_BYTES >> shift) {
+        fail("\"%s\" is not a size from 1 to %dm", text, MOST_BYTES >> 20);
+    }
+    return number << shift;
+}
+
+static char *allocate(size_t bytes)
+{
+    void *buffer = NULL;
+
+    if (posix_memalign(&buffer, (size_t) sysconf(_SC_PAGESIZE), bytes) != 0) {
+        fail("out of memory");
+    }
+    return memset(buffer, 0, bytes);
+}
+
+static void on_alarm(int number)
+{
+    static const char message[] = "bench: hangs\n";
+
+    (void) number;
+    (void) !write(STDERR_FILENO, message, sizeof(message) - 1);
+    _Exit(EXIT_FAILURE);
+}
+
+static void restart_watchdog(void)
+{
+    signal(SIGALRM, on_alarm);
+    alarm(GRACE_SECONDS + (unsigned) (10 * options.seconds));
+}
+
+static void announce(const char *event, const char *name)
+{
+    if (rank == 0) {
+        printf("%s %s\n", event, name);
+        fflush(stdout);
+    }
+}
+
+static void report_sum(const struct trial *trial, const char *figure, uint64_t mine)
+{
+    uint64_t sum = 0;
+
+    MPI_Reduce(&mine, &sum, 1, MPI_UINT64_T, MPI_SUM, 0, MPI_COMM_WORLD);
+    report(trial, figure, (double) sum);
+}
+
+static void run_trial(const char *name, const struct channel *channel)
+{
+    const struct measure *measure = find_measure(name);
+    struct trial trial = {.name = name, .channel = channel, .seconds = options.seconds};
+    uint64_t before[COUNT_OF(paths)];
+
+    restart_watchdog();
+    announce("begin", name);
+    trial.bytes = parse_size(name + strlen(measure->name) + 1);
+    trial.out = allocate(2 * trial.bytes);
+    trial.in = allocate(2 * trial.bytes);
+    fill_pattern(trial.out, 2 * trial.bytes);
+    for (size_t i = 0; i < COUNT_OF(paths); i++) {
+        before[i] = counted_bytes(paths[i]);
+    }
+
+    measure->run(&trial);
+
+    report_sum(&trial, "payload", trial.payload);
+    for (size_t i = 0; i < COUNT_OF(paths); i++) {
+        report_sum(&trial, paths[i], counted_bytes(paths[i]) - before[i]);
+    }
+    announce("end", name);
+    free(trial.out);
+    free(trial.in);
+}
+
+static const struct channel *open_channel(void)
+{
+    if (!options.bare) {
+        return mpi_channel();
+    }
+    return strcmp(options.bare, "socket") == 0 ? socket_channel() : provider_channel(options.bare);
+}
+
+int main(int argc, char **argv)
+{
+    int level = 0;
+    int ranks = 0;
+
+    parse_options(argc, argv);
+    restart_watchdog();
+    MPI_Init_thread(NULL, NULL, options.threads ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE, &level);
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    MPI_Comm_size(MPI_COMM_WORLD, &ranks);
+    if (ranks != 2 || optind == argc) {
+        fail("%s", usage);
+    }
+    peer = 1 - rank;
+    if (options.counters) {
+        counters_open();
+    }
+    MPI_Barrier(MPI_COMM_WORLD);
+    const struct channel *channel = open_channel();
+
+    for (int i = optind; i < argc; i++) {
+        run_trial(argv[i], channel);
+    }
+
+    restart_watchdog();
+    MPI_Barrier(MPI_COMM_WORLD);
+    if (channel->close) {
+        channel->close();
+    }
+    counters_close();
+    MPI_Finalize();
+    return EXIT_SUCCESS;
+}

@@ -1,0 +1,121 @@
+#!/usr/bin/env python3
+# SPDX-License-Identifier: BSD-3-Clause
+"""Measures the plugin beside other transports, in interleaved rounds, and prints tables.
+
+Exits with 1 if the plugin could not do a row. A missed target is shown, and is not an error.
+"""
+
+import argparse
+import shlex
+import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from groups import GROUPS, Group, select
+from launch import CannotRun, Launcher, Site
+from osu import OsuPrograms
+from programs import OwnProgram, Program, Trial
+from table import Results, group_table
+from transports import FABRIC, Transport, known_transports
+
+
+def word_list(text: str) -> list[str]:
+    return text.replace(",", " ").split()
+
+
+def parse_options() -> tuple[argparse.Namespace, list[Group]]:
+    parser = argparse.ArgumentParser(description=__doc__)
+    add = parser.add_argument
+    add("--program", type=Path, required=True, help="the benchmark's MPI program")
+    add("--plugin", type=Path, metavar="DIR", help="the plugin's folder, if not installed")
+    add("--mpirun", default="mpirun")
+    add("--only", type=word_list, default="default", help='groups and rows; "list" names them')
+    add("--peers", type=word_list, help='the peers to run; "none" runs the plugin alone')
+    add("--rounds", type=int, default=5, help="(%(default)s)")
+    add("--seconds", type=float, default=0.2, help="the length of a measurement (%(default)s)")
+    add("--fabric-flags", type=shlex.split, default=[], help="mpirun flags for the plugin's jobs")
+    add("--osu", type=Path, metavar="DIR", help="measure with the OSU programs under DIR")
+    add("--log", type=Path, default="bench.log", help="for the jobs' output (%(default)s)")
+    options = parser.parse_args()
+
+    if options.only == ["list"]:
+        for group in GROUPS:
+            print(f"{group.name}:", *dict.fromkeys(row.trial for row in group.rows))
+        parser.exit()
+    if options.rounds < 1 or not 0 < options.seconds <= 600:
+        parser.error("--rounds must be at least 1, and --seconds above 0 and at most 600")
+    if not options.program.is_file():
+        parser.error(f"{options.program} is not built")
+    try:
+        return options, select(options.only, [] if options.peers == ["none"] else options.peers)
+    except ValueError as error:
+        parser.error(str(error))
+
+
+def measure(
+    program: Program, groups: Sequence[Group], transports: Mapping[str, Transport], rounds: int
+) -> Results:
+    turns: dict[tuple[Site, str], list[Trial]] = {}
+    for group in groups:
+        for name in (FABRIC, *group.peers):
+            trials = turns.setdefault((group.site, name), [])
+            for row in group.rows:
+                if row.trial not in trials and program.can_run(transports[name], row.trial):
+                    trials.append(row.trial)
+
+    results = Results()
+    order = list(turns)
+    for number in range(1, rounds + 1):
+        print(f"round {number} of {rounds}", file=sys.stderr, flush=True)
+        for site, name in order:
+            trials = [t for t in turns[site, name] if not results.is_hopeless(site, name, t)]
+            for trial, outcome in program.run(site, transports[name], trials).items():
+                results.add(site, name, trial, outcome)
+        # No transport always has the same place in a round.
+        order.append(order.pop(0))
+    return results
+
+
+def benchmark(options: argparse.Namespace, groups: Sequence[Group]) -> int:
+    options.log.write_text("")
+    launcher = Launcher(options.mpirun, options.plugin and options.plugin.resolve(), options.log)
+    transports = known_transports(launcher.open_mpi_major, tuple(options.fabric_flags))
+    program: Program = OwnProgram(launcher, options.program.resolve(), options.seconds)
+    if options.osu:
+        program = OsuPrograms(launcher, options.osu)
+    groups = [
+        replace(group, rows=rows)
+        for group in groups
+        if (rows := [row for row in group.rows if program.can_run(transports[FABRIC], row.trial)])
+    ]
+    if not groups:
+        raise CannotRun("none of these rows can be measured")
+
+    results = measure(program, groups, transports, options.rounds)
+
+    for group in groups:
+        print(f"\n### {group.title}\n\n{group_table(results, group)}")
+    print(
+        f"\nOpen MPI {launcher.open_mpi_version}{', OSU programs' if options.osu else ''};",
+        f"rounds: {options.rounds}. A figure is their median ± half their range.\n"
+        "The ratio is fabric's figure over that of the best peer, which is named.",
+    )
+    if any(results.failures(*key) for key in results.outcomes if transports[key[1]].is_plugin):
+        print(f"bench: the plugin failed; {options.log} has the jobs' output", file=sys.stderr)
+        return 1
+    return 0
+
+
+def main() -> int:
+    try:
+        return benchmark(*parse_options())
+    except (CannotRun, OSError) as error:
+        print(f"bench: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+
+
+if __name__ == "__main__":
+    sys.exit(main())

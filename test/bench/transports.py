@@ -1,0 +1,72 @@
+# SPDX-License-Identifier: BSD-3-Clause
+"""The plugin, the transports that it is compared with, and the options that select each."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+FABRIC = "fabric"
+
+
+@dataclass(frozen=True)
+class Transport:
+    parameters: Mapping[str, str]
+    flags: tuple[str, ...] = ()
+    # "socket" or a provider, which the benchmark then uses without MPI.
+    bare: str | None = None
+
+    @property
+    def is_plugin(self) -> bool:
+        return self.parameters.get("btl") == FABRIC
+
+
+def known_transports(
+    open_mpi_major: int, fabric_flags: tuple[str, ...] = ()
+) -> dict[str, Transport]:
+    """Debian's parameter file turns most of these off, so each is named in full."""
+    old = open_mpi_major < 5
+    # Open MPI 4.1 comes with libfabric 1.17, where the faster TCP provider is called net.
+    tcp = "net" if old else "tcp"
+    windows = {"osc": "rdma,pt2pt" if old else "rdma"}
+    fabric = {"pml": "ob1", "btl": FABRIC}
+    btl_tcp = {"pml": "ob1", "btl": "self,tcp", "btl_tcp_if_include": "eth0", **windows}
+    sm = {"pml": "ob1", "btl": "self,vader" if old else "self,sm"}
+
+    def btl_ofi(provider: str) -> dict[str, str]:
+        return {
+            "pml": "ob1",
+            "btl": "self,ofi",
+            # Mode 2 also asks for atomics, which libfabric 2's tcp provider lacks.
+            "btl_ofi_mode": "2" if old else "1",
+            "btl_ofi_provider_include": provider,
+            "opal_common_ofi_provider_include": provider,
+            "osc": "rdma",
+        }
+
+    mtl_ofi = {
+        "pml": "cm",
+        "mtl": "ofi",
+        "btl": "self",
+        "mtl_ofi_provider_include": tcp,
+        "opal_common_ofi_provider_include": tcp,
+        **windows,
+    }
+    ucx = {
+        "pml": "ucx",
+        "osc": "ucx",
+        "btl": "self",
+        "pml_ucx_tls": "any",
+        "pml_ucx_devices": "any",
+    }
+    return {
+        FABRIC: Transport(fabric, fabric_flags),
+        "one-link": Transport({**fabric, "btl_fabric_if_include": "eth0"}, fabric_flags),
+        "btl/tcp": Transport(btl_tcp),
+        "btl/ofi": Transport(btl_ofi(tcp)),
+        "mtl/ofi": Transport(mtl_ofi),
+        "ucx": Transport(ucx, ("-x", "UCX_TLS=tcp,self", "-x", "UCX_NET_DEVICES=eth0")),
+        "btl/sm": Transport(sm),
+        "btl/ofi-shm": Transport(btl_ofi("shm")),
+        "bare-tcp": Transport(btl_tcp, bare=tcp),
+        "bare-socket": Transport(btl_tcp, bare="socket"),
+        "bare-shm": Transport(sm, bare="shm"),
+    }
