@@ -1,0 +1,102 @@
+# SPDX-License-Identifier: BSD-3-Clause
+# Real MPI jobs over the plugin. run.py starts the programs built here.
+
+check_LTLIBRARIES += test/mpi/libsupport.la
+test_mpi_libsupport_la_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_CFLAGS)
+test_mpi_libsupport_la_LIBADD = $(MPI_LIBS)
+test_mpi_libsupport_la_SOURCES = \
+    test/mpi/support/buffer.c test/mpi/support/buffer.h \
+    test/mpi/support/check.c test/mpi/support/check.h \
+    test/mpi/support/counters.c test/mpi/support/counters.h \
+    test/mpi/support/job.c test/mpi/support/job.h \
+    test/mpi/support/resources.c test/mpi/support/resources.h \
+    test/mpi/support/traffic.c test/mpi/support/traffic.h
+
+mpi_test_binaries = test/mpi/run_scenarios test/mpi/sessions test/mpi/tool_interface
+check_PROGRAMS += $(mpi_test_binaries)
+
+test_mpi_run_scenarios_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_CFLAGS)
+test_mpi_run_scenarios_LDADD = test/mpi/libsupport.la -ldl
+test_mpi_run_scenarios_SOURCES = \
+    test/mpi/scenarios/accumulate.c \
+    test/mpi/scenarios/batching.c \
+    test/mpi/scenarios/collectives.c \
+    test/mpi/scenarios/contention.c \
+    test/mpi/scenarios/datatypes.c \
+    test/mpi/scenarios/device.c \
+    test/mpi/scenarios/finalize.c \
+    test/mpi/scenarios/large.c \
+    test/mpi/scenarios/links.c \
+    test/mpi/scenarios/main.c test/mpi/scenarios/scenario.h \
+    test/mpi/scenarios/modes.c \
+    test/mpi/scenarios/processes.c \
+    test/mpi/scenarios/put_get.c \
+    test/mpi/scenarios/shapes.c test/mpi/scenarios/shapes.h \
+    test/mpi/scenarios/sizes.c \
+    test/mpi/scenarios/threads.c \
+    test/mpi/scenarios/window.c test/mpi/scenarios/window.h
+
+test_mpi_sessions_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_CFLAGS)
+test_mpi_sessions_LDADD = test/mpi/libsupport.la
+test_mpi_sessions_SOURCES = test/mpi/sessions.c
+
+test_mpi_tool_interface_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_CFLAGS)
+test_mpi_tool_interface_LDADD = test/mpi/libsupport.la
+test_mpi_tool_interface_SOURCES = test/mpi/tool_interface.c
+
+# Without -rpath, libtool would make an archive of a module that is never installed.
+check_LTLIBRARIES += test/mpi/mca_accelerator_mock.la
+test_mpi_mca_accelerator_mock_la_CPPFLAGS = $(AM_CPPFLAGS) $(OPAL_CFLAGS)
+test_mpi_mca_accelerator_mock_la_LDFLAGS = -module -avoid-version -rpath $(abs_builddir)
+test_mpi_mca_accelerator_mock_la_LIBADD = $(OPAL_LIBS)
+test_mpi_mca_accelerator_mock_la_SOURCES = test/mpi/mock_accelerator.c test/mpi/mock_accelerator.h
+
+EXTRA_DIST += \
+    test/mpi/cases/__init__.py \
+    test/mpi/cases/devices.py \
+    test/mpi/cases/life_cycle.py \
+    test/mpi/cases/links.py \
+    test/mpi/cases/messages.py \
+    test/mpi/cases/one_sided.py \
+    test/mpi/cases/symbols.py \
+    test/mpi/cases/threads.py \
+    test/mpi/cases/two_sided.py \
+    test/mpi/run.py \
+    test/mpi/runner/__init__.py \
+    test/mpi/runner/build.py \
+    test/mpi/runner/job.py \
+    test/mpi/runner/outcomes.py \
+    test/mpi/runner/registry.py \
+    test/mpi/runner/sanitizers.py \
+    test/mpi/runner/transports.py
+
+# Each target takes run.py's options: make check-mpi MPI_FLAGS='--case sizes --transport rxm'
+RUN_MPI_TESTS = $(PYTHON) -B $(srcdir)/test/mpi/run.py --mpirun '$(MPIRUN)' \
+    --ompi-info '$(OMPI_INFO)' --sanitizer $(SANITIZER)
+
+.PHONY: mpi-tests check-mpi check-mpi-full check-mpi-sanitized check-strict check-verbs clean-mpi
+mpi-tests: all $(mpi_test_binaries) test/mpi/mca_accelerator_mock.la
+
+check-mpi: mpi-tests
+	@$(RUN_MPI_TESTS) --suite quick $(MPI_FLAGS)
+
+check-mpi-full: mpi-tests
+	@$(RUN_MPI_TESTS) --suite full $(MPI_FLAGS)
+
+check-mpi-sanitized: mpi-tests
+	@test $(SANITIZER) != no || { \
+	    echo "$@ needs a build configured with --enable-sanitizer=address or thread" >&2; exit 1; }
+	@$(RUN_MPI_TESTS) --suite $(SANITIZER) $(MPI_FLAGS)
+
+check-strict: mpi-tests test/rig/strict/libstrict.la
+	@$(RUN_MPI_TESTS) --suite strict $(MPI_FLAGS)
+
+# The guest exits with 77, having said why, where it cannot boot.
+check-verbs: mpi-tests
+	@bash -c '. "$$0"; stage verbs "$$@"; summarize' $(srcdir)/test/stages.sh \
+	    $(srcdir)/test/rig/verbs-guest --timeout 1200 -- \
+	    $(RUN_MPI_TESTS) --suite verbs --time-factor 2 $(MPI_FLAGS)
+
+clean-local: clean-mpi
+clean-mpi:
+	rm -rf mpi-logs

@@ -1,0 +1,27 @@
+# SPDX-License-Identifier: BSD-3-Clause
+"""Buffers on the mock accelerator, whose pages the processor cannot read."""
+
+from runner.registry import case, on
+
+from cases import EVERY_TRANSPORT, SMALL_LAYOUTS, STRICT
+
+
+def with_accelerator(job):
+    mock = job.build.file("test/mpi/.libs/mca_accelerator_mock.so")
+    return job.but({"accelerator": "mock,null"}, components=(mock.parent,))
+
+
+@case(
+    least_ompi=5,
+    portable=True,
+    quick=on("mixed", "3on2"),
+    full=on(EVERY_TRANSPORT, SMALL_LAYOUTS),
+    strict=on(STRICT, "2on2"),
+)
+def device_messages(job):
+    with_accelerator(job).run_scenarios("device_messages")
+
+
+@case(least_ompi=5, portable=True, quick=on("mixed", "3on2"), full=on("tcp-rdm rxm", "2on2"))
+def device_origin(job):
+    with_accelerator(job).run_scenarios("device_origin")

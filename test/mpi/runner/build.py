@@ -1,0 +1,32 @@
+# SPDX-License-Identifier: BSD-3-Clause
+"""The build under test, and the Open MPI that it was made for."""
+
+import re
+import subprocess
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from runner.outcomes import expect
+
+
+@dataclass(frozen=True)
+class Build:
+    folder: Path
+    mpirun: str
+    ompi_info: str
+    sanitizer: str
+
+    @cached_property
+    def ompi_major(self):
+        version = subprocess.check_output([self.ompi_info, "--version"], text=True)
+        return int(re.search(r"v(\d+)\.", version)[1])
+
+    @property
+    def plugin(self):
+        return self.file("mca/.libs/mca_btl_fabric.so")
+
+    def file(self, name):
+        path = self.folder / name
+        expect(path.exists(), f"{path} is not built")
+        return path

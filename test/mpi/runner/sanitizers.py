@@ -1,0 +1,54 @@
+# SPDX-License-Identifier: BSD-3-Clause
+"""Tells the sanitizers' reports about the plugin from those about Open MPI and libfabric.
+
+A suppression matches any frame of a stack, and Open MPI is below every frame of the plugin, so
+suppressing Open MPI would hide the plugin too. Reports are therefore sorted here, by who acted.
+"""
+
+import re
+
+from runner.outcomes import Failure
+
+PLUGIN = "mca_btl_fabric.so"
+# These act only on their caller's behalf.
+SERVANTS = ("libasan", "libtsan", "libc.so", "libfabric", "libhwloc")
+FRAME = re.compile(r"^ *#\d+ \[(?:.*/)?([^/\]]*)\]", re.M)
+
+
+def environment(sanitizer, folder):
+    # The exit status would not tell whose fault a report is.
+    common = f"log_path={folder}/sanitizer:exitcode=0:stack_trace_format='#%n [%m] %f %S'"
+    return {
+        "no": {},
+        "address": {"ASAN_OPTIONS": common, "UBSAN_OPTIONS": "print_stacktrace=1"},
+        "thread": {"TSAN_OPTIONS": f"{common}:history_size=7"},
+    }[sanitizer]
+
+
+def is_by_plugin(stack):
+    actors = [module for module in FRAME.findall(stack) if not module.startswith(SERVANTS)]
+    return actors[:1] == [PLUGIN]
+
+
+def is_our_thread_report(report):
+    if "ThreadSanitizer: data race" not in report:
+        return PLUGIN in FRAME.findall(report)
+    # Open MPI orders its own accesses, and the application's, by atomics that the sanitizer cannot
+    # see. An access whose stack is forgotten may be anyone's.
+    accesses = [stack for stack in report.split("\n\n")[:2] if FRAME.search(stack)]
+    return bool(accesses) and all(map(is_by_plugin, accesses))
+
+
+def findings(log):
+    """The reports in one process's log that count against the plugin."""
+    if re.search(r"ERROR: (Address|Thread)Sanitizer|runtime error:|FATAL|fatal error", log):
+        return [log]
+    leaks = re.findall(r"^(?:Direct|Indirect) leak of .*?(?:\n\n|\Z)", log, re.M | re.S)
+    warnings = re.findall(r"^WARNING: ThreadSanitizer.*?(?:^SUMMARY|\Z)", log, re.M | re.S)
+    return [*filter(is_by_plugin, leaks), *filter(is_our_thread_report, warnings)]
+
+
+def check_reports(folder):
+    for log in sorted(folder.glob("sanitizer.*")):
+        if found := findings(log.read_text(errors="replace")):
+            raise Failure(f"{len(found)} reports in {log}, the first:\n{found[0][:5000]}")

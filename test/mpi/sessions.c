@@ -1,0 +1,76 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * Starts and ends MPI twenty times in one process, with traffic each time. MPI_T would keep the
+ * plugin loaded between sessions, so the proof that it carried the traffic is its report.
+ */
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "test/mpi/support/check.h"
+#include "test/mpi/support/resources.h"
+#include "test/mpi/support/traffic.h"
+
+#if OMPI_MAJOR_VERSION >= 5
+
+enum {
+    WARM_ROUNDS = 2,
+    ROUNDS = 20
+};
+
+static int run_session(int round)
+{
+    MPI_Session session = MPI_SESSION_NULL;
+    MPI_Group group = MPI_GROUP_NULL;
+    MPI_Comm comm = MPI_COMM_NULL;
+    char tag[32];
+    int rank = 0;
+    int size = 0;
+
+    (void) snprintf(tag, sizeof(tag), "round-%d", round);
+    MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &session);
+    MPI_Group_from_session_pset(session, "mpi://WORLD", &group);
+    MPI_Comm_create_from_group(group, tag, MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &comm);
+    MPI_Comm_rank(comm, &rank);
+    MPI_Comm_size(comm, &size);
+    for (int peer = 0; peer < size; peer++) {
+        uint64_t seed = message_seed(rank + peer, 0, round, 0);
+
+        swap(comm, peer, 200 * KIB, seed);
+        /* Last, because nothing waits for it between here and the end of the session. */
+        swap(comm, peer, 100, seed);
+    }
+    MPI_Comm_free(&comm);
+    MPI_Group_free(&group);
+    MPI_Session_finalize(&session);
+    return rank;
+}
+
+int main(void)
+{
+    long descriptors = 0;
+    long heap = 0;
+    int rank = 0;
+
+    for (int round = 0; round < ROUNDS; round++) {
+        describe_step("session %d", round);
+        if (round == WARM_ROUNDS) {
+            descriptors = descriptor_count();
+            heap = heap_bytes();
+        }
+        rank = run_session(round);
+        CHECK(plugin_thread_count() == 0, "a thread of the plugin outlived the session");
+    }
+    measure("descriptor_growth", descriptor_count() - descriptors);
+    measure("heap_growth_per_round", (heap_bytes() - heap) / (ROUNDS - WARM_ROUNDS));
+    tell_runner("rank %d finished", rank);
+    return EXIT_SUCCESS;
+}
+
+#else
+
+int main(void)
+{
+    fail(__FILE__, __LINE__, "sessions need Open MPI 5");
+}
+
+#endif

@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* A tool may read the plugin's variables before MPI_Init, when there is no module behind them. */
+#include <stdlib.h>
+
+#include "test/mpi/support/check.h"
+#include "test/mpi/support/counters.h"
+
+int main(void)
+{
+    job.has_plugin = true;
+    counters_open();
+    CHECK(counters_total() == 0, "a counter is not zero before any traffic");
+    CHECK(btl_parameter("eager_limit") <= btl_parameter("max_send_size"),
+          "an eager message would not fit a fragment");
+    counters_close();
+    tell_runner("rank 0 finished");
+    return EXIT_SUCCESS;
+}
