@@ -1,0 +1,95 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Waits for any mix of completion queues, event queues and plain descriptors. */
+
+/*
+ * A waiter has no lock. The caller serializes add, remove and arm, with the lock under which it
+ * calls libfabric. Sleep and wake touch only the kernel, and are safe from any thread at any time.
+ * Errors are negative libfabric codes.
+ */
+#ifndef FAB_WAITER_H
+#define FAB_WAITER_H
+
+#include <pthread.h>
+#include <rdma/fabric.h>
+#include <rdma/fi_domain.h>
+
+#include "btl_fabric/util/basics.h"
+
+#define FAB_FOREVER ((fab_time) -1)
+
+/* What a provider's queues do that libfabric gives no way to ask about. */
+enum fab_wait_quirk {
+    /*
+     * A read of nothing drives the queue and tells whether it has entries. Such a queue is ready
+     * only when it has some; any other is ready whenever it may have.
+     */
+    FAB_WAIT_PEEKS = 1 << 0,
+    /* fi_trywait leaves the descriptor readable. Only fab_waitable_open_* can make up for that. */
+    FAB_WAIT_STAYS_READABLE = 1 << 1,
+    /* The descriptor misses some work, so the queue is polled as well. */
+    FAB_WAIT_NEEDS_POLLING = 1 << 2,
+};
+
+/* A queue to wait for. One that the caller opens itself has FI_WAIT_FD or FI_WAIT_NONE. */
+struct fab_waitable {
+    struct fid_fabric *fabric;
+    unsigned quirks;
+    struct fid *queue;
+    struct fid_wait *wait_set; /* only with FAB_WAIT_STAYS_READABLE */
+};
+
+/*
+ * Given `fabric` and `quirks`, these open the queue: with a descriptor if the provider has one,
+ * or else without. The wait fields of `attr` are ignored.
+ */
+int fab_waitable_open_cq(struct fab_waitable *waitable, struct fid_domain *domain,
+                         struct fi_cq_attr attr, struct fid_cq **cq);
+int fab_waitable_open_eq(struct fab_waitable *waitable, struct fi_eq_attr attr, struct fid_eq **eq);
+
+/* Closes whatever is open. */
+int fab_waitable_close(struct fab_waitable *waitable);
+
+struct fab_waiter;
+
+/* Queues without a descriptor are looked at once in every `poll_interval`. */
+int fab_waiter_open(fab_time poll_interval, struct fab_waiter **waiter);
+void fab_waiter_close(struct fab_waiter *waiter);
+
+/* A plain descriptor is ready while it is readable, or has hung up. */
+int fab_waiter_add_fd(struct fab_waiter *waiter, int fd, void *context);
+int fab_waiter_add_queue(struct fab_waiter *waiter, const struct fab_waitable *waitable,
+                         void *context);
+
+/* Removes all that was added with this context. Call it before closing any of that. */
+void fab_waiter_remove(struct fab_waiter *waiter, const void *context);
+
+/*
+ * Stores the contexts of up to `capacity` ready sources and returns their number; the others come
+ * first next time. It never blocks and consumes no entry. Only after it returns 0 is it safe to
+ * sleep: whatever happens from then on ends the sleep.
+ */
+int fab_waiter_arm(struct fab_waiter *waiter, void **ready, size_t capacity);
+
+/*
+ * Returns 0 when it is time to arm again, -FI_ETIMEDOUT, or -FI_ECANCELED for a wake. It names no
+ * source, because without the caller's lock any of them may be removed meanwhile.
+ */
+int fab_waiter_sleep(struct fab_waiter *waiter, fab_time timeout);
+
+/*
+ * Arms and sleeps until a source is ready. Returns the number of contexts stored, -FI_ETIMEDOUT or
+ * -FI_ECANCELED. `held` is NULL, or a mutex that the caller holds and that is released for sleep.
+ */
+int fab_waiter_wait(struct fab_waiter *waiter, pthread_mutex_t *held, fab_time timeout,
+                    void **ready, size_t capacity);
+
+/* Ends one sleep, or else the next. Until then, further wakes merge and cost no system call. */
+void fab_waiter_wake(struct fab_waiter *waiter);
+
+/*
+ * Readable whenever a sleep would end. Each time, an outer loop calls fab_waiter_wait with no
+ * time to wait, and serves what is ready, until it gets -FI_ETIMEDOUT.
+ */
+int fab_waiter_fd(const struct fab_waiter *waiter);
+
+#endif
