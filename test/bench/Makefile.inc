@@ -26,6 +26,7 @@ EXTRA_DIST += \
     test/bench/programs.py \
     test/bench/run.py \
     test/bench/table.py \
+    test/bench/test_driver.py \
     test/bench/transports.py
 
 bench_paths = --program test/bench/bench --plugin mca/.libs --mpirun '$(MPIRUN)'
@@ -41,4 +42,10 @@ bench: all test/bench/bench
 demo: all test/bench/bench
 	@$(PYTHON) -B $(srcdir)/test/bench/demo.py $(bench_paths)
 
-.PHONY: bench demo
+# Shows that every row can be measured over the plugin. Its figures are too brief to mean anything.
+check-bench: all test/bench/bench
+	$(PYTHON) -B $(srcdir)/test/bench/test_driver.py --quiet
+	$(PYTHON) -B $(srcdir)/test/bench/run.py $(bench_paths) --only=all --peers=none --rounds=1 \
+	    --seconds=0.005
+
+.PHONY: bench demo check-bench

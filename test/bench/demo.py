@@ -22,8 +22,6 @@ ENVIRONMENT = {
     "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
     "OMPI_MCA_oob_tcp_if_include": "lo",
     "PRTE_MCA_oob_tcp_if_include": "lo",
-    # Open MPI 4.1 looks for ssh even when it has no other host to reach.
-    "OMPI_MCA_plm": "isolated",
     "OMPI_MCA_mpi_yield_when_idle": str(int(len(os.sched_getaffinity(0)) < 2)),
 }
 

@@ -150,7 +150,7 @@ GROUPS = [
         "one-host",
         "Two ranks on one host",
         [
-            Row("latency", 8, 1.3, against=("bare-shm",)),
+            Row("latency", 8, 1.3, against=("bare-shm",), remark="beside the limit"),
             Row("latency", 8, 1, against=("btl/ofi", "btl/ofi-shm")),
             Row("rate", 8, 1, against=("btl/sm",)),
             *(

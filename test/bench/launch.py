@@ -53,13 +53,11 @@ class Site:
         """The mpirun arguments that start command twice, each on a core of its own."""
         if self.hosts == 2:
             return ["-np", "2", "--host", "h1,h2", *command]
+        # Two commands, joined by a colon, would crash Open MPI 5.0.7's remote daemon.
         cores = sorted(os.sched_getaffinity(0))
-        host = ["--host", "h1:2" if self.hosts else "localhost:2"]
-        first, second = (
-            [*host, "-np", "1", "taskset", "--cpu-list", str(core), *command]
-            for core in (cores[0], cores[-1])
-        )
-        return ["--bind-to", "none", *first, ":", *second]
+        pin = f'exec taskset -c $((OMPI_COMM_WORLD_RANK ? {cores[-1]} : {cores[0]})) "$@"'
+        host = "h1:2" if self.hosts else "localhost:2"
+        return ["-np", "2", "--host", host, "--bind-to", "none", "sh", "-c", pin, "sh", *command]
 
 
 TWO_HOSTS = Site("network", hosts=2)

@@ -1,0 +1,99 @@
+# SPDX-License-Identifier: BSD-3-Clause
+"""Tests how the benchmark's driver reads jobs, picks rows and judges figures."""
+
+import unittest
+
+from groups import Group, Row, select
+from launch import Job
+from osu import reported_bytes
+from programs import NOT_CARRIED, Outcome, Trial, read_outcomes
+from table import Results, figure_cell, verdict_cells
+
+FIRST, SECOND, THIRD = (Trial("latency", size) for size in (8, 4096, 1 << 20))
+
+
+def printed(trial: Trial, network: int = 100) -> str:
+    figures = {"value": 1.5, "payload": 100, "shm": 0, "network": network}
+    lines = "".join(f"figure {trial} {name} {number}\n" for name, number in figures.items())
+    return f"begin {trial}\n{lines}end {trial}\n"
+
+
+def verdict(row: Row, **rounds: list[float | str]) -> list[str]:
+    group = Group("", "", [row], peers=("a", "b"))
+    results = Results()
+    for name, values in rounds.items():
+        for value in values:
+            outcome: Outcome = value if isinstance(value, str) else {"value": value}
+            results.add(group.site, name, row.trial, outcome)
+    return verdict_cells(results, group, row)
+
+
+class Reading(unittest.TestCase):
+    def test_a_failure_spoils_only_its_own_trial(self) -> None:
+        job = Job(1, f"{printed(FIRST)}begin {SECOND}\nfigure {SECOND} value 1\nbench: hangs\n")
+        outcomes = read_outcomes(job, [FIRST, SECOND, THIRD], None)
+        self.assertIsInstance(outcomes.pop(FIRST), dict)
+        self.assertEqual(outcomes, {SECOND: "hangs"})
+
+    def test_a_job_that_does_not_start_is_not_repeated(self) -> None:
+        outcomes = read_outcomes(Job(0, ""), [FIRST, SECOND], None)
+        self.assertEqual(list(outcomes.values()), ["does not start"] * 2)
+
+    def test_the_plugin_must_count_every_byte_on_the_right_path(self) -> None:
+        for counted, path, carried in (100, "network", 1), (99, "network", 0), (100, "shm", 0):
+            outcome = read_outcomes(Job(0, printed(FIRST, counted)), [FIRST], path)[FIRST]
+            self.assertEqual(outcome != NOT_CARRIED, carried)
+
+    def test_only_the_plugin_must_end_cleanly(self) -> None:
+        job = Job(124, printed(FIRST))
+        self.assertEqual(read_outcomes(job, [FIRST], "network"), {FIRST: "hangs at the end"})
+        self.assertIsInstance(read_outcomes(job, [FIRST], None)[FIRST], dict)
+
+    def test_the_report_counts_what_was_sent(self) -> None:
+        kinds = {"network put": 1, "network batched": 2, "network received": 4, "shm put": 8}
+        report = "".join(
+            f"btl/fabric: rank 0 on h1: {kind}: 1 messages, {size} bytes\n"
+            for kind, size in kinds.items()
+        )
+        self.assertEqual(reported_bytes(report, "network"), 3)
+
+
+class Selecting(unittest.TestCase):
+    def test_a_row_comes_from_the_first_group_unless_one_is_named(self) -> None:
+        for name, owner in ("bandwidth:4k", "messages"), ("one-host/bandwidth:4k", "one-host"):
+            (group,) = select([name], ["ucx", "btl/sm"])
+            self.assertEqual((group.name, len(group.rows), len(group.peers)), (owner, 1, 1))
+
+    def test_unknown_names_are_refused(self) -> None:
+        self.assertRaisesRegex(ValueError, '"speed"', select, ["speed"], None)
+        self.assertRaisesRegex(ValueError, '"tcp"', select, ["default"], ["tcp"])
+
+
+class Judging(unittest.TestCase):
+    def test_the_best_peer_has_the_lowest_time_or_the_highest_rate(self) -> None:
+        for measure, cells in (
+            ("latency", ["1.50x a", "≤ 1.2x", "NO"]),
+            ("rate", ["1.20x b", "≥ 1.2x", "yes"]),
+        ):
+            self.assertEqual(verdict(Row(measure, 8, 1.2), fabric=[1, 6, 90], a=[4], b=[5]), cells)
+
+    def test_a_row_may_name_its_peer(self) -> None:
+        row = Row("latency", 8, 1, against=("b",))
+        self.assertEqual(verdict(row, fabric=[5], a=[4], b=[5]), ["1.00x b", "≤ 1x", "yes"])
+
+    def test_there_is_no_verdict_without_a_peer(self) -> None:
+        self.assertEqual(verdict(Row("rate", 8, 1), fabric=[5], a=["crashes"])[2], "-")
+
+    def test_a_bound_needs_no_peer(self) -> None:
+        self.assertEqual(verdict(Row("tail-send", 8, bound=10), fabric=[9])[2], "yes")
+        self.assertEqual(verdict(Row("tail-send", 8, bound=10), fabric=[11])[2], "NO")
+
+    def test_one_failed_round_misses_the_target(self) -> None:
+        self.assertEqual(verdict(Row("rate", 8, 1), fabric=[5, "hangs"], a=[1])[2], "NO")
+
+    def test_a_cell_shows_spread_and_failures(self) -> None:
+        self.assertEqual(figure_cell([9, 10, 13], ["hangs"]), "10.0 ±20% (hangs in 1 of 4)")
+
+
+if __name__ == "__main__":
+    unittest.main()
