@@ -60,6 +60,16 @@ check-unit: all need-cmocka
 check-programs: $(check_LTLIBRARIES) $(check_PROGRAMS)
 	@:
 
+# Installs into a scratch folder, and has Open MPI load the plugin from there.
+check-install: all
+	rm -rf staged
+	$(MAKE) $(AM_MAKEFLAGS) install DESTDIR="$(abs_builddir)/staged"
+	OMPI_MCA_mca_base_component_path="$(abs_builddir)/staged$(componentdir)" \
+	    $(OMPI_INFO) --parsable --param btl fabric --level 9 | grep -c :btl_fabric_provider:
+	$(MAKE) $(AM_MAKEFLAGS) uninstall DESTDIR="$(abs_builddir)/staged"
+	test -z "$$(find staged ! -type d)"
+	rm -rf staged
+
 need-cmocka:
 if !HAVE_CMOCKA
 	@echo "The tests need cmocka: install libcmocka-dev (or libcmocka-devel), or give" \
@@ -73,4 +83,4 @@ lint:
 format:
 	@$(srcdir)/config/lint format
 
-.PHONY: check-full check-unit check-programs need-cmocka lint format
+.PHONY: check-full check-unit check-programs check-install need-cmocka lint format
