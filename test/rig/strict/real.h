@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The real libfabric, behind the two entry points that this library replaces. */
+
+#ifndef STRICT_REAL_H
+#define STRICT_REAL_H
+
+#include <rdma/fabric.h>
+#include <stdbool.h>
+
+int real_getinfo(uint32_t version, const char *node, const char *service, uint64_t flags,
+                 const struct fi_info *hints, struct fi_info **info);
+int real_fabric(struct fi_fabric_attr *attr, struct fid_fabric **fabric, void *context);
+
+/* Whether this thread is inside one of the above: layered providers call the entry points too. */
+bool real_is_calling(void);
+
+/* The software provider's entries, one for each IPv4 address; on one interface, unless NULL. */
+struct fi_info *real_carriers(const char *interface);
+
+#endif
