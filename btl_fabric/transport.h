@@ -18,12 +18,19 @@
 struct fab_transport;
 struct fab_peer;
 
+/* How much is written to stderr. Each level includes those before it. */
+enum fab_log_level {
+    FAB_LOG_ALWAYS = 0,
+    FAB_LOG_CHOICES = 10, /* why each provider and interface won or lost */
+    FAB_LOG_LINKS = 30,   /* each link that opens or closes */
+};
+
 struct fab_host {
     struct fab_name name;
     const char *host_name;
     unsigned local_rank; /* among the job's ranks on this host */
     unsigned local_size;
-    int verbosity; /* see enum fab_log_level */
+    int verbosity; /* an enum fab_log_level, or a number between two */
     void *context;
     /* The data is aligned to 8 bytes, and lasts for the call. */
     void (*receive)(void *context, struct fab_peer *peer, uint8_t tag, void *data, size_t length);
@@ -36,7 +43,7 @@ struct fab_host {
 int fab_open(const struct fab_settings *settings, const struct fab_host *host,
              struct fab_transport **transport, struct fab_text *error);
 
-/* Sees queued messages out and says goodbye, within a time limit. Runs no callback. */
+/* Sees queued messages out and says goodbye to each peer that is alive. Runs no callback. */
 void fab_drain(struct fab_transport *transport);
 
 /* Frees everything, without a word to the peers. */
@@ -57,6 +64,9 @@ struct fab_properties fab_properties(const struct fab_transport *transport);
 /* Describes how `path` is served. False if it is not. */
 bool fab_describe_path(const struct fab_transport *transport, enum fab_path path,
                        struct fab_text *text);
+/* Names the network rail at `index`, and the bytes that were sent or read on it. */
+bool fab_describe_rail(struct fab_transport *transport, size_t index, struct fab_text *text,
+                       uint64_t *bytes);
 void fab_read_counters(struct fab_transport *transport, struct fab_counters *counters);
 
 /* Peers */
@@ -90,7 +100,7 @@ enum {
 struct fab_region {
     struct fab_handle handle;
     unsigned access;
-    bool refused; /* a provider would not register it, so its data is copied */
+    bool refused; /* a NIC would not register it, so its data is copied */
     struct fid_mr *registrations[FAB_DOMAINS_MAX];
 };
 
@@ -106,7 +116,7 @@ enum fab_op_kind {
     FAB_OP_PUT,
     FAB_OP_GET,
     FAB_OP_ATOMIC,
-    FAB_OP_REPLY, /* this and the following are the transport's own */
+    FAB_OP_REPLY, /* this and the following are the transport's own, and complete under its lock */
     FAB_OP_RETIRE,
     FAB_OP_GOODBYE,
 };
@@ -133,6 +143,13 @@ struct fab_access {
     uint64_t compare;
 };
 
+/* The answer to a peer's get, or with no region to its atomic. */
+struct fab_reply {
+    struct fab_wire_target source;
+    size_t length;
+    uint64_t value;
+};
+
 /* The caller provides the storage, and fills in `kind`, `complete` and the union. */
 struct fab_op {
     enum fab_op_kind kind;
@@ -141,6 +158,7 @@ struct fab_op {
         struct fab_message message;
         struct fab_access access;
         struct fab_wire_link retired;
+        struct fab_reply reply;
     };
 
     struct fab_node node;

@@ -64,7 +64,8 @@ enum fab_verdict {
     FAB_ACCEPTED,
     FAB_CROSSED,      /* both ends called at once, and the other call stands */
     FAB_BUSY,         /* call again later */
-    FAB_FORGOTTEN,    /* the conversation that the caller wants to resume is over */
+    FAB_FORGOTTEN,    /* the listener has said or heard goodbye */
+    FAB_GIVEN_UP,     /* the listener has reported the caller lost */
     FAB_WRONG_PROCESS,
     FAB_WRONG_VERSION,
     FAB_VERDICT_COUNT,
@@ -91,6 +92,8 @@ enum {
     FAB_PACKET_DATA = 1 << 0,    /* sequenced; frames follow */
     FAB_PACKET_ACK_NOW = 1 << 1, /* the sender waits for the acknowledgement */
     FAB_PACKET_HELLO = 1 << 2,   /* connectionless links: a hello and an address follow */
+    FAB_PACKET_MESSAGES = 1 << 3, /* some frames are for the host */
+    FAB_PACKET_REQUESTS = 1 << 4, /* some frames are for the transport */
 };
 
 /* Starts every fabric send. Alone, it is an acknowledgement or a heartbeat. */
@@ -109,7 +112,7 @@ enum fab_frame_type {
     FAB_FRAME_PUT,     /* fab_wire_target and data */
     FAB_FRAME_GET,     /* fab_wire_get */
     FAB_FRAME_ATOMIC,  /* fab_wire_atomic */
-    FAB_FRAME_REPLY,   /* data for the oldest unanswered get or atomic; `tag` 1 refuses it */
+    FAB_FRAME_REPLY,   /* data for the oldest unanswered get or atomic */
     FAB_FRAME_RETIRE,  /* fab_wire_link: the receiver is to close that link */
     FAB_FRAME_GOODBYE,
     FAB_FRAME_TYPE_COUNT,

@@ -1,0 +1,11 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Lines on stderr. The ticker logs too, and may not call the host, so the host has no part in it. */
+#ifndef FAB_LOG_H
+#define FAB_LOG_H
+
+#include "btl_fabric/transport.h"
+
+void fab_log(const struct fab_host *host, enum fab_log_level level, const char *format, ...)
+    FAB_PRINTF(3, 4);
+
+#endif

@@ -1,0 +1,233 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Asks libfabric what it has, and ranks it. */
+#include "btl_fabric/provider/catalog.h"
+
+#include <rdma/fi_domain.h>
+#include <rdma/fi_errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "btl_fabric/log.h"
+
+/* The oldest release that we build with. Newer ones then keep to its conventions. */
+#define API_VERSION FI_VERSION(1, 17)
+
+/* The hints state every demand that we can meet; the answer says which of them apply. */
+static int list_providers(enum fi_ep_type type, struct fi_info **list)
+{
+    struct fi_info *hints = fi_allocinfo();
+    int status;
+
+    if (hints == NULL) {
+        return -FI_ENOMEM;
+    }
+    hints->caps = FI_MSG | FI_RMA;
+    hints->mode = FI_CONTEXT | FI_CONTEXT2 | FI_RX_CQ_DATA | FI_ASYNC_IOV;
+    hints->ep_attr->type = type;
+    hints->ep_attr->rx_ctx_cnt = type == FI_EP_MSG ? FI_SHARED_CONTEXT : 0;
+    hints->domain_attr->threading = FI_THREAD_DOMAIN;
+    hints->domain_attr->control_progress = FI_PROGRESS_MANUAL;
+    hints->domain_attr->data_progress = FI_PROGRESS_MANUAL;
+    hints->domain_attr->resource_mgmt = FI_RM_ENABLED;
+    hints->domain_attr->mr_mode =
+        FI_MR_LOCAL | FI_MR_VIRT_ADDR | FI_MR_ALLOCATED | FI_MR_PROV_KEY | FI_MR_ENDPOINT;
+    status = fi_getinfo(API_VERSION, NULL, NULL, 0, hints, list);
+    fi_freeinfo(hints);
+    return status == -FI_ENODATA ? 0 : status;
+}
+
+bool fab_offer_includes(const struct fab_offer *offer, const struct fi_info *info)
+{
+    const char *skipped = offer->traits->skipped_fabric;
+    const char *fabric = info->fabric_attr->name;
+
+    return strcmp(info->fabric_attr->prov_name, offer->name) == 0
+           && (info->ep_attr->type == FI_EP_MSG) == offer->connected
+           && (skipped == NULL || fabric == NULL || strncmp(fabric, skipped, strlen(skipped)) != 0);
+}
+
+static void add_offers(struct fab_catalog *catalog, struct fi_info *list)
+{
+    for (struct fi_info *info = list; info != NULL; info = info->next) {
+        struct fab_offer offer = {.name = info->fabric_attr->prov_name,
+                                  .traits = fab_traits_of(info),
+                                  .connected = info->ep_attr->type == FI_EP_MSG,
+                                  .first = info};
+        bool is_new = fab_offer_includes(&offer, info);
+
+        for (size_t i = 0; i < catalog->count; i++) {
+            is_new = is_new && !fab_offer_includes(&catalog->offers[i], info);
+        }
+        if (is_new && catalog->count < FAB_OFFERS_MAX) {
+            catalog->offers[catalog->count++] = offer;
+        }
+    }
+}
+
+/* Returns the number of words if none matches. */
+static size_t find_word(const struct fab_words *words, const char *provider)
+{
+    size_t i = 0;
+
+    while (i < words->count && !fab_provider_matches(provider, words->word[i])) {
+        i++;
+    }
+    return i;
+}
+
+static bool is_present(const struct fab_catalog *catalog, const char *word)
+{
+    for (size_t i = 0; i < catalog->count; i++) {
+        if (fab_provider_matches(catalog->offers[i].name, word)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static int refuse_provider(const struct fab_catalog *catalog, const char *word,
+                           struct fab_text *error)
+{
+    const char *filter = getenv("FI_PROVIDER");
+    struct fab_text present = {0};
+
+    for (size_t i = 0; i < catalog->count; i++) {
+        fab_text_add_once(&present, catalog->offers[i].name);
+    }
+    fab_text_set(error, "btl_fabric_provider: \"%s\" is not available; this host has %s", word,
+                 present.length > 0 ? present.chars : "none");
+    if (filter != NULL) {
+        fab_text_add(error, " (with FI_PROVIDER=%s)", filter);
+    }
+    return -FI_ENODATA;
+}
+
+/* A list may name a network provider that this host lacks, if it also names one that it has. */
+static int check_words(const struct fab_catalog *catalog, const struct fab_settings *settings,
+                       struct fab_text *error)
+{
+    const char *absent = NULL;
+    bool has_network = false;
+
+    for (size_t i = 0; i < settings->providers.count; i++) {
+        const char *word = settings->providers.word[i];
+
+        if (is_present(catalog, word)) {
+            continue;
+        }
+        if (!fab_provider_known(word)) {
+            return refuse_provider(catalog, word, error);
+        }
+        absent = word;
+    }
+    for (size_t i = 0; i < catalog->count; i++) {
+        const struct fab_offer *offer = &catalog->offers[i];
+
+        has_network |= !offer->traits->shared_memory
+                       && find_word(&settings->providers, offer->name) < settings->providers.count;
+    }
+    if (absent != NULL && !has_network && !settings->providers_excluded) {
+        return refuse_provider(catalog, absent, error);
+    }
+    return 0;
+}
+
+static const char *reason_to_drop(const struct fab_offer *offer,
+                                  const struct fab_settings *settings)
+{
+    bool listed = offer->wish < settings->providers.count;
+    bool only_listed = settings->providers.count > 0 && !settings->providers_excluded;
+
+    if (only_listed ? !listed : listed) {
+        return "btl_fabric_provider rules it out";
+    }
+    if (offer->traits->rank == 0 && !only_listed && getenv("FI_PROVIDER") == NULL) {
+        return "it is used only when named";
+    }
+    return NULL;
+}
+
+static bool is_wanted_kind(const struct fab_offer *offer, const struct fab_settings *settings)
+{
+    return offer->traits->shared_memory || settings->endpoint == FAB_ENDPOINT_AUTO
+           || offer->connected == (settings->endpoint == FAB_ENDPOINT_MSG);
+}
+
+static int keep_allowed(struct fab_catalog *catalog, const struct fab_settings *settings,
+                        const struct fab_host *host, struct fab_text *error)
+{
+    const char *wrong_kind = NULL;
+    bool has_network = false;
+    size_t kept = 0;
+
+    for (size_t i = 0; i < catalog->count; i++) {
+        struct fab_offer offer = catalog->offers[i];
+        const char *reason;
+
+        offer.wish = find_word(&settings->providers, offer.name);
+        reason = reason_to_drop(&offer, settings);
+        if (reason == NULL && !is_wanted_kind(&offer, settings)) {
+            reason = "btl_fabric_endpoint rules it out";
+            wrong_kind = offer.name;
+        }
+        if (reason != NULL) {
+            fab_log(host, FAB_LOG_CHOICES, "not using provider %s, %s: %s", offer.name,
+                    fab_link_kind_name(offer.connected), reason);
+            continue;
+        }
+        has_network |= !offer.traits->shared_memory;
+        catalog->offers[kept++] = offer;
+    }
+    catalog->count = kept;
+    if (wrong_kind != NULL && !has_network) {
+        bool wants_msg = settings->endpoint == FAB_ENDPOINT_MSG;
+
+        fab_text_set(error, "btl_fabric_endpoint: provider %s has no \"%s\"; use auto or %s",
+                     wrong_kind, wants_msg ? "msg" : "rdm", wants_msg ? "rdm" : "msg");
+        return -FI_ENODATA;
+    }
+    return 0;
+}
+
+static int compare_offers(const void *left, const void *right)
+{
+    const struct fab_offer *a = left;
+    const struct fab_offer *b = right;
+
+    if (a->wish != b->wish) {
+        return a->wish < b->wish ? -1 : 1;
+    }
+    if (a->traits->rank != b->traits->rank) {
+        return b->traits->rank - a->traits->rank;
+    }
+    return a->connected != b->connected ? b->connected - a->connected : strcmp(a->name, b->name);
+}
+
+int fab_catalog_load(struct fab_catalog *catalog, const struct fab_settings *settings,
+                     const struct fab_host *host, struct fab_text *error)
+{
+    int status;
+
+    *catalog = (struct fab_catalog){0};
+    status = list_providers(FI_EP_MSG, &catalog->connected);
+    if (status == 0) {
+        status = list_providers(FI_EP_RDM, &catalog->connectionless);
+    }
+    if (status != 0) {
+        return fab_text_failure(error, status, "list libfabric's providers");
+    }
+    add_offers(catalog, catalog->connected);
+    add_offers(catalog, catalog->connectionless);
+    status = check_words(catalog, settings, error);
+    if (status == 0) {
+        status = keep_allowed(catalog, settings, host, error);
+    }
+    qsort(catalog->offers, catalog->count, sizeof(catalog->offers[0]), compare_offers);
+    return status;
+}
+
+void fab_catalog_free(struct fab_catalog *catalog)
+{
+    fi_freeinfo(catalog->connected);
+    fi_freeinfo(catalog->connectionless);
+}

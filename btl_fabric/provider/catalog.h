@@ -1,0 +1,39 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The providers that libfabric offers and the settings allow, best first. */
+#ifndef FAB_CATALOG_H
+#define FAB_CATALOG_H
+
+#include "btl_fabric/provider/traits.h"
+#include "btl_fabric/transport.h"
+
+enum { FAB_OFFERS_MAX = 32 };
+
+/* One provider with one link kind. */
+struct fab_offer {
+    const char *name;
+    const struct fab_traits *traits;
+    bool connected;
+    struct fi_info *first; /* later entries of its list may belong to it too */
+    size_t wish;           /* its place in the user's list */
+};
+
+struct fab_catalog {
+    struct fi_info *connected;
+    struct fi_info *connectionless;
+    struct fab_offer offers[FAB_OFFERS_MAX];
+    size_t count;
+};
+
+/* Fails where the settings name what is not there. Either way, free the catalog. */
+int fab_catalog_load(struct fab_catalog *catalog, const struct fab_settings *settings,
+                     const struct fab_host *host, struct fab_text *error);
+void fab_catalog_free(struct fab_catalog *catalog);
+
+bool fab_offer_includes(const struct fab_offer *offer, const struct fi_info *info);
+
+static inline const char *fab_link_kind_name(bool connected)
+{
+    return connected ? "connected" : "connectionless";
+}
+
+#endif

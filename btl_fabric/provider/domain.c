@@ -1,0 +1,231 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Opens and closes a domain, and keeps its receives posted. */
+#include "btl_fabric/provider/domain.h"
+
+#include <rdma/fi_endpoint.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+
+#include "btl_fabric/provider/addresses.h"
+#include "btl_fabric/state.h"
+
+enum {
+    /* Hardware cannot survive an overrun, so posts are counted against this. */
+    COMPLETION_QUEUE_SIZE = 2048,
+    EVENT_QUEUE_SIZE = 256,
+    KEY_ATTEMPTS = 16,
+    /* Before 1.5, mr_mode was one of these values, and some providers still answer so. */
+    LEGACY_MR_BASIC = 1,
+    LEGACY_MR_SCALABLE = 2,
+};
+
+static void read_attributes(struct fab_domain *domain)
+{
+    const struct fi_info *info = domain->info;
+    const struct fab_traits *traits = domain->traits;
+    int mr_mode = info->domain_attr->mr_mode;
+    size_t packet_limit = traits->packet_limit > 0 ? traits->packet_limit : FAB_PACKET_MAX;
+
+    domain->registers_local = (mr_mode & FI_MR_LOCAL) != 0;
+    domain->virtual_addresses = mr_mode == LEGACY_MR_BASIC || (mr_mode & FI_MR_VIRT_ADDR) != 0;
+    domain->can_gather = info->tx_attr->iov_limit >= 2 && !domain->registers_local;
+    domain->inject_limit = traits->never_inject ? 0 : info->tx_attr->inject_size;
+    domain->rdma_limit = info->ep_attr->max_msg_size;
+    domain->packet_limit = fab_min(packet_limit, domain->rdma_limit) & ~(size_t) 63;
+    domain->link_post_limit = (unsigned) fab_min(info->tx_attr->size, COMPLETION_QUEUE_SIZE / 2);
+    domain->post_limit = domain->connected ? COMPLETION_QUEUE_SIZE * 3 / 4 : domain->link_post_limit;
+}
+
+static int open_queues(struct fab_domain *domain, struct fab_text *error)
+{
+    struct fi_cq_attr completions = {
+        .size = COMPLETION_QUEUE_SIZE, .format = FI_CQ_FORMAT_MSG, .wait_obj = FI_WAIT_NONE};
+    struct fi_eq_attr events = {.size = EVENT_QUEUE_SIZE, .wait_obj = FI_WAIT_NONE};
+    struct fi_av_attr addresses = {.type = domain->info->domain_attr->av_type};
+    int status = fi_cq_open(domain->handle, &completions, &domain->completions, domain);
+
+    if (status != 0) {
+        return fab_text_failure(error, status, "open a completion queue");
+    }
+    if (!domain->connected) {
+        addresses.type = addresses.type == FI_AV_UNSPEC ? FI_AV_TABLE : addresses.type;
+        status = fi_av_open(domain->handle, &addresses, &domain->address_vector, NULL);
+        return status == 0 ? 0 : fab_text_failure(error, status, "open an address vector");
+    }
+    status = fi_eq_open(domain->fabric, &events, &domain->events, domain);
+    if (status != 0) {
+        return fab_text_failure(error, status, "open an event queue");
+    }
+    status = fi_srx_context(domain->handle, domain->info->rx_attr, &domain->receiver, NULL);
+    return status == 0 ? 0 : fab_text_failure(error, status, "open a shared receive queue");
+}
+
+int fab_domain_open(struct fab_transport *transport, uint8_t index, const struct fab_offer *offer,
+                    const struct fi_info *info, struct fab_text *error)
+{
+    struct fab_domain *domain = calloc(1, sizeof(*domain));
+    int status;
+
+    if (domain == NULL) {
+        return fab_text_failure(error, -FI_ENOMEM, "open a domain");
+    }
+    transport->domains[index] = domain;
+    domain->transport = transport;
+    domain->traits = offer->traits;
+    domain->index = index;
+    domain->connected = offer->connected;
+    fab_list_init(&domain->addresses);
+    domain->info = fi_dupinfo(info);
+    if (domain->info == NULL) {
+        return fab_text_failure(error, -FI_ENOMEM, "open a domain");
+    }
+    read_attributes(domain);
+
+    status = fi_fabric(domain->info->fabric_attr, &domain->fabric, NULL);
+    if (status == 0) {
+        status = fi_domain(domain->fabric, domain->info, &domain->handle, NULL);
+    }
+    return status == 0 ? open_queues(domain, error)
+                       : fab_text_failure(error, status, "open a domain");
+}
+
+static uint64_t random_key(struct fab_domain *domain)
+{
+    size_t size = domain->info->domain_attr->mr_key_size;
+    uint64_t key = fab_random_next(&domain->transport->random);
+
+    return size > 0 && size < sizeof(key) ? key & ((UINT64_C(1) << (8 * size)) - 1) : key;
+}
+
+int fab_domain_register(struct fab_domain *domain, void *base, size_t length, uint64_t access,
+                        struct fid_mr **registration)
+{
+    struct fid_mr *created = NULL;
+    int status = -FI_ENOKEY;
+
+    for (int attempt = 0; attempt < KEY_ATTEMPTS && status == -FI_ENOKEY; attempt++) {
+        status =
+            fi_mr_reg(domain->handle, base, length, access, 0, random_key(domain), 0, &created, NULL);
+    }
+    if (status != 0) {
+        return status;
+    }
+    if (!domain->connected && (domain->info->domain_attr->mr_mode & FI_MR_ENDPOINT) != 0) {
+        status = fi_mr_bind(created, &domain->receiver->fid, 0);
+        if (status == 0) {
+            status = fi_mr_enable(created);
+        }
+    }
+    if (status != 0) {
+        FAB_CLOSE(created);
+        return status;
+    }
+    *registration = created;
+    return 0;
+}
+
+static size_t buffer_memory_size(const struct fab_domain *domain)
+{
+    return domain->buffer_count * domain->packet_limit;
+}
+
+static int register_pools(struct fab_domain *domain, struct fab_text *error)
+{
+    const struct fab_pool *pool = &domain->transport->pool;
+    struct rlimit limit;
+    int status = fab_domain_register(domain, pool->memory, pool->size, FI_SEND | FI_READ,
+                                     &domain->pool_registration);
+
+    if (status == 0) {
+        status = fab_domain_register(domain, domain->buffer_memory, buffer_memory_size(domain),
+                                     FI_RECV, &domain->buffer_registration);
+    }
+    if (status == 0) {
+        domain->pool_descriptor = fi_mr_desc(domain->pool_registration);
+        domain->buffer_descriptor = fi_mr_desc(domain->buffer_registration);
+        return 0;
+    }
+    fab_text_failure(error, status, "register the buffer pools");
+    fab_text_add(error, " (they need %zu KiB of locked memory",
+                 (pool->size + buffer_memory_size(domain)) / FAB_KIB);
+    if (getrlimit(RLIMIT_MEMLOCK, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY) {
+        fab_text_add(error, ", and the memlock limit is %zu KiB", (size_t) limit.rlim_cur / FAB_KIB);
+    }
+    fab_text_add(error, "; raise it with ulimit -l)");
+    return status;
+}
+
+static bool post_buffer(struct fab_domain *domain, struct fab_buffer *buffer)
+{
+    if (FAB_UNLIKELY(fi_recv(domain->receiver, buffer->bytes, domain->packet_limit,
+                             domain->buffer_descriptor, FI_ADDR_UNSPEC, &buffer->post)
+                     != 0)) {
+        fab_queue_push(&domain->idle_buffers, &buffer->node);
+        return false;
+    }
+    domain->posted_buffers++;
+    return true;
+}
+
+void fab_buffer_release(struct fab_buffer *buffer)
+{
+    if (FAB_LIKELY(buffer->domain != NULL)) {
+        (void) post_buffer(buffer->domain, buffer);
+    } else {
+        free(buffer);
+    }
+}
+
+void fab_domain_post_idle_buffers(struct fab_domain *domain)
+{
+    struct fab_node *node;
+
+    do {
+        node = fab_queue_pop(&domain->idle_buffers);
+    } while (node != NULL && post_buffer(domain, FAB_CONTAINER(node, struct fab_buffer, node)));
+}
+
+int fab_domain_start(struct fab_domain *domain, unsigned buffer_count, struct fab_text *error)
+{
+    int status;
+
+    domain->buffer_count = (unsigned) fab_min(buffer_count, domain->info->rx_attr->size);
+    domain->buffers = calloc(domain->buffer_count, sizeof(*domain->buffers));
+    domain->buffer_memory = fab_map_memory(buffer_memory_size(domain));
+    if (domain->buffers == NULL || domain->buffer_memory == NULL) {
+        return fab_text_failure(error, -FI_ENOMEM, "allocate the receive buffers");
+    }
+    status = domain->registers_local ? register_pools(domain, error) : 0;
+    for (unsigned i = 0; status == 0 && i < domain->buffer_count; i++) {
+        domain->buffers[i] = (struct fab_buffer){
+            .post.kind = FAB_POST_BUFFER,
+            .domain = domain,
+            .bytes = domain->buffer_memory + i * domain->packet_limit,
+        };
+        (void) post_buffer(domain, &domain->buffers[i]);
+    }
+    return status;
+}
+
+void fab_domain_close(struct fab_domain *domain)
+{
+    /* Releases of libfabric disagree on whether an endpoint or its registrations close first. */
+    FAB_CLOSE(domain->receiver);
+    FAB_CLOSE(domain->pool_registration);
+    FAB_CLOSE(domain->buffer_registration);
+    FAB_CLOSE(domain->receiver);
+    fab_addresses_free(domain);
+    FAB_CLOSE(domain->address_vector);
+    FAB_CLOSE(domain->completions);
+    FAB_CLOSE(domain->events);
+    FAB_CLOSE(domain->handle);
+    FAB_CLOSE(domain->fabric);
+    if (domain->buffer_memory != NULL) {
+        munmap(domain->buffer_memory, buffer_memory_size(domain));
+    }
+    fi_freeinfo(domain->info);
+    free(domain->buffers);
+    domain->transport->domains[domain->index] = NULL;
+    free(domain);
+}

@@ -1,0 +1,313 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Filters and orders a provider's NICs. */
+#include "btl_fabric/provider/nics.h"
+
+#include <ifaddrs.h>
+#include <netinet/in.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "btl_fabric/log.h"
+#include "btl_fabric/provider/locality.h"
+
+static bool has_socket_address(const struct fi_info *info)
+{
+    return info->src_addr != NULL
+           && (info->addr_format == FI_SOCKADDR || info->addr_format == FI_SOCKADDR_IN
+               || info->addr_format == FI_SOCKADDR_IN6);
+}
+
+static const char *device_of(const struct fab_nic *nic)
+{
+    const char *name = nic->info->domain_attr->name;
+
+    return name != NULL ? name : "";
+}
+
+static struct fab_ip ip_of(const struct sockaddr *address)
+{
+    if (address == NULL) {
+        return (struct fab_ip){.family = AF_UNSPEC};
+    }
+    return fab_ip_of(address, address->sa_family == AF_INET6 ? sizeof(struct sockaddr_in6)
+                                                             : sizeof(struct sockaddr_in));
+}
+
+static void find_interface(struct fab_nic *nic, const struct ifaddrs *interfaces)
+{
+    for (const struct ifaddrs *entry = interfaces; entry != NULL; entry = entry->ifa_next) {
+        struct fab_ip address = ip_of(entry->ifa_addr);
+        struct fab_ip mask = ip_of(entry->ifa_netmask);
+
+        if (fab_ip_equal(&address, &nic->subnet.address)) {
+            /* An address label such as eth0:1 is still on eth0. */
+            snprintf(nic->name, sizeof(nic->name), "%.*s", (int) strcspn(entry->ifa_name, ":"),
+                     entry->ifa_name);
+            for (size_t i = 0; i < sizeof(mask.bytes); i++) {
+                nic->subnet.prefix_bits += (unsigned) __builtin_popcount(mask.bytes[i]);
+            }
+            return;
+        }
+    }
+}
+
+static uint64_t read_megabits(const struct fab_nic *nic)
+{
+    const struct fid_nic *device = nic->info->nic;
+    char text[128];
+    long megabits = 0;
+    FILE *file;
+
+    if (device != NULL && device->link_attr != NULL && device->link_attr->speed > 0) {
+        return device->link_attr->speed / 1000000;
+    }
+    snprintf(text, sizeof(text), "/sys/class/net/%s/speed", nic->name);
+    file = fopen(text, "re");
+    if (file != NULL) {
+        if (fgets(text, sizeof(text), file) != NULL) {
+            megabits = strtol(text, NULL, 10);
+        }
+        fclose(file);
+    }
+    return megabits > 0 ? (uint64_t) megabits : 0;
+}
+
+static struct fab_nic inspect(struct fi_info *info, const struct ifaddrs *interfaces)
+{
+    struct fab_nic nic = {.info = info, .subnet.address.family = AF_UNSPEC, .near = true};
+
+    snprintf(nic.name, sizeof(nic.name), "%s", device_of(&nic));
+    if (has_socket_address(info)) {
+        nic.subnet.address = fab_ip_of(info->src_addr, info->src_addrlen);
+        find_interface(&nic, interfaces);
+    }
+    return nic;
+}
+
+void fab_nic_describe(const struct fab_nic *nic, struct fab_text *text)
+{
+    fab_text_add(text, "%s", nic->name);
+    if (nic->subnet.address.family != AF_UNSPEC) {
+        fab_text_add(text, " (");
+        fab_ip_describe(&nic->subnet.address, text);
+        fab_text_add(text, ")");
+    }
+}
+
+static bool is_listed(const struct fab_nic *nic, const struct fab_words *words)
+{
+    for (size_t i = 0; i < words->count; i++) {
+        const char *word = words->word[i];
+        struct fab_subnet subnet;
+
+        if (strcasecmp(word, nic->name) == 0 || strcasecmp(word, device_of(nic)) == 0
+            || (fab_subnet_parse(word, &subnet)
+                && fab_subnet_contains(&subnet, &nic->subnet.address))) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static const char *reason_to_drop(const struct fab_nic *nic, const struct fab_settings *settings)
+{
+    const struct fid_nic *device = nic->info->nic;
+
+    if (fab_ip_is_link_local(&nic->subnet.address)) {
+        return "the address is link-local";
+    }
+    if (settings->if_include.count > 0 && !is_listed(nic, &settings->if_include)) {
+        return "btl_fabric_if_include leaves it out";
+    }
+    if (is_listed(nic, &settings->if_exclude)) {
+        return "btl_fabric_if_exclude names it";
+    }
+    if (device != NULL && device->link_attr != NULL && device->link_attr->state == FI_LINK_DOWN) {
+        return "its link is down";
+    }
+    return NULL;
+}
+
+static void log_drop(const struct fab_host *host, const struct fab_nic *nic, const char *reason)
+{
+    struct fab_text text = {0};
+
+    fab_nic_describe(nic, &text);
+    fab_log(host, FAB_LOG_CHOICES, "not using %s: %s", text.chars, reason);
+}
+
+/* A provider may list one address several times, with different attributes. */
+static bool is_repeat(const struct fab_nic *nic, const struct fab_nic *nics, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (nic->subnet.address.family == AF_UNSPEC
+                ? strcmp(nic->name, nics[i].name) == 0
+                : fab_ip_equal(&nic->subnet.address, &nics[i].subnet.address)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Loopback reaches no other host, so it serves only when asked for, or as the last resort. */
+static size_t drop_loopback(struct fab_nic *nics, size_t count, const struct fab_host *host)
+{
+    size_t others = 0;
+    size_t kept = 0;
+
+    for (size_t i = 0; i < count; i++) {
+        others += !fab_ip_is_loopback(&nics[i].subnet.address);
+    }
+    for (size_t i = 0; i < count; i++) {
+        if (others > 0 && fab_ip_is_loopback(&nics[i].subnet.address)) {
+            log_drop(host, &nics[i], "it reaches no other host");
+        } else {
+            nics[kept++] = nics[i];
+        }
+    }
+    return kept;
+}
+
+static struct fab_nic_place place_of(const struct fab_nic *nic)
+{
+    const struct fi_bus_attr *bus = nic->info->nic != NULL ? nic->info->nic->bus_attr : NULL;
+    struct fab_nic_place place = {.name = nic->name};
+
+    if (bus != NULL && bus->bus_type == FI_BUS_PCI) {
+        place.has_pci = true;
+        place.pci_domain = bus->attr.pci.domain_id;
+        place.pci_bus = bus->attr.pci.bus_id;
+        place.pci_device = bus->attr.pci.device_id;
+        place.pci_function = bus->attr.pci.function_id;
+    }
+    return place;
+}
+
+/* Numbers the NICs from the nearest on. Only the fastest compete: a management port never wins. */
+static void number_interfaces(struct fab_nic *nics, size_t count, unsigned local_rank)
+{
+    struct fab_nic_place places[FAB_RAILS_MAX];
+    size_t order[FAB_RAILS_MAX] = {0};
+    size_t place_count = 0;
+    size_t fastest = 0;
+    size_t near = 1;
+
+    for (size_t i = 0; i < count; i++) {
+        size_t place = 0;
+
+        while (place < place_count && strcmp(places[place].name, nics[i].name) != 0) {
+            place++;
+        }
+        if (place == place_count) {
+            places[place_count++] = place_of(&nics[i]);
+            fastest += nics[i].megabits == nics[0].megabits;
+        }
+        nics[i].interface = (uint8_t) place;
+    }
+    if (fastest > 1) {
+        near = fab_locality_order(places, fastest, local_rank, order);
+    }
+    for (size_t i = 0; i < count; i++) {
+        for (size_t position = 0; position < fastest; position++) {
+            if (order[position] == nics[i].interface) {
+                nics[i].interface = (uint8_t) position;
+                nics[i].near = position < near;
+                break;
+            }
+        }
+    }
+}
+
+static int compare_speeds(const void *left, const void *right)
+{
+    const struct fab_nic *a = left;
+    const struct fab_nic *b = right;
+
+    if (a->megabits != b->megabits) {
+        return a->megabits > b->megabits ? -1 : 1;
+    }
+    return strverscmp(a->name, b->name);
+}
+
+/* IPv4 comes before IPv6 on each NIC. */
+static int compare_interfaces(const void *left, const void *right)
+{
+    const struct fab_nic *a = left;
+    const struct fab_nic *b = right;
+    const struct fab_ip *a_ip = &a->subnet.address;
+    const struct fab_ip *b_ip = &b->subnet.address;
+
+    if (a->interface != b->interface) {
+        return a->interface - b->interface;
+    }
+    if (a_ip->family != b_ip->family) {
+        return a_ip->family - b_ip->family;
+    }
+    return memcmp(a_ip->bytes, b_ip->bytes, sizeof(a_ip->bytes));
+}
+
+static void explain_none(const struct fab_offer *offer, const struct fab_settings *settings,
+                         const struct fab_text *present, struct fab_text *error)
+{
+    bool included = settings->if_include.count > 0;
+    const struct fab_words *words = included ? &settings->if_include : &settings->if_exclude;
+
+    if (words->count == 0) {
+        fab_text_set(error, "provider %s has no usable interface among %s", offer->name,
+                     present->chars);
+        return;
+    }
+    fab_text_set(error, "btl_fabric_%s: \"", included ? "if_include" : "if_exclude");
+    for (size_t i = 0; i < words->count; i++) {
+        fab_text_add(error, "%s%s", i > 0 ? "," : "", words->word[i]);
+    }
+    fab_text_add(error, "\" leaves no interface; provider %s has %s", offer->name, present->chars);
+}
+
+size_t fab_choose_nics(const struct fab_offer *offer, const struct fab_settings *settings,
+                       const struct fab_host *host, struct fab_nic *nics, struct fab_text *error)
+{
+    /* Shared memory has a place in the record too. */
+    const size_t limit = FAB_RAILS_MAX - 1;
+    struct ifaddrs *interfaces = NULL;
+    struct fab_text present = {0};
+    size_t count = 0;
+
+    /* Without the list, subnets are unknown, and routes are left to the kernel. */
+    (void) getifaddrs(&interfaces);
+    for (struct fi_info *info = offer->first; info != NULL; info = info->next) {
+        struct fab_nic nic = inspect(info, interfaces);
+        struct fab_text description = {0};
+        const char *reason;
+
+        if (!fab_offer_includes(offer, info) || is_repeat(&nic, nics, count)) {
+            continue;
+        }
+        if (!fab_ip_is_link_local(&nic.subnet.address)) {
+            fab_nic_describe(&nic, &description);
+            fab_text_add_once(&present, description.chars);
+        }
+        reason = count < limit ? reason_to_drop(&nic, settings) : "there are too many addresses";
+        if (reason != NULL) {
+            log_drop(host, &nic, reason);
+            continue;
+        }
+        nic.megabits = read_megabits(&nic);
+        nics[count++] = nic;
+    }
+    freeifaddrs(interfaces);
+
+    if (count == 0) {
+        explain_none(offer, settings, &present, error);
+        return 0;
+    }
+    if (settings->if_include.count == 0) {
+        count = drop_loopback(nics, count, host);
+    }
+    qsort(nics, count, sizeof(*nics), compare_speeds);
+    number_interfaces(nics, count, host->local_rank);
+    qsort(nics, count, sizeof(*nics), compare_interfaces);
+    return count;
+}

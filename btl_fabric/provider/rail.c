@@ -1,0 +1,144 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Opens a rail's listener or endpoint, on a port that the settings allow. */
+#include "btl_fabric/provider/rail.h"
+
+#include <inttypes.h>
+#include <rdma/fi_cm.h>
+#include <rdma/fi_endpoint.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "btl_fabric/state.h"
+
+static int open_listener(struct fab_rail *rail, struct fi_info *info)
+{
+    struct fab_domain *domain = rail->domain;
+    struct fid_pep *listener = NULL;
+    int status = fi_passive_ep(domain->fabric, info, &listener, rail);
+
+    if (status != 0) {
+        return status;
+    }
+    status = fi_pep_bind(listener, &domain->events->fid, 0);
+    if (status == 0) {
+        status = fi_listen(listener);
+    }
+    if (status != 0) {
+        FAB_CLOSE(listener);
+        return status;
+    }
+    rail->listener = listener;
+    return 0;
+}
+
+/* The name is that of a file in /dev/shm, which the launcher must know to clean up after a kill. */
+static int name_file(struct fab_domain *domain, struct fid_ep *endpoint)
+{
+    char name[FAB_ADDRESS_MAX];
+
+    snprintf(name, sizeof(name), "btl-fabric-%d-%016" PRIx64, (int) getpid(),
+             fab_random_next(&domain->transport->random));
+    return fi_setname(&endpoint->fid, name, strlen(name) + 1);
+}
+
+static int open_endpoint(struct fab_rail *rail, struct fi_info *info)
+{
+    struct fab_domain *domain = rail->domain;
+    struct fid_ep *endpoint = NULL;
+    int status = fi_endpoint(domain->handle, info, &endpoint, rail);
+
+    if (status != 0) {
+        return status;
+    }
+    if (domain->traits->shared_memory) {
+        status = name_file(domain, endpoint);
+    }
+    if (status == 0) {
+        status = fi_ep_bind(endpoint, &domain->address_vector->fid, 0);
+    }
+    if (status == 0) {
+        status = fi_ep_bind(endpoint, &domain->completions->fid, FI_TRANSMIT | FI_RECV);
+    }
+    if (status == 0) {
+        status = fi_enable(endpoint);
+    }
+    if (status != 0) {
+        FAB_CLOSE(endpoint);
+        return status;
+    }
+    domain->receiver = endpoint;
+    return 0;
+}
+
+static int open_at(struct fab_rail *rail, struct fi_info *info)
+{
+    return rail->domain->connected ? open_listener(rail, info) : open_endpoint(rail, info);
+}
+
+/* A host's ranks start at different ports, so that each finds a free one at its first try. */
+static int open_in_port_range(struct fab_rail *rail, struct fab_text *error)
+{
+    const struct fab_transport *transport = rail->domain->transport;
+    unsigned first = transport->settings.first_port;
+    unsigned count = transport->settings.last_port - first + 1;
+    struct fi_info *info = rail->nic.info;
+    int status = -FI_EADDRINUSE;
+
+    for (unsigned i = 0; i < count && (status == -FI_EADDRINUSE || status == -FI_EACCES); i++) {
+        fab_ip_set_port(info->src_addr, (uint16_t) (first + (transport->host.local_rank + i) % count));
+        status = open_at(rail, info);
+    }
+    /* Calls take their source address from here, and may leave from any port. */
+    fab_ip_set_port(info->src_addr, 0);
+    if (status != 0) {
+        fab_text_set(error, "cannot listen on %s within btl_fabric_port_range %u-%u: ",
+                     rail->nic.name, first, first + count - 1);
+        fab_text_add_cause(error, status);
+        fab_text_add(error, "; each rank on a host needs a port of its own");
+    }
+    return status;
+}
+
+static int read_address(struct fab_rail *rail, struct fab_text *error)
+{
+    fid_t owner = rail->listener != NULL ? &rail->listener->fid : &rail->domain->receiver->fid;
+    size_t length = sizeof(rail->address);
+    int status = fi_getname(owner, rail->address, &length);
+
+    if (status != 0) {
+        return fab_text_failure(error, status, "read an endpoint's address");
+    }
+    rail->address_length = (uint8_t) length;
+    return 0;
+}
+
+int fab_rail_open(struct fab_domain *domain, const struct fab_nic *nic, struct fab_text *error)
+{
+    struct fab_transport *transport = domain->transport;
+    struct fab_rail *rail = &transport->rails[transport->rail_count];
+    int status;
+
+    *rail = (struct fab_rail){
+        .domain = domain, .index = (uint8_t) transport->rail_count++, .nic = *nic};
+    rail->nic.info = fi_dupinfo(nic->info);
+    if (rail->nic.info == NULL) {
+        return fab_text_failure(error, -FI_ENOMEM, "open a rail");
+    }
+    if (transport->settings.first_port != 0 && nic->subnet.address.family != AF_UNSPEC) {
+        status = open_in_port_range(rail, error);
+    } else {
+        status = open_at(rail, rail->nic.info);
+        if (status != 0) {
+            fab_text_set(error, "cannot listen on %s: ", nic->name);
+            fab_text_add_cause(error, status);
+        }
+    }
+    return status == 0 ? read_address(rail, error) : status;
+}
+
+void fab_rail_close(struct fab_rail *rail)
+{
+    FAB_CLOSE(rail->listener);
+    fi_freeinfo(rail->nic.info);
+}

@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* A rail is one address at which peers can reach this process, on one of its domains. */
+#ifndef FAB_RAIL_H
+#define FAB_RAIL_H
+
+#include "btl_fabric/provider/domain.h"
+#include "btl_fabric/provider/nics.h"
+
+struct fab_rail {
+    struct fab_domain *domain;
+    struct fid_pep *listener; /* connected; a connectionless rail has its domain's endpoint */
+    uint64_t bytes;           /* sent, written or read */
+    uint8_t index;
+    uint8_t address_length;
+    uint8_t address[FAB_ADDRESS_MAX];
+    struct fab_nic nic; /* owns its info */
+};
+
+/* Adds a rail to the domain's transport, even on failure. */
+int fab_rail_open(struct fab_domain *domain, const struct fab_nic *nic, struct fab_text *error);
+void fab_rail_close(struct fab_rail *rail);
+
+#endif

@@ -1,0 +1,263 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* From the catalog to open domains and rails. */
+#include "btl_fabric/provider/setup.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <sys/statvfs.h>
+
+#include "btl_fabric/log.h"
+#include "btl_fabric/provider/identity.h"
+#include "btl_fabric/state.h"
+
+/* With the send pool, these keep a rank's buffers under 8 MiB. The NICs share theirs out. */
+enum { SHM_BUFFERS = 128, NETWORK_BUFFERS = 44, FIRST_NIC_DOMAIN = FAB_SHM_DOMAIN + 1 };
+
+static void close_from(struct fab_transport *transport, size_t first_rail, size_t first_domain)
+{
+    while (transport->rail_count > first_rail) {
+        fab_rail_close(&transport->rails[--transport->rail_count]);
+    }
+    for (size_t i = first_domain; i < FAB_DOMAINS_MAX; i++) {
+        if (transport->domains[i] != NULL) {
+            fab_domain_close(transport->domains[i]);
+        }
+    }
+}
+
+/* A file that outgrows /dev/shm kills the process with SIGBUS, so room is checked beforehand. */
+static int check_shm_limits(const struct fab_traits *traits, unsigned ranks, struct fab_text *error)
+{
+    struct statvfs space;
+
+    if (ranks > traits->peer_limit) {
+        fab_text_set(error, "it serves %u ranks on a host, not %u", traits->peer_limit, ranks);
+        return -FI_ENOSPC;
+    }
+    if (statvfs("/dev/shm", &space) == 0
+        && (uint64_t) space.f_bavail * space.f_frsize < (uint64_t) ranks * traits->file_size) {
+        fab_text_set(error, "/dev/shm has less than %zu MiB free for each of %u ranks",
+                     traits->file_size / FAB_MIB, ranks);
+        return -FI_ENOSPC;
+    }
+    return 0;
+}
+
+static int open_shm(struct fab_transport *transport, const struct fab_offer *offer,
+                    struct fab_text *error)
+{
+    struct fab_nic nic = {
+        .info = offer->first, .name = "/dev/shm", .subnet.address.family = AF_UNSPEC, .near = true};
+    int status = check_shm_limits(offer->traits, transport->host.local_size, error);
+
+    if (status == 0) {
+        status = fab_domain_open(transport, FAB_SHM_DOMAIN, offer, offer->first, error);
+    }
+    if (status == 0) {
+        status = fab_rail_open(transport->domains[FAB_SHM_DOMAIN], &nic, error);
+    }
+    if (status == 0) {
+        status = fab_domain_start(transport->domains[FAB_SHM_DOMAIN], SHM_BUFFERS, error);
+    }
+    return status;
+}
+
+static struct fab_domain *find_domain(const struct fab_transport *transport,
+                                      const struct fab_offer *offer, const struct fab_nic *nic)
+{
+    for (size_t i = FIRST_NIC_DOMAIN; i < FAB_DOMAINS_MAX && transport->domains[i] != NULL; i++) {
+        const char *device = transport->domains[i]->info->domain_attr->name;
+
+        if ((offer->connected && offer->traits->one_domain)
+            || (device != NULL && strcmp(device, nic->info->domain_attr->name) == 0)) {
+            return transport->domains[i];
+        }
+    }
+    return NULL;
+}
+
+/* Returns 0 also for a NIC that is left out. */
+static int open_nic(struct fab_transport *transport, const struct fab_offer *offer,
+                    const struct fab_nic *nic, unsigned *domain_count, struct fab_text *error)
+{
+    struct fab_domain *domain = find_domain(transport, offer, nic);
+    size_t first_rail = transport->rail_count;
+    uint8_t new_index = (uint8_t) (FIRST_NIC_DOMAIN + *domain_count);
+    int status = 0;
+
+    if (domain != NULL ? !offer->connected : *domain_count == transport->settings.max_rails) {
+        fab_log(&transport->host, FAB_LOG_CHOICES, "not using %s: %s", nic->name,
+                domain != NULL ? "its device has an address already"
+                               : "btl_fabric_max_rails better ones are open");
+        return 0;
+    }
+    if (domain == NULL) {
+        status = fab_domain_open(transport, new_index, offer, nic->info, error);
+        domain = transport->domains[new_index];
+    }
+    if (status == 0) {
+        status = fab_rail_open(domain, nic, error);
+    }
+    if (status != 0) {
+        close_from(transport, first_rail, new_index);
+        fab_log(&transport->host, FAB_LOG_CHOICES, "not using %s: %s", nic->name, error->chars);
+        return status;
+    }
+    *domain_count += domain->index == new_index;
+    return 0;
+}
+
+static int open_network(struct fab_transport *transport, const struct fab_offer *offer,
+                        struct fab_text *error)
+{
+    struct fab_nic nics[FAB_RAILS_MAX];
+    size_t count = fab_choose_nics(offer, &transport->settings, &transport->host, nics, error);
+    unsigned domain_count = 0;
+    int status = -FI_ENODEV;
+
+    /* An address that cannot be bound is only left out, but a limit would hide the right one. */
+    for (size_t i = 0; i < count; i++) {
+        status = open_nic(transport, offer, &nics[i], &domain_count, error);
+        if (status == -FI_EMFILE || status == -FI_EADDRINUSE) {
+            return status;
+        }
+    }
+    for (unsigned i = 0; i < domain_count; i++) {
+        status = fab_domain_start(transport->domains[FIRST_NIC_DOMAIN + i],
+                                  NETWORK_BUFFERS / domain_count, error);
+        if (status != 0) {
+            break;
+        }
+    }
+    return status;
+}
+
+static int open_best_shm(struct fab_transport *transport, const struct fab_catalog *catalog,
+                         struct fab_text *error)
+{
+    for (size_t i = 0; i < catalog->count; i++) {
+        const struct fab_offer *offer = &catalog->offers[i];
+
+        if (!offer->traits->shared_memory) {
+            continue;
+        }
+        if (open_shm(transport, offer, error) == 0) {
+            return 0;
+        }
+        fab_log(&transport->host, FAB_LOG_CHOICES, "not using provider %s: %s", offer->name,
+                error->chars);
+        close_from(transport, 0, FAB_SHM_DOMAIN);
+    }
+    return -FI_ENODATA;
+}
+
+/* If all fail, the error is that of the best. Returns 0 where there is none to try. */
+static int open_best_network(struct fab_transport *transport, const struct fab_catalog *catalog,
+                             struct fab_text *error)
+{
+    const struct fab_host *host = &transport->host;
+    const struct fab_offer *first_failed = NULL;
+    const struct fab_offer *chosen = NULL;
+    size_t first_rail = transport->rail_count;
+    int first_status = 0;
+
+    for (size_t i = 0; i < catalog->count; i++) {
+        const struct fab_offer *offer = &catalog->offers[i];
+        struct fab_text reason;
+        int status;
+
+        if (offer->traits->shared_memory) {
+            continue;
+        }
+        fab_text_set(&reason, "another comes first");
+        status = chosen == NULL ? open_network(transport, offer, &reason) : -FI_EALREADY;
+        if (status == 0) {
+            chosen = offer;
+            continue;
+        }
+        fab_log(host, FAB_LOG_CHOICES, "not using provider %s, %s: %s", offer->name,
+                fab_link_kind_name(offer->connected), reason.chars);
+        if (chosen == NULL) {
+            close_from(transport, first_rail, FIRST_NIC_DOMAIN);
+        }
+        if (chosen == NULL && first_failed == NULL) {
+            first_failed = offer;
+            first_status = status;
+            *error = reason;
+        }
+        /* The other ranks would not follow to a lesser provider, and nothing would connect. */
+        if (status == -FI_EMFILE || status == -FI_EADDRINUSE) {
+            break;
+        }
+    }
+    if (chosen != NULL && first_failed != NULL && first_failed->traits->hardware
+        && first_status != -FI_ENODEV && host->local_rank == 0) {
+        fab_log(host, FAB_LOG_ALWAYS, "warning: %s uses provider %s, because %s failed: %s",
+                host->host_name, chosen->name, first_failed->name, error->chars);
+    }
+    return chosen != NULL ? 0 : first_status;
+}
+
+static void write_record(struct fab_transport *transport)
+{
+    const struct fab_domain *network = transport->domains[FIRST_NIC_DOMAIN];
+    fab_record *record = transport->record;
+
+    *record = (fab_record){.magic = FAB_WIRE_MAGIC,
+                           .version = FAB_WIRE_VERSION,
+                           .shm_host = fab_shm_identity(transport->host.host_name),
+                           .network_host = fab_network_identity()};
+    for (size_t i = 0; i < sizeof(record->token); i += sizeof(uint64_t)) {
+        uint64_t word = fab_random_next(&transport->random);
+
+        memcpy(record->token + i, &word, sizeof(word));
+    }
+    snprintf(record->host, sizeof(record->host), "%s", transport->host.host_name);
+    if (network != NULL) {
+        record->connected = network->connected;
+        record->packet_limit = FAB_PACKET_MAX;
+        snprintf(record->provider, sizeof(record->provider), "%s", fab_domain_provider(network));
+    }
+    for (size_t i = 0; i < transport->rail_count; i++) {
+        const struct fab_rail *rail = &transport->rails[i];
+        struct fab_wire_rail entry = {
+            .domain = rail->domain->index,
+            .interface = rail->nic.interface,
+            .flags = rail->nic.subnet.address.family != AF_UNSPEC ? FAB_RAIL_IP : 0,
+            .address_length = rail->address_length,
+        };
+
+        fab_record_add_rail(record, &entry, rail->address);
+        if (rail->domain->index != FAB_SHM_DOMAIN) {
+            record->packet_limit = (uint32_t) fab_min(record->packet_limit, rail->domain->packet_limit);
+        }
+    }
+}
+
+int fab_providers_open(struct fab_transport *transport, struct fab_text *error)
+{
+    struct fab_catalog catalog;
+    struct fab_text shm_error;
+    int status = fab_catalog_load(&catalog, &transport->settings, &transport->host, error);
+
+    fab_text_set(&shm_error, "libfabric offers none that the settings allow");
+    if (status == 0) {
+        /* Without shared memory, neighbours are reached over the network. */
+        (void) open_best_shm(transport, &catalog, &shm_error);
+        status = open_best_network(transport, &catalog, error);
+    }
+    fab_catalog_free(&catalog);
+    if (status == 0 && transport->rail_count == 0) {
+        fab_text_set(error, "there is no usable provider: %s", shm_error.chars);
+        status = -FI_ENODATA;
+    }
+    if (status == 0) {
+        write_record(transport);
+    }
+    return status;
+}
+
+void fab_providers_close(struct fab_transport *transport)
+{
+    close_from(transport, 0, 0);
+}

@@ -1,0 +1,90 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * The transport's own state.
+ *
+ * Locking: one mutex guards all of it, and every call into libfabric. The functions of transport.h
+ * take it; all others expect it held, unless they say otherwise. It is released around the host's
+ * callbacks. It is a sleeping mutex because the ticker shares a core with the rank.
+ *
+ * Re-entry: code that walks a peer's queues never tears them down. It marks the link broken or the
+ * peer failed, and fab_peer_service does the rest from the top of the stack.
+ */
+#ifndef FAB_STATE_H
+#define FAB_STATE_H
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "btl_fabric/link/directory.h"
+#include "btl_fabric/message/deliver.h"
+#include "btl_fabric/message/pool.h"
+#include "btl_fabric/progress/ticker.h"
+#include "btl_fabric/provider/domain.h"
+#include "btl_fabric/provider/rail.h"
+#include "btl_fabric/transport.h"
+#include "btl_fabric/util/random.h"
+#include "btl_fabric/util/table.h"
+#include "btl_fabric/wire/record.h"
+
+/* For fields that are read without the lock, as hints. */
+#define FAB_PEEK(field) atomic_load_explicit(&(field), memory_order_relaxed)
+#define FAB_POKE(field, value) atomic_store_explicit(&(field), (value), memory_order_relaxed)
+
+struct fab_transport {
+    pthread_mutex_t lock;
+    atomic_uint contenders; /* threads that sleep on the lock */
+    atomic_bool engaged;    /* there has been a link or an operation, so progress has work */
+    atomic_uint burst;      /* rises with each progress call; see message/send.h */
+    bool draining;
+    unsigned polls;
+
+    struct fab_list busy_peers;    /* to be serviced by the next progress call */
+    struct fab_list owed_peers;    /* may be owed an acknowledgement */
+    struct fab_list talking_peers; /* in a conversation, and watched */
+    struct fab_list opening_links;
+    struct fab_list closed_links; /* whose posts the provider may still hold */
+    struct fab_delivery delivery;
+    struct fab_pool pool;
+    struct fab_queue spare_pieces;
+    struct fab_table links;
+    struct fab_table regions;
+
+    struct fab_domain *domains[FAB_DOMAINS_MAX]; /* NULL where there is none */
+    struct fab_domain *busiest;                  /* had the latest completion */
+    struct fab_counters counters;
+    struct fab_ticker ticker;
+    fab_time acknowledged_at;
+    fab_time watched_at;
+    bool told_of_failover;
+
+    struct fab_directory peers;
+    struct fab_peer *self;
+    uint32_t conversations;
+    struct fab_random random;
+    struct fab_rail rails[FAB_RAILS_MAX]; /* in the order of the record */
+    size_t rail_count;
+    fab_record *record;
+    struct fab_host host;
+    struct fab_settings settings;
+};
+
+void fab_lock_contended(struct fab_transport *transport);
+
+static inline void fab_lock(struct fab_transport *transport)
+{
+    if (FAB_UNLIKELY(pthread_mutex_trylock(&transport->lock) != 0)) {
+        fab_lock_contended(transport);
+    }
+}
+
+static inline void fab_unlock(struct fab_transport *transport)
+{
+    pthread_mutex_unlock(&transport->lock);
+}
+
+static inline void fab_count_event(struct fab_transport *transport, enum fab_event event)
+{
+    transport->counters.events[event]++;
+}
+
+#endif
