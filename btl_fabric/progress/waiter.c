@@ -161,8 +161,7 @@ void fab_waiter_close(struct fab_waiter *waiter)
             close(fds[i]);
         }
     }
-    FAB_LIST_EACH(entry, &waiter->sources)
-    {
+    FAB_LIST_EACH (entry, &waiter->sources) {
         free(FAB_CONTAINER(entry, struct source, link));
     }
     free(waiter);
@@ -229,8 +228,7 @@ int fab_waiter_add_queue(struct fab_waiter *waiter, const struct fab_waitable *w
 
 void fab_waiter_remove(struct fab_waiter *waiter, const void *context)
 {
-    FAB_LIST_EACH(entry, &waiter->sources)
-    {
+    FAB_LIST_EACH (entry, &waiter->sources) {
         struct source *source = FAB_CONTAINER(entry, struct source, link);
 
         if (source->context != context) {
@@ -280,8 +278,7 @@ static void check_queues(struct fab_waiter *waiter)
     bool rang = waiter->alarm != NEVER && now >= waiter->alarm;
     bool any_polled = false;
 
-    FAB_LIST_EACH(entry, &waiter->sources)
-    {
+    FAB_LIST_EACH (entry, &waiter->sources) {
         struct source *source = FAB_CONTAINER(entry, struct source, link);
         struct fab_waitable *waitable = &source->waitable;
 
@@ -318,8 +315,7 @@ static int report(struct fab_waiter *waiter, void **ready, size_t capacity)
     size_t count = 0;
 
     fab_list_init(&reported);
-    FAB_LIST_EACH(entry, &waiter->sources)
-    {
+    FAB_LIST_EACH (entry, &waiter->sources) {
         struct source *source = FAB_CONTAINER(entry, struct source, link);
 
         if (source->ready && count < capacity) {
@@ -329,8 +325,7 @@ static int report(struct fab_waiter *waiter, void **ready, size_t capacity)
             fab_list_append(&reported, entry);
         }
     }
-    FAB_LIST_EACH(entry, &reported)
-    {
+    FAB_LIST_EACH (entry, &reported) {
         fab_list_append(&waiter->sources, entry);
     }
     return (int) count;

@@ -54,13 +54,13 @@ static int copy_on_stream(int to_device, int from_device, void *to, const void *
 
 static int create_stream(int device, opal_accelerator_stream_t **stream)
 {
-    *stream = (opal_accelerator_stream_t *) OBJ_NEW(opal_object_t);
+    *stream = OBJ_NEW(opal_accelerator_stream_t);
     return OPAL_SUCCESS;
 }
 
 static int create_event(int device, opal_accelerator_event_t **event)
 {
-    *event = (opal_accelerator_event_t *) OBJ_NEW(opal_object_t);
+    *event = OBJ_NEW(opal_accelerator_event_t);
     return OPAL_SUCCESS;
 }
 

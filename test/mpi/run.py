@@ -103,7 +103,7 @@ def select_tests(options, build):
 def show_jobs(folder, everything):
     if not (folder / "commands").exists():
         return
-    lines = (folder / "output").read_text(errors="replace").splitlines()
+    lines = (folder / "output").read_text(errors="replace").replace("\0", "").splitlines()
     if len(lines) > SHOWN_LINES and not everything:
         lines = [*lines[: SHOWN_LINES // 2], "...", *lines[-SHOWN_LINES // 2 :]]
     for line in lines:

@@ -53,6 +53,9 @@ int main(void)
 
     for (int round = 0; round < ROUNDS; round++) {
         describe_step("session %d", round);
+        if (round > 0 && rank == 0) {
+            tell_runner("starting session %d", round);
+        }
         if (round == WARM_ROUNDS) {
             descriptors = descriptor_count();
             heap = heap_bytes();

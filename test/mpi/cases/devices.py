@@ -22,6 +22,6 @@ def device_messages(job):
     with_accelerator(job).run_scenarios("device_messages")
 
 
-@case(least_ompi=5, portable=True, quick=on("mixed", "3on2"), full=on("tcp-rdm rxm", "2on2"))
+@case(least_ompi=5, quick=on("mixed", "3on2"), full=on("tcp-rdm rxm", "2on2"))
 def device_origin(job):
     with_accelerator(job).run_scenarios("device_origin")

@@ -18,7 +18,7 @@ from runner.transports import TRANSPORTS, Layout, Transport
 CLUSTER = Path(__file__).resolve().parents[2] / "rig" / "cluster"
 NO_NAMESPACES = 77
 GRACE_SECONDS = 5
-CRASH = re.compile(r"^.*(\*\*\* Process received signal|exited on signal|^strict: ).*", re.M)
+CRASH = re.compile(r"^.*(\*\*\* Process received signal|Caught signal|exited on signal|^strict: ).*", re.M)
 
 
 @dataclass(frozen=True)
@@ -112,7 +112,7 @@ class Job:
         with (self.folder / "output").open("w+", errors="replace") as log:
             status = subprocess.call(words, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
             log.seek(0)
-            output = Output(status, log.read())
+            output = Output(status, log.read().replace("\0", ""))
         if status == NO_NAMESPACES and output.lines("cluster: "):
             raise Skip(output.text.strip())
         in_time = time.monotonic() - start < self.seconds
@@ -132,7 +132,8 @@ class Job:
         plugin = [self.build.plugin.parent] if self.transport.has_plugin else []
         folders = ":".join(map(str, [*plugin, *self.components, "SYS_DEFAULT"]))
         return [
-            f"OMPI_MCA_mca_base_component_path={folders}",
+            # The long name, as Open MPI 5 hands the short one to PMIx too, which complains.
+            f"OMPI_MCA_opal_mca_base_component_path={folders}",
             # The ranks may outnumber the cores.
             "OMPI_MCA_mpi_yield_when_idle=1",
         ]

@@ -61,6 +61,10 @@ static void send_between(const struct pair *pair, start_send_fn *start, size_t s
 
 PAIR_SCENARIO(device_messages, TWO_SIDED)
 {
+    /* Open MPI's own self and sm dereference the pointer. */
+    if (pair->path == OTHER_BTL && pair->distance != OTHER_HOST) {
+        return;
+    }
     for (size_t i = 0; i < 2 * COUNT_OF(sizes); i++) {
         start_send_fn *start = i % 2 ? MPI_Issend : MPI_Isend;
 

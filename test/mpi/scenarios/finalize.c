@@ -11,7 +11,6 @@ enum {
 };
 enum {
     SMALL = 100,
-    MEDIUM = 20000,
     LARGE = 150000
 };
 
@@ -63,7 +62,10 @@ static int send_and_forget(const void *data, int count, MPI_Datatype type, int t
 
 JOB_SCENARIO(last_send, FINAL)
 {
-    send_and_leave(MPI_Send, MEDIUM);
+    /* MPI_Send must return before the receives are posted, so every BTL has to send eagerly. */
+    bool all_ours = job.route[SAME_HOST] != OTHER_BTL;
+
+    send_and_leave(MPI_Send, all_ours ? btl_parameter("eager_limit") / 2 : SMALL);
 }
 
 JOB_SCENARIO(last_freed_request, FINAL)

@@ -11,6 +11,7 @@
 #define TX_CAPS (FI_MSG | FI_RMA | FI_SEND | FI_READ | FI_WRITE)
 #define RX_CAPS (FI_MSG | FI_RMA | FI_RECV | FI_REMOTE_READ | FI_REMOTE_WRITE)
 #define REACH (FI_LOCAL_COMM | FI_REMOTE_COMM)
+#define ALL_CAPS (TX_CAPS | FI_RECV | FI_REMOTE_READ | FI_REMOTE_WRITE | REACH)
 
 /* A copy of the hints with every part present, so that each check is a plain comparison. */
 struct wishes {
@@ -60,8 +61,7 @@ static bool offers_enough(const struct wishes *wish, const struct strict_profile
 
 static bool asks_too_much(const struct wishes *wish, const struct strict_profile *profile)
 {
-    return (wish->caps & ~(TX_CAPS | RX_CAPS | REACH))
-           || ((wish->tx.msg_order | wish->rx.msg_order) & ~profile->order)
+    return (wish->caps & ~ALL_CAPS) || ((wish->tx.msg_order | wish->rx.msg_order) & ~profile->order)
            || wish->tx.inject_size > STRICT_INJECT_SIZE || wish->tx.iov_limit > STRICT_IOV_LIMIT
            || wish->rx.iov_limit > STRICT_IOV_LIMIT || wish->tx.rma_iov_limit > STRICT_IOV_LIMIT
            || wish->ep.max_msg_size > profile->max_message || wish->domain.cq_data_size > 0
@@ -127,7 +127,7 @@ static struct fi_info *describe(uint32_t version, const struct wishes *wish, con
     if (!info) {
         strict_breach("internal", "no memory for an fi_info");
     }
-    info->caps = TX_CAPS | RX_CAPS | REACH;
+    info->caps = ALL_CAPS;
     info->mode = profile->mode_required | profile->mode_imposed;
     info->addr_format = profile->addr_format;
     describe_queues(info, wish);

@@ -119,7 +119,7 @@ uint64_t strict_memlock_limit(void)
 /* SplitMix64, whose state is a plain counter that threads can share. */
 uint64_t strict_random(void)
 {
-    uint64_t bits = random_state += 0x9e3779b97f4a7c15U;
+    uint64_t bits = atomic_fetch_add(&random_state, 0x9e3779b97f4a7c15U);
 
     bits = (bits ^ (bits >> 30)) * 0xbf58476d1ce4e5b9U;
     bits = (bits ^ (bits >> 27)) * 0x94d049bb133111ebU;

@@ -153,8 +153,8 @@ static void injects_are_refused_at_times_and_keep_only_the_promised_order(void)
         for (size_t i = 0; i < CONTEXTS; i++) {
             post_receive(i, 1, &far.contexts[i]);
         }
-        for (unsigned char i = 0; i < CONTEXTS; i++) {
-            while (fi_inject(near.ep, &i, 1, near.peer) == -FI_EAGAIN) {
+        for (size_t i = 0; i < CONTEXTS; i++) {
+            while (fi_inject(near.ep, &(unsigned char){i}, 1, near.peer) == -FI_EAGAIN) {
                 refusals++;
                 poll_both();
             }
