@@ -52,6 +52,12 @@ void fab_close(struct fab_transport *transport);
 /* Returns the number of events handled. */
 int fab_progress(struct fab_transport *transport);
 
+/*
+ * With settings.progress_thread, lets the transport's own thread run callbacks, or waits until it
+ * has stopped doing so. It starts out stopped. Not for use inside a callback.
+ */
+void fab_run_in_background(struct fab_transport *transport, bool running);
+
 struct fab_properties {
     bool hardware;            /* the network provider drives a NIC of its own */
     bool costly_registration; /* registering pins pages, so a cache pays */

@@ -102,6 +102,23 @@ static bool parse_peer_timeout(struct fab_settings *settings, const char *value)
     return true;
 }
 
+static bool parse_wait(struct fab_settings *settings, const char *value)
+{
+    static const char *const names[] = {"spin", "adaptive", NULL};
+    size_t choice;
+
+    if (!fab_parse_choice(value, names, &choice)) {
+        return false;
+    }
+    settings->adaptive_wait = choice == 1;
+    return true;
+}
+
+static bool parse_progress_thread(struct fab_settings *settings, const char *value)
+{
+    return fab_parse_switch(value, &settings->progress_thread);
+}
+
 static bool parse_report(struct fab_settings *settings, const char *value)
 {
     return fab_parse_switch(value, &settings->report);
@@ -140,6 +157,13 @@ const struct fab_parameter fab_parameters[FAB_PARAMETER_COUNT] = {
      "Seconds of silence after which a peer counts as lost. 0 never gives up, which suits a "
      "debugger",
      "a number of seconds from 0 to 1000000", parse_peer_timeout},
+    {"wait", "spin", 2,
+     "What a rank does while it waits in MPI: spin, or adaptive, which goes on to yield and then "
+     "to sleep",
+     "spin or adaptive", parse_wait},
+    {"progress_thread", "0", 2,
+     "Whether a thread moves transfers along while the application is outside MPI", "1 or 0",
+     parse_progress_thread},
     {"report", "0", 2, "Whether to print the route at the start and the counters at the end",
      "1 or 0", parse_report},
 };

@@ -28,6 +28,8 @@ struct fab_settings {
     bool batch;
     size_t window;
     fab_time peer_timeout; /* 0 never gives up */
+    bool adaptive_wait;
+    bool progress_thread;
     bool report;
 };
 
@@ -40,7 +42,7 @@ struct fab_parameter {
     bool (*parse)(struct fab_settings *settings, const char *value);
 };
 
-enum { FAB_PARAMETER_COUNT = 10 };
+enum { FAB_PARAMETER_COUNT = 12 };
 
 extern const struct fab_parameter fab_parameters[FAB_PARAMETER_COUNT];
 
