@@ -8,11 +8,13 @@ test_mpi_libsupport_la_SOURCES = \
     test/mpi/support/buffer.c test/mpi/support/buffer.h \
     test/mpi/support/check.c test/mpi/support/check.h \
     test/mpi/support/counters.c test/mpi/support/counters.h \
+    test/mpi/support/cues.c test/mpi/support/cues.h \
     test/mpi/support/job.c test/mpi/support/job.h \
     test/mpi/support/resources.c test/mpi/support/resources.h \
     test/mpi/support/traffic.c test/mpi/support/traffic.h
 
-mpi_test_binaries = test/mpi/run_scenarios test/mpi/sessions test/mpi/tool_interface
+mpi_test_binaries = test/mpi/run_scenarios test/mpi/sessions test/mpi/tool_interface \
+    test/mpi/without_cma
 check_PROGRAMS += $(mpi_test_binaries)
 
 test_mpi_run_scenarios_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_CFLAGS)
@@ -24,6 +26,7 @@ test_mpi_run_scenarios_SOURCES = \
     test/mpi/scenarios/contention.c \
     test/mpi/scenarios/datatypes.c \
     test/mpi/scenarios/device.c \
+    test/mpi/scenarios/faults.c \
     test/mpi/scenarios/finalize.c \
     test/mpi/scenarios/large.c \
     test/mpi/scenarios/links.c \
@@ -31,8 +34,11 @@ test_mpi_run_scenarios_SOURCES = \
     test/mpi/scenarios/modes.c \
     test/mpi/scenarios/processes.c \
     test/mpi/scenarios/put_get.c \
+    test/mpi/scenarios/routes.c \
     test/mpi/scenarios/shapes.c test/mpi/scenarios/shapes.h \
     test/mpi/scenarios/sizes.c \
+    test/mpi/scenarios/steady.c \
+    test/mpi/scenarios/survivors.c \
     test/mpi/scenarios/threads.c \
     test/mpi/scenarios/window.c test/mpi/scenarios/window.h
 
@@ -44,6 +50,9 @@ test_mpi_tool_interface_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_CFLAGS)
 test_mpi_tool_interface_LDADD = test/mpi/libsupport.la
 test_mpi_tool_interface_SOURCES = test/mpi/tool_interface.c
 
+test_mpi_without_cma_LDADD = test/mpi/libsupport.la
+test_mpi_without_cma_SOURCES = test/mpi/without_cma.c
+
 # Without -rpath, libtool would make an archive of a module that is never installed.
 check_LTLIBRARIES += test/mpi/mca_accelerator_mock.la
 test_mpi_mca_accelerator_mock_la_CPPFLAGS = $(AM_CPPFLAGS) $(OPAL_CFLAGS)
@@ -54,21 +63,30 @@ test_mpi_mca_accelerator_mock_la_SOURCES = test/mpi/mock_accelerator.c test/mpi/
 EXTRA_DIST += \
     test/mpi/cases/__init__.py \
     test/mpi/cases/devices.py \
+    test/mpi/cases/faults.py \
     test/mpi/cases/life_cycle.py \
+    test/mpi/cases/limits.py \
     test/mpi/cases/links.py \
     test/mpi/cases/messages.py \
+    test/mpi/cases/networks.py \
     test/mpi/cases/one_sided.py \
+    test/mpi/cases/rails.py \
+    test/mpi/cases/scale.py \
+    test/mpi/cases/strangers.py \
     test/mpi/cases/symbols.py \
     test/mpi/cases/threads.py \
     test/mpi/cases/two_sided.py \
+    test/mpi/hosts.sh \
     test/mpi/run.py \
     test/mpi/runner/__init__.py \
     test/mpi/runner/build.py \
+    test/mpi/runner/hosts.py \
     test/mpi/runner/job.py \
     test/mpi/runner/outcomes.py \
     test/mpi/runner/registry.py \
     test/mpi/runner/sanitizers.py \
-    test/mpi/runner/transports.py
+    test/mpi/runner/transports.py \
+    test/mpi/stranger.py
 
 # Each target takes run.py's options: make check-mpi MPI_FLAGS='--case sizes --transport rxm'
 RUN_MPI_TESTS = $(PYTHON) -B $(srcdir)/test/mpi/run.py --mpirun '$(MPIRUN)' \

@@ -1,0 +1,246 @@
+# SPDX-License-Identifier: BSD-3-Clause
+"""Faults that a job rides out, and those that end it with an explanation."""
+
+from runner.hosts import (
+    expect_explained_failure,
+    expect_explanation,
+    expect_no_warning,
+    in_shell,
+    scripted,
+    total,
+    warnings,
+)
+from runner.outcomes import expect
+from runner.registry import case, on
+
+TWO_HOSTS = on("mixed", "2on2")
+TWO_EACH = on("mixed", "4on2")
+CONNECTIONLESS = on("tcp-rdm", "2on2")
+
+PEER_TIMEOUT = 2
+IMPATIENT = {"btl_fabric_peer_timeout": str(PEER_TIMEOUT)}
+# For moving to another rail, and for ending the job once peer_timeout is over.
+GRACE_MILLISECONDS = 5000
+RESETS = 100
+
+IN_TRAFFIC = 'start_job "$@"; await_traffic'
+WHEN_READY = 'start_job "$@"; await_cue ready'
+LOST_PEER = (
+    r"^rank (0 on h1 lost rank 1 on h2|1 on h2 lost rank 0 on h1) "
+    r"\(provider \S+, over eth0 \(10\.0\.0\.[12]\)\): .+\. .+"
+)
+
+
+def ride_out(job, script, **rig):
+    job = scripted(job, IN_TRAFFIC, script, "end_traffic", **rig)
+    return job.run_scenarios("steady_traffic")
+
+
+@case(portable=True, seconds=40, quick=TWO_HOSTS, full=CONNECTIONLESS)
+def outage(job):
+    job = job.but({"btl_fabric_peer_timeout": "10"})
+    expect_no_warning(ride_out(job, "partition eth0; sleep 3; heal eth0"))
+
+
+@case(seconds=40, full=TWO_HOSTS)
+def outage_of_both_rails(job):
+    job = job.but({"btl_fabric_peer_timeout": "20"})
+    ride_out(job, "partition eth0; partition eth1; sleep 6; heal eth0; heal eth1", rails=2)
+
+
+@case(seconds=40, full=TWO_HOSTS)
+def outage_while_connecting(job):
+    script = 'partition eth0; give_cue go; sleep 3; heal eth0; wait "$job"'
+    job = scripted(job.but({"btl_fabric_peer_timeout": "10"}), WHEN_READY, script)
+    job.run_scenarios("paused", "first_contact")
+
+
+def expect_resets_survived(job, rails):
+    """The hosts take turns, and so do the rails."""
+    script = f"""
+        for i in $(seq {RESETS}); do
+            reset_connections h$((1 + i % 2)) 10.0.$((i / 2 % {rails})).$((2 - i % 2))
+            await_traffic
+        done
+    """
+    output = ride_out(job, script, rails=rails)
+    lost = total(output, "links_lost")
+    expect(lost >= RESETS, f"{RESETS} resets, but only {lost} links were lost")
+    expect(total(output, "packets_resent") > 0, "no packet was sent again")
+
+
+@case(seconds=120, quick=TWO_HOSTS, full=TWO_EACH, address=TWO_HOSTS)
+def resets(job):
+    expect_resets_survived(job, rails=1)
+
+
+@case(seconds=40, full=CONNECTIONLESS)
+def reset_without_connections(job):
+    """A connectionless link need not survive, but must not hang or lose data in silence."""
+    script = "reset_connections h1 10.0.0.2; sleep 1; give_cue stop; start_clock; await_end"
+    job = scripted(job.but(IMPATIENT), IN_TRAFFIC, script)
+    output = job.start("run_scenarios", "steady_traffic")
+    if output.status != 0:
+        expect_explanation(job, output, LOST_PEER)
+
+
+def rail_dies(name, fault, dead, alive, **suites):
+    @case(name, seconds=40, **suites)
+    def _(job):
+        script = f"{fault}; start_clock; await_traffic; read_clock stall; sleep 1"
+        output = ride_out(job, script, rails=2, management=True)
+        stall = output.measured("stall")
+        expect(stall <= GRACE_MILLISECONDS, f"the traffic stood still for {stall} ms")
+        told = output.lines(
+            r"btl/fabric: warning: rank \d+ on (\S+) lost its link to rank \d+ on \S+ "
+            rf"over {dead} \(.*\), and carries on over {alive} \("
+        )
+        expect(told, f"no warning says that {alive} took over from {dead}")
+        expect(len(set(told)) == len(warnings(output)), "a host warned more than once")
+
+
+rail_dies("first_rail_silent", "partition eth0", "eth0", "eth1", quick=TWO_HOSTS, full=TWO_EACH)
+rail_dies("second_rail_silent", "partition eth1", "eth1", "eth0", full=TWO_HOSTS)
+rail_dies("first_rail_down", "ip -n h1 link set eth0 down", "eth0", "eth1", full=TWO_HOSTS)
+rail_dies(
+    "second_rail_down",
+    "ip -n h2 link set eth1 down; reset_connections h1 10.0.1.2",
+    "eth1",
+    "eth0",
+    quick=TWO_HOSTS,
+    address=TWO_HOSTS,
+)
+
+
+def not_lost(name, *scenarios, **suites):
+    @case(name, portable=True, seconds=40, **suites)
+    def _(job):
+        output = job.but(IMPATIENT | {"btl_fabric_report": "1"}).run_scenarios(*scenarios)
+        expect_no_warning(output)
+        expect(total(output, "links_lost") == 0, "a link to a healthy peer was given up")
+
+
+not_lost("peer_computes", "all_to_all", "absent_receiver", quick=TWO_EACH, full=CONNECTIONLESS)
+not_lost("peer_computes_first", "absent_receiver", full=TWO_EACH + CONNECTIONLESS)
+not_lost("all_compute", "all_absent", full=TWO_EACH)
+not_lost("peer_finalizes_late", "late_finalize", full=TWO_EACH)
+
+
+@case(portable=True, seconds=40, full=TWO_HOSTS)
+def peer_in_debugger(job):
+    job = job.but({"btl_fabric_peer_timeout": "0"})
+    expect_no_warning(ride_out(job, "signal_rank STOP 1; sleep 6; signal_rank CONT 1"))
+
+
+def expect_timely_end(output):
+    took = output.measured("milliseconds_to_end")
+    limit = PEER_TIMEOUT * 1000 + GRACE_MILLISECONDS
+    expect(took <= limit, f"the job ended {took} ms after the fault, not within {limit}")
+
+
+def with_fault(job, moment, fault):
+    return scripted(job.but(IMPATIENT), moment, fault, "start_clock; give_cue go; await_end")
+
+
+def peer_lost(name, fault, scenario, **suites):
+    @case(name, seconds=30, **suites)
+    def _(job):
+        job = with_fault(job, IN_TRAFFIC if scenario == "steady_traffic" else WHEN_READY, fault)
+        # A shell that outlives its rank keeps the launcher from ending the job for the plugin.
+        job = in_shell(job, '"$@"; status=$?; [ $status != 137 ] || sleep 60; exit $status')
+        expect_timely_end(expect_explained_failure(job, LOST_PEER, scenario))
+
+
+PARTITION, DEATH, FREEZE = "partition eth0", "signal_rank KILL 1", "signal_rank STOP 1"
+EITHER_KIND = TWO_HOSTS + CONNECTIONLESS
+peer_lost("partition_connecting", PARTITION, "lost_while_connecting", full=EITHER_KIND)
+peer_lost("partition_sending", PARTITION, "steady_traffic", quick=TWO_HOSTS, full=CONNECTIONLESS)
+peer_lost("partition_receiving", PARTITION, "lost_while_receiving", full=EITHER_KIND)
+peer_lost("death_connecting", DEATH, "lost_while_connecting", full=TWO_HOSTS)
+peer_lost("death_sending", DEATH, "steady_traffic", full=EITHER_KIND)
+peer_lost("death_receiving", DEATH, "lost_while_receiving", quick=TWO_HOSTS)
+peer_lost("freeze_receiving", FREEZE, "lost_while_receiving", full=TWO_HOSTS)
+
+
+@case(seconds=30, quick=TWO_HOSTS, full=CONNECTIONLESS)
+def partition_in_finalize(job):
+    job = with_fault(job, WHEN_READY, PARTITION)
+    output = job.start("run_scenarios", "lost_in_finalize")
+    expect_explanation(job, output, LOST_PEER)
+    expect_timely_end(output)
+
+
+@case(portable=True, seconds=30, full=TWO_HOSTS)
+def death_in_finalize(job):
+    """MPI_Finalize waits for the launcher, so here the launcher has to see the death."""
+    job = with_fault(in_shell(job, '"$@"; exit'), WHEN_READY, DEATH)
+    output = job.start("run_scenarios", "lost_in_finalize")
+    expect(output.status != 0, "the job succeeded")
+    expect_timely_end(output)
+
+
+def expect_survivors(job, script):
+    under_ulfm = 'mpirun=$1; shift; set -- "$mpirun" --with-ft ulfm "$@"'
+    job = scripted(job.but(IMPATIENT), under_ulfm, WHEN_READY, script, 'wait "$job"')
+    output = job.start("run_scenarios", "survivors")
+    survivors = sorted(map(int, output.lines(r"test: rank (\d+) survived$")))
+    expect(survivors == [0, 1, 2], f"only ranks {survivors} survived")
+    return output
+
+
+@case(portable=True, least_ompi=5, seconds=40, full=TWO_EACH)
+def ulfm_death(job):
+    expect_survivors(job, "signal_rank KILL 3; give_cue go")
+
+
+@case(least_ompi=5, seconds=40, quick=TWO_EACH)
+def ulfm_freeze(job):
+    """Only the plugin can tell that the rank is gone."""
+    script = "signal_rank STOP 3; give_cue go; await_cue survived; signal_rank KILL 3"
+    expect_explanation(job, expect_survivors(job, script), r"lost rank 3 on h2 \(")
+
+
+def differently_on_h2(job, **settings):
+    exports = " ".join(f"OMPI_MCA_btl_fabric_{name}='{value}'" for name, value in settings.items())
+    return in_shell(job, f'[ "$(hostname)" != h2 ] || export {exports}; exec "$@"')
+
+
+@case(seconds=30, quick=TWO_HOSTS)
+def mismatched_link_kinds(job):
+    job = differently_on_h2(job, endpoint="rdm")
+    expect_explained_failure(job, "btl_fabric_endpoint", "all_pairs")
+
+
+@case(seconds=30, full=CONNECTIONLESS)
+def mismatched_providers(job):
+    job = differently_on_h2(job, provider="tcp;ofi_rxm")
+    expect_explained_failure(job, "tcp;ofi_rxm.*btl_fabric_provider", "all_pairs")
+
+
+@case(seconds=40, full=TWO_HOSTS)
+def harmless_mismatches(job):
+    job = differently_on_h2(job, window="128k", batch="0", max_rails="1", peer_timeout="1000")
+    job = job.but(IMPATIENT, rig=("--rails", "2"))
+    job.run_scenarios("all_pairs", "first_contact", "absent_receiver")
+
+
+def leaves_no_file(name, ending, **suites):
+    @case(name, seconds=30, **suites)
+    def _(job):
+        script = f"""
+            [ "$(shm_files)" ] || give_up "the job has no file in /dev/shm"
+            {ending}
+            ! wait "$job" || give_up "the job succeeded"
+            # The daemons may outlive mpirun by a moment.
+            for _ in $(seq 50); do [ -z "$(shm_files)" ] || sleep 0.1; done
+            shm_files | sed "s/^/left: /"
+        """
+        job = scripted(in_shell(job, '"$@"; exit'), WHEN_READY, script)
+        output = job.start("run_scenarios", "aborted")
+        expect(output.status == 0, "".join(output.lines("FAILED on .*")))
+        expect(not output.lines("left: "), f"the job left {output.lines('left: (.*)')}")
+
+
+leaves_no_file("killed_ranks", "for i in 0 3; do signal_rank KILL $i; done", quick=TWO_EACH)
+leaves_no_file("aborted_job", "give_cue go", full=TWO_EACH)
+leaves_no_file("cancelled_job", 'kill -s TERM "$job"', full=TWO_EACH)

@@ -1,0 +1,76 @@
+# SPDX-License-Identifier: BSD-3-Clause
+"""Hosts that are short of something: the job falls back, or the error names the limit."""
+
+from dataclasses import replace
+
+from runner.hosts import expect_explained_failure, scripted, wrapped
+from runner.registry import case, on
+
+from cases import STRICT
+
+MIB = 1024 * 1024
+TWO_HOSTS = on("mixed", "2on2")
+DESCRIPTOR_LIMIT = r"ulimit -n"
+
+
+def with_shm_of(job, size):
+    return scripted(
+        job,
+        f"for host in h1 h2; do mount -n -o remount,size={size} /run/cluster/$host/shm; done",
+        '"$@"',
+    )
+
+
+def expect_network_between_neighbours(job):
+    transport = replace(job.transport, paths=("self", "network", "network"))
+    job.but(transport=transport).run_scenarios("all_pairs", "first_contact")
+
+
+@case(quick=on("mixed", "4on2"))
+def shm_of_1_mib(job):
+    expect_network_between_neighbours(with_shm_of(job, "1m"))
+
+
+# The shm provider wants 16 MiB for each rank.
+@case(full=on("mixed", "10on2"))
+def shm_of_64_mib(job):
+    expect_network_between_neighbours(with_shm_of(job, "64m"))
+
+
+@case(quick=on("mixed", "2on1"), full=on("mixed", "4on2"))
+def cross_process_reads_denied(job):
+    job = wrapped(job, job.build.file("test/mpi/without_cma"))
+    job.run_scenarios("all_pairs", "first_contact", "rma_flush", "completion_is_visibility")
+
+
+@case(seconds=30, full=TWO_HOSTS)
+def too_few_descriptors_to_listen(job):
+    job = scripted(job, '"$@"', rails=60)
+    expect_explained_failure(wrapped(job, "prlimit", "--nofile=60"), DESCRIPTOR_LIMIT, "all_pairs")
+
+
+@case(seconds=30, quick=TWO_HOSTS)
+def too_few_descriptors_to_call(job):
+    job = job.but({"btl_fabric_peer_timeout": "2"})
+    expect_explained_failure(job, DESCRIPTOR_LIMIT, "caller_without_descriptors")
+
+
+@case(seconds=30, full=TWO_HOSTS)
+def too_few_descriptors_to_answer(job):
+    job = job.but({"btl_fabric_peer_timeout": "2"})
+    expect_explained_failure(job, DESCRIPTOR_LIMIT, "listener_without_descriptors")
+
+
+def with_memlock(job, size):
+    return job.but(environment={"FABRIC_STRICT_MEMLOCK": size})
+
+
+@case(strict=on(STRICT, "2on2"))
+def memlock_below_a_message(job):
+    """The plugin's pools fit, but none of the messages does."""
+    with_memlock(job, 8 * MIB).run_scenarios("large_stream", "rma_flush")
+
+
+@case(seconds=30, strict=on("strict-efa", "2on2"))
+def memlock_below_the_pools(job):
+    expect_explained_failure(with_memlock(job, 64 * 1024), "ulimit -l", "all_pairs")

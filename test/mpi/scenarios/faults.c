@@ -1,0 +1,132 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* States in which a fault can find a job. The last rank is the one that is lost, or seems so. */
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "test/mpi/scenarios/scenario.h"
+#include "test/mpi/support/cues.h"
+
+/* The cases set peer_timeout to half of the absence. */
+enum {
+    ABSENCE_SECONDS = 4,
+    BACKLOG = 200
+};
+
+static int last_rank(void)
+{
+    return job.size - 1;
+}
+
+JOB_SCENARIO(paused, TWO_SIDED)
+{
+    pause_for_script();
+}
+
+JOB_SCENARIO(lost_while_connecting, TWO_SIDED)
+{
+    pause_for_script();
+    if (job.rank == 0) {
+        MPI_Ssend(NULL, 0, MPI_BYTE, last_rank(), 0, MPI_COMM_WORLD);
+        CHECK(false, "a send that nobody received has returned");
+    }
+}
+
+JOB_SCENARIO(lost_while_receiving, TWO_SIDED)
+{
+    exchange_with_all(8);
+    pause_for_script();
+    if (job.rank == 0) {
+        MPI_Recv(NULL, 0, MPI_BYTE, last_rank(), 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+        CHECK(false, "a receive that nobody sent to has returned");
+    }
+}
+
+JOB_SCENARIO(lost_in_finalize, FINAL)
+{
+    exchange_with_all(8);
+    pause_for_script();
+    if (job.rank == 0) {
+        MPI_Send(NULL, 0, MPI_BYTE, last_rank(), 0, MPI_COMM_WORLD);
+    }
+}
+
+JOB_SCENARIO(aborted, TWO_SIDED)
+{
+    exchange_with_all(8);
+    pause_for_script();
+    if (job.rank == last_rank()) {
+        MPI_Abort(MPI_COMM_WORLD, EXIT_FAILURE);
+    }
+}
+
+static size_t size_in_backlog(int tag)
+{
+    return tag == 0 ? MIB : 32 * KIB;
+}
+
+/* The others send the last rank more than its window and its buffers hold, while it is away. */
+JOB_SCENARIO(absent_receiver, TWO_SIDED)
+{
+    struct message messages[BACKLOG];
+
+    if (job.rank != last_rank()) {
+        for (int tag = 0; tag < BACKLOG; tag++) {
+            messages[tag] = start_send(MPI_Isend, last_rank(), tag, size_in_backlog(tag));
+        }
+        finish_all(messages, BACKLOG);
+        return;
+    }
+    sleep(ABSENCE_SECONDS);
+    for (int peer = 0; peer < last_rank(); peer++) {
+        for (int tag = 0; tag < BACKLOG; tag++) {
+            messages[tag] = start_receive(peer, tag, size_in_backlog(tag));
+        }
+        finish_all(messages, BACKLOG);
+    }
+}
+
+/* Nobody listens for a while, which must not count as the others' silence. */
+JOB_SCENARIO(all_absent, TWO_SIDED)
+{
+    exchange_with_all(8);
+    sleep(ABSENCE_SECONDS);
+    exchange_with_all(200 * KIB);
+}
+
+/* The last rank stays for longer than peer_timeout after the others have said goodbye. */
+JOB_SCENARIO(late_finalize, FINAL)
+{
+    exchange_with_all(8);
+    for (double start = MPI_Wtime();
+         job.rank == last_rank() && MPI_Wtime() - start < ABSENCE_SECONDS;) {
+        idle();
+    }
+}
+
+/* Lowers the descriptor limit of one rank to what it has, before rank 0 calls the last. */
+static void call_without_descriptors(int starved)
+{
+    if (job.rank == starved) {
+        int lowest_free = dup(STDOUT_FILENO);
+        struct rlimit limit = {(rlim_t) lowest_free, (rlim_t) lowest_free};
+
+        CHECK(lowest_free >= 0 && close(lowest_free) == 0 && setrlimit(RLIMIT_NOFILE, &limit) == 0,
+              "cannot lower the descriptor limit");
+    }
+    meet();
+    if (job.rank == 0) {
+        MPI_Ssend(NULL, 0, MPI_BYTE, last_rank(), 0, MPI_COMM_WORLD);
+    } else if (job.rank == last_rank()) {
+        MPI_Recv(NULL, 0, MPI_BYTE, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    }
+}
+
+JOB_SCENARIO(caller_without_descriptors, TWO_SIDED)
+{
+    call_without_descriptors(0);
+}
+
+JOB_SCENARIO(listener_without_descriptors, TWO_SIDED)
+{
+    call_without_descriptors(last_rank());
+}
