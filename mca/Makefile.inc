@@ -1,0 +1,31 @@
+# SPDX-License-Identifier: BSD-3-Clause
+# The plugin: Open MPI's side, linked with the transport.
+
+component_LTLIBRARIES += mca/mca_btl_fabric.la
+
+mca_mca_btl_fabric_la_SOURCES = \
+    mca/btl_fabric.h \
+    mca/compat.h \
+    mca/component.c \
+    mca/messages.c \
+    mca/params.c \
+    mca/procs.c \
+    mca/rdma.c \
+    mca/registration.c \
+    mca/report.c \
+    mca/send.c \
+    mca/spelling.c
+
+# Open MPI takes any file in mca/.libs whose name starts with mca_ for a plugin, even an object.
+mca_mca_btl_fabric_la_SHORTNAME = fabric
+
+# OPAL's inline free lists swap 16 bytes at once.
+WIDE_ATOMICS_x86_64 = -mcx16
+mca_mca_btl_fabric_la_CFLAGS = $(AM_CFLAGS) $(OPAL_CFLAGS) $(LIBFABRIC_CFLAGS) \
+    $(WIDE_ATOMICS_$(host_cpu)) -fvisibility=hidden
+mca_mca_btl_fabric_la_LIBADD = btl_fabric/libtransport.la $(OPAL_LIBS)
+
+# now: a function that the host lacks fails the load, and not the running job.
+# nodelete: the count of MPI sessions outlives each of them.
+mca_mca_btl_fabric_la_LDFLAGS = -module -avoid-version -shared -Wl,-z,now -Wl,-z,nodelete \
+    -export-symbols-regex '^mca_btl_fabric_component$$'

@@ -1,0 +1,270 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The component and its module, from loading to finalizing. */
+#include "mca/btl_fabric.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "opal/mca/btl/base/base.h"
+#include "opal/util/argv.h"
+#include "opal/util/output.h"
+
+#include "btl_fabric/log.h"
+
+/* Above the other BTLs for NICs, and below Open MPI's shared memory. */
+enum {
+    HARDWARE_EXCLUSIVITY = 2 * MCA_BTL_EXCLUSIVITY_DEFAULT
+};
+
+struct mca_btl_fabric_module mca_btl_fabric;
+
+void mca_btl_fabric_run_in_background(bool running)
+{
+    if (mca_btl_fabric.settings.progress_thread && mca_btl_fabric.in_background != running) {
+        mca_btl_fabric.in_background = running;
+        fab_run_in_background(mca_btl_fabric.transport, running);
+    }
+}
+
+/* ob1 calls this once it is ready for messages, and again for each job that it connects to. */
+static int register_error(mca_btl_base_module_t *btl, mca_btl_base_module_error_cb_fn_t callback)
+{
+    (void) btl;
+    if (mca_btl_fabric.error_callback == NULL) {
+        mca_btl_fabric.error_callback = callback;
+        mca_btl_fabric_report_routes();
+        mca_btl_fabric_run_in_background(true);
+    }
+    return OPAL_SUCCESS;
+}
+
+/* In 5.0, PMIx and most of OPAL are gone by now. */
+static int finalize(mca_btl_base_module_t *btl)
+{
+    struct fab_transport *transport = mca_btl_fabric.transport;
+
+    (void) btl;
+    if (transport == NULL) {
+        return OPAL_SUCCESS;
+    }
+    if (mca_btl_fabric.requested && mca_btl_fabric.error_callback == NULL
+        && mca_btl_fabric.host.name.rank == 0) {
+        fab_log(&mca_btl_fabric.host, FAB_LOG_ALWAYS,
+                "warning: this job's messages did not use fabric, because Open MPI chose a PML "
+                "that has no BTLs; add --mca pml ob1");
+    }
+    mca_btl_fabric_run_in_background(false);
+    fab_drain(transport);
+    mca_btl_fabric_report_totals();
+    mca_btl_fabric_registration_drop_cache();
+
+    mca_btl_fabric.transport = NULL;
+    mca_btl_fabric.self = NULL;
+    mca_btl_fabric.error_callback = NULL;
+    fab_close(transport);
+
+    /* Last, since the transport may have held on to their items. */
+    mca_btl_fabric_registration_close();
+    mca_btl_fabric_rdma_close();
+    mca_btl_fabric_send_close();
+    return OPAL_SUCCESS;
+}
+
+static const mca_btl_base_module_t module_functions = {
+    .btl_component = &mca_btl_fabric_component,
+    .btl_add_procs = mca_btl_fabric_add_procs,
+    .btl_del_procs = mca_btl_fabric_del_procs,
+    .btl_finalize = finalize,
+    .btl_alloc = mca_btl_fabric_alloc,
+    .btl_free = mca_btl_fabric_free,
+    .btl_prepare_src = mca_btl_fabric_prepare_src,
+    .btl_send = mca_btl_fabric_send,
+    .btl_sendi = mca_btl_fabric_sendi,
+    .btl_put = mca_btl_fabric_put,
+    .btl_get = mca_btl_fabric_get,
+    .btl_dump = mca_btl_base_dump,
+    .btl_atomic_op = mca_btl_fabric_atomic_op,
+    .btl_atomic_fop = mca_btl_fabric_atomic_fop,
+    .btl_atomic_cswap = mca_btl_fabric_atomic_cswap,
+    .btl_register_mem = mca_btl_fabric_register_mem,
+    .btl_deregister_mem = mca_btl_fabric_deregister_mem,
+    .btl_register_error = register_error,
+};
+
+/* The host checks no version but the MCA's. Until this has passed, trust none of its structures. */
+static bool host_is_our_series(void)
+{
+    const int *major = mca_btl_fabric_host_param("dl_dlopen_major_version");
+    const int *minor = mca_btl_fabric_host_param("dl_dlopen_minor_version");
+    const char *local_rank = getenv("OMPI_COMM_WORLD_LOCAL_RANK");
+
+    if (major == NULL || minor == NULL
+        || (*major == OPAL_MAJOR_VERSION && *minor == OPAL_MINOR_VERSION)) {
+        return true;
+    }
+    if (local_rank == NULL || strcmp(local_rank, "0") == 0) {
+        fprintf(stderr,
+                "btl/fabric: error: this plugin was built for Open MPI %d.%d, and cannot run in "
+                "%d.%d; build it again with this Open MPI\n",
+                OPAL_MAJOR_VERSION, OPAL_MINOR_VERSION, *major, *minor);
+    }
+    return false;
+}
+
+static int component_register(void)
+{
+    if (!host_is_our_series()) {
+        return OPAL_ERR_NOT_AVAILABLE;
+    }
+    /* An earlier MPI session may have left its state. */
+    memset(&mca_btl_fabric, 0, sizeof(mca_btl_fabric));
+    mca_btl_fabric.super = module_functions;
+    mca_btl_fabric_register_params();
+    mca_btl_fabric_register_pvars();
+    return OPAL_SUCCESS;
+}
+
+static bool is_requested(void)
+{
+    const char *selection = opal_btl_base_framework.framework_selection;
+    bool found = false;
+    char **names;
+
+    if (selection == NULL || *selection == '^') {
+        return false;
+    }
+    names = opal_argv_split(selection, ',');
+    for (size_t i = 0; names != NULL && names[i] != NULL; i++) {
+        found |= strcmp(names[i], "fabric") == 0;
+    }
+    opal_argv_free(names);
+    return found;
+}
+
+static void describe_host(void)
+{
+    const char *host_name = opal_process_info.nodename;
+
+    (void) snprintf(mca_btl_fabric.host_name, sizeof(mca_btl_fabric.host_name), "%s",
+                    host_name != NULL ? host_name : "localhost");
+    mca_btl_fabric.host = (struct fab_host){
+        .name = {.job = OPAL_PROC_MY_NAME.jobid, .rank = OPAL_PROC_MY_NAME.vpid},
+        .host_name = mca_btl_fabric.host_name,
+        .local_rank = opal_process_info.my_local_rank,
+        .local_size = opal_process_info.num_local_peers + 1,
+        .verbosity = opal_output_get_verbosity(opal_btl_base_framework.framework_output),
+        .receive = mca_btl_fabric_receive,
+        .peer_failed = mca_btl_fabric_peer_failed,
+    };
+}
+
+/*
+ * Open MPI's registration cache and libfabric's would hook the same memory calls. libfabric reads
+ * its switch once for the whole process, so it is left alone where another transport may win.
+ */
+static bool open_transport(struct fab_text *error)
+{
+    static const char monitor[] = "FI_MR_CACHE_MONITOR";
+    bool overridden =
+        mca_btl_fabric.requested && getenv(monitor) == NULL && setenv(monitor, "disabled", 0) == 0;
+    struct fab_transport *transport = NULL;
+    int status = fab_open(&mca_btl_fabric.settings, &mca_btl_fabric.host, &transport, error);
+
+    if (overridden) {
+        (void) unsetenv(monitor);
+    }
+    if (status != 0) {
+        return false;
+    }
+    mca_btl_fabric.transport = transport;
+    mca_btl_fabric.self = fab_self(transport);
+    if (!mca_btl_fabric_publish()) {
+        fab_text_set(error, "cannot publish this rank's addresses through PMIx");
+        mca_btl_fabric.transport = NULL;
+        fab_close(transport);
+        return false;
+    }
+    return true;
+}
+
+/* A job that asked nothing of fabric carries on quietly without it. */
+static void explain_absence(const struct fab_text *error)
+{
+    const struct fab_settings *settings = &mca_btl_fabric.settings;
+
+    if (mca_btl_fabric.requested || settings->providers.count > 0 || settings->if_include.count > 0
+        || settings->endpoint != FAB_ENDPOINT_AUTO || settings->first_port != 0) {
+        mca_btl_fabric_error("start", "%s", error->chars);
+    } else {
+        fab_log(&mca_btl_fabric.host, FAB_LOG_CHOICES, "not used: %s", error->chars);
+    }
+}
+
+static void open_module(void)
+{
+    struct fab_properties properties = fab_properties(mca_btl_fabric.transport);
+    mca_btl_base_module_t *btl = &mca_btl_fabric.super;
+
+    if (properties.hardware && mca_btl_fabric_param_is_default("exclusivity")) {
+        btl->btl_exclusivity = HARDWARE_EXCLUSIVITY;
+    }
+    btl->btl_put_local_registration_threshold = properties.unregistered_limit;
+    btl->btl_get_local_registration_threshold = properties.unregistered_limit;
+
+    /* The flags parameter has no names for these two bits, and would erase them. */
+    btl->btl_flags |= COMPAT_REMOTE_COMPLETION;
+    if (mca_btl_fabric.settings.progress_thread) {
+        btl->btl_flags |= MCA_BTL_FLAGS_BTL_PROGRESS_THREAD_ENABLED;
+        opal_set_using_threads(true);
+    }
+    if (properties.shm_file != NULL) {
+        compat_remove_at_exit(properties.shm_file);
+    }
+    mca_btl_fabric_send_open();
+    mca_btl_fabric_rdma_open();
+    mca_btl_fabric_registration_open(properties.costly_registration);
+}
+
+static mca_btl_base_module_t **component_init(int *count, bool progress_threads, bool mpi_threads)
+{
+    mca_btl_base_module_t **modules;
+    struct fab_text error;
+
+    (void) progress_threads, (void) mpi_threads; /* the transport always locks */
+    *count = 0;
+    mca_btl_fabric.requested = is_requested();
+    describe_host();
+    mca_btl_fabric_count_session();
+    mca_btl_fabric_check_spelling();
+    if (!mca_btl_fabric_read_params(&error)) {
+        mca_btl_fabric_error("start", "%s", error.chars);
+        return NULL;
+    }
+    modules = malloc(sizeof(*modules));
+    if (modules == NULL) {
+        return NULL;
+    }
+    if (!open_transport(&error)) {
+        explain_absence(&error);
+        free(modules);
+        return NULL;
+    }
+    open_module();
+    modules[0] = &mca_btl_fabric.super;
+    *count = 1;
+    return modules;
+}
+
+static int component_progress(void)
+{
+    return fab_progress(mca_btl_fabric.transport);
+}
+
+mca_btl_base_component_t mca_btl_fabric_component = {
+    .btl_version = {MCA_BTL_DEFAULT_VERSION("fabric"),
+                    .mca_register_component_params = component_register},
+    .btl_data = {.param_field = MCA_BASE_METADATA_PARAM_NONE},
+    .btl_init = component_init,
+    .btl_progress = component_progress,
+};

@@ -1,0 +1,137 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Peers: their records in the modex, their endpoints, and their loss. */
+#include "mca/btl_fabric.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "btl_fabric/log.h"
+
+#define RECORD_KEY "btl.fabric"
+
+/*
+ * PMIx may go on serving the record of an earlier MPI session. The ranks of a job start each
+ * session together, so among themselves they use a key that has its number.
+ */
+static unsigned sessions;
+static char session_key[32];
+
+void mca_btl_fabric_count_session(void)
+{
+    (void) snprintf(session_key, sizeof(session_key), RECORD_KEY ".%u", ++sessions);
+}
+
+bool mca_btl_fabric_publish(void)
+{
+    size_t size;
+    const void *record = fab_own_record(mca_btl_fabric.transport, &size);
+
+    return compat_publish(RECORD_KEY, record, size)
+           && (sessions == 1 || compat_publish(session_key, record, size));
+}
+
+/* Returns memory to free, or NULL. */
+static void *look_up_record(opal_process_name_t name, size_t *size)
+{
+    bool numbered = sessions > 1 && name.jobid == mca_btl_fabric.host.name.job;
+
+    return compat_look_up(numbered ? session_key : RECORD_KEY, name, size);
+}
+
+static opal_process_name_t process_name(const struct fab_peer *peer)
+{
+    struct fab_name name = fab_peer_name(peer);
+
+    return (opal_process_name_t){.jobid = name.job, .vpid = name.rank};
+}
+
+static struct fab_peer *add_peer(opal_process_name_t name, bool explain)
+{
+    const struct fab_host *host = &mca_btl_fabric.host;
+    struct fab_text error;
+    struct fab_peer *peer;
+    void *record;
+    size_t size;
+
+    if (name.jobid == host->name.job && name.vpid == host->name.rank) {
+        return mca_btl_fabric.self;
+    }
+    record = look_up_record(name, &size);
+    if (record == NULL) {
+        fab_log(host, FAB_LOG_CHOICES, "rank %u does not run fabric", name.vpid);
+        return NULL;
+    }
+    fab_text_clear(&error);
+    peer = fab_add_peer(mca_btl_fabric.transport, (struct fab_name){name.jobid, name.vpid}, record,
+                        size, &error);
+    free(record);
+    if (peer == NULL && explain) {
+        mca_btl_fabric_error("unreachable", "%s", error.chars);
+    } else if (peer == NULL) {
+        fab_log(host, FAB_LOG_CHOICES, "%s", error.chars);
+    }
+    return peer;
+}
+
+/* An unreachable peer is no error: that would discard the reachable ones too. */
+int mca_btl_fabric_add_procs(mca_btl_base_module_t *btl, size_t count, opal_proc_t **procs,
+                             mca_btl_fabric_endpoint_t **endpoints, opal_bitmap_t *reachable)
+{
+    (void) btl;
+    for (size_t i = 0; i < count; i++) {
+        struct fab_peer *peer = add_peer(procs[i]->proc_name, mca_btl_fabric.requested);
+
+        endpoints[i] = mca_btl_fabric_endpoint(peer);
+        if (peer != NULL && reachable != NULL) {
+            (void) opal_bitmap_set_bit(reachable, (int) i);
+        }
+    }
+    return OPAL_SUCCESS;
+}
+
+int mca_btl_fabric_del_procs(mca_btl_base_module_t *btl, size_t count, opal_proc_t **procs,
+                             mca_btl_fabric_endpoint_t **endpoints)
+{
+    /* With these flags the host keeps even an outranked endpoint, until it finalizes. */
+    const uint32_t one_sided = MCA_BTL_FLAGS_RDMA | MCA_BTL_FLAGS_ATOMIC_FOPS;
+    bool always_kept = (btl->btl_flags & one_sided) == one_sided;
+
+    (void) procs;
+    for (size_t i = 0; i < count; i++) {
+        struct fab_peer *peer = mca_btl_fabric_peer(endpoints[i]);
+
+        if (always_kept || peer == mca_btl_fabric.self) {
+            mca_btl_fabric_run_in_background(false); /* the PML is about to go */
+        }
+        if (peer != NULL && peer != mca_btl_fabric.self) {
+            fab_remove_peer(peer);
+        }
+    }
+    return OPAL_SUCCESS;
+}
+
+void mca_btl_fabric_raise(opal_proc_t *lost)
+{
+    char summary[] = "btl/fabric has failed; its error message says why";
+
+    if (mca_btl_fabric.error_callback != NULL) {
+        mca_btl_fabric.error_callback(&mca_btl_fabric.super, MCA_BTL_ERROR_FLAGS_FATAL, lost,
+                                      summary);
+    }
+}
+
+void mca_btl_fabric_peer_failed(void *context, struct fab_peer *peer)
+{
+    opal_process_name_t name = process_name(peer);
+    struct fab_text topic;
+    struct fab_text failure;
+
+    (void) context;
+    /* A peer that only ever called us has no host name until its record is read. */
+    (void) add_peer(name, false);
+    fab_text_clear(&failure);
+    fab_describe_failure(peer, &failure);
+    fab_text_set(&topic, "lost.%u.%u", name.jobid, name.vpid);
+    mca_btl_fabric_error(topic.chars, "%s", failure.chars);
+    mca_btl_fabric_raise(opal_proc_for_name(name));
+}

@@ -1,0 +1,260 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * Puts, gets and atomics. osc/rdma repeats a refused put or get for ever, so a failure goes to the
+ * operation's callback and not to its caller.
+ */
+#include "mca/btl_fabric.h"
+
+#include <rdma/fi_errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "opal/class/opal_free_list.h"
+
+/* Whom to call when the operation is over, and with what. */
+struct completion {
+    mca_btl_fabric_endpoint_t *endpoint;
+    void *local;
+    mca_btl_base_registration_handle_t *local_handle;
+    mca_btl_base_rdma_completion_fn_t callback;
+    void *context;
+    void *data;
+};
+
+struct transfer {
+    opal_free_list_item_t super;
+    struct completion completion;
+    void *staging; /* stands in for a local buffer on a device */
+    struct fab_op op;
+};
+
+static opal_free_list_t transfers;
+
+void mca_btl_fabric_rdma_open(void)
+{
+    OBJ_CONSTRUCT(&transfers, opal_free_list_t);
+    (void) opal_free_list_init(&transfers, sizeof(struct transfer), _Alignof(struct transfer),
+                               OBJ_CLASS(opal_free_list_item_t), 0, 0, 0, -1, 64, NULL, 0, NULL,
+                               NULL, NULL);
+}
+
+void mca_btl_fabric_rdma_close(void)
+{
+    OBJ_DESTRUCT(&transfers);
+}
+
+/* Any other failure is the loss of the peer, which the transport reports itself. */
+static bool is_about_memory(int status)
+{
+    return status == -FI_ENOMEM || status == -FI_EFAULT || status == -FI_EINVAL
+           || status == -FI_EACCES || status == -FI_EKEYREJECTED;
+}
+
+/* osc/rdma ignores most failures, which would leave wrong data behind in silence. */
+static void report_failure(struct fab_peer *peer, int status)
+{
+    const struct fab_host *host = &mca_btl_fabric.host;
+    struct fab_text cause;
+
+    fab_text_clear(&cause);
+    fab_text_add_cause(&cause, status);
+    mca_btl_fabric_error("access", "rank %u on %s cannot access the memory of rank %u: %s",
+                         host->name.rank, host->host_name, fab_peer_name(peer).rank, cause.chars);
+    mca_btl_fabric_raise(NULL);
+}
+
+static void call_back(const struct completion *completion, int status)
+{
+    if (FAB_UNLIKELY(status != 0) && is_about_memory(status)) {
+        report_failure(mca_btl_fabric_peer(completion->endpoint), status);
+    }
+    if (completion->callback != NULL) {
+        completion->callback(&mca_btl_fabric.super, completion->endpoint, completion->local,
+                             completion->local_handle, completion->context, completion->data,
+                             status == 0 ? OPAL_SUCCESS : OPAL_ERR_UNREACH);
+    }
+}
+
+static int stage(struct transfer *transfer)
+{
+    struct fab_access *access = &transfer->op.access;
+
+    transfer->staging = malloc(access->length);
+    if (transfer->staging == NULL) {
+        return -FI_ENOMEM;
+    }
+    if (transfer->op.kind == FAB_OP_PUT
+        && compat_device_copy(transfer->staging, access->local, access->length, false) != 0) {
+        return -FI_EFAULT;
+    }
+    access->local = transfer->staging;
+    access->local_region = NULL;
+    return 0;
+}
+
+static int unstage(struct transfer *transfer, int status)
+{
+    if (status == 0 && transfer->op.kind != FAB_OP_PUT
+        && compat_device_copy(transfer->completion.local, transfer->staging,
+                              transfer->op.access.length, true)
+               != 0) {
+        status = -FI_EFAULT;
+    }
+    free(transfer->staging);
+    return status;
+}
+
+static void complete(struct fab_op *op, int status)
+{
+    struct transfer *transfer = FAB_CONTAINER(op, struct transfer, op);
+
+    if (FAB_UNLIKELY(transfer->staging != NULL)) {
+        status = unstage(transfer, status);
+    }
+    call_back(&transfer->completion, status);
+    opal_free_list_return(&transfers, &transfer->super);
+}
+
+static bool is_on_device(const struct fab_access *access)
+{
+    if (access->local_region != NULL) {
+        return access->local_region == &mca_btl_fabric_device_region;
+    }
+    return access->local != NULL && access->length > 0 && compat_on_device(access->local);
+}
+
+/* Of `request`, only the address, the length and an atomic's own fields are read. */
+static inline int start(enum fab_op_kind kind, const struct fab_access *request,
+                        const mca_btl_base_registration_handle_t *remote_handle,
+                        const struct completion *completion)
+{
+    struct transfer *transfer = (struct transfer *) opal_free_list_get(&transfers);
+    struct fab_access *access;
+    int status;
+
+    if (FAB_UNLIKELY(transfer == NULL)) {
+        call_back(completion, -FI_ENOMEM);
+        return OPAL_SUCCESS;
+    }
+    transfer->completion = *completion;
+    transfer->staging = NULL;
+    transfer->op.kind = kind;
+    transfer->op.complete = complete;
+
+    access = &transfer->op.access;
+    *access = *request;
+    access->local = completion->local;
+    access->local_region = mca_btl_fabric_region(completion->local_handle);
+    memcpy(&access->handle, remote_handle, sizeof(access->handle)); /* it may be unaligned */
+
+    status = FAB_UNLIKELY(is_on_device(access)) ? stage(transfer) : 0;
+    if (status == 0) {
+        status = fab_submit(mca_btl_fabric_peer(completion->endpoint), &transfer->op);
+    }
+    if (FAB_UNLIKELY(status < 0)) {
+        complete(&transfer->op, status);
+    }
+    return OPAL_SUCCESS;
+}
+
+int mca_btl_fabric_put(mca_btl_base_module_t *btl, mca_btl_fabric_endpoint_t *endpoint, void *local,
+                       uint64_t remote, mca_btl_base_registration_handle_t *local_handle,
+                       mca_btl_base_registration_handle_t *remote_handle, size_t size, int flags,
+                       int order, mca_btl_base_rdma_completion_fn_t callback, void *context,
+                       void *data)
+{
+    struct completion completion = {endpoint, local, local_handle, callback, context, data};
+    struct fab_access request = {.address = remote, .length = size};
+
+    (void) btl, (void) flags, (void) order;
+    return start(FAB_OP_PUT, &request, remote_handle, &completion);
+}
+
+int mca_btl_fabric_get(mca_btl_base_module_t *btl, mca_btl_fabric_endpoint_t *endpoint, void *local,
+                       uint64_t remote, mca_btl_base_registration_handle_t *local_handle,
+                       mca_btl_base_registration_handle_t *remote_handle, size_t size, int flags,
+                       int order, mca_btl_base_rdma_completion_fn_t callback, void *context,
+                       void *data)
+{
+    struct completion completion = {endpoint, local, local_handle, callback, context, data};
+    struct fab_access request = {.address = remote, .length = size};
+
+    (void) btl, (void) flags, (void) order;
+    return start(FAB_OP_GET, &request, remote_handle, &completion);
+}
+
+/* Gives FAB_ATOMIC_COUNT for a minimum or a maximum: nothing says whether they are signed. */
+static enum fab_atomic atomic_of(mca_btl_base_atomic_op_t op)
+{
+    switch (op) {
+    case MCA_BTL_ATOMIC_ADD:
+        return FAB_ATOMIC_ADD;
+    case MCA_BTL_ATOMIC_AND:
+        return FAB_ATOMIC_AND;
+    case MCA_BTL_ATOMIC_OR:
+        return FAB_ATOMIC_OR;
+    case MCA_BTL_ATOMIC_XOR:
+        return FAB_ATOMIC_XOR;
+    case MCA_BTL_ATOMIC_LAND:
+        return FAB_ATOMIC_LOGICAL_AND;
+    case MCA_BTL_ATOMIC_LOR:
+        return FAB_ATOMIC_LOGICAL_OR;
+    case MCA_BTL_ATOMIC_LXOR:
+        return FAB_ATOMIC_LOGICAL_XOR;
+    case MCA_BTL_ATOMIC_SWAP:
+        return FAB_ATOMIC_SWAP;
+    default:
+        return FAB_ATOMIC_COUNT;
+    }
+}
+
+static int start_atomic(struct fab_access *request, int flags,
+                        const mca_btl_base_registration_handle_t *remote_handle,
+                        const struct completion *completion)
+{
+    request->length = flags & MCA_BTL_ATOMIC_FLAG_32BIT ? sizeof(uint32_t) : sizeof(uint64_t);
+    if (request->atomic == FAB_ATOMIC_COUNT || (flags & MCA_BTL_ATOMIC_FLAG_FLOAT)
+        || (request->address & (request->length - 1)) != 0) {
+        return OPAL_ERR_NOT_SUPPORTED; /* the one code on which osc/rdma takes a lock instead */
+    }
+    return start(FAB_OP_ATOMIC, request, remote_handle, completion);
+}
+
+int mca_btl_fabric_atomic_op(mca_btl_base_module_t *btl, mca_btl_fabric_endpoint_t *endpoint,
+                             uint64_t remote, mca_btl_base_registration_handle_t *remote_handle,
+                             mca_btl_base_atomic_op_t op, uint64_t operand, int flags, int order,
+                             mca_btl_base_rdma_completion_fn_t callback, void *context, void *data)
+{
+    return mca_btl_fabric_atomic_fop(btl, endpoint, NULL, remote, NULL, remote_handle, op, operand,
+                                     flags, order, callback, context, data);
+}
+
+int mca_btl_fabric_atomic_fop(mca_btl_base_module_t *btl, mca_btl_fabric_endpoint_t *endpoint,
+                              void *local, uint64_t remote,
+                              mca_btl_base_registration_handle_t *local_handle,
+                              mca_btl_base_registration_handle_t *remote_handle,
+                              mca_btl_base_atomic_op_t op, uint64_t operand, int flags, int order,
+                              mca_btl_base_rdma_completion_fn_t callback, void *context, void *data)
+{
+    struct completion completion = {endpoint, local, local_handle, callback, context, data};
+    struct fab_access request = {.address = remote, .atomic = atomic_of(op), .operand = operand};
+
+    (void) btl, (void) order;
+    return start_atomic(&request, flags, remote_handle, &completion);
+}
+
+int mca_btl_fabric_atomic_cswap(mca_btl_base_module_t *btl, mca_btl_fabric_endpoint_t *endpoint,
+                                void *local, uint64_t remote,
+                                mca_btl_base_registration_handle_t *local_handle,
+                                mca_btl_base_registration_handle_t *remote_handle, uint64_t compare,
+                                uint64_t value, int flags, int order,
+                                mca_btl_base_rdma_completion_fn_t callback, void *context,
+                                void *data)
+{
+    struct completion completion = {endpoint, local, local_handle, callback, context, data};
+    struct fab_access request = {
+        .address = remote, .atomic = FAB_ATOMIC_COMPARE_SWAP, .operand = value, .compare = compare};
+
+    (void) btl, (void) order;
+    return start_atomic(&request, flags, remote_handle, &completion);
+}

@@ -1,0 +1,140 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The counters as MPI_T variables, and the lines of btl_fabric_report. */
+#include "mca/btl_fabric.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "opal/mca/base/mca_base_pvar.h"
+
+#include "btl_fabric/log.h"
+
+/* What a tool reads while there is no transport. Each variable's context points at its field. */
+static struct fab_counters totals;
+
+static int read_pvar(const mca_base_pvar_t *pvar, void *value, void *object)
+{
+    ptrdiff_t offset = (const char *) pvar->ctx - (const char *) &totals;
+    struct fab_counters counters = totals;
+
+    static_assert(sizeof(unsigned long long) == sizeof(uint64_t), "counters are copied as bytes");
+    (void) object;
+    if (mca_btl_fabric.transport != NULL) {
+        fab_read_counters(mca_btl_fabric.transport, &counters);
+    }
+    memcpy(value, (const char *) &counters + offset, sizeof(uint64_t));
+    return OPAL_SUCCESS;
+}
+
+static void register_pvar(const char *name, const char *help, uint64_t *field)
+{
+    (void) mca_base_component_pvar_register(
+        &mca_btl_fabric_component.btl_version, name, help, OPAL_INFO_LVL_4,
+        MCA_BASE_PVAR_CLASS_COUNTER, MCA_BASE_VAR_TYPE_UNSIGNED_LONG_LONG, NULL,
+        MCA_BASE_VAR_BIND_NO_OBJECT, MCA_BASE_PVAR_FLAG_READONLY | MCA_BASE_PVAR_FLAG_CONTINUOUS,
+        read_pvar, NULL, NULL, field);
+}
+
+static void register_traffic(enum fab_path path, enum fab_method method, const char *unit,
+                             uint64_t *field)
+{
+    struct fab_text name;
+    struct fab_text help;
+
+    fab_text_set(&name, "%s_%s_%s", fab_path_labels[path].name, fab_method_labels[method].name,
+                 unit);
+    fab_text_set(&help, "The number of %s %s, %s", unit, fab_method_labels[method].help,
+                 fab_path_labels[path].help);
+    register_pvar(name.chars, help.chars, field);
+}
+
+void mca_btl_fabric_register_pvars(void)
+{
+    memset(&totals, 0, sizeof(totals));
+    for (enum fab_path path = 0; path < FAB_PATH_COUNT; path++) {
+        for (enum fab_method method = 0; method < FAB_METHOD_COUNT; method++) {
+            register_traffic(path, method, "messages", &totals.traffic[path][method].messages);
+            register_traffic(path, method, "bytes", &totals.traffic[path][method].bytes);
+        }
+    }
+    for (enum fab_event event = 0; event < FAB_EVENT_COUNT; event++) {
+        register_pvar(fab_event_labels[event].name, fab_event_labels[event].help,
+                      &totals.events[event]);
+    }
+}
+
+void mca_btl_fabric_report_routes(void)
+{
+    if (!mca_btl_fabric.settings.report || mca_btl_fabric.host.name.rank != 0) {
+        return;
+    }
+    for (enum fab_path path = FAB_PATH_SHM; path < FAB_PATH_COUNT; path++) {
+        struct fab_text route;
+
+        fab_text_clear(&route);
+        if (fab_describe_path(mca_btl_fabric.transport, path, &route)) {
+            fab_log(&mca_btl_fabric.host, FAB_LOG_ALWAYS, "%s: %s", fab_path_labels[path].name,
+                    route.chars);
+        }
+    }
+}
+
+FAB_PRINTF(1, 2) static void print_total(const char *format, ...)
+{
+    const struct fab_host *host = &mca_btl_fabric.host;
+    struct fab_text line;
+    va_list arguments;
+
+    fab_text_clear(&line);
+    va_start(arguments, format);
+    fab_text_add_list(&line, format, arguments);
+    va_end(arguments);
+    fab_log(host, FAB_LOG_ALWAYS, "rank %u on %s: %s", host->name.rank, host->host_name,
+            line.chars);
+}
+
+static void print_traffic(enum fab_path path)
+{
+    for (enum fab_method method = 0; method < FAB_METHOD_COUNT; method++) {
+        const struct fab_traffic *traffic = &totals.traffic[path][method];
+
+        if (traffic->messages > 0) {
+            print_total("%s %s: %" PRIu64 " messages, %" PRIu64 " bytes",
+                        fab_path_labels[path].name, fab_method_labels[method].name,
+                        traffic->messages, traffic->bytes);
+        }
+    }
+}
+
+static void print_rails(void)
+{
+    for (size_t index = 0;; index++) {
+        struct fab_text rail;
+        uint64_t bytes;
+
+        fab_text_clear(&rail);
+        if (!fab_describe_rail(mca_btl_fabric.transport, index, &rail, &bytes)) {
+            return;
+        }
+        if (bytes > 0) {
+            print_total("rail %s: %" PRIu64 " bytes", rail.chars, bytes);
+        }
+    }
+}
+
+void mca_btl_fabric_report_totals(void)
+{
+    fab_read_counters(mca_btl_fabric.transport, &totals);
+    if (!mca_btl_fabric.settings.report) {
+        return;
+    }
+    for (enum fab_path path = 0; path < FAB_PATH_COUNT; path++) {
+        print_traffic(path);
+    }
+    for (enum fab_event event = 0; event < FAB_EVENT_COUNT; event++) {
+        if (totals.events[event] > 0) {
+            print_total("%s: %" PRIu64, fab_event_labels[event].name, totals.events[event]);
+        }
+    }
+    print_rails();
+}

@@ -1,0 +1,124 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Warns of btl_fabric_* names that are set but do not exist, which Open MPI ignores in silence. */
+#include "mca/btl_fabric.h"
+
+#include <ctype.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "opal/mca/base/mca_base_var.h"
+#include "opal/util/argv.h"
+
+#define PREFIX "btl_fabric_"
+#define ENVIRONMENT_PREFIX "OMPI_MCA_"
+
+enum {
+    NAME_SIZE = 96
+};
+
+static bool starts_with(const char *text, const char *prefix)
+{
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+/* The fewest letters to insert, delete or replace. */
+static size_t edit_distance(const char typed[NAME_SIZE], const char *real)
+{
+    size_t length = strlen(typed);
+    size_t row[NAME_SIZE];
+
+    for (size_t i = 0; i <= length; i++) {
+        row[i] = i;
+    }
+    for (; *real != '\0'; real++) {
+        size_t diagonal = row[0]++;
+
+        for (size_t i = 1; i <= length; i++) {
+            size_t replaced = diagonal + (tolower((unsigned char) typed[i - 1]) != *real);
+
+            diagonal = row[i];
+            row[i] = fab_min(replaced, fab_min(row[i], row[i - 1]) + 1);
+        }
+    }
+    return row[length];
+}
+
+static const char *nearest_name(const char typed[NAME_SIZE])
+{
+    const char *nearest = PREFIX "provider";
+    size_t least = SIZE_MAX;
+
+    for (int i = 0; i < mca_base_var_get_count(); i++) {
+        const mca_base_var_t *variable;
+        size_t distance;
+
+        if (mca_base_var_get(i, &variable) != OPAL_SUCCESS
+            || !starts_with(variable->mbv_full_name, PREFIX)
+            || (variable->mbv_flags & MCA_BASE_VAR_FLAG_INTERNAL)) {
+            continue;
+        }
+        distance = edit_distance(typed, variable->mbv_full_name);
+        if (distance < least) {
+            least = distance;
+            nearest = variable->mbv_full_name;
+        }
+    }
+    return nearest;
+}
+
+/* Takes NAME=VALUE. */
+static void check_assignment(const char *assignment)
+{
+    char name[NAME_SIZE];
+    int index;
+
+    if (!starts_with(assignment, PREFIX)) {
+        return;
+    }
+    (void) snprintf(name, sizeof(name), "%.*s", (int) strcspn(assignment, "= \t\r\n"), assignment);
+    if (mca_base_var_find_by_name(name, &index) != OPAL_SUCCESS) {
+        mca_btl_fabric_warning(name, "there is no parameter %s; did you mean %s?", name,
+                               nearest_name(name));
+    }
+}
+
+static void check_file(const char *path)
+{
+    FILE *file = fopen(path, "re");
+    char *line = NULL;
+    size_t size = 0;
+
+    if (file == NULL) {
+        return;
+    }
+    while (getline(&line, &size, file) >= 0) {
+        check_assignment(line + strspn(line, " \t"));
+    }
+    free(line);
+    (void) fclose(file);
+}
+
+/* Open MPI keeps what it read from its files to itself, so they are read again. */
+static void check_files(const char *list_name)
+{
+    const char *const *list = mca_btl_fabric_host_param(list_name);
+    char **paths = list != NULL && *list != NULL ? opal_argv_split(*list, ',') : NULL;
+
+    for (size_t i = 0; paths != NULL && paths[i] != NULL; i++) {
+        check_file(paths[i]);
+    }
+    opal_argv_free(paths);
+}
+
+void mca_btl_fabric_check_spelling(void)
+{
+    for (char **entry = environ; *entry != NULL; entry++) {
+        if (starts_with(*entry, ENVIRONMENT_PREFIX)) {
+            check_assignment(*entry + strlen(ENVIRONMENT_PREFIX));
+        }
+    }
+    check_files("mca_base_param_files");
+    check_files("mca_base_override_param_file");
+}
