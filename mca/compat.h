@@ -15,6 +15,7 @@
 
 #define COMPAT_MODEX_SCOPE PMIX_GLOBAL
 #define COMPAT_REMOTE_COMPLETION MCA_BTL_FLAGS_RDMA_REMOTE_COMPLETION
+#define COMPAT_CRASHES_WITHOUT_BTL false
 
 static inline void compat_deliver(mca_btl_base_module_t *btl,
                                   struct mca_btl_base_endpoint_t *endpoint, mca_btl_base_tag_t tag,
@@ -64,6 +65,7 @@ static inline int compat_device_copy(void *to, const void *from, size_t size, bo
 
 #define COMPAT_MODEX_SCOPE OPAL_PMIX_GLOBAL
 #define COMPAT_REMOTE_COMPLETION 0
+#define COMPAT_CRASHES_WITHOUT_BTL true
 
 static inline void compat_deliver(mca_btl_base_module_t *btl,
                                   struct mca_btl_base_endpoint_t *endpoint, mca_btl_base_tag_t tag,

@@ -226,39 +226,70 @@ static void open_module(void)
     mca_btl_fabric_registration_open(properties.costly_registration);
 }
 
-static mca_btl_base_module_t **component_init(int *count, bool progress_threads, bool mpi_threads)
+static mca_btl_base_module_t *start(void)
 {
-    mca_btl_base_module_t **modules;
     struct fab_text error;
 
-    (void) progress_threads, (void) mpi_threads; /* the transport always locks */
-    *count = 0;
     mca_btl_fabric.requested = is_requested();
     describe_host();
     mca_btl_fabric_count_session();
     mca_btl_fabric_check_spelling();
+    fab_text_clear(&error);
     if (!mca_btl_fabric_read_params(&error)) {
         mca_btl_fabric_error("start", "%s", error.chars);
         return NULL;
     }
-    modules = malloc(sizeof(*modules));
-    if (modules == NULL) {
-        return NULL;
-    }
     if (!open_transport(&error)) {
         explain_absence(&error);
-        free(modules);
         return NULL;
     }
     open_module();
-    modules[0] = &mca_btl_fabric.super;
+    return &mca_btl_fabric.super;
+}
+
+static int reach_nobody(mca_btl_base_module_t *btl, size_t count, opal_proc_t **procs,
+                        mca_btl_fabric_endpoint_t **endpoints, opal_bitmap_t *reachable)
+{
+    (void) btl, (void) procs, (void) reachable;
+    for (size_t i = 0; i < count; i++) {
+        endpoints[i] = NULL;
+    }
+    return OPAL_SUCCESS;
+}
+
+/* Stands in after a failed start, for a host that would crash if it were left with no BTL. */
+static mca_btl_base_module_t absent_module = {
+    .btl_component = &mca_btl_fabric_component,
+    .btl_eager_limit = FAB_PACKET_MAX, /* ob1 checks it */
+    .btl_add_procs = reach_nobody,
+    .btl_finalize = finalize,
+};
+
+static mca_btl_base_module_t **component_init(int *count, bool progress_threads, bool mpi_threads)
+{
+    mca_btl_base_module_t **modules = malloc(sizeof(*modules));
+
+    (void) progress_threads, (void) mpi_threads; /* the transport always locks */
+    *count = 0;
+    if (modules == NULL) {
+        return NULL;
+    }
+    modules[0] = start();
+    if (modules[0] == NULL && COMPAT_CRASHES_WITHOUT_BTL && mca_btl_fabric.requested) {
+        modules[0] = &absent_module;
+    }
+    if (modules[0] == NULL) {
+        free(modules);
+        return NULL;
+    }
     *count = 1;
     return modules;
 }
 
 static int component_progress(void)
 {
-    return fab_progress(mca_btl_fabric.transport);
+    return FAB_LIKELY(mca_btl_fabric.transport != NULL) ? fab_progress(mca_btl_fabric.transport)
+                                                        : 0;
 }
 
 mca_btl_base_component_t mca_btl_fabric_component = {
