@@ -18,6 +18,7 @@
 #include "btl_fabric/link/directory.h"
 #include "btl_fabric/message/deliver.h"
 #include "btl_fabric/message/pool.h"
+#include "btl_fabric/progress/rest.h"
 #include "btl_fabric/progress/ticker.h"
 #include "btl_fabric/provider/domain.h"
 #include "btl_fabric/provider/rail.h"
@@ -36,7 +37,7 @@ struct fab_transport {
     atomic_bool engaged;    /* there has been a link or an operation, so progress has work */
     atomic_uint burst;      /* rises with each progress call; see message/send.h */
     bool draining;
-    unsigned polls;
+    unsigned turns;
 
     struct fab_list busy_peers;    /* to be serviced by the next progress call */
     struct fab_list owed_peers;    /* may be owed an acknowledgement */
@@ -53,17 +54,19 @@ struct fab_transport {
     struct fab_domain *busiest;                  /* had the latest completion */
     struct fab_counters counters;
     struct fab_ticker ticker;
+    struct fab_rest rest;
     fab_time acknowledged_at;
     fab_time watched_at;
     bool told_of_failover;
+    bool told_of_failure;
 
     struct fab_directory peers;
     struct fab_peer *self;
-    uint32_t conversations;
     struct fab_random random;
     struct fab_rail rails[FAB_RAILS_MAX]; /* in the order of the record */
     size_t rail_count;
     fab_record *record;
+    char shm_file[FAB_ADDRESS_MAX];
     struct fab_host host;
     struct fab_settings settings;
 };
@@ -80,6 +83,19 @@ static inline void fab_lock(struct fab_transport *transport)
 static inline void fab_unlock(struct fab_transport *transport)
 {
     pthread_mutex_unlock(&transport->lock);
+}
+
+static inline void fab_engage(struct fab_transport *transport)
+{
+    FAB_POKE(transport->engaged, true);
+}
+
+/* There is work that no queue will announce, so a thread that sleeps in the waiter must look. */
+static inline void fab_rouse(struct fab_transport *transport)
+{
+    if (FAB_UNLIKELY(transport->rest.sleepers > 0)) {
+        fab_waiter_wake(transport->rest.waiter);
+    }
 }
 
 static inline void fab_count_event(struct fab_transport *transport, enum fab_event event)

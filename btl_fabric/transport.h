@@ -124,7 +124,6 @@ enum fab_op_kind {
     FAB_OP_ATOMIC,
     FAB_OP_REPLY, /* this and the following are the transport's own, and complete under its lock */
     FAB_OP_RETIRE,
-    FAB_OP_GOODBYE,
 };
 
 /* The receiver sees the header and the payload as one. To self, there is only a header. */

@@ -23,12 +23,12 @@ struct fab_packet {
     struct fab_node node;
     uint8_t *bytes;
     uint32_t length;
+    uint32_t limit; /* on its length, while it is open */
     uint32_t capacity;
     uint32_t sequence;
     uint8_t class;
     uint8_t flags;
     bool retained;                  /* it may have to be sent again */
-    struct fab_queue done_on_post;  /* operations whose data it holds a copy of */
     struct fab_queue done_on_ack;   /* operations that must arrive before they complete */
     struct iovec parts[2];          /* the second is borrowed from the caller, or empty */
 };

@@ -37,13 +37,38 @@ static void read_attributes(struct fab_domain *domain)
     domain->post_limit = domain->connected ? COMPLETION_QUEUE_SIZE * 3 / 4 : domain->link_post_limit;
 }
 
+/* A wait descriptor makes completions dearer, so a queue has one only if somebody will sleep. */
+static bool prepare_waitable(const struct fab_domain *domain, struct fab_waitable *waitable)
+{
+    *waitable =
+        (struct fab_waitable){.fabric = domain->fabric, .quirks = domain->traits->wait_quirks};
+    return fab_settings_sleep(&domain->transport->settings);
+}
+
+static int open_completion_queue(struct fab_domain *domain)
+{
+    struct fab_waitable *waitable = &domain->completion_waitable;
+    struct fi_cq_attr attr = {
+        .size = COMPLETION_QUEUE_SIZE, .format = FI_CQ_FORMAT_MSG, .wait_obj = FI_WAIT_NONE};
+
+    return prepare_waitable(domain, waitable)
+               ? fab_waitable_open_cq(waitable, domain->handle, attr, &domain->completions)
+               : fi_cq_open(domain->handle, &attr, &domain->completions, NULL);
+}
+
+static int open_event_queue(struct fab_domain *domain)
+{
+    struct fi_eq_attr attr = {.size = EVENT_QUEUE_SIZE, .wait_obj = FI_WAIT_NONE};
+
+    return prepare_waitable(domain, &domain->event_waitable)
+               ? fab_waitable_open_eq(&domain->event_waitable, attr, &domain->events)
+               : fi_eq_open(domain->fabric, &attr, &domain->events, NULL);
+}
+
 static int open_queues(struct fab_domain *domain, struct fab_text *error)
 {
-    struct fi_cq_attr completions = {
-        .size = COMPLETION_QUEUE_SIZE, .format = FI_CQ_FORMAT_MSG, .wait_obj = FI_WAIT_NONE};
-    struct fi_eq_attr events = {.size = EVENT_QUEUE_SIZE, .wait_obj = FI_WAIT_NONE};
     struct fi_av_attr addresses = {.type = domain->info->domain_attr->av_type};
-    int status = fi_cq_open(domain->handle, &completions, &domain->completions, domain);
+    int status = open_completion_queue(domain);
 
     if (status != 0) {
         return fab_text_failure(error, status, "open a completion queue");
@@ -53,7 +78,7 @@ static int open_queues(struct fab_domain *domain, struct fab_text *error)
         status = fi_av_open(domain->handle, &addresses, &domain->address_vector, NULL);
         return status == 0 ? 0 : fab_text_failure(error, status, "open an address vector");
     }
-    status = fi_eq_open(domain->fabric, &events, &domain->events, domain);
+    status = open_event_queue(domain);
     if (status != 0) {
         return fab_text_failure(error, status, "open an event queue");
     }
@@ -217,8 +242,13 @@ void fab_domain_close(struct fab_domain *domain)
     FAB_CLOSE(domain->receiver);
     fab_addresses_free(domain);
     FAB_CLOSE(domain->address_vector);
-    FAB_CLOSE(domain->completions);
-    FAB_CLOSE(domain->events);
+    if (fab_settings_sleep(&domain->transport->settings)) {
+        (void) fab_waitable_close(&domain->completion_waitable);
+        (void) fab_waitable_close(&domain->event_waitable);
+    } else {
+        FAB_CLOSE(domain->completions);
+        FAB_CLOSE(domain->events);
+    }
     FAB_CLOSE(domain->handle);
     FAB_CLOSE(domain->fabric);
     if (domain->buffer_memory != NULL) {

@@ -5,6 +5,7 @@
 
 #include <rdma/fi_domain.h>
 
+#include "btl_fabric/progress/waiter.h"
 #include "btl_fabric/provider/catalog.h"
 #include "btl_fabric/provider/post.h"
 #include "btl_fabric/util/random.h"
@@ -17,6 +18,7 @@ struct fab_buffer {
     struct fab_peer *peer;
     uint8_t *bytes;
     size_t length;
+    enum fab_path path;
     bool withholds_ack;
 };
 
@@ -38,7 +40,6 @@ struct fab_domain {
     unsigned posted; /* sends, reads and writes */
     unsigned post_limit;
     unsigned link_post_limit;
-    unsigned idle_polls;
     fab_time polled_at;
 
     struct fab_queue idle_buffers; /* that the provider would not take yet */
@@ -58,6 +59,8 @@ struct fab_domain {
     struct fid_eq *events;         /* connected */
     struct fid_av *address_vector; /* connectionless */
     struct fab_list addresses;
+    struct fab_waitable completion_waitable; /* these two only if the settings ask for sleep */
+    struct fab_waitable event_waitable;
 };
 
 /*

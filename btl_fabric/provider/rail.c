@@ -35,10 +35,11 @@ static int open_listener(struct fab_rail *rail, struct fi_info *info)
 /* The name is that of a file in /dev/shm, which the launcher must know to clean up after a kill. */
 static int name_file(struct fab_domain *domain, struct fid_ep *endpoint)
 {
-    char name[FAB_ADDRESS_MAX];
+    struct fab_transport *transport = domain->transport;
+    char *name = transport->shm_file + strlen("/dev/shm/");
 
-    snprintf(name, sizeof(name), "btl-fabric-%d-%016" PRIx64, (int) getpid(),
-             fab_random_next(&domain->transport->random));
+    snprintf(transport->shm_file, sizeof(transport->shm_file), "/dev/shm/btl-fabric-%d-%016" PRIx64,
+             (int) getpid(), fab_random_next(&transport->random));
     return fi_setname(&endpoint->fid, name, strlen(name) + 1);
 }
 

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "btl_fabric/progress/waiter.h"
 #include "btl_fabric/util/basics.h"
 #include "btl_fabric/util/list.h"
 
@@ -16,6 +17,7 @@ static const struct fab_traits table[] = {
      .packet_limit = 4 * FAB_KIB,
      .file_size = 16 * FAB_MIB,
      .peer_limit = 200,
+     .wait_quirks = FAB_WAIT_PEEKS,
      .put_proof = FAB_PROOF_COMPLETION},
 
     {.name = "cxi", .rank = 90, .hardware = true},
@@ -31,14 +33,25 @@ static const struct fab_traits table[] = {
     {.name = "verbs;ofi_rxm", .rank = 50, .hardware = true, .put_proof = FAB_PROOF_READ_BACK},
 
     /* 1.18 replaced tcp with the faster code that 1.17 calls net. */
-    {.name = "net", .alias = "tcp", .rank = 30, .one_domain = true},
-    {.name = "tcp", .until_version = FI_VERSION(1, 18), .rank = 20, .one_domain = true},
-    {.name = "tcp", .alias = "net", .rank = 30, .one_domain = true},
-    {.name = "tcp;ofi_rxm", .rank = 10},
-    {.name = "net;ofi_rxm", .rank = 9},
+    {.name = "net",
+     .alias = "tcp",
+     .rank = 30,
+     .one_domain = true,
+     .wait_quirks = FAB_WAIT_PEEKS | FAB_WAIT_STAYS_READABLE},
+    {.name = "tcp",
+     .until_version = FI_VERSION(1, 18),
+     .rank = 20,
+     .one_domain = true,
+     .wait_quirks = FAB_WAIT_PEEKS},
+    {.name = "tcp", .alias = "net", .rank = 30, .one_domain = true, .wait_quirks = FAB_WAIT_PEEKS},
+    {.name = "tcp;ofi_rxm", .rank = 10, .wait_quirks = FAB_WAIT_PEEKS},
+    {.name = "net;ofi_rxm", .rank = 9, .wait_quirks = FAB_WAIT_PEEKS | FAB_WAIT_NEEDS_POLLING},
 
     {.name = "sockets", .put_proof = FAB_PROOF_READ_BACK},
-    {.name = "udp;ofi_rxd", .never_inject = true, .put_proof = FAB_PROOF_READ_BACK},
+    {.name = "udp;ofi_rxd",
+     .never_inject = true,
+     .wait_quirks = FAB_WAIT_NEEDS_POLLING,
+     .put_proof = FAB_PROOF_READ_BACK},
 };
 
 static const struct fab_traits unknown = {

@@ -22,6 +22,7 @@ struct fab_traits {
     size_t packet_limit;        /* 0 for FAB_PACKET_MAX */
     size_t file_size;           /* what an endpoint may take of /dev/shm */
     unsigned peer_limit;        /* ranks on a host, leaving room for spawned ones; 0 for any */
+    unsigned wait_quirks;       /* of enum fab_wait_quirk */
     enum fab_put_proof put_proof;
     bool shared_memory;
     bool hardware;     /* it drives a NIC: polls are cheap, and registration pins pages */

@@ -1,0 +1,219 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Decides when an operation's frames are written, and when they leave. */
+#include "btl_fabric/message/send.h"
+
+#include <stdlib.h>
+
+#include "btl_fabric/message/pack.h"
+
+static bool way_is_clear(const struct fab_peer *peer)
+{
+    const struct fab_outbox *outbox = &peer->outbox;
+
+    return peer->link != NULL && fab_queue_empty(&outbox->backlog) && !outbox->closed;
+}
+
+static void seal_and_start_burst(struct fab_peer *peer)
+{
+    fab_outbox_seal(peer);
+    FAB_POKE(peer->outbox.burst, FAB_PEEK(peer->transport->burst));
+}
+
+static void hold(struct fab_peer *peer)
+{
+    if (fab_list_empty(&peer->on_busy)) {
+        fab_peer_wake(peer);
+    }
+    fab_ticker_hold(&peer->transport->ticker);
+}
+
+/*
+ * What callbacks send leaves before their progress call returns, so all of it can be held. A
+ * message that fills half a packet has nothing to gain.
+ */
+static bool should_hold(const struct fab_peer *peer, bool may_hold, size_t length)
+{
+    return fab_in_burst(peer) && (may_hold || peer->transport->delivery.depth > 0)
+           && length <= peer->packet_limit / 2;
+}
+
+void fab_send_later(struct fab_peer *peer, struct fab_op *op)
+{
+    fab_queue_push(&peer->outbox.backlog, &op->node);
+    if (!peer->outbox.stalled) {
+        hold(peer);
+    }
+}
+
+static int send_slowly(struct fab_peer *peer, struct fab_op *op)
+{
+    bool first = way_is_clear(peer);
+
+    fab_send_later(peer, op);
+    if (first) {
+        fab_send_queued(peer);
+    } else if (peer->state == FAB_PEER_IDLE) {
+        fab_peer_service(peer);
+    }
+    return FAB_PENDING;
+}
+
+static int send_message(struct fab_peer *peer, struct fab_op *op)
+{
+    const struct fab_message *message = &op->message;
+    size_t length = message->header_length + message->payload_length;
+    bool held = should_hold(peer, message->may_hold, length);
+
+    if (FAB_UNLIKELY(!way_is_clear(peer) || !fab_is_copied_whole(peer, message)
+                     || !fab_pack_message(peer, message, held))) {
+        return send_slowly(peer, op);
+    }
+    fab_count(&peer->transport->counters, peer->path, held ? FAB_BATCHED : FAB_IMMEDIATE, length);
+    if (!held) {
+        seal_and_start_burst(peer);
+        return FAB_DONE;
+    }
+    fab_queue_push(&peer->outbox.held, &op->node);
+    hold(peer);
+    return FAB_PENDING;
+}
+
+/* osc/rdma posts an unlock and never waits for it, so an atomic is not held. */
+static int send_access(struct fab_peer *peer, struct fab_op *op)
+{
+    bool held = should_hold(peer, op->kind != FAB_OP_ATOMIC, op->access.length);
+
+    if (!way_is_clear(peer) || !fab_pack(peer, op, held)) {
+        return send_slowly(peer, op);
+    }
+    fab_await_completion(peer, op);
+    if (held) {
+        hold(peer);
+    } else {
+        seal_and_start_burst(peer);
+    }
+    return FAB_PENDING;
+}
+
+int fab_send_op(struct fab_peer *peer, struct fab_op *op)
+{
+    return op->kind == FAB_OP_SEND ? send_message(peer, op) : send_access(peer, op);
+}
+
+bool fab_send_message_now(struct fab_peer *peer, const struct fab_message *message)
+{
+    size_t length = message->header_length + message->payload_length;
+
+    if (!way_is_clear(peer) || peer->outbox.unposted != NULL
+        || length > peer->packet_limit - FAB_FRAME_OVERHEAD
+        || should_hold(peer, message->may_hold, length) || !fab_pack_message(peer, message, false)) {
+        return false;
+    }
+    fab_count(&peer->transport->counters, peer->path, FAB_IMMEDIATE, length);
+    seal_and_start_burst(peer);
+    return true;
+}
+
+/* The transport's own operations */
+
+static void free_reply(struct fab_op *op, int status)
+{
+    (void) status;
+    op->peer->outbox.urgent_count--;
+    free(op);
+}
+
+static void free_retire(struct fab_op *op, int status)
+{
+    (void) status;
+    op->peer->transfers.retiring--;
+    fab_peer_wake(op->peer);
+    free(op);
+}
+
+static bool queue_copy(struct fab_peer *peer, const struct fab_op *op)
+{
+    struct fab_op *copy = malloc(sizeof(*copy));
+
+    if (copy == NULL) {
+        fab_peer_fail(peer, FAB_CAUSE_MEMORY, 0);
+        return false;
+    }
+    *copy = *op;
+    fab_queue_push(&peer->outbox.urgent, &copy->node);
+    return true;
+}
+
+void fab_send_reply(struct fab_peer *peer, const struct fab_reply *reply)
+{
+    struct fab_outbox *outbox = &peer->outbox;
+    struct fab_op op = {.kind = FAB_OP_REPLY, .complete = free_reply, .peer = peer, .reply = *reply};
+
+    fab_peer_wake(peer);
+    if (peer->link != NULL && fab_queue_empty(&outbox->urgent) && fab_pack(peer, &op, false)) {
+        return;
+    }
+    if (outbox->urgent_count >= FAB_AWAITING_MAX) {
+        fab_peer_fail(peer, FAB_CAUSE_MALFORMED, 0);
+    } else {
+        outbox->urgent_count += queue_copy(peer, &op);
+    }
+}
+
+void fab_send_retire(struct fab_peer *peer, struct fab_wire_link link)
+{
+    struct fab_op op = {
+        .kind = FAB_OP_RETIRE, .complete = free_retire, .peer = peer, .retired = link};
+
+    peer->transfers.retiring += queue_copy(peer, &op);
+}
+
+/* The queues */
+
+static bool pack_queue(struct fab_peer *peer, struct fab_queue *queue)
+{
+    bool batch = peer->transport->settings.batch;
+
+    while (!fab_queue_empty(queue)) {
+        struct fab_op *op = FAB_CONTAINER(queue->head, struct fab_op, node);
+
+        if (!fab_pack(peer, op, batch && queue->head->next != NULL)) {
+            return false;
+        }
+        (void) fab_queue_pop(queue);
+        fab_await_completion(peer, op);
+        if (!batch && peer->outbox.open != NULL) {
+            fab_outbox_seal(peer);
+        }
+    }
+    return true;
+}
+
+static bool pack_all(struct fab_peer *peer)
+{
+    struct fab_outbox *outbox = &peer->outbox;
+
+    if (!pack_queue(peer, &outbox->urgent)) {
+        return false;
+    }
+    if (outbox->closed) {
+        return true;
+    }
+    return pack_queue(peer, &outbox->backlog) && (!peer->parting || fab_pack_goodbye(peer));
+}
+
+void fab_send_queued(struct fab_peer *peer)
+{
+    struct fab_outbox *outbox = &peer->outbox;
+
+    if (FAB_UNLIKELY(outbox->unposted != NULL) && !fab_outbox_post(peer)) {
+        return;
+    }
+    /* An acknowledgement or a reply wakes the peer, but another peer's return of a packet cannot. */
+    if (!pack_all(peer) && !outbox->stalled && outbox->awaiting_count < FAB_AWAITING_MAX) {
+        fab_peer_wake(peer);
+    }
+    if (outbox->open != NULL) {
+        fab_outbox_seal(peer);
+    }
+}

@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * Turns operations into frames.
+ *
+ * A burst is all that the host submits between two progress calls. Its first message to a peer
+ * leaves at once, so a lone message waits for nothing. The others are held in the open packet,
+ * which leaves when it is full, at the next progress call, or at the next tick.
+ */
+#ifndef FAB_SEND_H
+#define FAB_SEND_H
+
+#include "btl_fabric/link/peer.h"
+
+/* More unanswered gets and atomics wait, so that a peer's queue of replies has a bound. */
+enum { FAB_AWAITING_MAX = 256 };
+
+/* As fab_submit, for an operation that travels in frames. */
+int fab_send_op(struct fab_peer *peer, struct fab_op *op);
+
+/* Puts the operation behind all that wait. */
+void fab_send_later(struct fab_peer *peer, struct fab_op *op);
+
+/* As fab_send_now. */
+bool fab_send_message_now(struct fab_peer *peer, const struct fab_message *message);
+
+void fab_send_reply(struct fab_peer *peer, const struct fab_reply *reply);
+void fab_send_retire(struct fab_peer *peer, struct fab_wire_link link);
+
+/* Sends all that the window allows, the open packet too. The peer must have a link. */
+void fab_send_queued(struct fab_peer *peer);
+
+static inline bool fab_in_burst(const struct fab_peer *peer)
+{
+    return FAB_PEEK(peer->outbox.burst) == FAB_PEEK(peer->transport->burst)
+           && peer->transport->settings.batch;
+}
+
+#endif

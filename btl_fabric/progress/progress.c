@@ -1,0 +1,181 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The engine. */
+#include "btl_fabric/progress/progress.h"
+
+#include <sched.h>
+
+#include "btl_fabric/link/connected.h"
+#include "btl_fabric/link/connectionless.h"
+#include "btl_fabric/link/peer.h"
+#include "btl_fabric/progress/poll.h"
+
+/* A software provider's poll is a system call, which a busier domain should seldom wait for. */
+#define COLD_POLL_INTERVAL (4 * FAB_MICROSECOND)
+#define ACK_DELAY (10 * FAB_MILLISECOND)
+
+enum { OPENING_POLL_PERIOD = 8, CALLBACK_ROUNDS = 2 };
+
+void fab_lock_contended(struct fab_transport *transport)
+{
+    atomic_fetch_add_explicit(&transport->contenders, 1, memory_order_relaxed);
+    pthread_mutex_lock(&transport->lock);
+    atomic_fetch_sub_explicit(&transport->contenders, 1, memory_order_relaxed);
+}
+
+static void service_each(struct fab_transport *transport)
+{
+    struct fab_list peers;
+
+    fab_list_move(&peers, &transport->busy_peers);
+    while (!fab_list_empty(&peers)) {
+        struct fab_peer *peer = FAB_CONTAINER(peers.next, struct fab_peer, on_busy);
+
+        fab_list_remove(&peer->on_busy);
+        fab_peer_service(peer);
+    }
+    fab_ticker_release(&transport->ticker);
+}
+
+void fab_service_peers(struct fab_transport *transport)
+{
+    if (!fab_list_empty(&transport->busy_peers)) {
+        service_each(transport);
+    }
+}
+
+static void end_burst(struct fab_transport *transport)
+{
+    FAB_POKE(transport->burst, FAB_PEEK(transport->burst) + 1);
+}
+
+static bool is_due(struct fab_domain *domain)
+{
+    const struct fab_domain *busiest = domain->transport->busiest;
+    fab_time now;
+
+    if (domain == busiest || domain->traits->shared_memory || domain->traits->hardware
+        || busiest == NULL || busiest->link_count == 0) {
+        return true;
+    }
+    now = fab_now();
+    if (now - domain->polled_at < COLD_POLL_INTERVAL) {
+        return false;
+    }
+    domain->polled_at = now;
+    return true;
+}
+
+static int poll_domains(struct fab_transport *transport, bool thorough)
+{
+    int events = 0;
+
+    for (size_t i = 0; i < FAB_DOMAINS_MAX; i++) {
+        struct fab_domain *domain = transport->domains[i];
+        int count;
+
+        if (domain == NULL || !(thorough || (domain->link_count > 0 && is_due(domain)))) {
+            continue;
+        }
+        if (FAB_UNLIKELY(!fab_queue_empty(&domain->idle_buffers))) {
+            fab_domain_post_idle_buffers(domain);
+        }
+        count = fab_poll_completions(domain);
+        if (count > 0) {
+            transport->busiest = domain;
+            events += count;
+        }
+    }
+    return events;
+}
+
+static int poll_connections(struct fab_transport *transport)
+{
+    int events = 0;
+
+    for (size_t i = 0; i < FAB_DOMAINS_MAX; i++) {
+        struct fab_domain *domain = transport->domains[i];
+
+        if (domain != NULL && domain->connected) {
+            /* A call takes two reads: one accepts the socket, and the next finds the request. */
+            events += fab_connected_poll(domain);
+            events += fab_connected_poll(domain);
+        }
+    }
+    fab_retry_hellos(transport);
+    return events;
+}
+
+static void keep_deadlines(struct fab_transport *transport)
+{
+    fab_time now = fab_now();
+
+    if (now - transport->acknowledged_at >= ACK_DELAY) {
+        transport->acknowledged_at = now;
+        fab_send_owed_acks(transport);
+    }
+    fab_watch(transport, now);
+}
+
+int fab_turn(struct fab_transport *transport, bool thorough)
+{
+    unsigned turn = transport->turns++;
+    int events;
+
+    fab_service_peers(transport);
+    end_burst(transport);
+    events = poll_domains(transport, thorough);
+    if (FAB_UNLIKELY(thorough
+                     || (!fab_list_empty(&transport->opening_links)
+                         && turn % OPENING_POLL_PERIOD == 0))) {
+        events += poll_connections(transport);
+    }
+    if (FAB_UNLIKELY(thorough)) {
+        keep_deadlines(transport);
+    }
+    if (FAB_UNLIKELY(!fab_list_empty(&transport->closed_links))) {
+        fab_links_reap(transport);
+    }
+    return events;
+}
+
+int fab_run_callbacks(struct fab_transport *transport)
+{
+    struct fab_delivery *delivery = &transport->delivery;
+    int count = 0;
+
+    /* A nested call may find work that the outer one has taken. */
+    if (!fab_delivery_waits(delivery) && delivery->depth == 0) {
+        fab_service_peers(transport);
+        return 0;
+    }
+    for (int round = 0; round < CALLBACK_ROUNDS && (round == 0 || fab_delivery_waits(delivery));
+         round++) {
+        count += fab_dispatch(transport);
+        fab_service_peers(transport);
+    }
+    end_burst(transport);
+    return count;
+}
+
+int fab_progress(struct fab_transport *transport)
+{
+    fab_time called_at;
+    int events;
+
+    if (!FAB_PEEK(transport->engaged)) {
+        return 0;
+    }
+    called_at = FAB_UNLIKELY(transport->settings.adaptive_wait) ? fab_now() : 0;
+    /* A thread that wants to send would never win the lock from one that spins here. */
+    if (FAB_UNLIKELY(FAB_PEEK(transport->contenders) > 0)) {
+        sched_yield();
+    }
+    fab_lock(transport);
+    events = fab_turn(transport, fab_ticker_take_turn(&transport->ticker));
+    events += fab_run_callbacks(transport);
+    if (FAB_UNLIKELY(called_at != 0)) {
+        fab_rest(transport, called_at, events);
+    }
+    fab_unlock(transport);
+    return events;
+}

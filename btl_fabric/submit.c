@@ -1,0 +1,146 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The host's calls that concern one peer. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "btl_fabric/link/route.h"
+#include "btl_fabric/message/send.h"
+#include "btl_fabric/rma/region.h"
+#include "btl_fabric/rma/serve.h"
+
+static void adopt_record(struct fab_peer *peer, fab_record *record, enum fab_path path)
+{
+    /* Under MPI Sessions, a process comes back with new addresses. */
+    if (peer->record != NULL && memcmp(peer->record->token, record->token, FAB_TOKEN_SIZE) != 0) {
+        peer->departed = false;
+    }
+    free(peer->record);
+    peer->record = record;
+    peer->parting = false;
+    /* A peer that has called us has chosen the path. */
+    if (peer->path == FAB_PATH_SELF) {
+        fab_peer_set_path(peer, path);
+    }
+}
+
+struct fab_peer *fab_add_peer(struct fab_transport *transport, struct fab_name name,
+                              const void *record, size_t record_size, struct fab_text *error)
+{
+    struct fab_peer *peer;
+    enum fab_path path;
+    fab_record *copy;
+
+    if (fab_name_equal(name, transport->host.name)) {
+        return transport->self;
+    }
+    copy = fab_record_parse(record, record_size, error);
+    if (copy == NULL || !fab_choose_path(transport, copy, &path, error)) {
+        free(copy);
+        return NULL;
+    }
+    fab_lock(transport);
+    peer = fab_peer_find_or_create(transport, name);
+    if (peer != NULL) {
+        adopt_record(peer, copy, path);
+    } else {
+        fab_text_set(error, "out of memory");
+        free(copy);
+    }
+    fab_unlock(transport);
+    return peer;
+}
+
+void fab_remove_peer(struct fab_peer *peer)
+{
+    fab_lock(peer->transport);
+    if (peer->state == FAB_PEER_TALKING) {
+        peer->parting = true;
+        fab_peer_wake(peer);
+    }
+    fab_unlock(peer->transport);
+}
+
+struct fab_name fab_peer_name(const struct fab_peer *peer)
+{
+    return peer->name;
+}
+
+void fab_describe_failure(struct fab_peer *peer, struct fab_text *text)
+{
+    fab_lock(peer->transport);
+    fab_explain_failure(peer, text);
+    fab_unlock(peer->transport);
+}
+
+static int submit_send(struct fab_peer *peer, struct fab_op *op)
+{
+    size_t length = op->message.header_length + op->message.payload_length;
+
+    if (FAB_UNLIKELY(length > FAB_MESSAGE_MAX)) {
+        return -FI_EMSGSIZE;
+    }
+    if (FAB_LIKELY(peer != peer->transport->self)) {
+        return fab_send_op(peer, op);
+    }
+    fab_count(&peer->transport->counters, FAB_PATH_SELF, FAB_IMMEDIATE, length);
+    fab_op_finish(peer->transport, op, 0);
+    return FAB_PENDING;
+}
+
+static int submit_access(struct fab_peer *peer, struct fab_op *op)
+{
+    static const enum fab_method methods[] = {
+        [FAB_OP_PUT] = FAB_BY_PUT, [FAB_OP_GET] = FAB_BY_GET, [FAB_OP_ATOMIC] = FAB_BY_ATOMIC};
+    const struct fab_access *access = &op->access;
+
+    if (!fab_handle_covers(&access->handle, access->address, access->length)) {
+        return -FI_EACCES;
+    }
+    fab_count(&peer->transport->counters, peer->path, methods[op->kind], access->length);
+    if (peer == peer->transport->self) {
+        fab_op_finish(peer->transport, op, fab_serve_self(peer->transport, op));
+    } else if (access->length > FAB_FRAMED_ACCESS_MAX) {
+        fab_transfer(peer, op);
+    } else {
+        (void) fab_send_op(peer, op);
+    }
+    return FAB_PENDING;
+}
+
+int fab_submit(struct fab_peer *peer, struct fab_op *op)
+{
+    struct fab_transport *transport = peer->transport;
+    int status = FAB_PENDING;
+
+    op->peer = peer;
+    op->status = 0;
+    op->started = 0;
+    op->finished = 0;
+    fab_engage(transport);
+    fab_lock(transport);
+    if (FAB_LIKELY(peer->state != FAB_PEER_FAILED)) {
+        status = op->kind == FAB_OP_SEND ? submit_send(peer, op) : submit_access(peer, op);
+    } else {
+        /* By a callback, so that the host hears of the peer first. */
+        fab_op_finish(transport, op, -FI_EHOSTUNREACH);
+    }
+    fab_rouse(transport);
+    fab_unlock(transport);
+    return status;
+}
+
+bool fab_may_send_now(const struct fab_peer *peer, bool may_hold)
+{
+    return !(may_hold && fab_in_burst(peer)) && peer != peer->transport->self;
+}
+
+bool fab_send_now(struct fab_peer *peer, const struct fab_message *message)
+{
+    bool sent;
+
+    fab_lock(peer->transport);
+    sent = fab_send_message_now(peer, message);
+    fab_rouse(peer->transport);
+    fab_unlock(peer->transport);
+    return sent;
+}
