@@ -6,7 +6,12 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum fab_path { FAB_PATH_SELF, FAB_PATH_SHM, FAB_PATH_NETWORK, FAB_PATH_COUNT };
+enum fab_path {
+    FAB_PATH_SELF,
+    FAB_PATH_SHM,
+    FAB_PATH_NETWORK,
+    FAB_PATH_COUNT
+};
 
 enum fab_method {
     FAB_IMMEDIATE,

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Lines on stderr. The ticker logs too, and may not call the host, so the host has no part in it. */
+/* Lines on stderr. The ticker logs too, and may not call the host, so the host has no part in it.
+ */
 #ifndef FAB_LOG_H
 #define FAB_LOG_H
 

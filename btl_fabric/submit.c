@@ -26,6 +26,7 @@ static void adopt_record(struct fab_peer *peer, fab_record *record, enum fab_pat
 struct fab_peer *fab_add_peer(struct fab_transport *transport, struct fab_name name,
                               const void *record, size_t record_size, struct fab_text *error)
 {
+    struct fab_text reason;
     struct fab_peer *peer;
     enum fab_path path;
     fab_record *copy;
@@ -33,8 +34,11 @@ struct fab_peer *fab_add_peer(struct fab_transport *transport, struct fab_name n
     if (fab_name_equal(name, transport->host.name)) {
         return transport->self;
     }
-    copy = fab_record_parse(record, record_size, error);
-    if (copy == NULL || !fab_choose_path(transport, copy, &path, error)) {
+    copy = fab_record_parse(record, record_size, &reason);
+    if (copy == NULL || !fab_choose_path(transport, copy, &path, &reason)) {
+        fab_text_set(error, "rank %u on %s cannot reach rank %u%s%s: %s", transport->host.name.rank,
+                     transport->host.host_name, name.rank, copy != NULL ? " on " : "",
+                     copy != NULL ? copy->host : "", reason.chars);
         free(copy);
         return NULL;
     }

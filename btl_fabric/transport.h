@@ -59,8 +59,8 @@ int fab_progress(struct fab_transport *transport);
 void fab_run_in_background(struct fab_transport *transport, bool running);
 
 struct fab_properties {
-    bool hardware;            /* the network provider drives a NIC of its own */
-    bool costly_registration; /* registering pins pages, so a cache pays */
+    bool hardware;             /* the network provider drives a NIC of its own */
+    bool costly_registration;  /* registering pins pages, so a cache pays */
     size_t unregistered_limit; /* a put or get this long needs no local region */
     const char *shm_file;      /* to remove if the process is killed; may be NULL */
 };
@@ -173,7 +173,10 @@ struct fab_op {
     size_t finished; /* bytes that have arrived */
 };
 
-enum { FAB_PENDING = 0, FAB_DONE = 1 };
+enum {
+    FAB_PENDING = 0,
+    FAB_DONE = 1
+};
 
 /*
  * FAB_PENDING promises one call of op->complete. FAB_DONE, which only a send can return, and a

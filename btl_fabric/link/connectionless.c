@@ -130,7 +130,8 @@ void fab_connectionless_hear(struct fab_domain *domain, const uint8_t *packet, s
         answer_call(rail_of(domain), &greeting->hello, greeting + 1, length - sizeof(*greeting));
         return;
     }
-    link = fab_link_find(domain->transport, greeting->header.link_slot, greeting->header.link_epoch);
+    link =
+        fab_link_find(domain->transport, greeting->header.link_slot, greeting->header.link_epoch);
     if (link != NULL && link->domain == domain && link->state == FAB_LINK_CALLING) {
         fab_hear_answer(link, &greeting->hello, sizeof(greeting->hello));
     }

@@ -12,7 +12,10 @@
 #include "btl_fabric/link/peer.h"
 #include "btl_fabric/link/route.h"
 
-enum { CALLS_AT_ONCE = 8, LONGEST_PAUSE_ROUND = 8 };
+enum {
+    CALLS_AT_ONCE = 8,
+    LONGEST_PAUSE_ROUND = 8
+};
 
 #define HEAD_START (250 * FAB_MILLISECOND)
 #define PAUSE_PER_ROUND (50 * FAB_MILLISECOND)
@@ -143,8 +146,8 @@ static bool shares_an_interface(const struct fab_peer *peer, const struct fab_ra
     FAB_LIST_EACH (entry, &peer->links) {
         const struct fab_link *link = FAB_CONTAINER(entry, struct fab_link, on_peer);
 
-        if (link->rail->nic.interface == local->nic.interface
-            || link->remote_interface == remote->interface) {
+        if (link->rail->nic
+                    .interface == local->nic.interface || link->remote_interface == remote->interface) {
             return true;
         }
     }

@@ -8,7 +8,12 @@
 #include "btl_fabric/provider/addresses.h"
 #include "btl_fabric/state.h"
 
-enum fab_link_state { FAB_LINK_CALLING, FAB_LINK_ANSWERING, FAB_LINK_UP, FAB_LINK_CLOSED };
+enum fab_link_state {
+    FAB_LINK_CALLING,
+    FAB_LINK_ANSWERING,
+    FAB_LINK_UP,
+    FAB_LINK_CLOSED
+};
 
 /* How fast a link has lately moved reads and writes. */
 struct fab_pace {

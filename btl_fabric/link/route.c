@@ -6,7 +6,9 @@
 
 #include "btl_fabric/provider/catalog.h"
 
-enum { NO_RAIL = FAB_RAILS_MAX };
+enum {
+    NO_RAIL = FAB_RAILS_MAX
+};
 
 /* The network rails follow the shared-memory one, if there is one. */
 static size_t first_network_rail(const fab_record *record)
@@ -23,8 +25,9 @@ static struct fab_ip ip_of(const struct fab_wire_rail *rail)
 {
     struct fab_ip none = {.family = AF_UNSPEC};
 
-    return (rail->flags & FAB_RAIL_IP) != 0 ? fab_ip_of(fab_rail_address(rail), rail->address_length)
-                                            : none;
+    return (rail->flags & FAB_RAIL_IP) != 0
+               ? fab_ip_of(fab_rail_address(rail), rail->address_length)
+               : none;
 }
 
 static size_t rail_with_address(const struct fab_transport *transport, const struct fab_ip *ip)
@@ -215,6 +218,7 @@ bool fab_choose_path(const struct fab_transport *transport, const fab_record *re
     list_addresses(own, error);
     fab_text_add(error, " to ");
     list_addresses(record, error);
-    fab_text_add(error, "; check btl_fabric_if_include, btl_fabric_if_exclude and the routing table");
+    fab_text_add(error,
+                 "; check btl_fabric_if_include, btl_fabric_if_exclude and the routing table");
     return false;
 }

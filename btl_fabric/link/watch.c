@@ -20,7 +20,9 @@
 /* A watch this late means that this process was stopped, and could hear nobody. */
 #define ABSENCE FAB_SECOND
 
-enum { FRUITLESS_LOSSES = 5 };
+enum {
+    FRUITLESS_LOSSES = 5
+};
 
 void fab_vigil_start(struct fab_vigil *vigil, fab_time now)
 {

@@ -90,9 +90,10 @@ bool fab_outbox_make_room(struct fab_peer *peer, size_t body_length, bool batchi
         return false;
     }
     if (batching) {
-        outbox->open = take_packet(peer, fab_max(2 * length, FAB_MEDIUM_PACKET) <= peer->packet_limit
-                                             ? fab_max(2 * length, FAB_MEDIUM_PACKET)
-                                             : peer->packet_limit);
+        outbox->open =
+            take_packet(peer, fab_max(2 * length, FAB_MEDIUM_PACKET) <= peer->packet_limit
+                                  ? fab_max(2 * length, FAB_MEDIUM_PACKET)
+                                  : peer->packet_limit);
     }
     if (outbox->open == NULL) {
         outbox->open = take_packet(peer, length);

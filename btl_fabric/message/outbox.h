@@ -17,8 +17,8 @@ struct fab_outbox {
     bool said_goodbye;
     bool stalled; /* on the window */
 
-    struct fab_queue backlog; /* operations that are not yet wholly in packets */
-    struct fab_queue urgent;  /* the transport's own, which the backlog must not block */
+    struct fab_queue backlog;  /* operations that are not yet wholly in packets */
+    struct fab_queue urgent;   /* the transport's own, which the backlog must not block */
     struct fab_queue awaiting; /* gets and atomics, in the order of their replies */
     unsigned awaiting_count;
     unsigned urgent_count;

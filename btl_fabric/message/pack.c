@@ -52,7 +52,8 @@ static bool pack_pieces(struct fab_peer *peer, struct fab_op *op)
         if (piece == NULL) {
             return false;
         }
-        *piece = (struct fab_wire_piece){.total = (uint32_t) total, .offset = (uint32_t) op->started};
+        *piece =
+            (struct fab_wire_piece){.total = (uint32_t) total, .offset = (uint32_t) op->started};
         copy_range((uint8_t *) (piece + 1), message, op->started, length);
         op->started += length;
         fab_outbox_seal(peer);

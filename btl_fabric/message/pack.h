@@ -8,7 +8,9 @@
 #include "btl_fabric/link/peer.h"
 
 /* Below this, a copy costs less than waiting for the acknowledgement. */
-enum { FAB_BORROW_MIN = 16 * 1024 };
+enum {
+    FAB_BORROW_MIN = 16 * 1024
+};
 
 /* Goes on from op->started, and seals the packets that it fills. */
 bool fab_pack(struct fab_peer *peer, struct fab_op *op, bool batching);

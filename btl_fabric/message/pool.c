@@ -7,7 +7,9 @@
 
 #include "btl_fabric/wire/wire.h"
 
-enum { SINK_SIZE = 4096 };
+enum {
+    SINK_SIZE = 4096
+};
 
 static const struct {
     uint32_t capacity;

@@ -16,7 +16,10 @@ enum fab_packet_class {
     FAB_PACKET_CLASS_COUNT,
 };
 
-enum { FAB_SMALL_PACKET = 256, FAB_MEDIUM_PACKET = 4096 };
+enum {
+    FAB_SMALL_PACKET = 256,
+    FAB_MEDIUM_PACKET = 4096
+};
 
 struct fab_packet {
     struct fab_post post;
@@ -28,9 +31,9 @@ struct fab_packet {
     uint32_t sequence;
     uint8_t class;
     uint8_t flags;
-    bool retained;                  /* it may have to be sent again */
-    struct fab_queue done_on_ack;   /* operations that must arrive before they complete */
-    struct iovec parts[2];          /* the second is borrowed from the caller, or empty */
+    bool retained;                /* it may have to be sent again */
+    struct fab_queue done_on_ack; /* operations that must arrive before they complete */
+    struct iovec parts[2];        /* the second is borrowed from the caller, or empty */
 };
 
 struct fab_packet_stock {

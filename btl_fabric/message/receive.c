@@ -10,7 +10,9 @@
 #include "btl_fabric/rma/serve.h"
 
 /* More than the send pool holds, so no honest peer is this far ahead. */
-enum { EARLY_MAX = 4096 };
+enum {
+    EARLY_MAX = 4096
+};
 
 static const struct fab_wire_packet *header_of(const struct fab_buffer *buffer)
 {

@@ -13,8 +13,8 @@ struct fab_assembly {
 };
 
 struct fab_inbox {
-    uint32_t expected;  /* the sequence number of the next packet */
-    uint32_t ack;       /* lags behind while copies wait for the host */
+    uint32_t expected; /* the sequence number of the next packet */
+    uint32_t ack;      /* lags behind while copies wait for the host */
     uint32_t ack_sent;
     uint32_t announced; /* how many packets the peer says that it has sent */
     unsigned withheld;

@@ -106,7 +106,8 @@ bool fab_send_message_now(struct fab_peer *peer, const struct fab_message *messa
 
     if (!way_is_clear(peer) || peer->outbox.unposted != NULL
         || length > peer->packet_limit - FAB_FRAME_OVERHEAD
-        || should_hold(peer, message->may_hold, length) || !fab_pack_message(peer, message, false)) {
+        || should_hold(peer, message->may_hold, length)
+        || !fab_pack_message(peer, message, false)) {
         return false;
     }
     fab_count(&peer->transport->counters, peer->path, FAB_IMMEDIATE, length);
@@ -147,7 +148,8 @@ static bool queue_copy(struct fab_peer *peer, const struct fab_op *op)
 void fab_send_reply(struct fab_peer *peer, const struct fab_reply *reply)
 {
     struct fab_outbox *outbox = &peer->outbox;
-    struct fab_op op = {.kind = FAB_OP_REPLY, .complete = free_reply, .peer = peer, .reply = *reply};
+    struct fab_op op = {
+        .kind = FAB_OP_REPLY, .complete = free_reply, .peer = peer, .reply = *reply};
 
     fab_peer_wake(peer);
     if (peer->link != NULL && fab_queue_empty(&outbox->urgent) && fab_pack(peer, &op, false)) {
@@ -209,7 +211,8 @@ void fab_send_queued(struct fab_peer *peer)
     if (FAB_UNLIKELY(outbox->unposted != NULL) && !fab_outbox_post(peer)) {
         return;
     }
-    /* An acknowledgement or a reply wakes the peer, but another peer's return of a packet cannot. */
+    /* An acknowledgement or a reply wakes the peer, but another peer's return of a packet cannot.
+     */
     if (!pack_all(peer) && !outbox->stalled && outbox->awaiting_count < FAB_AWAITING_MAX) {
         fab_peer_wake(peer);
     }

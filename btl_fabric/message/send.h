@@ -12,7 +12,9 @@
 #include "btl_fabric/link/peer.h"
 
 /* More unanswered gets and atomics wait, so that a peer's queue of replies has a bound. */
-enum { FAB_AWAITING_MAX = 256 };
+enum {
+    FAB_AWAITING_MAX = 256
+};
 
 /* As fab_submit, for an operation that travels in frames. */
 int fab_send_op(struct fab_peer *peer, struct fab_op *op);

@@ -6,7 +6,10 @@
 
 #include "btl_fabric/link/peer.h"
 
-enum { COMPLETIONS_PER_READ = 64, READS_PER_DRAIN = 256 };
+enum {
+    COMPLETIONS_PER_READ = 64,
+    READS_PER_DRAIN = 256
+};
 
 void fab_post_finish(struct fab_post *post, bool succeeded)
 {

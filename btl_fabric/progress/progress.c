@@ -13,7 +13,10 @@
 #define COLD_POLL_INTERVAL (4 * FAB_MICROSECOND)
 #define ACK_DELAY (10 * FAB_MILLISECOND)
 
-enum { OPENING_POLL_PERIOD = 8, CALLBACK_ROUNDS = 2 };
+enum {
+    OPENING_POLL_PERIOD = 8,
+    CALLBACK_ROUNDS = 2
+};
 
 void fab_lock_contended(struct fab_transport *transport)
 {
@@ -124,9 +127,9 @@ int fab_turn(struct fab_transport *transport, bool thorough)
     fab_service_peers(transport);
     end_burst(transport);
     events = poll_domains(transport, thorough);
-    if (FAB_UNLIKELY(thorough
-                     || (!fab_list_empty(&transport->opening_links)
-                         && turn % OPENING_POLL_PERIOD == 0))) {
+    if (FAB_UNLIKELY(
+            thorough
+            || (!fab_list_empty(&transport->opening_links) && turn % OPENING_POLL_PERIOD == 0))) {
         events += poll_connections(transport);
     }
     if (FAB_UNLIKELY(thorough)) {

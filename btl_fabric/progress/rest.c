@@ -18,7 +18,10 @@
 /* Other transports, and queues without a descriptor, are late by at most this. */
 #define LAST_STEP (2 * FAB_MILLISECOND)
 
-enum { GAP_PENALTY = 16, QUICK_CALLS_BEFORE_SLEEP = 4 };
+enum {
+    GAP_PENALTY = 16,
+    QUICK_CALLS_BEFORE_SLEEP = 4
+};
 
 int fab_rest_open(struct fab_transport *transport)
 {

@@ -17,7 +17,10 @@
 #define RETRY_TICK (100 * FAB_MICROSECOND)
 #define TIME_SLICE (100 * FAB_MICROSECOND)
 
-enum { FAST_TICKS = 100, TURNS_PER_TICK = 8 };
+enum {
+    FAST_TICKS = 100,
+    TURNS_PER_TICK = 8
+};
 
 /* Linux 6.12 and later let a thread with a short slice preempt a computing one when it wakes. */
 static void ask_for_short_slices(void)

@@ -6,7 +6,9 @@
 #include "btl_fabric/provider/traits.h"
 #include "btl_fabric/transport.h"
 
-enum { FAB_OFFERS_MAX = 32 };
+enum {
+    FAB_OFFERS_MAX = 32
+};
 
 /* One provider with one link kind. */
 struct fab_offer {

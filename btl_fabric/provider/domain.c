@@ -34,7 +34,8 @@ static void read_attributes(struct fab_domain *domain)
     domain->rdma_limit = info->ep_attr->max_msg_size;
     domain->packet_limit = fab_min(packet_limit, domain->rdma_limit) & ~(size_t) 63;
     domain->link_post_limit = (unsigned) fab_min(info->tx_attr->size, COMPLETION_QUEUE_SIZE / 2);
-    domain->post_limit = domain->connected ? COMPLETION_QUEUE_SIZE * 3 / 4 : domain->link_post_limit;
+    domain->post_limit =
+        domain->connected ? COMPLETION_QUEUE_SIZE * 3 / 4 : domain->link_post_limit;
 }
 
 /* A wait descriptor makes completions dearer, so a queue has one only if somebody will sleep. */
@@ -130,8 +131,8 @@ int fab_domain_register(struct fab_domain *domain, void *base, size_t length, ui
     int status = -FI_ENOKEY;
 
     for (int attempt = 0; attempt < KEY_ATTEMPTS && status == -FI_ENOKEY; attempt++) {
-        status =
-            fi_mr_reg(domain->handle, base, length, access, 0, random_key(domain), 0, &created, NULL);
+        status = fi_mr_reg(domain->handle, base, length, access, 0, random_key(domain), 0, &created,
+                           NULL);
     }
     if (status != 0) {
         return status;
@@ -175,7 +176,8 @@ static int register_pools(struct fab_domain *domain, struct fab_text *error)
     fab_text_add(error, " (they need %zu KiB of locked memory",
                  (pool->size + buffer_memory_size(domain)) / FAB_KIB);
     if (getrlimit(RLIMIT_MEMLOCK, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY) {
-        fab_text_add(error, ", and the memlock limit is %zu KiB", (size_t) limit.rlim_cur / FAB_KIB);
+        fab_text_add(error, ", and the memlock limit is %zu KiB",
+                     (size_t) limit.rlim_cur / FAB_KIB);
     }
     fab_text_add(error, "; raise it with ulimit -l)");
     return status;

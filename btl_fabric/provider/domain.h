@@ -95,11 +95,11 @@ static inline const char *fab_domain_provider(const struct fab_domain *domain)
 }
 
 /* Closes any libfabric object that has been opened. */
-#define FAB_CLOSE(object)                                                                          \
-    do {                                                                                           \
-        if ((object) != NULL && fi_close(&(object)->fid) == 0) {                                   \
-            (object) = NULL;                                                                       \
-        }                                                                                          \
+#define FAB_CLOSE(object)                                        \
+    do {                                                         \
+        if ((object) != NULL && fi_close(&(object)->fid) == 0) { \
+            (object) = NULL;                                     \
+        }                                                        \
     } while (0)
 
 #endif

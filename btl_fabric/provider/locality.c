@@ -64,11 +64,11 @@ static struct candidate measure(hwloc_topology_t topology, hwloc_const_cpuset_t 
     hwloc_obj_t home = hwloc_get_non_io_ancestor_obj(topology, device);
     hwloc_obj_t shared = enclosing(home, binding);
     bool beside = hwloc_bitmap_intersects(home->cpuset, binding);
-    candidate.distance = 2 * (unsigned)hwloc_bitmap_weight(shared->cpuset) + (beside ? 0 : 1);
+    candidate.distance = 2 * (unsigned) hwloc_bitmap_weight(shared->cpuset) + (beside ? 0 : 1);
 
     int sockets = hwloc_get_nbobjs_by_type(topology, HWLOC_OBJ_PACKAGE);
-    int alike = (int)hwloc_get_nbobjs_by_depth(topology, shared->depth);
-    candidate.stride = (unsigned)(sockets > alike ? sockets : alike);
+    int alike = (int) hwloc_get_nbobjs_by_depth(topology, shared->depth);
+    candidate.stride = (unsigned) (sockets > alike ? sockets : alike);
     return candidate;
 }
 
@@ -156,8 +156,8 @@ static bool load_topology(hwloc_topology_t topology)
     hwloc_topology_set_type_filter(topology, HWLOC_OBJ_OS_DEVICE, HWLOC_TYPE_FILTER_KEEP_IMPORTANT);
 
     /* Ranks in different control groups must still see the same machine. */
-    return hwloc_topology_set_flags(topology, HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED) == 0 &&
-           hwloc_topology_load(topology) == 0;
+    return hwloc_topology_set_flags(topology, HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED) == 0
+           && hwloc_topology_load(topology) == 0;
 }
 
 size_t fab_locality_order(const struct fab_nic_place *nics, size_t count, unsigned local_rank,
@@ -170,8 +170,8 @@ size_t fab_locality_order(const struct fab_nic_place *nics, size_t count, unsign
 
     size_t nearest = 0;
     hwloc_cpuset_t binding = hwloc_bitmap_alloc();
-    if (binding && load_topology(topology) &&
-        hwloc_get_cpubind(topology, binding, HWLOC_CPUBIND_PROCESS) == 0) {
+    if (binding && load_topology(topology)
+        && hwloc_get_cpubind(topology, binding, HWLOC_CPUBIND_PROCESS) == 0) {
         nearest = fab_locality_order_in(topology, binding, nics, count, local_rank, order);
     } else {
         nearest = rotate_by_rank(count, local_rank, order);

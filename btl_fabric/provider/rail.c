@@ -87,14 +87,16 @@ static int open_in_port_range(struct fab_rail *rail, struct fab_text *error)
     int status = -FI_EADDRINUSE;
 
     for (unsigned i = 0; i < count && (status == -FI_EADDRINUSE || status == -FI_EACCES); i++) {
-        fab_ip_set_port(info->src_addr, (uint16_t) (first + (transport->host.local_rank + i) % count));
+        fab_ip_set_port(info->src_addr,
+                        (uint16_t) (first + (transport->host.local_rank + i) % count));
         status = open_at(rail, info);
     }
     /* Calls take their source address from here, and may leave from any port. */
     fab_ip_set_port(info->src_addr, 0);
     if (status != 0) {
-        fab_text_set(error, "cannot listen on %s within btl_fabric_port_range %u-%u: ",
-                     rail->nic.name, first, first + count - 1);
+        fab_text_set(error,
+                     "cannot listen on %s within btl_fabric_port_range %u-%u: ", rail->nic.name,
+                     first, first + count - 1);
         fab_text_add_cause(error, status);
         fab_text_add(error, "; each rank on a host needs a port of its own");
     }

@@ -11,7 +11,11 @@
 #include "btl_fabric/state.h"
 
 /* With the send pool, these keep a rank's buffers under 8 MiB. The NICs share theirs out. */
-enum { SHM_BUFFERS = 128, NETWORK_BUFFERS = 44, FIRST_NIC_DOMAIN = FAB_SHM_DOMAIN + 1 };
+enum {
+    SHM_BUFFERS = 128,
+    NETWORK_BUFFERS = 44,
+    FIRST_NIC_DOMAIN = FAB_SHM_DOMAIN + 1
+};
 
 static void close_from(struct fab_transport *transport, size_t first_rail, size_t first_domain)
 {
@@ -229,7 +233,8 @@ static void write_record(struct fab_transport *transport)
 
         fab_record_add_rail(record, &entry, rail->address);
         if (rail->domain->index != FAB_SHM_DOMAIN) {
-            record->packet_limit = (uint32_t) fab_min(record->packet_limit, rail->domain->packet_limit);
+            record->packet_limit =
+                (uint32_t) fab_min(record->packet_limit, rail->domain->packet_limit);
         }
     }
 }

@@ -41,7 +41,8 @@ size_t fab_piece_length(const struct fab_peer *peer, size_t rest)
 /* In nanoseconds. A link of unknown pace gets one piece, to find out. */
 static double time_to_finish(const struct fab_pace *pace, size_t length, fab_time now)
 {
-    bool known = pace->bytes > 0 && (pace->in_flight > 0 || now - pace->measured_at < PACE_LIFETIME);
+    bool known =
+        pace->bytes > 0 && (pace->in_flight > 0 || now - pace->measured_at < PACE_LIFETIME);
 
     if (!known) {
         return pace->in_flight == 0 ? 0 : (double) PACE_LIFETIME;

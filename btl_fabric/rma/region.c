@@ -80,8 +80,8 @@ void fab_deregister(struct fab_transport *transport, struct fab_region *region)
     fab_unlock(transport);
 }
 
-void *fab_region_resolve(const struct fab_transport *transport, const struct fab_wire_target *target,
-                         uint64_t length, unsigned access)
+void *fab_region_resolve(const struct fab_transport *transport,
+                         const struct fab_wire_target *target, uint64_t length, unsigned access)
 {
     const struct fab_region *region = fab_table_find(&transport->regions, target->region);
 

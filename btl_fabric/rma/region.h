@@ -6,11 +6,13 @@
 #include "btl_fabric/state.h"
 
 /* A put or get up to this long travels in frames, where it can join a batch. */
-enum { FAB_FRAMED_ACCESS_MAX = 8 * 1024 };
+enum {
+    FAB_FRAMED_ACCESS_MAX = 8 * 1024
+};
 
 /* NULL unless the target names a region that holds the whole range and allows `access`. */
-void *fab_region_resolve(const struct fab_transport *transport, const struct fab_wire_target *target,
-                         uint64_t length, unsigned access);
+void *fab_region_resolve(const struct fab_transport *transport,
+                         const struct fab_wire_target *target, uint64_t length, unsigned access);
 
 /* Takes the regions that the host has left behind away from the providers. */
 void fab_regions_close(struct fab_transport *transport);

@@ -35,8 +35,8 @@ static uint64_t combine(const struct fab_wire_atomic *atomic, uint64_t old)
 }
 
 /* Neighbours may map the same word, so the lock is not enough. Stores the old value. */
-static bool apply_atomic(const struct fab_transport *transport, const struct fab_wire_atomic *atomic,
-                         void *result)
+static bool apply_atomic(const struct fab_transport *transport,
+                         const struct fab_wire_atomic *atomic, void *result)
 {
     void *word =
         fab_region_resolve(transport, &atomic->target, atomic->width, FAB_ACCESS_REMOTE_ATOMIC);

@@ -9,7 +9,10 @@
 #include "btl_fabric/rma/lanes.h"
 #include "btl_fabric/rma/region.h"
 
-enum { STRIPED_TRANSFER_MIN = 512 * 1024, FRUITLESS_FAILURES = 16 };
+enum {
+    STRIPED_TRANSFER_MIN = 512 * 1024,
+    FRUITLESS_FAILURES = 16
+};
 
 static struct fab_piece *piece_at(struct fab_node *node)
 {

@@ -15,8 +15,8 @@ static bool parse_provider(struct fab_settings *settings, const char *value)
     if (settings->providers_excluded) {
         value++;
     }
-    return strchr(value, '^') == NULL && fab_parse_words(value, &settings->providers) &&
-           (settings->providers.count > 0 || !settings->providers_excluded);
+    return strchr(value, '^') == NULL && fab_parse_words(value, &settings->providers)
+           && (settings->providers.count > 0 || !settings->providers_excluded);
 }
 
 static bool parse_endpoint(struct fab_settings *settings, const char *value)
@@ -186,8 +186,8 @@ bool fab_settings_set(struct fab_settings *settings, const char *name, const cha
         if (strcmp(parameter->name, name) != 0) {
             continue;
         }
-        if (fab_trim(value, trimmed, sizeof(trimmed)) &&
-            parameter->parse(settings, *trimmed != '\0' ? trimmed : parameter->default_value)) {
+        if (fab_trim(value, trimmed, sizeof(trimmed))
+            && parameter->parse(settings, *trimmed != '\0' ? trimmed : parameter->default_value)) {
             return true;
         }
         fab_text_set(error, "btl_fabric_%s: \"%.200s\" is not valid; use %s", name, trimmed,

@@ -7,14 +7,21 @@
 
 #include "btl_fabric/util/text.h"
 
-enum { FAB_WORDS_MAX = 64, FAB_WORD_SIZE = 56 };
+enum {
+    FAB_WORDS_MAX = 64,
+    FAB_WORD_SIZE = 56
+};
 
 struct fab_words {
     size_t count;
     char word[FAB_WORDS_MAX][FAB_WORD_SIZE];
 };
 
-enum fab_endpoint_kind { FAB_ENDPOINT_AUTO, FAB_ENDPOINT_MSG, FAB_ENDPOINT_RDM };
+enum fab_endpoint_kind {
+    FAB_ENDPOINT_AUTO,
+    FAB_ENDPOINT_MSG,
+    FAB_ENDPOINT_RDM
+};
 
 struct fab_settings {
     struct fab_words providers;
@@ -42,7 +49,9 @@ struct fab_parameter {
     bool (*parse)(struct fab_settings *settings, const char *value);
 };
 
-enum { FAB_PARAMETER_COUNT = 12 };
+enum {
+    FAB_PARAMETER_COUNT = 12
+};
 
 extern const struct fab_parameter fab_parameters[FAB_PARAMETER_COUNT];
 

@@ -59,8 +59,8 @@ bool fab_parse_range(const char *value, uint64_t least, uint64_t most, uint64_t 
     uint64_t first = 0;
     const char *rest = take_number(value, &first);
 
-    if (rest == NULL || first < least ||
-        !fab_parse_number(*rest == '-' ? rest + 1 : value, first, most, high)) {
+    if (rest == NULL || first < least
+        || !fab_parse_number(*rest == '-' ? rest + 1 : value, first, most, high)) {
         return false;
     }
     *low = first;
@@ -69,7 +69,7 @@ bool fab_parse_range(const char *value, uint64_t least, uint64_t most, uint64_t 
 
 bool fab_parse_size(const char *value, size_t least, size_t most, size_t *size)
 {
-    static const char *const units[] = {"",  "b",  "",    "k", "kb", "kib", "m",
+    static const char *const units[] = {"",   "b",   "",  "k",  "kb",  "kib", "m",
                                         "mb", "mib", "g", "gb", "gib", NULL};
     uint64_t count = 0;
     const char *rest = take_number(value, &count);

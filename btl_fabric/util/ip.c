@@ -107,9 +107,9 @@ bool fab_subnet_contains(const struct fab_subnet *subnet, const struct fab_ip *i
     unsigned whole = subnet->prefix_bits / 8;
     unsigned rest = subnet->prefix_bits % 8;
 
-    return ip->family == subnet->address.family &&
-           memcmp(ip->bytes, subnet->address.bytes, whole) == 0 &&
-           (rest == 0 || (ip->bytes[whole] ^ subnet->address.bytes[whole]) >> (8 - rest) == 0);
+    return ip->family == subnet->address.family
+           && memcmp(ip->bytes, subnet->address.bytes, whole) == 0
+           && (rest == 0 || (ip->bytes[whole] ^ subnet->address.bytes[whole]) >> (8 - rest) == 0);
 }
 
 struct fab_ip fab_ip_source_for(const void *socket_address, size_t length)

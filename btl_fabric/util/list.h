@@ -7,7 +7,7 @@
 #include <stddef.h>
 
 #define FAB_CONTAINER(pointer, type, member) \
-    ((type *) (void *) ((char *) (pointer) - offsetof(type, member)))
+    ((type *) (void *) ((char *) (pointer) -offsetof(type, member)))
 #define FAB_COUNT(array) (sizeof(array) / sizeof((array)[0]))
 
 /* Both the head and an entry. An entry that is on no list points at itself. */
@@ -17,7 +17,7 @@ struct fab_list {
 };
 
 /* The body may remove the current entry, but no other. */
-#define FAB_LIST_EACH(entry, head)                                                    \
+#define FAB_LIST_EACH(entry, head)                                                \
     for (struct fab_list * (entry) = (head)->next, *entry##_next = (entry)->next; \
          (entry) != (head); (entry) = entry##_next, entry##_next = (entry)->next)
 

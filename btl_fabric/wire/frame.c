@@ -6,17 +6,17 @@ static bool piece_valid(const struct fab_frame_reader *reader, const struct fab_
 {
     const struct fab_wire_piece *piece = (const void *) frame->body;
 
-    return frame->length > sizeof(*piece) && frame->length + FAB_FRAME_OVERHEAD == reader->length &&
-           piece->total <= FAB_MESSAGE_MAX && piece->offset < piece->total &&
-           frame->length - sizeof(*piece) <= piece->total - piece->offset;
+    return frame->length > sizeof(*piece) && frame->length + FAB_FRAME_OVERHEAD == reader->length
+           && piece->total <= FAB_MESSAGE_MAX && piece->offset < piece->total
+           && frame->length - sizeof(*piece) <= piece->total - piece->offset;
 }
 
 static bool atomic_valid(const struct fab_frame *frame)
 {
     const struct fab_wire_atomic *atomic = (const void *) frame->body;
 
-    return frame->length == sizeof(*atomic) && atomic->operation < FAB_ATOMIC_COUNT &&
-           (atomic->width == sizeof(uint32_t) || atomic->width == sizeof(uint64_t));
+    return frame->length == sizeof(*atomic) && atomic->operation < FAB_ATOMIC_COUNT
+           && (atomic->width == sizeof(uint32_t) || atomic->width == sizeof(uint64_t));
 }
 
 bool fab_frame_body_valid(const struct fab_frame_reader *reader, const struct fab_frame *frame)

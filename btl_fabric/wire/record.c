@@ -17,8 +17,8 @@ const struct fab_wire_rail *fab_record_rail(const fab_record *record, size_t ind
 
 size_t fab_record_size(const fab_record *record)
 {
-    return (size_t) ((const uint8_t *) fab_record_rail(record, record->rail_count) -
-                     (const uint8_t *) record);
+    return (size_t) ((const uint8_t *) fab_record_rail(record, record->rail_count)
+                     - (const uint8_t *) record);
 }
 
 void fab_record_add_rail(fab_record *record, const struct fab_wire_rail *rail, const void *address)
@@ -35,9 +35,9 @@ static bool rails_valid(const uint8_t *bytes, size_t size, size_t count)
     for (; count > 0; count--) {
         const struct fab_wire_rail *rail = (const void *) bytes;
 
-        if (size < sizeof(*rail) || rail->domain >= FAB_DOMAINS_MAX ||
-            rail->interface >= FAB_RAILS_MAX || rail->address_length == 0 ||
-            rail->address_length > fab_min(FAB_ADDRESS_MAX, size - sizeof(*rail))) {
+        if (size < sizeof(*rail) || rail->domain >= FAB_DOMAINS_MAX
+            || rail->interface >= FAB_RAILS_MAX || rail->address_length == 0
+            || rail->address_length > fab_min(FAB_ADDRESS_MAX, size - sizeof(*rail))) {
             return false;
         }
         bytes += sizeof(*rail) + rail->address_length;
@@ -64,10 +64,9 @@ fab_record *fab_record_parse(const void *bytes, size_t size, struct fab_text *er
                      header.version, FAB_WIRE_VERSION);
         return NULL;
     }
-    if (header.magic != FAB_WIRE_MAGIC || size < sizeof(header) ||
-        header.rail_count > FAB_RAILS_MAX ||
-        !rails_valid((const uint8_t *) bytes + sizeof(header), size - sizeof(header),
-                     header.rail_count)) {
+    if (header.magic != FAB_WIRE_MAGIC || size < sizeof(header) || header.rail_count > FAB_RAILS_MAX
+        || !rails_valid((const uint8_t *) bytes + sizeof(header), size - sizeof(header),
+                        header.rail_count)) {
         fab_text_set(error, "the address that it published is damaged");
         return NULL;
     }

@@ -8,8 +8,9 @@
 #include "btl_fabric/util/text.h"
 #include "btl_fabric/wire/wire.h"
 
-#define FAB_RECORD_MAX \
-    (sizeof(struct fab_wire_record) + FAB_RAILS_MAX * (sizeof(struct fab_wire_rail) + FAB_ADDRESS_MAX))
+#define FAB_RECORD_MAX              \
+    (sizeof(struct fab_wire_record) \
+     + FAB_RAILS_MAX * (sizeof(struct fab_wire_rail) + FAB_ADDRESS_MAX))
 
 /* Starts with the header; the rails follow it in memory. */
 typedef struct fab_wire_record fab_record;

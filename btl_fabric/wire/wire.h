@@ -15,11 +15,11 @@
 enum {
     FAB_TOKEN_SIZE = 16,
     FAB_ADDRESS_MAX = 128,
-    FAB_RAILS_MAX = 64,          /* addresses that one process publishes */
-    FAB_DOMAINS_MAX = 5,         /* shared memory, and four NICs */
-    FAB_SHM_DOMAIN = 0,          /* the index of the shared-memory domain; NICs follow */
-    FAB_PACKET_MAX = 66 * 1024,  /* 64 KiB of MPI data, and every header */
-    FAB_MESSAGE_MAX = 4 << 20,   /* a message that exceeds a packet travels in pieces */
+    FAB_RAILS_MAX = 64,         /* addresses that one process publishes */
+    FAB_DOMAINS_MAX = 5,        /* shared memory, and four NICs */
+    FAB_SHM_DOMAIN = 0,         /* the index of the shared-memory domain; NICs follow */
+    FAB_PACKET_MAX = 66 * 1024, /* 64 KiB of MPI data, and every header */
+    FAB_MESSAGE_MAX = 4 << 20,  /* a message that exceeds a packet travels in pieces */
     FAB_FRAME_ALIGNMENT = 8,
 };
 
@@ -43,7 +43,9 @@ struct fab_wire_record {
     char host[64];
 };
 
-enum { FAB_RAIL_IP = 1 << 0 }; /* the address is a socket address */
+enum {
+    FAB_RAIL_IP = 1 << 0
+}; /* the address is a socket address */
 
 struct fab_wire_rail {
     uint8_t domain;
@@ -60,12 +62,12 @@ struct fab_wire_link {
 };
 
 enum fab_verdict {
-    FAB_CALL,         /* not a verdict yet: the request */
+    FAB_CALL, /* not a verdict yet: the request */
     FAB_ACCEPTED,
-    FAB_CROSSED,      /* both ends called at once, and the other call stands */
-    FAB_BUSY,         /* call again later */
-    FAB_FORGOTTEN,    /* the listener has said or heard goodbye */
-    FAB_GIVEN_UP,     /* the listener has reported the caller lost */
+    FAB_CROSSED,   /* both ends called at once, and the other call stands */
+    FAB_BUSY,      /* call again later */
+    FAB_FORGOTTEN, /* the listener has said or heard goodbye */
+    FAB_GIVEN_UP,  /* the listener has reported the caller lost */
     FAB_WRONG_PROCESS,
     FAB_WRONG_VERSION,
     FAB_VERDICT_COUNT,
@@ -89,9 +91,9 @@ struct fab_wire_hello {
 };
 
 enum {
-    FAB_PACKET_DATA = 1 << 0,    /* sequenced; frames follow */
-    FAB_PACKET_ACK_NOW = 1 << 1, /* the sender waits for the acknowledgement */
-    FAB_PACKET_HELLO = 1 << 2,   /* connectionless links: a hello and an address follow */
+    FAB_PACKET_DATA = 1 << 0,     /* sequenced; frames follow */
+    FAB_PACKET_ACK_NOW = 1 << 1,  /* the sender waits for the acknowledgement */
+    FAB_PACKET_HELLO = 1 << 2,    /* connectionless links: a hello and an address follow */
     FAB_PACKET_MESSAGES = 1 << 3, /* some frames are for the host */
     FAB_PACKET_REQUESTS = 1 << 4, /* some frames are for the transport */
 };
