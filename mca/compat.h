@@ -107,6 +107,54 @@ static inline int compat_device_copy(void *to, const void *from, size_t size, bo
 
 #endif
 
+/*
+ * From 4.1.1 to 4.1.4, osc/rdma hangs on a dynamic window: it takes the target's region lock
+ * exclusively, reads the region count into its stack frame, and then waits for a share of the lock
+ * that it holds. These follow that sequence in each thread, so that the last step can be granted.
+ */
+#define COMPAT_EXCLUSIVE_LOCK (UINT64_C(1) << 63)
+
+struct compat_region_lock {
+    uint64_t address;
+    bool counted;
+};
+
+static inline bool compat_locks_regions_twice(void)
+{
+    return OPAL_MAJOR_VERSION == 4 && OPAL_RELEASE_VERSION >= 1 && OPAL_RELEASE_VERSION <= 4;
+}
+
+static inline void compat_note_swap(struct compat_region_lock *lock, uint64_t address,
+                                    uint64_t compare, uint64_t value)
+{
+    if (compat_locks_regions_twice() && compare == 0 && value == COMPAT_EXCLUSIVE_LOCK) {
+        *lock = (struct compat_region_lock){.address = address};
+    }
+}
+
+static inline void compat_note_get(struct compat_region_lock *lock, uint64_t address, size_t size,
+                                   const void *context)
+{
+    const uint64_t count_offset = 16;
+    const uintptr_t frame_size = 4096;
+
+    if (compat_locks_regions_twice() && size == sizeof(uint64_t)
+        && (uintptr_t) context - (uintptr_t) __builtin_frame_address(0) < frame_size) {
+        lock->counted |= address == lock->address + count_offset;
+    }
+}
+
+static inline bool compat_wants_own_lock(struct compat_region_lock *lock, uint64_t address,
+                                         mca_btl_base_atomic_op_t op, uint64_t operand)
+{
+    bool counted = compat_locks_regions_twice() && address == lock->address && lock->counted;
+
+    if (compat_locks_regions_twice() && address == lock->address) {
+        *lock = (struct compat_region_lock){0};
+    }
+    return counted && op == MCA_BTL_ATOMIC_ADD && operand == 1;
+}
+
 /* The modex gives OPAL's codes in 4.1 and PMIx's in 5.0. Success is zero in both. */
 static inline bool compat_publish(const char *key, const void *data, size_t size)
 {

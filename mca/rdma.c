@@ -19,6 +19,7 @@ struct completion {
     mca_btl_base_rdma_completion_fn_t callback;
     void *context;
     void *data;
+    bool grants_lock; /* see compat_wants_own_lock */
 };
 
 struct transfer {
@@ -29,6 +30,7 @@ struct transfer {
 };
 
 static opal_free_list_t transfers;
+static _Thread_local struct compat_region_lock region_lock;
 
 void mca_btl_fabric_rdma_open(void)
 {
@@ -111,6 +113,9 @@ static void complete(struct fab_op *op, int status)
     if (FAB_UNLIKELY(transfer->staging != NULL)) {
         status = unstage(transfer, status);
     }
+    if (FAB_UNLIKELY(transfer->completion.grants_lock)) {
+        *(uint64_t *) transfer->completion.local &= ~COMPAT_EXCLUSIVE_LOCK;
+    }
     call_back(&transfer->completion, status);
     opal_free_list_return(&transfers, &transfer->super);
 }
@@ -163,7 +168,7 @@ int mca_btl_fabric_put(mca_btl_base_module_t *btl, mca_btl_fabric_endpoint_t *en
                        int order, mca_btl_base_rdma_completion_fn_t callback, void *context,
                        void *data)
 {
-    struct completion completion = {endpoint, local, local_handle, callback, context, data};
+    struct completion completion = {endpoint, local, local_handle, callback, context, data, false};
     struct fab_access request = {.address = remote, .length = size};
 
     (void) btl, (void) flags, (void) order;
@@ -176,10 +181,11 @@ int mca_btl_fabric_get(mca_btl_base_module_t *btl, mca_btl_fabric_endpoint_t *en
                        int order, mca_btl_base_rdma_completion_fn_t callback, void *context,
                        void *data)
 {
-    struct completion completion = {endpoint, local, local_handle, callback, context, data};
+    struct completion completion = {endpoint, local, local_handle, callback, context, data, false};
     struct fab_access request = {.address = remote, .length = size};
 
     (void) btl, (void) flags, (void) order;
+    compat_note_get(&region_lock, remote, size, context);
     return start(FAB_OP_GET, &request, remote_handle, &completion);
 }
 
@@ -236,10 +242,12 @@ int mca_btl_fabric_atomic_fop(mca_btl_base_module_t *btl, mca_btl_fabric_endpoin
                               mca_btl_base_atomic_op_t op, uint64_t operand, int flags, int order,
                               mca_btl_base_rdma_completion_fn_t callback, void *context, void *data)
 {
-    struct completion completion = {endpoint, local, local_handle, callback, context, data};
+    struct completion completion = {endpoint, local, local_handle, callback, context, data, false};
     struct fab_access request = {.address = remote, .atomic = atomic_of(op), .operand = operand};
 
     (void) btl, (void) order;
+    completion.grants_lock =
+        compat_wants_own_lock(&region_lock, remote, op, operand) && local != NULL;
     return start_atomic(&request, flags, remote_handle, &completion);
 }
 
@@ -251,10 +259,11 @@ int mca_btl_fabric_atomic_cswap(mca_btl_base_module_t *btl, mca_btl_fabric_endpo
                                 mca_btl_base_rdma_completion_fn_t callback, void *context,
                                 void *data)
 {
-    struct completion completion = {endpoint, local, local_handle, callback, context, data};
+    struct completion completion = {endpoint, local, local_handle, callback, context, data, false};
     struct fab_access request = {
         .address = remote, .atomic = FAB_ATOMIC_COMPARE_SWAP, .operand = value, .compare = compare};
 
     (void) btl, (void) order;
+    compat_note_swap(&region_lock, remote, compare, value);
     return start_atomic(&request, flags, remote_handle, &completion);
 }
