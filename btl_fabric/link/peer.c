@@ -165,7 +165,7 @@ void fab_peer_lose_link(struct fab_peer *peer, struct fab_link *link, int error)
     }
     if (!expected) {
         fab_count_event(peer->transport, FAB_LINKS_LOST);
-        fab_vigil_note_loss(peer, link, error);
+        fab_vigil_note_loss(peer, link);
         fab_send_retire(peer, link->remote);
         fab_tell_of_failover(peer);
     }

@@ -14,7 +14,7 @@
 #define FIRST_PATIENCE (3 * FAB_SECOND)
 #define LAST_PATIENCE (48 * FAB_SECOND)
 /* An outage just short of the timeout starts between heartbeats, and ends between calls. */
-#define GRACE (3 * FAB_SECOND)
+#define GRACE (5 * FAB_SECOND / 2)
 #define FAREWELL_TIMEOUT (5 * FAB_SECOND)
 #define LEAVING_TIMEOUT (2 * FAB_SECOND)
 /* A watch this late means that this process was stopped, and could hear nobody. */
@@ -29,7 +29,7 @@ void fab_vigil_start(struct fab_vigil *vigil, fab_time now)
     *vigil = (struct fab_vigil){.heard_at = now, .complete_at = now, .patience = FIRST_PATIENCE};
 }
 
-void fab_vigil_note_loss(struct fab_peer *peer, const struct fab_link *link, int error)
+void fab_vigil_note_loss(struct fab_peer *peer, const struct fab_link *link)
 {
     struct fab_vigil *vigil = &peer->vigil;
 
@@ -39,10 +39,7 @@ void fab_vigil_note_loss(struct fab_peer *peer, const struct fab_link *link, int
         vigil->first_loss_at = fab_now();
     }
     vigil->losses++;
-    /* A reset is no sign of a dead interface. */
-    if (error != -FI_ECONNRESET && error != -FI_ECANCELED && error != -FI_ENOTCONN) {
-        vigil->dead_rail = link->rail;
-    }
+    vigil->dead_rail = link->rail;
     peer->failure.rail = link->rail;
 }
 

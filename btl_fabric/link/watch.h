@@ -20,7 +20,7 @@ struct fab_vigil {
 };
 
 void fab_vigil_start(struct fab_vigil *vigil, fab_time now);
-void fab_vigil_note_loss(struct fab_peer *peer, const struct fab_link *link, int error);
+void fab_vigil_note_loss(struct fab_peer *peer, const struct fab_link *link);
 
 /* Call it often; it does its rounds ten times a second. */
 void fab_watch(struct fab_transport *transport, fab_time now);
