@@ -219,8 +219,9 @@ static int start_atomic(struct fab_access *request, int flags,
                         const struct completion *completion)
 {
     request->length = flags & MCA_BTL_ATOMIC_FLAG_32BIT ? sizeof(uint32_t) : sizeof(uint64_t);
-    if (request->atomic == FAB_ATOMIC_COUNT || (flags & MCA_BTL_ATOMIC_FLAG_FLOAT)
-        || (request->address & (request->length - 1)) != 0) {
+    /* A window of one rank is not registered, and so has no handle. */
+    if (remote_handle == NULL || request->atomic == FAB_ATOMIC_COUNT
+        || (flags & MCA_BTL_ATOMIC_FLAG_FLOAT) || (request->address & (request->length - 1)) != 0) {
         return OPAL_ERR_NOT_SUPPORTED; /* the one code on which osc/rdma takes a lock instead */
     }
     return start(FAB_OP_ATOMIC, request, remote_handle, completion);

@@ -13,7 +13,8 @@
 /* From ob1, whose header belongs to a layer above. */
 enum {
     TAG_MATCH = MCA_BTL_TAG_PML + 1, /* a whole eager message: its request is still open */
-    TAG_FRAG = MCA_BTL_TAG_PML + 6,  /* a later part of a rendezvous */
+    TAG_RNDV = MCA_BTL_TAG_PML + 2,  /* the start of a rendezvous */
+    TAG_FRAG = MCA_BTL_TAG_PML + 6,  /* a later part of one */
 };
 
 enum size_class {
@@ -201,7 +202,7 @@ int mca_btl_fabric_send(mca_btl_base_module_t *btl, mca_btl_fabric_endpoint_t *e
     fragment->op.message = (struct fab_message){
         .tag = tag,
         .may_hold = tag == TAG_MATCH,
-        .may_borrow = tag == TAG_FRAG && descriptor->des_segment_count == 2,
+        .may_borrow = tag == TAG_FRAG || tag == TAG_RNDV,
         .header = fragment->data,
         .header_length = fragment->segments[0].seg_len,
         .payload = fragment->segments[1].seg_addr.pval,
