@@ -2,8 +2,12 @@
 /* Memory registration, through Open MPI's cache where registering pins pages. */
 #include "mca/btl_fabric.h"
 
+#include <stdlib.h>
+#include <unistd.h>
+
 #include "opal/class/opal_free_list.h"
 #include "opal/mca/rcache/base/base.h"
+#include "opal/memoryhooks/memory.h"
 
 struct registration {
     mca_rcache_base_registration_t super; /* its rcache is NULL outside the cache */
@@ -14,6 +18,7 @@ struct fab_region mca_btl_fabric_device_region;
 
 static opal_free_list_t uncached;
 static mca_rcache_base_module_t *cache;
+static bool heap_is_watched;
 
 static unsigned access_of(uint32_t flags)
 {
@@ -45,6 +50,37 @@ static int empty_entry(void *transport, mca_rcache_base_registration_t *entry)
     return OPAL_SUCCESS;
 }
 
+static void note_release(void *base, size_t size, void *top, bool from_allocator)
+{
+    (void) from_allocator;
+    if ((char *) base + size == top) {
+        heap_is_watched = true;
+    }
+}
+
+/*
+ * Open MPI's hooks can miss the shrinking of the heap, as Debian 13's do. A cached registration
+ * there would go stale, so the heap is cached only after they have been seen to notice.
+ */
+static void probe_heap_hooks(void)
+{
+    enum {
+        BLOCKS = 16,
+        BLOCK_SIZE = 100 * 1024 /* too small for a mapping of its own */
+    };
+    void *volatile blocks[BLOCKS];
+
+    heap_is_watched = false;
+    for (size_t i = 0; i < BLOCKS; i++) {
+        blocks[i] = malloc(BLOCK_SIZE);
+    }
+    (void) opal_mem_hooks_register_release(note_release, sbrk(0));
+    for (size_t i = BLOCKS; i > 0; i--) {
+        free(blocks[i - 1]);
+    }
+    (void) opal_mem_hooks_unregister_release(note_release);
+}
+
 void mca_btl_fabric_registration_open(bool cached)
 {
     mca_rcache_base_resources_t resources = {
@@ -61,6 +97,9 @@ void mca_btl_fabric_registration_open(bool cached)
                                0, 0, -1, 32, NULL, 0, NULL, NULL, NULL);
     /* Without the cache, everything still works. */
     cache = cached ? mca_rcache_base_module_create("grdma", &mca_btl_fabric, &resources) : NULL;
+    if (cache != NULL) {
+        probe_heap_hooks();
+    }
 }
 
 void mca_btl_fabric_registration_drop_cache(void)
@@ -80,7 +119,7 @@ static struct fab_region *register_cached(void *base, size_t size, uint32_t flag
 {
     mca_rcache_base_registration_t *entry;
 
-    if (cache == NULL || size == 0
+    if (cache == NULL || size == 0 || (!heap_is_watched && base < sbrk(0))
         || cache->rcache_register(cache, base, size, 0, flags & MCA_BTL_REG_FLAG_ACCESS_ANY, &entry)
                != OPAL_SUCCESS) {
         return NULL;
