@@ -3,6 +3,7 @@
 
 from runner.outcomes import expect
 from runner.registry import case, on, scenarios
+from runner.transports import Layout
 
 from cases import EVERY_TRANSPORT, PROVIDERS, SMALL_LAYOUTS, STRICT
 
@@ -32,9 +33,9 @@ scenarios(
 )
 
 
-def compare_with_baseline(job, command, **slack):
+def compare_with_baseline(job, command, baseline_layout=None, **slack):
     """Run with the plugin and without: it may add no more than `slack` to each measured figure."""
-    baseline = job.without_plugin().run(*command)
+    baseline = job.without_plugin().but(layout=baseline_layout or job.layout).run(*command)
     output = job.but(script=LIST_SHM_FILES).run(*command)
     expect(not output.lines("left: "), "the plugin left a file in /dev/shm")
     for name, allowed in slack.items():
@@ -49,7 +50,9 @@ def nothing_left(job):
     compare_with_baseline(job, command, threads_left=0, descriptors_left=0)
 
 
-@case(portable=True, quick=on("mixed", "2on2"), full=on(EVERY_TRANSPORT, "2on1 2on2"))
+# Across the test hosts, a spawn crashes the daemon of Open MPI 5.0.7 over any transport.
+@case("spawn_across_hosts", most_ompi=4, quick=on("mixed", "2on2"), full=on("tcp-rdm rxm", "2on2"))
+@case(portable=True, quick=on("mixed", "2on1"), full=on(EVERY_TRANSPORT, "2on1"))
 def spawn(job):
     command = ["run_scenarios", "spawn"]
     compare_with_baseline(job, command, heap_growth_per_round=HEAP_SLACK_PER_ROUND)
@@ -66,6 +69,8 @@ def sessions(job):
     output = compare_with_baseline(
         job.but({"btl_fabric_report": "1"}),
         ["sessions"],
+        # With more ranks, Open MPI's own transports do not survive a second session.
+        baseline_layout=Layout(1, 1),
         descriptor_growth=0,
         heap_growth_per_round=HEAP_SLACK_PER_ROUND,
     )

@@ -70,7 +70,8 @@ class Job:
         )
 
     def without_plugin(self):
-        return self.but(transport=TRANSPORTS["baseline"])
+        loopback = {"btl_tcp_if_include": "lo"} if self.layout.hosts == 1 else {}
+        return self.but(loopback, transport=TRANSPORTS["baseline"])
 
     def run_scenarios(self, *names):
         return self.run("run_scenarios", *names)

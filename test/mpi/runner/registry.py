@@ -19,6 +19,7 @@ class Case:
     suites: dict[str, list[tuple[str, Layout]]]
     seconds: int
     least_ompi: int
+    most_ompi: int
     # Whether the case means anything without the plugin.
     portable: bool
 
@@ -37,14 +38,14 @@ def on(transports, layouts):
     ]
 
 
-def case(name=None, *, seconds=90, least_ompi=4, portable=False, **suites):
+def case(name=None, *, seconds=90, least_ompi=4, most_ompi=99, portable=False, **suites):
     """Declare a function as a case. The other keywords name suites: quick=on(...)."""
 
     def register(body):
         key = name or body.__name__
         if key in CASES or not suites or not set(suites) <= set(SUITES):
             raise ValueError(f"the case {key} needs a name of its own, and suites among {SUITES}")
-        CASES[key] = Case(key, body, suites, seconds, least_ompi, portable)
+        CASES[key] = Case(key, body, suites, seconds, least_ompi, most_ompi, portable)
         return body
 
     return register

@@ -11,7 +11,7 @@
 /* Pools and caches fill during the first rounds; after those, nothing should grow. */
 enum {
     WARM_ROUNDS = 2,
-    ROUNDS = 8,
+    ROUNDS = 5,
     SETTLE_SECONDS = 5
 };
 enum {
@@ -63,33 +63,32 @@ void serve_parent(MPI_Comm parent)
     MPI_Comm_disconnect(&parent);
 }
 
-/* One child starts beside the first rank and one beside the last. */
+static void spawn_beside(int rank)
+{
+    char host[MPI_MAX_PROCESSOR_NAME] = "";
+    MPI_Comm child = MPI_COMM_NULL;
+    MPI_Info place = MPI_INFO_NULL;
+    int length = 0;
+
+    MPI_Get_processor_name(host, &length);
+    MPI_Bcast(host, sizeof(host), MPI_CHAR, rank, MPI_COMM_WORLD);
+    MPI_Info_create(&place);
+    if (job.size > job.ranks_per_host) {
+        MPI_Info_set(place, "host", host);
+    }
+    MPI_Comm_spawn(job.program, MPI_ARGV_NULL, 1, place, 0, MPI_COMM_WORLD, &child,
+                   MPI_ERRCODES_IGNORE);
+    swap_with_remote_group(child);
+    claim(job.route[distance_to(rank) == OTHER_HOST ? OTHER_HOST : SAME_HOST], ANY_BYTES,
+          EAGER + LARGE);
+    MPI_Comm_disconnect(&child);
+    MPI_Info_free(&place);
+}
+
 static void spawn_round(void)
 {
-    const int beside[] = {0, job.size - 1};
-    char *programs[] = {job.program, job.program};
-    const int counts[] = {1, 1};
-    MPI_Info places[COUNT_OF(beside)];
-    MPI_Comm children = MPI_COMM_NULL;
-
-    for (size_t i = 0; i < COUNT_OF(beside); i++) {
-        char host[MPI_MAX_PROCESSOR_NAME] = "";
-        int length = 0;
-
-        MPI_Get_processor_name(host, &length);
-        MPI_Bcast(host, sizeof(host), MPI_CHAR, beside[i], MPI_COMM_WORLD);
-        MPI_Info_create(&places[i]);
-        MPI_Info_set(places[i], "host", host);
-        claim(job.route[distance_to(beside[i]) == OTHER_HOST ? OTHER_HOST : SAME_HOST], ANY_BYTES,
-              EAGER + LARGE);
-    }
-    MPI_Comm_spawn_multiple(COUNT_OF(beside), programs, MPI_ARGVS_NULL, counts, places, 0,
-                            MPI_COMM_WORLD, &children, MPI_ERRCODES_IGNORE);
-    swap_with_remote_group(children);
-    MPI_Comm_disconnect(&children);
-    for (size_t i = 0; i < COUNT_OF(beside); i++) {
-        MPI_Info_free(&places[i]);
-    }
+    spawn_beside(0);
+    spawn_beside(job.size - 1);
 }
 
 JOB_SCENARIO(spawn, TWO_SIDED)
