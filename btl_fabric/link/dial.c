@@ -79,9 +79,10 @@ static bool stops_calling(struct fab_peer *peer)
     bool draining = peer->transport->draining;
     bool refused = peer->dial.rounds > 0 && fab_list_empty(&peer->links)
                    && peer->failure.error == -FI_ECONNREFUSED;
+    bool done = draining && fab_outbox_holds_no_data(&peer->outbox);
 
-    if (peer->departed ? refused || draining
-                       : refused && draining && fab_outbox_holds_no_data(&peer->outbox)) {
+    /* A goodbye may only have ended a conversation, so a message is still worth a call. */
+    if (peer->departed ? refused || done : refused && done) {
         fab_peer_let_go(peer);
         return true;
     }

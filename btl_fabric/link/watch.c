@@ -113,17 +113,17 @@ static void watch_silence(struct fab_peer *peer, fab_time now)
 {
     fab_time silence = now - peer->vigil.heard_at;
     bool overdue = is_overdue(peer, peer->vigil.heard_at, now);
+    bool too_late = overdue || (peer->transport->draining && silence > FAREWELL_TIMEOUT);
 
     if (peer->state == FAB_PEER_LEAVING) {
         if (silence > LEAVING_TIMEOUT) {
             peer->departed = true;
             fab_peer_end_conversation(peer);
         }
-    } else if (peer->parting && fab_outbox_holds_no_data(&peer->outbox)
-               && (overdue || silence > FAREWELL_TIMEOUT)) {
-        fab_peer_fail(peer, FAB_CAUSE_NO_FAREWELL, 0);
-    } else if (overdue && peer->departed) {
+    } else if (too_late && peer->departed) {
         fab_peer_let_go(peer);
+    } else if (too_late && peer->parting && fab_outbox_holds_no_data(&peer->outbox)) {
+        fab_peer_fail(peer, FAB_CAUSE_NO_FAREWELL, 0);
     } else if (overdue) {
         fab_peer_fail(peer, peer->peer_conversation != 0 ? FAB_CAUSE_SILENT : FAB_CAUSE_UNANSWERED,
                       0);

@@ -280,7 +280,7 @@ bool fab_outbox_acknowledge(struct fab_peer *peer, uint32_t ack)
         packet->retained = false;
         release_if_unused(peer->transport, packet);
     }
-    if (FAB_UNLIKELY(outbox->stalled || outbox->closed)) {
+    if (FAB_UNLIKELY(outbox->stalled || outbox->closed || peer->parting)) {
         outbox->stalled = outbox->charged >= peer->transport->settings.window;
         fab_peer_wake(peer);
     }
@@ -346,7 +346,10 @@ void fab_outbox_reset(struct fab_peer *peer, int status)
         enqueue_open(peer);
     }
     while ((node = fab_queue_pop(&outbox->sealed)) != NULL) {
-        abandon_all(transport, &packet_at(node)->done_on_ack, status);
+        /* Borrowed memory is not the host's again while the provider may still send from it. */
+        if (status != 0 || packet_at(node)->parts[1].iov_len == 0) {
+            abandon_all(transport, &packet_at(node)->done_on_ack, status);
+        }
         packet_at(node)->retained = false;
         release_if_unused(transport, packet_at(node));
     }

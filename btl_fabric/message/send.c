@@ -151,6 +151,10 @@ void fab_send_reply(struct fab_peer *peer, const struct fab_reply *reply)
     struct fab_op op = {
         .kind = FAB_OP_REPLY, .complete = free_reply, .peer = peer, .reply = *reply};
 
+    /* The peer stops at the goodbye, and would never acknowledge what follows it. */
+    if (outbox->said_goodbye) {
+        return;
+    }
     fab_peer_wake(peer);
     if (peer->link != NULL && fab_queue_empty(&outbox->urgent) && fab_pack(peer, &op, false)) {
         return;
@@ -191,6 +195,14 @@ static bool pack_queue(struct fab_peer *peer, struct fab_queue *queue)
     return true;
 }
 
+/* A reset may take the goodbye's acknowledgement, which must leave no message in doubt. */
+static bool may_say_goodbye(const struct fab_peer *peer)
+{
+    return peer->parting
+           && (!peer->link->domain->connected
+               || (peer->outbox.open == NULL && fab_outbox_holds_no_data(&peer->outbox)));
+}
+
 static bool pack_all(struct fab_peer *peer)
 {
     struct fab_outbox *outbox = &peer->outbox;
@@ -201,7 +213,7 @@ static bool pack_all(struct fab_peer *peer)
     if (outbox->closed) {
         return true;
     }
-    return pack_queue(peer, &outbox->backlog) && (!peer->parting || fab_pack_goodbye(peer));
+    return pack_queue(peer, &outbox->backlog) && (!may_say_goodbye(peer) || fab_pack_goodbye(peer));
 }
 
 void fab_send_queued(struct fab_peer *peer)

@@ -33,3 +33,30 @@ test_unit_test_util_LDADD = $(UNIT_LIBS)
 
 test_unit_test_wire_CFLAGS = $(UNIT_FLAGS)
 test_unit_test_wire_LDADD = $(UNIT_LIBS)
+
+# These run the transport over a simulated libfabric and operating system; see sim/world.h.
+UNIT_TESTS += test/unit/test_schedules
+
+SIM_FILES = \
+    test/unit/sim/channel.c test/unit/sim/domain.c test/unit/sim/endpoint.c test/unit/sim/info.c \
+    test/unit/sim/network.h test/unit/sim/objects.h test/unit/sim/posts.c test/unit/sim/queues.c \
+    test/unit/sim/system.c test/unit/sim/system.h test/unit/sim/threads.c test/unit/sim/threads.h \
+    test/unit/sim/workload.c test/unit/sim/workload.h test/unit/sim/world.c test/unit/sim/world.h \
+    test/unit/sim/wrap.h
+SIM_WRAPS = \
+    -Wl,--wrap=malloc,--wrap=calloc,--wrap=reallocarray,--wrap=free,--wrap=mmap,--wrap=munmap \
+    -Wl,--wrap=clock_gettime,--wrap=nanosleep,--wrap=getrandom,--wrap=statvfs \
+    -Wl,--wrap=pthread_create,--wrap=pthread_join,--wrap=sem_clockwait,--wrap=prctl,--wrap=syscall \
+    -Wl,--wrap=getifaddrs,--wrap=freeifaddrs,--wrap=socket \
+    -Wl,--wrap=fi_getinfo,--wrap=fi_dupinfo,--wrap=fi_freeinfo,--wrap=fi_fabric \
+    -Wl,--wrap=fi_version,--wrap=fi_strerror \
+    -Wl,--wrap=fab_log,--wrap=fab_locality_order,--wrap=fab_shm_identity,--wrap=fab_network_identity
+SIM_LIBS = test/unit/sim/libsim.la $(UNIT_LIBS)
+
+check_LTLIBRARIES += test/unit/sim/libsim.la
+test_unit_sim_libsim_la_SOURCES = $(SIM_FILES)
+test_unit_sim_libsim_la_CFLAGS = $(UNIT_FLAGS)
+
+test_unit_test_schedules_CFLAGS = $(UNIT_FLAGS)
+test_unit_test_schedules_LDFLAGS = $(SIM_WRAPS)
+test_unit_test_schedules_LDADD = $(SIM_LIBS)

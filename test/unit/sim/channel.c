@@ -1,0 +1,267 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Carries parcels from one simulated endpoint to another, as late as the weather has it. */
+#include <string.h>
+
+#include "test/unit/sim/objects.h"
+
+#define LONGEST_STALL (500 * FAB_MILLISECOND)
+
+/* It exists while it holds parcels. */
+struct channel {
+    struct fab_list on_network;
+    struct endpoint *from;
+    struct endpoint *to;
+    struct fab_list parcels;
+};
+
+struct sim_network network;
+
+static struct fab_list channels = {&channels, &channels};
+
+static struct channel *channel_at(struct fab_list *entry)
+{
+    return FAB_CONTAINER(entry, struct channel, on_network);
+}
+
+static struct parcel *parcel_at(struct fab_list *entry)
+{
+    return FAB_CONTAINER(entry, struct parcel, on_channel);
+}
+
+struct parcel *new_parcel(enum parcel_kind kind, const void *bytes, size_t length)
+{
+    struct parcel *parcel = sim_allocate(sizeof(*parcel) + length);
+
+    parcel->kind = kind;
+    parcel->length = length;
+    parcel->departed = true;
+    fab_list_init(&parcel->on_origin);
+    if (bytes != NULL) {
+        memcpy(parcel->bytes, bytes, length);
+    }
+    return parcel;
+}
+
+static void free_if_unused(struct parcel *parcel)
+{
+    if (fab_list_empty(&parcel->on_channel) && fab_list_empty(&parcel->on_origin)) {
+        sim_free(parcel);
+    }
+}
+
+static void take_off(struct parcel *parcel)
+{
+    fab_list_remove(&parcel->on_channel);
+    free_if_unused(parcel);
+}
+
+static bool is_awaited(const struct parcel *parcel)
+{
+    return !fab_list_empty(&parcel->on_origin);
+}
+
+static void complete(struct parcel *parcel, int error)
+{
+    add_completion(parcel->origin->completions, parcel->context, 0, error);
+    fab_list_remove(&parcel->on_origin);
+    parcel->origin->post_count--;
+}
+
+static fab_time random_delay(void)
+{
+    return (fab_time) sim_below(sim_chance(network.stall_percent) ? LONGEST_STALL : network.delay);
+}
+
+static struct channel *channel_between(struct endpoint *from, struct endpoint *to)
+{
+    struct channel *channel;
+
+    FAB_LIST_EACH (entry, &channels) {
+        if (channel_at(entry)->from == from && channel_at(entry)->to == to) {
+            return channel_at(entry);
+        }
+    }
+    channel = sim_allocate(sizeof(*channel));
+    channel->from = from;
+    channel->to = to;
+    fab_list_init(&channel->parcels);
+    fab_list_append(&channels, &channel->on_network);
+    return channel;
+}
+
+void dispatch(struct endpoint *from, struct endpoint *to, struct parcel *parcel)
+{
+    parcel->due = sim.now + random_delay();
+    fab_list_append(&channel_between(from, to)->parcels, &parcel->on_channel);
+}
+
+void cancel_posts(struct endpoint *endpoint, int error)
+{
+    FAB_LIST_EACH (entry, &channels) {
+        bool cut = false;
+
+        if (channel_at(entry)->from != endpoint) {
+            continue;
+        }
+        /* An orderly close still delivers what has left. */
+        FAB_LIST_EACH (node, &channel_at(entry)->parcels) {
+            cut = cut || !parcel_at(node)->departed || (error != FI_ECANCELED && sim_chance(30));
+            if (cut) {
+                take_off(parcel_at(node));
+            }
+        }
+    }
+    FAB_LIST_EACH (entry, &endpoint->posts) {
+        struct parcel *parcel = FAB_CONTAINER(entry, struct parcel, on_origin);
+
+        complete(parcel, error);
+        free_if_unused(parcel);
+    }
+}
+
+static void depart(struct parcel *parcel)
+{
+    uint8_t *end = parcel->bytes;
+
+    for (size_t i = 0; parcel->kind != PARCEL_READ && i < FAB_COUNT(parcel->local); i++) {
+        if (parcel->local[i].iov_len > 0) {
+            end = mempcpy(end, parcel->local[i].iov_base, parcel->local[i].iov_len);
+        }
+    }
+    parcel->departed = true;
+    parcel->due = sim.now + random_delay();
+    if (parcel->completes_on_departure) {
+        complete(parcel, 0);
+    }
+}
+
+static void land_message(struct endpoint *to, const struct parcel *parcel)
+{
+    struct endpoint *receiver = to->receiver;
+    struct receive receive = receiver->receives[receiver->first_receive++ % RECEIVES_MAX];
+
+    receiver->receive_count--;
+    SIM_REQUIRE(parcel->length <= receive.length);
+    memcpy(receive.bytes, parcel->bytes, parcel->length);
+    add_completion(to->completions, receive.context, parcel->length, 0);
+}
+
+static void land_access(struct endpoint *to, struct parcel *parcel)
+{
+    uint8_t *memory = to->state == ENDPOINT_UP
+                          ? resolve_remote(to->domain, &parcel->remote, parcel->access)
+                          : NULL;
+
+    if (memory == NULL && to->provider->connected) {
+        break_connection(to, FI_EACCES);
+        take_off(parcel);
+        return;
+    }
+    if (memory == NULL) {
+        parcel->error = FI_EACCES;
+    } else if (parcel->kind == PARCEL_WRITE) {
+        memcpy(memory, parcel->bytes, parcel->length);
+    } else {
+        memcpy(parcel->bytes, memory, parcel->length);
+    }
+    parcel->kind = PARCEL_RESULT;
+    fab_list_remove(&parcel->on_channel);
+    dispatch(to, parcel->origin, parcel);
+}
+
+static void land_result(struct parcel *parcel)
+{
+    if (!is_awaited(parcel)) {
+        return;
+    }
+    if (parcel->access == FI_REMOTE_READ && parcel->error == 0) {
+        memcpy(parcel->local[0].iov_base, parcel->bytes, parcel->length);
+    }
+    complete(parcel, parcel->error);
+}
+
+/* False if the parcel has to wait. */
+static bool land(struct endpoint *to, struct parcel *parcel)
+{
+    bool gone = to->state >= ENDPOINT_BROKEN;
+
+    if (to->state == ENDPOINT_CALLED
+        || (!gone && parcel->kind == PARCEL_SEND && to->receiver->receive_count == 0)) {
+        return false;
+    }
+    if (parcel->kind == PARCEL_WRITE || parcel->kind == PARCEL_READ) {
+        land_access(to, parcel);
+        return true;
+    }
+    if (parcel->kind == PARCEL_RESULT) {
+        land_result(parcel);
+    } else if (!gone) {
+        (parcel->kind == PARCEL_SEND ? land_message : hear_signal)(to, parcel);
+    }
+    take_off(parcel);
+    return true;
+}
+
+static bool is_cut_off(const struct endpoint *endpoint)
+{
+    return endpoint->provider != &sim_shm && network.dead[endpoint->host][endpoint->nic];
+}
+
+static bool run_channel(struct channel *channel)
+{
+    bool reorders = channel->from->provider->reorders;
+    bool may_land = !is_cut_off(channel->from) && !is_cut_off(channel->to);
+    bool moved = false;
+
+    FAB_LIST_EACH (entry, &channel->parcels) {
+        struct parcel *parcel = parcel_at(entry);
+        bool due = parcel->due <= sim.now;
+
+        if (!parcel->departed && due) {
+            depart(parcel);
+            moved = true;
+            may_land = may_land && reorders;
+        } else if (!parcel->departed && !reorders) {
+            break;
+        } else if (due && may_land && land(channel->to, parcel)) {
+            moved = true;
+        } else {
+            may_land = may_land && reorders;
+        }
+    }
+    return moved;
+}
+
+bool sim_network_run(void)
+{
+    bool moved = false;
+
+    FAB_LIST_EACH (entry, &channels) {
+        moved |= run_channel(channel_at(entry));
+    }
+    FAB_LIST_EACH (entry, &channels) {
+        if (fab_list_empty(&channel_at(entry)->parcels)) {
+            fab_list_remove(entry);
+            sim_free(channel_at(entry));
+        }
+    }
+    return moved;
+}
+
+bool sim_network_is_empty(void)
+{
+    return fab_list_empty(&channels);
+}
+
+void sim_network_clear(void)
+{
+    SIM_REQUIRE(network.open_objects == 0);
+    FAB_LIST_EACH (entry, &channels) {
+        FAB_LIST_EACH (node, &channel_at(entry)->parcels) {
+            take_off(parcel_at(node));
+        }
+        sim_free(channel_at(entry));
+    }
+    fab_list_init(&channels);
+    free_endpoints();
+}

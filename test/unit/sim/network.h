@@ -1,0 +1,59 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* A libfabric in memory. It aborts the test if the transport breaks one of its rules. */
+#ifndef SIM_NETWORK_H
+#define SIM_NETWORK_H
+
+#include "test/unit/sim/system.h"
+
+enum {
+    SIM_HOSTS_MAX = 8,
+    SIM_NICS_MAX = 2
+};
+
+/* The name picks the transport's traits. */
+struct sim_provider {
+    const char *name;
+    bool connected;
+    bool has_ip;
+    bool reorders;
+    bool completes_writes_early; /* it ignores FI_DELIVERY_COMPLETE */
+    int mr_mode;
+    size_t inject_size;
+    size_t iov_limit;
+    size_t message_limit;
+    size_t queue_size;
+};
+
+extern const struct sim_provider sim_tcp, sim_verbs, sim_rxm, sim_efa, sim_shm;
+
+struct sim_network {
+    const struct sim_provider *provider; /* between hosts; sim_shm is offered beside it */
+    unsigned nic_count;
+    unsigned calling_host; /* of the process that is opening its transport */
+    bool offers_shm;
+
+    fab_time delay;                         /* the longest usual one */
+    unsigned busy_percent;                  /* of posts, that meet -FI_EAGAIN */
+    unsigned stall_percent;                 /* of parcels, that are held up for long */
+    bool dead[SIM_HOSTS_MAX][SIM_NICS_MAX]; /* traffic waits, and nobody is told */
+
+    unsigned open_objects;
+    uint64_t refused_accesses; /* reads and writes with a bad key, range or right */
+};
+
+extern struct sim_network network;
+
+/* Moves all that is due. False if nothing was. */
+bool sim_network_run(void);
+bool sim_network_is_empty(void);
+
+/* Breaks one end of some connection; the other hears of it later. False if there is none. */
+bool sim_reset_a_connection(void);
+
+/* Fails every connection on the NIC, as a pulled cable does on hardware. */
+void sim_reset_nic(unsigned host, unsigned nic);
+
+/* Once every transport has closed. */
+void sim_network_clear(void);
+
+#endif

@@ -1,0 +1,141 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Simulated sends, receives, reads and writes: checks each, and turns it into a parcel. */
+#include "test/unit/sim/objects.h"
+
+static int refusal(const struct endpoint *endpoint)
+{
+    int status = sim_fault();
+
+    SIM_REQUIRE(endpoint->state != ENDPOINT_CLOSED);
+    if (status != 0) {
+        return status;
+    }
+    return sim_chance(network.busy_percent) ? -FI_EAGAIN : 0;
+}
+
+static int admit(const struct endpoint *endpoint, size_t length)
+{
+    SIM_REQUIRE(length <= endpoint->provider->message_limit);
+    SIM_REQUIRE(endpoint->state >= ENDPOINT_UP);
+    return endpoint->state == ENDPOINT_BROKEN ? -FI_ENOTCONN : refusal(endpoint);
+}
+
+static void post(struct endpoint *endpoint, fi_addr_t address, struct parcel *parcel, void *context)
+{
+    struct endpoint *to = endpoint->far_end;
+
+    if (!endpoint->provider->connected) {
+        SIM_REQUIRE(address < endpoint->vector->count);
+        to = endpoint->vector->entries[address];
+    }
+    SIM_REQUIRE(to != NULL);
+    parcel->origin = endpoint;
+    if (context != NULL) {
+        claim_context(context);
+        parcel->context = context;
+        parcel->departed = false;
+        fab_list_append(&endpoint->posts, &parcel->on_origin);
+        endpoint->post_count++;
+        SIM_REQUIRE(endpoint->post_count <= endpoint->provider->queue_size);
+    }
+    dispatch(endpoint, to, parcel);
+}
+
+static ssize_t post_receive(struct fid_ep *ep, void *bytes, size_t length, void *descriptor,
+                            fi_addr_t source, void *context)
+{
+    struct endpoint *endpoint = (struct endpoint *) ep;
+    int status = refusal(endpoint);
+
+    if (status != 0) {
+        return status;
+    }
+    check_local(endpoint->domain, &(struct iovec){bytes, length}, descriptor, FI_RECV);
+    claim_context(context);
+    SIM_REQUIRE(endpoint->receive_count < RECEIVES_MAX);
+    endpoint->receives[(endpoint->first_receive + endpoint->receive_count++) % RECEIVES_MAX] =
+        (struct receive){bytes, length, context};
+    return 0;
+}
+
+static ssize_t post_gather(struct fid_ep *ep, const struct iovec *parts, void **descriptors,
+                           size_t count, fi_addr_t address, void *context)
+{
+    struct endpoint *endpoint = (struct endpoint *) ep;
+    size_t length = parts[0].iov_len + (count > 1 ? parts[1].iov_len : 0);
+    int status = admit(endpoint, length);
+    struct parcel *parcel;
+
+    if (status != 0) {
+        return status;
+    }
+    parcel = new_parcel(PARCEL_SEND, NULL, length);
+    SIM_REQUIRE(count <= fab_min(endpoint->provider->iov_limit, FAB_COUNT(parcel->local)));
+    for (size_t i = 0; i < count; i++) {
+        check_local(endpoint->domain, &parts[i], descriptors != NULL ? descriptors[i] : NULL,
+                    FI_SEND);
+        parcel->local[i] = parts[i];
+    }
+    parcel->completes_on_departure = true;
+    post(endpoint, address, parcel, context);
+    return 0;
+}
+
+static ssize_t post_send(struct fid_ep *ep, const void *bytes, size_t length, void *descriptor,
+                         fi_addr_t address, void *context)
+{
+    return post_gather(ep, &(struct iovec){(void *) bytes, length}, &descriptor, 1, address,
+                       context);
+}
+
+static ssize_t post_inject(struct fid_ep *ep, const void *bytes, size_t length, fi_addr_t address)
+{
+    struct endpoint *endpoint = (struct endpoint *) ep;
+    int status = admit(endpoint, length);
+
+    SIM_REQUIRE(length <= endpoint->provider->inject_size);
+    if (status == 0) {
+        post(endpoint, address, new_parcel(PARCEL_SEND, bytes, length), NULL);
+    }
+    return status;
+}
+
+static ssize_t post_access(struct endpoint *endpoint, const struct fi_msg_rma *message,
+                           enum parcel_kind kind, bool completes_on_departure)
+{
+    int status = admit(endpoint, message->msg_iov->iov_len);
+    struct parcel *parcel;
+
+    if (status != 0) {
+        return status;
+    }
+    SIM_REQUIRE(message->msg_iov->iov_len == message->rma_iov->len);
+    check_local(endpoint->domain, message->msg_iov, message->desc[0],
+                kind == PARCEL_READ ? FI_READ : FI_WRITE);
+    parcel = new_parcel(kind, NULL, message->msg_iov->iov_len);
+    parcel->local[0] = *message->msg_iov;
+    parcel->remote = *message->rma_iov;
+    parcel->access = kind == PARCEL_READ ? FI_REMOTE_READ : FI_REMOTE_WRITE;
+    parcel->completes_on_departure = completes_on_departure;
+    post(endpoint, message->addr, parcel, message->context);
+    return 0;
+}
+
+static ssize_t post_read(struct fid_ep *ep, const struct fi_msg_rma *message, uint64_t flags)
+{
+    return post_access((struct endpoint *) ep, message, PARCEL_READ, false);
+}
+
+static ssize_t post_write(struct fid_ep *ep, const struct fi_msg_rma *message, uint64_t flags)
+{
+    struct endpoint *endpoint = (struct endpoint *) ep;
+    bool waits =
+        endpoint->provider == &sim_shm
+        || ((flags & FI_DELIVERY_COMPLETE) != 0 && !endpoint->provider->completes_writes_early);
+
+    return post_access(endpoint, message, PARCEL_WRITE, !waits);
+}
+
+struct fi_ops_msg message_ops = {
+    .recv = post_receive, .send = post_send, .sendv = post_gather, .inject = post_inject};
+struct fi_ops_rma rma_ops = {.readmsg = post_read, .writemsg = post_write};

@@ -1,0 +1,47 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * Checked traffic between simulated ranks. Messages must arrive once, in order and intact; each
+ * operation must complete once; and from then on, its memory must be left alone.
+ */
+#ifndef SIM_WORKLOAD_H
+#define SIM_WORKLOAD_H
+
+#include "test/unit/sim/world.h"
+
+enum {
+    SIM_MAY_HOLD = 1 << 0,
+    SIM_MAY_BORROW = 1 << 1,
+    SIM_TRY_NOW = 1 << 2, /* by fab_send_now, if it will */
+};
+
+struct sim_workload {
+    unsigned reaction_percent; /* of messages, whose callback sends or calls progress */
+    unsigned pending;          /* operations */
+    unsigned completed;
+    unsigned failed;
+    unsigned received;
+};
+
+extern struct sim_workload workload;
+
+void sim_send(unsigned from, unsigned to, size_t length, unsigned flags);
+void sim_put(unsigned from, unsigned to, size_t length);
+void sim_get(unsigned from, unsigned to, size_t length);
+void sim_increment(unsigned from, unsigned to);
+
+/* Of any kind and size. */
+void sim_random_operation(unsigned from, unsigned to);
+
+/* Until the next settling, `rank` need not take messages from `peer`, nor finish accesses with it.
+ */
+void sim_excuse(unsigned rank, unsigned peer);
+
+/* For the world. */
+void sim_workload_reset(void);
+void sim_check_message(struct sim_rank *rank, unsigned from, uint8_t tag, const void *data,
+                       size_t length);
+const char *sim_unfinished_work(void);
+void sim_workload_audit(void);
+void sim_workload_free(void);
+
+#endif
