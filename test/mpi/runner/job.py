@@ -157,6 +157,9 @@ class Job:
         words = [self.build.mpirun, "-np", layout.ranks, "--host"]
         words.append(",".join(f"{host}:{layout.ranks_per_host}" for host in hosts))
 
+        if self.transport.in_verbs_guest:
+            words += ["--bind-to", "none"]
+
         if self.build.ompi_major < 5:
             names = {"sm": "vader", "osc": "sm,rdma,pt2pt"}
         else:
