@@ -16,9 +16,9 @@ static const struct {
     const char *advice;
 } explanations[FAB_CAUSE_COUNT] = {
     [FAB_CAUSE_UNANSWERED] = {"it answered no call for", true,
-                              "Check that it is running, that no firewall blocks its ports (see "
-                              "btl_fabric_port_range), and that the interface reaches it (see "
-                              "btl_fabric_if_include)"},
+                              "Check that it is running with descriptors to spare (see ulimit -n), "
+                              "that no firewall blocks its ports (see btl_fabric_port_range), and "
+                              "that the interface reaches it (see btl_fabric_if_include)"},
     [FAB_CAUSE_SILENT] = {"nothing was heard from it for", true, check_network},
     [FAB_CAUSE_NO_FAREWELL] = {"it fell silent at the end, after every message had arrived", false,
                                check_network},

@@ -7,6 +7,7 @@
 
 #include "btl_fabric/link/peer.h"
 #include "btl_fabric/progress/poll.h"
+#include "btl_fabric/provider/sockets.h"
 
 struct fab_link *fab_link_create(struct fab_rail *rail, struct fab_peer *peer,
                                  enum fab_link_state state)
@@ -100,6 +101,9 @@ void fab_link_close(struct fab_link *link)
     struct fab_transport *transport = link->domain->transport;
 
     if (link->domain->connected && link->state == FAB_LINK_UP) {
+        if (link->domain->traits->fragile_reads && link->pace.in_flight > 0) {
+            fab_break_socket(link->endpoint, link->domain->completions);
+        }
         (void) fi_shutdown(link->endpoint, 0);
     }
     link->state = FAB_LINK_CLOSED;

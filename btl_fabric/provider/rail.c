@@ -9,6 +9,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "btl_fabric/provider/sockets.h"
 #include "btl_fabric/state.h"
 
 static int open_listener(struct fab_rail *rail, struct fi_info *info)
@@ -74,7 +75,10 @@ static int open_endpoint(struct fab_rail *rail, struct fi_info *info)
 
 static int open_at(struct fab_rail *rail, struct fi_info *info)
 {
-    return rail->domain->connected ? open_listener(rail, info) : open_endpoint(rail, info);
+    int status = rail->domain->connected ? open_listener(rail, info) : open_endpoint(rail, info);
+
+    /* tcp calls any failure to get a socket an I/O error. */
+    return status == -FI_EIO && fab_out_of_descriptors() ? -FI_EMFILE : status;
 }
 
 /* A host's ranks start at different ports, so that each finds a free one at its first try. */

@@ -25,9 +25,10 @@ struct fab_traits {
     unsigned wait_quirks;       /* of enum fab_wait_quirk */
     enum fab_put_proof put_proof;
     bool shared_memory;
-    bool hardware;     /* it drives a NIC: polls are cheap, and registration pins pages */
-    bool one_domain;   /* one domain can serve the connections of all interfaces */
-    bool never_inject; /* it overruns a queue unless every send is counted to its completion */
+    bool hardware;      /* it drives a NIC: polls are cheap, and registration pins pages */
+    bool one_domain;    /* one domain can serve the connections of all interfaces */
+    bool never_inject;  /* it overruns a queue unless every send is counted to its completion */
+    bool fragile_reads; /* closing an endpoint frees a half-received read twice */
 };
 
 /* A provider that the table lacks gets cautious defaults. */

@@ -1,0 +1,73 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Finds a provider's socket by its two addresses, as libfabric does not give it out. */
+#include "btl_fabric/provider/sockets.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <rdma/fi_cm.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+enum {
+    DESCRIPTORS_MAX = 1 << 20
+};
+
+struct socket_ends {
+    struct sockaddr_storage local;
+    struct sockaddr_storage remote;
+};
+
+static bool has_ends(int descriptor, const struct socket_ends *wanted)
+{
+    struct socket_ends ends = {0};
+    socklen_t local_size = sizeof(ends.local);
+    socklen_t remote_size = sizeof(ends.remote);
+
+    return getpeername(descriptor, (struct sockaddr *) &ends.remote, &remote_size) == 0
+           && memcmp(&ends.remote, &wanted->remote, remote_size) == 0
+           && getsockname(descriptor, (struct sockaddr *) &ends.local, &local_size) == 0
+           && memcmp(&ends.local, &wanted->local, local_size) == 0;
+}
+
+/* Returns -1 for a connection that has broken already. */
+static int find_socket(struct fid_ep *endpoint)
+{
+    struct socket_ends ends = {0};
+    size_t local_size = sizeof(ends.local);
+    size_t remote_size = sizeof(ends.remote);
+
+    if (fi_getname(&endpoint->fid, &ends.local, &local_size) != 0
+        || fi_getpeer(endpoint, &ends.remote, &remote_size) != 0) {
+        return -1;
+    }
+    for (int descriptor = 0; descriptor < DESCRIPTORS_MAX; descriptor++) {
+        if (has_ends(descriptor, &ends)) {
+            return descriptor;
+        }
+    }
+    return -1;
+}
+
+void fab_break_socket(struct fid_ep *endpoint, struct fid_cq *completions)
+{
+    int descriptor = find_socket(endpoint);
+
+    /* Nothing arrives after the shutdown. With the rest discarded, the next read finds the end. */
+    if (descriptor >= 0) {
+        (void) shutdown(descriptor, SHUT_RDWR);
+        (void) recv(descriptor, NULL, INT_MAX, MSG_TRUNC | MSG_DONTWAIT);
+    }
+    (void) fi_cq_read(completions, NULL, 0);
+}
+
+bool fab_out_of_descriptors(void)
+{
+    int descriptor = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+
+    if (descriptor < 0) {
+        return errno == EMFILE;
+    }
+    close(descriptor);
+    return false;
+}
