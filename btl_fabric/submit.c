@@ -80,15 +80,19 @@ static int submit_send(struct fab_peer *peer, struct fab_op *op)
 {
     size_t length = op->message.header_length + op->message.payload_length;
 
-    if (FAB_UNLIKELY(length > FAB_MESSAGE_MAX)) {
-        return -FI_EMSGSIZE;
-    }
-    if (FAB_LIKELY(peer != peer->transport->self)) {
-        return fab_send_op(peer, op);
-    }
-    fab_count(&peer->transport->counters, FAB_PATH_SELF, FAB_IMMEDIATE, length);
-    fab_op_finish(peer->transport, op, 0);
-    return FAB_PENDING;
+    return FAB_LIKELY(length <= FAB_MESSAGE_MAX) ? fab_send_op(peer, op) : -FI_EMSGSIZE;
+}
+
+/* Programs take it for granted that a message to self is there at once, as with btl/self. */
+static int send_to_self(struct fab_transport *transport, const struct fab_message *message)
+{
+    fab_lock(transport);
+    fab_count(&transport->counters, FAB_PATH_SELF, FAB_IMMEDIATE, message->header_length);
+    fab_count(&transport->counters, FAB_PATH_SELF, FAB_RECEIVED, message->header_length);
+    fab_unlock(transport);
+    transport->host.receive(transport->host.context, transport->self, message->tag, message->header,
+                            message->header_length);
+    return FAB_DONE;
 }
 
 static int submit_access(struct fab_peer *peer, struct fab_op *op)
@@ -116,6 +120,9 @@ int fab_submit(struct fab_peer *peer, struct fab_op *op)
     struct fab_transport *transport = peer->transport;
     int status = FAB_PENDING;
 
+    if (FAB_UNLIKELY(peer == transport->self) && op->kind == FAB_OP_SEND) {
+        return send_to_self(transport, &op->message);
+    }
     op->peer = peer;
     op->status = 0;
     op->started = 0;

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
  * The transport as its host sees it. Every function may be called from any thread, and from
- * inside a callback. Callbacks run only within fab_progress, with no lock held. Failures are
- * negative libfabric codes.
+ * inside a callback. Callbacks run with no lock held, and only within fab_progress, except that a
+ * message to self is received within fab_submit. Failures are negative libfabric codes.
  */
 #ifndef FAB_TRANSPORT_H
 #define FAB_TRANSPORT_H

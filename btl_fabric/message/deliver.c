@@ -140,11 +140,6 @@ static int complete_operations(struct fab_transport *transport)
     for (struct fab_node *node; (node = fab_queue_pop(finished)) != NULL; count++) {
         struct fab_op *op = FAB_CONTAINER(node, struct fab_op, node);
 
-        /* A message to self is its own packet. */
-        if (op->peer == transport->self && op->kind == FAB_OP_SEND) {
-            deliver(op->peer, FAB_PATH_SELF, op->message.tag, op->message.header,
-                    op->message.header_length);
-        }
         op->complete(op, op->status);
     }
     return count;
@@ -173,7 +168,7 @@ static void release_buffers(struct fab_queue *buffers)
 
 static void count_received(struct fab_transport *transport)
 {
-    for (size_t path = 0; path < FAB_PATH_COUNT; path++) {
+    for (size_t path = FAB_PATH_SHM; path < FAB_PATH_COUNT; path++) {
         transport->counters.traffic[path][FAB_RECEIVED] = transport->delivery.taken.received[path];
     }
 }

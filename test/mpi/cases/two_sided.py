@@ -22,7 +22,7 @@ scenarios(
 )
 scenarios(
     "modes",
-    "reentry send_modes persistent probes any_source datatypes",
+    "self_is_immediate reentry send_modes persistent probes any_source datatypes",
     quick=on("mixed beside", "3on2") + on("tcp-rdm rxm", "2on2"),
     full=on(EVERY_TRANSPORT, "1on1 2on1 5on2"),
     address=on("mixed", "3on2"),

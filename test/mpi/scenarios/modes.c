@@ -211,3 +211,19 @@ JOB_SCENARIO(reentry, TWO_SIDED)
 {
     gather_from_anyone(MPI_Issend);
 }
+
+/* The standard does not promise it, but programs count on it: one probe finds a message to self. */
+JOB_SCENARIO(self_is_immediate, TWO_SIDED)
+{
+    for (int synchronous = 0; synchronous <= 1; synchronous++) {
+        struct message out = start_send(synchronous ? MPI_Issend : MPI_Isend, job.rank, 0, 100);
+        struct message in;
+        int found = 0;
+
+        MPI_Iprobe(job.rank, 0, MPI_COMM_WORLD, &found, MPI_STATUS_IGNORE);
+        CHECK(found, "a message to self has not arrived");
+        in = start_receive(job.rank, 0, 100);
+        finish(&in);
+        finish(&out);
+    }
+}
