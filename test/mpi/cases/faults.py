@@ -42,6 +42,14 @@ def outage(job):
     expect_no_warning(ride_out(job, "partition eth0; sleep 3; heal eth0"))
 
 
+@case(seconds=40, full=TWO_HOSTS + CONNECTIONLESS)
+def longest_outage(job):
+    """The hosts last heard each other up to a heartbeat before it began."""
+    script = 'sleep 0.9; partition eth0; sleep 6.8; heal eth0; sleep 3; give_cue go; wait "$job"'
+    job = scripted(job.but({"btl_fabric_peer_timeout": "7"}), WHEN_READY, script)
+    job.run_scenarios("all_to_all", "paused", "all_to_all")
+
+
 @case(seconds=40, full=TWO_HOSTS)
 def outage_of_both_rails(job):
     job = job.but({"btl_fabric_peer_timeout": "20"})
@@ -55,23 +63,31 @@ def outage_while_connecting(job):
     job.run_scenarios("paused", "first_contact")
 
 
-def expect_resets_survived(job, rails):
-    """The hosts take turns, and so do the rails."""
+@case(seconds=120, quick=TWO_HOSTS, full=TWO_EACH, address=TWO_HOSTS)
+def resets(job):
+    """The hosts take turns."""
     script = f"""
         for i in $(seq {RESETS}); do
-            reset_connections h$((1 + i % 2)) 10.0.$((i / 2 % {rails})).$((2 - i % 2))
+            reset_connections h$((1 + i % 2)) 10.0.0.$((2 - i % 2))
             await_traffic
         done
     """
-    output = ride_out(job, script, rails=rails)
+    output = ride_out(job, script)
     lost = total(output, "links_lost")
     expect(lost >= RESETS, f"{RESETS} resets, but only {lost} links were lost")
     expect(total(output, "packets_resent") > 0, "no packet was sent again")
 
 
-@case(seconds=120, quick=TWO_HOSTS, full=TWO_EACH, address=TWO_HOSTS)
-def resets(job):
-    expect_resets_survived(job, rails=1)
+@case(seconds=60, full=TWO_EACH, address=TWO_HOSTS)
+def resets_at_any_moment(job):
+    """On two rails, and without waiting for the links to open again."""
+    script = """
+        for i in $(seq 150); do
+            ss -N h$((1 + i % 2)) --kill --tcp dst 10.0.$((i / 2 % 2)).$((2 - i % 2)) >/dev/null
+            sleep 0.00$((i % 10))
+        done
+    """
+    expect(total(ride_out(job, script, rails=2), "packets_resent") > 0, "no packet was sent again")
 
 
 @case(seconds=40, full=CONNECTIONLESS)
@@ -92,15 +108,24 @@ def rail_dies(name, fault, dead, alive, **suites):
         stall = output.measured("stall")
         expect(stall <= GRACE_MILLISECONDS, f"the traffic stood still for {stall} ms")
         told = output.lines(
-            r"btl/fabric: warning: rank \d+ on (\S+) lost its link to rank \d+ on \S+ "
+            r"btl/fabric: warning: rank (\d+) on \S+ lost its link to rank \d+ on \S+ "
             rf"over {dead} \(.*\), and carries on over {alive} \("
         )
         expect(told, f"no warning says that {alive} took over from {dead}")
-        expect(len(set(told)) == len(warnings(output)), "a host warned more than once")
+        expect(len(set(told)) == len(warnings(output)), "a rank warned more than once")
 
 
 rail_dies("first_rail_silent", "partition eth0", "eth0", "eth1", quick=TWO_HOSTS, full=TWO_EACH)
 rail_dies("second_rail_silent", "partition eth1", "eth1", "eth0", full=TWO_HOSTS)
+# On slow rails, the round's large message is half read when the fault lands.
+rail_dies(
+    "rail_silent_during_a_read",
+    "limit_rate eth0 50mbit; limit_rate eth1 50mbit; await_traffic; sleep 0.03; partition eth0;"
+    " tc -n h1 qdisc delete dev eth1 root; tc -n h2 qdisc delete dev eth1 root",
+    "eth0",
+    "eth1",
+    full=TWO_EACH,
+)
 rail_dies("first_rail_down", "ip -n h1 link set eth0 down", "eth0", "eth1", full=TWO_HOSTS)
 rail_dies(
     "second_rail_down",

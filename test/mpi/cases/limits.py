@@ -46,7 +46,7 @@ def cross_process_reads_denied(job):
 @case(seconds=30, full=TWO_HOSTS)
 def too_few_descriptors_to_listen(job):
     job = scripted(job, '"$@"', rails=60)
-    expect_explained_failure(wrapped(job, "prlimit", "--nofile=60"), DESCRIPTOR_LIMIT, "all_pairs")
+    expect_explained_failure(wrapped(job, "prlimit", "--nofile=40"), DESCRIPTOR_LIMIT, "all_pairs")
 
 
 @case(seconds=30, quick=TWO_HOSTS)

@@ -10,9 +10,12 @@ TWO_HOSTS = on("mixed", "2on2")
 NOISE = 0.05
 
 
-def shares(job, rails, scenario="large_stream", prepare=""):
+def shares(job, rails, scenario="large_stream", rates=None):
     """The parts of the stream that the rails carried, for those that carried any."""
-    job = scripted(job, prepare, '"$@"; measure_interfaces', rails=rails, management=True)
+    # Without a limit, the processor would decide which rail is fastest.
+    rates = rates or [400] * rails
+    limits = [f"limit_rate eth{rail} {rate}mbit" for rail, rate in enumerate(rates)]
+    job = scripted(job, *limits, '"$@"; measure_interfaces', rails=rails, management=True)
     output = job.run_scenarios(scenario)
     streamed = output.measured("bytes_streamed")
     reported = rail_bytes(output)
@@ -33,7 +36,7 @@ def expect_rails(parts, count):
 
 @case(quick=TWO_HOSTS, full=on("tcp-rdm rxm", "2on2"))
 def striping(job):
-    parts = shares(job, 2, prepare="limit_rate eth0 1gbit; limit_rate eth1 1gbit")
+    parts = shares(job, 2)
     expect_rails(parts, 2)
     expect(min(parts.values()) > 0.3, f"two equal rails shared the stream as {parts}")
 
@@ -45,7 +48,7 @@ def striping_by_put(job):
 
 @case(full=TWO_HOSTS)
 def striping_unequal_rails(job):
-    parts = shares(job, 2, prepare="limit_rate eth0 100mbit; limit_rate eth1 400mbit")
+    parts = shares(job, 2, rates=[100, 400])
     expect(parts.get("eth1", 0) > 0.65, f"eth1 is four times as fast, but the shares are {parts}")
 
 
