@@ -47,7 +47,9 @@ void fab_peer_fail(struct fab_peer *peer, enum fab_cause cause, int error)
 {
     struct fab_failure *failure = &peer->failure;
 
-    if (failure->cause != FAB_CAUSE_NONE || peer->state == FAB_PEER_LEAVING) {
+    /* A goodbye excuses the peer, but not our own loss of its last messages. */
+    if (failure->cause != FAB_CAUSE_NONE
+        || (peer->state == FAB_PEER_LEAVING && cause != FAB_CAUSE_MEMORY)) {
         return;
     }
     failure->cause = cause;

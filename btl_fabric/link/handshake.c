@@ -6,6 +6,11 @@
 
 #include "btl_fabric/link/peer.h"
 
+/* A process that starts anew counts from a random number, which is all but never this near. */
+enum {
+    RECENT_CONVERSATIONS = 256
+};
+
 /* Takes as long for a near miss as for any other. */
 static bool same_token(const uint8_t *a, const uint8_t *b)
 {
@@ -62,13 +67,23 @@ static enum fab_verdict check_identity(const struct fab_transport *transport,
     return FAB_ACCEPTED;
 }
 
+/* A call may be held up on one rail while whole conversations pass on another. */
+static bool is_from_the_past(const struct fab_peer *peer, uint32_t conversation)
+{
+    uint32_t latest =
+        peer->peer_conversation != 0 ? peer->peer_conversation : peer->former_peer_conversation;
+
+    return latest != 0 && conversation != peer->peer_conversation
+           && latest - conversation < RECENT_CONVERSATIONS;
+}
+
 /* Sequence numbers mean something only while both ends are in the same conversation. */
 static enum fab_verdict join_conversation(struct fab_peer *peer, const struct fab_wire_hello *call)
 {
     if (peer->failure.cause != FAB_CAUSE_NONE) {
         return FAB_GIVEN_UP;
     }
-    if (call->conversation == peer->former_peer_conversation) {
+    if (is_from_the_past(peer, call->conversation)) {
         return FAB_FORGOTTEN;
     }
     if (peer->peer_conversation != 0 && call->conversation != peer->peer_conversation) {

@@ -21,6 +21,7 @@ struct fab_peer *fab_peer_find_or_create(struct fab_transport *transport, struct
     peer->transport = transport;
     peer->name = name;
     peer->epoch = (uint16_t) fab_random_next(&transport->random);
+    peer->conversation = (uint32_t) fab_random_next(&transport->random) | 1;
     fab_list_init(&peer->links);
     fab_list_init(&peer->on_busy);
     fab_list_init(&peer->on_owed);
@@ -87,7 +88,7 @@ void fab_peer_begin_conversation(struct fab_peer *peer)
     struct fab_transport *transport = peer->transport;
 
     peer->state = FAB_PEER_TALKING;
-    peer->conversation = (uint32_t) fab_random_next(&transport->random) | 1;
+    peer->conversation += 2; /* stays odd, and so is never 0 */
     peer->dial = (struct fab_dial){0};
     fab_vigil_start(&peer->vigil, fab_now());
     fab_list_append(&transport->talking_peers, &peer->on_talking);

@@ -78,6 +78,7 @@ static void assemble(struct fab_peer *peer, enum fab_path path, const struct fab
     }
     if (assembly->bytes == NULL || piece->total != assembly->total
         || piece->offset != assembly->length) {
+        assembly->failed = true;
         fail_sender(peer, piece->offset == 0 ? FAB_CAUSE_MEMORY : FAB_CAUSE_MALFORMED);
         return;
     }
@@ -123,7 +124,8 @@ static int deliver_packets(struct fab_delivery *delivery, struct fab_queue *spen
     for (struct fab_node *node; (node = fab_queue_pop(&delivery->taken.packets)) != NULL;) {
         struct fab_buffer *buffer = FAB_CONTAINER(node, struct fab_buffer, node);
 
-        delivery->taken.reader = fab_frames_of(buffer->bytes, buffer->length);
+        delivery->taken.reader =
+            fab_frames_of(buffer->bytes, buffer->peer->inbox.assembly.failed ? 0 : buffer->length);
         delivery->taken.sender = buffer->peer;
         delivery->taken.path = buffer->path;
         count += deliver_frames(delivery);

@@ -161,6 +161,7 @@ static void take_data(struct fab_buffer *buffer)
     if (FAB_LIKELY(lead == 0)) {
         take_in_order(buffer);
         while (FAB_UNLIKELY(!fab_queue_empty(&inbox->early))
+               && peer->failure.cause == FAB_CAUSE_NONE
                && header_of(buffer_at(inbox->early.head))->sequence == inbox->expected) {
             take_in_order(buffer_at(fab_queue_pop(&inbox->early)));
         }

@@ -10,6 +10,7 @@ struct fab_assembly {
     uint8_t *bytes;
     uint32_t total;
     uint32_t length;
+    bool failed; /* a message is missing, so none may follow it */
 };
 
 struct fab_inbox {

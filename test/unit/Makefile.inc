@@ -35,14 +35,15 @@ test_unit_test_wire_CFLAGS = $(UNIT_FLAGS)
 test_unit_test_wire_LDADD = $(UNIT_LIBS)
 
 # These run the transport over a simulated libfabric and operating system; see sim/world.h.
-UNIT_TESTS += test/unit/test_schedules
+UNIT_TESTS += test/unit/test_faults test/unit/test_flow test/unit/test_guards \
+    test/unit/test_schedules
 
 SIM_FILES = \
     test/unit/sim/channel.c test/unit/sim/domain.c test/unit/sim/endpoint.c test/unit/sim/info.c \
     test/unit/sim/network.h test/unit/sim/objects.h test/unit/sim/posts.c test/unit/sim/queues.c \
     test/unit/sim/system.c test/unit/sim/system.h test/unit/sim/threads.c test/unit/sim/threads.h \
     test/unit/sim/workload.c test/unit/sim/workload.h test/unit/sim/world.c test/unit/sim/world.h \
-    test/unit/sim/wrap.h
+    test/unit/sim/cases.h test/unit/sim/forge.c test/unit/sim/forge.h test/unit/sim/wrap.h
 SIM_WRAPS = \
     -Wl,--wrap=malloc,--wrap=calloc,--wrap=reallocarray,--wrap=free,--wrap=mmap,--wrap=munmap \
     -Wl,--wrap=clock_gettime,--wrap=nanosleep,--wrap=getrandom,--wrap=statvfs \
@@ -56,6 +57,18 @@ SIM_LIBS = test/unit/sim/libsim.la $(UNIT_LIBS)
 check_LTLIBRARIES += test/unit/sim/libsim.la
 test_unit_sim_libsim_la_SOURCES = $(SIM_FILES)
 test_unit_sim_libsim_la_CFLAGS = $(UNIT_FLAGS)
+
+test_unit_test_faults_CFLAGS = $(UNIT_FLAGS)
+test_unit_test_faults_LDFLAGS = $(SIM_WRAPS)
+test_unit_test_faults_LDADD = $(SIM_LIBS)
+
+test_unit_test_flow_CFLAGS = $(UNIT_FLAGS)
+test_unit_test_flow_LDFLAGS = $(SIM_WRAPS)
+test_unit_test_flow_LDADD = $(SIM_LIBS)
+
+test_unit_test_guards_CFLAGS = $(UNIT_FLAGS)
+test_unit_test_guards_LDFLAGS = $(SIM_WRAPS)
+test_unit_test_guards_LDADD = $(SIM_LIBS)
 
 test_unit_test_schedules_CFLAGS = $(UNIT_FLAGS)
 test_unit_test_schedules_LDFLAGS = $(SIM_WRAPS)

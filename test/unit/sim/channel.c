@@ -95,6 +95,16 @@ void dispatch(struct endpoint *from, struct endpoint *to, struct parcel *parcel)
     fab_list_append(&channel_between(from, to)->parcels, &parcel->on_channel);
 }
 
+const struct parcel *first_parcel_for(const struct endpoint *to)
+{
+    FAB_LIST_EACH (entry, &channels) {
+        if (channel_at(entry)->to == to) {
+            return parcel_at(channel_at(entry)->parcels.next);
+        }
+    }
+    return NULL;
+}
+
 void cancel_posts(struct endpoint *endpoint, int error)
 {
     FAB_LIST_EACH (entry, &channels) {
@@ -133,17 +143,6 @@ static void depart(struct parcel *parcel)
     if (parcel->completes_on_departure) {
         complete(parcel, 0);
     }
-}
-
-static void land_message(struct endpoint *to, const struct parcel *parcel)
-{
-    struct endpoint *receiver = to->receiver;
-    struct receive receive = receiver->receives[receiver->first_receive++ % RECEIVES_MAX];
-
-    receiver->receive_count--;
-    SIM_REQUIRE(parcel->length <= receive.length);
-    memcpy(receive.bytes, parcel->bytes, parcel->length);
-    add_completion(to->completions, receive.context, parcel->length, 0);
 }
 
 static void land_access(struct endpoint *to, struct parcel *parcel)
@@ -195,8 +194,10 @@ static bool land(struct endpoint *to, struct parcel *parcel)
     }
     if (parcel->kind == PARCEL_RESULT) {
         land_result(parcel);
+    } else if (!gone && parcel->kind == PARCEL_SEND) {
+        fill_receive(to->receiver, to->completions, parcel->bytes, parcel->length);
     } else if (!gone) {
-        (parcel->kind == PARCEL_SEND ? land_message : hear_signal)(to, parcel);
+        hear_signal(to, parcel);
     }
     take_off(parcel);
     return true;

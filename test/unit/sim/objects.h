@@ -180,12 +180,16 @@ void hear_signal(struct endpoint *endpoint, const struct parcel *parcel);
 void free_endpoints(void);
 
 /* posts.c */
+/* Takes a posted receive, and completes it. */
+void fill_receive(struct endpoint *receiver, struct queue *completions, const void *bytes,
+                  size_t length);
 extern struct fi_ops_msg message_ops;
 extern struct fi_ops_rma rma_ops;
 
 /* channel.c */
 struct parcel *new_parcel(enum parcel_kind kind, const void *bytes, size_t length);
 void dispatch(struct endpoint *from, struct endpoint *to, struct parcel *parcel);
+const struct parcel *first_parcel_for(const struct endpoint *to);
 /* Fails the endpoint's posts, and loses some of what has left it. */
 void cancel_posts(struct endpoint *endpoint, int error);
 

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Simulated sends, receives, reads and writes: checks each, and turns it into a parcel. */
+#include <string.h>
+
 #include "test/unit/sim/objects.h"
 
 static int refusal(const struct endpoint *endpoint)
@@ -56,6 +58,19 @@ static ssize_t post_receive(struct fid_ep *ep, void *bytes, size_t length, void 
     endpoint->receives[(endpoint->first_receive + endpoint->receive_count++) % RECEIVES_MAX] =
         (struct receive){bytes, length, context};
     return 0;
+}
+
+void fill_receive(struct endpoint *receiver, struct queue *completions, const void *bytes,
+                  size_t length)
+{
+    struct receive receive = receiver->receives[receiver->first_receive++ % RECEIVES_MAX];
+
+    SIM_REQUIRE(receiver->receive_count > 0 && length <= receive.length);
+    receiver->receive_count--;
+    sim_unfence(receive.bytes, length);
+    memcpy(receive.bytes, bytes, length);
+    sim_fence((uint8_t *) receive.bytes + length, receive.length - length);
+    add_completion(completions, receive.context, length, 0);
 }
 
 static ssize_t post_gather(struct fid_ep *ep, const struct iovec *parts, void **descriptors,

@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <malloc.h>
 #include <rdma/fi_errno.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,6 +13,10 @@
 
 #include "btl_fabric/log.h"
 #include "test/unit/sim/wrap.h"
+
+/* These are null without AddressSanitizer. */
+void __asan_poison_memory_region(const volatile void *memory, size_t size) __attribute__((weak));
+void __asan_unpoison_memory_region(const volatile void *memory, size_t size) __attribute__((weak));
 
 void *__real_malloc(size_t size);
 void *__real_calloc(size_t count, size_t size);
@@ -62,6 +67,7 @@ void sim_fail(const char *format, ...)
     print_line(format, arguments);
     va_end(arguments);
     fprintf(stderr, "To replay: SIM_TRACE=1 SIM_SEED=%" PRIu64 "\n", sim.seed);
+    signal(SIGABRT, SIG_DFL); /* some providers hook it as they load */
     abort();
 }
 
@@ -86,6 +92,20 @@ void *sim_allocate(size_t size)
 void sim_free(void *memory)
 {
     __real_free(memory);
+}
+
+void sim_fence(void *memory, size_t size)
+{
+    if (__asan_poison_memory_region != NULL) {
+        __asan_poison_memory_region(memory, size);
+    }
+}
+
+void sim_unfence(void *memory, size_t size)
+{
+    if (__asan_unpoison_memory_region != NULL) {
+        __asan_unpoison_memory_region(memory, size);
+    }
 }
 
 static void *counted(void *memory)
@@ -135,6 +155,7 @@ WRAP(void *, mmap, (void *address, size_t size, int access, int flags, int file,
         *mapping = (struct mapping){.memory = sim_allocate(size), .size = size};
     }
     mapping->in_use = true;
+    sim_unfence(mapping->memory, size);
     return counted(mapping->memory);
 }
 

@@ -44,6 +44,10 @@ int sim_fault(void);
 void *sim_allocate(size_t size);
 void sim_free(void *memory);
 
+/* Under AddressSanitizer, any access between these two calls is an error. */
+void sim_fence(void *memory, size_t size);
+void sim_unfence(void *memory, size_t size);
+
 static inline uint64_t sim_below(uint64_t limit)
 {
     return dice_below(&sim.dice, limit);
