@@ -7,6 +7,7 @@ mca_mca_btl_fabric_la_SOURCES = \
     mca/btl_fabric.h \
     mca/compat.h \
     mca/component.c \
+    mca/handover.h \
     mca/messages.c \
     mca/params.c \
     mca/procs.c \

@@ -6,6 +6,7 @@
 #include "mca/compat.h"
 
 #include "btl_fabric/transport.h"
+#include "mca/handover.h"
 
 extern __attribute__((visibility("default"))) mca_btl_base_component_t mca_btl_fabric_component;
 
@@ -33,6 +34,7 @@ typedef struct mca_btl_base_endpoint_t mca_btl_fabric_endpoint_t;
 
 static inline struct fab_peer *mca_btl_fabric_peer(mca_btl_fabric_endpoint_t *endpoint)
 {
+    TAKE_OVER(endpoint);
     return (struct fab_peer *) endpoint;
 }
 
@@ -44,6 +46,7 @@ static inline mca_btl_fabric_endpoint_t *mca_btl_fabric_endpoint(struct fab_peer
 /* A registration handle is a region, of which the host copies the first member to peers. */
 static inline struct fab_region *mca_btl_fabric_region(mca_btl_base_registration_handle_t *handle)
 {
+    TAKE_OVER(handle);
     return (struct fab_region *) handle;
 }
 

@@ -81,6 +81,7 @@ int mca_btl_fabric_add_procs(mca_btl_base_module_t *btl, size_t count, opal_proc
     for (size_t i = 0; i < count; i++) {
         struct fab_peer *peer = add_peer(procs[i]->proc_name, mca_btl_fabric.requested);
 
+        HAND_OVER(peer);
         endpoints[i] = mca_btl_fabric_endpoint(peer);
         if (peer != NULL && reachable != NULL) {
             (void) opal_bitmap_set_bit(reachable, (int) i);

@@ -9,8 +9,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "opal/class/opal_free_list.h"
-
 /* Whom to call when the operation is over, and with what. */
 struct completion {
     mca_btl_fabric_endpoint_t *endpoint;
@@ -117,7 +115,7 @@ static void complete(struct fab_op *op, int status)
         *(uint64_t *) transfer->completion.local &= ~COMPAT_EXCLUSIVE_LOCK;
     }
     call_back(&transfer->completion, status);
-    opal_free_list_return(&transfers, &transfer->super);
+    return_item(&transfers, &transfer->super);
 }
 
 static bool is_on_device(const struct fab_access *access)
@@ -133,7 +131,7 @@ static inline int start(enum fab_op_kind kind, const struct fab_access *request,
                         const mca_btl_base_registration_handle_t *remote_handle,
                         const struct completion *completion)
 {
-    struct transfer *transfer = (struct transfer *) opal_free_list_get(&transfers);
+    struct transfer *transfer = take_item(&transfers);
     struct fab_access *access;
     int status;
 

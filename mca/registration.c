@@ -5,7 +5,6 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "opal/class/opal_free_list.h"
 #include "opal/mca/rcache/base/base.h"
 #include "opal/memoryhooks/memory.h"
 
@@ -130,7 +129,7 @@ static struct fab_region *register_cached(void *base, size_t size, uint32_t flag
 static struct fab_region *register_uncached(const struct fab_peer *peer, void *base, size_t size,
                                             uint32_t flags)
 {
-    struct registration *registration = (struct registration *) opal_free_list_get(&uncached);
+    struct registration *registration = take_item(&uncached);
 
     if (registration == NULL) {
         return NULL;
@@ -139,7 +138,7 @@ static struct fab_region *register_uncached(const struct fab_peer *peer, void *b
     if (fab_register(mca_btl_fabric.transport, peer, base, size, access_of(flags),
                      &registration->region)
         != 0) {
-        opal_free_list_return(&uncached, &registration->super.super);
+        return_item(&uncached, &registration->super.super);
         return NULL;
     }
     return &registration->region;
@@ -172,6 +171,7 @@ mca_btl_base_registration_handle_t *mca_btl_fabric_register_mem(mca_btl_base_mod
             region = register_uncached(peer, base, size, flags);
         }
     }
+    HAND_OVER(region);
     return (mca_btl_base_registration_handle_t *) region;
 }
 
@@ -190,6 +190,6 @@ int mca_btl_fabric_deregister_mem(mca_btl_base_module_t *btl,
         return cache->rcache_deregister(cache, &registration->super);
     }
     fab_deregister(mca_btl_fabric.transport, region);
-    opal_free_list_return(&uncached, &registration->super.super);
+    return_item(&uncached, &registration->super.super);
     return OPAL_SUCCESS;
 }

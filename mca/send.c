@@ -8,8 +8,6 @@
 #include <rdma/fi_errno.h>
 #include <stdalign.h>
 
-#include "opal/class/opal_free_list.h"
-
 /* From ob1, whose header belongs to a layer above. */
 enum {
     TAG_MATCH = MCA_BTL_TAG_PML + 1, /* a whole eager message: its request is still open */
@@ -44,7 +42,7 @@ static size_t large_capacity;
 
 static inline void release(struct fragment *fragment)
 {
-    opal_free_list_return(fragment->home, &fragment->super.super);
+    return_item(fragment->home, &fragment->super.super);
 }
 
 static inline void finish(struct fragment *fragment, bool call_back, int status)
@@ -119,7 +117,7 @@ static inline struct fragment *acquire(size_t size, uint32_t flags)
         }
         class = size <= MEDIUM_CAPACITY ? MEDIUM : LARGE;
     }
-    fragment = (struct fragment *) opal_free_list_get(&fragments[class]);
+    fragment = take_item(&fragments[class]);
     if (FAB_UNLIKELY(fragment == NULL)) {
         return NULL;
     }
