@@ -3,14 +3,15 @@
 #include "btl_fabric/provider/sockets.h"
 
 #include <errno.h>
-#include <limits.h>
 #include <rdma/fi_cm.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 enum {
-    DESCRIPTORS_MAX = 1 << 20
+    DESCRIPTORS_MAX = 1 << 20,
+    /* A poll takes in at least one transfer, and a socket's buffer holds fewer than this. */
+    POLLS_TO_THE_END = 2048,
 };
 
 struct socket_ends {
@@ -53,12 +54,12 @@ void fab_break_socket(struct fid_ep *endpoint, struct fid_cq *completions)
 {
     int descriptor = find_socket(endpoint);
 
-    /* Nothing arrives after the shutdown. With the rest discarded, the next read finds the end. */
     if (descriptor >= 0) {
         (void) shutdown(descriptor, SHUT_RDWR);
-        (void) recv(descriptor, NULL, INT_MAX, MSG_TRUNC | MSG_DONTWAIT);
     }
-    (void) fi_cq_read(completions, NULL, 0);
+    for (int polls = 0; polls < POLLS_TO_THE_END; polls++) {
+        (void) fi_cq_read(completions, NULL, 0);
+    }
 }
 
 bool fab_out_of_descriptors(void)
