@@ -230,7 +230,7 @@ void fab_hear_answer(struct fab_link *link, const void *bytes, size_t length)
         fab_link_break(link, -FI_EBUSY);
         break;
     case FAB_FORGOTTEN:
-        if (link->hello.peer_conversation == 0) {
+        if (peer->peer_conversation == 0) {
             fab_peer_let_go(peer);
         } else {
             peer->departed = true;

@@ -195,7 +195,9 @@ static void wind_up_failure(struct fab_peer *peer)
 static bool conversation_is_over(const struct fab_peer *peer)
 {
     if (peer->state == FAB_PEER_LEAVING && peer->link == NULL) {
-        return true;
+        /* A connectionless goodbye can overtake the answer to our call. */
+        return fab_list_empty(&peer->links)
+               || FAB_CONTAINER(peer->links.next, struct fab_link, on_peer)->domain->connected;
     }
     if (peer->inbox.ack_now && peer->link != NULL) {
         return false;

@@ -183,9 +183,19 @@ TEST(every_schedule_delivers_exactly_once)
     }
 }
 
+/* Too rare for a run of the usual length: a goodbye that races calls on two unordered rails. */
+TEST(rare_schedules_deliver_exactly_once)
+{
+    run_schedule(15543);
+    run_schedule(35790);
+}
+
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(every_schedule_delivers_exactly_once)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(every_schedule_delivers_exactly_once),
+        cmocka_unit_test(rare_schedules_deliver_exactly_once),
+    };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
