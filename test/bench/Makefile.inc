@@ -4,9 +4,10 @@
 EXTRA_PROGRAMS += test/bench/bench
 CLEANFILES += test/bench/bench bench.log demo.log
 test_bench_bench_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_CFLAGS) $(LIBFABRIC_CFLAGS)
-test_bench_bench_LDADD = $(MPI_LIBS) $(LIBFABRIC_LIBS)
+test_bench_bench_LDADD = $(MPI_LIBS) $(LIBFABRIC_LIBS) -ldl
 test_bench_bench_SOURCES = \
     test/bench/bench.h \
+    test/bench/budget.c \
     test/bench/channel_mpi.c \
     test/bench/channel_provider.c \
     test/bench/channel_socket.c \
@@ -16,13 +17,17 @@ test_bench_bench_SOURCES = \
     test/bench/messages.c \
     test/bench/one_sided.c \
     test/bench/tail.c \
-    test/bench/trial.c
+    test/bench/trial.c \
+    test/bench/waiting.c
 
 EXTRA_DIST += \
+    test/bench/applications.py \
+    test/bench/budget.py \
     test/bench/demo.py \
     test/bench/groups.py \
     test/bench/launch.py \
     test/bench/osu.py \
+    test/bench/plot.py \
     test/bench/programs.py \
     test/bench/run.py \
     test/bench/table.py \
@@ -32,20 +37,22 @@ EXTRA_DIST += \
 bench_paths = --program test/bench/bench --plugin mca/.libs --mpirun '$(MPIRUN)'
 
 # make bench [ONLY=GROUP,ROW,...|list] [PEERS=PEER,...|none] [ROUNDS=N] [DURATION=SECONDS]
-#            [FABRIC_FLAGS='--mca btl_fabric_batch 0'] [OSU=DIR]
+#            [FABRIC_FLAGS='--mca btl_fabric_batch 0'] [OSU=DIR] [PLOT=FILE.svg]
 # Make puts these in the environment, which spares their values a second round of quoting.
 bench: all test/bench/bench
 	@$(PYTHON) -B $(srcdir)/test/bench/run.py $(bench_paths) $${ONLY:+--only="$$ONLY"} \
 	    $${PEERS:+--peers="$$PEERS"} $${ROUNDS:+--rounds="$$ROUNDS"} $${OSU:+--osu="$$OSU"} \
-	    $${DURATION:+--seconds="$$DURATION"} $${FABRIC_FLAGS:+--fabric-flags="$$FABRIC_FLAGS"}
+	    $${DURATION:+--seconds="$$DURATION"} $${FABRIC_FLAGS:+--fabric-flags="$$FABRIC_FLAGS"} \
+	    $${PLOT:+--plot="$$PLOT"}
 
 demo: all test/bench/bench
 	@$(PYTHON) -B $(srcdir)/test/bench/demo.py $(bench_paths)
 
-# Shows that every row can be measured over the plugin. Its figures are too brief to mean anything.
+# Shows that every row which needs no other program can be measured over the plugin. Its figures are
+# too brief to mean anything.
 check-bench: all test/bench/bench
 	$(PYTHON) -B $(srcdir)/test/bench/test_driver.py --quiet
-	$(PYTHON) -B $(srcdir)/test/bench/run.py $(bench_paths) --only=all --peers=none --rounds=1 \
-	    --seconds=0.005
+	$(PYTHON) -B $(srcdir)/test/bench/run.py $(bench_paths) --only=self-contained --peers=none \
+	    --rounds=1 --seconds=0.005
 
 .PHONY: bench demo check-bench

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* What the benchmark's measures share. Every measure runs on both of the job's two ranks. */
+/* What the benchmark's measures share. Every measure runs on all of the job's ranks. */
 #ifndef BENCH_H
 #define BENCH_H
 
@@ -11,7 +11,8 @@
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
 enum {
-    WINDOW = 64
+    WINDOW = 64,
+    PATHS = 2
 };
 #define MEGA 1e6
 
@@ -51,9 +52,10 @@ void report(const struct trial *trial, const char *figure, double value);
 double time_repetitions(struct trial *trial, void (*repeat)(struct trial *trial, long times));
 
 /* counters.c: the bytes that the plugin has sent on a path, or 0 when the counters are closed. */
+extern const char *const paths[PATHS];
 void counters_open(void);
 void counters_close(void);
-uint64_t counted_bytes(const char *path);
+uint64_t counted_bytes(size_t path);
 
 /* The measures. Each reports a figure called "value". */
 void measure_latency(struct trial *trial);        /* microseconds, one way */
@@ -71,5 +73,15 @@ void measure_fetch_add(struct trial *trial);      /* microseconds */
 void measure_allreduce(struct trial *trial);      /* microseconds */
 void measure_alltoall(struct trial *trial);       /* microseconds */
 void measure_broadcast(struct trial *trial);      /* microseconds */
+void measure_crowd(struct trial *trial);          /* microseconds, on any number of ranks */
+void measure_blocked_cpu(struct trial *trial);    /* percent of a core */
+void measure_idle_cpu(struct trial *trial);       /* percent of a core */
+void measure_wake_up(struct trial *trial);        /* microseconds */
+void measure_test_loop(struct trial *trial);      /* microseconds */
+void measure_iprobe_loop(struct trial *trial);    /* microseconds */
+void measure_overlap(struct trial *trial);        /* percent of the message */
+void measure_message_cost(struct trial *trial);   /* messages counted */
+void measure_batched_cost(struct trial *trial);   /* messages counted */
+void measure_idle_cost(struct trial *trial);      /* calls counted */
 
 #endif

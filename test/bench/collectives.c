@@ -63,3 +63,25 @@ void measure_broadcast(struct trial *trial)
     report(trial, "value", time_repetitions(trial, broadcast_from_each) / 2 * MEGA);
     check_pattern(trial->in, 0, trial->bytes);
 }
+
+static void count_ranks(struct trial *trial, long times)
+{
+    const uint64_t one = 1;
+    uint64_t sum = 0;
+    int ranks = 0;
+
+    MPI_Comm_size(MPI_COMM_WORLD, &ranks);
+    for (long i = 0; i < times; i++) {
+        MPI_Allreduce(&one, &sum, 1, MPI_UINT64_T, MPI_SUM, MPI_COMM_WORLD);
+        if (sum != (uint64_t) ranks) {
+            fail("wrong data");
+        }
+    }
+    /* Whatever the algorithm, this much crosses between the hosts. */
+    trial->payload += rank == 0 ? times * sizeof(sum) : 0;
+}
+
+void measure_crowd(struct trial *trial)
+{
+    report(trial, "value", time_repetitions(trial, count_ranks) * MEGA);
+}

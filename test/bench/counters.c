@@ -4,8 +4,28 @@
 
 #include <stdio.h>
 
+const char *const paths[PATHS] = {"shm", "network"};
+static const char *const methods[] = {"immediate", "batched", "zero_copy", "put", "get", "atomic"};
+
 static MPI_T_pvar_session session;
+/* Open MPI counts from the moment at which a handle is made, so these are kept. */
+static MPI_T_pvar_handle handles[PATHS][COUNT_OF(methods)];
 static bool is_open;
+
+static MPI_T_pvar_handle open_counter(const char *path, const char *method)
+{
+    MPI_T_pvar_handle handle = MPI_T_PVAR_HANDLE_NULL;
+    char name[64];
+    int index = 0;
+    int count = 0;
+
+    snprintf(name, sizeof(name), "btl_fabric_%s_%s_bytes", path, method);
+    if (MPI_T_pvar_get_index(name, MPI_T_PVAR_CLASS_COUNTER, &index) != MPI_SUCCESS
+        || MPI_T_pvar_handle_alloc(session, index, NULL, &handle, &count) != MPI_SUCCESS) {
+        fail("no counter %s", name);
+    }
+    return handle;
+}
 
 void counters_open(void)
 {
@@ -17,44 +37,39 @@ void counters_open(void)
         || MPI_T_pvar_session_create(&session) != MPI_SUCCESS) {
         fail("MPI_T does not start");
     }
+    for (size_t path = 0; path < PATHS; path++) {
+        for (size_t method = 0; method < COUNT_OF(methods); method++) {
+            handles[path][method] = open_counter(paths[path], methods[method]);
+        }
+    }
     is_open = true;
 }
 
 void counters_close(void)
 {
-    if (is_open) {
-        MPI_T_pvar_session_free(&session);
-        MPI_T_finalize();
+    if (!is_open) {
+        return;
     }
+    for (size_t path = 0; path < PATHS; path++) {
+        for (size_t method = 0; method < COUNT_OF(methods); method++) {
+            MPI_T_pvar_handle_free(session, &handles[path][method]);
+        }
+    }
+    MPI_T_pvar_session_free(&session);
+    MPI_T_finalize();
 }
 
-static uint64_t read_counter(const char *name)
+uint64_t counted_bytes(size_t path)
 {
-    MPI_T_pvar_handle handle = MPI_T_PVAR_HANDLE_NULL;
-    unsigned long long value = 0;
-    int index = 0;
-    int count = 0;
-
-    if (MPI_T_pvar_get_index(name, MPI_T_PVAR_CLASS_COUNTER, &index) != MPI_SUCCESS
-        || MPI_T_pvar_handle_alloc(session, index, NULL, &handle, &count) != MPI_SUCCESS
-        || MPI_T_pvar_read(session, handle, &value) != MPI_SUCCESS) {
-        fail("no counter %s", name);
-    }
-    MPI_T_pvar_handle_free(session, &handle);
-    return value;
-}
-
-uint64_t counted_bytes(const char *path)
-{
-    static const char *const methods[] = {"immediate", "batched", "zero_copy",
-                                          "put",       "get",     "atomic"};
     uint64_t total = 0;
 
-    for (size_t i = 0; is_open && i < COUNT_OF(methods); i++) {
-        char name[64];
+    for (size_t method = 0; is_open && method < COUNT_OF(methods); method++) {
+        unsigned long long value = 0;
 
-        snprintf(name, sizeof(name), "btl_fabric_%s_%s_bytes", path, methods[i]);
-        total += read_counter(name);
+        if (MPI_T_pvar_read(session, handles[path][method], &value) != MPI_SUCCESS) {
+            fail("cannot read a counter");
+        }
+        total += value;
     }
     return total;
 }

@@ -6,11 +6,13 @@ from dataclasses import dataclass, replace
 
 from launch import ONE_HOST, TWO_HOSTS, Site
 from programs import Trial
+from transports import FABRIC
 
 KIB, MIB = 1 << 10, 1 << 20
 TIME, RATE, BANDWIDTH = "µs", "M/s", "MB/s"
+LOAD, DONE, COST = "% of a core", "%", "count"
 
-# The title and the unit of each measure in main.c.
+# The title and the unit of each measure in main.c and applications.py.
 MEASURES = {
     "latency": ("latency", TIME),
     "rate": ("message rate", RATE),
@@ -27,15 +29,35 @@ MEASURES = {
     "allreduce": ("allreduce", TIME),
     "alltoall": ("alltoall", TIME),
     "broadcast": ("broadcast", TIME),
+    "crowd": ("8 B allreduce", TIME),
+    "blocked-cpu": ("blocked in `MPI_Recv`", LOAD),
+    "idle-cpu": ("asleep outside MPI", LOAD),
+    "wake-up": ("latency after 20 ms of silence", TIME),
+    "test-loop": ("5 µs of work and `MPI_Test`", TIME),
+    "iprobe-loop": ("5 µs of work and `MPI_Iprobe`", TIME),
+    "overlap": ("message, arrived while both ranks sleep", DONE),
+    "message-cost": ("ping-pong message", COST),
+    "batched-cost": ("message in a window of 64", COST),
+    "idle-cost": ("idle progress call", COST),
+    "random-access": ("HPCC MPIRandomAccess", RATE),
+    "lammps": ("LAMMPS step", TIME),
+}
+# The programs that a measure needs, beside ours.
+NEEDS = {
+    "message-cost": "valgrind",
+    "batched-cost": "valgrind",
+    "idle-cost": "valgrind",
+    "random-access": "hpcc",
+    "lammps": "lmp",
 }
 
 
 @dataclass(frozen=True)
 class Row:
     measure: str
-    size: int
-    # The target, if any: a bound on fabric's ratio to the best peer, or on its own figure.
-    # Either is an upper bound for a time, and a lower bound for the rest.
+    size: int = 0
+    # The target, if any: a bound on the subject's ratio to the best peer, or on its own figure.
+    # Either is an upper bound for a time or a cost, and a lower bound for the rest.
     ratio: float | None = None
     bound: float | None = None
     # The peers that count for the ratio, if not all of the group's.
@@ -50,14 +72,19 @@ class Row:
 
     @property
     def lower_is_better(self) -> bool:
-        return MEASURES[self.measure][1] == TIME
+        return MEASURES[self.measure][1] in (TIME, LOAD, COST)
+
+    @property
+    def name(self) -> str:
+        name = MEASURES[self.measure][0] + (f", {self.remark}" if self.remark else "")
+        for scale, prefix in (MIB, "Mi"), (KIB, "Ki"), (1, ""):
+            if self.size >= scale:
+                return f"{self.size / scale:g} {prefix}B {name}"
+        return name
 
     @property
     def title(self) -> str:
-        title, unit = MEASURES[self.measure]
-        scale, prefix = next(s for s in ((MIB, "Mi"), (KIB, "Ki"), (1, "")) if self.size >= s[0])
-        remark = f", {self.remark}" if self.remark else ""
-        return f"{self.size / scale:g} {prefix}B {title}{remark} ({unit})"
+        return f"{self.name} ({MEASURES[self.measure][1]})"
 
 
 @dataclass(frozen=True)
@@ -67,6 +94,14 @@ class Group:
     rows: Sequence[Row]
     peers: Sequence[str] = ("btl/tcp", "btl/ofi", "mtl/ofi", "ucx")
     site: Site = TWO_HOSTS
+    # The transport that the targets are for.
+    subject: str = FABRIC
+    # What takes the measurements: "own", "callgrind" or "applications".
+    program: str = "own"
+
+    @property
+    def transports(self) -> tuple[str, ...]:
+        return (self.subject, *self.peers)
 
 
 def sizes(first: int, last: int, factor: int) -> list[int]:
@@ -80,7 +115,35 @@ def tail_rows(measure: str) -> list[Row]:
     ]
 
 
+def waiting_group(name: str, where: str, site: Site, wake_up: float) -> Group:
+    rows = [
+        Row("blocked-cpu", bound=3),
+        Row("wake-up", 8, bound=wake_up),
+        Row("latency", 8, 1.05),
+        Row("test-loop", ratio=1.05),
+        Row("iprobe-loop", ratio=1.05),
+    ]
+    return Group(name, f"Adaptive waiting {where}", rows, (FABRIC,), site, "adaptive")
+
+
+def budget_group(name: str, where: str, site: Site) -> Group:
+    figures = {
+        "plugin": "instructions in the plugin",
+        "libfabric": "instructions in libfabric",
+        "rest": "other instructions",
+        "system_calls": "system calls",
+    }
+    rows = [
+        Row(measure, size, figure=figure, remark=remark)
+        for measure, size in (("message-cost", 8), ("batched-cost", 8), ("idle-cost", 0))
+        for figure, remark in figures.items()
+    ]
+    title = f"The cost of a send with its receive, and of a poll, {where}"
+    return Group(name, title, rows, (), site, program="callgrind")
+
+
 DEFAULT_GROUPS = ("messages", "one-sided", "threads")
+HEADLINE_GROUPS = (*DEFAULT_GROUPS, "applications")
 
 GROUPS = [
     Group(
@@ -176,11 +239,42 @@ GROUPS = [
         peers=("one-link",),
         site=replace(TWO_HOSTS, rates=("2gbit", "500mbit")),
     ),
+    waiting_group("waiting-network", "between two hosts", TWO_HOSTS, wake_up=200),
+    waiting_group("waiting-shm", "on one host", ONE_HOST, wake_up=2000),
+    Group(
+        "waiting-crowded",
+        "Adaptive waiting with eight ranks on two hosts, one core each",
+        [Row("crowd", ratio=1)],
+        peers=("btl/tcp-yield",),
+        site=replace(TWO_HOSTS, ranks_per_host=4),
+        subject="adaptive",
+    ),
+    Group(
+        "background",
+        "The progress thread between two hosts",
+        [Row("overlap", 64 * MIB, bound=90), Row("idle-cpu", bound=1), Row("latency", 8, 1.3)],
+        peers=(FABRIC,),
+        subject="progress-thread",
+    ),
+    budget_group("budget-network", "between two hosts", TWO_HOSTS),
+    # Under callgrind, a call takes so long that a quiet rail is always due for its poll.
+    budget_group("budget-rails", "with two rails, at most", replace(TWO_HOSTS, rates=(None, None))),
+    budget_group("budget-shm", "on one host", ONE_HOST),
+    Group(
+        "applications",
+        "Applications on two hosts",
+        [Row("random-access", ratio=1), Row("lammps", ratio=1)],
+        program="applications",
+    ),
 ]
 
 ALIASES = {
     "default": DEFAULT_GROUPS,
     "rails": ("rails-equal", "rails-unequal"),
+    "waiting": ("waiting-network", "waiting-shm", "waiting-crowded"),
+    "budget": ("budget-network", "budget-rails", "budget-shm"),
+    "headline": HEADLINE_GROUPS,
+    "self-contained": tuple(group.name for group in GROUPS if group.program == "own"),
     "all": tuple(group.name for group in GROUPS),
 }
 

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""Starts a job of two ranks on test hosts."""
+"""Starts a job on test hosts."""
 
 import os
 import re
@@ -23,14 +23,16 @@ class CannotRun(Exception):
 
 @dataclass(frozen=True)
 class Site:
-    """Where the two ranks run."""
+    """Where the ranks run."""
 
     # The plugin's path that must carry the traffic: "shm" or "network".
     path: str
     # 0 runs on this machine as it is, without namespaces.
     hosts: int
-    # A rate in tc's notation for each rail. With none, there is one rail without a limit.
-    rates: tuple[str, ...] = ()
+    # For each rail, a rate in tc's notation, or None for no limit.
+    rates: tuple[str | None, ...] = (None,)
+    # With two hosts: how many ranks share each one's core.
+    ranks_per_host: int = 1
 
     def enter(self) -> list[str]:
         """The words that run the command after them within reach of the hosts."""
@@ -39,20 +41,20 @@ class Site:
         words = [str(CLUSTER), "--hosts", str(self.hosts)]
         if self.hosts == 2:
             words.append("--pin")
-        if not self.rates:
-            return [*words, "--"]
         limits = [
             f"tc -n h{host} qdisc add dev eth{rail} root tbf rate {rate} burst 256k latency 50ms"
             for host in range(1, self.hosts + 1)
             for rail, rate in enumerate(self.rates)
+            if rate
         ]
         script = " && ".join([*limits, 'exec "$@"'])
         return [*words, "--rails", str(len(self.rates)), "--", "sh", "-c", script, "sh"]
 
     def place(self, command: Sequence[str]) -> list[str]:
-        """The mpirun arguments that start command twice, each on a core of its own."""
+        """The mpirun arguments that start command on two cores."""
         if self.hosts == 2:
-            return ["-np", "2", "--host", "h1,h2", *command]
+            each = self.ranks_per_host
+            return ["-np", str(2 * each), "--host", f"h1:{each},h2:{each}", *command]
         # Two commands, joined by a colon, would crash Open MPI 5.0.7's remote daemon.
         cores = sorted(os.sched_getaffinity(0))
         pin = f'exec taskset -c $((OMPI_COMM_WORLD_RANK ? {cores[-1]} : {cores[0]})) "$@"'
@@ -108,7 +110,7 @@ class Launcher:
         # Parameters go in the environment, where a user's flags can override them.
         parameters = dict(transport.parameters)
         if transport.is_plugin and self.plugin_folder:
-            parameters["mca_base_component_path"] = f"{self.plugin_folder}:SYS_DEFAULT"
+            parameters["opal_mca_base_component_path"] = f"{self.plugin_folder}:SYS_DEFAULT"
         settings = {f"OMPI_MCA_{name}": value for name, value in parameters.items()}
         words = [
             "env",

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * The benchmark's MPI program. For each MEASURE:BYTES, rank 0 prints "begin NAME", lines of
+ * The benchmark's MPI program. For each MEASURE[:BYTES], rank 0 prints "begin NAME", lines of
  * "figure NAME FIGURE NUMBER", and, once the data has been checked, "end NAME".
  */
 #include "test/bench/bench.h"
@@ -13,13 +13,14 @@
 #include <unistd.h>
 
 enum {
+    DEFAULT_BYTES = 8,
     MOST_BYTES = 256 << 20,
     MOST_SECONDS = 600,
     GRACE_SECONDS = 15
 };
 
 static const char usage[] = "usage, on two ranks: bench [--seconds S] [--threads] [--counters] "
-                            "[--bare socket|PROVIDER] MEASURE:BYTES[k|m]...";
+                            "[--bare socket|PROVIDER] MEASURE[:BYTES[k|m]]...";
 
 static const struct measure {
     const char *name;
@@ -41,9 +42,17 @@ static const struct measure {
     {"allreduce", measure_allreduce, false},
     {"alltoall", measure_alltoall, false},
     {"broadcast", measure_broadcast, false},
+    {"crowd", measure_crowd, false},
+    {"blocked-cpu", measure_blocked_cpu, false},
+    {"idle-cpu", measure_idle_cpu, false},
+    {"wake-up", measure_wake_up, false},
+    {"test-loop", measure_test_loop, false},
+    {"iprobe-loop", measure_iprobe_loop, false},
+    {"overlap", measure_overlap, false},
+    {"message-cost", measure_message_cost, false},
+    {"batched-cost", measure_batched_cost, false},
+    {"idle-cost", measure_idle_cost, false},
 };
-
-static const char *const paths[] = {"shm", "network"};
 
 static struct {
     double seconds;
@@ -89,14 +98,14 @@ static const struct measure *find_measure(const char *name)
     for (size_t i = 0; i < COUNT_OF(measures); i++) {
         size_t length = strlen(measures[i].name);
 
-        if (strncmp(name, measures[i].name, length) == 0 && name[length] == ':') {
+        if (strcspn(name, ":") == length && strncmp(name, measures[i].name, length) == 0) {
             if (options.bare && !measures[i].any_channel) {
                 fail("%s needs MPI", measures[i].name);
             }
             return &measures[i];
         }
     }
-    fail("\"%s\" is not a known MEASURE:BYTES", name);
+    fail("\"%s\" is not a known measure", name);
 }
 
 static size_t parse_size(const char *text)
@@ -156,23 +165,29 @@ static void run_trial(const char *name, const struct channel *channel)
 {
     const struct measure *measure = find_measure(name);
     struct trial trial = {.name = name, .channel = channel, .seconds = options.seconds};
+    const char *colon = strchr(name, ':');
     uint64_t before[COUNT_OF(paths)];
+    int ranks = 0;
 
+    MPI_Comm_size(MPI_COMM_WORLD, &ranks);
+    if (ranks != 2 && measure->run != measure_crowd) {
+        fail("%s needs two ranks", measure->name);
+    }
     restart_watchdog();
     announce("begin", name);
-    trial.bytes = parse_size(name + strlen(measure->name) + 1);
+    trial.bytes = colon ? parse_size(colon + 1) : DEFAULT_BYTES;
     trial.out = allocate(2 * trial.bytes);
     trial.in = allocate(2 * trial.bytes);
     fill_pattern(trial.out, 2 * trial.bytes);
     for (size_t i = 0; i < COUNT_OF(paths); i++) {
-        before[i] = counted_bytes(paths[i]);
+        before[i] = counted_bytes(i);
     }
 
     measure->run(&trial);
 
     report_sum(&trial, "payload", trial.payload);
     for (size_t i = 0; i < COUNT_OF(paths); i++) {
-        report_sum(&trial, paths[i], counted_bytes(paths[i]) - before[i]);
+        report_sum(&trial, paths[i], counted_bytes(i) - before[i]);
     }
     announce("end", name);
     free(trial.out);
@@ -190,14 +205,12 @@ static const struct channel *open_channel(void)
 int main(int argc, char **argv)
 {
     int level = 0;
-    int ranks = 0;
 
     parse_options(argc, argv);
     restart_watchdog();
     MPI_Init_thread(NULL, NULL, options.threads ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE, &level);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
-    MPI_Comm_size(MPI_COMM_WORLD, &ranks);
-    if (ranks != 2 || optind == argc) {
+    if (optind == argc) {
         fail("%s", usage);
     }
     peer = 1 - rank;

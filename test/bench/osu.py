@@ -3,7 +3,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from launch import CannotRun, Launcher, Site
@@ -51,10 +51,7 @@ class OsuPrograms:
     def run(
         self, site: Site, transport: Transport, trials: Sequence[Trial]
     ) -> dict[Trial, Outcome]:
-        if transport.is_plugin:
-            parameters = {**transport.parameters, "btl_fabric_report": "1"}
-            transport = replace(transport, parameters=parameters)
-        return {trial: self._run_one(site, transport, trial) for trial in trials}
+        return {trial: self._run_one(site, transport.reporting(), trial) for trial in trials}
 
     def _run_one(self, site: Site, transport: Transport, trial: Trial) -> Outcome:
         counterpart = COUNTERPARTS[trial.measure]

@@ -16,12 +16,14 @@ SIZE_SUFFIXES = {"m": 1 << 20, "k": 1 << 10}
 
 @dataclass(frozen=True)
 class Trial:
-    """One of the measures in main.c, at one size."""
+    """One of the measures in main.c, at one size. A size of 0 leaves it to the measure."""
 
     measure: str
-    size: int
+    size: int = 0
 
     def __str__(self) -> str:
+        if self.size == 0:
+            return self.measure
         for suffix, unit in SIZE_SUFFIXES.items():
             if self.size % unit == 0:
                 return f"{self.measure}:{self.size // unit}{suffix}"

@@ -7,17 +7,21 @@ Exits with 1 if the plugin could not do a row. A missed target is shown, and is 
 
 import argparse
 import shlex
+import shutil
 import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from groups import GROUPS, Group, select
+from applications import Applications
+from budget import CountedProgram
+from groups import GROUPS, NEEDS, Group, Row, select
 from launch import CannotRun, Launcher, Site
 from osu import OsuPrograms
+from plot import draw, headline_bars, headline_rows
 from programs import OwnProgram, Program, Trial
 from table import Results, group_table
-from transports import FABRIC, Transport, known_transports
+from transports import Transport, known_transports
 
 
 def word_list(text: str) -> list[str]:
@@ -36,6 +40,7 @@ def parse_options() -> tuple[argparse.Namespace, list[Group]]:
     add("--seconds", type=float, default=0.2, help="the length of a measurement (%(default)s)")
     add("--fabric-flags", type=shlex.split, default=[], help="mpirun flags for the plugin's jobs")
     add("--osu", type=Path, metavar="DIR", help="measure with the OSU programs under DIR")
+    add("--plot", type=Path, metavar="FILE", help="draw the headline ratios, as SVG")
     add("--log", type=Path, default="bench.log", help="for the jobs' output (%(default)s)")
     options = parser.parse_args()
 
@@ -54,12 +59,16 @@ def parse_options() -> tuple[argparse.Namespace, list[Group]]:
 
 
 def measure(
-    program: Program, groups: Sequence[Group], transports: Mapping[str, Transport], rounds: int
+    programs: Mapping[str, Program],
+    groups: Sequence[Group],
+    transports: Mapping[str, Transport],
+    rounds: int,
 ) -> Results:
-    turns: dict[tuple[Site, str], list[Trial]] = {}
+    turns: dict[tuple[str, Site, str], list[Trial]] = {}
     for group in groups:
-        for name in (FABRIC, *group.peers):
-            trials = turns.setdefault((group.site, name), [])
+        program = programs[group.program]
+        for name in group.transports:
+            trials = turns.setdefault((group.program, group.site, name), [])
             for row in group.rows:
                 if row.trial not in trials and program.can_run(transports[name], row.trial):
                     trials.append(row.trial)
@@ -68,39 +77,69 @@ def measure(
     order = list(turns)
     for number in range(1, rounds + 1):
         print(f"round {number} of {rounds}", file=sys.stderr, flush=True)
-        for site, name in order:
-            trials = [t for t in turns[site, name] if not results.is_hopeless(site, name, t)]
-            for trial, outcome in program.run(site, transports[name], trials).items():
+        for kind, site, name in order:
+            trials = [t for t in turns[kind, site, name] if not results.is_hopeless(site, name, t)]
+            # Counts are the same in every round.
+            if kind == "callgrind" and number > 1:
+                continue
+            for trial, outcome in programs[kind].run(site, transports[name], trials).items():
                 results.add(site, name, trial, outcome)
         # No transport always has the same place in a round.
         order.append(order.pop(0))
     return results
 
 
+def keep_measurable(
+    programs: Mapping[str, Program], groups: Sequence[Group], transports: Mapping[str, Transport]
+) -> list[Group]:
+    needed = {NEEDS.get(row.measure) for group in groups for row in group.rows}
+    missing = sorted(tool for tool in needed if tool and not shutil.which(tool))
+    for tool in missing:
+        print(f"bench: {tool} is not installed, so its rows are left out", file=sys.stderr)
+
+    def is_measurable(group: Group, row: Row) -> bool:
+        can_run = programs[group.program].can_run(transports[group.subject], row.trial)
+        return can_run and NEEDS.get(row.measure) not in missing
+
+    return [
+        replace(group, rows=rows)
+        for group in groups
+        if (rows := [row for row in group.rows if is_measurable(group, row)])
+    ]
+
+
 def benchmark(options: argparse.Namespace, groups: Sequence[Group]) -> int:
     options.log.write_text("")
     launcher = Launcher(options.mpirun, options.plugin and options.plugin.resolve(), options.log)
     transports = known_transports(launcher.open_mpi_major, tuple(options.fabric_flags))
-    program: Program = OwnProgram(launcher, options.program.resolve(), options.seconds)
+    programs: dict[str, Program] = {
+        "own": OwnProgram(launcher, options.program.resolve(), options.seconds),
+        "callgrind": CountedProgram(launcher, options.program.resolve()),
+        "applications": Applications(launcher),
+    }
     if options.osu:
-        program = OsuPrograms(launcher, options.osu)
-    groups = [
-        replace(group, rows=rows)
-        for group in groups
-        if (rows := [row for row in group.rows if program.can_run(transports[FABRIC], row.trial)])
-    ]
+        programs["own"] = OsuPrograms(launcher, options.osu)
+    groups = keep_measurable(programs, groups, transports)
     if not groups:
         raise CannotRun("none of these rows can be measured")
+    if options.plot and not headline_rows(groups):
+        raise CannotRun("a plot needs a peer, and a row of ONLY=headline whose target is a ratio")
 
-    results = measure(program, groups, transports, options.rounds)
+    results = measure(programs, groups, transports, options.rounds)
 
     for group in groups:
         print(f"\n### {group.title}\n\n{group_table(results, group)}")
     print(
         f"\nOpen MPI {launcher.open_mpi_version}{', OSU programs' if options.osu else ''};",
         f"rounds: {options.rounds}. A figure is their median ± half their range.\n"
-        "The ratio is fabric's figure over that of the best peer, which is named.",
+        "The ratio is the first column's figure over that of the best peer, which is named.",
     )
+    if options.plot:
+        caption = (
+            f"Open MPI {launcher.open_mpi_version}; two test hosts on one machine, joined by a"
+            f" virtual link; logarithmic scale; rounds: {options.rounds}"
+        )
+        options.plot.write_text(draw(headline_bars(results, groups), caption))
     if any(results.failures(*key) for key in results.outcomes if transports[key[1]].is_plugin):
         print(f"bench: the plugin failed; {options.log} has the jobs' output", file=sys.stderr)
         return 1

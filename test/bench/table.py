@@ -8,7 +8,6 @@ from statistics import median
 from groups import Group, Row
 from launch import Site
 from programs import Outcome, Trial
-from transports import FABRIC
 
 NOTHING = "-"
 
@@ -49,21 +48,28 @@ def figure_cell(samples: Sequence[float], failures: Sequence[str]) -> str:
     return text
 
 
-def verdict_cells(results: Results, group: Group, row: Row) -> list[str]:
-    """The ratio to the best peer, the target, and whether it is met."""
+def best_ratio(results: Results, group: Group, row: Row) -> tuple[float, str] | None:
+    """The subject's figure over that of the best peer, and that peer."""
     medians = {
         name: median(samples)
-        for name in (FABRIC, *group.peers)
+        for name in group.transports
         if (samples := results.samples(group.site, name, row))
     }
-    own = medians.pop(FABRIC, None)
+    own = medians.pop(group.subject, None)
     rivals = [name for name in row.against or medians if medians.get(name)]
+    if own is None or not rivals:
+        return None
+    best = sorted(rivals, key=medians.__getitem__)[0 if row.lower_is_better else -1]
+    return own / medians[best], best
 
+
+def verdict_cells(results: Results, group: Group, row: Row) -> list[str]:
+    """The ratio to the best peer, the target, and whether it is met."""
+    samples = results.samples(group.site, group.subject, row)
+    own = median(samples) if samples else None
     ratio, ratio_cell = None, NOTHING
-    if own is not None and rivals:
-        best = sorted(rivals, key=medians.__getitem__)[0 if row.lower_is_better else -1]
-        ratio = own / medians[best]
-        ratio_cell = f"{three_digits(ratio)}x {best}"
+    if best := best_ratio(results, group, row):
+        ratio, ratio_cell = best[0], f"{three_digits(best[0])}x {best[1]}"
 
     sign = "≤" if row.lower_is_better else "≥"
     if row.bound is not None:
@@ -73,7 +79,7 @@ def verdict_cells(results: Results, group: Group, row: Row) -> list[str]:
     else:
         return [ratio_cell, NOTHING, NOTHING]
 
-    if results.failures(group.site, FABRIC, row.trial):
+    if results.failures(group.site, group.subject, row.trial):
         return [ratio_cell, target, "NO"]
     if reached is None:
         return [ratio_cell, target, NOTHING]
@@ -92,7 +98,7 @@ def markdown(lines: Sequence[Sequence[str]]) -> str:
 
 
 def group_table(results: Results, group: Group) -> str:
-    names = (FABRIC, *group.peers)
+    names = group.transports
     lines = [["Measure", *names, "Ratio", "Target", "Met"]]
     for row in group.rows:
         figures = (

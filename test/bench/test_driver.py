@@ -2,10 +2,14 @@
 """Tests how the benchmark's driver reads jobs, picks rows and judges figures."""
 
 import unittest
+from xml.etree import ElementTree
 
+from applications import read_figure
+from budget import read_profile
 from groups import Group, Row, select
 from launch import Job
 from osu import reported_bytes
+from plot import draw, headline_bars
 from programs import NOT_CARRIED, Outcome, Trial, read_outcomes
 from table import Results, figure_cell, verdict_cells
 
@@ -57,6 +61,22 @@ class Reading(unittest.TestCase):
         )
         self.assertEqual(reported_bytes(report, "network"), 3)
 
+    def test_a_profile_counts_each_instruction_once_and_no_clock_as_a_system_call(self) -> None:
+        profile = (
+            "events: Ir sysCount sysTime\n"
+            "ob=/a/mca_btl_fabric.so\nfn=send\n10 5\n"
+            "cob=/a/libfabric.so.1\ncfn=inject\ncalls=1 20\n+1 37 2\n* 1\n"
+            "ob=/a/libfabric.so.1\nfn=inject\n20 30\n"
+            "ob=/a/libc.so.6\nfn=sendmsg\n7 4 1\nfn=clock_gettime\n-2 3 1\n"
+        )
+        costs = {"plugin": 6, "libfabric": 30, "rest": 7, "system_calls": 1}
+        self.assertEqual(read_profile(profile), costs)
+
+    def test_wrong_updates_earn_no_figure(self) -> None:
+        for errors, figure in (0, 500), (1, None):
+            summary = f"MPIRandomAccess_Errors={errors}\nMPIRandomAccess_GUPs=0.5\n"
+            self.assertEqual(read_figure(summary), figure)
+
 
 class Selecting(unittest.TestCase):
     def test_a_row_comes_from_the_first_group_unless_one_is_named(self) -> None:
@@ -93,6 +113,20 @@ class Judging(unittest.TestCase):
 
     def test_a_cell_shows_spread_and_failures(self) -> None:
         self.assertEqual(figure_cell([9, 10, 13], ["hangs"]), "10.0 ±20% (hangs in 1 of 4)")
+
+
+class Plotting(unittest.TestCase):
+    def test_a_longer_bar_is_faster_and_a_failure_is_shown(self) -> None:
+        (group,) = select(["latency:8", "rate:8", "bandwidth:4k", "tail-send:8"], ["ucx"])
+        results = Results()
+        for row, own in zip(group.rows, ({"value": 2.0}, {"value": 2.0}, "hangs"), strict=False):
+            results.add(group.site, "fabric", row.trial, own)
+            results.add(group.site, "ucx", row.trial, {"value": 8})
+        bars = headline_bars(results, [group])
+        self.assertEqual([bar.note for bar in bars], ["4.00x ucx", "0.25x ucx", "hangs"])
+        gain, loss, failure = ElementTree.fromstring(draw(bars, "a < b")).findall("{*}rect")
+        self.assertLess(float(loss.attrib["x"]), float(gain.attrib["x"]))
+        self.assertEqual(failure.attrib["width"], "0.0")
 
 
 if __name__ == "__main__":

@@ -2,7 +2,7 @@
 """The plugin, the transports that it is compared with, and the options that select each."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 FABRIC = "fabric"
 
@@ -17,6 +17,11 @@ class Transport:
     @property
     def is_plugin(self) -> bool:
         return self.parameters.get("btl") == FABRIC
+
+    def reporting(self) -> "Transport":
+        """The same, but the plugin prints its counters at the end."""
+        report = {"btl_fabric_report": "1"} if self.is_plugin else {}
+        return replace(self, parameters={**self.parameters, **report})
 
 
 def known_transports(
@@ -60,7 +65,10 @@ def known_transports(
     return {
         FABRIC: Transport(fabric, fabric_flags),
         "one-link": Transport({**fabric, "btl_fabric_if_include": "eth0"}, fabric_flags),
+        "adaptive": Transport({**fabric, "btl_fabric_wait": "adaptive"}, fabric_flags),
+        "progress-thread": Transport({**fabric, "btl_fabric_progress_thread": "1"}, fabric_flags),
         "btl/tcp": Transport(btl_tcp),
+        "btl/tcp-yield": Transport({**btl_tcp, "mpi_yield_when_idle": "1"}),
         "btl/ofi": Transport(btl_ofi(tcp)),
         "mtl/ofi": Transport(mtl_ofi),
         "ucx": Transport(ucx, ("-x", "UCX_TLS=tcp,self", "-x", "UCX_NET_DEVICES=eth0")),

@@ -1,0 +1,192 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * Work for callgrind to count: it collects inside counted_turn, and writes a profile after
+ * end_of_count. The ranks take turns through a mapped file, so a message has always arrived before
+ * its receive begins, and nothing spins inside MPI.
+ */
+#include "test/bench/bench.h"
+
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <sched.h>
+#include <semaphore.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+enum {
+    WARM_TURNS = 50,
+    COUNTED_TURNS = 500,
+    PAUSE_MICROSECONDS = 1000,
+    MOST_PAUSES = 3000,
+    LARGE_BYTES = 4 << 20,
+    LARGE_SWAPS = 8
+};
+
+static atomic_bool timer_waits;
+static pthread_mutex_t timer_gate = PTHREAD_MUTEX_INITIALIZER;
+
+/*
+ * The plugin's timer thread naps in this function. Under callgrind it would tick many times more
+ * often per message than it really does, and take over part of the work, so it is kept here.
+ */
+__attribute__((visibility("default"))) int sem_clockwait(sem_t *sem, clockid_t clock,
+                                                         const struct timespec *abstime)
+{
+    static int (*_Atomic real)(sem_t *, clockid_t, const struct timespec *);
+
+    if (!real) {
+        real = (int (*)(sem_t *, clockid_t, const struct timespec *)) dlsym(RTLD_NEXT, __func__);
+    }
+    if (pthread_mutex_trylock(&timer_gate) != 0) {
+        timer_waits = true;
+        pthread_mutex_lock(&timer_gate);
+        timer_waits = false;
+    }
+    pthread_mutex_unlock(&timer_gate);
+    return real(sem, clock, abstime);
+}
+
+static void hold_timer(void)
+{
+    pthread_mutex_lock(&timer_gate);
+    for (int pauses = 0; !timer_waits; pauses++) {
+        if (pauses == MOST_PAUSES) {
+            fail("cannot hold the timer");
+        }
+        usleep(PAUSE_MICROSECONDS);
+    }
+}
+
+/* Returns a number that both ranks see, as test hosts share their files. */
+static atomic_int *map_turn_number(void)
+{
+    char name[] = P_tmpdir "/bench-turn-XXXXXX";
+    int file = rank == 0 ? mkstemp(name) : -1;
+    void *number = MAP_FAILED;
+
+    MPI_Bcast(name, sizeof(name), MPI_CHAR, 0, MPI_COMM_WORLD);
+    file = rank == 0 ? file : open(name, O_RDWR);
+    if (file >= 0 && ftruncate(file, sizeof(atomic_int)) == 0) {
+        number = mmap(NULL, sizeof(atomic_int), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+    }
+    if (number == MAP_FAILED) {
+        fail("cannot map %s", name);
+    }
+    close(file);
+    MPI_Barrier(MPI_COMM_WORLD);
+    unlink(name);
+    return number;
+}
+
+/* Further rails come into use only with large messages. */
+static void use_every_rail(void)
+{
+    static char buffer[LARGE_BYTES];
+
+    for (int i = 0; i < LARGE_SWAPS; i++) {
+        MPI_Sendrecv_replace(buffer, LARGE_BYTES, MPI_BYTE, peer, 0, peer, 0, MPI_COMM_WORLD,
+                             MPI_STATUS_IGNORE);
+    }
+}
+
+static void call_progress(void)
+{
+    int found = 0;
+
+    MPI_Iprobe(peer, 1, MPI_COMM_WORLD, &found, MPI_STATUS_IGNORE);
+}
+
+static void send_all(struct trial *trial, int messages)
+{
+    if (messages > 0) {
+        trial->channel->send(trial->out, trial->bytes, messages);
+        trial->payload += messages * trial->bytes;
+    }
+    /* After a window, this lets the last batch go. */
+    if (messages != 1) {
+        call_progress();
+    }
+}
+
+static void receive_all(struct trial *trial, int messages)
+{
+    if (messages > 0) {
+        trial->channel->receive(trial->in, trial->bytes, messages);
+    }
+}
+
+static void plain_turn(struct trial *trial, int messages)
+{
+    receive_all(trial, messages);
+    send_all(trial, messages);
+}
+
+static volatile int counted_turns;
+
+static void counted_turn(struct trial *trial, int messages)
+{
+    plain_turn(trial, messages);
+    counted_turns++;
+}
+
+static void end_of_count(void)
+{
+    counted_turns = 0;
+}
+
+/* Reports as "value" the number of messages, or of idle calls, that the profile covers. */
+static void take_turns(struct trial *trial, int messages)
+{
+    /* Called through these, the two functions keep their names and their frames. */
+    void (*volatile counted)(struct trial *, int) = counted_turn;
+    void (*volatile end)(void) = end_of_count;
+    atomic_int *number = NULL;
+
+    use_every_rail();
+    number = map_turn_number();
+    hold_timer();
+    if (rank == 1) {
+        call_progress();
+        send_all(trial, messages);
+        ++*number;
+    }
+    for (int turn = 0; turn < WARM_TURNS + COUNTED_TURNS; turn++) {
+        while (*number != 2 * turn + 1 + rank) {
+            sched_yield();
+        }
+        (turn < WARM_TURNS ? plain_turn : counted)(trial, messages);
+        ++*number;
+    }
+    report(trial, "value", counted_turns * (messages > 0 ? messages : 1));
+    pthread_mutex_unlock(&timer_gate);
+    end();
+    munmap(number, sizeof(*number));
+    if (rank == 0) {
+        receive_all(trial, messages);
+    }
+}
+
+void measure_message_cost(struct trial *trial)
+{
+    take_turns(trial, 1);
+    check_pattern(trial->in, 0, trial->bytes);
+}
+
+void measure_batched_cost(struct trial *trial)
+{
+    take_turns(trial, WINDOW);
+    check_pattern(trial->in, 0, trial->bytes);
+}
+
+void measure_idle_cost(struct trial *trial)
+{
+    /* A message each way, for the counters to show the path. */
+    send_all(trial, 1);
+    receive_all(trial, 1);
+    check_pattern(trial->in, 0, trial->bytes);
+    take_turns(trial, 0);
+}
