@@ -21,6 +21,7 @@ test_mpi_run_scenarios_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_CFLAGS)
 test_mpi_run_scenarios_LDADD = test/mpi/libsupport.la -ldl
 test_mpi_run_scenarios_SOURCES = \
     test/mpi/scenarios/accumulate.c \
+    test/mpi/scenarios/background.c \
     test/mpi/scenarios/batching.c \
     test/mpi/scenarios/collectives.c \
     test/mpi/scenarios/contention.c \
@@ -67,6 +68,7 @@ EXTRA_DIST += \
     test/mpi/cases/life_cycle.py \
     test/mpi/cases/limits.py \
     test/mpi/cases/links.py \
+    test/mpi/cases/manual.py \
     test/mpi/cases/messages.py \
     test/mpi/cases/networks.py \
     test/mpi/cases/one_sided.py \
@@ -76,6 +78,7 @@ EXTRA_DIST += \
     test/mpi/cases/symbols.py \
     test/mpi/cases/threads.py \
     test/mpi/cases/two_sided.py \
+    test/mpi/cases/waiting.py \
     test/mpi/hosts.sh \
     test/mpi/run.py \
     test/mpi/runner/__init__.py \
