@@ -33,6 +33,11 @@ static inline void compat_deliver(mca_btl_base_module_t *btl,
     handler->cbfunc(btl, &descriptor);
 }
 
+static inline uint32_t compat_job_size(void)
+{
+    return opal_process_info.num_procs;
+}
+
 static inline void compat_remove_at_exit(const char *path)
 {
     (void) opal_pmix_register_cleanup((char *) path, false, false, false);
@@ -78,6 +83,18 @@ static inline void compat_deliver(mca_btl_base_module_t *btl,
     descriptor.des_segments = segment;
     descriptor.des_segment_count = 1;
     handler->cbfunc(btl, tag, &descriptor, handler->cbdata);
+}
+
+/* 0 if the launcher does not say. */
+static inline uint32_t compat_job_size(void)
+{
+    opal_process_name_t job = {.jobid = OPAL_PROC_MY_NAME.jobid, .vpid = OPAL_VPID_WILDCARD};
+    uint32_t size = 0;
+    uint32_t *result = &size;
+    int status;
+
+    OPAL_MODEX_RECV_VALUE(status, OPAL_PMIX_JOB_SIZE, &job, &result, OPAL_UINT32);
+    return status == OPAL_SUCCESS ? size : 0;
 }
 
 static inline void compat_remove_at_exit(const char *path)

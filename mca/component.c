@@ -125,21 +125,34 @@ static int component_register(void)
     return OPAL_SUCCESS;
 }
 
-static bool is_requested(void)
+/* Whether the btl parameter lists `name`, among those to use or else among those to exclude. */
+static bool is_listed(const char *name, bool excluded)
 {
     const char *selection = opal_btl_base_framework.framework_selection;
     bool found = false;
     char **names;
 
-    if (selection == NULL || *selection == '^') {
+    if (selection == NULL || (*selection == '^') != excluded) {
         return false;
     }
-    names = opal_argv_split(selection, ',');
+    names = opal_argv_split(selection + excluded, ',');
     for (size_t i = 0; names != NULL && names[i] != NULL; i++) {
-        found |= strcmp(names[i], "fabric") == 0;
+        found |= strcmp(names[i], name) == 0;
     }
     opal_argv_free(names);
     return found;
+}
+
+static bool job_is_on_one_host(void)
+{
+    return compat_job_size() == mca_btl_fabric.host.local_size;
+}
+
+/* libfabric takes some tenths of a second to start, which such a job would pay for nothing. */
+static bool is_needless(void)
+{
+    return !mca_btl_fabric.requested && job_is_on_one_host() && !is_listed("sm", true)
+           && !is_listed("vader", true);
 }
 
 static void describe_host(void)
@@ -230,13 +243,18 @@ static mca_btl_base_module_t *start(void)
 {
     struct fab_text error;
 
-    mca_btl_fabric.requested = is_requested();
+    mca_btl_fabric.requested = is_listed("fabric", false);
     describe_host();
     mca_btl_fabric_count_session();
     mca_btl_fabric_check_spelling();
     fab_text_clear(&error);
     if (!mca_btl_fabric_read_params(&error)) {
         mca_btl_fabric_error("start", "%s", error.chars);
+        return NULL;
+    }
+    if (is_needless()) {
+        fab_log(&mca_btl_fabric.host, FAB_LOG_CHOICES,
+                "not used: the job is on one host, which Open MPI's shared memory serves");
         return NULL;
     }
     if (!open_transport(&error)) {

@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """What the plugin tells its user: errors, the report, and its parameters."""
 
+from dataclasses import replace
+
 from runner.outcomes import expect
 from runner.registry import case, on
 
@@ -15,6 +17,8 @@ WRONG_VALUES = {
     "batch": ("perhaps", "1 or 0"),
     "window": ("12q", "from 128k to 64m"),
     "peer_timeout": ("-1", "seconds"),
+    "wait": ("doze", "spin or adaptive"),
+    "progress_thread": ("2", "1 or 0"),
     "report": ("2x", "1 or 0"),
 }
 ONE_HOST = on("mixed", "2on1")
@@ -61,6 +65,16 @@ def missing_provider(job):
 def silent_by_default(job):
     chatter = job.run_scenarios("all_pairs").lines("(?!test: ).+")
     expect(not chatter, f"a job that went well printed {chatter[:1]}")
+
+
+@case(quick=ONE_HOST)
+def stays_out_of_one_host_jobs(job):
+    """With no flag, it does not even start libfabric."""
+    unasked = replace(job.transport, mca={"btl_base_verbose": "10"})
+    elsewhere = {f"FABRIC_TEST_{to}": "other" for to in ("SAME_PROCESS", "SAME_HOST", "OTHER_HOST")}
+    output = job.but(environment=elsewhere, transport=unasked).run_scenarios("all_pairs")
+    said = output.lines(r"btl/fabric: rank 0 on \w+: (.*)")
+    expect(len(said) == 1 and "the job is on one host" in said[0], f"the plugin said {said}")
 
 
 @case(quick=on("mixed", "4on2"))
