@@ -1,0 +1,29 @@
+# SPDX-License-Identifier: BSD-3-Clause
+# btl-fabric-doctor, which drives the transport itself and uses MPI only to find its peers.
+
+bin_PROGRAMS += doctor/btl-fabric-doctor
+dist_man_MANS += man/btl-fabric-doctor.1
+
+DOCTOR_DEFINES = -DDOCTOR_OMPI_INFO=\"$(OMPI_INFO)\"
+LINT_CPPFLAGS += $(DOCTOR_DEFINES)
+
+doctor_btl_fabric_doctor_SHORTNAME = doctor
+doctor_btl_fabric_doctor_CPPFLAGS = $(AM_CPPFLAGS) $(DOCTOR_DEFINES) $(LIBFABRIC_CFLAGS) \
+    $(HWLOC_CFLAGS) $(MPI_CFLAGS)
+doctor_btl_fabric_doctor_LDADD = btl_fabric/libtransport.la $(MPI_LIBS)
+doctor_btl_fabric_doctor_SOURCES = \
+    doctor/board.c doctor/board.h \
+    doctor/check_install.c \
+    doctor/check_limits.c \
+    doctor/check_locality.c \
+    doctor/check_providers.c \
+    doctor/checks.h \
+    doctor/examine.c doctor/examine.h \
+    doctor/findings.c doctor/findings.h \
+    doctor/main.c \
+    doctor/ompi_info.c doctor/ompi_info.h \
+    doctor/print_json.c \
+    doctor/print_text.c \
+    doctor/probe.c doctor/probe.h \
+    doctor/report.c doctor/report.h \
+    doctor/support.c doctor/support.h

@@ -1,0 +1,249 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The first rank of each host examines it, meets each of the others in turn, and tells rank 0. */
+#include "doctor/examine.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "doctor/board.h"
+#include "doctor/checks.h"
+#include "doctor/support.h"
+
+enum {
+    BASE_PATIENCE = 120,   /* seconds */
+    TIMEOUTS_PER_ROUND = 4 /* more than the worst pair takes */
+};
+
+struct examination {
+    const struct options *options;
+    char host_name[HOST_NAME_MAX + 1];
+    struct fab_host host;
+    unsigned job_size;
+    int *examiners; /* a rank for each host, ascending */
+    size_t host_count;
+    struct findings findings;
+    struct prober *prober;
+    void *card;
+    size_t card_size;
+};
+
+static unsigned from_mpirun(const char *variable, unsigned otherwise)
+{
+    const char *value = getenv(variable);
+
+    return value != NULL ? (unsigned) strtoul(value, NULL, 10) : otherwise;
+}
+
+static void examine_host(struct examination *self)
+{
+    fab_time timeout = self->options->timeout * FAB_SECOND;
+    struct fab_settings settings;
+    struct fab_transport *transport;
+
+    check_install(&self->findings, &settings);
+    settings.peer_timeout = timeout;
+    settings.adaptive_wait = false;
+    settings.progress_thread = false;
+    /* As in the plugin: libfabric's own cache could keep a registration past its memory. */
+    setenv("FI_MR_CACHE_MONITOR", "disabled", 0);
+
+    self->prober = prober_create(&self->host, timeout);
+    transport = check_providers(&self->findings, &settings, &self->host);
+    if (transport != NULL) {
+        check_locality(&self->findings, transport);
+    }
+    check_limits(&self->findings, transport, self->job_size, self->host.local_size);
+    self->card = prober_start(self->prober, transport, &self->card_size);
+}
+
+/* Only examiners give a name. */
+static void find_examiners(struct examination *self)
+{
+    size_t size;
+
+    board_post("name", self->host_name, self->host.local_rank == 0 ? strlen(self->host_name) : 0);
+    if (self->host.name.rank == 0) {
+        int *ranks = allocated(calloc(self->job_size, sizeof(int)));
+        size_t count = 0;
+
+        for (int rank = 0; rank < (int) self->job_size; rank++) {
+            free(board_read(rank, "name", &size));
+            if (size > 0) {
+                ranks[count++] = rank;
+            }
+        }
+        board_post("examiners", ranks, count * sizeof(int));
+        free(ranks);
+    }
+    self->examiners = board_read(0, "examiners", &size);
+    self->host_count = size / sizeof(int);
+}
+
+static struct fab_text topic_about(const char *topic, int rank)
+{
+    struct fab_text text;
+
+    fab_text_set(&text, "%s-%d", topic, rank);
+    return text;
+}
+
+/* A dead link delays its two hosts, so each pair starts only when both are free. */
+static struct measurement meet(struct examination *self, int rank)
+{
+    struct fab_text cause = {0};
+    struct measurement result;
+    size_t card_size;
+    size_t size;
+    void *card = board_read(rank, "card", &card_size);
+
+    board_post(topic_about("ready", rank).chars, NULL, 0);
+    free(board_read(rank, topic_about("ready", (int) self->host.name.rank).chars, &size));
+    result = prober_measure(self->prober, rank, card, card_size, &cause);
+    if (!result.alive) {
+        board_post(topic_about("cause", rank).chars, cause.chars, cause.length);
+    }
+    free(card);
+    return result;
+}
+
+/* In each round, the hosts whose indices add up to its number meet. So none is in two pairs. */
+static void measure_links(struct examination *self)
+{
+    size_t count = self->host_count;
+    struct measurement *results = allocated(calloc(count, sizeof(*results)));
+    size_t own = 0;
+
+    while (self->examiners[own] != (int) self->host.name.rank) {
+        own++;
+    }
+    board_post("card", self->card, self->card_size);
+    for (size_t round = 0; round < count; round++) {
+        size_t other = (round + count - own) % count;
+
+        if (other != own) {
+            results[other] = meet(self, self->examiners[other]);
+        }
+    }
+    board_post("links", results, count * sizeof(*results));
+    free(results);
+}
+
+static void post_findings(const struct examination *self)
+{
+    size_t size;
+    char *packed = findings_pack(&self->findings, &size);
+
+    board_post("findings", packed, size);
+    free(packed);
+}
+
+static void collect_host(const struct examination *self, size_t host, struct report *report)
+{
+    int rank = self->examiners[host];
+    size_t size;
+    char *packed = board_read(rank, "findings", &size);
+    struct measurement *results;
+
+    findings_merge(&report->findings, host, packed, size);
+    free(packed);
+    report->hosts[host] = board_read(rank, "name", &size);
+
+    results = board_read(rank, "links", &size);
+    if (size != self->host_count * sizeof(*results)) {
+        die("%s runs another release of this command", report->hosts[host]);
+    }
+    for (size_t from = 0; from < self->host_count; from++) {
+        struct link *link = report_link(report, from, host);
+
+        link->measured = results[from];
+        if (from != host && !link->measured.alive) {
+            link->cause =
+                board_read(rank, topic_about("cause", self->examiners[from]).chars, &size);
+        }
+    }
+    free(results);
+}
+
+static int conclude(struct report *report, const struct options *options)
+{
+    bool has_errors;
+
+    report_judge(report);
+    (options->json ? print_json : print_text)(report);
+    if (fflush(stdout) != 0) {
+        die("cannot write the report: %s", strerror(errno));
+    }
+    has_errors = findings_count(&report->findings, SEVERITY_ERROR) > 0;
+    report_free(report);
+    return has_errors ? EXIT_FOUND_ERRORS : EXIT_SUCCESS;
+}
+
+static int report_alone(const struct examination *self)
+{
+    struct report report;
+    size_t size;
+    char *packed = findings_pack(&self->findings, &size);
+
+    report_init(&report, 1);
+    report.hosts[0] = allocated(strdup(self->host_name));
+    findings_merge(&report.findings, 0, packed, size);
+    free(packed);
+    return conclude(&report, self->options);
+}
+
+static int report_together(struct examination *self)
+{
+    int status = EXIT_SUCCESS;
+
+    board_open();
+    find_examiners(self);
+    board_set_patience(BASE_PATIENCE
+                       + (unsigned) self->host_count * TIMEOUTS_PER_ROUND
+                             * (self->options->timeout + 1));
+    if (self->host.local_rank == 0) {
+        post_findings(self);
+        measure_links(self);
+    }
+    if (self->host.name.rank == 0) {
+        struct report report;
+
+        report_init(&report, self->host_count);
+        for (size_t host = 0; host < self->host_count; host++) {
+            collect_host(self, host, &report);
+        }
+        status = conclude(&report, self->options);
+    }
+    board_close();
+    free(self->examiners);
+    return status;
+}
+
+int examine(const struct options *options)
+{
+    struct examination self = {
+        .options = options,
+        .host = {.name.rank = from_mpirun("OMPI_COMM_WORLD_RANK", 0),
+                 .host_name = self.host_name,
+                 .local_rank = from_mpirun("OMPI_COMM_WORLD_LOCAL_RANK", 0),
+                 .local_size = from_mpirun("OMPI_COMM_WORLD_LOCAL_SIZE", 1),
+                 .verbosity = options->verbose ? FAB_LOG_LINKS : FAB_LOG_ALWAYS},
+        .job_size = from_mpirun("OMPI_COMM_WORLD_SIZE", 1),
+    };
+    int status;
+
+    gethostname(self.host_name, sizeof(self.host_name) - 1);
+    if (self.host.local_rank == 0 || self.job_size == 1) {
+        examine_host(&self);
+    }
+    status = self.job_size > 1 ? report_together(&self) : report_alone(&self);
+    if (self.prober != NULL) {
+        prober_destroy(self.prober);
+    }
+    findings_free(&self.findings);
+    free(self.card);
+    return status;
+}

@@ -1,0 +1,115 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The report for programs. The manual page describes its fields. */
+#include <stdio.h>
+
+#include "doctor/report.h"
+
+/* Returns 0 for anything but a well-formed UTF-8 sequence of several bytes. */
+static size_t sequence_length(const unsigned char *bytes)
+{
+    static const uint32_t least[] = {[2] = 0x80, [3] = 0x800, [4] = 0x10000};
+    size_t length = 2 + (bytes[0] >= 0xe0) + (bytes[0] >= 0xf0);
+    uint32_t code = bytes[0] & (0x7fU >> length);
+
+    if (bytes[0] < 0xc0 || bytes[0] >= 0xf8) {
+        return 0;
+    }
+    for (size_t i = 1; i < length; i++) {
+        if ((bytes[i] & 0xc0) != 0x80) {
+            return 0;
+        }
+        code = code << 6 | (bytes[i] & 0x3f);
+    }
+    bool surrogate = code >= 0xd800 && code < 0xe000;
+    return code >= least[length] && code <= 0x10ffff && !surrogate ? length : 0;
+}
+
+/* Paths and parameters can hold any bytes. Those that are not UTF-8 are taken for Latin-1. */
+static void print_string(const char *text)
+{
+    putchar('"');
+    for (const unsigned char *at = (const unsigned char *) text; *at != '\0'; at++) {
+        size_t length = sequence_length(at);
+
+        if (length > 0) {
+            fwrite(at, 1, length, stdout);
+            at += length - 1;
+        } else if (*at == '"' || *at == '\\') {
+            printf("\\%c", *at);
+        } else if (*at < ' ' || *at > '~') {
+            printf("\\u%04x", *at);
+        } else {
+            putchar(*at);
+        }
+    }
+    putchar('"');
+}
+
+static void print_field(const char *before, const char *name, const char *value)
+{
+    printf("%s\"%s\": ", before, name);
+    print_string(value);
+}
+
+static void print_finding(const struct report *report, const struct finding *finding)
+{
+    print_field("\n    {", "severity", severity_name(finding->severity));
+    print_field(", ", "check", finding->check);
+    printf(", \"hosts\": [");
+    for (size_t i = 0; i < finding->host_count; i++) {
+        fputs(i > 0 ? ", " : "", stdout);
+        print_string(report->hosts[finding->hosts[i]]);
+    }
+    print_field("], ", "summary", finding->summary);
+    if (finding->remedy[0] != '\0') {
+        print_field(", ", "remedy", finding->remedy);
+    }
+    putchar('}');
+}
+
+static void print_link(const struct report *report, size_t from, size_t to)
+{
+    const struct link *link = report_link(report, from, to);
+
+    print_field("\n    {", "from", report->hosts[from]);
+    print_field(", ", "to", report->hosts[to]);
+    if (link->measured.alive) {
+        print_field(", ", "state", link->slow_latency || link->slow_bandwidth ? "slow" : "ok");
+        printf(", \"latency_us\": %.2f, \"bandwidth_mb_s\": %.2f", link->measured.microseconds,
+               link->measured.megabytes_per_second);
+    } else {
+        print_field(", ", "state", "dead");
+        print_field(", ", "cause", link->cause);
+    }
+    putchar('}');
+}
+
+void print_json(const struct report *report)
+{
+    const char *separator = "";
+
+    print_field("{\n  ", "version", FAB_VERSION);
+    printf(",\n  \"errors\": %zu,\n  \"warnings\": %zu,\n  \"hosts\": [",
+           findings_count(&report->findings, SEVERITY_ERROR),
+           findings_count(&report->findings, SEVERITY_WARNING));
+    for (size_t i = 0; i < report->host_count; i++) {
+        fputs(i > 0 ? ", " : "", stdout);
+        print_string(report->hosts[i]);
+    }
+    printf("],\n  \"findings\": [");
+    for (size_t i = 0; i < report->findings.count; i++) {
+        fputs(i > 0 ? "," : "", stdout);
+        print_finding(report, &report->findings.list[i]);
+    }
+    printf("\n  ],\n  \"links\": [");
+    for (size_t from = 0; from < report->host_count; from++) {
+        for (size_t to = 0; to < report->host_count; to++) {
+            if (from != to) {
+                fputs(separator, stdout);
+                print_link(report, from, to);
+                separator = ",";
+            }
+        }
+    }
+    printf("\n  ]\n}\n");
+}

@@ -1,0 +1,369 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Round trips for latency, and gets, as large MPI messages use, for bandwidth. */
+#include "doctor/probe.h"
+
+#include <sched.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "doctor/support.h"
+
+enum tag {
+    TAG_PING,
+    TAG_PONG,
+    TAG_YOUR_TURN,
+    TAG_COUNT
+};
+
+enum {
+    ROUND_TRIPS = 1001
+};
+
+#define SHORTEST_GET (64 * FAB_KIB)
+#define LONGEST_GET (4 * FAB_MIB)
+#define LATENCY_BUDGET (100 * FAB_MILLISECOND)
+#define BANDWIDTH_BUDGET (200 * FAB_MILLISECOND)
+/* Lets the transport give up first, since it knows the cause. */
+#define GRACE FAB_SECOND
+
+/* The transport's record follows it. */
+struct card {
+    uint64_t address;
+    struct fab_handle handle;
+};
+
+/* After a failure the transport may still hold its operations, so it stays until the end. */
+struct partner {
+    struct partner *next;
+    struct fab_peer *peer;
+    int rank;
+    struct card card;
+    bool arrived[TAG_COUNT];
+    bool lost;
+    fab_time heard_at;
+
+    struct fab_op get;
+    bool got;
+    int get_status;
+    struct fab_region region;
+    uint64_t landing[LONGEST_GET / sizeof(uint64_t)];
+};
+
+struct prober {
+    struct fab_transport *transport;
+    int rank;
+    fab_time timeout;
+    struct partner *partners; /* the present one, then those that failed */
+    struct fab_region region;
+    uint64_t source[LONGEST_GET / sizeof(uint64_t)];
+};
+
+static uint64_t pattern(int rank, size_t index)
+{
+    return (index + 1) * UINT64_C(0x9e3779b97f4a7c15) + (uint64_t) rank;
+}
+
+static void free_op(struct fab_op *op, int status)
+{
+    (void) status; /* a lost message shows as a missing answer */
+    free(op);
+}
+
+static void send_tag(struct fab_peer *peer, enum tag tag)
+{
+    static uint64_t word;
+    const struct fab_message message = {.tag = tag, .header = &word, .header_length = sizeof(word)};
+    struct fab_op *op;
+
+    if (fab_send_now(peer, &message)) {
+        return;
+    }
+    op = allocated(malloc(sizeof(*op)));
+    *op = (struct fab_op){.kind = FAB_OP_SEND, .complete = free_op, .message = message};
+    if (fab_submit(peer, op) != FAB_PENDING) {
+        free(op);
+    }
+}
+
+static void receive(void *context, struct fab_peer *peer, uint8_t tag, void *data, size_t length)
+{
+    struct partner *partner = ((struct prober *) context)->partners;
+
+    (void) data, (void) length;
+    if (tag == TAG_PING) {
+        send_tag(peer, TAG_PONG);
+    }
+    if (partner != NULL && partner->peer == peer && tag < TAG_COUNT) {
+        partner->arrived[tag] = true;
+        partner->heard_at = fab_now();
+    }
+}
+
+static void peer_failed(void *context, struct fab_peer *peer)
+{
+    struct partner *partner = ((struct prober *) context)->partners;
+
+    if (partner != NULL && partner->peer == peer) {
+        partner->lost = true;
+    }
+}
+
+static void get_complete(struct fab_op *op, int status)
+{
+    struct partner *partner = FAB_CONTAINER(op, struct partner, get);
+
+    partner->got = true;
+    partner->get_status = status;
+}
+
+/* Serves the partner until the event, and consumes that. Fails after a timeout of silence. */
+static bool await(struct prober *prober, bool *event, struct fab_text *cause)
+{
+    struct partner *partner = prober->partners;
+
+    partner->heard_at = fab_now();
+    while (!*event && !partner->lost) {
+        if (fab_now() - partner->heard_at > prober->timeout + GRACE) {
+            fab_text_set(cause, "no answer came within %lld s",
+                         (long long) (prober->timeout / FAB_SECOND));
+            return false;
+        }
+        if (fab_progress(prober->transport) == 0) {
+            sched_yield();
+        }
+    }
+    if (partner->lost) {
+        fab_describe_failure(partner->peer, cause);
+    }
+    *event = false;
+    return !partner->lost;
+}
+
+static bool ping(struct prober *prober, struct fab_text *cause)
+{
+    send_tag(prober->partners->peer, TAG_PING);
+    return await(prober, &prober->partners->arrived[TAG_PONG], cause);
+}
+
+static int compare_times(const void *left, const void *right)
+{
+    fab_time a = *(const fab_time *) left;
+    fab_time b = *(const fab_time *) right;
+
+    return (a > b) - (a < b);
+}
+
+static bool measure_latency(struct prober *prober, double *microseconds, struct fab_text *cause)
+{
+    fab_time end = fab_now() + LATENCY_BUDGET;
+    fab_time times[ROUND_TRIPS];
+    fab_time median;
+    size_t count = 0;
+
+    do {
+        fab_time start = fab_now();
+
+        if (!ping(prober, cause)) {
+            return false;
+        }
+        times[count++] = fab_now() - start;
+    } while (count < ROUND_TRIPS && fab_now() < end);
+    qsort(times, count, sizeof(times[0]), compare_times);
+    median = times[count / 2];
+    *microseconds = (double) median / 2 / FAB_MICROSECOND;
+    return true;
+}
+
+static bool get(struct prober *prober, size_t length, struct fab_text *cause)
+{
+    struct partner *partner = prober->partners;
+    int status;
+
+    partner->get = (struct fab_op){.kind = FAB_OP_GET,
+                                   .complete = get_complete,
+                                   .access = {.local = partner->landing,
+                                              .local_region = &partner->region,
+                                              .address = partner->card.address,
+                                              .length = length,
+                                              .handle = partner->card.handle}};
+    status = fab_submit(partner->peer, &partner->get);
+    if (status == FAB_PENDING) {
+        if (!await(prober, &partner->got, cause)) {
+            return false;
+        }
+        status = partner->get_status;
+    }
+    return status == 0 || fab_text_failure(cause, status, "read its memory") == 0;
+}
+
+static bool landed_intact(const struct partner *partner, size_t length, struct fab_text *cause)
+{
+    for (size_t i = 0; i < length / sizeof(uint64_t); i++) {
+        if (partner->landing[i] != pattern(partner->rank, i)) {
+            fab_text_set(cause, "data arrived damaged");
+            return false;
+        }
+    }
+    return true;
+}
+
+/*
+ * Gets grow while there is time, so that a slow link is not taken for a dead one. Only the longest
+ * count, since a short one can slip through a rate limit in one burst.
+ */
+static bool measure_bandwidth(struct prober *prober, double *rate, struct fab_text *cause)
+{
+    fab_time end = fab_now() + BANDWIDTH_BUDGET;
+    size_t length = SHORTEST_GET / 2;
+
+    do {
+        fab_time start;
+        double latest;
+
+        if (length < LONGEST_GET) {
+            length *= 2;
+            *rate = 0;
+        }
+        memset(prober->partners->landing, 0, length);
+        start = fab_now();
+        if (!get(prober, length, cause)) {
+            return false;
+        }
+        latest = (double) length * FAB_MICROSECOND / (double) (fab_now() - start);
+        *rate = latest > *rate ? latest : *rate;
+
+        /* The partner does not see a get, and would take us for silent. */
+        if (!landed_intact(prober->partners, length, cause) || !ping(prober, cause)) {
+            return false;
+        }
+    } while (fab_now() < end);
+    return true;
+}
+
+static bool take_turn(struct prober *prober, struct measurement *result, struct fab_text *cause)
+{
+    /* The first round trip opens the link. */
+    bool measured = ping(prober, cause) && measure_latency(prober, &result->microseconds, cause)
+                    && measure_bandwidth(prober, &result->megabytes_per_second, cause);
+
+    send_tag(prober->partners->peer, TAG_YOUR_TURN);
+    return measured;
+}
+
+static void register_memory(struct prober *prober, void *base, unsigned access,
+                            struct fab_region *region)
+{
+    if (fab_register(prober->transport, NULL, base, LONGEST_GET, access, region) != 0) {
+        die("out of memory");
+    }
+}
+
+static bool add_partner(struct prober *prober, int rank, const struct card *card, size_t card_size,
+                        struct fab_text *cause)
+{
+    const struct fab_name name = {.rank = (uint32_t) rank};
+    struct partner *partner;
+    struct fab_peer *peer;
+
+    if (prober->transport == NULL || card_size <= sizeof(*card)) {
+        fab_text_set(cause, "the transport does not start on one of them");
+        return false;
+    }
+    peer = fab_add_peer(prober->transport, name, card + 1, card_size - sizeof(*card), cause);
+    if (peer == NULL) {
+        return false;
+    }
+    partner = allocated(calloc(1, sizeof(*partner)));
+    partner->next = prober->partners;
+    partner->peer = peer;
+    partner->rank = rank;
+    partner->card = *card;
+    register_memory(prober, partner->landing, FAB_ACCESS_LOCAL_WRITE, &partner->region);
+    prober->partners = partner;
+    return true;
+}
+
+static void drop_partner(struct prober *prober)
+{
+    struct partner *partner = prober->partners;
+
+    prober->partners = partner->next;
+    fab_deregister(prober->transport, &partner->region);
+    free(partner);
+}
+
+struct measurement prober_measure(struct prober *prober, int rank, const void *card,
+                                  size_t card_size, struct fab_text *cause)
+{
+    struct measurement result = {0};
+    bool *turn;
+
+    if (!add_partner(prober, rank, card, card_size, cause)) {
+        return result;
+    }
+    turn = &prober->partners->arrived[TAG_YOUR_TURN];
+    if (prober->rank < rank) {
+        result.alive = take_turn(prober, &result, cause) && await(prober, turn, cause);
+    } else {
+        result.alive = await(prober, turn, cause) && take_turn(prober, &result, cause);
+    }
+    if (result.alive) {
+        drop_partner(prober);
+    }
+    return result;
+}
+
+struct prober *prober_create(struct fab_host *host, fab_time timeout)
+{
+    struct prober *prober = allocated(calloc(1, sizeof(*prober)));
+
+    prober->rank = (int) host->name.rank;
+    prober->timeout = timeout;
+    host->context = prober;
+    host->receive = receive;
+    host->peer_failed = peer_failed;
+    return prober;
+}
+
+void *prober_start(struct prober *prober, struct fab_transport *transport, size_t *card_size)
+{
+    const void *record;
+    size_t record_size;
+    struct card *card;
+
+    prober->transport = transport;
+    if (transport == NULL) {
+        *card_size = 0;
+        return NULL;
+    }
+    for (size_t i = 0; i < LONGEST_GET / sizeof(uint64_t); i++) {
+        prober->source[i] = pattern(prober->rank, i);
+    }
+    register_memory(prober, prober->source, FAB_ACCESS_REMOTE_READ, &prober->region);
+
+    record = fab_own_record(transport, &record_size);
+    *card_size = sizeof(*card) + record_size;
+    card = allocated(calloc(1, *card_size));
+    card->address = (uintptr_t) prober->source;
+    card->handle = prober->region.handle;
+    memcpy(card + 1, record, record_size);
+    return card;
+}
+
+void prober_destroy(struct prober *prober)
+{
+    if (prober->transport != NULL) {
+        for (struct partner *partner = prober->partners; partner != NULL; partner = partner->next) {
+            fab_deregister(prober->transport, &partner->region);
+        }
+        fab_deregister(prober->transport, &prober->region);
+        fab_close(prober->transport);
+    }
+    while (prober->partners != NULL) {
+        struct partner *partner = prober->partners;
+
+        prober->partners = partner->next;
+        free(partner);
+    }
+    free(prober);
+}

@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* All that was learnt about the hosts and their links, and its two printed forms. */
+#ifndef DOCTOR_REPORT_H
+#define DOCTOR_REPORT_H
+
+#include "doctor/findings.h"
+#include "doctor/probe.h"
+
+struct link {
+    struct measurement measured;
+    bool slow_latency;
+    bool slow_bandwidth;
+    char *cause; /* why it is dead; may be NULL */
+};
+
+struct report {
+    size_t host_count;
+    char **hosts;
+    struct link *links;
+    struct findings findings;
+};
+
+void report_init(struct report *report, size_t host_count);
+void report_free(struct report *report);
+
+/* Data flows from `from` to `to`, which measured it. */
+static inline struct link *report_link(const struct report *report, size_t from, size_t to)
+{
+    return &report->links[to * report->host_count + from];
+}
+
+/* Compares the hosts and the links with each other, and adds findings for those that stand out. */
+void report_judge(struct report *report);
+
+void print_text(const struct report *report);
+void print_json(const struct report *report);
+
+#endif

@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* How the command gives up. */
+#ifndef DOCTOR_SUPPORT_H
+#define DOCTOR_SUPPORT_H
+
+#include "btl_fabric/util/basics.h"
+
+#define PROGRAM "btl-fabric-doctor"
+
+enum {
+    EXIT_FOUND_ERRORS = 1,
+    EXIT_TROUBLE = 2 /* the examination itself could not be done */
+};
+
+_Noreturn void die(const char *format, ...) FAB_PRINTF(1, 2);
+
+/* Passes on the result of an allocation, unless it failed. */
+void *allocated(void *memory);
+
+/* Ends the process unless stop_waiting follows in time, even from inside a call that hangs. */
+void start_waiting(unsigned seconds, const char *format, ...) FAB_PRINTF(2, 3);
+void stop_waiting(void);
+
+#endif
