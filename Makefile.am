@@ -12,31 +12,30 @@ AM_CFLAGS = -std=c11 -pthread $(WARNING_CFLAGS) $(SANITIZER_CFLAGS)
 
 noinst_LTLIBRARIES =
 component_LTLIBRARIES =
+bin_PROGRAMS =
+dist_man_MANS = man/btl_fabric.7
 check_PROGRAMS =
 check_LTLIBRARIES =
 EXTRA_PROGRAMS =
+EXTRA_LTLIBRARIES =
 TESTS =
 CLEANFILES =
-EXTRA_DIST = LICENSE autogen.sh bootstrap config/lint config/opal-fallback config/mypy.ini \
-    .clang-format .clang-tidy .ruff.toml test/count-unit-tests test/stages.sh
+EXTRA_DIST = CONTRIBUTING.md LICENSE docs autogen.sh bootstrap config/lint config/opal-fallback \
+    config/mypy.ini .clang-format .clang-tidy .ruff.toml test/count-unit-tests test/stages.sh
 # Macros that only some files are compiled with, for clang-tidy.
 LINT_CPPFLAGS =
 
 include btl_fabric/Makefile.inc
 include mca/Makefile.inc
+include doctor/Makefile.inc
+include config/Makefile.inc
+include test/install/Makefile.inc
 include test/unit/Makefile.inc
 include test/mpi/Makefile.inc
 include test/bench/Makefile.inc
 include test/rig/Makefile.inc
 include test/rig/strict/Makefile.inc
 include test/ecosystem/Makefile.inc
-
-# Open MPI loads the shared object itself, and has no use for libtool's archive.
-install-data-hook:
-	rm -f "$(DESTDIR)$(componentdir)/mca_btl_fabric.la"
-
-uninstall-hook:
-	rm -f "$(DESTDIR)$(componentdir)/mca_btl_fabric.so"
 
 # Tests. Each of these targets ends with a line "N passed, N failed".
 
@@ -46,8 +45,10 @@ LOG_COMPILER = timeout --kill-after=5 120
 RUN_TARGETS = bash -c '. "$$0"; for target; do \
     stage "$$target" $(MAKE) $(AM_MAKEFLAGS) "$$target"; done; summarize' $(srcdir)/test/stages.sh
 
+CHECK_TARGETS = check-unit check-mpi
+
 check: all need-cmocka
-	+@$(RUN_TARGETS) check-unit check-mpi
+	+@$(RUN_TARGETS) $(CHECK_TARGETS)
 
 check-full: all need-cmocka
 	+@$(RUN_TARGETS) check-unit check-mpi-full
@@ -59,16 +60,6 @@ check-unit: all need-cmocka
 
 check-programs: $(check_LTLIBRARIES) $(check_PROGRAMS)
 	@:
-
-# Installs into a scratch folder, and has Open MPI load the plugin from there.
-check-install: all
-	rm -rf staged
-	$(MAKE) $(AM_MAKEFLAGS) install DESTDIR="$(abs_builddir)/staged"
-	OMPI_MCA_mca_base_component_path="$(abs_builddir)/staged$(componentdir)" \
-	    $(OMPI_INFO) --parsable --param btl fabric --level 9 | grep -c :btl_fabric_provider:
-	$(MAKE) $(AM_MAKEFLAGS) uninstall DESTDIR="$(abs_builddir)/staged"
-	test -z "$$(find staged ! -type d)"
-	rm -rf staged
 
 need-cmocka:
 if !HAVE_CMOCKA
@@ -83,4 +74,4 @@ lint:
 format:
 	@$(srcdir)/config/lint format
 
-.PHONY: check-full check-unit check-programs check-install need-cmocka lint format
+.PHONY: check-full check-unit check-programs need-cmocka lint format

@@ -11,8 +11,6 @@ AM_SILENT_RULES([yes])
 
 : "${CFLAGS=-O2 -g}"
 AC_PROG_CC
-AM_PROG_AR
-LT_INIT([disable-static])
 AC_PATH_PROG([PKG_CONFIG], [pkg-config], [false])
 AC_ARG_VAR([PYTHON], [Python 3 interpreter, for the tests and the benchmark])
 AC_PATH_PROG([PYTHON], [python3], [python3])
@@ -25,13 +23,17 @@ FAB_CMOCKA
 FAB_WARNINGS
 FAB_SANITIZER
 
+AM_PROG_AR
+LT_INIT([disable-static])
+
 AC_CONFIG_FILES([Makefile])
 AC_OUTPUT
 
 AS_ECHO(["
 btl/fabric $PACKAGE_VERSION
-  Open MPI:     $OMPI_VERSION ($MPIRUN)
-  installs in:  $componentdir
+  Open MPI:     $OMPI_VERSION$fab_ompi_remark ($MPIRUN)
+  plugin in:    $componentdir
+  the rest in:  $prefix
   unit tests:   $fab_have_cmocka
   sanitizer:    $SANITIZER
   -Werror:      $enable_werror

@@ -15,6 +15,13 @@ AC_DEFUN([FAB_SYSTEM_INCLUDES], [
     $1=$fab_flags
 ])
 
+# FAB_FOLDER(VARIABLE, OPTION)
+# Makes the folder in VARIABLE absolute. A shell leaves the tilde of --option=~/folder alone.
+AC_DEFUN([FAB_FOLDER], [
+    AS_CASE([$$1], ["~"/*], [$1=$HOME${$1@%:@?}])
+    AS_IF([test -d "$$1"], [$1=$(cd "$$1" && pwd)], [AC_MSG_ERROR([$2: "$$1" is not a folder])])
+])
+
 # FAB_TRY_LINK(PREFIX, WHAT, PROLOGUE, BODY, IF-NOT)
 # Links a program with PREFIX_CFLAGS and PREFIX_LIBS, leaving the user's flags as they were.
 AC_DEFUN([FAB_TRY_LINK], [
@@ -38,6 +45,7 @@ AC_DEFUN([FAB_LIBRARY_FLAGS], [
             $1_CFLAGS=$($PKG_CONFIG --cflags $2 2>/dev/null)
             $1_LIBS=$($PKG_CONFIG --libs $2 2>/dev/null) || $1_LIBS=-l$3],
         [
+            FAB_FOLDER([with_$2], [--with-$2])
             fab_libdir=
             for fab_dir in "$with_$2"/lib/*-linux-* "$with_$2/lib64" "$with_$2/lib"; do
                 test -e "$fab_dir/lib$3.so" && fab_libdir=$fab_dir

@@ -3,24 +3,42 @@
 # OMPI_MAJOR and componentdir.
 
 # FAB_OMPI_PROGRAM(VARIABLE, NAME, DEBIAN-PACKAGE)
-# Debian keeps the .openmpi names for Open MPI even when another MPI is the default.
+# Debian keeps the .openmpi names for Open MPI even when another MPI is the default. An MPICC
+# in the environment may be another MPI's, and is ignored.
 AC_DEFUN([FAB_OMPI_PROGRAM], [
-    AC_PATH_PROGS([$1], [$2 $2.openmpi], [], [$fab_ompi_path])
-    AS_IF([test -z "$$1"], [AC_MSG_ERROR([Open MPI's $2 was not found.
+    $1=
+    AC_PATH_PROGS([$1], [$2.openmpi $2], [], [$fab_ompi_path])
+    AS_IF([test -z "$$1"], [AC_MSG_ERROR([Open MPI's $2 was not found in $fab_ompi_path.
 Install $3 (or openmpi-devel), or give --with-ompi=PREFIX.])])
+])
+
+# Sets fab_ompi_path to the real folder of the first ompi_info or Open MPI mpicc on the PATH.
+AC_DEFUN([FAB_OMPI_SEARCH], [
+    fab_ompi_path=$PATH
+    fab_saved_IFS=$IFS IFS=$PATH_SEPARATOR
+    for fab_dir in $PATH; do
+        IFS=$fab_saved_IFS
+        for fab_program in "$fab_dir/ompi_info" "$fab_dir/mpicc"; do
+            test -x "$fab_program" || continue
+            fab_program=$(readlink -f "$fab_program")
+            AS_IF([test -x "${fab_program%/*}/ompi_info"], [
+                fab_ompi_path=${fab_program%/*}
+                break 2])
+        done
+    done
+    IFS=$fab_saved_IFS
 ])
 
 AC_DEFUN([FAB_OMPI], [
     AC_ARG_WITH([ompi], [AS_HELP_STRING([--with-ompi=PREFIX],
-        [where Open MPI is installed @<:@default: that of ompi_info on the PATH@:>@])])
+        [where Open MPI is installed @<:@default: that of ompi_info or mpicc on the PATH@:>@])])
     AS_CASE([$with_ompi],
         [no], [AC_MSG_ERROR([--without-ompi is not supported])],
-        [yes | ""], [fab_ompi_path=$PATH],
-        [fab_ompi_path=$with_ompi/bin])
+        [yes | ""], [FAB_OMPI_SEARCH],
+        [FAB_FOLDER([with_ompi], [--with-ompi])
+         fab_ompi_path=$with_ompi/bin])
 
-    # The other programs must come from the same installation.
     FAB_OMPI_PROGRAM([OMPI_INFO], [ompi_info], [openmpi-bin])
-    fab_ompi_path=$(AS_DIRNAME(["$OMPI_INFO"]))
     FAB_OMPI_PROGRAM([MPICC], [mpicc], [libopenmpi-dev])
     FAB_OMPI_PROGRAM([MPIRUN], [mpirun], [openmpi-bin])
 
@@ -33,7 +51,8 @@ AC_DEFUN([FAB_OMPI], [
 Install libopenmpi-dev (or openmpi-devel), or give --with-ompi=PREFIX.])],
         [@<:@1-4@:>@.*], [AC_MSG_ERROR([Open MPI $OMPI_VERSION is too old.
 Give --with-ompi=PREFIX for a 4.1 or a 5.0.])],
-        [AC_MSG_WARN([only Open MPI 4.1 and 5.0 are tested])])
+        [fab_ompi_remark=", an untested series"
+         AC_MSG_WARN([Open MPI $OMPI_VERSION is untested; only 4.1 and 5.0 are tested])])
     AC_SUBST([OMPI_MAJOR], [${OMPI_VERSION%%.*}])
 
     AC_SUBST([MPI_CFLAGS], [$("$MPICC" --showme:compile)])
@@ -44,12 +63,20 @@ Give --with-ompi=PREFIX for a 4.1 or a 5.0.])],
 Install libopenmpi-dev (or openmpi-devel), or give --with-ompi=PREFIX.])])
 
     fab_ompi_paths=$("$OMPI_INFO" --parsable --path all 2>&AS_MESSAGE_LOG_FD)
+    AS_IF([test -z "FAB_OMPI_PATH([pkglibdir])"],
+        [AC_MSG_ERROR([$OMPI_INFO does not run; config.log says why.
+Set LD_LIBRARY_PATH for it, or give --with-ompi=PREFIX for another Open MPI.])])
     AC_ARG_WITH([component-dir], [AS_HELP_STRING([--with-component-dir=DIR],
         [where to install the plugin @<:@default: beside Open MPI's own components@:>@])],
         [componentdir=$withval], [componentdir=FAB_OMPI_PATH([pkglibdir])])
     AS_CASE([$componentdir], [/* | '$'*], [],
         [AC_MSG_ERROR([--with-component-dir needs an absolute path, not "$componentdir"])])
     AC_SUBST([componentdir])
+
+    # Whoever can add the plugin to a private Open MPI can put the doctor beside its mpirun.
+    fab_ompi_prefix=FAB_OMPI_PATH([prefix])
+    AS_IF([test "$prefix" = NONE && test "${fab_ompi_prefix:-/usr}" != /usr],
+        [prefix=$fab_ompi_prefix])
 ])
 
 # FAB_OMPI_PATH(NAME)

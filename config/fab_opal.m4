@@ -4,7 +4,8 @@
 AC_DEFUN([FAB_OPAL], [
     AC_REQUIRE([FAB_OMPI])
     fab_ompi_libdir=FAB_OMPI_PATH([libdir])
-    OPAL_CFLAGS="$MPI_CFLAGS -I[]FAB_OMPI_PATH([pkgincludedir])"
+    FAB_OMPI_SOURCE
+    OPAL_CFLAGS="$fab_source_flags $MPI_CFLAGS -I[]FAB_OMPI_PATH([pkgincludedir])"
     OPAL_LIBS="-L$fab_ompi_libdir -lopen-pal"
 
     # From 5.0 on, components call PMIx themselves, and the installed headers include thread
@@ -25,8 +26,8 @@ Install pkg-config and libpmix-dev (or pmix-devel), or add its pmix.pc to PKG_CO
          #include "opal/mca/btl/base/base.h"],
         [return mca_btl_base_param_verify(NULL);],
         [AC_MSG_ERROR([opal/mca/btl/btl.h does not compile; config.log says why.
-Install libopenmpi-dev, or give --with-ompi=PREFIX for an Open MPI that was configured
---with-devel-headers.])])
+Install libopenmpi-dev. For an Open MPI that was configured without --with-devel-headers, give
+--with-ompi-source=DIR, the tree that it was built in.])])
     AC_SUBST([OPAL_CFLAGS])
     AC_SUBST([OPAL_LIBS])
 ])

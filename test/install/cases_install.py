@@ -1,0 +1,83 @@
+# SPDX-License-Identifier: BSD-3-Clause
+"""make install and its relatives."""
+
+import os
+import shutil
+from pathlib import Path
+
+import sandbox
+from sandbox import BINDIR, BUILD, COMPONENTDIR, MANDIR, case, expect, expect_in, files_under, run
+
+# Reads the build wherever it lies, but can write nothing of root's.
+AS_NOBODY = ("setpriv", "--reuid=65534", "--regid=65534", "--clear-groups")
+AS_NOBODY += ("--inh-caps=+dac_read_search", "--ambient-caps=+dac_read_search")
+
+
+def make(*arguments, user=(), status=0):
+    return run(*user, "make", "-C", BUILD, *arguments, status=status)
+
+
+def start_uninstalled():
+    sandbox.shield(COMPONENTDIR, BINDIR, MANDIR)
+    make("uninstall")
+    expect(not sandbox.lists_fabric(), "Open MPI has the plugin before it is installed")
+
+
+def expect_usable(doctor, folder):
+    expect(sandbox.lists_fabric(), "ompi_info does not list the plugin")
+    sandbox.expect_job_over_fabric()
+    expect_in(run(doctor).stdout, rf"ok +install +Open MPI loads\s+{folder}/mca_btl_fabric.so")
+
+
+@case(hosts=2)
+def install_and_uninstall():
+    start_uninstalled()
+    make("install")
+    expect_usable(BINDIR / "btl-fabric-doctor", COMPONENTDIR)
+    make("uninstall")
+    expect(not sandbox.lists_fabric(), "ompi_info still lists the plugin")
+
+
+@case(hosts=2)
+def install_without_root():
+    start_uninstalled()
+    home = Path.home()
+    os.chown(home, 65534, 65534)
+    refusal = make("--keep-going", "install", user=AS_NOBODY, status=2)
+    expect_in(refusal.stderr, "make install-user")
+    make("install-user", user=AS_NOBODY)
+    expect_usable(home / ".local/bin/btl-fabric-doctor", home / ".openmpi/components")
+    make("uninstall-user", user=AS_NOBODY)
+    expect(not files_under(home), f"left behind: {files_under(home)}")
+
+
+@case()
+def staged_install():
+    stage = sandbox.scratch() / "with space"
+    make("install", f"DESTDIR={stage}")
+    staged = {Path("/", path) for path in files_under(stage)}
+    programs = {COMPONENTDIR / "mca_btl_fabric.so", BINDIR / "btl-fabric-doctor"}
+    expect(MANDIR / "man1/btl-fabric-doctor.1" in staged, f"no manual page in {staged}")
+    expect({p for p in staged if "share" not in p.parts} == programs, f"installed: {staged}")
+    make("uninstall", f"DESTDIR={stage}")
+    expect(not files_under(stage), f"left behind: {files_under(stage)}")
+
+
+@case(hosts=2)
+def plugin_of_another_series_is_refused():
+    folder = sandbox.scratch()
+    shutil.copy(BUILD / "test/install/other_series/.libs/mca_btl_fabric.so", folder)
+    os.environ.update(OMPI_MCA_mca_base_component_path=f"{folder}:SYS_DEFAULT")
+    reason = r"built for Open MPI \d+\.99"
+
+    errors = sandbox.start_job("--mca", "btl_tcp_if_include", "eth0").stderr
+    lines = [line for line in errors.splitlines() if "btl/fabric" in line]
+    expect(len(lines) == 2, f"expected one line for each host:\n{errors}")
+    expect_in(lines[0], reason)
+
+    asked = sandbox.start_job("--mca", "btl", "fabric", status=None)
+    expect(asked.returncode != 0 and "Signal:" not in asked.stderr, asked.stderr)
+    expect_in(asked.stderr, reason)
+
+    doctor = run(BUILD / "doctor/btl-fabric-doctor", "--json", status=1)
+    expect_in(doctor.stdout, f'"error", "check": "install".*{reason}')
