@@ -176,6 +176,22 @@ TEST(traffic_leaves_a_dead_rail_within_5_seconds)
     }
 }
 
+/* Only the origin hears of the failure, so the target's end would still take the write. */
+TEST(a_write_that_was_held_up_on_a_lost_rail_never_lands)
+{
+    EACH_SEED (seed, 20) {
+        start_linked(seed, impatient(PROVIDER, 2));
+        network.dead[0][0] = true;
+        sim_put(0, 1, 20 * FAB_KIB);
+        sim_step();
+        sim_reset_nic(0, 0);
+        sim_run_until(sim_unfinished_work);
+        network.dead[0][0] = false;
+        sim_settle();
+        sim_close();
+    }
+}
+
 TEST(a_call_that_outlasts_its_conversation_disturbs_no_later_one)
 {
     start(0, impatient(PROVIDER, 2));
@@ -203,6 +219,7 @@ int main(void)
         ON_ALL(a_peer_that_computes_is_alive),
         ON_NETWORKS(an_outage_short_of_the_timeout_is_survived),
         ON_CONNECTED(traffic_leaves_a_dead_rail_within_5_seconds),
+        ON_CONNECTED(a_write_that_was_held_up_on_a_lost_rail_never_lands),
         ON_NETWORKS(a_call_that_outlasts_its_conversation_disturbs_no_later_one),
         ON_ALL(each_call_runs_out_of_memory_in_turn),
         ON_ALL(each_call_starts_a_spell_of_errors_in_turn),

@@ -3,8 +3,13 @@
 #include "test/unit/sim/workload.h"
 #include "test/unit/unit.h"
 
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#define SCHEDULES 1000
+#else
+#define SCHEDULES 10000
+#endif
+
 enum {
-    SCHEDULES = 10000,
     ROUNDS_MAX = 3,
     ACTIONS_MAX = 60
 };

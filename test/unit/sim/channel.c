@@ -179,13 +179,18 @@ static void land_result(struct parcel *parcel)
     complete(parcel, parcel->error);
 }
 
+static bool can_receive(const struct endpoint *endpoint)
+{
+    return endpoint->receiver != NULL && endpoint->receiver->receive_count > 0;
+}
+
 /* False if the parcel has to wait. */
 static bool land(struct endpoint *to, struct parcel *parcel)
 {
     bool gone = to->state >= ENDPOINT_BROKEN;
 
     if (to->state == ENDPOINT_CALLED
-        || (!gone && parcel->kind == PARCEL_SEND && to->receiver->receive_count == 0)) {
+        || (!gone && parcel->kind == PARCEL_SEND && !can_receive(to))) {
         return false;
     }
     if (parcel->kind == PARCEL_WRITE || parcel->kind == PARCEL_READ) {

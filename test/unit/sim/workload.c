@@ -326,6 +326,11 @@ void sim_check_message(struct sim_rank *rank, unsigned from, uint8_t tag, const 
     bool matches;
 
     SIM_REQUIRE((uintptr_t) data % FAB_FRAME_ALIGNMENT == 0);
+    if (workload.takes_anything) {
+        SIM_REQUIRE(length <= FAB_MESSAGE_MAX);
+        workload.received += memchr(data, REUSED, length) == NULL;
+        return;
+    }
     do {
         struct fab_node *node = fab_queue_pop(&stream->expected);
 

@@ -16,6 +16,7 @@ enum {
 
 struct sim_workload {
     unsigned reaction_percent; /* of messages, whose callback sends or calls progress */
+    bool takes_anything;       /* messages are read, but not expected */
     unsigned pending;          /* operations */
     unsigned completed;
     unsigned failed;
