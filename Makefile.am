@@ -31,6 +31,7 @@ include doctor/Makefile.inc
 include config/Makefile.inc
 include test/install/Makefile.inc
 include test/unit/Makefile.inc
+include test/fuzz/Makefile.inc
 include test/mpi/Makefile.inc
 include test/bench/Makefile.inc
 include test/rig/Makefile.inc

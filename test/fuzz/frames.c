@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Any bytes, as a packet of frames. */
+#include "btl_fabric/wire/frame.h"
+#include "test/fuzz/fuzz.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
+{
+    uint8_t *packet = memcpy(sim_allocate(size), bytes, size);
+    struct fab_frame_reader reader = fab_frames_of(packet, size);
+    const uint8_t *end = packet;
+    struct fab_frame frame;
+
+    while (fab_frame_next(&reader, &frame)) {
+        SIM_REQUIRE(frame.type < FAB_FRAME_TYPE_COUNT && frame.body > end);
+        SIM_REQUIRE((uintptr_t) frame.body % FAB_FRAME_ALIGNMENT == 0);
+        end = frame.body + frame.length;
+        SIM_REQUIRE(end <= packet + size);
+    }
+    SIM_REQUIRE(reader.malformed || reader.offset >= size);
+    sim_free(packet);
+    return 0;
+}

@@ -1,0 +1,55 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* libFuzzer's entry point, and a way to take its input apart. */
+#ifndef FAB_FUZZ_H
+#define FAB_FUZZ_H
+
+#include <string.h>
+
+#include "test/unit/sim/world.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
+
+/* Past its end, it reads as zeroes. */
+struct input {
+    const uint8_t *bytes;
+    size_t size;
+};
+
+static inline uint8_t take_byte(struct input *input)
+{
+    if (input->size == 0) {
+        return 0;
+    }
+    input->size--;
+    return *input->bytes++;
+}
+
+/* The input says how an honest structure differs, so that it need not guess tokens and keys. */
+static inline void distort(void *structure, size_t size, struct input *input)
+{
+    for (unsigned changes = take_byte(input) % 8; changes > 0 && size > 0; changes--) {
+        size_t offset = take_byte(input) % size;
+
+        ((uint8_t *) structure)[offset] ^= take_byte(input);
+    }
+}
+
+/* Two simulated ranks, which may lose each other and be sent anything. */
+static inline void open_world(struct input *input)
+{
+    static const struct sim_provider *const providers[] = {&sim_tcp, &sim_rxm, &sim_verbs,
+                                                           &sim_efa};
+
+    sim_system_reset(0);
+    SIM_REQUIRE(sim_open((struct sim_plan){
+        .provider = providers[take_byte(input) % FAB_COUNT(providers)], .nic_count = 2}));
+    world.losses_allowed = true;
+}
+
+static inline void ignore_completion(struct fab_op *op, int status)
+{
+    (void) op;
+    (void) status;
+}
+
+#endif

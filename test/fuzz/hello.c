@@ -1,0 +1,72 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Calls to a listener, and the answer to a call of our own. */
+#include "btl_fabric/link/handshake.h"
+#include "test/fuzz/fuzz.h"
+#include "test/unit/sim/forge.h"
+#include "test/unit/sim/workload.h"
+
+enum {
+    CALLS_MAX = 6
+};
+
+static size_t take_length(struct input *input)
+{
+    return take_byte(input) < 240 ? sizeof(struct fab_wire_hello)
+                                  : take_byte(input) % sizeof(struct fab_wire_hello);
+}
+
+static void call(struct input *input)
+{
+    const struct fab_wire_hello honest = sim_honest_call(0, 1);
+    struct fab_wire_hello hello = honest;
+    enum fab_verdict verdict;
+
+    distort(&hello, sizeof(hello), input);
+    verdict = sim_forge_call(1, &hello, take_length(input));
+    if (memcmp(hello.token, honest.token, sizeof(hello.token)) != 0) {
+        SIM_REQUIRE(verdict == FAB_CALL || verdict == FAB_WRONG_PROCESS);
+    }
+}
+
+static void answer(struct input *input)
+{
+    struct fab_peer *peer = world.ranks[0].peers[1];
+    struct fab_link *link = FAB_CONTAINER(peer->links.next, struct fab_link, on_peer);
+    struct fab_wire_hello hello = link->hello;
+    size_t length = take_length(input);
+    void *bytes = sim_allocate(length);
+
+    hello.verdict = take_byte(input) % (FAB_VERDICT_COUNT + 1);
+    hello.from = link->hello.to;
+    hello.to = link->hello.from;
+    hello.peer_conversation = link->hello.conversation;
+    distort(&hello, sizeof(hello), input);
+    fab_hear_answer(link, memcpy(bytes, &hello, length), length);
+    SIM_REQUIRE(peer->link == NULL
+                || memcmp(hello.token, link->hello.token, sizeof(hello.token)) == 0);
+    sim_free(bytes);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
+{
+    struct input input = {bytes, size};
+    uint8_t scene = take_byte(&input) % 4;
+
+    open_world(&input);
+    workload.takes_anything = true;
+    if (scene > 0) {
+        sim_send(scene == 3, scene != 3, 1, 0);
+    }
+    if (scene == 1) {
+        answer(&input);
+    }
+    if (scene == 2) {
+        sim_run_for(FAB_MILLISECOND);
+    }
+    world.ranks[0].activity = SIM_STOPPED;
+    for (unsigned count = 0; count < CALLS_MAX && input.size > 0; count++) {
+        call(&input);
+    }
+    sim_close();
+    return 0;
+}
