@@ -26,7 +26,7 @@ install-user uninstall-user:
 	@$(MAKE) $(AM_MAKEFLAGS) $(@:-user=) $(USER_FOLDERS)
 
 deb:
-	@rm -rf deb-build
+	@rm -rf deb-build && mkdir deb-build
 	@$(MAKE) $(AM_MAKEFLAGS) distdir distdir=deb-build/$(distdir)
 	@$(srcdir)/config/build-deb deb-build/$(distdir) $(PACKAGE_VERSION)
 	@rm -rf deb-build
