@@ -3,6 +3,7 @@
 
 import re
 import shlex
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -16,6 +17,7 @@ JOB_SECONDS = 180
 CALLGRIND = (
     "valgrind --quiet --tool=callgrind --collect-atstart=no --toggle-collect=counted_turn"
     " --dump-after=end_of_count --collect-systime=yes --compress-strings=no"
+    " --dump-instr=yes --dump-line=no --compress-pos=no"
 )
 # Open MPI polls its own descriptors by the clock, which would make the counts depend on time.
 RARE_EVENT_POLLS = ("--mca", "mpi_event_tick_rate", "1000000000")
@@ -49,24 +51,33 @@ class CountedProgram:
             for number, (trial, outcome) in enumerate(outcomes.items(), 1):
                 if not isinstance(outcome, str):
                     costs = read_profile(Path(f"{profiles}.{number}").read_text())
-                    shares = {name: cost / outcome["value"] for name, cost in costs.items()}
+                    shares = {name: round(n / outcome["value"], 2) for name, n in costs.items()}
                     outcomes[trial] = shares if costs["plugin"] else "nothing counted"
         return outcomes
 
 
 def read_profile(text: str) -> dict[str, int]:
-    """The instructions by the library that holds them, and the system calls."""
-    costs = dict.fromkeys((*OWNERS.values(), "rest", "system_calls"), 0)
+    """The instructions by the library that holds them, and the system calls.
+
+    Callgrind counts system calls even while it does not collect, so each instruction is granted
+    no more of them than it has executions.
+    """
+    costs = dict.fromkeys((*OWNERS.values(), "rest"), 0)
+    executions: Counter[tuple[str, str]] = Counter()
+    traps: Counter[tuple[str, str]] = Counter()
     owner, function, previous = "rest", "", ""
     for line in text.splitlines():
         if line.startswith("ob="):
             owner = next((name for file, name in OWNERS.items() if file in line), "rest")
         elif line.startswith("fn="):
-            function = line
+            # A suffix such as '2 marks a level of recursion.
+            function = line.partition("'")[0]
         # The line after "calls=" repeats the costs of the callee.
-        elif re.match(r"[\d+*-]", line) and not previous.startswith("calls="):
-            instructions, system_calls, *_ = (*map(int, line.split()[1:]), 0, 0)
-            costs[owner] += instructions
-            costs["system_calls"] += 0 if CLOCKS.search(function) else system_calls
+        elif line.startswith("0x") and not previous.startswith("calls="):
+            address, instructions, system_calls, *_ = (*line.split(), "0", "0")
+            costs[owner] += int(instructions)
+            executions[function, address] += int(instructions)
+            if not CLOCKS.search(function):
+                traps[function, address] += int(system_calls)
         previous = line
-    return costs
+    return costs | {"system_calls": (traps & executions).total()}

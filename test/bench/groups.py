@@ -257,8 +257,7 @@ GROUPS = [
         subject="progress-thread",
     ),
     budget_group("budget-network", "between two hosts", TWO_HOSTS),
-    # Under callgrind, a call takes so long that a quiet rail is always due for its poll.
-    budget_group("budget-rails", "with two rails, at most", replace(TWO_HOSTS, rates=(None, None))),
+    budget_group("budget-rails", "with two rails", replace(TWO_HOSTS, rates=(None, None))),
     budget_group("budget-shm", "on one host", ONE_HOST),
     Group(
         "applications",

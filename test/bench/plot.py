@@ -9,7 +9,7 @@ from html import escape
 from groups import HEADLINE_GROUPS, Group, Row
 from table import Results, best_ratio
 
-WIDTH, LABEL_WIDTH, NOTE_WIDTH = 760, 250, 130
+WIDTH, LABEL_WIDTH, NOTE_WIDTH = 760, 230, 150
 TOP, ROW_HEIGHT, BAR_HEIGHT, BOTTOM = 44, 28, 16, 56
 INK, FASTER, SLOWER = "#737d89", "#2f81f7", "#d1702a"
 TICKS = (0.01, 0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 50, 100, 1000)

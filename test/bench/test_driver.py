@@ -64,10 +64,11 @@ class Reading(unittest.TestCase):
     def test_a_profile_counts_each_instruction_once_and_no_clock_as_a_system_call(self) -> None:
         profile = (
             "events: Ir sysCount sysTime\n"
-            "ob=/a/mca_btl_fabric.so\nfn=send\n10 5\n"
-            "cob=/a/libfabric.so.1\ncfn=inject\ncalls=1 20\n+1 37 2\n* 1\n"
-            "ob=/a/libfabric.so.1\nfn=inject\n20 30\n"
-            "ob=/a/libc.so.6\nfn=sendmsg\n7 4 1\nfn=clock_gettime\n-2 3 1\n"
+            "ob=/a/mca_btl_fabric.so\nfn=send\n0x10 5\n"
+            "cob=/a/libfabric.so.1\ncfn=inject\ncalls=1 0x20\n0x11 37 2\n0x12 1\n"
+            "ob=/a/libfabric.so.1\nfn=inject\n0x20 30\n"
+            "ob=/a/libc.so.6\nfn=sendmsg\n0x30 3\n0x32 1\n0x32 0 9\n"
+            "fn=clock_gettime\n0x40 3 3\n"
         )
         costs = {"plugin": 6, "libfabric": 30, "rest": 7, "system_calls": 1}
         self.assertEqual(read_profile(profile), costs)
