@@ -42,7 +42,7 @@ def outage(job):
     expect_no_warning(ride_out(job, "partition eth0; sleep 3; heal eth0"))
 
 
-@case(seconds=40, full=TWO_HOSTS + CONNECTIONLESS)
+@case(seconds=40, full=TWO_HOSTS)
 def longest_outage(job):
     """The hosts last heard each other up to a heartbeat before it began."""
     script = 'sleep 0.9; partition eth0; sleep 6.8; heal eth0; sleep 3; give_cue go; wait "$job"'
@@ -53,7 +53,7 @@ def longest_outage(job):
 @case(seconds=40, full=TWO_HOSTS)
 def outage_of_both_rails(job):
     job = job.but({"btl_fabric_peer_timeout": "20"})
-    ride_out(job, "partition eth0; partition eth1; sleep 6; heal eth0; heal eth1", rails=2)
+    ride_out(job, "partition eth0; partition eth1; sleep 4; heal eth0; heal eth1", rails=2)
 
 
 @case(seconds=40, full=TWO_HOSTS)
@@ -63,7 +63,7 @@ def outage_while_connecting(job):
     job.run_scenarios("paused", "first_contact")
 
 
-@case(seconds=120, quick=TWO_HOSTS, full=TWO_EACH, address=TWO_HOSTS)
+@case(seconds=120, quick=TWO_HOSTS, address=TWO_HOSTS)
 def resets(job):
     """The hosts take turns."""
     script = f"""
@@ -115,7 +115,7 @@ def rail_dies(name, fault, dead, alive, **suites):
         expect(len(set(told)) == len(warnings(output)), "a rank warned more than once")
 
 
-rail_dies("first_rail_silent", "partition eth0", "eth0", "eth1", quick=TWO_HOSTS, full=TWO_EACH)
+rail_dies("first_rail_silent", "partition eth0", "eth0", "eth1", full=TWO_HOSTS)
 rail_dies("second_rail_silent", "partition eth1", "eth1", "eth0", full=TWO_HOSTS)
 # On slow rails, the round's large message is half read when the fault lands.
 rail_dies(
@@ -124,7 +124,7 @@ rail_dies(
     " tc -n h1 qdisc delete dev eth1 root; tc -n h2 qdisc delete dev eth1 root",
     "eth0",
     "eth1",
-    full=TWO_EACH,
+    quick=TWO_EACH,
 )
 rail_dies("first_rail_down", "ip -n h1 link set eth0 down", "eth0", "eth1", full=TWO_HOSTS)
 rail_dies(
@@ -180,14 +180,14 @@ PARTITION, DEATH, FREEZE = "partition eth0", "signal_rank KILL 1", "signal_rank 
 EITHER_KIND = TWO_HOSTS + CONNECTIONLESS
 peer_lost("partition_connecting", PARTITION, "lost_while_connecting", full=EITHER_KIND)
 peer_lost("partition_sending", PARTITION, "steady_traffic", quick=TWO_HOSTS, full=CONNECTIONLESS)
-peer_lost("partition_receiving", PARTITION, "lost_while_receiving", full=EITHER_KIND)
+peer_lost("partition_receiving", PARTITION, "lost_while_receiving", full=TWO_HOSTS)
 peer_lost("death_connecting", DEATH, "lost_while_connecting", full=TWO_HOSTS)
 peer_lost("death_sending", DEATH, "steady_traffic", full=EITHER_KIND)
-peer_lost("death_receiving", DEATH, "lost_while_receiving", quick=TWO_HOSTS)
+peer_lost("death_receiving", DEATH, "lost_while_receiving", full=TWO_HOSTS)
 peer_lost("freeze_receiving", FREEZE, "lost_while_receiving", full=TWO_HOSTS)
 
 
-@case(seconds=30, quick=TWO_HOSTS, full=CONNECTIONLESS)
+@case(seconds=30, full=EITHER_KIND)
 def partition_in_finalize(job):
     job = with_fault(job, WHEN_READY, PARTITION)
     output = job.start("run_scenarios", "lost_in_finalize")

@@ -49,7 +49,7 @@ def too_few_descriptors_to_listen(job):
     expect_explained_failure(wrapped(job, "prlimit", "--nofile=40"), DESCRIPTOR_LIMIT, "all_pairs")
 
 
-@case(seconds=30, quick=TWO_HOSTS)
+@case(seconds=30, full=TWO_HOSTS)
 def too_few_descriptors_to_call(job):
     job = job.but({"btl_fabric_peer_timeout": "2"})
     expect_explained_failure(job, DESCRIPTOR_LIMIT, "caller_without_descriptors")
