@@ -24,6 +24,12 @@ static inline uint8_t take_byte(struct input *input)
     return *input->bytes++;
 }
 
+/* Now and then, less than the whole. */
+static inline size_t take_length(struct input *input, size_t whole)
+{
+    return take_byte(input) < 240 ? whole : fab_min(take_byte(input), whole);
+}
+
 /* The input says how an honest structure differs, so that it need not guess tokens and keys. */
 static inline void distort(void *structure, size_t size, struct input *input)
 {

@@ -9,12 +9,6 @@ enum {
     CALLS_MAX = 6
 };
 
-static size_t take_length(struct input *input)
-{
-    return take_byte(input) < 240 ? sizeof(struct fab_wire_hello)
-                                  : take_byte(input) % sizeof(struct fab_wire_hello);
-}
-
 static void call(struct input *input)
 {
     const struct fab_wire_hello honest = sim_honest_call(0, 1);
@@ -22,7 +16,7 @@ static void call(struct input *input)
     enum fab_verdict verdict;
 
     distort(&hello, sizeof(hello), input);
-    verdict = sim_forge_call(1, &hello, take_length(input));
+    verdict = sim_forge_call(1, &hello, take_length(input, sizeof(hello)));
     if (memcmp(hello.token, honest.token, sizeof(hello.token)) != 0) {
         SIM_REQUIRE(verdict == FAB_CALL || verdict == FAB_WRONG_PROCESS);
     }
@@ -33,7 +27,7 @@ static void answer(struct input *input)
     struct fab_peer *peer = world.ranks[0].peers[1];
     struct fab_link *link = FAB_CONTAINER(peer->links.next, struct fab_link, on_peer);
     struct fab_wire_hello hello = link->hello;
-    size_t length = take_length(input);
+    size_t length = take_length(input, sizeof(hello));
     void *bytes = sim_allocate(length);
 
     hello.verdict = take_byte(input) % (FAB_VERDICT_COUNT + 1);

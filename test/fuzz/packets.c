@@ -72,7 +72,7 @@ static void send_packet(struct fab_wire_packet header, struct input *input)
     }
     memcpy(packet, &header, sizeof(header));
     distort(packet, length, input);
-    sim_forge_packet(1, packet, take_byte(input) < 240 ? length : take_byte(input) % length);
+    sim_forge_packet(1, packet, take_length(input, length));
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
