@@ -11,10 +11,20 @@
 
 #include <cmocka.h>
 
-enum { CORES = 8, MAX_NICS = 8 }; /* cores per socket; NICs per machine */
+enum {
+    CORES = 8,
+    MAX_NICS = 8
+}; /* cores per socket; NICs per machine */
 
-enum mapping { BY_CORE, BY_SOCKET };
-enum binding { TO_CORE, TO_SOCKET, UNBOUND };
+enum mapping {
+    BY_CORE,
+    BY_SOCKET
+};
+enum binding {
+    TO_CORE,
+    TO_SOCKET,
+    UNBOUND
+};
 
 struct layout {
     unsigned sockets;
@@ -34,29 +44,29 @@ static const char *const names[MAX_NICS] = {"ib0", "ib1", "ib2", "ib3", "ib4", "
 
 static void open_object(FILE *xml, const char *type, unsigned index, unsigned cpus, unsigned nodes)
 {
-    (void)fprintf(xml,
-                  "<object type=\"%s\" os_index=\"%u\" cpuset=\"%#x\" complete_cpuset=\"%#x\" "
-                  "nodeset=\"%#x\" complete_nodeset=\"%#x\">\n",
-                  type, index, cpus, cpus, nodes, nodes);
+    (void) fprintf(xml,
+                   "<object type=\"%s\" os_index=\"%u\" cpuset=\"%#x\" complete_cpuset=\"%#x\" "
+                   "nodeset=\"%#x\" complete_nodeset=\"%#x\">\n",
+                   type, index, cpus, cpus, nodes, nodes);
 }
 
 static void close_object(FILE *xml)
 {
-    (void)fputs("</object>\n", xml);
+    (void) fputs("</object>\n", xml);
 }
 
 static void add_nic(struct machine *machine, FILE *xml, unsigned socket)
 {
     size_t index = machine->count++;
-    uint8_t bus = (uint8_t)(index + 1);
+    uint8_t bus = (uint8_t) (index + 1);
 
     machine->nics[index] = (struct fab_nic_place){.has_pci = true, .pci_bus = bus};
     machine->socket_of[index] = socket;
-    (void)fprintf(xml,
-                  "<object type=\"PCIDev\" pci_busid=\"0000:%02x:00.0\" "
-                  "pci_type=\"0207 [0001:0001] [0001:0001] 00\">\n"
-                  "<object type=\"OSDev\" name=\"%s\" osdev_type=\"2\"/>\n",
-                  bus, names[index]);
+    (void) fprintf(xml,
+                   "<object type=\"PCIDev\" pci_busid=\"0000:%02x:00.0\" "
+                   "pci_type=\"0207 [0001:0001] [0001:0001] 00\">\n"
+                   "<object type=\"OSDev\" name=\"%s\" osdev_type=\"2\"/>\n",
+                   bus, names[index]);
     close_object(xml);
 }
 
@@ -84,18 +94,19 @@ static struct machine make_machine(struct layout layout)
     FILE *xml = open_memstream(&machine.xml, &size);
 
     assert_non_null(xml);
-    (void)fputs("<topology version=\"2.0\">\n", xml);
-    open_object(xml, "Machine", 0, (unsigned)((1ULL << (layout.sockets * CORES)) - 1),
+    (void) fputs("<topology version=\"2.0\">\n", xml);
+    open_object(xml, "Machine", 0, (unsigned) ((1ULL << (layout.sockets * CORES)) - 1),
                 (1U << layout.sockets) - 1);
     for (unsigned socket = 0; socket < layout.sockets; socket++) {
         add_socket(&machine, xml, socket);
     }
-    (void)fputs("</object>\n</topology>\n", xml);
+    (void) fputs("</object>\n</topology>\n", xml);
     assert_int_equal(fclose(xml), 0);
 
     assert_int_equal(hwloc_topology_init(&machine.topology), 0);
     hwloc_topology_set_io_types_filter(machine.topology, HWLOC_TYPE_FILTER_KEEP_ALL);
-    assert_int_equal(hwloc_topology_set_xmlbuffer(machine.topology, machine.xml, (int)size + 1), 0);
+    assert_int_equal(hwloc_topology_set_xmlbuffer(machine.topology, machine.xml, (int) size + 1),
+                     0);
     assert_int_equal(hwloc_topology_load(machine.topology), 0);
     return machine;
 }
@@ -111,7 +122,7 @@ static size_t order_for(const struct machine *machine, unsigned first_core, unsi
                         unsigned rank, size_t *order)
 {
     hwloc_cpuset_t binding = hwloc_bitmap_alloc();
-    hwloc_bitmap_set_range(binding, first_core, (int)(first_core + cores - 1));
+    hwloc_bitmap_set_range(binding, first_core, (int) (first_core + cores - 1));
     size_t nearest = fab_locality_order_in(machine->topology, binding, machine->nics,
                                            machine->count, rank, order);
     hwloc_bitmap_free(binding);
@@ -178,25 +189,25 @@ static void check_jobs(enum binding binding)
 
 static void ranks_bound_to_cores_share_their_nearest_nics(void **state)
 {
-    (void)state;
+    (void) state;
     check_jobs(TO_CORE);
 }
 
 static void ranks_bound_to_sockets_share_their_nearest_nics(void **state)
 {
-    (void)state;
+    (void) state;
     check_jobs(TO_SOCKET);
 }
 
 static void unbound_ranks_share_all_nics(void **state)
 {
-    (void)state;
+    (void) state;
     check_jobs(UNBOUND);
 }
 
 static void a_binding_across_sockets_prefers_those_sockets(void **state)
 {
-    (void)state;
+    (void) state;
     struct machine machine = make_machine((struct layout){4, {1, 1, 1, 1}});
     size_t order[MAX_NICS];
 
@@ -207,7 +218,7 @@ static void a_binding_across_sockets_prefers_those_sockets(void **state)
 
 static void nics_are_found_by_name_and_unknown_ones_come_last(void **state)
 {
-    (void)state;
+    (void) state;
     struct machine machine = make_machine((struct layout){2, {2, 2}});
     size_t order[MAX_NICS];
 
@@ -221,7 +232,7 @@ static void nics_are_found_by_name_and_unknown_ones_come_last(void **state)
 
 static void unknown_nics_rotate_by_rank(void **state)
 {
-    (void)state;
+    (void) state;
     const struct fab_nic_place nics[] = {{.name = "made-up0"}, {.name = "made-up1"}, {0}};
     size_t order[3];
 
@@ -235,7 +246,7 @@ static void unknown_nics_rotate_by_rank(void **state)
 /* hwloc reads the made-up machine in place of this one, through the filters that we set. */
 static void the_loaded_topology_keeps_nics(void **state)
 {
-    (void)state;
+    (void) state;
     struct machine machine = make_machine((struct layout){2, {1, 1}});
     const struct fab_nic_place nics[] = {{.name = "docker0"}, machine.nics[0], {.name = names[1]}};
     size_t order[3];
@@ -244,7 +255,7 @@ static void the_loaded_topology_keeps_nics(void **state)
 
     assert_non_null(file);
     assert_true(fputs(machine.xml, file) >= 0 && fflush(file) == 0);
-    (void)snprintf(path, sizeof(path), "/proc/self/fd/%d", fileno(file));
+    (void) snprintf(path, sizeof(path), "/proc/self/fd/%d", fileno(file));
     setenv("HWLOC_XMLFILE", path, 1);
     size_t nearest = fab_locality_order(nics, 3, 0, order);
     unsetenv("HWLOC_XMLFILE");
