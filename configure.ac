@@ -16,9 +16,10 @@ AC_ARG_VAR([PYTHON], [Python 3 interpreter, for the tests and the benchmark])
 AC_PATH_PROG([PYTHON], [python3], [python3])
 
 FAB_OMPI
-FAB_OPAL
 FAB_LIBFABRIC
 FAB_HWLOC
+FAB_OPAL
+FAB_PMIX_PATH
 FAB_CMOCKA
 FAB_WARNINGS
 FAB_SANITIZER

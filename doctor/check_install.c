@@ -84,7 +84,7 @@ static void check_plugin(struct findings *findings, const struct ompi_info *info
     } else if (count == 0) {
         found_fault(findings, SEVERITY_ERROR, "install",
                     "Run \"make install\" or \"make install-user\", or add the plugin's folder to "
-                    "mca_base_component_path.",
+                    "opal_mca_base_component_path.",
                     "there is no mca_btl_fabric.so in %s", folders.chars);
     } else {
         bool explained = ompi_info_search(info, "this plugin was built for", &line)

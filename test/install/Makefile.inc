@@ -27,7 +27,8 @@ CONDA_OMPI = $(abs_builddir)/conda-ompi
 
 RUN_INSTALL_TESTS = BUILD="$(abs_builddir)" MPIRUN="$(MPIRUN)" OMPI_INFO="$(OMPI_INFO)" \
     MPICC="$(MPICC)" COMPONENTDIR="$(componentdir)" BINDIR="$(bindir)" MANDIR="$(mandir)" \
-    CONDA_OMPI="$(CONDA_OMPI)" $(PYTHON) -B $(srcdir)/test/install/run.py --only "$(ONLY)"
+    LINKDIR="$(linkdir)" CONDA_OMPI="$(CONDA_OMPI)" \
+    $(PYTHON) -B $(srcdir)/test/install/run.py --only "$(ONLY)"
 
 check-install: all test/install/exchange $(other_series)
 	@$(RUN_INSTALL_TESTS) configure install doctor

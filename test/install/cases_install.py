@@ -8,6 +8,8 @@ from pathlib import Path
 import sandbox
 from sandbox import BINDIR, BUILD, COMPONENTDIR, MANDIR, case, expect, expect_in, files_under, run
 
+LINKDIRS = [Path(os.environ["LINKDIR"])] if os.environ["LINKDIR"] else []
+
 # Reads the build wherever it lies, but can write nothing of root's.
 AS_NOBODY = ("setpriv", "--reuid=65534", "--regid=65534", "--clear-groups")
 AS_NOBODY += ("--inh-caps=+dac_read_search", "--ambient-caps=+dac_read_search")
@@ -18,7 +20,7 @@ def make(*arguments, user=(), status=0):
 
 
 def start_uninstalled():
-    sandbox.shield(COMPONENTDIR, BINDIR, MANDIR)
+    sandbox.shield(COMPONENTDIR, BINDIR, MANDIR, *LINKDIRS)
     make("uninstall")
     expect(not sandbox.lists_fabric(), "Open MPI has the plugin before it is installed")
 
@@ -56,7 +58,8 @@ def staged_install():
     stage = sandbox.scratch() / "with space"
     make("install", f"DESTDIR={stage}")
     staged = {Path("/", path) for path in files_under(stage)}
-    programs = {COMPONENTDIR / "mca_btl_fabric.so", BINDIR / "btl-fabric-doctor"}
+    programs = {folder / "mca_btl_fabric.so" for folder in (COMPONENTDIR, *LINKDIRS)}
+    programs.add(BINDIR / "btl-fabric-doctor")
     expect(MANDIR / "man1/btl-fabric-doctor.1" in staged, f"no manual page in {staged}")
     expect({p for p in staged if "share" not in p.parts} == programs, f"installed: {staged}")
     make("uninstall", f"DESTDIR={stage}")
