@@ -42,6 +42,8 @@ include test/ecosystem/Makefile.inc
 
 # In a transport, a hang is a failure like any other.
 LOG_COMPILER = timeout --kill-after=5 120
+# A library that Debian's libfabric loads leaves a backtrace for each abort that a test provokes.
+CLEANFILES += *.btr
 
 RUN_TARGETS = bash -c '. "$$0"; for target; do \
     stage "$$target" $(MAKE) $(AM_MAKEFLAGS) "$$target"; done; summarize' $(srcdir)/test/stages.sh
