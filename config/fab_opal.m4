@@ -14,7 +14,7 @@ AC_DEFUN([FAB_OPAL], [
         fab_pmix="env PKG_CONFIG_PATH=$fab_ompi_libdir/pkgconfig:$PKG_CONFIG_PATH $PKG_CONFIG pmix"
         OPAL_CFLAGS="$OPAL_CFLAGS $($fab_pmix --cflags 2>/dev/null)"
         OPAL_CFLAGS="$OPAL_CFLAGS -idirafter$(cd "$srcdir" && pwd)/config/opal-fallback"
-        OPAL_LIBS="$OPAL_LIBS $($fab_pmix --libs 2>/dev/null || echo -lpmix)"
+        OPAL_LIBS="$OPAL_LIBS $($fab_pmix --libs-only-L 2>/dev/null) -lpmix"
         FAB_TRY_LINK([OPAL], [PMIx], [#include <pmix.h>], [return PMIx_Initialized();],
             [AC_MSG_ERROR([the PMIx that Open MPI uses was not found.
 Install pkg-config and libpmix-dev (or pmix-devel), or add its pmix.pc to PKG_CONFIG_PATH.])])])
