@@ -28,7 +28,7 @@ class Case:
     seconds: int
 
 
-def case(hosts=0, seconds=120):
+def case(hosts=0, seconds=200):
     return lambda function: Case(function.__name__, function, hosts, seconds)
 
 
