@@ -21,6 +21,7 @@ struct fab_pace {
     double bytes;
     double time;
     fab_time measured_at;
+    fab_time round_trip; /* of the quickest piece */
 };
 
 struct fab_link {

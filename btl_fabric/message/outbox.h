@@ -13,6 +13,8 @@ struct fab_outbox {
     struct fab_packet *open;
     struct fab_queue held; /* operations that complete when the open packet is sealed */
     atomic_uint burst;     /* the transport's, at the latest packet */
+    unsigned burst_length; /* messages held in it */
+    atomic_bool expects_burst;
     bool closed;           /* by a goodbye from either end */
     bool said_goodbye;
     bool stalled; /* on the window */

@@ -6,6 +6,8 @@
 
 #include "btl_fabric/message/pack.h"
 
+enum { LONG_BURST = 8 };
+
 static bool way_is_clear(const struct fab_peer *peer)
 {
     const struct fab_outbox *outbox = &peer->outbox;
@@ -74,6 +76,7 @@ static int send_message(struct fab_peer *peer, struct fab_op *op)
         return FAB_DONE;
     }
     fab_queue_push(&peer->outbox.held, &op->node);
+    peer->outbox.burst_length++;
     hold(peer);
     return FAB_PENDING;
 }
@@ -88,6 +91,7 @@ static int send_access(struct fab_peer *peer, struct fab_op *op)
     }
     fab_await_completion(peer, op);
     if (held) {
+        peer->outbox.burst_length++;
         hold(peer);
     } else {
         seal_and_start_burst(peer);
@@ -220,6 +224,10 @@ void fab_send_queued(struct fab_peer *peer)
 {
     struct fab_outbox *outbox = &peer->outbox;
 
+    if (outbox->burst_length > 0) {
+        FAB_POKE(outbox->expects_burst, outbox->burst_length >= LONG_BURST);
+        outbox->burst_length = 0;
+    }
     if (FAB_UNLIKELY(outbox->unposted != NULL) && !fab_outbox_post(peer)) {
         return;
     }

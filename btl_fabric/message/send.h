@@ -4,7 +4,8 @@
  *
  * A burst is all that the host submits between two progress calls. Its first message to a peer
  * leaves at once, so a lone message waits for nothing. The others are held in the open packet,
- * which leaves when it is full, at the next progress call, or at the next tick.
+ * which leaves when it is full, at the next progress call, or at the next tick. After a long burst
+ * that the host waited for, another is expected, and its first message is held too.
  */
 #ifndef FAB_SEND_H
 #define FAB_SEND_H
@@ -33,7 +34,8 @@ void fab_send_queued(struct fab_peer *peer);
 
 static inline bool fab_in_burst(const struct fab_peer *peer)
 {
-    return FAB_PEEK(peer->outbox.burst) == FAB_PEEK(peer->transport->burst)
+    return (FAB_PEEK(peer->outbox.burst) == FAB_PEEK(peer->transport->burst)
+            || FAB_PEEK(peer->outbox.expects_burst))
            && peer->transport->settings.batch;
 }
 

@@ -43,8 +43,12 @@ static void ask_for_short_slices(void)
 static void count_flushes(struct fab_transport *transport)
 {
     FAB_LIST_EACH (entry, &transport->busy_peers) {
-        if (FAB_CONTAINER(entry, struct fab_peer, on_busy)->outbox.open != NULL) {
+        struct fab_outbox *outbox = &FAB_CONTAINER(entry, struct fab_peer, on_busy)->outbox;
+
+        if (outbox->open != NULL) {
             fab_count_event(transport, FAB_TIMER_FLUSHES);
+            /* The host did not wait for this burst, so the next one's start should not wait either. */
+            outbox->burst_length = 1;
         }
     }
 }

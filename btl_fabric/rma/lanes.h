@@ -8,8 +8,8 @@
 /* How much of the `rest` of a transfer goes into its next piece. */
 size_t fab_piece_length(const struct fab_peer *peer, size_t rest);
 
-/* NULL if the piece should wait for an earlier one to complete. */
-struct fab_link *fab_choose_lane(const struct fab_peer *peer, size_t length);
+/* `rest` bytes follow the piece. NULL if it should wait for an earlier one to complete. */
+struct fab_link *fab_choose_lane(const struct fab_peer *peer, size_t length, size_t rest);
 
 void fab_pace_measure(struct fab_pace *pace, size_t length, fab_time posted_at);
 

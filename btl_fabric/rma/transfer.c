@@ -154,7 +154,7 @@ void fab_transfers_pump(struct fab_peer *peer)
             continue;
         }
         piece = piece_at(transfers->unposted.head);
-        link = fab_choose_lane(peer, piece->length);
+        link = fab_choose_lane(peer, piece->length, piece->op->access.length - piece->op->started);
         if (link == NULL) {
             return;
         }
