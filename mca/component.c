@@ -17,6 +17,11 @@ enum {
     HARDWARE_EXCLUSIVITY = 2 * MCA_BTL_EXCLUSIVITY_DEFAULT
 };
 
+/* Above this, one read between processes beats shm's small packets. */
+enum {
+    ONE_HOST_EAGER_LIMIT = 24 * 1024
+};
+
 struct mca_btl_fabric_module mca_btl_fabric;
 
 void mca_btl_fabric_run_in_background(bool running)
@@ -221,6 +226,10 @@ static void open_module(void)
 
     if (properties.hardware && mca_btl_fabric_param_is_default("exclusivity")) {
         btl->btl_exclusivity = HARDWARE_EXCLUSIVITY;
+    }
+    if (properties.shm_file != NULL && job_is_on_one_host()
+        && mca_btl_fabric_param_is_default("eager_limit")) {
+        btl->btl_eager_limit = ONE_HOST_EAGER_LIMIT;
     }
     btl->btl_put_local_registration_threshold = properties.unregistered_limit;
     btl->btl_get_local_registration_threshold = properties.unregistered_limit;

@@ -7,6 +7,7 @@
 
 enum {
     FRAGMENT_DEFAULT = 64 * 1024 + 128, /* 64 KiB of MPI data, and ob1's longest header */
+    LATER_FRAGMENT_DEFAULT = 126 * 1024, /* just within two TCP segments, with offload */
     FRAGMENT_LEAST = 256,
     SOFTWARE_EXCLUSIVITY = 512, /* above btl/tcp, and below any BTL for a NIC */
 };
@@ -28,7 +29,7 @@ static void set_standard_defaults(mca_btl_base_module_t *btl)
 
     btl->btl_eager_limit = FRAGMENT_DEFAULT;
     btl->btl_rndv_eager_limit = FRAGMENT_DEFAULT;
-    btl->btl_max_send_size = FRAGMENT_DEFAULT;
+    btl->btl_max_send_size = LATER_FRAGMENT_DEFAULT;
 
     /* The transport cuts and stripes a transfer better when it is given the whole. */
     btl->btl_get_limit = SIZE_MAX;

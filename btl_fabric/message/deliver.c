@@ -199,14 +199,20 @@ int fab_dispatch(struct fab_transport *transport)
     fab_lock(transport);
     delivery->depth--;
     count_received(transport);
-    release_buffers(&spent);
+    fab_queue_splice(&delivery->spent, &spent);
     return count;
+}
+
+void fab_release_spent(struct fab_transport *transport)
+{
+    release_buffers(&transport->delivery.spent);
 }
 
 void fab_discard_deliveries(struct fab_transport *transport)
 {
     struct fab_delivery *delivery = &transport->delivery;
 
+    release_buffers(&delivery->spent);
     release_buffers(&delivery->packets);
     delivery->finished = (struct fab_queue){0};
     for (struct fab_node *node; (node = fab_queue_pop(&delivery->failures)) != NULL;) {

@@ -15,6 +15,7 @@ struct fab_delivery {
     struct fab_queue packets;
     struct fab_queue finished; /* operations */
     struct fab_queue failures;
+    struct fab_queue spent; /* packets that the host has seen */
     unsigned depth;
     pthread_t dispatcher;
 
@@ -39,6 +40,9 @@ static inline bool fab_delivery_waits(const struct fab_delivery *delivery)
 
 /* Releases the lock meanwhile. Returns the number of callbacks. */
 int fab_dispatch(struct fab_transport *transport);
+
+/* This waits for the next turn, so that it does not delay the host's answer to a message. */
+void fab_release_spent(struct fab_transport *transport);
 
 /* For the end, when the host can take no callback. Prints the failures, and drops the rest. */
 void fab_discard_deliveries(struct fab_transport *transport);

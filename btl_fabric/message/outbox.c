@@ -9,7 +9,7 @@
 enum {
     /* A tiny packet still takes one of the receiver's buffers. */
     LEAST_CHARGE = 2048,
-    /* A longer batch would spill into a second TCP segment, even with offload. */
+    /* One TCP segment, with offload. The receiver starts on it while we pack the next. */
     BATCH_LIMIT = 62 * 1024,
 };
 
@@ -20,7 +20,9 @@ static struct fab_packet *packet_at(struct fab_node *node)
 
 static size_t charge_of(const struct fab_packet *packet)
 {
-    return fab_max(packet->capacity, LEAST_CHARGE) + packet->parts[1].iov_len;
+    size_t room = fab_max(packet->length, packet->capacity / 2);
+
+    return fab_max(room, LEAST_CHARGE) + packet->parts[1].iov_len;
 }
 
 static void finish_all(struct fab_transport *transport, struct fab_queue *ops, int status)
@@ -101,7 +103,9 @@ bool fab_outbox_make_room(struct fab_peer *peer, size_t body_length, bool batchi
     if (FAB_UNLIKELY(outbox->open == NULL)) {
         return false;
     }
-    outbox->open->limit = (uint32_t) fab_min(outbox->open->limit, fab_max(length, BATCH_LIMIT));
+    if (length <= BATCH_LIMIT / 2) {
+        outbox->open->limit = (uint32_t) fab_min(outbox->open->limit, BATCH_LIMIT);
+    }
     return true;
 }
 
@@ -182,8 +186,8 @@ static void enqueue_open(struct fab_peer *peer)
     size_t charge = charge_of(packet);
 
     outbox->open = NULL;
+    outbox->unasked = fab_min(outbox->unasked, outbox->charged) + charge;
     outbox->charged += charge;
-    outbox->unasked += charge;
     if (outbox->unasked >= transport->settings.window / 4
         || fab_pool_is_low(&transport->pool, packet->class)) {
         packet->flags |= FAB_PACKET_ACK_NOW;

@@ -124,6 +124,9 @@ int fab_turn(struct fab_transport *transport, bool thorough)
     unsigned turn = transport->turns++;
     int events;
 
+    if (!fab_queue_empty(&transport->delivery.spent)) {
+        fab_release_spent(transport);
+    }
     fab_service_peers(transport);
     end_burst(transport);
     events = poll_domains(transport, thorough);

@@ -13,7 +13,7 @@
 /* With the send pool, these keep a rank's buffers under 8 MiB. The NICs share theirs out. */
 enum {
     SHM_BUFFERS = 128,
-    NETWORK_BUFFERS = 44,
+    NETWORK_BUFFERS = 24,
     FIRST_NIC_DOMAIN = FAB_SHM_DOMAIN + 1
 };
 
