@@ -6,7 +6,7 @@
 #include "opal/mca/btl/base/base.h"
 
 enum {
-    FRAGMENT_DEFAULT = 64 * 1024 + 128, /* 64 KiB of MPI data, and ob1's longest header */
+    FRAGMENT_DEFAULT = 64 * 1024 + 128,  /* 64 KiB of MPI data, and ob1's longest header */
     LATER_FRAGMENT_DEFAULT = 126 * 1024, /* just within two TCP segments, with offload */
     FRAGMENT_LEAST = 256,
     SOFTWARE_EXCLUSIVITY = 512, /* above btl/tcp, and below any BTL for a NIC */

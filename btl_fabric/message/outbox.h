@@ -15,7 +15,7 @@ struct fab_outbox {
     atomic_uint burst;     /* the transport's, at the latest packet */
     unsigned burst_length; /* messages held in it */
     atomic_bool expects_burst;
-    bool closed;           /* by a goodbye from either end */
+    bool closed; /* by a goodbye from either end */
     bool said_goodbye;
     bool stalled; /* on the window */
 

@@ -6,7 +6,9 @@
 
 #include "btl_fabric/message/pack.h"
 
-enum { LONG_BURST = 8 };
+enum {
+    LONG_BURST = 8
+};
 
 static bool way_is_clear(const struct fab_peer *peer)
 {

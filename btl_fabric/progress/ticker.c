@@ -47,7 +47,8 @@ static void count_flushes(struct fab_transport *transport)
 
         if (outbox->open != NULL) {
             fab_count_event(transport, FAB_TIMER_FLUSHES);
-            /* The host did not wait for this burst, so the next one's start should not wait either. */
+            /* The host did not wait for this burst, so the next one's start should not wait either.
+             */
             outbox->burst_length = 1;
         }
     }

@@ -15,11 +15,11 @@
 enum {
     FAB_TOKEN_SIZE = 16,
     FAB_ADDRESS_MAX = 128,
-    FAB_RAILS_MAX = 64,         /* addresses that one process publishes */
-    FAB_DOMAINS_MAX = 5,        /* shared memory, and four NICs */
-    FAB_SHM_DOMAIN = 0,         /* the index of the shared-memory domain; NICs follow */
+    FAB_RAILS_MAX = 64,          /* addresses that one process publishes */
+    FAB_DOMAINS_MAX = 5,         /* shared memory, and four NICs */
+    FAB_SHM_DOMAIN = 0,          /* the index of the shared-memory domain; NICs follow */
     FAB_PACKET_MAX = 130 * 1024, /* two messages of 64 KiB, and every header */
-    FAB_MESSAGE_MAX = 4 << 20,  /* a message that exceeds a packet travels in pieces */
+    FAB_MESSAGE_MAX = 4 << 20,   /* a message that exceeds a packet travels in pieces */
     FAB_FRAME_ALIGNMENT = 8,
 };
 

@@ -30,9 +30,11 @@ TEST(a_burst_leaves_in_few_packets_and_its_first_message_at_once)
 {
     EACH_SEED (seed, SEEDS) {
         uint64_t before;
+        size_t batch;
         size_t bytes;
 
         start_linked(seed, (struct sim_plan){.provider = PROVIDER});
+        batch = fab_min(world.ranks[0].peers[1]->packet_limit, 62 * FAB_KIB);
         before = packets_sent();
         send_burst(1, SIM_MAY_HOLD);
         assert_int_equal(packets_sent(), before + 1);
@@ -40,8 +42,7 @@ TEST(a_burst_leaves_in_few_packets_and_its_first_message_at_once)
 
         bytes = send_burst(1 + sim_below(500), SIM_MAY_HOLD | sim_below(2) * SIM_TRY_NOW);
         sim_settle();
-        assert_in_range(packets_sent() - before, 2,
-                        2 + bytes / (world.ranks[0].peers[1]->packet_limit * 3 / 4));
+        assert_in_range(packets_sent() - before, 2, 2 + bytes / (batch * 3 / 4));
         sim_close();
     }
 }
@@ -56,6 +57,33 @@ TEST(a_held_message_completes_only_when_it_leaves)
     assert_int_equal(packets_sent(), 3);
     assert_int_equal(workload.pending, 0);
     sim_settle();
+    sim_close();
+}
+
+/* Returns how many of the burst's messages were held. */
+static unsigned held_of_burst(unsigned count, bool awaited)
+{
+    unsigned held;
+
+    send_burst(count, SIM_MAY_HOLD);
+    held = (unsigned) workload.pending;
+    if (awaited) {
+        fab_progress(world.ranks[0].transport);
+    } else {
+        sim_tick(&world.ranks[0]);
+    }
+    sim_settle();
+    return held;
+}
+
+TEST(a_first_message_is_held_only_after_a_long_burst_that_was_awaited)
+{
+    start_linked(0, (struct sim_plan){.provider = PROVIDER});
+    assert_int_equal(held_of_burst(10, true), 9);
+    assert_int_equal(held_of_burst(10, false), 10);
+    assert_int_equal(held_of_burst(10, true), 9);
+    assert_int_equal(held_of_burst(1, true), 1);
+    assert_int_equal(held_of_burst(1, true), 0);
     sim_close();
 }
 
