@@ -28,7 +28,10 @@ static void hold(struct fab_peer *peer)
     if (fab_list_empty(&peer->on_busy)) {
         fab_peer_wake(peer);
     }
-    fab_ticker_hold(&peer->transport->ticker);
+    /* A progress call that is running callbacks will send it. */
+    if (peer->transport->delivery.depth == 0) {
+        fab_ticker_hold(&peer->transport->ticker);
+    }
 }
 
 /*

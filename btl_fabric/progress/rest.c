@@ -17,6 +17,7 @@
 #define FIRST_STEP (50 * FAB_MICROSECOND)
 /* Other transports, and queues without a descriptor, are late by at most this. */
 #define LAST_STEP (2 * FAB_MILLISECOND)
+#define BACKGROUND_POLL_INTERVAL (20 * FAB_MILLISECOND) /* the ticks in between look as well */
 
 enum {
     GAP_PENALTY = 16,
@@ -26,7 +27,8 @@ enum {
 int fab_rest_open(struct fab_transport *transport)
 {
     struct fab_waiter *waiter = NULL;
-    int status = fab_settings_sleep(&transport->settings) ? fab_waiter_open(LAST_STEP, &waiter) : 0;
+    fab_time interval = transport->settings.adaptive_wait ? LAST_STEP : BACKGROUND_POLL_INTERVAL;
+    int status = fab_settings_sleep(&transport->settings) ? fab_waiter_open(interval, &waiter) : 0;
 
     transport->rest.waiter = waiter;
     for (size_t i = 0; waiter != NULL && status == 0 && i < FAB_DOMAINS_MAX; i++) {

@@ -18,7 +18,7 @@
 #define TIME_SLICE (100 * FAB_MICROSECOND)
 
 enum {
-    FAST_TICKS = 100,
+    FAST_TICKS = 10,
     TURNS_PER_TICK = 8
 };
 

@@ -309,6 +309,7 @@ int main(void)
         ON_ALL(a_burst_leaves_in_few_packets_and_its_first_message_at_once),
         ON_ALL(a_held_message_completes_only_when_it_leaves),
         ON_ALL(the_ticker_sends_the_tail_of_a_burst),
+        ON_ALL(a_first_message_is_held_only_after_a_long_burst_that_was_awaited),
         ON_ALL(a_control_message_takes_the_batch_with_it),
         ON_ALL(without_batching_each_message_is_a_packet),
         ON_ALL(a_sender_stops_at_the_window_and_goes_on_when_it_opens),
