@@ -182,11 +182,8 @@ int fab_dispatch(struct fab_transport *transport)
     struct fab_queue spent = {0};
     int count;
 
-    if (FAB_UNLIKELY(!pthread_equal(delivery->dispatcher, self))) {
-        if (delivery->depth > 0) {
-            return 0;
-        }
-        delivery->handovers += delivery->handovers < 2;
+    if (delivery->depth > 0 && !pthread_equal(delivery->dispatcher, self)) {
+        return 0;
     }
     delivery->depth++;
     delivery->dispatcher = self;

@@ -18,7 +18,6 @@ struct fab_delivery {
     struct fab_queue spent; /* packets that the host has seen */
     unsigned depth;
     pthread_t dispatcher;
-    unsigned handovers; /* counts up to 2: the first dispatcher, and any other */
 
     /* The dispatcher's, without the lock. A nested call goes on where the outer one is. */
     struct {

@@ -15,7 +15,6 @@
 
 enum {
     OPENING_POLL_PERIOD = 8,
-    YIELD_PERIOD = 4,
     CALLBACK_ROUNDS = 2
 };
 
@@ -164,16 +163,8 @@ int fab_run_callbacks(struct fab_transport *transport)
     return count;
 }
 
-/* A thread that a callback has woken may need this very core, and would wait out our time slice. */
-static bool should_give_way(const struct fab_transport *transport)
-{
-    return transport->delivery.handovers > 1 && transport->turns % YIELD_PERIOD == 0
-           && !transport->settings.adaptive_wait;
-}
-
 int fab_progress(struct fab_transport *transport)
 {
-    bool give_way;
     fab_time called_at;
     int events;
 
@@ -191,10 +182,6 @@ int fab_progress(struct fab_transport *transport)
     if (FAB_UNLIKELY(called_at != 0)) {
         fab_rest(transport, called_at, events);
     }
-    give_way = events == 0 && should_give_way(transport);
     fab_unlock(transport);
-    if (FAB_UNLIKELY(give_way)) {
-        sched_yield();
-    }
     return events;
 }
