@@ -104,7 +104,9 @@ def report(job):
 
 @case(quick=on("mixed", "1on1"))
 def ompi_info(job):
-    output = job.execute([job.build.ompi_info, "--parsable", "--level", "9", "--param", "btl", "all"])
+    output = job.execute(
+        [job.build.ompi_info, "--parsable", "--level", "9", "--param", "btl", "all"]
+    )
     expect(output.status == 0, f"exit status {output.status}")
     for name in [*WRONG_VALUES, "eager_limit", "max_send_size", "flags"]:
         described = output.lines(f"mca:btl:fabric:param:btl_fabric_{name}:help:.")

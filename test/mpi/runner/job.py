@@ -18,7 +18,9 @@ from runner.transports import TRANSPORTS, Layout, Transport
 CLUSTER = Path(__file__).resolve().parents[2] / "rig" / "cluster"
 NO_NAMESPACES = 77
 GRACE_SECONDS = 5
-CRASH = re.compile(r"^.*(\*\*\* Process received signal|Caught signal|exited on signal|^strict: ).*", re.M)
+CRASH = re.compile(
+    r"^.*(\*\*\* Process received signal|Caught signal|exited on signal|^strict: ).*", re.M
+)
 
 
 @dataclass(frozen=True)
