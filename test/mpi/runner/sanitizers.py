@@ -33,7 +33,7 @@ def is_by_plugin(stack):
 def is_our_thread_report(report):
     if "ThreadSanitizer: data race" not in report:
         return PLUGIN in FRAME.findall(report)
-    # osc/rdma gets into its own stack frame, and waits on a plain flag. The plugin reuses the frame.
+    # osc/rdma gets into its own stack frame and waits on a plain flag. We then reuse the frame.
     if "Location is stack" in report and " take_reply " in report:
         return False
     # Open MPI orders its own accesses, and the application's, by atomics that the sanitizer cannot
