@@ -10,10 +10,11 @@
 static struct fab_peer **slot_for(const struct fab_directory *directory, struct fab_name name)
 {
     uint64_t hash = ((uint64_t) name.job << 32 | name.rank) * 0x9e3779b97f4a7c15U;
-    size_t slot = (hash >> 32) % directory->size;
+    size_t mask = directory->size - 1;
+    size_t slot = (hash >> 32) & mask;
 
     while (directory->slots[slot] != NULL && !fab_name_equal(directory->slots[slot]->name, name)) {
-        slot = (slot + 1) % directory->size;
+        slot = (slot + 1) & mask;
     }
     return &directory->slots[slot];
 }

@@ -8,7 +8,7 @@
 /* All zeroes is an empty directory. */
 struct fab_directory {
     struct fab_peer **slots; /* open addressing; NULL where empty */
-    size_t size;
+    size_t size;             /* a power of two */
     size_t count;
 };
 

@@ -120,7 +120,8 @@ class Plotting(unittest.TestCase):
     def test_a_longer_bar_is_faster_and_a_failure_is_shown(self) -> None:
         (group,) = select(["latency:8", "rate:8", "bandwidth:4k", "tail-send:8"], ["ucx"])
         results = Results()
-        for row, own in zip(group.rows, ({"value": 2.0}, {"value": 2.0}, "hangs"), strict=False):
+        outcomes: list[dict[str, float] | str] = [{"value": 2.0}, {"value": 2.0}, "hangs"]
+        for row, own in zip(group.rows, outcomes, strict=False):
             results.add(group.site, "fabric", row.trial, own)
             results.add(group.site, "ucx", row.trial, {"value": 8})
         bars = headline_bars(results, [group])

@@ -48,8 +48,9 @@ PAIR_SCENARIO(burst, TWO_SIDED)
     if (pair->sends && pair->distance == SAME_PROCESS) {
         check_all_immediate(pair);
     } else if (pair->sends) {
-        check_path_counter(pair->path, "immediate_messages", 1, 1);
-        check_path_counter(pair->path, "batched_messages", BURST - 1, BURST - 1);
+        /* A tick ends a burst, so the message after one leaves at once as well. */
+        check_path_counter(pair->path, "immediate_messages", 1, BURST / 8);
+        check_path_counter(pair->path, "batched_messages", BURST - BURST / 8, BURST - 1);
         check_counter(pair->path, "packets_sent", 2, BURST / 2);
     }
 }
