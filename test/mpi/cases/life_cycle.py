@@ -58,7 +58,11 @@ def spawn(job):
     compare_with_baseline(job, command, heap_growth_per_round=HEAP_SLACK_PER_ROUND)
 
 
-@case(portable=True, quick=on("mixed", "3on2"), full=on(EVERY_TRANSPORT, SMALL_LAYOUTS))
+# Across the test hosts, this too crashes that daemon now and then.
+@case(
+    "connect_across_hosts", most_ompi=4, quick=on("mixed", "3on2"), full=on("tcp-rdm rxm", "2on2")
+)
+@case(portable=True, quick=on("mixed", "3on1"), full=on(EVERY_TRANSPORT, "2on1"))
 def connect_accept(job):
     command = ["run_scenarios", "connect_accept"]
     compare_with_baseline(job, command, heap_growth_per_round=HEAP_SLACK_PER_ROUND)

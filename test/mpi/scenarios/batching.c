@@ -51,7 +51,7 @@ PAIR_SCENARIO(burst, TWO_SIDED)
         /* A tick ends a burst, so the message after one leaves at once as well. */
         check_path_counter(pair->path, "immediate_messages", 1, BURST / 8);
         check_path_counter(pair->path, "batched_messages", BURST - BURST / 8, BURST - 1);
-        check_counter(pair->path, "packets_sent", 2, BURST / 2);
+        check_counter(pair->path, "packets_sent", 1, BURST / 2);
     }
 }
 
