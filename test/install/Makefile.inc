@@ -30,8 +30,10 @@ RUN_INSTALL_TESTS = BUILD="$(abs_builddir)" MPIRUN="$(MPIRUN)" OMPI_INFO="$(OMPI
     LINKDIR="$(linkdir)" CONDA_OMPI="$(CONDA_OMPI)" \
     $(PYTHON) -B $(srcdir)/test/install/run.py --only "$(ONLY)"
 
+INSTALL_GROUPS = configure install doctor
+
 check-install: all test/install/exchange $(other_series)
-	@$(RUN_INSTALL_TESTS) configure install doctor
+	@$(RUN_INSTALL_TESTS) $(INSTALL_GROUPS)
 
 check-package: all test/install/exchange
 	@$(RUN_INSTALL_TESTS) package
