@@ -52,7 +52,7 @@ def nothing_left(job):
 
 # Across the test hosts, a spawn crashes the daemon of Open MPI 5.0.7 over any transport.
 @case("spawn_across_hosts", most_ompi=4, quick=on("mixed", "2on2"), full=on("tcp-rdm rxm", "2on2"))
-@case(portable=True, quick=on("mixed", "2on1"), full=on(EVERY_TRANSPORT, "2on1"))
+@case(portable=True, quick=on("mixed", "2on1"), full=on(PROVIDERS, "2on1"))
 def spawn(job):
     command = ["run_scenarios", "spawn"]
     compare_with_baseline(job, command, heap_growth_per_round=HEAP_SLACK_PER_ROUND)
