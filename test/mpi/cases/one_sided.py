@@ -3,7 +3,7 @@
 
 from runner.registry import on, scenarios
 
-from cases import EVERY_TRANSPORT, STRICT
+from cases import EVERY_TRANSPORT, PROVIDERS, STRICT
 
 LAYOUTS = "1on1 2on1 5on1 2on2 5on2"
 QUICK = on("mixed", "1on1 2on1 4on2") + on("beside", "4on2") + on("tcp-rdm rxm", "2on2")
@@ -21,7 +21,8 @@ scenarios(
     "atomics",
     "every_operation every_operation_intrinsic compare_and_swap_outcomes accumulate_arrays",
     quick=on("mixed", "1on1 4on2") + on("beside", "4on2"),
-    full=on(EVERY_TRANSPORT, LAYOUTS),
+    # Beside vader, a window on one host is vader's, whose misaligned atomics are wrong in 4.1.4.
+    full=on(f"{PROVIDERS} mixed", LAYOUTS) + on("beside", "2on2 5on2"),
     address=on("mixed", "2on2"),
 )
 scenarios(
