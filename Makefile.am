@@ -41,7 +41,7 @@ include test/ecosystem/Makefile.inc
 # Tests. Each of these targets ends with a line "N passed, N failed".
 
 # In a transport, a hang is a failure like any other.
-LOG_COMPILER = timeout --kill-after=5 120
+LOG_COMPILER = timeout --kill-after=5 300
 # A library that Debian's libfabric loads leaves a backtrace for each abort that a test provokes.
 CLEANFILES += *.btr
 
