@@ -5,6 +5,8 @@ from runner.registry import on, scenarios
 
 from cases import EVERY_TRANSPORT, PROVIDERS, STRICT
 
+# Beside vader, a window on one host is vader's, whose atomics crash or are wrong in 4.1.4.
+ALONE = f"{PROVIDERS} mixed"
 LAYOUTS = "1on1 2on1 5on1 2on2 5on2"
 QUICK = on("mixed", "1on1 2on1 4on2") + on("beside", "4on2") + on("tcp-rdm rxm", "2on2")
 
@@ -21,15 +23,14 @@ scenarios(
     "atomics",
     "every_operation every_operation_intrinsic compare_and_swap_outcomes accumulate_arrays",
     quick=on("mixed", "1on1 4on2") + on("beside", "4on2"),
-    # Beside vader, a window on one host is vader's, whose misaligned atomics are wrong in 4.1.4.
-    full=on(f"{PROVIDERS} mixed", LAYOUTS) + on("beside", "2on2 5on2"),
+    full=on(ALONE, LAYOUTS) + on("beside", "2on2 5on2"),
     address=on("mixed", "2on2"),
 )
 scenarios(
     "contention",
     "contended_counter contended_lock",
     quick=on("mixed beside", "4on2"),
-    full=on(EVERY_TRANSPORT, "2on1 5on1 5on2"),
+    full=on(ALONE, "2on1 5on1 5on2") + on("beside", "5on2"),
     strict=on(STRICT, "2on2"),
 )
 # A little of each of the above, for where all of it takes too long.
@@ -38,6 +39,6 @@ scenarios(
     "rma_fence rma_flush compare_and_swap_outcomes accumulate_arrays",
     seconds=300,
     quick=on("tcp-rdm rxm", "3on2"),
-    full=on(EVERY_TRANSPORT, "16on1 16on4"),
+    full=on(ALONE, "16on1 16on4") + on("beside", "16on4"),
     verbs=on("verbs", "2on1"),
 )
