@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
  * The benchmark's MPI program. For each MEASURE[:BYTES], rank 0 prints "begin NAME", lines of
- * "figure NAME FIGURE NUMBER", and, once the data has been checked, "end NAME".
+ * "figure NAME FIGURE NUMBER", and, once the data has been checked, "end NAME". With --take-turns,
+ * the ranks stop themselves before each measure and after the last, until they get SIGCONT.
  */
 #include "test/bench/bench.h"
 
@@ -20,7 +21,7 @@ enum {
 };
 
 static const char usage[] = "usage, on two ranks: bench [--seconds S] [--threads] [--counters] "
-                            "[--bare socket|PROVIDER] MEASURE[:BYTES[k|m]]...";
+                            "[--take-turns] [--bare socket|PROVIDER] MEASURE[:BYTES[k|m]]...";
 
 static const struct measure {
     const char *name;
@@ -58,6 +59,7 @@ static struct {
     double seconds;
     bool threads;
     bool counters;
+    bool take_turns;
     const char *bare;
 } options = {.seconds = 0.2};
 
@@ -66,6 +68,7 @@ static void parse_options(int argc, char **argv)
     static const struct option known[] = {{"seconds", required_argument, NULL, 's'},
                                           {"threads", no_argument, NULL, 't'},
                                           {"counters", no_argument, NULL, 'c'},
+                                          {"take-turns", no_argument, NULL, 'w'},
                                           {"bare", required_argument, NULL, 'b'},
                                           {0}};
     char *end = NULL;
@@ -83,6 +86,9 @@ static void parse_options(int argc, char **argv)
             break;
         case 'c':
             options.counters = true;
+            break;
+        case 'w':
+            options.take_turns = true;
             break;
         case 'b':
             options.bare = optarg;
@@ -145,6 +151,16 @@ static void restart_watchdog(void)
     alarm(GRACE_SECONDS + (unsigned) (10 * options.seconds));
 }
 
+static void await_turn(void)
+{
+    if (options.take_turns) {
+        MPI_Barrier(MPI_COMM_WORLD);
+        alarm(0);
+        raise(SIGSTOP);
+    }
+    restart_watchdog();
+}
+
 static void announce(const char *event, const char *name)
 {
     if (rank == 0) {
@@ -173,7 +189,7 @@ static void run_trial(const char *name, const struct channel *channel)
     if (ranks != 2 && measure->run != measure_crowd) {
         fail("%s needs two ranks", measure->name);
     }
-    restart_watchdog();
+    await_turn();
     announce("begin", name);
     trial.bytes = colon ? parse_size(colon + 1) : DEFAULT_BYTES;
     trial.out = allocate(2 * trial.bytes);
@@ -224,7 +240,7 @@ int main(int argc, char **argv)
         run_trial(argv[i], channel);
     }
 
-    restart_watchdog();
+    await_turn();
     MPI_Barrier(MPI_COMM_WORLD);
     if (channel->close) {
         channel->close();
