@@ -12,7 +12,6 @@
 #ifndef FAB_STATE_H
 #define FAB_STATE_H
 
-#include <pthread.h>
 #include <stdatomic.h>
 
 #include "btl_fabric/link/directory.h"
@@ -23,6 +22,7 @@
 #include "btl_fabric/provider/domain.h"
 #include "btl_fabric/provider/rail.h"
 #include "btl_fabric/transport.h"
+#include "btl_fabric/util/mutex.h"
 #include "btl_fabric/util/random.h"
 #include "btl_fabric/util/table.h"
 #include "btl_fabric/wire/record.h"
@@ -32,10 +32,9 @@
 #define FAB_POKE(field, value) atomic_store_explicit(&(field), (value), memory_order_relaxed)
 
 struct fab_transport {
-    pthread_mutex_t lock;
-    atomic_uint contenders; /* threads that sleep on the lock */
-    atomic_bool engaged;    /* there has been a link or an operation, so progress has work */
-    atomic_uint burst;      /* rises with each progress call; see message/send.h */
+    struct fab_mutex lock;
+    atomic_bool engaged; /* there has been a link or an operation, so progress has work */
+    atomic_uint burst;   /* rises with each progress call; see message/send.h */
     bool draining;
     unsigned turns;
 
@@ -52,6 +51,7 @@ struct fab_transport {
 
     struct fab_domain *domains[FAB_DOMAINS_MAX]; /* NULL where there is none */
     struct fab_domain *busiest;                  /* had the latest completion */
+    unsigned linked_domains;                     /* a bit for each that has a link */
     struct fab_counters counters;
     struct fab_ticker ticker;
     struct fab_rest rest;
@@ -71,18 +71,14 @@ struct fab_transport {
     struct fab_settings settings;
 };
 
-void fab_lock_contended(struct fab_transport *transport);
-
 static inline void fab_lock(struct fab_transport *transport)
 {
-    if (FAB_UNLIKELY(pthread_mutex_trylock(&transport->lock) != 0)) {
-        fab_lock_contended(transport);
-    }
+    fab_mutex_lock(&transport->lock);
 }
 
 static inline void fab_unlock(struct fab_transport *transport)
 {
-    pthread_mutex_unlock(&transport->lock);
+    fab_mutex_unlock(&transport->lock);
 }
 
 static inline void fab_engage(struct fab_transport *transport)

@@ -78,13 +78,13 @@ void fab_describe_failure(struct fab_peer *peer, struct fab_text *text)
 
 static int submit_send(struct fab_peer *peer, struct fab_op *op)
 {
-    size_t length = op->message.header_length + op->message.payload_length;
-
-    return FAB_LIKELY(length <= FAB_MESSAGE_MAX) ? fab_send_op(peer, op) : -FI_EMSGSIZE;
+    return FAB_LIKELY(fab_message_length(&op->message) <= FAB_MESSAGE_MAX) ? fab_send_op(peer, op)
+                                                                           : -FI_EMSGSIZE;
 }
 
 /* Programs take it for granted that a message to self is there at once, as with btl/self. */
-static int send_to_self(struct fab_transport *transport, const struct fab_message *message)
+FAB_OUT_OF_LINE static int send_to_self(struct fab_transport *transport,
+                                        const struct fab_message *message)
 {
     fab_lock(transport);
     fab_count(&transport->counters, FAB_PATH_SELF, FAB_IMMEDIATE, message->header_length);
@@ -142,7 +142,8 @@ int fab_submit(struct fab_peer *peer, struct fab_op *op)
 
 bool fab_may_send_now(const struct fab_peer *peer, bool may_hold)
 {
-    return !(may_hold && fab_in_burst(peer)) && peer != peer->transport->self;
+    return (!may_hold || !fab_in_burst(peer) || fab_burst_takes_riders(peer))
+           && peer != peer->transport->self;
 }
 
 bool fab_send_now(struct fab_peer *peer, const struct fab_message *message)

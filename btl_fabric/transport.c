@@ -51,7 +51,6 @@ int fab_open(const struct fab_settings *settings, const struct fab_host *host,
     }
     created->settings = *settings;
     created->host = *host;
-    pthread_mutex_init(&created->lock, NULL);
     FAB_POKE(created->burst, 1);
     fab_list_init(&created->busy_peers);
     fab_list_init(&created->owed_peers);
@@ -128,7 +127,6 @@ void fab_close(struct fab_transport *transport)
     fab_links_free(transport);
     free_peers(transport);
     fab_pool_destroy(&transport->pool);
-    pthread_mutex_destroy(&transport->lock);
     free(transport->delivery.taken.spare_assembly);
     free(transport->record);
     free(transport);

@@ -137,6 +137,11 @@ struct fab_message {
     size_t payload_length;
 };
 
+static inline size_t fab_message_length(const struct fab_message *message)
+{
+    return message->header_length + message->payload_length;
+}
+
 struct fab_access {
     void *local; /* for an atomic, where the old value goes; may be NULL */
     const struct fab_region *local_region; /* may be NULL */
@@ -184,10 +189,10 @@ enum {
  */
 int fab_submit(struct fab_peer *peer, struct fab_op *op);
 
-/* A cheap guess, without the lock: false where fab_send_now would decline to start a batch. */
+/* A cheap guess, without the lock: false where fab_send_now would decline for a batch's sake. */
 bool fab_may_send_now(const struct fab_peer *peer, bool may_hold);
 
-/* Sends at once, with no completion, or else does nothing and returns false. */
+/* Takes the message, with no completion to follow, or else does nothing and returns false. */
 bool fab_send_now(struct fab_peer *peer, const struct fab_message *message);
 
 #endif

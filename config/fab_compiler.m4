@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
-# The compiler's warnings and sanitizers.
+# The compiler's warnings, sanitizers and link-time optimization.
 
 # Sets WARNING_CFLAGS. A newer compiler's warning should stop a developer, but not a user.
 AC_DEFUN([FAB_WARNINGS], [
@@ -30,4 +30,12 @@ AC_DEFUN([FAB_SANITIZER], [
 Install its sanitizer libraries, or leave out --enable-sanitizer.])])])
     AC_SUBST([SANITIZER])
     AC_SUBST([SANITIZER_CFLAGS])
+])
+
+# Sets LTO_CFLAGS where the toolchain can. A sanitizer's reports are clearer without.
+AC_DEFUN([FAB_LTO], [
+    AS_IF([test "$SANITIZER" = no], [
+        LTO_CFLAGS="-flto=auto -fno-plt"
+        FAB_TRY_LINK([LTO], [link-time optimization], [], [], [LTO_CFLAGS=])])
+    AC_SUBST([LTO_CFLAGS])
 ])

@@ -3,7 +3,8 @@
 
 component_LTLIBRARIES += mca/mca_btl_fabric.la
 
-mca_mca_btl_fabric_la_SOURCES = \
+# The transport is compiled again, to be optimized together with its caller.
+mca_mca_btl_fabric_la_SOURCES = $(btl_fabric_libtransport_la_SOURCES) \
     mca/btl_fabric.h \
     mca/compat.h \
     mca/component.c \
@@ -22,11 +23,10 @@ mca_mca_btl_fabric_la_SHORTNAME = fabric
 
 # OPAL's inline free lists swap 16 bytes at once.
 WIDE_ATOMICS_x86_64 = -mcx16
-mca_mca_btl_fabric_la_CFLAGS = $(AM_CFLAGS) $(OPAL_CFLAGS) $(LIBFABRIC_CFLAGS) \
-    $(WIDE_ATOMICS_$(host_cpu)) -fvisibility=hidden
-mca_mca_btl_fabric_la_LIBADD = btl_fabric/libtransport.la $(OPAL_LIBS)
+mca_mca_btl_fabric_la_CFLAGS = $(AM_CFLAGS) $(LIBFABRIC_CFLAGS) $(HWLOC_CFLAGS) $(OPAL_CFLAGS) \
+    $(LTO_CFLAGS) $(WIDE_ATOMICS_$(host_cpu)) -fvisibility=hidden
+mca_mca_btl_fabric_la_LIBADD = $(LIBFABRIC_LIBS) $(HWLOC_LIBS) $(OPAL_LIBS)
 
 # now: a function that the host lacks fails the load, and not the running job.
 # nodelete: the count of MPI sessions outlives each of them.
-mca_mca_btl_fabric_la_LDFLAGS = -module -avoid-version -shared -Wl,-z,now -Wl,-z,nodelete \
-    -export-symbols-regex '^mca_btl_fabric_component$$'
+mca_mca_btl_fabric_la_LDFLAGS = -module -avoid-version -shared -Wl,-z,now -Wl,-z,nodelete

@@ -60,6 +60,7 @@ void mca_btl_fabric_run_in_background(bool running);
 
 void mca_btl_fabric_register_params(void);
 bool mca_btl_fabric_read_params(struct fab_text *error);
+void mca_btl_fabric_choose_eager_limit(bool only_shm, bool only_sockets);
 bool mca_btl_fabric_param_is_default(const char *name);
 /* The storage of one of Open MPI's own variables, or NULL if it has no such variable. */
 const void *mca_btl_fabric_host_param(const char *full_name);

@@ -17,11 +17,6 @@ enum {
     HARDWARE_EXCLUSIVITY = 2 * MCA_BTL_EXCLUSIVITY_DEFAULT
 };
 
-/* Above this, one read between processes beats shm's small packets. */
-enum {
-    ONE_HOST_EAGER_LIMIT = 24 * 1024
-};
-
 struct mca_btl_fabric_module mca_btl_fabric;
 
 void mca_btl_fabric_run_in_background(bool running)
@@ -153,11 +148,18 @@ static bool job_is_on_one_host(void)
     return compat_job_size() == mca_btl_fabric.host.local_size;
 }
 
+static bool host_has_shared_memory(void)
+{
+    if (mca_btl_fabric.requested) {
+        return is_listed("sm", false) || is_listed("vader", false);
+    }
+    return !is_listed("sm", true) && !is_listed("vader", true);
+}
+
 /* libfabric takes some tenths of a second to start, which such a job would pay for nothing. */
 static bool is_needless(void)
 {
-    return !mca_btl_fabric.requested && job_is_on_one_host() && !is_listed("sm", true)
-           && !is_listed("vader", true);
+    return !mca_btl_fabric.requested && job_is_on_one_host() && host_has_shared_memory();
 }
 
 static void describe_host(void)
@@ -223,14 +225,14 @@ static void open_module(void)
 {
     struct fab_properties properties = fab_properties(mca_btl_fabric.transport);
     mca_btl_base_module_t *btl = &mca_btl_fabric.super;
+    bool uses_shm = properties.shm_file != NULL && mca_btl_fabric.host.local_size > 1
+                    && !host_has_shared_memory();
 
     if (properties.hardware && mca_btl_fabric_param_is_default("exclusivity")) {
         btl->btl_exclusivity = HARDWARE_EXCLUSIVITY;
     }
-    if (properties.shm_file != NULL && job_is_on_one_host()
-        && mca_btl_fabric_param_is_default("eager_limit")) {
-        btl->btl_eager_limit = ONE_HOST_EAGER_LIMIT;
-    }
+    mca_btl_fabric_choose_eager_limit(uses_shm && job_is_on_one_host(),
+                                      !uses_shm && !properties.hardware && !job_is_on_one_host());
     btl->btl_put_local_registration_threshold = properties.unregistered_limit;
     btl->btl_get_local_registration_threshold = properties.unregistered_limit;
 

@@ -57,7 +57,7 @@ void mca_btl_fabric_error(const char *topic, const char *format, ...)
     va_end(arguments);
 }
 
-void mca_btl_fabric_warning(const char *topic, const char *format, ...)
+FAB_COLD void mca_btl_fabric_warning(const char *topic, const char *format, ...)
 {
     va_list arguments;
 

@@ -6,7 +6,12 @@
 #include "opal/mca/btl/base/base.h"
 
 enum {
-    FRAGMENT_DEFAULT = 64 * 1024 + 128,  /* 64 KiB of MPI data, and ob1's longest header */
+    HEADER_MOST = 128, /* of ob1's */
+    FRAGMENT_DEFAULT = 64 * 1024 + HEADER_MOST,
+    /* On a socket, two copies of this much cost less than a rendezvous. */
+    SOCKET_EAGER_LIMIT = 128 * 1024 + HEADER_MOST,
+    /* Above this, one read between processes beats shm's small packets. */
+    ONE_HOST_EAGER_LIMIT = 8 * 1024 + HEADER_MOST,
     LATER_FRAGMENT_DEFAULT = 126 * 1024, /* just within two TCP segments, with offload */
     FRAGMENT_LEAST = 256,
     SOFTWARE_EXCLUSIVITY = 512, /* above btl/tcp, and below any BTL for a NIC */
@@ -94,6 +99,14 @@ bool mca_btl_fabric_read_params(struct fab_text *error)
                          error)
            && check_size("rdma_pipeline_frag_size", btl->btl_rdma_pipeline_frag_size, 1, SIZE_MAX,
                          error);
+}
+
+/* ob1 has one limit for all of a BTL's peers, so it moves only where they are all of one kind. */
+void mca_btl_fabric_choose_eager_limit(bool only_shm, bool only_sockets)
+{
+    if ((only_shm || only_sockets) && mca_btl_fabric_param_is_default("eager_limit")) {
+        mca_btl_fabric.super.btl_eager_limit = only_shm ? ONE_HOST_EAGER_LIMIT : SOCKET_EAGER_LIMIT;
+    }
 }
 
 bool mca_btl_fabric_param_is_default(const char *name)

@@ -144,7 +144,7 @@ int mca_btl_fabric_free(mca_btl_base_module_t *btl, mca_btl_base_descriptor_t *d
     return OPAL_SUCCESS;
 }
 
-__attribute__((noinline)) static mca_btl_base_descriptor_t *
+FAB_OUT_OF_LINE static mca_btl_base_descriptor_t *
 prepare_packed(opal_convertor_t *convertor, size_t reserve, size_t *size, uint32_t flags)
 {
     struct fragment *fragment = acquire(fab_min(reserve + *size, large_capacity), flags);
@@ -189,8 +189,8 @@ mca_btl_base_descriptor_t *mca_btl_fabric_prepare_src(mca_btl_base_module_t *btl
     return &fragment->super;
 }
 
-int mca_btl_fabric_send(mca_btl_base_module_t *btl, mca_btl_fabric_endpoint_t *endpoint,
-                        mca_btl_base_descriptor_t *descriptor, mca_btl_base_tag_t tag)
+FAB_FLAT int mca_btl_fabric_send(mca_btl_base_module_t *btl, mca_btl_fabric_endpoint_t *endpoint,
+                                 mca_btl_base_descriptor_t *descriptor, mca_btl_base_tag_t tag)
 {
     struct fragment *fragment = (struct fragment *) descriptor;
     int status;
@@ -238,10 +238,10 @@ static inline bool send_now(struct fab_peer *peer, opal_convertor_t *convertor, 
     return fab_send_now(peer, &message);
 }
 
-int mca_btl_fabric_sendi(mca_btl_base_module_t *btl, mca_btl_fabric_endpoint_t *endpoint,
-                         opal_convertor_t *convertor, void *header, size_t header_size,
-                         size_t payload_size, uint8_t order, uint32_t flags, mca_btl_base_tag_t tag,
-                         mca_btl_base_descriptor_t **descriptor)
+FAB_FLAT int mca_btl_fabric_sendi(mca_btl_base_module_t *btl, mca_btl_fabric_endpoint_t *endpoint,
+                                  opal_convertor_t *convertor, void *header, size_t header_size,
+                                  size_t payload_size, uint8_t order, uint32_t flags,
+                                  mca_btl_base_tag_t tag, mca_btl_base_descriptor_t **descriptor)
 {
     struct fab_peer *peer = mca_btl_fabric_peer(endpoint);
 

@@ -9,6 +9,7 @@
 
 #include "btl_fabric/link/handshake.h"
 #include "btl_fabric/progress/poll.h"
+#include "btl_fabric/provider/sockets.h"
 
 enum {
     EVENTS_PER_POLL = 64,
@@ -40,6 +41,7 @@ static int open_endpoint(struct fab_link *link, struct fi_info *info)
 int fab_connected_call(struct fab_link *link, const void *address, size_t length)
 {
     struct fi_info *info = fi_dupinfo(link->rail->nic.info);
+    int descriptor = fab_next_descriptor();
     int status = -FI_ENOMEM;
 
     if (info == NULL) {
@@ -52,6 +54,9 @@ int fab_connected_call(struct fab_link *link, const void *address, size_t length
     if (info->dest_addr != NULL) {
         memcpy(info->dest_addr, address, length);
         status = open_endpoint(link, info);
+    }
+    if (status == 0 && !link->domain->transport->settings.system_congestion) {
+        fab_avoid_pacing(&link->endpoint->fid, descriptor);
     }
     if (status == 0) {
         status = fi_connect(link->endpoint, info->dest_addr, &link->hello, sizeof(link->hello));

@@ -118,7 +118,8 @@ static void answer_call(struct fab_rail *rail, const struct fab_wire_hello *call
     }
 }
 
-void fab_connectionless_hear(struct fab_domain *domain, const uint8_t *packet, size_t length)
+FAB_COLD void fab_connectionless_hear(struct fab_domain *domain, const uint8_t *packet,
+                                      size_t length)
 {
     const struct greeting *greeting = (const void *) packet;
     struct fab_link *link;

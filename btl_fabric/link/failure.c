@@ -43,7 +43,7 @@ static const struct {
                           "Use less memory, or fewer ranks on the host"},
 };
 
-void fab_peer_fail(struct fab_peer *peer, enum fab_cause cause, int error)
+FAB_COLD void fab_peer_fail(struct fab_peer *peer, enum fab_cause cause, int error)
 {
     struct fab_failure *failure = &peer->failure;
 

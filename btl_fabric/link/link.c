@@ -33,6 +33,7 @@ struct fab_link *fab_link_create(struct fab_rail *rail, struct fab_peer *peer,
     }
     fab_list_append(&transport->opening_links, &link->on_transport);
     domain->link_count++;
+    transport->linked_domains |= 1U << domain->index;
     fab_engage(transport);
     fab_ticker_hurry(&transport->ticker);
     return link;
@@ -49,7 +50,7 @@ void fab_link_up(struct fab_link *link)
     fab_peer_link_up(link->peer, link);
 }
 
-void fab_link_break(struct fab_link *link, int error)
+FAB_COLD void fab_link_break(struct fab_link *link, int error)
 {
     if (link->state == FAB_LINK_CLOSED || link->error != 0) {
         return;
@@ -63,7 +64,7 @@ void fab_link_break(struct fab_link *link, int error)
     }
 }
 
-void fab_link_post_failed(struct fab_link *link, int status)
+FAB_COLD void fab_link_post_failed(struct fab_link *link, int status)
 {
     if (status == -FI_EAGAIN || status == -FI_ENOMEM) {
         fab_count_event(link->domain->transport, FAB_POST_RETRIES);
@@ -125,7 +126,9 @@ static void free_link(struct fab_link *link)
     if (link->address != NULL) {
         fab_address_release(link->address);
     }
-    link->domain->link_count--;
+    if (--link->domain->link_count == 0) {
+        link->domain->transport->linked_domains &= ~(1U << link->domain->index);
+    }
     fab_list_remove(&link->on_transport);
     free(link);
 }
@@ -141,7 +144,7 @@ static void close_endpoint(struct fab_link *link)
     reclaim_posts(link);
 }
 
-void fab_links_reap(struct fab_transport *transport)
+FAB_COLD void fab_links_reap(struct fab_transport *transport)
 {
     FAB_LIST_EACH (entry, &transport->closed_links) {
         struct fab_link *link = FAB_CONTAINER(entry, struct fab_link, on_transport);

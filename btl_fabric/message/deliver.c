@@ -8,7 +8,7 @@
 #include "btl_fabric/link/peer.h"
 #include "btl_fabric/log.h"
 
-void fab_op_finish(struct fab_transport *transport, struct fab_op *op, int status)
+FAB_OUT_OF_LINE void fab_op_finish(struct fab_transport *transport, struct fab_op *op, int status)
 {
     if (op->kind >= FAB_OP_REPLY) {
         op->complete(op, status);
@@ -25,7 +25,7 @@ void fab_deliver_failure(struct fab_peer *peer)
 
 /* These run without the lock. */
 
-static void fail_sender(struct fab_peer *peer, enum fab_cause cause)
+FAB_COLD static void fail_sender(struct fab_peer *peer, enum fab_cause cause)
 {
     fab_lock(peer->transport);
     fab_peer_fail(peer, cause, 0);
@@ -64,7 +64,8 @@ static void free_assembly(struct fab_delivery *delivery, struct fab_assembly ass
     }
 }
 
-static void assemble(struct fab_peer *peer, enum fab_path path, const struct fab_frame *frame)
+FAB_OUT_OF_LINE static void assemble(struct fab_peer *peer, enum fab_path path,
+                                     const struct fab_frame *frame)
 {
     struct fab_delivery *delivery = &peer->transport->delivery;
     struct fab_assembly *assembly = &peer->inbox.assembly;
@@ -182,11 +183,16 @@ int fab_dispatch(struct fab_transport *transport)
     struct fab_queue spent = {0};
     int count;
 
-    if (delivery->depth > 0 && !pthread_equal(delivery->dispatcher, self)) {
-        return 0;
+    if (FAB_UNLIKELY(!pthread_equal(delivery->dispatcher, self))) {
+        if (delivery->depth > 0) {
+            return 0;
+        }
+        delivery->dispatcher = self;
+        if (!transport->settings.progress_thread) {
+            fab_ticker_jostle(&transport->ticker);
+        }
     }
     delivery->depth++;
-    delivery->dispatcher = self;
     fab_queue_splice(&delivery->taken.packets, &delivery->packets);
     fab_queue_splice(&delivery->taken.finished, &delivery->finished);
     fab_queue_splice(&delivery->taken.failures, &delivery->failures);

@@ -6,11 +6,9 @@
 
 #include "btl_fabric/link/peer.h"
 
+/* A tiny packet still takes one of the receiver's buffers. */
 enum {
-    /* A tiny packet still takes one of the receiver's buffers. */
-    LEAST_CHARGE = 2048,
-    /* One TCP segment, with offload. The receiver starts on it while we pack the next. */
-    BATCH_LIMIT = 62 * 1024,
+    LEAST_CHARGE = 2048
 };
 
 static struct fab_packet *packet_at(struct fab_node *node)
@@ -51,12 +49,12 @@ static struct fab_packet *take_packet(struct fab_peer *peer, size_t length)
     return packet;
 }
 
-static bool grow(struct fab_peer *peer, size_t length)
+FAB_OUT_OF_LINE static bool grow(struct fab_peer *peer, size_t length)
 {
     struct fab_packet *small = peer->outbox.open;
     struct fab_packet *large;
 
-    if (length > fab_min(peer->packet_limit, BATCH_LIMIT)) {
+    if (length > fab_min(peer->packet_limit, FAB_BATCH_LIMIT)) {
         return false;
     }
     large = take_packet(peer, length);
@@ -65,7 +63,7 @@ static bool grow(struct fab_peer *peer, size_t length)
     }
     memcpy(large->bytes, small->bytes, small->length);
     large->length = small->length;
-    large->limit = (uint32_t) fab_min(large->limit, BATCH_LIMIT);
+    large->limit = (uint32_t) fab_min(large->limit, FAB_BATCH_LIMIT);
     large->flags = small->flags;
     fab_queue_splice(&large->done_on_ack, &small->done_on_ack);
     fab_pool_give(&peer->transport->pool, small);
@@ -103,8 +101,8 @@ bool fab_outbox_make_room(struct fab_peer *peer, size_t body_length, bool batchi
     if (FAB_UNLIKELY(outbox->open == NULL)) {
         return false;
     }
-    if (length <= BATCH_LIMIT / 2) {
-        outbox->open->limit = (uint32_t) fab_min(outbox->open->limit, BATCH_LIMIT);
+    if (length <= FAB_BATCH_LIMIT / 2) {
+        outbox->open->limit = (uint32_t) fab_min(outbox->open->limit, FAB_BATCH_LIMIT);
     }
     return true;
 }
@@ -370,5 +368,6 @@ bool fab_outbox_holds_no_data(const struct fab_outbox *outbox)
             return false;
         }
     }
-    return fab_queue_empty(&outbox->backlog) && fab_queue_empty(&outbox->held);
+    return fab_queue_empty(&outbox->backlog)
+           && (outbox->open == NULL || (outbox->open->flags & FAB_PACKET_MESSAGES) == 0);
 }

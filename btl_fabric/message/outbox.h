@@ -9,11 +9,16 @@
 #include "btl_fabric/link/link.h"
 #include "btl_fabric/wire/frame.h"
 
+/* One TCP segment, with offload. The receiver starts on it while we pack the next. */
+enum {
+    FAB_BATCH_LIMIT = 62 * 1024
+};
+
 struct fab_outbox {
     struct fab_packet *open;
-    struct fab_queue held; /* operations that complete when the open packet is sealed */
-    atomic_uint burst;     /* the transport's, at the latest packet */
-    unsigned burst_length; /* messages held in it */
+    struct fab_queue held;    /* operations that complete when the open packet is sealed */
+    atomic_uint burst;        /* the transport's, at the latest packet */
+    atomic_uint burst_length; /* messages held in it */
     atomic_bool expects_burst;
     bool closed; /* by a goodbye from either end */
     bool said_goodbye;

@@ -17,11 +17,6 @@ static size_t body_limit(const struct fab_peer *peer)
     return peer->packet_limit - FAB_FRAME_OVERHEAD;
 }
 
-static size_t length_of(const struct fab_message *message)
-{
-    return message->header_length + message->payload_length;
-}
-
 static void copy_range(uint8_t *to, const struct fab_message *message, size_t offset, size_t length)
 {
     if (offset < message->header_length) {
@@ -40,7 +35,7 @@ static void copy_range(uint8_t *to, const struct fab_message *message, size_t of
 static bool pack_pieces(struct fab_peer *peer, struct fab_op *op)
 {
     const struct fab_message *message = &op->message;
-    size_t total = length_of(message);
+    size_t total = fab_message_length(message);
 
     while (op->started < total) {
         size_t length =
@@ -74,7 +69,7 @@ static bool pack_borrowed(struct fab_peer *peer, const struct fab_message *messa
     }
     memcpy(body, message->header, message->header_length);
     frame = (struct fab_wire_frame *) (void *) body - 1;
-    frame->length = (uint32_t) length_of(message);
+    frame->length = (uint32_t) fab_message_length(message);
     peer->outbox.open->parts[1] =
         (struct iovec){.iov_base = message->payload, .iov_len = message->payload_length};
     return true;
@@ -82,7 +77,7 @@ static bool pack_borrowed(struct fab_peer *peer, const struct fab_message *messa
 
 static bool pack_send(struct fab_peer *peer, struct fab_op *op, bool batching)
 {
-    if (op->started > 0 || length_of(&op->message) > body_limit(peer)) {
+    if (op->started > 0 || fab_message_length(&op->message) > body_limit(peer)) {
         return pack_pieces(peer, op);
     }
     return fab_is_borrowed(peer, &op->message) ? pack_borrowed(peer, &op->message)
@@ -207,11 +202,12 @@ void fab_await_completion(struct fab_peer *peer, struct fab_op *op)
     } else if (op->kind == FAB_OP_REPLY) {
         fab_op_finish(transport, op, 0);
     } else if (outbox->open != NULL && outbox->open->parts[1].iov_len > 0) {
-        fab_count(&transport->counters, peer->path, FAB_ZERO_COPY, length_of(&op->message));
+        fab_count(&transport->counters, peer->path, FAB_ZERO_COPY,
+                  fab_message_length(&op->message));
         await_ack(outbox->open, op);
         fab_outbox_seal(peer);
     } else {
-        fab_count(&transport->counters, peer->path, FAB_BATCHED, length_of(&op->message));
+        fab_count(&transport->counters, peer->path, FAB_BATCHED, fab_message_length(&op->message));
         fab_op_finish(transport, op, 0);
     }
 }

@@ -48,8 +48,7 @@ static inline bool fab_is_borrowed(const struct fab_peer *peer, const struct fab
 static inline bool fab_is_copied_whole(const struct fab_peer *peer,
                                        const struct fab_message *message)
 {
-    return message->header_length + message->payload_length + FAB_FRAME_OVERHEAD
-               <= peer->packet_limit
+    return fab_message_length(message) + FAB_FRAME_OVERHEAD <= peer->packet_limit
            && !fab_is_borrowed(peer, message);
 }
 
@@ -57,8 +56,8 @@ static inline bool fab_is_copied_whole(const struct fab_peer *peer,
 static inline bool fab_pack_message(struct fab_peer *peer, const struct fab_message *message,
                                     bool batching)
 {
-    uint8_t *body = fab_add_frame(peer, FAB_FRAME_MESSAGE, message->tag,
-                                  message->header_length + message->payload_length, batching);
+    uint8_t *body =
+        fab_add_frame(peer, FAB_FRAME_MESSAGE, message->tag, fab_message_length(message), batching);
 
     if (FAB_UNLIKELY(body == NULL)) {
         return false;

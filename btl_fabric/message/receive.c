@@ -25,7 +25,7 @@ static struct fab_buffer *buffer_at(struct fab_node *node)
 }
 
 /* Frees the provider's buffer for more. NULL for want of memory, which fails the peer. */
-static struct fab_buffer *move_to_heap(struct fab_buffer *buffer)
+FAB_OUT_OF_LINE static struct fab_buffer *move_to_heap(struct fab_buffer *buffer)
 {
     struct fab_buffer *copy = malloc(sizeof(*copy) + buffer->length);
 
@@ -56,7 +56,7 @@ static void retire_link(struct fab_peer *peer, const struct fab_wire_link *name)
     }
 }
 
-static void serve_requests(struct fab_buffer *buffer)
+FAB_OUT_OF_LINE static void serve_requests(struct fab_buffer *buffer)
 {
     struct fab_frame_reader reader = fab_frames_of(buffer->bytes, buffer->length);
     struct fab_peer *peer = buffer->peer;
@@ -132,7 +132,7 @@ static void take_in_order(struct fab_buffer *buffer)
     fab_list_ensure(&peer->transport->owed_peers, &peer->on_owed);
 }
 
-static void keep_early(struct fab_buffer *buffer)
+FAB_COLD static void keep_early(struct fab_buffer *buffer)
 {
     struct fab_inbox *inbox = &buffer->peer->inbox;
     uint32_t sequence = header_of(buffer)->sequence;

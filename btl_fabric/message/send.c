@@ -6,10 +6,6 @@
 
 #include "btl_fabric/message/pack.h"
 
-enum {
-    LONG_BURST = 8
-};
-
 static bool way_is_clear(const struct fab_peer *peer)
 {
     const struct fab_outbox *outbox = &peer->outbox;
@@ -34,6 +30,12 @@ static void hold(struct fab_peer *peer)
     }
 }
 
+static void hold_in_burst(struct fab_peer *peer)
+{
+    FAB_POKE(peer->outbox.burst_length, FAB_PEEK(peer->outbox.burst_length) + 1);
+    hold(peer);
+}
+
 /*
  * What callbacks send leaves before their progress call returns, so all of it can be held. A
  * message that fills half a packet has nothing to gain.
@@ -52,7 +54,7 @@ void fab_send_later(struct fab_peer *peer, struct fab_op *op)
     }
 }
 
-static int send_slowly(struct fab_peer *peer, struct fab_op *op)
+FAB_OUT_OF_LINE static int send_slowly(struct fab_peer *peer, struct fab_op *op)
 {
     bool first = way_is_clear(peer);
 
@@ -65,24 +67,36 @@ static int send_slowly(struct fab_peer *peer, struct fab_op *op)
     return FAB_PENDING;
 }
 
+/* False where the message does not go into one packet now. */
+static inline bool copy_message(struct fab_peer *peer, const struct fab_message *message, bool held)
+{
+    if (FAB_UNLIKELY(!way_is_clear(peer) || !fab_is_copied_whole(peer, message)
+                     || !fab_pack_message(peer, message, held))) {
+        return false;
+    }
+    if (held) {
+        hold_in_burst(peer);
+    } else {
+        seal_and_start_burst(peer);
+    }
+    fab_count(&peer->transport->counters, peer->path, held ? FAB_BATCHED : FAB_IMMEDIATE,
+              fab_message_length(message));
+    return true;
+}
+
 static int send_message(struct fab_peer *peer, struct fab_op *op)
 {
     const struct fab_message *message = &op->message;
-    size_t length = message->header_length + message->payload_length;
-    bool held = should_hold(peer, message->may_hold, length);
+    bool held = should_hold(peer, message->may_hold, fab_message_length(message));
+    bool done = !held || fab_burst_takes_riders(peer);
 
-    if (FAB_UNLIKELY(!way_is_clear(peer) || !fab_is_copied_whole(peer, message)
-                     || !fab_pack_message(peer, message, held))) {
+    if (!copy_message(peer, message, held)) {
         return send_slowly(peer, op);
     }
-    fab_count(&peer->transport->counters, peer->path, held ? FAB_BATCHED : FAB_IMMEDIATE, length);
-    if (!held) {
-        seal_and_start_burst(peer);
+    if (done) {
         return FAB_DONE;
     }
     fab_queue_push(&peer->outbox.held, &op->node);
-    peer->outbox.burst_length++;
-    hold(peer);
     return FAB_PENDING;
 }
 
@@ -96,8 +110,7 @@ static int send_access(struct fab_peer *peer, struct fab_op *op)
     }
     fab_await_completion(peer, op);
     if (held) {
-        peer->outbox.burst_length++;
-        hold(peer);
+        hold_in_burst(peer);
     } else {
         seal_and_start_burst(peer);
     }
@@ -111,17 +124,10 @@ int fab_send_op(struct fab_peer *peer, struct fab_op *op)
 
 bool fab_send_message_now(struct fab_peer *peer, const struct fab_message *message)
 {
-    size_t length = message->header_length + message->payload_length;
+    bool held = should_hold(peer, message->may_hold, fab_message_length(message));
 
-    if (!way_is_clear(peer) || peer->outbox.unposted != NULL
-        || length > peer->packet_limit - FAB_FRAME_OVERHEAD
-        || should_hold(peer, message->may_hold, length)
-        || !fab_pack_message(peer, message, false)) {
-        return false;
-    }
-    fab_count(&peer->transport->counters, peer->path, FAB_IMMEDIATE, length);
-    seal_and_start_burst(peer);
-    return true;
+    return peer->outbox.unposted == NULL && (!held || fab_burst_takes_riders(peer))
+           && copy_message(peer, message, held);
 }
 
 /* The transport's own operations */
@@ -229,15 +235,14 @@ void fab_send_queued(struct fab_peer *peer)
 {
     struct fab_outbox *outbox = &peer->outbox;
 
-    if (outbox->burst_length > 0) {
-        FAB_POKE(outbox->expects_burst, outbox->burst_length >= LONG_BURST);
-        outbox->burst_length = 0;
+    if (FAB_PEEK(outbox->burst_length) > 0) {
+        FAB_POKE(outbox->expects_burst, FAB_PEEK(outbox->burst_length) >= FAB_LONG_BURST);
+        FAB_POKE(outbox->burst_length, 0);
     }
     if (FAB_UNLIKELY(outbox->unposted != NULL) && !fab_outbox_post(peer)) {
         return;
     }
-    /* An acknowledgement or a reply wakes the peer, but another peer's return of a packet cannot.
-     */
+    /* An acknowledgement or a reply wakes the peer, but a packet that another returns cannot. */
     if (!pack_all(peer) && !outbox->stalled && outbox->awaiting_count < FAB_AWAITING_MAX) {
         fab_peer_wake(peer);
     }

@@ -6,15 +6,19 @@
  * leaves at once, so a lone message waits for nothing. The others are held in the open packet,
  * which leaves when it is full, at the next progress call, or at the next tick. After a long burst
  * that the host waited for, another is expected, and its first message is held too.
+ *
+ * A held message completes when it leaves, so that a host that waits for it calls progress. The
+ * rest of a long burst are riders: they complete at once, and leave by the same call.
  */
 #ifndef FAB_SEND_H
 #define FAB_SEND_H
 
 #include "btl_fabric/link/peer.h"
 
-/* More unanswered gets and atomics wait, so that a peer's queue of replies has a bound. */
 enum {
-    FAB_AWAITING_MAX = 256
+    FAB_LONG_BURST = 8,
+    /* More unanswered gets and atomics wait, so that a peer's queue of replies has a bound. */
+    FAB_AWAITING_MAX = 256,
 };
 
 /* As fab_submit, for an operation that travels in frames. */
@@ -37,6 +41,12 @@ static inline bool fab_in_burst(const struct fab_peer *peer)
     return (FAB_PEEK(peer->outbox.burst) == FAB_PEEK(peer->transport->burst)
             || FAB_PEEK(peer->outbox.expects_burst))
            && peer->transport->settings.batch;
+}
+
+static inline bool fab_burst_takes_riders(const struct fab_peer *peer)
+{
+    return FAB_PEEK(peer->outbox.burst_length)
+           >= (FAB_PEEK(peer->outbox.expects_burst) ? 1 : FAB_LONG_BURST);
 }
 
 #endif

@@ -59,7 +59,7 @@ static void fail_post(struct fab_post *post, int error)
     fab_post_finish(post, false);
 }
 
-static int read_error(struct fab_domain *domain)
+FAB_COLD static int read_error(struct fab_domain *domain)
 {
     struct fi_cq_err_entry entry = {0};
     struct fab_post *post;

@@ -18,14 +18,7 @@ enum {
     CALLBACK_ROUNDS = 2
 };
 
-void fab_lock_contended(struct fab_transport *transport)
-{
-    atomic_fetch_add_explicit(&transport->contenders, 1, memory_order_relaxed);
-    pthread_mutex_lock(&transport->lock);
-    atomic_fetch_sub_explicit(&transport->contenders, 1, memory_order_relaxed);
-}
-
-static void service_each(struct fab_transport *transport)
+FAB_OUT_OF_LINE static void service_each(struct fab_transport *transport)
 {
     struct fab_list peers;
 
@@ -56,7 +49,7 @@ static bool is_due(struct fab_domain *domain)
     const struct fab_domain *busiest = domain->transport->busiest;
     fab_time now;
 
-    if (domain == busiest || domain->traits->shared_memory || domain->traits->hardware
+    if (FAB_LIKELY(domain == busiest) || domain->traits->shared_memory || domain->traits->hardware
         || busiest == NULL || busiest->link_count == 0) {
         return true;
     }
@@ -70,13 +63,15 @@ static bool is_due(struct fab_domain *domain)
 
 static int poll_domains(struct fab_transport *transport, bool thorough)
 {
+    unsigned left =
+        FAB_UNLIKELY(thorough) ? (1U << FAB_DOMAINS_MAX) - 1 : transport->linked_domains;
     int events = 0;
 
-    for (size_t i = 0; i < FAB_DOMAINS_MAX; i++) {
-        struct fab_domain *domain = transport->domains[i];
+    for (; left != 0; left &= left - 1) {
+        struct fab_domain *domain = transport->domains[__builtin_ctz(left)];
         int count;
 
-        if (domain == NULL || !(thorough || (domain->link_count > 0 && is_due(domain)))) {
+        if (thorough ? domain == NULL : !is_due(domain)) {
             continue;
         }
         if (FAB_UNLIKELY(!fab_queue_empty(&domain->idle_buffers))) {
@@ -91,7 +86,7 @@ static int poll_domains(struct fab_transport *transport, bool thorough)
     return events;
 }
 
-static int poll_connections(struct fab_transport *transport)
+FAB_COLD static int poll_connections(struct fab_transport *transport)
 {
     int events = 0;
 
@@ -108,7 +103,7 @@ static int poll_connections(struct fab_transport *transport)
     return events;
 }
 
-static void keep_deadlines(struct fab_transport *transport)
+FAB_COLD static void keep_deadlines(struct fab_transport *transport)
 {
     fab_time now = fab_now();
 
@@ -163,24 +158,27 @@ int fab_run_callbacks(struct fab_transport *transport)
     return count;
 }
 
-int fab_progress(struct fab_transport *transport)
+FAB_FLAT int fab_progress(struct fab_transport *transport)
 {
+    bool adaptive = transport->settings.adaptive_wait;
     fab_time called_at;
     int events;
 
     if (!FAB_PEEK(transport->engaged)) {
         return 0;
     }
-    called_at = FAB_UNLIKELY(transport->settings.adaptive_wait) ? fab_now() : 0;
     /* A thread that wants to send would never win the lock from one that spins here. */
-    if (FAB_UNLIKELY(FAB_PEEK(transport->contenders) > 0)) {
+    if (FAB_UNLIKELY(fab_mutex_is_contended(&transport->lock))) {
         sched_yield();
     }
     fab_lock(transport);
+    called_at = FAB_UNLIKELY(adaptive) ? fab_rest_begin_call(&transport->rest) : 0;
     events = fab_turn(transport, fab_ticker_take_turn(&transport->ticker));
     events += fab_run_callbacks(transport);
-    if (FAB_UNLIKELY(called_at != 0)) {
-        fab_rest(transport, called_at, events);
+    if (FAB_UNLIKELY(adaptive) && events > 0) {
+        fab_rest_note_events(&transport->rest);
+    } else if (FAB_UNLIKELY(called_at != 0)) {
+        fab_rest(transport, called_at);
     }
     fab_unlock(transport);
     return events;

@@ -85,15 +85,10 @@ static void note_gap(struct fab_rest *rest, fab_time gap)
     rest->idleness -= gap < rest->idleness / GAP_PENALTY ? GAP_PENALTY * gap : rest->idleness;
 }
 
-void fab_rest(struct fab_transport *transport, fab_time called_at, int events)
+FAB_OUT_OF_LINE void fab_rest(struct fab_transport *transport, fab_time called_at)
 {
     struct fab_rest *rest = &transport->rest;
 
-    if (events > 0) {
-        rest->idleness = 0;
-        rest->step = 0;
-        return;
-    }
     note_gap(rest, called_at - rest->returned_at);
     if (rest->idleness >= SLEEP_AFTER && rest->quick_calls >= QUICK_CALLS_BEFORE_SLEEP) {
         rest->step = rest->step == 0 || fab_has_retries(transport) ? FIRST_STEP : 2 * rest->step;

@@ -3,6 +3,7 @@
 #include "btl_fabric/progress/ticker.h"
 
 #include <errno.h>
+#include <sched.h>
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
@@ -15,11 +16,23 @@
 #define FAST_TICK (900 * FAB_MICROSECOND)
 #define SLOW_TICK (10 * FAB_MILLISECOND)
 #define RETRY_TICK (100 * FAB_MICROSECOND)
+/*
+ * A thread that a callback wakes can preempt it, and then spins in Open MPI until the callback
+ * returns. Where the two share one core, a tick lets the scheduler switch back.
+ */
+#define CROWDED_TICK (120 * FAB_MICROSECOND)
 #define TIME_SLICE (100 * FAB_MICROSECOND)
 
 enum {
     FAST_TICKS = 10,
+    CROWDED_TICKS = 150,
     TURNS_PER_TICK = 8
+};
+
+struct tempo {
+    unsigned fast_ticks;    /* still to come */
+    unsigned crowded_ticks; /* likewise */
+    bool one_core;
 };
 
 /* Linux 6.12 and later let a thread with a short slice preempt a computing one when it wakes. */
@@ -40,6 +53,13 @@ static void ask_for_short_slices(void)
     }
 }
 
+static bool has_one_core(void)
+{
+    cpu_set_t cores;
+
+    return sched_getaffinity(0, sizeof(cores), &cores) == 0 && CPU_COUNT(&cores) == 1;
+}
+
 static void count_flushes(struct fab_transport *transport)
 {
     FAB_LIST_EACH (entry, &transport->busy_peers) {
@@ -47,9 +67,9 @@ static void count_flushes(struct fab_transport *transport)
 
         if (outbox->open != NULL) {
             fab_count_event(transport, FAB_TIMER_FLUSHES);
-            /* The host did not wait for this burst, so the next one's start should not wait either.
+            /* The host did not wait for this burst, so the next is not to be held from its start.
              */
-            outbox->burst_length = 1;
+            FAB_POKE(outbox->burst_length, 1);
         }
     }
 }
@@ -103,19 +123,26 @@ static void nap(struct fab_ticker *ticker, fab_time length)
 }
 
 /* Either fab_ticker_wake sees `slow`, or this sees `hurried`. */
-static fab_time choose_tick(struct fab_ticker *ticker, unsigned *fast_ticks)
+static fab_time choose_tick(struct fab_ticker *ticker, struct tempo *tempo)
 {
-    if (*fast_ticks == 0) {
+    if (tempo->fast_ticks == 0) {
         atomic_store(&ticker->slow, true);
     }
     if (atomic_exchange(&ticker->hurried, false)) {
         atomic_store(&ticker->slow, false);
-        *fast_ticks = FAST_TICKS;
+        tempo->fast_ticks = FAST_TICKS;
     }
-    if (*fast_ticks == 0) {
+    if (atomic_exchange(&ticker->jostled, false) && tempo->one_core) {
+        tempo->crowded_ticks = CROWDED_TICKS;
+    }
+    if (tempo->crowded_ticks > 0) {
+        tempo->crowded_ticks--;
+        return CROWDED_TICK;
+    }
+    if (tempo->fast_ticks == 0) {
         return SLOW_TICK;
     }
-    --*fast_ticks;
+    tempo->fast_ticks--;
     return FAST_TICK;
 }
 
@@ -131,11 +158,11 @@ static fab_time tick(struct fab_transport *transport, fab_time length)
     if (!host_is_away && !FAB_PEEK(ticker->holding)) {
         return background ? FAST_TICK : length;
     }
-    if (pthread_mutex_trylock(&transport->lock) != 0) {
+    if (!fab_mutex_try(&transport->lock)) {
         return FAB_PEEK(ticker->holding) ? RETRY_TICK : length;
     }
     worked = do_chores(transport);
-    if (fab_has_retries(transport) || (worked && has_posts(transport))) {
+    if (length > FAST_TICK && (fab_has_retries(transport) || (worked && has_posts(transport)))) {
         length = FAST_TICK;
     }
     if (ticker->runs_callbacks && host_is_away) {
@@ -149,12 +176,12 @@ static fab_time tick(struct fab_transport *transport, fab_time length)
 static void *run(void *argument)
 {
     struct fab_ticker *ticker = argument;
-    unsigned fast_ticks = FAST_TICKS;
+    struct tempo tempo = {.fast_ticks = FAST_TICKS, .one_core = has_one_core()};
 
     (void) prctl(PR_SET_NAME, "btl-fabric-tick");
     ask_for_short_slices();
     while (!atomic_load(&ticker->stopping)) {
-        fab_time length = tick(ticker->transport, choose_tick(ticker, &fast_ticks));
+        fab_time length = tick(ticker->transport, choose_tick(ticker, &tempo));
 
         if (length > 0) {
             nap(ticker, length);
@@ -171,7 +198,7 @@ static void end_sleep(struct fab_ticker *ticker)
     }
 }
 
-void fab_ticker_wake(struct fab_ticker *ticker)
+FAB_COLD void fab_ticker_wake(struct fab_ticker *ticker)
 {
     atomic_store(&ticker->hurried, true);
     if (atomic_exchange(&ticker->slow, false)) {

@@ -19,6 +19,7 @@ struct fab_ticker {
     atomic_bool holding; /* some packet is open */
     atomic_bool hurried; /* there has been a reason to tick fast since the last tick */
     atomic_bool slow;    /* it sleeps long, and has to be woken for that */
+    atomic_bool jostled; /* callbacks have moved from one of the host's threads to another */
     atomic_bool stopping;
     bool runs_callbacks; /* under the transport's lock, as is the next */
     bool in_callbacks;
@@ -46,6 +47,12 @@ static inline void fab_ticker_hurry(struct fab_ticker *ticker)
 static inline void fab_ticker_hold(struct fab_ticker *ticker)
 {
     atomic_store_explicit(&ticker->holding, true, memory_order_relaxed);
+    fab_ticker_hurry(ticker);
+}
+
+static inline void fab_ticker_jostle(struct fab_ticker *ticker)
+{
+    atomic_store_explicit(&ticker->jostled, true, memory_order_relaxed);
     fab_ticker_hurry(ticker);
 }
 

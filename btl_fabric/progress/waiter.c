@@ -341,7 +341,7 @@ int fab_waiter_arm(struct fab_waiter *waiter, void **ready, size_t capacity)
     return status != 0 ? status : report(waiter, ready, capacity);
 }
 
-void fab_waiter_wake(struct fab_waiter *waiter)
+FAB_COLD void fab_waiter_wake(struct fab_waiter *waiter)
 {
     if (!atomic_exchange(&waiter->wake_pending, true)) {
         eventfd_write(waiter->wake_fd, 1);
@@ -374,18 +374,18 @@ int fab_waiter_sleep(struct fab_waiter *waiter, fab_time timeout)
     return take_wake(waiter) ? -FI_ECANCELED : 0;
 }
 
-static int sleep_unlocked(struct fab_waiter *waiter, pthread_mutex_t *held, fab_time timeout)
+static int sleep_unlocked(struct fab_waiter *waiter, struct fab_mutex *held, fab_time timeout)
 {
     if (held == NULL) {
         return fab_waiter_sleep(waiter, timeout);
     }
-    pthread_mutex_unlock(held);
+    fab_mutex_unlock(held);
     int status = fab_waiter_sleep(waiter, timeout);
-    pthread_mutex_lock(held);
+    fab_mutex_lock(held);
     return status;
 }
 
-int fab_waiter_wait(struct fab_waiter *waiter, pthread_mutex_t *held, fab_time timeout,
+int fab_waiter_wait(struct fab_waiter *waiter, struct fab_mutex *held, fab_time timeout,
                     void **ready, size_t capacity)
 {
     fab_time start = fab_now();

@@ -9,11 +9,10 @@
 #ifndef FAB_WAITER_H
 #define FAB_WAITER_H
 
-#include <pthread.h>
 #include <rdma/fabric.h>
 #include <rdma/fi_domain.h>
 
-#include "btl_fabric/util/basics.h"
+#include "btl_fabric/util/mutex.h"
 
 #define FAB_FOREVER ((fab_time) -1)
 
@@ -80,7 +79,7 @@ int fab_waiter_sleep(struct fab_waiter *waiter, fab_time timeout);
  * Arms and sleeps until a source is ready. Returns the number of contexts stored, -FI_ETIMEDOUT or
  * -FI_ECANCELED. `held` is NULL, or a mutex that the caller holds and that is released for sleep.
  */
-int fab_waiter_wait(struct fab_waiter *waiter, pthread_mutex_t *held, fab_time timeout,
+int fab_waiter_wait(struct fab_waiter *waiter, struct fab_mutex *held, fab_time timeout,
                     void **ready, size_t capacity);
 
 /* Ends one sleep, or else the next. Until then, further wakes merge and cost no system call. */

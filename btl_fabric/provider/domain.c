@@ -204,7 +204,7 @@ void fab_buffer_release(struct fab_buffer *buffer)
     }
 }
 
-void fab_domain_post_idle_buffers(struct fab_domain *domain)
+FAB_COLD void fab_domain_post_idle_buffers(struct fab_domain *domain)
 {
     struct fab_node *node;
 

@@ -16,10 +16,14 @@ static int open_listener(struct fab_rail *rail, struct fi_info *info)
 {
     struct fab_domain *domain = rail->domain;
     struct fid_pep *listener = NULL;
+    int descriptor = fab_next_descriptor();
     int status = fi_passive_ep(domain->fabric, info, &listener, rail);
 
     if (status != 0) {
         return status;
+    }
+    if (!domain->transport->settings.system_congestion) {
+        fab_avoid_pacing(&listener->fid, descriptor);
     }
     status = fi_pep_bind(listener, &domain->events->fid, 0);
     if (status == 0) {
@@ -78,7 +82,7 @@ static int open_at(struct fab_rail *rail, struct fi_info *info)
     int status = rail->domain->connected ? open_listener(rail, info) : open_endpoint(rail, info);
 
     /* tcp calls any failure to get a socket an I/O error. */
-    return status == -FI_EIO && fab_out_of_descriptors() ? -FI_EMFILE : status;
+    return status == -FI_EIO && fab_next_descriptor() == -EMFILE ? -FI_EMFILE : status;
 }
 
 /* A host's ranks start at different ports, so that each finds a free one at its first try. */

@@ -1,8 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Finds a provider's socket by its two addresses, as libfabric does not give it out. */
+/* Finds a provider's socket by its addresses, as libfabric does not give it out. */
 #include "btl_fabric/provider/sockets.h"
 
 #include <errno.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <rdma/fi_cm.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -62,13 +64,39 @@ void fab_break_socket(struct fid_ep *endpoint, struct fid_cq *completions)
     }
 }
 
-bool fab_out_of_descriptors(void)
+int fab_next_descriptor(void)
 {
     int descriptor = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
 
     if (descriptor < 0) {
-        return errno == EMFILE;
+        return -errno;
     }
     close(descriptor);
-    return false;
+    return descriptor;
+}
+
+/* Another thread may have taken the number first. */
+static bool is_socket_of(struct fid *owner, int descriptor)
+{
+    struct sockaddr_storage wanted = {0};
+    struct sockaddr_storage found = {0};
+    size_t wanted_size = sizeof(wanted);
+    socklen_t found_size = sizeof(found);
+
+    return fi_getname(owner, &wanted, &wanted_size) == 0
+           && getsockname(descriptor, (struct sockaddr *) &found, &found_size) == 0
+           && memcmp(&found, &wanted, found_size) == 0;
+}
+
+void fab_avoid_pacing(struct fid *owner, int descriptor)
+{
+    static const char paced[] = "bbr";
+    static const char unpaced[] = "reno"; /* the one that every kernel lets every user choose */
+    char name[sizeof(paced)] = {0};
+    socklen_t length = sizeof(name) - 1;
+
+    if (getsockopt(descriptor, IPPROTO_TCP, TCP_CONGESTION, name, &length) == 0
+        && strcmp(name, paced) == 0 && is_socket_of(owner, descriptor)) {
+        (void) setsockopt(descriptor, IPPROTO_TCP, TCP_CONGESTION, unpaced, sizeof(unpaced));
+    }
 }

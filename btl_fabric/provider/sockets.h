@@ -9,6 +9,13 @@
 /* Has the provider find the endpoint's connection broken. Takes nothing from `completions`. */
 void fab_break_socket(struct fid_ep *endpoint, struct fid_cq *completions);
 
-bool fab_out_of_descriptors(void);
+/* The number that the provider's next socket will have, or a negative errno. */
+int fab_next_descriptor(void);
+
+/*
+ * Gives `owner`'s socket, if that is `descriptor`, Reno in place of BBR, which paces each burst by
+ * timers. The socket must not be connected yet. Those that a listener accepts take after it.
+ */
+void fab_avoid_pacing(struct fid *owner, int descriptor);
 
 #endif

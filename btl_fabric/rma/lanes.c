@@ -11,8 +11,9 @@
 /* A NIC, or a copy between processes, does best with a few large pieces. */
 #define LARGE_PIECE (4 * FAB_MIB)
 #define STRIPE (256 * FAB_KIB)
-/* A socket does best when its data is read while still in the cache. */
-#define SOCKET_PIECE (128 * FAB_KIB)
+/* A socket does best with whole TCP segments, read while they are still in the cache. */
+#define SOCKET_PIECE (126 * FAB_KIB)
+#define SOCKET_IN_FLIGHT (4 * SOCKET_PIECE)
 /* Packets and heartbeats queue behind this much. */
 #define IN_FLIGHT_MAX (8 * FAB_MIB)
 #define PACE_LIFETIME (5 * FAB_SECOND)
@@ -42,11 +43,13 @@ static bool uses_sockets(const struct fab_link *link)
 size_t fab_piece_length(const struct fab_peer *peer, size_t rest)
 {
     size_t usual = has_several_links(peer) ? STRIPE : LARGE_PIECE;
+    size_t last = usual + usual / 4;
 
     if (uses_sockets(peer->link)) {
         usual = SOCKET_PIECE;
+        last = STRIPE; /* each piece costs a request */
     }
-    return fab_min(rest < usual + usual / 4 ? rest : usual, peer->link->domain->rdma_limit);
+    return fab_min(rest <= last ? rest : usual, peer->link->domain->rdma_limit);
 }
 
 /* Twice what the link moves in a round trip keeps it busy, and lets a distant one speed up. */
@@ -57,7 +60,7 @@ static bool is_full(const struct fab_link *link)
     if (pace->in_flight >= IN_FLIGHT_MAX) {
         return true;
     }
-    return uses_sockets(link) && pace->in_flight >= 2 * SOCKET_PIECE
+    return uses_sockets(link) && pace->in_flight >= SOCKET_IN_FLIGHT
            && (double) (pace->in_flight + SOCKET_PIECE) * pace->time
                   >= 2 * pace->bytes * (double) pace->round_trip;
 }

@@ -138,7 +138,7 @@ void fab_serve(struct fab_peer *peer, const struct fab_frame *frame)
     }
 }
 
-int fab_serve_self(struct fab_transport *transport, const struct fab_op *op)
+FAB_OUT_OF_LINE int fab_serve_self(struct fab_transport *transport, const struct fab_op *op)
 {
     const struct fab_access *access = &op->access;
     struct fab_wire_atomic request = fab_atomic_request(access);

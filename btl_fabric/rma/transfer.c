@@ -170,7 +170,7 @@ void fab_transfers_pump(struct fab_peer *peer)
     }
 }
 
-void fab_transfer(struct fab_peer *peer, struct fab_op *op)
+FAB_OUT_OF_LINE void fab_transfer(struct fab_peer *peer, struct fab_op *op)
 {
     fab_queue_push(&peer->transfers.waiting, &op->node);
     if (peer->link != NULL) {
@@ -186,7 +186,8 @@ static bool needs_read_back(const struct fab_link *link, const struct fab_piece 
            && link->domain->traits->put_proof == FAB_PROOF_READ_BACK;
 }
 
-void fab_piece_returned(struct fab_piece *piece, struct fab_link *link, bool succeeded)
+FAB_OUT_OF_LINE void fab_piece_returned(struct fab_piece *piece, struct fab_link *link,
+                                        bool succeeded)
 {
     struct fab_op *op = piece->op;
 

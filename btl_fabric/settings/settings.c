@@ -70,6 +70,18 @@ static bool parse_port_range(struct fab_settings *settings, const char *value)
     return true;
 }
 
+static bool parse_tcp_congestion(struct fab_settings *settings, const char *value)
+{
+    static const char *const names[] = {"auto", "system", NULL};
+    size_t choice;
+
+    if (!fab_parse_choice(value, names, &choice)) {
+        return false;
+    }
+    settings->system_congestion = choice == 1;
+    return true;
+}
+
 static bool parse_max_rails(struct fab_settings *settings, const char *value)
 {
     uint64_t count;
@@ -147,6 +159,10 @@ const struct fab_parameter fab_parameters[FAB_PARAMETER_COUNT] = {
     {"port_range", "", 2,
      "The ports to listen on, as LOW-HIGH; a host needs one for each of its ranks. Empty takes any",
      "LOW-HIGH, with 1 <= LOW <= HIGH <= 65535", parse_port_range},
+    {"tcp_congestion", "auto", 5,
+     "The congestion control on connected TCP links: system, or auto, which is the system's unless "
+     "that is BBR, and then Reno",
+     "auto or system", parse_tcp_congestion},
     {"max_rails", "4", 4, "The most NICs that one large transfer is striped over",
      "a number from 1 to 4", parse_max_rails},
     {"batch", "1", 5, "Whether a burst of small messages is packed into few fabric sends", "1 or 0",

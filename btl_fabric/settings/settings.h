@@ -31,6 +31,7 @@ struct fab_settings {
     struct fab_words if_exclude;
     uint16_t first_port; /* 0 for any */
     uint16_t last_port;
+    bool system_congestion; /* leave the congestion control of sockets alone */
     unsigned max_rails;
     bool batch;
     size_t window;
@@ -50,7 +51,7 @@ struct fab_parameter {
 };
 
 enum {
-    FAB_PARAMETER_COUNT = 12
+    FAB_PARAMETER_COUNT = 13
 };
 
 extern const struct fab_parameter fab_parameters[FAB_PARAMETER_COUNT];

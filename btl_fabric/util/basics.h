@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Sizes, time and branch hints. */
+/* Sizes, time and hints to the compiler. */
 #ifndef FAB_BASICS_H
 #define FAB_BASICS_H
 
@@ -10,6 +10,14 @@
 #define FAB_LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define FAB_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 #define FAB_PRINTF(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
+
+/*
+ * Each system call empties the instruction cache, so a small message's path is laid out as one
+ * piece: a flat function takes in all that it calls, except what is marked to stay out.
+ */
+#define FAB_FLAT __attribute__((flatten))
+#define FAB_OUT_OF_LINE __attribute__((noinline))
+#define FAB_COLD __attribute__((noinline, cold))
 
 #define FAB_KIB ((size_t) 1024)
 #define FAB_MIB (1024 * FAB_KIB)

@@ -2,6 +2,8 @@
 /* What each type of frame may hold. */
 #include "btl_fabric/wire/frame.h"
 
+#include "btl_fabric/util/basics.h"
+
 static bool piece_valid(const struct fab_frame_reader *reader, const struct fab_frame *frame)
 {
     const struct fab_wire_piece *piece = (const void *) frame->body;
@@ -19,7 +21,8 @@ static bool atomic_valid(const struct fab_frame *frame)
            && (atomic->width == sizeof(uint32_t) || atomic->width == sizeof(uint64_t));
 }
 
-bool fab_frame_body_valid(const struct fab_frame_reader *reader, const struct fab_frame *frame)
+FAB_OUT_OF_LINE bool fab_frame_body_valid(const struct fab_frame_reader *reader,
+                                          const struct fab_frame *frame)
 {
     switch (frame->type) {
     case FAB_FRAME_MESSAGE:

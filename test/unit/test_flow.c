@@ -34,7 +34,7 @@ TEST(a_burst_leaves_in_few_packets_and_its_first_message_at_once)
         size_t bytes;
 
         start_linked(seed, (struct sim_plan){.provider = PROVIDER});
-        batch = fab_min(world.ranks[0].peers[1]->packet_limit, 62 * FAB_KIB);
+        batch = fab_min(world.ranks[0].peers[1]->packet_limit, FAB_BATCH_LIMIT);
         before = packets_sent();
         send_burst(1, SIM_MAY_HOLD);
         assert_int_equal(packets_sent(), before + 1);

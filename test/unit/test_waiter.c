@@ -54,7 +54,7 @@ struct side {
     struct fid_ep *ep;
     fi_addr_t peer;
     struct fab_waiter *waiter;
-    pthread_mutex_t lock;
+    struct fab_mutex lock;
 };
 
 static const struct kind *kind;
@@ -79,7 +79,7 @@ static struct fi_info *find_provider(void)
 
 static void open_side(struct side *side, struct fi_info *info)
 {
-    *side = (struct side){.lock = PTHREAD_MUTEX_INITIALIZER};
+    *side = (struct side){0};
     OK(fi_fabric(info->fabric_attr, &side->fabric, NULL));
     OK(fi_domain(side->fabric, info, &side->domain, NULL));
     OK(fab_waiter_open(FAB_MILLISECOND, &side->waiter));
@@ -341,9 +341,9 @@ static void *wait_under_lock(void *unused)
 {
     void *ready = unused;
 
-    pthread_mutex_lock(&near.lock);
+    fab_mutex_lock(&near.lock);
     int status = fab_waiter_wait(near.waiter, &near.lock, PATIENCE, &ready, 1);
-    pthread_mutex_unlock(&near.lock);
+    fab_mutex_unlock(&near.lock);
     assert_true(status == 1 || status == -FI_ECANCELED);
     return ready;
 }
@@ -353,7 +353,7 @@ static pthread_t start_sleeper(void)
     pthread_t sleeper = start(wait_under_lock, NULL);
 
     usleep(MOMENT / FAB_MICROSECOND);
-    pthread_mutex_lock(&near.lock);
+    fab_mutex_lock(&near.lock);
     return sleeper;
 }
 
@@ -361,7 +361,7 @@ static void *finish_sleeper(pthread_t sleeper)
 {
     void *ready = NULL;
 
-    pthread_mutex_unlock(&near.lock);
+    fab_mutex_unlock(&near.lock);
     OK(pthread_join(sleeper, &ready));
     return ready;
 }
@@ -398,7 +398,7 @@ static void a_wake_survives_other_threads_changes(void **state)
         pthread_t sleeper = start(wait_under_lock, NULL);
 
         usleep(round);
-        pthread_mutex_lock(&near.lock);
+        fab_mutex_lock(&near.lock);
         fab_waiter_remove(near.waiter, &near.cq);
         OK(fab_waiter_add_fd(near.waiter, fd, &fd));
         fab_waiter_wake(near.waiter);

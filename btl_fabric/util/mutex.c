@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The mutex under contention. */
+#include "btl_fabric/util/mutex.h"
+
+#include <linux/futex.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+/* Whoever gets it here cannot tell whether others still sleep, and so leaves it marked. */
+FAB_COLD void fab_mutex_wait(struct fab_mutex *mutex)
+{
+    atomic_fetch_add_explicit(&mutex->contenders, 1, memory_order_relaxed);
+    while (atomic_exchange_explicit(&mutex->state, FAB_MUTEX_WANTED, memory_order_acquire)
+           != FAB_MUTEX_FREE) {
+        (void) syscall(SYS_futex, &mutex->state, FUTEX_WAIT_PRIVATE, FAB_MUTEX_WANTED, NULL);
+    }
+    atomic_fetch_sub_explicit(&mutex->contenders, 1, memory_order_relaxed);
+}
+
+FAB_COLD void fab_mutex_wake(struct fab_mutex *mutex)
+{
+    (void) syscall(SYS_futex, &mutex->state, FUTEX_WAKE_PRIVATE, 1);
+}

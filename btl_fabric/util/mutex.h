@@ -1,0 +1,57 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * A sleeping mutex whose uncontended path is inline. A small message takes it three times, and
+ * glibc's costs some 50 instructions more each time.
+ */
+#ifndef FAB_MUTEX_H
+#define FAB_MUTEX_H
+
+#include <stdatomic.h>
+#include <stdbool.h>
+
+#include "btl_fabric/util/basics.h"
+
+enum fab_mutex_state {
+    FAB_MUTEX_FREE,
+    FAB_MUTEX_HELD,
+    FAB_MUTEX_WANTED, /* held, and some thread may be asleep on it */
+};
+
+/* All zeroes is a free mutex. */
+struct fab_mutex {
+    atomic_uint state;
+    atomic_uint contenders; /* threads that wait for it, or have been woken and not yet run */
+};
+
+void fab_mutex_wait(struct fab_mutex *mutex);
+void fab_mutex_wake(struct fab_mutex *mutex);
+
+static inline bool fab_mutex_try(struct fab_mutex *mutex)
+{
+    unsigned expected = FAB_MUTEX_FREE;
+
+    return atomic_compare_exchange_strong_explicit(&mutex->state, &expected, FAB_MUTEX_HELD,
+                                                   memory_order_acquire, memory_order_relaxed);
+}
+
+static inline void fab_mutex_lock(struct fab_mutex *mutex)
+{
+    if (FAB_UNLIKELY(!fab_mutex_try(mutex))) {
+        fab_mutex_wait(mutex);
+    }
+}
+
+static inline void fab_mutex_unlock(struct fab_mutex *mutex)
+{
+    if (FAB_UNLIKELY(atomic_exchange_explicit(&mutex->state, FAB_MUTEX_FREE, memory_order_release)
+                     == FAB_MUTEX_WANTED)) {
+        fab_mutex_wake(mutex);
+    }
+}
+
+static inline bool fab_mutex_is_contended(const struct fab_mutex *mutex)
+{
+    return atomic_load_explicit(&mutex->contenders, memory_order_relaxed) > 0;
+}
+
+#endif
