@@ -36,6 +36,8 @@ struct fab_host {
     void (*receive)(void *context, struct fab_peer *peer, uint8_t tag, void *data, size_t length);
     /* Once for each peer that is lost, ahead of its operations' failures. */
     void (*peer_failed)(void *context, struct fab_peer *peer);
+    /* May be NULL, for stderr. Unlike the others, it is called under the lock, from any thread. */
+    void (*warn)(const char *topic, const char *text);
 };
 
 /* Life cycle */

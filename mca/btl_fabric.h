@@ -5,6 +5,8 @@
 
 #include "mca/compat.h"
 
+#include <limits.h>
+
 #include "btl_fabric/transport.h"
 #include "mca/handover.h"
 
@@ -24,7 +26,8 @@ struct mca_btl_fabric_module {
     bool in_background;                               /* the progress thread runs callbacks */
     struct fab_host host;
     struct fab_settings settings;
-    char host_name[256]; /* a copy, since 5.0 frees its own before btl_finalize */
+    char host_name[256]; /* these two are copies, since 5.0 frees its own before btl_finalize */
+    char session_folder[PATH_MAX];
 };
 
 extern struct mca_btl_fabric_module mca_btl_fabric;

@@ -162,10 +162,18 @@ static bool is_needless(void)
     return !mca_btl_fabric.requested && job_is_on_one_host() && host_has_shared_memory();
 }
 
+static void warn(const char *topic, const char *text)
+{
+    mca_btl_fabric_warning(topic, "%s", text);
+}
+
 static void describe_host(void)
 {
     const char *host_name = opal_process_info.nodename;
+    const char *folder = opal_process_info.job_session_dir;
 
+    (void) snprintf(mca_btl_fabric.session_folder, sizeof(mca_btl_fabric.session_folder), "%s",
+                    folder != NULL ? folder : "");
     (void) snprintf(mca_btl_fabric.host_name, sizeof(mca_btl_fabric.host_name), "%s",
                     host_name != NULL ? host_name : "localhost");
     mca_btl_fabric.host = (struct fab_host){
@@ -176,6 +184,7 @@ static void describe_host(void)
         .verbosity = opal_output_get_verbosity(opal_btl_base_framework.framework_output),
         .receive = mca_btl_fabric_receive,
         .peer_failed = mca_btl_fabric_peer_failed,
+        .warn = warn,
     };
 }
 

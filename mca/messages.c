@@ -3,7 +3,6 @@
 #include "mca/btl_fabric.h"
 
 #include <fcntl.h>
-#include <limits.h>
 #include <stdio.h>
 #include <sys/file.h>
 #include <unistd.h>
@@ -13,11 +12,11 @@
 /* A file in the job's session directory, which the launcher removes. Returns -1 without one. */
 static int open_marker(const char *topic)
 {
-    const char *directory = opal_process_info.job_session_dir;
+    const char *directory = mca_btl_fabric.session_folder;
     char path[PATH_MAX];
     int length;
 
-    if (directory == NULL) {
+    if (*directory == '\0') {
         return -1;
     }
     length = snprintf(path, sizeof(path), "%s/btl_fabric.%s.%u.%s", directory,

@@ -51,7 +51,7 @@ static bool is_about_memory(int status)
 }
 
 /* osc/rdma ignores most failures, which would leave wrong data behind in silence. */
-static void report_failure(struct fab_peer *peer, int status)
+FAB_COLD static void report_failure(struct fab_peer *peer, int status)
 {
     const struct fab_host *host = &mca_btl_fabric.host;
     struct fab_text cause;
@@ -160,11 +160,12 @@ static inline int start(enum fab_op_kind kind, const struct fab_access *request,
     return OPAL_SUCCESS;
 }
 
-int mca_btl_fabric_put(mca_btl_base_module_t *btl, mca_btl_fabric_endpoint_t *endpoint, void *local,
-                       uint64_t remote, mca_btl_base_registration_handle_t *local_handle,
-                       mca_btl_base_registration_handle_t *remote_handle, size_t size, int flags,
-                       int order, mca_btl_base_rdma_completion_fn_t callback, void *context,
-                       void *data)
+FAB_FLAT int mca_btl_fabric_put(mca_btl_base_module_t *btl, mca_btl_fabric_endpoint_t *endpoint,
+                                void *local, uint64_t remote,
+                                mca_btl_base_registration_handle_t *local_handle,
+                                mca_btl_base_registration_handle_t *remote_handle, size_t size,
+                                int flags, int order, mca_btl_base_rdma_completion_fn_t callback,
+                                void *context, void *data)
 {
     struct completion completion = {endpoint, local, local_handle, callback, context, data, false};
     struct fab_access request = {.address = remote, .length = size};

@@ -111,8 +111,9 @@ static bool interface_is_up(const struct fab_peer *peer, const struct fab_rail *
 void fab_tell_of_failover(struct fab_peer *peer)
 {
     struct fab_transport *transport = peer->transport;
+    const struct fab_host *host = &transport->host;
     const struct fab_rail *dead = peer->vigil.dead_rail;
-    struct fab_text text = {0};
+    struct fab_text text;
 
     if (dead == NULL || peer->link == NULL) {
         return;
@@ -122,11 +123,15 @@ void fab_tell_of_failover(struct fab_peer *peer)
         return;
     }
     transport->told_of_failover = true;
+    fab_text_set(&text, "rank %u on %s lost its link to ", host->name.rank, host->host_name);
     fab_describe_peer(peer, &text);
     fab_text_add(&text, " over ");
     fab_nic_describe(&dead->nic, &text);
     fab_text_add(&text, ", and carries on over ");
     fab_nic_describe(&peer->link->rail->nic, &text);
-    fab_log(&transport->host, FAB_LOG_ALWAYS, "warning: rank %u on %s lost its link to %s",
-            transport->host.name.rank, transport->host.host_name, text.chars);
+    if (host->warn != NULL) {
+        host->warn("failover", text.chars);
+    } else {
+        fab_log(host, FAB_LOG_ALWAYS, "warning: %s", text.chars);
+    }
 }

@@ -10,6 +10,19 @@
 
 #define BLANKS " \t\r\n"
 
+/* Open MPI hands over the rest of a line in its files, with any comment at its end. */
+static size_t length_before_comment(const char *value)
+{
+    size_t length = 0;
+
+    while (
+        value[length] != '\0'
+        && (value[length] != '#' || (length > 0 && !isblank((unsigned char) value[length - 1])))) {
+        length++;
+    }
+    return length;
+}
+
 bool fab_trim(const char *value, char *trimmed, size_t size)
 {
     static const char padding[] = BLANKS "\"'";
@@ -17,7 +30,7 @@ bool fab_trim(const char *value, char *trimmed, size_t size)
     size_t kept;
 
     value += strspn(value, padding);
-    length = strlen(value);
+    length = length_before_comment(value);
     while (length > 0 && strchr(padding, value[length - 1]) != NULL) {
         length--;
     }

@@ -10,7 +10,9 @@
 #include <stdint.h>
 
 #define FAB_WIRE_MAGIC 0x46414252U
+#ifndef FAB_WIRE_VERSION /* a test builds a plugin with another */
 #define FAB_WIRE_VERSION 1
+#endif
 
 enum {
     FAB_TOKEN_SIZE = 16,

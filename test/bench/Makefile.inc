@@ -14,11 +14,19 @@ test_bench_bench_SOURCES = \
     test/bench/collectives.c \
     test/bench/counters.c \
     test/bench/main.c \
+    test/bench/memory.c \
     test/bench/messages.c \
     test/bench/one_sided.c \
     test/bench/tail.c \
     test/bench/trial.c \
     test/bench/waiting.c
+
+# Without -rpath, libtool would make an archive of a module that is never installed.
+EXTRA_LTLIBRARIES += test/bench/ledger.la
+CLEANFILES += test/bench/ledger.la
+test_bench_ledger_la_SOURCES = test/bench/ledger.c
+test_bench_ledger_la_LDFLAGS = -module -avoid-version -rpath /nowhere
+test_bench_ledger_la_LIBADD = -ldl
 
 EXTRA_DIST += \
     test/bench/applications.py \
@@ -35,12 +43,14 @@ EXTRA_DIST += \
     test/bench/transports.py
 
 bench_paths = --program test/bench/bench --plugin mca/.libs --mpirun '$(MPIRUN)'
+RUN_BENCH = $(PYTHON) -B $(srcdir)/test/bench/run.py $(bench_paths) \
+    --ledger test/bench/.libs/ledger.so
 
 # make bench [ONLY=GROUP,ROW,...|list] [PEERS=PEER,...|none] [ROUNDS=N] [DURATION=SECONDS]
 #            [FABRIC_FLAGS='--mca btl_fabric_batch 0'] [OSU=DIR] [PLOT=FILE.svg]
 # Make puts these in the environment, which spares their values a second round of quoting.
-bench: all test/bench/bench
-	@$(PYTHON) -B $(srcdir)/test/bench/run.py $(bench_paths) $${ONLY:+--only="$$ONLY"} \
+bench: all test/bench/bench test/bench/ledger.la
+	@$(RUN_BENCH) $${ONLY:+--only="$$ONLY"} \
 	    $${PEERS:+--peers="$$PEERS"} $${ROUNDS:+--rounds="$$ROUNDS"} $${OSU:+--osu="$$OSU"} \
 	    $${DURATION:+--seconds="$$DURATION"} $${FABRIC_FLAGS:+--fabric-flags="$$FABRIC_FLAGS"} \
 	    $${PLOT:+--plot="$$PLOT"}
@@ -48,11 +58,10 @@ bench: all test/bench/bench
 demo: all test/bench/bench
 	@$(PYTHON) -B $(srcdir)/test/bench/demo.py $(bench_paths)
 
-# Shows that every row which needs no other program can be measured over the plugin. Its figures are
-# too brief to mean anything.
-check-bench: all test/bench/bench
+# Shows that every row which needs neither another program nor 64 ranks can be measured over the
+# plugin. Its figures are too brief to mean anything.
+check-bench: all test/bench/bench test/bench/ledger.la
 	$(PYTHON) -B $(srcdir)/test/bench/test_driver.py --quiet
-	$(PYTHON) -B $(srcdir)/test/bench/run.py $(bench_paths) --only=self-contained --peers=none \
-	    --rounds=1 --seconds=0.005
+	$(RUN_BENCH) --only=self-contained --peers=none --rounds=1 --seconds=0.005
 
 .PHONY: bench demo check-bench

@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 
 from launch import Launcher, Site
 from osu import reported_bytes
-from programs import NOT_CARRIED, Outcome, Trial
+from programs import NOT_CARRIED, Outcome, Steps, Trial
 from transports import Transport
 
 JOB_SECONDS = 120
@@ -29,10 +29,10 @@ class Applications:
     def can_run(self, transport: Transport, trial: Trial) -> bool:
         return not transport.bare
 
-    def run(
-        self, site: Site, transport: Transport, trials: Sequence[Trial]
-    ) -> dict[Trial, Outcome]:
-        return {trial: self._run_one(site, transport.reporting(), trial) for trial in trials}
+    def steps(self, site: Site, transport: Transport, trials: Sequence[Trial]) -> Steps:
+        yield {}
+        for trial in trials:
+            yield {trial: self._run_one(site, transport.reporting(), trial)}
 
     def _run_one(self, site: Site, transport: Transport, trial: Trial) -> Outcome:
         with TemporaryDirectory() as folder:

@@ -80,6 +80,7 @@ void measure_wake_up(struct trial *trial);        /* microseconds */
 void measure_test_loop(struct trial *trial);      /* microseconds */
 void measure_iprobe_loop(struct trial *trial);    /* microseconds */
 void measure_overlap(struct trial *trial);        /* percent of the message */
+void measure_memory(struct trial *trial);         /* MiB, on any number of ranks; and more */
 void measure_message_cost(struct trial *trial);   /* messages counted */
 void measure_batched_cost(struct trial *trial);   /* messages counted */
 void measure_idle_cost(struct trial *trial);      /* calls counted */

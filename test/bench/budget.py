@@ -10,7 +10,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from launch import Launcher, Site
-from programs import Outcome, Trial, read_outcomes
+from programs import Steps, Trial, read_outcomes
 from transports import Transport
 
 JOB_SECONDS = 180
@@ -34,9 +34,8 @@ class CountedProgram:
     def can_run(self, transport: Transport, trial: Trial) -> bool:
         return transport.is_plugin
 
-    def run(
-        self, site: Site, transport: Transport, trials: Sequence[Trial]
-    ) -> dict[Trial, Outcome]:
+    def steps(self, site: Site, transport: Transport, trials: Sequence[Trial]) -> Steps:
+        """Counts do not drift, so they are all taken in the first step."""
         transport = replace(transport, flags=(*transport.flags, *RARE_EVENT_POLLS))
         with TemporaryDirectory() as folder:
             profiles = f"{folder}/profile"
@@ -53,7 +52,7 @@ class CountedProgram:
                     costs = read_profile(Path(f"{profiles}.{number}").read_text())
                     shares = {name: round(n / outcome["value"], 2) for name, n in costs.items()}
                     outcomes[trial] = shares if costs["plugin"] else "nothing counted"
-        return outcomes
+        yield outcomes
 
 
 def read_profile(text: str) -> dict[str, int]:

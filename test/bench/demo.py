@@ -41,7 +41,8 @@ def main() -> int:
     for provider, path in ROUTES.items():
         own = {"btl": FABRIC, "btl_fabric_provider": provider, "btl_fabric_if_include": "lo"}
         transport = Transport({"pml": "ob1", **own})
-        outcomes = program.run(Site(path, hosts=0), transport, [row.trial for row in ROWS])
+        steps = program.steps(Site(path, hosts=0), transport, [row.trial for row in ROWS])
+        outcomes = {trial: outcome for step in steps for trial, outcome in step.items()}
         for row in ROWS:
             if isinstance(figures := outcomes[row.trial], str):
                 print(

@@ -10,7 +10,7 @@ from transports import FABRIC
 
 KIB, MIB = 1 << 10, 1 << 20
 TIME, RATE, BANDWIDTH = "µs", "M/s", "MB/s"
-LOAD, DONE, COST = "% of a core", "%", "count"
+LOAD, DONE, COST, MEMORY, DELAY = "% of a core", "%", "count", "MiB", "ms"
 
 # The title and the unit of each measure in main.c and applications.py.
 MEASURES = {
@@ -36,6 +36,8 @@ MEASURES = {
     "test-loop": ("5 µs of work and `MPI_Test`", TIME),
     "iprobe-loop": ("5 µs of work and `MPI_Iprobe`", TIME),
     "overlap": ("message, arrived while both ranks sleep", DONE),
+    "start-up": ("`MPI_Init`", DELAY),
+    "memory": ("memory of a rank", MEMORY),
     "message-cost": ("ping-pong message", COST),
     "batched-cost": ("message in a window of 64", COST),
     "idle-cost": ("idle progress call", COST),
@@ -56,10 +58,11 @@ NEEDS = {
 class Row:
     measure: str
     size: int = 0
-    # The target, if any: a bound on the subject's ratio to the best peer, or on its own figure.
-    # Either is an upper bound for a time or a cost, and a lower bound for the rest.
+    # The target, if any: a bound on the subject's ratio to the best peer, on its own figure, or on
+    # what it adds to the peer's. It is an upper bound for a time or a cost, else a lower one.
     ratio: float | None = None
     bound: float | None = None
+    margin: float | None = None
     # The peers that count for the ratio, if not all of the group's.
     against: tuple[str, ...] = ()
     # Which of the trial's figures to show, and a remark for the title.
@@ -72,7 +75,7 @@ class Row:
 
     @property
     def lower_is_better(self) -> bool:
-        return MEASURES[self.measure][1] in (TIME, LOAD, COST)
+        return MEASURES[self.measure][1] not in (RATE, BANDWIDTH, DONE)
 
     @property
     def name(self) -> str:
@@ -102,6 +105,11 @@ class Group:
     @property
     def transports(self) -> tuple[str, ...]:
         return (self.subject, *self.peers)
+
+    @property
+    def is_counted(self) -> bool:
+        """Whether its figures are the same in every round, so that one will do."""
+        return all(MEASURES[row.measure][1] in (COST, MEMORY) for row in self.rows)
 
 
 def sizes(first: int, last: int, factor: int) -> list[int]:
@@ -256,6 +264,26 @@ GROUPS = [
         peers=(FABRIC,),
         subject="progress-thread",
     ),
+    Group(
+        "unasked",
+        "A job on one host that names no transport",
+        [Row("start-up", margin=50), Row("latency", 8), Row("put-flush", 8), Row("fetch-add", 8)],
+        peers=("not-installed",),
+        site=ONE_HOST,
+        subject="installed",
+    ),
+    Group(
+        "memory",
+        "The largest of 64 ranks on eight hosts, after they all have talked",
+        [
+            Row("memory", bound=8, remark="the plugin's own"),
+            Row("memory", figure="libfabric", remark="libfabric's heap"),
+            Row("memory", figure="shm_file", remark="in use of libfabric's file in /dev/shm"),
+        ],
+        peers=("network-alone",),
+        site=Site("network", hosts=8, ranks_per_host=8),
+        subject="shm-and-network",
+    ),
     budget_group("budget-network", "between two hosts", TWO_HOSTS),
     budget_group("budget-rails", "with two rails", replace(TWO_HOSTS, rates=(None, None))),
     budget_group("budget-shm", "on one host", ONE_HOST),
@@ -273,7 +301,7 @@ ALIASES = {
     "waiting": ("waiting-network", "waiting-shm", "waiting-crowded"),
     "budget": ("budget-network", "budget-rails", "budget-shm"),
     "headline": HEADLINE_GROUPS,
-    "self-contained": tuple(group.name for group in GROUPS if group.program == "own"),
+    "self-contained": tuple(g.name for g in GROUPS if g.program == "own" and g.name != "memory"),
     "all": tuple(group.name for group in GROUPS),
 }
 

@@ -4,17 +4,22 @@
 import os
 import re
 import shlex
+import signal
 import subprocess
+import time
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from threading import Timer
 
 from transports import Transport
 
 CLUSTER = Path(__file__).resolve().parent.parent / "rig" / "cluster"
 NO_NAMESPACES = 77
-TIMED_OUT = (124, 137)
+LOOK_AGAIN_SECONDS = 0.002
 
 
 class CannotRun(Exception):
@@ -31,15 +36,19 @@ class Site:
     hosts: int
     # For each rail, a rate in tc's notation, or None for no limit.
     rates: tuple[str | None, ...] = (None,)
-    # With two hosts: how many ranks share each one's core.
+    # With several hosts: how many ranks share each one's core.
     ranks_per_host: int = 1
+
+    @property
+    def ranks(self) -> int:
+        return max(2, self.hosts * self.ranks_per_host)
 
     def enter(self) -> list[str]:
         """The words that run the command after them within reach of the hosts."""
         if self.hosts == 0:
             return []
         words = [str(CLUSTER), "--hosts", str(self.hosts)]
-        if self.hosts == 2:
+        if self.hosts > 1:
             words.append("--pin")
         limits = [
             f"tc -n h{host} qdisc add dev eth{rail} root tbf rate {rate} burst 256k latency 50ms"
@@ -52,9 +61,9 @@ class Site:
 
     def place(self, command: Sequence[str]) -> list[str]:
         """The mpirun arguments that start command on two cores."""
-        if self.hosts == 2:
-            each = self.ranks_per_host
-            return ["-np", str(2 * each), "--host", f"h1:{each},h2:{each}", *command]
+        if self.hosts > 1:
+            hosts = ",".join(f"h{i + 1}:{self.ranks_per_host}" for i in range(self.hosts))
+            return ["-np", str(self.ranks), "--host", hosts, *command]
         # Two commands, joined by a colon, would crash Open MPI 5.0.7's remote daemon.
         cores = sorted(os.sched_getaffinity(0))
         pin = f'exec taskset -c $((OMPI_COMM_WORLD_RANK ? {cores[-1]} : {cores[0]})) "$@"'
@@ -77,11 +86,79 @@ class Job:
         """What went wrong, in a few words."""
         if own := re.search(r"^bench: (.*)", self.output, re.MULTILINE):
             return own[1]
-        if self.status in TIMED_OUT:
+        if self.status == -signal.SIGKILL:
             return "hangs"
         if re.search(r"Signal: |signal \d+", self.output):
             return "crashes"
         return "fails"
+
+
+def stopped_descendants(root: int) -> list[int]:
+    states, children = {}, defaultdict(list)
+    for pid in map(int, filter(str.isdigit, os.listdir("/proc"))):
+        with suppress(OSError):
+            state, parent, *_ = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()
+            states[pid] = state
+            children[int(parent)].append(pid)
+    family = list(children[root])
+    for pid in family:
+        family += children.pop(pid, [])
+    return [pid for pid in family if states[pid] == b"T"]
+
+
+class RunningJob:
+    """A job whose ranks may stop themselves between turns, and then cost other jobs nothing."""
+
+    def __init__(self, words: Sequence[str], ranks: int, log: Path) -> None:
+        self.words, self.ranks, self.log = words, ranks, log
+        self.output = ""
+        self.stopped: list[int] = []
+        self.process = subprocess.Popen(
+            words,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            errors="replace",
+        )
+
+    def await_pause(self, seconds: float) -> bool:
+        """False if the job has ended instead, or has been ended for taking too long."""
+        deadline = time.monotonic() + seconds
+        while self.process.poll() is None and time.monotonic() < deadline:
+            self.stopped = stopped_descendants(self.process.pid)
+            if len(self.stopped) == self.ranks:
+                return True
+            time.sleep(LOOK_AGAIN_SECONDS)
+        self.stopped = []
+        self.process.kill()
+        return False
+
+    def run_until(self, last_line: str | None, seconds: float) -> bool:
+        """Let the ranks go on. False if the output ends without that line."""
+        assert self.process.stdout
+        limit = Timer(seconds, self.process.kill)
+        limit.start()
+        try:
+            while self.stopped:
+                os.kill(self.stopped.pop(), signal.SIGCONT)
+            for line in self.process.stdout:
+                self.output += line
+                if line.rstrip() == last_line:
+                    return True
+            return False
+        finally:
+            limit.cancel()
+
+    def finish(self, seconds: float) -> Job:
+        self.run_until(None, seconds)
+        status = self.process.wait()
+        with self.log.open("a") as log:
+            print("$", shlex.join(self.words), file=log)
+            print(f"{self.output}status {status}\n", file=log)
+        if status == NO_NAMESPACES and self.output.startswith("cluster:"):
+            raise CannotRun(self.output.strip())
+        return Job(status, self.output)
 
 
 @dataclass(frozen=True)
@@ -107,29 +184,19 @@ class Launcher:
         return int(self.open_mpi_version.partition(".")[0])
 
     def run(self, site: Site, transport: Transport, command: Sequence[str], seconds: float) -> Job:
+        return self.start(site, transport, command).finish(seconds)
+
+    def start(self, site: Site, transport: Transport, command: Sequence[str]) -> RunningJob:
         # Parameters go in the environment, where a user's flags can override them.
         parameters = dict(transport.parameters)
-        if transport.is_plugin and self.plugin_folder:
+        if (transport.is_plugin or transport.has_plugin_installed) and self.plugin_folder:
             parameters["opal_mca_base_component_path"] = f"{self.plugin_folder}:SYS_DEFAULT"
         settings = {f"OMPI_MCA_{name}": value for name, value in parameters.items()}
         words = [
             "env",
             *(f"{name}={value}" for name, value in {**self.environment, **settings}.items()),
             *site.enter(),
-            *("timeout", "--foreground", "--kill-after=5", f"{seconds:.0f}"),
             *(self.mpirun, *transport.flags, *site.place(command)),
         ]
-        result = subprocess.run(
-            words,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            text=True,
-            errors="replace",
-        )
-        with self.log.open("a") as log:
-            print("$", shlex.join(words), file=log)
-            print(f"{result.stdout}status {result.returncode}\n", file=log)
-        if result.returncode == NO_NAMESPACES and result.stdout.startswith("cluster:"):
-            raise CannotRun(result.stdout.strip())
-        return Job(result.returncode, result.stdout)
+        # No job outlives the driver, not even a stopped one.
+        return RunningJob(["setpriv", "--pdeathsig", "KILL", *words], site.ranks, self.log)

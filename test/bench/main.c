@@ -23,6 +23,13 @@ enum {
 static const char usage[] = "usage, on two ranks: bench [--seconds S] [--threads] [--counters] "
                             "[--take-turns] [--bare socket|PROVIDER] MEASURE[:BYTES[k|m]]...";
 
+static double start_up_seconds;
+
+static void measure_start_up(struct trial *trial)
+{
+    report(trial, "value", start_up_seconds * 1e3);
+}
+
 static const struct measure {
     const char *name;
     void (*run)(struct trial *trial);
@@ -50,6 +57,8 @@ static const struct measure {
     {"test-loop", measure_test_loop, false},
     {"iprobe-loop", measure_iprobe_loop, false},
     {"overlap", measure_overlap, false},
+    {"start-up", measure_start_up, false},
+    {"memory", measure_memory, false},
     {"message-cost", measure_message_cost, false},
     {"batched-cost", measure_batched_cost, false},
     {"idle-cost", measure_idle_cost, false},
@@ -65,12 +74,10 @@ static struct {
 
 static void parse_options(int argc, char **argv)
 {
-    static const struct option known[] = {{"seconds", required_argument, NULL, 's'},
-                                          {"threads", no_argument, NULL, 't'},
-                                          {"counters", no_argument, NULL, 'c'},
-                                          {"take-turns", no_argument, NULL, 'w'},
-                                          {"bare", required_argument, NULL, 'b'},
-                                          {0}};
+    static const struct option known[] = {
+        {"seconds", required_argument, NULL, 's'}, {"threads", no_argument, NULL, 't'},
+        {"counters", no_argument, NULL, 'c'},      {"take-turns", no_argument, NULL, 'w'},
+        {"bare", required_argument, NULL, 'b'},    {0}};
     char *end = NULL;
 
     for (int option; (option = getopt_long(argc, argv, "", known, NULL)) != -1;) {
@@ -147,8 +154,10 @@ static void on_alarm(int number)
 
 static void restart_watchdog(void)
 {
+    const char *ranks = getenv("OMPI_COMM_WORLD_SIZE");
+
     signal(SIGALRM, on_alarm);
-    alarm(GRACE_SECONDS + (unsigned) (10 * options.seconds));
+    alarm(GRACE_SECONDS + (unsigned) (10 * options.seconds + (ranks ? strtod(ranks, NULL) : 0)));
 }
 
 static void await_turn(void)
@@ -186,7 +195,7 @@ static void run_trial(const char *name, const struct channel *channel)
     int ranks = 0;
 
     MPI_Comm_size(MPI_COMM_WORLD, &ranks);
-    if (ranks != 2 && measure->run != measure_crowd) {
+    if (ranks != 2 && measure->run != measure_crowd && measure->run != measure_memory) {
         fail("%s needs two ranks", measure->name);
     }
     await_turn();
@@ -224,7 +233,9 @@ int main(int argc, char **argv)
 
     parse_options(argc, argv);
     restart_watchdog();
+    start_up_seconds = -now();
     MPI_Init_thread(NULL, NULL, options.threads ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE, &level);
+    start_up_seconds += now();
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     if (optind == argc) {
         fail("%s", usage);

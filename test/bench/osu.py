@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from launch import CannotRun, Launcher, Site
-from programs import NOT_CARRIED, Outcome, Trial
+from programs import NOT_CARRIED, Outcome, Steps, Trial
 from transports import Transport
 
 JOB_SECONDS = 60
@@ -48,10 +48,10 @@ class OsuPrograms:
         counterpart = COUNTERPARTS.get(trial.measure)
         return not transport.bare and counterpart is not None and counterpart.program in self.paths
 
-    def run(
-        self, site: Site, transport: Transport, trials: Sequence[Trial]
-    ) -> dict[Trial, Outcome]:
-        return {trial: self._run_one(site, transport.reporting(), trial) for trial in trials}
+    def steps(self, site: Site, transport: Transport, trials: Sequence[Trial]) -> Steps:
+        yield {}
+        for trial in trials:
+            yield {trial: self._run_one(site, transport.reporting(), trial)}
 
     def _run_one(self, site: Site, transport: Transport, trial: Trial) -> Outcome:
         counterpart = COUNTERPARTS[trial.measure]

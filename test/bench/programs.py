@@ -2,12 +2,12 @@
 """Takes measurements with our own MPI program."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
-from launch import Job, Launcher, Site
+from launch import Job, Launcher, RunningJob, Site
 from transports import Transport
 
 NOT_CARRIED = "not carried by fabric"
@@ -36,14 +36,15 @@ class Trial:
 
 # A trial's figures by name, or why there are none.
 Outcome = dict[str, float] | str
+# A program's first step gets ready, each further one takes a trial, and the last one ends. A step
+# gives the outcomes that it has learned, and may overrule an earlier one.
+Steps = Iterator[dict[Trial, Outcome]]
 
 
 class Program(Protocol):
     def can_run(self, transport: Transport, trial: Trial) -> bool: ...
 
-    def run(
-        self, site: Site, transport: Transport, trials: Sequence[Trial]
-    ) -> dict[Trial, Outcome]: ...
+    def steps(self, site: Site, transport: Transport, trials: Sequence[Trial]) -> Steps: ...
 
 
 @dataclass(frozen=True)
@@ -55,29 +56,38 @@ class OwnProgram:
     def can_run(self, transport: Transport, trial: Trial) -> bool:
         return not transport.bare or trial.measure in ("latency", "rate", "bandwidth")
 
-    def run(
-        self, site: Site, transport: Transport, trials: Sequence[Trial]
-    ) -> dict[Trial, Outcome]:
-        """Run the trials in few jobs. When one of them ends a job, the rest get another."""
-        outcomes: dict[Trial, Outcome] = {}
-        while waiting := [trial for trial in trials if trial not in outcomes]:
-            # MPI_THREAD_MULTIPLE would slow the others down.
-            batch = [trial for trial in waiting if trial.needs_threads == waiting[0].needs_threads]
-            job = self._start(site, transport, batch)
-            outcomes |= read_outcomes(job, batch, site.path if transport.is_plugin else None)
-        return outcomes
+    def steps(self, site: Site, transport: Transport, trials: Sequence[Trial]) -> Steps:
+        """The trials share a job. When one of them ends it, the rest get another."""
+        # The program has a watchdog for each trial. This limit is for mpirun itself.
+        limit = 30 + 2 * site.ranks + 10 * self.seconds
+        path = site.path if transport.is_plugin else None
+        first = 0
+        job: RunningJob | None = self._start(site, transport, trials, limit)
+        yield {}
+        for index, trial in enumerate(trials):
+            if job is None:
+                first, job = index, self._start(site, transport, trials[index:], limit)
+            if job.run_until(f"end {trial}", limit) and job.await_pause(limit):
+                yield {}
+            else:
+                ended, job = job.finish(limit), None
+                yield read_outcomes(ended, trials[first : index + 1], path)
+        if job:
+            yield read_outcomes(job.finish(limit), trials[first:], path)
 
-    def _start(self, site: Site, transport: Transport, trials: Sequence[Trial]) -> Job:
-        command = [str(self.path), f"--seconds={self.seconds}", *map(str, trials)]
+    def _start(
+        self, site: Site, transport: Transport, trials: Sequence[Trial], limit: float
+    ) -> RunningJob:
+        command = [str(self.path), "--take-turns", f"--seconds={self.seconds}", *map(str, trials)]
         if trials[0].needs_threads:
             command.append("--threads")
         if transport.is_plugin:
             command.append("--counters")
         if transport.bare:
             command.append(f"--bare={transport.bare}")
-        # The program has a watchdog for each trial. This limit is for mpirun itself.
-        limit = 30 + len(trials) * (2 + 10 * self.seconds)
-        return self.launcher.run(site, transport, command, limit)
+        job = self.launcher.start(site, transport, command)
+        job.await_pause(limit)
+        return job
 
 
 def read_outcomes(job: Job, trials: Sequence[Trial], path: str | None) -> dict[Trial, Outcome]:

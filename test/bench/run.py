@@ -19,7 +19,7 @@ from groups import GROUPS, NEEDS, Group, Row, select
 from launch import CannotRun, Launcher, Site
 from osu import OsuPrograms
 from plot import draw, headline_bars, headline_rows
-from programs import OwnProgram, Program, Trial
+from programs import Outcome, OwnProgram, Program, Trial
 from table import Results, group_table
 from transports import Transport, known_transports
 
@@ -32,12 +32,13 @@ def parse_options() -> tuple[argparse.Namespace, list[Group]]:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
     add("--program", type=Path, required=True, help="the benchmark's MPI program")
+    add("--ledger", type=Path, required=True, help="the library that accounts for memory")
     add("--plugin", type=Path, metavar="DIR", help="the plugin's folder, if not installed")
     add("--mpirun", default="mpirun")
     add("--only", type=word_list, default="default", help='groups and rows; "list" names them')
     add("--peers", type=word_list, help='the peers to run; "none" runs the plugin alone')
-    add("--rounds", type=int, default=5, help="(%(default)s)")
-    add("--seconds", type=float, default=0.2, help="the length of a measurement (%(default)s)")
+    add("--rounds", type=int, default=9, help="(%(default)s)")
+    add("--seconds", type=float, default=0.1, help="the length of a measurement (%(default)s)")
     add("--fabric-flags", type=shlex.split, default=[], help="mpirun flags for the plugin's jobs")
     add("--osu", type=Path, metavar="DIR", help="measure with the OSU programs under DIR")
     add("--plot", type=Path, metavar="FILE", help="draw the headline ratios, as SVG")
@@ -58,32 +59,52 @@ def parse_options() -> tuple[argparse.Namespace, list[Group]]:
         parser.error(str(error))
 
 
+# For each trial, the transports that take it.
+Heat = dict[Trial, list[str]]
+
+
+def run_heat(
+    program: Program, site: Site, heat: Heat, transports: Mapping[str, Transport]
+) -> dict[str, dict[Trial, Outcome]]:
+    """All jobs start first. Then they take each trial in turn, so that drift hits them alike."""
+    steps = {
+        name: program.steps(site, transport, trials)
+        for name, transport in transports.items()
+        if (trials := [trial for trial in heat if name in heat[trial]])
+    }
+    outcomes = {name: next(steps[name]) for name in steps}
+    for takers in (*heat.values(), steps):
+        for name in steps:
+            outcomes[name] |= next(steps[name], {}) if name in takers else {}
+    return outcomes
+
+
 def measure(
     programs: Mapping[str, Program],
     groups: Sequence[Group],
     transports: Mapping[str, Transport],
     rounds: int,
 ) -> Results:
-    turns: dict[tuple[str, Site, str], list[Trial]] = {}
-    for group in groups:
-        program = programs[group.program]
-        for name in group.transports:
-            trials = turns.setdefault((group.program, group.site, name), [])
-            for row in group.rows:
-                if row.trial not in trials and program.can_run(transports[name], row.trial):
-                    trials.append(row.trial)
-
     results = Results()
-    order = list(turns)
+    order = list(dict.fromkeys(name for group in groups for name in group.transports))
     for number in range(1, rounds + 1):
         print(f"round {number} of {rounds}", file=sys.stderr, flush=True)
-        for kind, site, name in order:
-            trials = [t for t in turns[kind, site, name] if not results.is_hopeless(site, name, t)]
-            # Counts are the same in every round.
-            if kind == "callgrind" and number > 1:
-                continue
-            for trial, outcome in programs[kind].run(site, transports[name], trials).items():
-                results.add(site, name, trial, outcome)
+        # MPI_THREAD_MULTIPLE would slow the other trials down, so it gets jobs of its own.
+        heats: dict[tuple[str, Site, bool], Heat] = {}
+        for group in groups:
+            for row in group.rows if number == 1 or not group.is_counted else ():
+                heat = heats.setdefault((group.program, group.site, row.trial.needs_threads), {})
+                heat.setdefault(row.trial, []).extend(
+                    name
+                    for name in group.transports
+                    if programs[group.program].can_run(transports[name], row.trial)
+                    and not results.is_hopeless(group.site, name, row.trial)
+                )
+        in_order = {name: transports[name] for name in order}
+        for (kind, site, _), heat in heats.items():
+            for name, outcomes in run_heat(programs[kind], site, heat, in_order).items():
+                for trial, outcome in outcomes.items():
+                    results.add(site, name, trial, outcome)
         # No transport always has the same place in a round.
         order.append(order.pop(0))
     return results
@@ -111,7 +132,8 @@ def keep_measurable(
 def benchmark(options: argparse.Namespace, groups: Sequence[Group]) -> int:
     options.log.write_text("")
     launcher = Launcher(options.mpirun, options.plugin and options.plugin.resolve(), options.log)
-    transports = known_transports(launcher.open_mpi_major, tuple(options.fabric_flags))
+    flags = tuple(options.fabric_flags)
+    transports = known_transports(launcher.open_mpi_major, options.ledger.resolve(), flags)
     programs: dict[str, Program] = {
         "own": OwnProgram(launcher, options.program.resolve(), options.seconds),
         "callgrind": CountedProgram(launcher, options.program.resolve()),
@@ -132,7 +154,7 @@ def benchmark(options: argparse.Namespace, groups: Sequence[Group]) -> int:
     print(
         f"\nOpen MPI {launcher.open_mpi_version}{', OSU programs' if options.osu else ''};",
         f"rounds: {options.rounds}. A figure is their median ± half their range.\n"
-        "The ratio is the first column's figure over that of the best peer, which is named.",
+        "The ratio is the first column's figure over the best peer's, as the median of the rounds.",
     )
     if options.plot:
         caption = (

@@ -32,6 +32,15 @@ class Results:
         outcomes = self.outcomes[site, transport, row.trial]
         return [o[row.figure] for o in outcomes if not isinstance(o, str)]
 
+    def pairs(self, group: Group, peer: str, row: Row) -> list[tuple[float, float]]:
+        """The subject's figure and the peer's, for each round in which both have one."""
+        own, other = (self.outcomes[group.site, name, row.trial] for name in (group.subject, peer))
+        return [
+            (a[row.figure], b[row.figure])
+            for a, b in zip(own, other, strict=False)
+            if not isinstance(a, str) and not isinstance(b, str)
+        ]
+
 
 def three_digits(number: float) -> str:
     return f"{number:,.0f}" if number >= 99.95 else f"{number:#.3g}"
@@ -49,18 +58,13 @@ def figure_cell(samples: Sequence[float], failures: Sequence[str]) -> str:
 
 
 def best_ratio(results: Results, group: Group, row: Row) -> tuple[float, str] | None:
-    """The subject's figure over that of the best peer, and that peer."""
-    medians = {
-        name: median(samples)
-        for name in group.transports
-        if (samples := results.samples(group.site, name, row))
-    }
-    own = medians.pop(group.subject, None)
-    rivals = [name for name in row.against or medians if medians.get(name)]
-    if own is None or not rivals:
-        return None
-    best = sorted(rivals, key=medians.__getitem__)[0 if row.lower_is_better else -1]
-    return own / medians[best], best
+    """The least favourable of the subject's median ratios to its peers, and that peer."""
+    ratios = sorted(
+        (median(rounds), peer)
+        for peer in row.against or group.peers
+        if (rounds := [own / other for own, other in results.pairs(group, peer, row) if other])
+    )
+    return ratios[-1 if row.lower_is_better else 0] if ratios else None
 
 
 def verdict_cells(results: Results, group: Group, row: Row) -> list[str]:
@@ -74,6 +78,9 @@ def verdict_cells(results: Results, group: Group, row: Row) -> list[str]:
     sign = "≤" if row.lower_is_better else "≥"
     if row.bound is not None:
         reached, limit, target = own, row.bound, f"{sign} {row.bound:,g}"
+    elif row.margin is not None:
+        gaps = [a - b for peer in group.peers for a, b in results.pairs(group, peer, row)]
+        reached, limit, target = median(gaps) if gaps else None, row.margin, f"≤ +{row.margin:g}"
     elif row.ratio is not None:
         reached, limit, target = ratio, row.ratio, f"{sign} {row.ratio:g}x"
     else:

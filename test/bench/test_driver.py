@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """Tests how the benchmark's driver reads jobs, picks rows and judges figures."""
 
+import signal
 import unittest
 from xml.etree import ElementTree
 
@@ -49,7 +50,7 @@ class Reading(unittest.TestCase):
             self.assertEqual(outcome != NOT_CARRIED, carried)
 
     def test_only_the_plugin_must_end_cleanly(self) -> None:
-        job = Job(124, printed(FIRST))
+        job = Job(-signal.SIGKILL, printed(FIRST))
         self.assertEqual(read_outcomes(job, [FIRST], "network"), {FIRST: "hangs at the end"})
         self.assertIsInstance(read_outcomes(job, [FIRST], None)[FIRST], dict)
 
@@ -96,7 +97,16 @@ class Judging(unittest.TestCase):
             ("latency", ["1.50x a", "≤ 1.2x", "NO"]),
             ("rate", ["1.20x b", "≥ 1.2x", "yes"]),
         ):
-            self.assertEqual(verdict(Row(measure, 8, 1.2), fabric=[1, 6, 90], a=[4], b=[5]), cells)
+            row = Row(measure, 8, 1.2)
+            self.assertEqual(verdict(row, fabric=[1, 6, 90], a=[4, 4, 4], b=[5, 5, 5]), cells)
+
+    def test_a_ratio_compares_figures_of_one_round(self) -> None:
+        cells = verdict(Row("latency", 8), fabric=[2, 20, 9, 200], a=[1, 10, "hangs", 1])
+        self.assertEqual(cells[0], "2.00x a")
+
+    def test_a_margin_bounds_the_difference(self) -> None:
+        for own, met in (350, "yes"), (351, "NO"):
+            self.assertEqual(verdict(Row("start-up", margin=50), fabric=[own], a=[300])[2], met)
 
     def test_a_row_may_name_its_peer(self) -> None:
         row = Row("latency", 8, 1, against=("b",))

@@ -3,6 +3,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 FABRIC = "fabric"
 
@@ -13,6 +14,8 @@ class Transport:
     flags: tuple[str, ...] = ()
     # "socket" or a provider, which the benchmark then uses without MPI.
     bare: str | None = None
+    # The plugin is there to be found, though the job does not ask for it.
+    has_plugin_installed: bool = False
 
     @property
     def is_plugin(self) -> bool:
@@ -25,7 +28,7 @@ class Transport:
 
 
 def known_transports(
-    open_mpi_major: int, fabric_flags: tuple[str, ...] = ()
+    open_mpi_major: int, ledger: Path, fabric_flags: tuple[str, ...] = ()
 ) -> dict[str, Transport]:
     """Debian's parameter file turns most of these off, so each is named in full."""
     old = open_mpi_major < 5
@@ -62,8 +65,14 @@ def known_transports(
         "pml_ucx_tls": "any",
         "pml_ucx_devices": "any",
     }
+    crowd = {**fabric, "mpi_yield_when_idle": "1"}
+    accounted = (*fabric_flags, "-x", f"LD_PRELOAD={ledger}")
     return {
         FABRIC: Transport(fabric, fabric_flags),
+        "shm-and-network": Transport(crowd, accounted),
+        "network-alone": Transport({**crowd, "btl_fabric_provider": "^shm"}, accounted),
+        "installed": Transport({}, has_plugin_installed=True),
+        "not-installed": Transport({}),
         "one-link": Transport({**fabric, "btl_fabric_if_include": "eth0"}, fabric_flags),
         "adaptive": Transport({**fabric, "btl_fabric_wait": "adaptive"}, fabric_flags),
         "progress-thread": Transport({**fabric, "btl_fabric_progress_thread": "1"}, fabric_flags),

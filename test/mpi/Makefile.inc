@@ -61,6 +61,17 @@ test_mpi_mca_accelerator_mock_la_LDFLAGS = -module -avoid-version -rpath $(abs_b
 test_mpi_mca_accelerator_mock_la_LIBADD = $(OPAL_LIBS)
 test_mpi_mca_accelerator_mock_la_SOURCES = test/mpi/mock_accelerator.c test/mpi/mock_accelerator.h
 
+# The plugin as the next wire version would have it.
+other_wire = test/mpi/other_wire/mca_btl_fabric.la
+EXTRA_LTLIBRARIES += $(other_wire)
+CLEANFILES += $(other_wire)
+test_mpi_other_wire_mca_btl_fabric_la_SHORTNAME = wire
+test_mpi_other_wire_mca_btl_fabric_la_SOURCES = $(mca_mca_btl_fabric_la_SOURCES)
+test_mpi_other_wire_mca_btl_fabric_la_CFLAGS = $(mca_mca_btl_fabric_la_CFLAGS) \
+    -DFAB_WIRE_VERSION=200
+test_mpi_other_wire_mca_btl_fabric_la_LIBADD = $(mca_mca_btl_fabric_la_LIBADD)
+test_mpi_other_wire_mca_btl_fabric_la_LDFLAGS = $(mca_mca_btl_fabric_la_LDFLAGS) -rpath /nowhere
+
 EXTRA_DIST += \
     test/mpi/cases/__init__.py \
     test/mpi/cases/devices.py \
@@ -73,6 +84,7 @@ EXTRA_DIST += \
     test/mpi/cases/networks.py \
     test/mpi/cases/one_sided.py \
     test/mpi/cases/rails.py \
+    test/mpi/cases/sanitizer_reports.py \
     test/mpi/cases/scale.py \
     test/mpi/cases/strangers.py \
     test/mpi/cases/symbols.py \
@@ -98,10 +110,10 @@ RUN_MPI_TESTS = $(PYTHON) -B $(srcdir)/test/mpi/run.py --mpirun '$(MPIRUN)' \
 .PHONY: mpi-tests check-mpi check-mpi-full check-mpi-sanitized check-strict check-verbs clean-mpi
 mpi-tests: all $(mpi_test_binaries) test/mpi/mca_accelerator_mock.la
 
-check-mpi: mpi-tests
+check-mpi: mpi-tests $(other_wire)
 	@$(RUN_MPI_TESTS) --suite quick $(MPI_FLAGS)
 
-check-mpi-full: mpi-tests
+check-mpi-full: mpi-tests $(other_wire)
 	@$(RUN_MPI_TESTS) --suite full $(MPI_FLAGS)
 
 check-mpi-sanitized: mpi-tests

@@ -125,6 +125,15 @@ list_sockets() {
     done
 }
 
+# Prints the congestion control of each host, and of each connection between the two.
+list_congestion_controls() {
+    for host in h1 h2; do
+        echo "system: $("$CLUSTER_AGENT" $host cat /proc/sys/net/ipv4/tcp_congestion_control)"
+    done
+    { ss -N h1 -HOti dst 10.0.0.2 && ss -N h2 -HOti dst 10.0.0.1; } |
+        awk '$1 == "ESTAB" { print "connection: " $6 }'
+}
+
 # The bytes that crossed each of h1's interfaces, as the kernel counted them.
 measure_interfaces() {
     for port in /sys/class/net/h1-*; do

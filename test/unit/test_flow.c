@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Batching, credits and the bounds on memory, over the simulated network. */
+#include "btl_fabric/message/send.h"
 #include "test/unit/sim/cases.h"
 #include "test/unit/sim/threads.h"
 
@@ -60,13 +61,21 @@ TEST(a_held_message_completes_only_when_it_leaves)
     sim_close();
 }
 
-/* Returns how many of the burst's messages were held. */
-static unsigned held_of_burst(unsigned count, bool awaited)
+static uint64_t batched_messages(void)
 {
-    unsigned held;
+    const struct fab_peer *peer = world.ranks[0].peers[1];
+
+    return peer->transport->counters.traffic[peer->path][FAB_BATCHED].messages;
+}
+
+/* Returns how many of the burst's messages were held. */
+static uint64_t held_of_burst(unsigned count, bool awaited)
+{
+    uint64_t before = batched_messages();
+    uint64_t held;
 
     send_burst(count, SIM_MAY_HOLD);
-    held = (unsigned) workload.pending;
+    held = batched_messages() - before;
     if (awaited) {
         fab_progress(world.ranks[0].transport);
     } else {
@@ -84,6 +93,38 @@ TEST(a_first_message_is_held_only_after_a_long_burst_that_was_awaited)
     assert_int_equal(held_of_burst(10, true), 9);
     assert_int_equal(held_of_burst(1, true), 1);
     assert_int_equal(held_of_burst(1, true), 0);
+    sim_close();
+}
+
+/* The messages that stay open are what brings the host back to progress. */
+TEST(the_rest_of_a_long_burst_completes_at_once_and_leaves_with_its_start)
+{
+    const unsigned open[] = {FAB_LONG_BURST, 1};
+
+    start_linked(0, (struct sim_plan){.provider = PROVIDER});
+    for (size_t i = 0; i < FAB_COUNT(open); i++) {
+        unsigned received = workload.received;
+
+        send_burst(10, SIM_MAY_HOLD);
+        send_burst(10, SIM_MAY_HOLD | SIM_TRY_NOW);
+        assert_int_equal(workload.pending, open[i]);
+        fab_progress(world.ranks[0].transport);
+        world.ranks[0].activity = SIM_STOPPED;
+        sim_run_for(FAB_MILLISECOND);
+        assert_int_equal(workload.received, received + 20);
+        world.ranks[0].activity = SIM_POLLING;
+        sim_settle();
+    }
+    sim_close();
+}
+
+TEST(a_message_that_completed_early_survives_the_senders_end)
+{
+    start_linked(0, (struct sim_plan){.provider = PROVIDER});
+    send_burst(2 * FAB_LONG_BURST, SIM_MAY_HOLD);
+    sim_start_finalizing(&world.ranks[0]);
+    sim_run_for(FAB_SECOND);
+    assert_int_equal(workload.received, 1 + 2 * FAB_LONG_BURST);
     sim_close();
 }
 
@@ -177,6 +218,25 @@ TEST(the_largest_message_arrives_and_a_larger_is_refused)
     sim_send(0, 1, FAB_MESSAGE_MAX, SIM_MAY_BORROW);
     sim_put(0, 1, FAB_MESSAGE_MAX);
     sim_get(0, 1, FAB_MESSAGE_MAX);
+    sim_settle();
+    sim_close();
+}
+
+/* A near one gets about 512 KiB. */
+TEST(a_distant_socket_gets_more_in_flight)
+{
+    size_t most = 0;
+
+    start_linked(0, (struct sim_plan){.provider = PROVIDER});
+    network.distance = 10 * FAB_MILLISECOND;
+    for (int i = 0; i < 4; i++) {
+        sim_get(0, 1, FAB_MESSAGE_MAX);
+    }
+    for (int steps = 0; workload.pending > 0 && steps < 100000; steps++) {
+        sim_step();
+        most = fab_max(most, world.ranks[0].peers[1]->link->pace.in_flight);
+    }
+    assert_in_range(most, 4 * FAB_MIB, 9 * FAB_MIB);
     sim_settle();
     sim_close();
 }
@@ -310,11 +370,14 @@ int main(void)
         ON_ALL(a_held_message_completes_only_when_it_leaves),
         ON_ALL(the_ticker_sends_the_tail_of_a_burst),
         ON_ALL(a_first_message_is_held_only_after_a_long_burst_that_was_awaited),
+        ON_ALL(the_rest_of_a_long_burst_completes_at_once_and_leaves_with_its_start),
+        ON_ALL(a_message_that_completed_early_survives_the_senders_end),
         ON_ALL(a_control_message_takes_the_batch_with_it),
         ON_ALL(without_batching_each_message_is_a_packet),
         ON_ALL(a_sender_stops_at_the_window_and_goes_on_when_it_opens),
         ON_ALL(a_stalled_peer_holds_up_no_other),
         ON_ALL(the_largest_message_arrives_and_a_larger_is_refused),
+        ON(tcp, a_distant_socket_gets_more_in_flight),
         ON_ALL(more_atomics_than_may_await_replies_all_apply),
         ON_ALL(sequence_numbers_wrap_around),
         ON_ALL(a_flood_at_a_busy_receiver_stays_within_bounds),

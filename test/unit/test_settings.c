@@ -31,7 +31,7 @@ TEST(defaults_are_the_documented_ones)
     assert_int_equal(settings.peer_timeout, 120 * FAB_SECOND);
     assert_true(settings.batch);
     assert_false(settings.providers_excluded || settings.adaptive_wait || settings.progress_thread
-                 || settings.report);
+                 || settings.report || settings.system_congestion);
 }
 
 TEST(case_blanks_and_quotes_are_forgiven)
@@ -44,6 +44,15 @@ TEST(case_blanks_and_quotes_are_forgiven)
     assert_int_equal(settings_with("port_range", "5000 - 5009").last_port, 5009);
     assert_int_equal(settings_with("port_range", "65535").first_port, 65535);
     assert_int_equal(settings_with("peer_timeout", "0").peer_timeout, 0);
+}
+
+TEST(a_comment_is_no_part_of_the_value)
+{
+    assert_int_equal(settings_with("if_exclude", "eth1 # not eth0").if_exclude.count, 1);
+    assert_int_equal(settings_with("peer_timeout", "\"600\"\t#seconds\r").peer_timeout,
+                     600 * FAB_SECOND);
+    assert_int_equal(settings_with("max_rails", " # 1").max_rails, 4);
+    assert_string_equal(settings_with("if_include", "a#b").if_include.word[0], "a#b");
 }
 
 TEST(lists_split_at_commas_and_blanks)
@@ -69,6 +78,7 @@ TEST(a_refusal_names_the_value_and_the_choices)
         {"port_range", "0-8", "LOW-HIGH"},
         {"port_range", "1-65536", "LOW-HIGH"},
         {"port_range", "5-", "LOW-HIGH"},
+        {"tcp_congestion", "cubic", "auto or system"},
         {"max_rails", "0", "1 to 4"},
         {"max_rails", "5", "1 to 4"},
         {"max_rails", "2x", "1 to 4"},
@@ -145,6 +155,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(defaults_are_the_documented_ones),
         cmocka_unit_test(case_blanks_and_quotes_are_forgiven),
+        cmocka_unit_test(a_comment_is_no_part_of_the_value),
         cmocka_unit_test(lists_split_at_commas_and_blanks),
         cmocka_unit_test(a_refusal_names_the_value_and_the_choices),
         cmocka_unit_test(a_huge_value_leaves_room_for_the_advice),

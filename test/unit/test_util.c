@@ -1,9 +1,12 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Containers, text and IP addresses. */
+/* Containers, the mutex, text and IP addresses. */
+#include <pthread.h>
 #include <rdma/fi_errno.h>
+#include <sched.h>
 
 #include "btl_fabric/util/ip.h"
 #include "btl_fabric/util/list.h"
+#include "btl_fabric/util/mutex.h"
 #include "btl_fabric/util/table.h"
 #include "test/unit/dice.h"
 #include "test/unit/unit.h"
@@ -151,12 +154,58 @@ TEST(special_addresses_are_known)
     assert_false(fab_subnet_contains(&all4, &local.address));
 }
 
+enum {
+    ADDERS = 4,
+    ADDITIONS = 20000
+};
+
+static struct fab_mutex mutex;
+static unsigned sum;
+
+/* Yields between the read and the write, so that the others find the mutex held, and sleep. */
+static void *add(void *unused)
+{
+    for (unsigned i = 0; i < ADDITIONS; i++) {
+        fab_mutex_lock(&mutex);
+        unsigned before = sum;
+
+        if (i % 256 == 0) {
+            sched_yield();
+        }
+        sum = before + 1;
+        fab_mutex_unlock(&mutex);
+    }
+    return unused;
+}
+
+TEST(the_mutex_excludes_and_wakes_every_sleeper)
+{
+    pthread_t adders[ADDERS];
+
+    assert_true(fab_mutex_try(&mutex));
+    assert_false(fab_mutex_try(&mutex));
+    for (size_t i = 0; i < ADDERS; i++) {
+        assert_int_equal(pthread_create(&adders[i], NULL, add, NULL), 0);
+    }
+    while (atomic_load(&mutex.contenders) < ADDERS) {
+        sched_yield();
+    }
+    assert_int_equal(sum, 0);
+    fab_mutex_unlock(&mutex);
+    for (size_t i = 0; i < ADDERS; i++) {
+        assert_int_equal(pthread_join(adders[i], NULL), 0);
+    }
+    assert_int_equal(sum, ADDERS * ADDITIONS);
+    assert_false(fab_mutex_is_contended(&mutex));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_list_is_walked_while_it_shrinks_and_moves),
         cmocka_unit_test(queues_keep_their_order_when_spliced),
         cmocka_unit_test(a_table_finds_what_it_holds_and_reuses_slots),
+        cmocka_unit_test(the_mutex_excludes_and_wakes_every_sleeper),
         cmocka_unit_test(text_is_cut_off_at_its_end),
         cmocka_unit_test(a_word_is_listed_once),
         cmocka_unit_test(a_cause_names_the_limit_to_raise),

@@ -108,11 +108,11 @@ def rail_dies(name, fault, dead, alive, **suites):
         stall = output.measured("stall")
         expect(stall <= GRACE_MILLISECONDS, f"the traffic stood still for {stall} ms")
         told = output.lines(
-            r"btl/fabric: warning: rank (\d+) on \S+ lost its link to rank \d+ on \S+ "
+            r"btl/fabric: warning: rank \d+ on (\S+) lost its link to rank \d+ on \S+ "
             rf"over {dead} \(.*\), and carries on over {alive} \("
         )
         expect(told, f"no warning says that {alive} took over from {dead}")
-        expect(len(set(told)) == len(warnings(output)), "a rank warned more than once")
+        expect(len(set(told)) == len(warnings(output)), "a host warned more than once")
 
 
 rail_dies("first_rail_silent", "partition eth0", "eth0", "eth1", full=TWO_HOSTS)
@@ -240,6 +240,14 @@ def mismatched_link_kinds(job):
 def mismatched_providers(job):
     job = differently_on_h2(job, provider="tcp;ofi_rxm")
     expect_explained_failure(job, "tcp;ofi_rxm.*btl_fabric_provider", "all_pairs")
+
+
+@case(seconds=30, quick=TWO_HOSTS)
+def mismatched_wire_versions(job):
+    other = job.build.file("test/mpi/other_wire/.libs/mca_btl_fabric.so").parent
+    path = f"OMPI_MCA_opal_mca_base_component_path='{other}:SYS_DEFAULT'"
+    job = in_shell(job, f'[ "$(hostname)" != h2 ] || export {path}; exec "$@"')
+    expect_explained_failure(job, r"wire version \d+.* same .*release", "all_pairs")
 
 
 @case(seconds=40, full=TWO_HOSTS)

@@ -37,6 +37,13 @@ def shm_of_64_mib(job):
     expect_network_between_neighbours(with_shm_of(job, "64m"))
 
 
+# The shm provider addresses 256 peers at most.
+@case(seconds=900, full=on("mixed", "260on1"))
+def more_neighbours_than_shm_addresses(job):
+    transport = replace(job.transport, paths=("self", "network", "network"))
+    job.but(transport=transport).run_scenarios("lazy_ring")
+
+
 @case(quick=on("mixed", "2on1"), full=on("mixed", "4on2"))
 def cross_process_reads_denied(job):
     job = wrapped(job, job.build.file("test/mpi/without_cma"))

@@ -13,6 +13,7 @@ WRONG_VALUES = {
     "if_include": ("10.0.0.0/33", "interface names"),
     "if_exclude": ("10.0.0/8/8", "interface names"),
     "port_range": ("6000-5000", "LOW-HIGH"),
+    "tcp_congestion": ("cubic", "auto or system"),
     "max_rails": ("0", "from 1 to 4"),
     "batch": ("perhaps", "1 or 0"),
     "window": ("12q", "from 128k to 64m"),

@@ -175,6 +175,23 @@ def port_range_too_small(job):
     expect_explained_failure(job, "btl_fabric_port_range 7100-7100", "first_contact")
 
 
+@case(seconds=30, quick=TWO_HOSTS)
+def congestion_control(job):
+    """The hosts get BBR where the kernel lets them."""
+    job = scripted(
+        job,
+        "for host in h1 h2; do",
+        '"$CLUSTER_AGENT" $host "echo bbr >/proc/sys/net/ipv4/tcp_congestion_control" || :; done',
+        'start_job "$@"; await_cue ready; list_congestion_controls; give_cue go; wait "$job"',
+    )
+    for setting, replaced in ("auto", {"bbr": "reno"}), ("system", {}):
+        job = job.but({"btl_fabric_tcp_congestion": setting})
+        output = job.run_scenarios("all_to_all", "paused")
+        wanted = [replaced.get(name, name) for name in output.lines(r"system: (\S+)")]
+        found = output.lines(r"connection: (\S+)")
+        expect(len(found) == 2 and found == wanted, f"{setting} gives {found}, not {wanted}")
+
+
 @case(seconds=30, full=TWO_HOSTS)
 def no_such_interface(job):
     job = job.but({"btl_fabric_if_include": "eth7"})

@@ -37,9 +37,11 @@ def is_our_thread_report(report):
     if "Location is stack" in report and " take_reply " in report:
         return False
     # Open MPI orders its own accesses, and the application's, by atomics that the sanitizer cannot
-    # see. An access whose stack is forgotten may be anyone's.
-    accesses = [stack for stack in report.split("\n\n")[:2] if FRAME.search(stack)]
-    return bool(accesses) and all(map(is_by_plugin, accesses))
+    # see. So both accesses must be ours. Where one's stack is forgotten, the memory must be.
+    parts = report.split("\n\n")
+    accesses = [stack for stack in parts[:2] if FRAME.search(stack)]
+    owned = any("Location is" in part and PLUGIN in part for part in parts)
+    return all(map(is_by_plugin, accesses)) and (len(accesses) == 2 or owned)
 
 
 def findings(log):

@@ -25,8 +25,12 @@ static void add_range(struct sizes *sizes, size_t first, size_t last)
 
 static const struct sizes *sizes_near_switches(void)
 {
-    /* Buffer class and shm packet; zero-copy; no longer batched; eager; fragment. */
-    const size_t message_limits[] = {4 * KIB, 16 * KIB, 32 * KIB, btl_parameter("eager_limit"),
+    /* Buffer class and shm packet; zero-copy; one to a batch; no longer held; eager; fragment. */
+    const size_t message_limits[] = {4 * KIB,
+                                     16 * KIB,
+                                     31 * KIB,
+                                     65 * KIB,
+                                     btl_parameter("eager_limit"),
                                      btl_parameter("max_send_size")};
     /* Pieces of RDMA, which have no header. */
     const size_t rdma_limits[] = {256 * KIB, 512 * KIB, MIB};

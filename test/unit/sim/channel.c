@@ -69,7 +69,9 @@ static void complete(struct parcel *parcel, int error)
 
 static fab_time random_delay(void)
 {
-    return (fab_time) sim_below(sim_chance(network.stall_percent) ? LONGEST_STALL : network.delay);
+    return network.distance
+           + (fab_time) sim_below(sim_chance(network.stall_percent) ? LONGEST_STALL
+                                                                    : network.delay);
 }
 
 static struct channel *channel_between(struct endpoint *from, struct endpoint *to)

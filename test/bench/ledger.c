@@ -1,0 +1,143 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * Preloaded, this notes who asked for each block of the heap and each anonymous mapping. A block
+ * counts at its full size, whether or not its pages have been touched.
+ */
+#include <dlfcn.h>
+#include <errno.h>
+#include <malloc.h>
+#include <pthread.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+/* NOLINTBEGIN(*-reserved-identifier,cert-dcl*,*-parameter-name): glibc's own names */
+void *__libc_malloc(size_t size);
+void *__libc_calloc(size_t count, size_t size);
+void *__libc_realloc(void *block, size_t size);
+void *__libc_memalign(size_t alignment, size_t size);
+void __libc_free(void *block);
+
+/* What is held at the request of the library whose file name contains `library`. */
+size_t ledger_bytes(const char *library);
+
+enum {
+    BUCKETS = 1 << 16
+};
+
+struct entry {
+    struct entry *next;
+    void *block;
+    size_t size;
+    void *caller;
+};
+
+static struct entry *buckets[BUCKETS];
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+
+static struct entry **bucket_of(void *block)
+{
+    return &buckets[(uintptr_t) block / sizeof(struct entry) % BUCKETS];
+}
+
+static void *enter(void *block, size_t size, void *caller)
+{
+    struct entry *entry = block ? __libc_malloc(sizeof(*entry)) : NULL;
+
+    if (entry) {
+        pthread_mutex_lock(&lock);
+        *entry = (struct entry){*bucket_of(block), block, size, caller};
+        *bucket_of(block) = entry;
+        pthread_mutex_unlock(&lock);
+    }
+    return block;
+}
+
+static void strike(void *block)
+{
+    struct entry **place = bucket_of(block);
+
+    pthread_mutex_lock(&lock);
+    while (*place && (*place)->block != block) {
+        place = &(*place)->next;
+    }
+    struct entry *entry = *place;
+
+    if (entry) {
+        *place = entry->next;
+    }
+    pthread_mutex_unlock(&lock);
+    __libc_free(entry);
+}
+
+void *malloc(size_t size)
+{
+    return enter(__libc_malloc(size), size, __builtin_return_address(0));
+}
+
+void *calloc(size_t count, size_t size)
+{
+    return enter(__libc_calloc(count, size), count * size, __builtin_return_address(0));
+}
+
+void *realloc(void *block, size_t size)
+{
+    strike(block);
+    return enter(__libc_realloc(block, size), size, __builtin_return_address(0));
+}
+
+void *reallocarray(void *block, size_t count, size_t size)
+{
+    strike(block);
+    return enter(__libc_realloc(block, count * size), count * size, __builtin_return_address(0));
+}
+
+int posix_memalign(void **block, size_t alignment, size_t size)
+{
+    *block = enter(__libc_memalign(alignment, size), size, __builtin_return_address(0));
+    return *block ? 0 : ENOMEM;
+}
+
+void free(void *block)
+{
+    strike(block);
+    __libc_free(block);
+}
+
+void *mmap(void *address, size_t size, int protection, int flags, int file, off_t offset)
+{
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+    void *block = (void *) syscall(SYS_mmap, address, size, protection, flags, file, offset);
+
+    return block != MAP_FAILED && (flags & MAP_ANONYMOUS)
+               ? enter(block, size, __builtin_return_address(0))
+               : block;
+}
+
+int munmap(void *block, size_t size)
+{
+    strike(block);
+    return (int) syscall(SYS_munmap, block, size);
+}
+/* NOLINTEND(*-reserved-identifier,cert-dcl*,*-parameter-name) */
+
+size_t ledger_bytes(const char *library)
+{
+    size_t bytes = 0;
+
+    pthread_mutex_lock(&lock);
+    for (size_t i = 0; i < BUCKETS; i++) {
+        for (const struct entry *entry = buckets[i]; entry; entry = entry->next) {
+            Dl_info owner;
+
+            if (dladdr(entry->caller, &owner) && strstr(basename(owner.dli_fname), library)) {
+                bytes += entry->size;
+            }
+        }
+    }
+    pthread_mutex_unlock(&lock);
+    return bytes;
+}
