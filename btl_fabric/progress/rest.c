@@ -17,7 +17,8 @@
 #define FIRST_STEP (50 * FAB_MICROSECOND)
 /* Other transports, and queues without a descriptor, are late by at most this. */
 #define LAST_STEP (2 * FAB_MILLISECOND)
-#define BACKGROUND_POLL_INTERVAL (20 * FAB_MILLISECOND) /* the ticks in between look as well */
+/* Every step and every tick looks at those queues, so the waiter's own timer has little to do. */
+#define POLL_INTERVAL FAB_SECOND
 
 enum {
     GAP_PENALTY = 16,
@@ -27,8 +28,8 @@ enum {
 int fab_rest_open(struct fab_transport *transport)
 {
     struct fab_waiter *waiter = NULL;
-    fab_time interval = transport->settings.adaptive_wait ? LAST_STEP : BACKGROUND_POLL_INTERVAL;
-    int status = fab_settings_sleep(&transport->settings) ? fab_waiter_open(interval, &waiter) : 0;
+    int status =
+        fab_settings_sleep(&transport->settings) ? fab_waiter_open(POLL_INTERVAL, &waiter) : 0;
 
     transport->rest.waiter = waiter;
     for (size_t i = 0; waiter != NULL && status == 0 && i < FAB_DOMAINS_MAX; i++) {
@@ -51,6 +52,7 @@ void fab_rest_close(struct fab_transport *transport)
     }
 }
 
+/* It does not ask what ended the sleep: the next turn finds that sooner. */
 void fab_sleep_until_work(struct fab_transport *transport, fab_time timeout)
 {
     struct fab_rest *rest = &transport->rest;
@@ -59,11 +61,15 @@ void fab_sleep_until_work(struct fab_transport *transport, fab_time timeout)
     if (fab_delivery_waits(&transport->delivery) && transport->delivery.depth == 0) {
         return;
     }
-    rest->sleepers++;
-    if (fab_waiter_wait(rest->waiter, &transport->lock, timeout, &ready, 1) > 0) {
+    if (fab_waiter_arm(rest->waiter, &ready, 1) > 0) {
         /* The queue may be one that only a thorough turn reads. */
         FAB_POKE(transport->ticker.due, true);
+        return;
     }
+    rest->sleepers++;
+    fab_unlock(transport);
+    (void) fab_waiter_sleep(rest->waiter, timeout);
+    fab_lock(transport);
     rest->sleepers--;
 }
 
