@@ -20,7 +20,7 @@ test_install_other_series_mca_btl_fabric_la_LDFLAGS = $(mca_mca_btl_fabric_la_LD
 CLEANFILES += test/install/exchange $(other_series)
 EXTRA_DIST += test/install/run.py test/install/sandbox.py test/install/cases_conda.py \
     test/install/cases_configure.py test/install/cases_doctor.py test/install/cases_install.py \
-    test/install/cases_package.py
+    test/install/cases_package.py test/install/lookup_spy.c
 
 # Where conda-forge's Open MPI is. If it is not there yet, micromamba fetches it.
 CONDA_OMPI = $(abs_builddir)/conda-ompi

@@ -3,10 +3,23 @@
 
 import json
 import os
+import re
 import shutil
 from pathlib import Path
 
-from sandbox import BUILD, MPIRUN, PLUGIN, SOURCE, case, expect, expect_in, run, scratch, skip
+from sandbox import (
+    BUILD,
+    MPICC,
+    MPIRUN,
+    PLUGIN,
+    SOURCE,
+    case,
+    expect,
+    expect_in,
+    run,
+    scratch,
+    skip,
+)
 
 DOCTOR = BUILD / "doctor/btl-fabric-doctor"
 PATH = {"OMPI_MCA_mca_base_component_path": f"{PLUGIN.parent}:SYS_DEFAULT"}
@@ -116,6 +129,16 @@ def distant_nic():
     expect_fault(report, "warning", "locality", f"eth0 is beside CPUs {near}", "Bind")
     os.sched_setaffinity(0, {near})
     expect(not faults(examine(place, **only), "locality"), "a near NIC was called far")
+
+
+@case(hosts=2)
+def lookups_name_their_range():
+    """Open MPI 5.0.7 otherwise takes one from its stack, and the survey hangs now and then."""
+    spy = scratch() / "spy.so"
+    run(MPICC, "-shared", "-fPIC", "-o", spy, SOURCE / "test/install/lookup_spy.c")
+    job = (MPIRUN, "--host", "h1,h2", "-x", f"LD_PRELOAD={spy}")
+    ranges = re.findall("^lookup in range (.*)", run(*job, DOCTOR, **PATH).stderr, re.M)
+    expect(set(ranges) == {"session"}, f"the ranges were {set(ranges)}")
 
 
 @case(hosts=3)

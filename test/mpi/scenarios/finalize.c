@@ -64,8 +64,9 @@ JOB_SCENARIO(last_send, FINAL)
 {
     /* MPI_Send must return before the receives are posted, so every BTL has to send eagerly. */
     bool all_ours = job.route[SAME_HOST] != OTHER_BTL;
+    size_t limit = job.size > job.ranks_per_host ? EAGER_LIMIT_OF_BOTH : EAGER_LIMIT_OF_SHM;
 
-    send_and_leave(MPI_Send, all_ours ? btl_parameter("eager_limit") / 2 : SMALL);
+    send_and_leave(MPI_Send, all_ours ? limit - HEADER_ROOM : SMALL);
 }
 
 JOB_SCENARIO(last_freed_request, FINAL)

@@ -16,6 +16,14 @@
 #include "test/mpi/support/job.h"
 #include "test/mpi/support/traffic.h"
 
+/* The plugin picks one of these by the paths that a rank has, so a job's ranks may differ. */
+enum {
+    HEADER_ROOM = 128,
+    EAGER_LIMIT_OF_SHM = 8 * 1024 + HEADER_ROOM,
+    EAGER_LIMIT_OF_BOTH = 64 * 1024 + HEADER_ROOM,
+    EAGER_LIMIT_OF_SOCKETS = 128 * 1024 + HEADER_ROOM,
+};
+
 enum trait {
     TWO_SIDED = 0,
     /* Makes windows: collectives use every route, and osc/rdma may use the plugin for any peer. */

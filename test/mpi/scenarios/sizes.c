@@ -30,12 +30,18 @@ static const struct sizes *sizes_near_switches(void)
                                      16 * KIB,
                                      31 * KIB,
                                      65 * KIB,
-                                     btl_parameter("eager_limit"),
+                                     EAGER_LIMIT_OF_SHM,
+                                     EAGER_LIMIT_OF_BOTH,
+                                     EAGER_LIMIT_OF_SOCKETS,
                                      btl_parameter("max_send_size")};
     /* Pieces of RDMA, which have no header. */
     const size_t rdma_limits[] = {256 * KIB, 512 * KIB, MIB};
     static struct sizes sizes;
+    size_t eager_limit = btl_parameter("eager_limit");
 
+    CHECK(!job.has_plugin || eager_limit == EAGER_LIMIT_OF_SHM || eager_limit == EAGER_LIMIT_OF_BOTH
+              || eager_limit == EAGER_LIMIT_OF_SOCKETS,
+          "no sweep covers the eager limit of %zu", eager_limit);
     sizes.count = 0;
     /* The providers' inject sizes, ob1's inline limit and the smallest buffer class. */
     add_range(&sizes, 0, SMALL_LIMIT);
