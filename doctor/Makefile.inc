@@ -10,6 +10,8 @@ LINT_CPPFLAGS += $(DOCTOR_DEFINES)
 doctor_btl_fabric_doctor_SHORTNAME = doctor
 doctor_btl_fabric_doctor_CPPFLAGS = $(AM_CPPFLAGS) $(DOCTOR_DEFINES) $(LIBFABRIC_CFLAGS) \
     $(HWLOC_CFLAGS) $(MPI_CFLAGS)
+# Otherwise a function of ours would stand in for one of libmpi's that has its name.
+doctor_btl_fabric_doctor_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden
 doctor_btl_fabric_doctor_LDADD = btl_fabric/libtransport.la $(MPI_LIBS)
 doctor_btl_fabric_doctor_SOURCES = \
     doctor/board.c doctor/board.h \

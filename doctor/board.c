@@ -20,7 +20,7 @@ static const char advice[] = "check that every host reaches the one where mpirun
 
 static unsigned patience = 120;
 static int own_rank;
-static MPI_Info terms;
+static MPI_Info lookup_terms;
 
 void board_open(void)
 {
@@ -35,14 +35,14 @@ void board_open(void)
     MPI_Comm_rank(MPI_COMM_WORLD, &own_rank);
 
     /* Unless told, 5.0.7 looks a name up in a random range, at times that of this host alone. */
-    MPI_Info_create(&terms);
-    MPI_Info_set(terms, "range", "session");
+    MPI_Info_create(&lookup_terms);
+    MPI_Info_set(lookup_terms, "range", "session");
 }
 
 void board_close(void)
 {
     start_waiting(patience, "the other ranks to end; %s", advice);
-    MPI_Info_free(&terms);
+    MPI_Info_free(&lookup_terms);
     MPI_Finalize();
     stop_waiting();
 }
@@ -66,7 +66,7 @@ static void post_page(const char *topic, size_t page, const char *text)
 {
     struct fab_text name = name_page(own_rank, topic, page);
 
-    if (MPI_Publish_name(name.chars, terms, text) != MPI_SUCCESS) {
+    if (MPI_Publish_name(name.chars, MPI_INFO_NULL, text) != MPI_SUCCESS) {
         die("the launcher does not serve MPI_Publish_name; start this command with mpirun");
     }
 }
@@ -76,7 +76,7 @@ static void read_page(int rank, const char *topic, size_t page, char text[MPI_MA
     struct fab_text name = name_page(rank, topic, page);
     fab_time pause = FIRST_PAUSE;
 
-    while (MPI_Lookup_name(name.chars, terms, text) != MPI_SUCCESS) {
+    while (MPI_Lookup_name(name.chars, lookup_terms, text) != MPI_SUCCESS) {
         struct timespec duration = fab_timespec(pause);
 
         nanosleep(&duration, NULL);

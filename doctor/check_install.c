@@ -13,13 +13,13 @@
 static const char rebuild[] =
     "Build btl/fabric with this Open MPI (configure --with-ompi=PREFIX), and install it again.";
 
-static void check_versions(struct findings *findings, const struct ompi_info *info)
+static void check_versions(struct findings *findings, const struct install_info *info)
 {
     struct fab_text version;
     struct fab_text summary;
     struct fab_text our_series;
 
-    ompi_info_get(info, &version, "ompi:version:full:");
+    install_info_get(info, &version, "ompi:version:full:");
     fab_text_set(&summary, "btl/fabric %s, Open MPI %s, libfabric %u.%u", FAB_VERSION,
                  version.chars, FI_MAJOR(fi_version()), FI_MINOR(fi_version()));
     fab_text_set(&our_series, "%d.%d.", OMPI_MAJOR_VERSION, OMPI_MINOR_VERSION);
@@ -37,7 +37,7 @@ static void check_versions(struct findings *findings, const struct ompi_info *in
 }
 
 /* Lists the plugin's files in the order that Open MPI meets them, and returns their number. */
-static size_t find_copies(const struct ompi_info *info, struct fab_text *folders,
+static size_t find_copies(const struct install_info *info, struct fab_text *folders,
                           struct fab_text *copies)
 {
     const char *home = getenv("HOME");
@@ -45,13 +45,13 @@ static size_t find_copies(const struct ompi_info *info, struct fab_text *folders
     char *rest = path.chars;
     size_t count = 0;
 
-    ompi_info_get(info, &path, "mca:mca:base:param:mca_base_component_path:value:");
+    install_info_get(info, &path, "mca:mca:base:param:mca_base_component_path:value:");
     for (const char *entry; (entry = strsep(&rest, ":")) != NULL;) {
         struct fab_text file;
         size_t listed = copies->length;
 
         if (strcmp(entry, "SYS_DEFAULT") == 0 || strcmp(entry, "SYSTEM_DEFAULT") == 0) {
-            ompi_info_get(info, &file, "path:pkglibdir:");
+            install_info_get(info, &file, "path:pkglibdir:");
         } else if (strcmp(entry, "USER_DEFAULT") == 0 || strcmp(entry, "USR_DEFAULT") == 0) {
             fab_text_set(&file, "%s/.openmpi/components", home != NULL ? home : "");
         } else {
@@ -67,13 +67,13 @@ static size_t find_copies(const struct ompi_info *info, struct fab_text *folders
     return count;
 }
 
-static void check_plugin(struct findings *findings, const struct ompi_info *info)
+static void check_plugin(struct findings *findings, const struct install_info *info)
 {
     struct fab_text folders = {0};
     struct fab_text copies = {0};
     struct fab_text line;
     size_t count = find_copies(info, &folders, &copies);
-    bool loaded = ompi_info_get(info, &line, "mca:btl:fabric:param:btl_fabric_provider:");
+    bool loaded = install_info_get(info, &line, "mca:btl:fabric:param:btl_fabric_provider:");
 
     if (loaded && count > 1) {
         found_fault(findings, SEVERITY_WARNING, "install",
@@ -87,8 +87,8 @@ static void check_plugin(struct findings *findings, const struct ompi_info *info
                     "opal_mca_base_component_path.",
                     "there is no mca_btl_fabric.so in %s", folders.chars);
     } else {
-        bool explained = ompi_info_search(info, "this plugin was built for", &line)
-                         || ompi_info_search(info, "unable to open mca_btl_fabric", &line);
+        bool explained = install_info_search(info, "this plugin was built for", &line)
+                         || install_info_search(info, "unable to open mca_btl_fabric", &line);
 
         found_fault(findings, SEVERITY_ERROR, "install", rebuild, "Open MPI does not load %s%s%s",
                     copies.chars, explained ? ": " : "", line.chars);
@@ -109,13 +109,13 @@ static bool selection_allows(struct fab_text selection, const char *component)
     return excluding || selection.length == 0;
 }
 
-static void check_selection(struct findings *findings, const struct ompi_info *info,
+static void check_selection(struct findings *findings, const struct install_info *info,
                             const char *framework, const char *component)
 {
     struct fab_text selection;
     struct fab_text remedy;
 
-    ompi_info_get(info, &selection, "mca:%s:base:param:%s:value:", framework, framework);
+    install_info_get(info, &selection, "mca:%s:base:param:%s:value:", framework, framework);
     if (!selection_allows(selection, component)) {
         fab_text_set(&remedy, "Run with --mca %s %s, or change the setting.", framework, component);
         found_fault(findings, SEVERITY_WARNING, "parameters", remedy.chars,
@@ -123,7 +123,7 @@ static void check_selection(struct findings *findings, const struct ompi_info *i
     }
 }
 
-static void check_parameters(struct findings *findings, const struct ompi_info *info,
+static void check_parameters(struct findings *findings, const struct install_info *info,
                              struct fab_settings *settings)
 {
     struct fab_text changed = {0};
@@ -134,7 +134,8 @@ static void check_parameters(struct findings *findings, const struct ompi_info *
         struct fab_text value;
         struct fab_text error;
 
-        ompi_info_get(info, &value, "mca:btl:fabric:param:btl_fabric_%s:value:", parameter->name);
+        install_info_get(info, &value,
+                         "mca:btl:fabric:param:btl_fabric_%s:value:", parameter->name);
         if (!fab_settings_set(&tried, parameter->name, value.chars, &error)) {
             found_fault(findings, SEVERITY_ERROR, "parameters",
                         "Correct it on mpirun's command line, in the OMPI_MCA_ variable or in "
@@ -153,10 +154,10 @@ static void check_parameters(struct findings *findings, const struct ompi_info *
 
 void check_install(struct findings *findings, struct fab_settings *settings)
 {
-    struct ompi_info info;
+    struct install_info info;
 
     fab_settings_init(settings);
-    ompi_info_run(&info);
+    install_info_run(&info);
     if (info.succeeded) {
         check_versions(findings, &info);
         check_plugin(findings, &info);
@@ -168,5 +169,5 @@ void check_install(struct findings *findings, struct fab_settings *settings)
                     "Put Open MPI's bin folder on the PATH, and see what \"ompi_info --all\" says.",
                     "ompi_info is missing, or fails");
     }
-    ompi_info_free(&info);
+    install_info_free(&info);
 }

@@ -47,7 +47,7 @@ static char *read_and_close(int descriptor)
     return text;
 }
 
-void ompi_info_run(struct ompi_info *info)
+void install_info_run(struct install_info *info)
 {
     int ends[2];
     int status;
@@ -65,7 +65,7 @@ void ompi_info_run(struct ompi_info *info)
     stop_waiting();
 }
 
-void ompi_info_free(struct ompi_info *info)
+void install_info_free(struct install_info *info)
 {
     free(info->output);
 }
@@ -79,7 +79,8 @@ static void copy_line(const char *start, struct fab_text *text)
     fab_text_set(text, "%.*s", length - 2 * quoted, start + quoted);
 }
 
-bool ompi_info_get(const struct ompi_info *info, struct fab_text *value, const char *format, ...)
+bool install_info_get(const struct install_info *info, struct fab_text *value, const char *format,
+                      ...)
 {
     struct fab_text key = {0};
     va_list arguments;
@@ -97,7 +98,7 @@ bool ompi_info_get(const struct ompi_info *info, struct fab_text *value, const c
     return false;
 }
 
-bool ompi_info_search(const struct ompi_info *info, const char *words, struct fab_text *line)
+bool install_info_search(const struct install_info *info, const char *words, struct fab_text *line)
 {
     const char *at = strstr(info->output, words);
 

@@ -7,19 +7,19 @@
 
 #include "btl_fabric/util/text.h"
 
-struct ompi_info {
+struct install_info {
     char *output; /* with its errors */
     bool succeeded;
 };
 
-void ompi_info_run(struct ompi_info *info);
-void ompi_info_free(struct ompi_info *info);
+void install_info_run(struct install_info *info);
+void install_info_free(struct install_info *info);
 
 /* The rest of the first line that starts with the formatted key. Empty and false if none does. */
-bool ompi_info_get(const struct ompi_info *info, struct fab_text *value, const char *format, ...)
-    FAB_PRINTF(3, 4);
+bool install_info_get(const struct install_info *info, struct fab_text *value, const char *format,
+                      ...) FAB_PRINTF(3, 4);
 
 /* The rest of the first line that has `words` anywhere in it, from those words on. */
-bool ompi_info_search(const struct ompi_info *info, const char *words, struct fab_text *line);
+bool install_info_search(const struct install_info *info, const char *words, struct fab_text *line);
 
 #endif
