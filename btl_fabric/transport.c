@@ -51,6 +51,7 @@ int fab_open(const struct fab_settings *settings, const struct fab_host *host,
     }
     created->settings = *settings;
     created->host = *host;
+    created->delivery.dispatcher = pthread_self();
     FAB_POKE(created->burst, 1);
     fab_list_init(&created->busy_peers);
     fab_list_init(&created->owed_peers);

@@ -17,7 +17,7 @@ struct fab_delivery {
     struct fab_queue failures;
     struct fab_queue spent; /* packets that the host has seen */
     unsigned depth;
-    pthread_t dispatcher;
+    pthread_t dispatcher; /* the latest */
 
     /* The dispatcher's, without the lock. A nested call goes on where the outer one is. */
     struct {

@@ -67,8 +67,7 @@ static void count_flushes(struct fab_transport *transport)
 
         if (outbox->open != NULL) {
             fab_count_event(transport, FAB_TIMER_FLUSHES);
-            /* The host did not wait for this burst, so the next is not to be held from its start.
-             */
+            /* Nobody waited for this burst, so the next is not to be held from its start. */
             FAB_POKE(outbox->burst_length, 1);
         }
     }

@@ -13,9 +13,10 @@
 
 #include "btl_fabric/util/list.h"
 
+/* epoll takes turns, so any beyond these are seen next time. */
 enum {
     EVENTS_PER_ARM = 64
-}; /* epoll takes turns, so any beyond these are seen next time */
+};
 
 /* Times for the timer. The first is long past. */
 #define AT_ONCE ((fab_time) 1)
@@ -348,8 +349,7 @@ FAB_COLD void fab_waiter_wake(struct fab_waiter *waiter)
     }
 }
 
-/* Only a sleep takes the wake. If an arm did, it could take one that is meant for another thread.
- */
+/* Only a sleep takes the wake. An arm could take one that is meant for another thread. */
 static bool take_wake(struct fab_waiter *waiter)
 {
     eventfd_t count;

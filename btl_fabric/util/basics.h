@@ -12,8 +12,8 @@
 #define FAB_PRINTF(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
 
 /*
- * Each system call empties the instruction cache, so a small message's path is laid out as one
- * piece: a flat function takes in all that it calls, except what is marked to stay out.
+ * A small message finds the instruction cache cold after each system call, so its path is laid out
+ * as one piece: a flat function takes in all that it calls, except what is marked to stay out.
  */
 #define FAB_FLAT __attribute__((flatten))
 #define FAB_OUT_OF_LINE __attribute__((noinline))

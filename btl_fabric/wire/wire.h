@@ -20,7 +20,7 @@ enum {
     FAB_RAILS_MAX = 64,          /* addresses that one process publishes */
     FAB_DOMAINS_MAX = 5,         /* shared memory, and four NICs */
     FAB_SHM_DOMAIN = 0,          /* the index of the shared-memory domain; NICs follow */
-    FAB_PACKET_MAX = 130 * 1024, /* two messages of 64 KiB, and every header */
+    FAB_PACKET_MAX = 130 * 1024, /* 128 KiB of messages, and every header */
     FAB_MESSAGE_MAX = 4 << 20,   /* a message that exceeds a packet travels in pieces */
     FAB_FRAME_ALIGNMENT = 8,
 };
@@ -46,8 +46,8 @@ struct fab_wire_record {
 };
 
 enum {
-    FAB_RAIL_IP = 1 << 0
-}; /* the address is a socket address */
+    FAB_RAIL_IP = 1 << 0, /* the address is a socket address */
+};
 
 struct fab_wire_rail {
     uint8_t domain;
