@@ -96,7 +96,7 @@ void mca_btl_fabric_send_open(void)
     large_capacity = fab_max(btl->btl_eager_limit, btl->btl_max_send_size) + SMALL_CAPACITY;
     open_class(SMALL, SMALL_CAPACITY, 64);
     open_class(MEDIUM, MEDIUM_CAPACITY, 16);
-    open_class(LARGE, large_capacity, 4);
+    open_class(LARGE, large_capacity, 1);
 }
 
 void mca_btl_fabric_send_close(void)

@@ -18,7 +18,7 @@ static const struct {
     [FAB_PACKET_CONTROL] = {FAB_SMALL_PACKET, 256},
     [FAB_PACKET_SMALL] = {FAB_SMALL_PACKET, 1024},
     [FAB_PACKET_MEDIUM] = {FAB_MEDIUM_PACKET, 256},
-    [FAB_PACKET_LARGE] = {FAB_PACKET_MAX, 20},
+    [FAB_PACKET_LARGE] = {FAB_PACKET_MAX, 16},
 };
 
 void *fab_map_memory(size_t size)

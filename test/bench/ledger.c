@@ -24,6 +24,8 @@ void __libc_free(void *block);
 /* What is held at the request of the library whose file name contains `library`. */
 size_t ledger_bytes(const char *library);
 
+int opal_free_list_grow_st(void *list, size_t count, void *item);
+
 enum {
     BUCKETS = 1 << 16
 };
@@ -37,6 +39,7 @@ struct entry {
 
 static struct entry *buckets[BUCKETS];
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static _Thread_local __attribute__((tls_model("initial-exec"))) void *list_owner;
 
 static struct entry **bucket_of(void *block)
 {
@@ -49,7 +52,7 @@ static void *enter(void *block, size_t size, void *caller)
 
     if (entry) {
         pthread_mutex_lock(&lock);
-        *entry = (struct entry){*bucket_of(block), block, size, caller};
+        *entry = (struct entry){*bucket_of(block), block, size, list_owner ? list_owner : caller};
         *bucket_of(block) = entry;
         pthread_mutex_unlock(&lock);
     }
@@ -123,6 +126,20 @@ int munmap(void *block, size_t size)
     return (int) syscall(SYS_munmap, block, size);
 }
 /* NOLINTEND(*-reserved-identifier,cert-dcl*,*-parameter-name) */
+
+/* Open MPI grows a free list on behalf of whoever takes from it. */
+int opal_free_list_grow_st(void *list, size_t count, void *item)
+{
+    int (*grow)(void *, size_t, void *) =
+        (int (*)(void *, size_t, void *)) dlsym(RTLD_NEXT, __func__);
+    void *outer = list_owner;
+
+    list_owner = __builtin_return_address(0);
+    int status = grow(list, count, item);
+
+    list_owner = outer;
+    return status;
+}
 
 size_t ledger_bytes(const char *library)
 {

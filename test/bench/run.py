@@ -87,6 +87,7 @@ def measure(
 ) -> Results:
     results = Results()
     order = list(dict.fromkeys(name for group in groups for name in group.transports))
+    rounds = 1 if all(group.is_counted for group in groups) else rounds
     for number in range(1, rounds + 1):
         print(f"round {number} of {rounds}", file=sys.stderr, flush=True)
         # MPI_THREAD_MULTIPLE would slow the other trials down, so it gets jobs of its own.
