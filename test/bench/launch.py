@@ -198,5 +198,5 @@ class Launcher:
             *site.enter(),
             *(self.mpirun, *transport.flags, *site.place(command)),
         ]
-        # No job outlives the driver, not even a stopped one.
+        # The job ends with the driver, and on test hosts so do its stopped ranks.
         return RunningJob(["setpriv", "--pdeathsig", "KILL", *words], site.ranks, self.log)
