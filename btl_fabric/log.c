@@ -4,6 +4,13 @@
 
 #include <stdio.h>
 
+/* fprintf may write a line in parts, between which mpirun prints what others have to say. */
+static void write_line(struct fab_text *line)
+{
+    line->chars[line->length] = '\n';
+    (void) fwrite(line->chars, 1, line->length + 1, stderr);
+}
+
 void fab_log(const struct fab_host *host, enum fab_log_level level, const char *format, ...)
 {
     struct fab_text line;
@@ -19,5 +26,5 @@ void fab_log(const struct fab_host *host, enum fab_log_level level, const char *
     va_start(arguments, format);
     fab_text_add_list(&line, format, arguments);
     va_end(arguments);
-    fprintf(stderr, "%s\n", line.chars);
+    write_line(&line);
 }

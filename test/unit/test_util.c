@@ -1,9 +1,12 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Containers, the mutex, text and IP addresses. */
+/* Containers, the mutex, text, the log and IP addresses. */
 #include <pthread.h>
 #include <rdma/fi_errno.h>
 #include <sched.h>
+#include <sys/socket.h>
+#include <unistd.h>
 
+#include "btl_fabric/log.h"
 #include "btl_fabric/util/ip.h"
 #include "btl_fabric/util/list.h"
 #include "btl_fabric/util/mutex.h"
@@ -87,6 +90,29 @@ TEST(text_is_cut_off_at_its_end)
     }
     assert_int_equal(text.length, sizeof(text.chars) - 1);
     assert_int_equal(strlen(text.chars), text.length);
+}
+
+/* On a socket that keeps the bounds of each write. The second line is cut off. */
+TEST(a_line_is_logged_in_one_write)
+{
+    const struct fab_host host = {0};
+    int original = dup(STDERR_FILENO);
+    char line[2048];
+    int ends[2];
+
+    assert_int_equal(socketpair(AF_UNIX, SOCK_DGRAM | SOCK_NONBLOCK, 0, ends), 0);
+    dup2(ends[1], STDERR_FILENO);
+    fab_log(&host, FAB_LOG_ALWAYS, "%300s", "");
+    fab_log(&host, FAB_LOG_ALWAYS, "%1000s", "");
+    dup2(original, STDERR_FILENO);
+
+    assert_int_equal(read(ends[0], line, sizeof(line)), sizeof("btl/fabric: ") + 300);
+    assert_int_equal(line[sizeof("btl/fabric: ") + 299], '\n');
+    assert_int_equal(read(ends[0], line, sizeof(line)), 768);
+    assert_int_equal(line[767], '\n');
+    close(original);
+    close(ends[0]);
+    close(ends[1]);
 }
 
 TEST(a_word_is_listed_once)
@@ -207,6 +233,7 @@ int main(void)
         cmocka_unit_test(a_table_finds_what_it_holds_and_reuses_slots),
         cmocka_unit_test(the_mutex_excludes_and_wakes_every_sleeper),
         cmocka_unit_test(text_is_cut_off_at_its_end),
+        cmocka_unit_test(a_line_is_logged_in_one_write),
         cmocka_unit_test(a_word_is_listed_once),
         cmocka_unit_test(a_cause_names_the_limit_to_raise),
         cmocka_unit_test(a_subnet_looks_at_exactly_its_prefix),

@@ -18,6 +18,8 @@ from runner.transports import TRANSPORTS, Layout, Transport
 CLUSTER = Path(__file__).resolve().parents[2] / "rig" / "cluster"
 NO_NAMESPACES = 77
 GRACE_SECONDS = 5
+# Our lines are written whole, but mpirun can put one into the middle of somebody else's.
+OUR_LINE_WITHIN_ANOTHER = re.compile(r"(?<=.)(?=btl/fabric: |FAILED on rank |test: )")
 CRASH = re.compile(
     r"^.*(\*\*\* Process received signal|Caught signal|exited on signal|^strict: ).*", re.M
 )
@@ -30,7 +32,7 @@ class Output:
 
     def lines(self, pattern):
         """Like re.findall, for a pattern that starts a line."""
-        return re.findall(f"^{pattern}", self.text, re.M)
+        return re.findall(f"^{pattern}", OUR_LINE_WITHIN_ANOTHER.sub("\n", self.text), re.M)
 
     @property
     def errors(self):

@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/types.h>
+#include <unistd.h>
 
 void strict_breach(const char *rule, const char *format, ...)
 {
@@ -18,7 +19,7 @@ void strict_breach(const char *rule, const char *format, ...)
     va_start(arguments, format);
     (void) vsnprintf(detail, sizeof(detail), format, arguments);
     va_end(arguments);
-    (void) fprintf(stderr, "strict: %s: %s\n", rule, detail);
+    (void) dprintf(STDERR_FILENO, "strict: %s: %s\n", rule, detail);
     abort();
 }
 
