@@ -23,6 +23,7 @@ struct mca_btl_fabric_module {
     struct fab_peer *self;
     mca_btl_base_module_error_cb_fn_t error_callback; /* NULL unless ob1 is the PML */
     bool requested;                                   /* the btl parameter names fabric */
+    bool awaits_pml;                                  /* on rank 0, until ob1 takes the module */
     bool in_background;                               /* the progress thread runs callbacks */
     struct fab_host host;
     struct fab_settings settings;

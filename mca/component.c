@@ -33,6 +33,7 @@ static int register_error(mca_btl_base_module_t *btl, mca_btl_base_module_error_
     (void) btl;
     if (mca_btl_fabric.error_callback == NULL) {
         mca_btl_fabric.error_callback = callback;
+        mca_btl_fabric.awaits_pml = false;
         mca_btl_fabric_report_routes();
         mca_btl_fabric_run_in_background(true);
     }
@@ -47,12 +48,6 @@ static int finalize(mca_btl_base_module_t *btl)
     (void) btl;
     if (transport == NULL) {
         return OPAL_SUCCESS;
-    }
-    if (mca_btl_fabric.requested && mca_btl_fabric.error_callback == NULL
-        && mca_btl_fabric.host.name.rank == 0) {
-        fab_log(&mca_btl_fabric.host, FAB_LOG_ALWAYS,
-                "warning: this job's messages did not use fabric, because Open MPI chose a PML "
-                "that has no BTLs; add --mca pml ob1");
     }
     mca_btl_fabric_run_in_background(false);
     fab_drain(transport);
@@ -104,9 +99,9 @@ static bool host_is_our_series(void)
         return true;
     }
     if (local_rank == NULL || strcmp(local_rank, "0") == 0) {
-        fprintf(stderr,
-                "btl/fabric: error: this plugin was built for Open MPI %d.%d, and cannot run in "
-                "%d.%d; build it again with this Open MPI\n",
+        fab_log(&mca_btl_fabric.host, FAB_LOG_ALWAYS,
+                "error: this plugin was built for Open MPI %d.%d, and cannot run in %d.%d; build "
+                "it again with this Open MPI",
                 OPAL_MAJOR_VERSION, OPAL_MINOR_VERSION, *major, *minor);
     }
     return false;
@@ -141,6 +136,26 @@ static bool is_listed(const char *name, bool excluded)
     }
     opal_argv_free(names);
     return found;
+}
+
+/* Only a job opens the component; ompi_info stops after registering it. */
+static int component_open(void)
+{
+    mca_btl_fabric.requested = is_listed("fabric", false);
+    mca_btl_fabric.awaits_pml = mca_btl_fabric.requested && OPAL_PROC_MY_NAME.vpid == 0;
+    return OPAL_SUCCESS;
+}
+
+/* Not in btl_finalize: where another PML wins, the host may never have called btl_init. */
+static int component_close(void)
+{
+    if (mca_btl_fabric.awaits_pml) {
+        fab_log(&mca_btl_fabric.host, FAB_LOG_ALWAYS,
+                "warning: this job's messages did not use fabric, because Open MPI chose a PML "
+                "that has no BTLs; add --mca pml ob1");
+    }
+    mca_btl_fabric.awaits_pml = false;
+    return OPAL_SUCCESS;
 }
 
 static bool job_is_on_one_host(void)
@@ -263,7 +278,6 @@ static mca_btl_base_module_t *start(void)
 {
     struct fab_text error;
 
-    mca_btl_fabric.requested = is_listed("fabric", false);
     describe_host();
     mca_btl_fabric_count_session();
     mca_btl_fabric_check_spelling();
@@ -313,6 +327,7 @@ static mca_btl_base_module_t **component_init(int *count, bool progress_threads,
         return NULL;
     }
     modules[0] = start();
+    mca_btl_fabric.awaits_pml &= modules[0] != NULL;
     if (modules[0] == NULL && COMPAT_CRASHES_WITHOUT_BTL && mca_btl_fabric.requested) {
         modules[0] = &absent_module;
     }
@@ -332,7 +347,8 @@ static int component_progress(void)
 
 mca_btl_base_component_t mca_btl_fabric_component = {
     .btl_version = {MCA_BTL_DEFAULT_VERSION("fabric"),
-                    .mca_register_component_params = component_register},
+                    .mca_register_component_params = component_register,
+                    .mca_open_component = component_open, .mca_close_component = component_close},
     .btl_data = {.param_field = MCA_BASE_METADATA_PARAM_NONE},
     .btl_init = component_init,
     .btl_progress = component_progress,

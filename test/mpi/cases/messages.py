@@ -3,7 +3,8 @@
 
 from dataclasses import replace
 
-from runner.outcomes import expect
+from runner.hosts import warnings
+from runner.outcomes import Skip, expect
 from runner.registry import case, on
 
 # For each parameter, a wrong value and a part of the advice that it should draw.
@@ -23,6 +24,8 @@ WRONG_VALUES = {
     "report": ("2x", "1 or 0"),
 }
 ONE_HOST = on("mixed", "2on1")
+# Has the ranks check that the plugin carries nothing.
+ELSEWHERE = {f"FABRIC_TEST_{to}": "other" for to in ("SAME_PROCESS", "SAME_HOST", "OTHER_HOST")}
 
 
 def expect_one_error(output, *parts):
@@ -72,10 +75,40 @@ def silent_by_default(job):
 def stays_out_of_one_host_jobs(job):
     """With no flag, it does not even start libfabric."""
     unasked = replace(job.transport, mca={"btl_base_verbose": "10"})
-    elsewhere = {f"FABRIC_TEST_{to}": "other" for to in ("SAME_PROCESS", "SAME_HOST", "OTHER_HOST")}
-    output = job.but(environment=elsewhere, transport=unasked).run_scenarios("all_pairs")
+    output = job.but(environment=ELSEWHERE, transport=unasked).run_scenarios("all_pairs")
     said = output.lines(r"btl/fabric: rank 0 on \w+: (.*)")
     expect(len(said) == 1 and "the job is on one host" in said[0], f"the plugin said {said}")
+
+
+@case(quick=on("unasked", "2on2"))
+def yields_to_a_btl_for_a_nic(job):
+    """btl/tcp stands in for btl/openib, whose exclusivity is the lowest of those BTLs."""
+    job.but({"btl_tcp_exclusivity": "1024"}, ELSEWHERE).run_scenarios("all_pairs")
+
+
+@case(quick=ONE_HOST)
+def another_pml_wins(job):
+    if not job.execute([job.build.ompi_info, "--parsable"]).lines("mca:pml:ucx:"):
+        raise Skip("this Open MPI was built without UCX")
+    ucx = {"pml": "ucx,ob1", "pml_ucx_tls": "any", "pml_ucx_devices": "any"}
+    job = job.but(ucx, ELSEWHERE | {"UCX_TLS": "self,sm"})
+    said = warnings(job.run_scenarios("all_pairs"))
+    expect(len(said) == 1 and "add --mca pml ob1" in said[0], f"the plugin said {said}")
+
+
+@case(quick=ONE_HOST)
+def misspelt_names(job):
+    """One on the command line, one in the environment and one in a file."""
+    file = job.folder / "mca-params.conf"
+    file.write_bytes(b"btl_fabric_peer_timeot = 20\r\nbtl_fabric_window = 512K\r\n")
+    environment = {"OMPI_MCA_btl_fabric_REPORT": "1", "OMPI_MCA_mca_base_param_files": str(file)}
+    output = job.but({"btl_fabric_providers": "tcp"}, environment).run_scenarios("all_pairs")
+    meant = {"peer_timeot": "peer_timeout", "REPORT": "report", "providers": "provider"}
+    wanted = [
+        f"there is no parameter btl_fabric_{typed}; did you mean btl_fabric_{real}?"
+        for typed, real in meant.items()
+    ]
+    expect(sorted(warnings(output)) == sorted(wanted), f"the plugin said {warnings(output)}")
 
 
 @case(quick=on("mixed", "4on2"))
@@ -105,10 +138,10 @@ def report(job):
 
 @case(quick=on("mixed", "1on1"))
 def ompi_info(job):
-    output = job.execute(
-        [job.build.ompi_info, "--parsable", "--level", "9", "--param", "btl", "all"]
-    )
+    command = [job.build.ompi_info, "--parsable", "--level", "9", "--param", "btl", "all"]
+    output = job.execute(["env", "OMPI_MCA_btl=fabric", *command])
     expect(output.status == 0, f"exit status {output.status}")
+    expect(not warnings(output), f"the plugin said {warnings(output)}")
     for name in [*WRONG_VALUES, "eager_limit", "max_send_size", "flags"]:
         described = output.lines(f"mca:btl:fabric:param:btl_fabric_{name}:help:.")
         expect(described, f"ompi_info does not describe btl_fabric_{name}")
