@@ -35,6 +35,7 @@ test_mpi_run_scenarios_SOURCES = \
     test/mpi/scenarios/modes.c \
     test/mpi/scenarios/processes.c \
     test/mpi/scenarios/put_get.c \
+    test/mpi/scenarios/remapping.c \
     test/mpi/scenarios/routes.c \
     test/mpi/scenarios/shapes.c test/mpi/scenarios/shapes.h \
     test/mpi/scenarios/sizes.c \

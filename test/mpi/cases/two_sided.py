@@ -87,6 +87,12 @@ scenarios(
     quick=on("mixed", "3on2"),
     full=on(PROVIDERS, SMALL_LAYOUTS),
 )
+scenarios(
+    "registration_cache",
+    "remapped_buffers reallocated_buffers",
+    strict=on(STRICT, "2on2"),
+    verbs=on("verbs", "2on1"),
+)
 
 
 @case(seconds=600, portable=True, full=EACH_PROVIDER)
