@@ -80,6 +80,7 @@ FAB_OUT_OF_LINE static void assemble(struct fab_peer *peer, enum fab_path path,
     if (assembly->bytes == NULL || piece->total != assembly->total
         || piece->offset != assembly->length) {
         assembly->failed = true;
+        delivery->taken.reader = (struct fab_frame_reader){0};
         fail_sender(peer, piece->offset == 0 ? FAB_CAUSE_MEMORY : FAB_CAUSE_MALFORMED);
         return;
     }

@@ -32,18 +32,28 @@ static void copy_range(uint8_t *to, const struct fab_message *message, size_t of
     }
 }
 
-static bool pack_pieces(struct fab_peer *peer, struct fab_op *op)
+/* What the open packet has room for, unless that is too little to be worth a frame. */
+static size_t piece_limit(const struct fab_peer *peer)
+{
+    const struct fab_packet *open = peer->outbox.open;
+    size_t start = open != NULL ? fab_frame_end(open->length, sizeof(struct fab_wire_piece)) : 0;
+
+    if (open != NULL && start + FAB_SMALL_PACKET <= open->limit) {
+        return open->limit - start;
+    }
+    return body_limit(peer) - sizeof(struct fab_wire_piece);
+}
+
+static bool pack_pieces(struct fab_peer *peer, struct fab_op *op, bool batching)
 {
     const struct fab_message *message = &op->message;
     size_t total = fab_message_length(message);
 
     while (op->started < total) {
-        size_t length =
-            fab_min(total - op->started, body_limit(peer) - sizeof(struct fab_wire_piece));
-        struct fab_wire_piece *piece;
+        size_t length = fab_min(total - op->started, piece_limit(peer));
+        struct fab_wire_piece *piece =
+            fab_add_frame(peer, FAB_FRAME_PIECE, message->tag, sizeof(*piece) + length, batching);
 
-        seal_if_open(peer);
-        piece = fab_add_frame(peer, FAB_FRAME_PIECE, message->tag, sizeof(*piece) + length, false);
         if (piece == NULL) {
             return false;
         }
@@ -51,7 +61,6 @@ static bool pack_pieces(struct fab_peer *peer, struct fab_op *op)
             (struct fab_wire_piece){.total = (uint32_t) total, .offset = (uint32_t) op->started};
         copy_range((uint8_t *) (piece + 1), message, op->started, length);
         op->started += length;
-        fab_outbox_seal(peer);
     }
     return true;
 }
@@ -78,7 +87,7 @@ static bool pack_borrowed(struct fab_peer *peer, const struct fab_message *messa
 static bool pack_send(struct fab_peer *peer, struct fab_op *op, bool batching)
 {
     if (op->started > 0 || fab_message_length(&op->message) > body_limit(peer)) {
-        return pack_pieces(peer, op);
+        return pack_pieces(peer, op, batching);
     }
     return fab_is_borrowed(peer, &op->message) ? pack_borrowed(peer, &op->message)
                                                : fab_pack_message(peer, &op->message, batching);

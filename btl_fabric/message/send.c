@@ -13,10 +13,15 @@ static bool way_is_clear(const struct fab_peer *peer)
     return peer->link != NULL && fab_queue_empty(&outbox->backlog) && !outbox->closed;
 }
 
+static void start_burst(struct fab_peer *peer)
+{
+    FAB_POKE(peer->outbox.burst, FAB_PEEK(peer->transport->burst));
+}
+
 static void seal_and_start_burst(struct fab_peer *peer)
 {
     fab_outbox_seal(peer);
-    FAB_POKE(peer->outbox.burst, FAB_PEEK(peer->transport->burst));
+    start_burst(peer);
 }
 
 static void hold(struct fab_peer *peer)
@@ -54,13 +59,21 @@ void fab_send_later(struct fab_peer *peer, struct fab_op *op)
     }
 }
 
+/* Packed together, the end of one such message shares a packet with the start of the next. */
+static bool waits_for_next(const struct fab_peer *peer, const struct fab_op *op)
+{
+    return op->kind == FAB_OP_SEND && op->message.may_hold && fab_in_burst(peer)
+           && fab_message_length(&op->message) + FAB_FRAME_OVERHEAD > peer->packet_limit;
+}
+
 FAB_OUT_OF_LINE static int send_slowly(struct fab_peer *peer, struct fab_op *op)
 {
-    bool first = way_is_clear(peer);
+    bool first = way_is_clear(peer) && !waits_for_next(peer, op);
 
     fab_send_later(peer, op);
     if (first) {
         fab_send_queued(peer);
+        start_burst(peer);
     } else if (peer->state == FAB_PEER_IDLE) {
         fab_peer_service(peer);
     }

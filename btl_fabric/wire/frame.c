@@ -4,12 +4,12 @@
 
 #include "btl_fabric/util/basics.h"
 
-static bool piece_valid(const struct fab_frame_reader *reader, const struct fab_frame *frame)
+static bool piece_valid(const struct fab_frame *frame)
 {
     const struct fab_wire_piece *piece = (const void *) frame->body;
 
-    return frame->length > sizeof(*piece) && frame->length + FAB_FRAME_OVERHEAD == reader->length
-           && piece->total <= FAB_MESSAGE_MAX && piece->offset < piece->total
+    return frame->length > sizeof(*piece) && piece->total <= FAB_MESSAGE_MAX
+           && piece->offset < piece->total
            && frame->length - sizeof(*piece) <= piece->total - piece->offset;
 }
 
@@ -21,15 +21,14 @@ static bool atomic_valid(const struct fab_frame *frame)
            && (atomic->width == sizeof(uint32_t) || atomic->width == sizeof(uint64_t));
 }
 
-FAB_OUT_OF_LINE bool fab_frame_body_valid(const struct fab_frame_reader *reader,
-                                          const struct fab_frame *frame)
+FAB_OUT_OF_LINE bool fab_frame_body_valid(const struct fab_frame *frame)
 {
     switch (frame->type) {
     case FAB_FRAME_MESSAGE:
     case FAB_FRAME_REPLY:
         return true;
     case FAB_FRAME_PIECE:
-        return piece_valid(reader, frame);
+        return piece_valid(frame);
     case FAB_FRAME_PUT:
         return frame->length >= sizeof(struct fab_wire_target);
     case FAB_FRAME_GET:

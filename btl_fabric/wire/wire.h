@@ -112,7 +112,7 @@ struct fab_wire_packet {
 
 enum fab_frame_type {
     FAB_FRAME_MESSAGE, /* data for the host, under `tag` */
-    FAB_FRAME_PIECE,   /* fab_wire_piece and part of a message; alone in its packet */
+    FAB_FRAME_PIECE,   /* fab_wire_piece and part of a message */
     FAB_FRAME_PUT,     /* fab_wire_target and data */
     FAB_FRAME_GET,     /* fab_wire_get */
     FAB_FRAME_ATOMIC,  /* fab_wire_atomic */
