@@ -125,6 +125,7 @@ static void note_sent(struct fab_link *link)
     struct fab_inbox *inbox = &link->peer->inbox;
 
     link->spoke = true;
+    link->domain->empty_polls = 0;
     if (FAB_LIKELY(link == link->peer->link)) {
         inbox->ack_sent = inbox->ack;
         inbox->ack_now = false;

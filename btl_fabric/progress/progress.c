@@ -9,11 +9,16 @@
 #include "btl_fabric/link/peer.h"
 #include "btl_fabric/progress/poll.h"
 
-/* A software provider's poll is a system call, which a busier domain should seldom wait for. */
+/*
+ * A software provider's poll is a system call. A busier domain should seldom wait for one, and
+ * after a silence, a program that tests between small steps of work should not pay for one each.
+ */
 #define COLD_POLL_INTERVAL (4 * FAB_MICROSECOND)
+#define SILENT_POLL_INTERVAL FAB_MICROSECOND
 #define ACK_DELAY (10 * FAB_MILLISECOND)
 
 enum {
+    POLLS_OF_A_SILENCE = 128, /* longer than a round trip, so that an answer is not kept waiting */
     OPENING_POLL_PERIOD = 8,
     CALLBACK_ROUNDS = 2
 };
@@ -44,17 +49,26 @@ static void end_burst(struct fab_transport *transport)
     FAB_POKE(transport->burst, FAB_PEEK(transport->burst) + 1);
 }
 
-static bool is_due(struct fab_domain *domain)
+static fab_time poll_interval(const struct fab_domain *domain)
 {
     const struct fab_domain *busiest = domain->transport->busiest;
+
+    if (FAB_UNLIKELY(domain != busiest) && busiest != NULL && busiest->link_count > 0) {
+        return COLD_POLL_INTERVAL;
+    }
+    return domain->empty_polls >= POLLS_OF_A_SILENCE ? SILENT_POLL_INTERVAL : 0;
+}
+
+static bool is_due(struct fab_domain *domain)
+{
+    fab_time interval = poll_interval(domain);
     fab_time now;
 
-    if (FAB_LIKELY(domain == busiest) || domain->traits->shared_memory || domain->traits->hardware
-        || busiest == NULL || busiest->link_count == 0) {
+    if (FAB_LIKELY(interval == 0) || domain->traits->shared_memory || domain->traits->hardware) {
         return true;
     }
     now = fab_now();
-    if (now - domain->polled_at < COLD_POLL_INTERVAL) {
+    if (now - domain->polled_at < interval) {
         return false;
     }
     domain->polled_at = now;
@@ -78,7 +92,9 @@ static int poll_domains(struct fab_transport *transport, bool thorough)
             fab_domain_post_idle_buffers(domain);
         }
         count = fab_poll_completions(domain);
+        domain->empty_polls++;
         if (count > 0) {
+            domain->empty_polls = 0;
             transport->busiest = domain;
             events += count;
         }

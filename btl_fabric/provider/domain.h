@@ -35,11 +35,13 @@ struct fab_domain {
     size_t inject_limit;
     size_t packet_limit;
     size_t rdma_limit;
+    size_t range_limit; /* of one read */
 
     unsigned link_count;
     unsigned posted; /* sends, reads and writes */
     unsigned post_limit;
     unsigned link_post_limit;
+    unsigned empty_polls; /* since the last completion or send */
     fab_time polled_at;
 
     struct fab_queue idle_buffers; /* that the provider would not take yet */

@@ -222,22 +222,19 @@ TEST(the_largest_message_arrives_and_a_larger_is_refused)
     sim_close();
 }
 
-/* A near one gets about 512 KiB. */
-TEST(a_distant_socket_gets_more_in_flight)
+/* Each alone takes two. */
+TEST(a_burst_of_long_messages_fills_its_packets)
 {
-    size_t most = 0;
+    uint64_t before;
 
     start_linked(0, (struct sim_plan){.provider = PROVIDER});
-    network.distance = 10 * FAB_MILLISECOND;
-    for (int i = 0; i < 4; i++) {
-        sim_get(0, 1, FAB_MESSAGE_MAX);
+    before = packets_sent();
+    for (int i = 0; i < 64; i++) {
+        sim_send(0, 1, world.ranks[0].peers[1]->packet_limit, SIM_MAY_HOLD);
     }
-    for (int steps = 0; workload.pending > 0 && steps < 100000; steps++) {
-        sim_step();
-        most = fab_max(most, world.ranks[0].peers[1]->link->pace.in_flight);
-    }
-    assert_in_range(most, 4 * FAB_MIB, 9 * FAB_MIB);
+    assert_int_equal(packets_sent() - before, 2);
     sim_settle();
+    assert_in_range(packets_sent() - before, 65, 70);
     sim_close();
 }
 
@@ -330,6 +327,7 @@ TEST(idle_peers_cost_little_memory_and_no_progress)
     const void *record;
 
     start_linked(0, (struct sim_plan){.provider = PROVIDER, .nic_count = 2});
+    (void) calls_while_idle(), (void) calls_while_idle(); /* until the link counts as silent */
     calls_with_two = calls_while_idle();
     record = fab_own_record(world.ranks[1].transport, &size);
     before = sim.memory;
@@ -349,6 +347,30 @@ TEST(idle_peers_cost_little_memory_and_no_progress)
     for (size_t i = 0; i < PEERS; i++) {
         sim_unfence(peers[i], sizeof(*peers[i]));
     }
+    sim_close();
+}
+
+static unsigned polls_in(unsigned calls, fab_time step)
+{
+    const struct fab_domain *domain = world.ranks[0].peers[1]->link->domain;
+    unsigned before = domain->empty_polls;
+
+    for (unsigned i = 0; i < calls; i++) {
+        sim.now += step;
+        assert_int_equal(fab_progress(world.ranks[0].transport), 0);
+    }
+    return domain->empty_polls - before;
+}
+
+TEST(a_silent_socket_is_polled_once_a_microsecond_until_a_send)
+{
+    start_linked(0, (struct sim_plan){.provider = PROVIDER});
+    (void) polls_in(1000, FAB_MICROSECOND);
+    assert_int_equal(polls_in(1000, FAB_MICROSECOND / 10), 100);
+    assert_int_equal(polls_in(1000, FAB_MICROSECOND), 1000);
+    sim_send(0, 1, 1, 0);
+    assert_int_equal(polls_in(100, FAB_MICROSECOND / 10), 100);
+    sim_settle();
     sim_close();
 }
 
@@ -377,11 +399,12 @@ int main(void)
         ON_ALL(a_sender_stops_at_the_window_and_goes_on_when_it_opens),
         ON_ALL(a_stalled_peer_holds_up_no_other),
         ON_ALL(the_largest_message_arrives_and_a_larger_is_refused),
-        ON(tcp, a_distant_socket_gets_more_in_flight),
+        ON(shm, a_burst_of_long_messages_fills_its_packets),
         ON_ALL(more_atomics_than_may_await_replies_all_apply),
         ON_ALL(sequence_numbers_wrap_around),
         ON_ALL(a_flood_at_a_busy_receiver_stays_within_bounds),
         ON_ALL(idle_peers_cost_little_memory_and_no_progress),
+        ON(tcp, a_silent_socket_is_polled_once_a_microsecond_until_a_send),
         ON_ALL(progress_calls_nothing_before_the_first_link),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
