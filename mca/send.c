@@ -12,7 +12,8 @@
 enum {
     TAG_MATCH = MCA_BTL_TAG_PML + 1, /* a whole eager message: its request is still open */
     TAG_RNDV = MCA_BTL_TAG_PML + 2,  /* the start of a rendezvous */
-    TAG_FRAG = MCA_BTL_TAG_PML + 6,  /* a later part of one */
+    TAG_RGET = MCA_BTL_TAG_PML + 3,  /* the same, for a receiver that is to get the data */
+    TAG_FRAG = MCA_BTL_TAG_PML + 6,  /* a later part of a rendezvous */
 };
 
 enum size_class {
@@ -30,7 +31,7 @@ enum {
 
 struct fragment {
     mca_btl_base_descriptor_t super;
-    mca_btl_base_segment_t segments[2]; /* `data`, and then the caller's memory or nothing */
+    mca_btl_base_segment_t segments[2]; /* the start of `data`, and a payload or nothing */
     opal_free_list_t *home;
     mca_btl_fabric_endpoint_t *endpoint;
     struct fab_op op;
@@ -144,8 +145,16 @@ int mca_btl_fabric_free(mca_btl_base_module_t *btl, mca_btl_base_descriptor_t *d
     return OPAL_SUCCESS;
 }
 
-FAB_OUT_OF_LINE static mca_btl_base_descriptor_t *
-prepare_packed(opal_convertor_t *convertor, size_t reserve, size_t *size, uint32_t flags)
+static inline void set_payload(struct fragment *fragment, void *data, size_t size)
+{
+    fragment->segments[1] = (mca_btl_base_segment_t){.seg_addr.pval = data, .seg_len = size};
+    fragment->super.des_segment_count = 2;
+}
+
+/* Unless it must stay in `one_piece`, the data is a payload, which the transport may borrow. */
+FAB_OUT_OF_LINE static mca_btl_base_descriptor_t *prepare_packed(opal_convertor_t *convertor,
+                                                                 size_t reserve, size_t *size,
+                                                                 uint32_t flags, bool one_piece)
 {
     struct fragment *fragment = acquire(fab_min(reserve + *size, large_capacity), flags);
     uint32_t vector_count = 1;
@@ -161,7 +170,10 @@ prepare_packed(opal_convertor_t *convertor, size_t reserve, size_t *size, uint32
         release(fragment);
         return NULL;
     }
-    fragment->segments[0].seg_len = reserve + *size;
+    fragment->segments[0].seg_len = reserve + (one_piece ? *size : 0);
+    if (!one_piece) {
+        set_payload(fragment, fragment->data + reserve, *size);
+    }
     return &fragment->super;
 }
 
@@ -170,22 +182,22 @@ mca_btl_base_descriptor_t *mca_btl_fabric_prepare_src(mca_btl_base_module_t *btl
                                                       opal_convertor_t *convertor, uint8_t order,
                                                       size_t reserve, size_t *size, uint32_t flags)
 {
+    /* A message to self is delivered from the descriptor. */
+    bool one_piece = *size == 0 || mca_btl_fabric_peer(endpoint) == mca_btl_fabric.self;
     struct fragment *fragment;
+    void *payload;
 
     (void) btl, (void) order;
-    /* A message to self is delivered from the descriptor, so it must be in one piece. */
-    if (FAB_UNLIKELY(*size == 0 || !compat_is_plain(convertor)
-                     || mca_btl_fabric_peer(endpoint) == mca_btl_fabric.self)) {
-        return prepare_packed(convertor, reserve, size, flags);
+    if (FAB_UNLIKELY(one_piece || !compat_is_plain(convertor))) {
+        return prepare_packed(convertor, reserve, size, flags, one_piece);
     }
     fragment = acquire(reserve, flags);
     if (FAB_UNLIKELY(fragment == NULL)) {
         return NULL;
     }
     /* The convertor stays where it is: ob1 positions it for each fragment. */
-    opal_convertor_get_current_pointer(convertor, &fragment->segments[1].seg_addr.pval);
-    fragment->segments[1].seg_len = *size;
-    fragment->super.des_segment_count = 2;
+    opal_convertor_get_current_pointer(convertor, &payload);
+    set_payload(fragment, payload, *size);
     return &fragment->super;
 }
 
@@ -199,7 +211,7 @@ FAB_FLAT int mca_btl_fabric_send(mca_btl_base_module_t *btl, mca_btl_fabric_endp
     fragment->endpoint = endpoint;
     fragment->op.message = (struct fab_message){
         .tag = tag,
-        .may_hold = tag == TAG_MATCH,
+        .may_hold = tag == TAG_MATCH || tag == TAG_RGET,
         .may_borrow = tag == TAG_FRAG || tag == TAG_RNDV,
         .header = fragment->data,
         .header_length = fragment->segments[0].seg_len,
