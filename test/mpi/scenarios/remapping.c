@@ -46,16 +46,16 @@ PAIR_SCENARIO(remapped_buffers, TWO_SIDED)
     munmap(memory, size);
 }
 
-/* The allocator maps the first block. Having freed one, it takes the next ones from its heap. */
+/* Each block is the top of the heap, which shrinks when it is freed. */
 PAIR_SCENARIO(reallocated_buffers, TWO_SIDED)
 {
     const size_t size = MIB;
 
+    CHECK(mallopt(M_MMAP_THRESHOLD, 16 * MIB) && mallopt(M_TRIM_THRESHOLD, MIB), "no mallopt");
     for (size_t round = 0; round < ROUNDS && pair->distance != SAME_PROCESS; round++) {
-        void *memory = allocate(size, 1);
+        uint8_t *block = allocate(8, size);
 
-        send_through(pair, memory, size, round);
-        free(memory);
-        (void) malloc_trim(0);
+        send_through(pair, block + 4 * size, size, round);
+        free(block);
     }
 }
