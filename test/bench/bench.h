@@ -58,31 +58,32 @@ void counters_close(void);
 uint64_t counted_bytes(size_t path);
 
 /* The measures. Each reports a figure called "value". */
-void measure_latency(struct trial *trial);        /* microseconds, one way */
-void measure_rate(struct trial *trial);           /* million messages a second */
-void measure_bandwidth(struct trial *trial);      /* MB/s */
-void measure_both_ways(struct trial *trial);      /* MB/s */
-void measure_strided_fine(struct trial *trial);   /* MB/s */
-void measure_strided_coarse(struct trial *trial); /* MB/s */
-void measure_thread_rate(struct trial *trial);    /* million messages a second */
-void measure_tail_send(struct trial *trial);      /* microseconds; also "p90" */
-void measure_tail_isend(struct trial *trial);     /* microseconds; also "p90" */
-void measure_put_flush(struct trial *trial);      /* microseconds */
-void measure_put_rate(struct trial *trial);       /* million puts a second */
-void measure_fetch_add(struct trial *trial);      /* microseconds */
-void measure_allreduce(struct trial *trial);      /* microseconds */
-void measure_alltoall(struct trial *trial);       /* microseconds */
-void measure_broadcast(struct trial *trial);      /* microseconds */
-void measure_crowd(struct trial *trial);          /* microseconds, on any number of ranks */
-void measure_blocked_cpu(struct trial *trial);    /* percent of a core */
-void measure_idle_cpu(struct trial *trial);       /* percent of a core */
-void measure_wake_up(struct trial *trial);        /* microseconds */
-void measure_test_loop(struct trial *trial);      /* microseconds */
-void measure_iprobe_loop(struct trial *trial);    /* microseconds */
-void measure_overlap(struct trial *trial);        /* percent of the message */
-void measure_memory(struct trial *trial);         /* MiB, on any number of ranks; and more */
-void measure_message_cost(struct trial *trial);   /* messages counted */
-void measure_batched_cost(struct trial *trial);   /* messages counted */
-void measure_idle_cost(struct trial *trial);      /* calls counted */
+void measure_latency(struct trial *trial);            /* microseconds, one way */
+void measure_rate(struct trial *trial);               /* million messages a second */
+void measure_bandwidth(struct trial *trial);          /* MB/s */
+void measure_both_ways(struct trial *trial);          /* MB/s */
+void measure_strided_fine(struct trial *trial);       /* MB/s */
+void measure_strided_coarse(struct trial *trial);     /* MB/s */
+void measure_thread_rate(struct trial *trial);        /* million messages a second */
+void measure_tail_send(struct trial *trial);          /* microseconds; also "p90" */
+void measure_tail_isend(struct trial *trial);         /* microseconds; also "p90" */
+void measure_put_flush(struct trial *trial);          /* microseconds */
+void measure_put_rate(struct trial *trial);           /* million puts a second */
+void measure_fetch_add(struct trial *trial);          /* microseconds */
+void measure_allreduce(struct trial *trial);          /* microseconds */
+void measure_alltoall(struct trial *trial);           /* microseconds */
+void measure_broadcast(struct trial *trial);          /* microseconds */
+void measure_crowd(struct trial *trial);              /* microseconds, on any number of ranks */
+void measure_blocked_cpu(struct trial *trial);        /* percent of a core */
+void measure_idle_cpu(struct trial *trial);           /* percent of a core */
+void measure_wake_up(struct trial *trial);            /* microseconds */
+void measure_collective_wake_up(struct trial *trial); /* microseconds */
+void measure_test_loop(struct trial *trial);          /* microseconds */
+void measure_iprobe_loop(struct trial *trial);        /* microseconds */
+void measure_overlap(struct trial *trial);            /* percent of the message */
+void measure_memory(struct trial *trial);             /* MiB, on any number of ranks; and more */
+void measure_message_cost(struct trial *trial);       /* messages counted */
+void measure_batched_cost(struct trial *trial);       /* messages counted */
+void measure_idle_cost(struct trial *trial);          /* calls counted */
 
 #endif

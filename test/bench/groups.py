@@ -9,6 +9,7 @@ from programs import Trial
 from transports import FABRIC
 
 KIB, MIB = 1 << 10, 1 << 20
+SLEEP_STEP = 2000  # the longest of adaptive waiting, in microseconds
 TIME, RATE, BANDWIDTH = "µs", "M/s", "MB/s"
 LOAD, DONE, COST, MEMORY, DELAY = "% of a core", "%", "count", "MiB", "ms"
 
@@ -33,6 +34,7 @@ MEASURES = {
     "blocked-cpu": ("blocked in `MPI_Recv`", LOAD),
     "idle-cpu": ("asleep outside MPI", LOAD),
     "wake-up": ("latency after 20 ms of silence", TIME),
+    "collective-wake-up": ("`MPI_Ibcast` after 20 ms of silence", TIME),
     "test-loop": ("5 µs of work and `MPI_Test`", TIME),
     "iprobe-loop": ("5 µs of work and `MPI_Iprobe`", TIME),
     "overlap": ("message, arrived while both ranks sleep", DONE),
@@ -127,6 +129,7 @@ def waiting_group(name: str, where: str, site: Site, wake_up: float) -> Group:
     rows = [
         Row("blocked-cpu", bound=3),
         Row("wake-up", 8, bound=wake_up),
+        Row("collective-wake-up", 8, bound=wake_up + SLEEP_STEP),
         Row("latency", 8, 1.05),
         Row("test-loop", ratio=1.05),
         Row("iprobe-loop", ratio=1.05),
@@ -250,6 +253,14 @@ GROUPS = [
     waiting_group("waiting-network", "between two hosts", TWO_HOSTS, wake_up=200),
     waiting_group("waiting-shm", "on one host", ONE_HOST, wake_up=2000),
     Group(
+        "waiting-beside",
+        "Adaptive waiting for a neighbour's message, which btl/sm carries",
+        [Row("blocked-cpu", bound=3), Row("wake-up", 8, bound=SLEEP_STEP)],
+        peers=(),
+        site=replace(TWO_HOSTS, ranks_per_host=2),
+        subject="adaptive-beside",
+    ),
+    Group(
         "waiting-crowded",
         "Adaptive waiting with eight ranks on two hosts, one core each",
         [Row("crowd", ratio=1)],
@@ -298,7 +309,7 @@ GROUPS = [
 ALIASES = {
     "default": DEFAULT_GROUPS,
     "rails": ("rails-equal", "rails-unequal"),
-    "waiting": ("waiting-network", "waiting-shm", "waiting-crowded"),
+    "waiting": ("waiting-network", "waiting-shm", "waiting-beside", "waiting-crowded"),
     "budget": ("budget-network", "budget-rails", "budget-shm"),
     "headline": HEADLINE_GROUPS,
     "self-contained": tuple(g.name for g in GROUPS if g.program == "own" and g.name != "memory"),

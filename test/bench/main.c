@@ -54,6 +54,7 @@ static const struct measure {
     {"blocked-cpu", measure_blocked_cpu, false},
     {"idle-cpu", measure_idle_cpu, false},
     {"wake-up", measure_wake_up, false},
+    {"collective-wake-up", measure_collective_wake_up, false},
     {"test-loop", measure_test_loop, false},
     {"iprobe-loop", measure_iprobe_loop, false},
     {"overlap", measure_overlap, false},
@@ -119,6 +120,12 @@ static const struct measure *find_measure(const char *name)
         }
     }
     fail("\"%s\" is not a known measure", name);
+}
+
+static bool takes_more_ranks(const struct measure *measure)
+{
+    return measure->run == measure_crowd || measure->run == measure_memory
+           || measure->run == measure_blocked_cpu || measure->run == measure_wake_up;
 }
 
 static size_t parse_size(const char *text)
@@ -195,7 +202,7 @@ static void run_trial(const char *name, const struct channel *channel)
     int ranks = 0;
 
     MPI_Comm_size(MPI_COMM_WORLD, &ranks);
-    if (ranks != 2 && measure->run != measure_crowd && measure->run != measure_memory) {
+    if (ranks != 2 && !takes_more_ranks(measure)) {
         fail("%s needs two ranks", measure->name);
     }
     await_turn();

@@ -65,6 +65,7 @@ def known_transports(
         "pml_ucx_tls": "any",
         "pml_ucx_devices": "any",
     }
+    beside = {**sm, "btl": f"{sm['btl']},{FABRIC}", "btl_fabric_wait": "adaptive"}
     crowd = {**fabric, "mpi_yield_when_idle": "1"}
     accounted = (*fabric_flags, "-x", f"LD_PRELOAD={ledger}")
     return {
@@ -75,6 +76,7 @@ def known_transports(
         "not-installed": Transport({}),
         "one-link": Transport({**fabric, "btl_fabric_if_include": "eth0"}, fabric_flags),
         "adaptive": Transport({**fabric, "btl_fabric_wait": "adaptive"}, fabric_flags),
+        "adaptive-beside": Transport(beside, fabric_flags, has_plugin_installed=True),
         "progress-thread": Transport({**fabric, "btl_fabric_progress_thread": "1"}, fabric_flags),
         "btl/tcp": Transport(btl_tcp),
         "btl/tcp-yield": Transport({**btl_tcp, "mpi_yield_when_idle": "1"}),

@@ -35,7 +35,10 @@ static double processor_time(void)
     return (double) time.tv_sec + (double) time.tv_nsec * 1e-9;
 }
 
-/* Rank 1 keeps silent, then sends. Returns when the message left, or when it arrived. */
+/*
+ * Rank 1 keeps silent, then sends. Returns when the message left, or when it arrived. Further ranks
+ * only take part in the barrier.
+ */
 static double send_after(struct trial *trial, double silence)
 {
     double time = 0;
@@ -44,11 +47,33 @@ static double send_after(struct trial *trial, double silence)
         trial->channel->receive(trial->in, trial->bytes, 1);
         time = now();
         check_pattern(trial->in, 0, trial->bytes);
-    } else {
+    } else if (rank == 1) {
         sleep_for(silence);
         time = now();
         trial->channel->send(trial->out, trial->bytes, 1);
         trial->payload += trial->bytes;
+    }
+    MPI_Barrier(MPI_COMM_WORLD);
+    return time;
+}
+
+/* The same, by a nonblocking broadcast. */
+static double broadcast_after(struct trial *trial, double silence)
+{
+    MPI_Request request = MPI_REQUEST_NULL;
+    double time = 0;
+
+    if (rank == 1) {
+        sleep_for(silence);
+        time = now();
+        trial->payload += trial->bytes;
+    }
+    MPI_Ibcast(rank == 1 ? trial->out : trial->in, (int) trial->bytes, MPI_BYTE, 1, MPI_COMM_WORLD,
+               &request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    if (rank == 0) {
+        time = now();
+        check_pattern(trial->in, 0, trial->bytes);
     }
     MPI_Barrier(MPI_COMM_WORLD);
     return time;
@@ -78,7 +103,7 @@ void measure_idle_cpu(struct trial *trial)
     measure_processor_share(trial, false);
 }
 
-void measure_wake_up(struct trial *trial)
+static void measure_delay(struct trial *trial, double (*deliver)(struct trial *, double silence))
 {
     static double times[MOST_WAKE_UPS];
     static double delays[MOST_WAKE_UPS];
@@ -87,12 +112,22 @@ void measure_wake_up(struct trial *trial)
     count = count < MOST_WAKE_UPS ? count : MOST_WAKE_UPS;
     for (size_t i = 0; i < count; i++) {
         /* The silence varies, so that it does not keep step with the receiver's sleeps. */
-        double time = send_after(trial, silence_seconds + (double) (i * 37 % 100) * 4e-5);
+        double time = deliver(trial, silence_seconds + (double) (i * 37 % 100) * 4e-5);
 
         times[i] = rank == 0 ? time : -time;
     }
     MPI_Allreduce(times, delays, (int) count, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
     report(trial, "value", percentile(delays, count, 50) * MEGA);
+}
+
+void measure_wake_up(struct trial *trial)
+{
+    measure_delay(trial, send_after);
+}
+
+void measure_collective_wake_up(struct trial *trial)
+{
+    measure_delay(trial, broadcast_after);
 }
 
 /* Each rank looks for a message that the other sends only after its own loop. */
