@@ -40,6 +40,7 @@ btl_fabric_libtransport_la_SOURCES = \
     btl_fabric/provider/setup.c btl_fabric/provider/setup.h \
     btl_fabric/provider/sockets.c btl_fabric/provider/sockets.h \
     btl_fabric/provider/traits.c btl_fabric/provider/traits.h \
+    btl_fabric/rma/depth.c btl_fabric/rma/depth.h \
     btl_fabric/rma/lanes.c btl_fabric/rma/lanes.h \
     btl_fabric/rma/region.c btl_fabric/rma/region.h \
     btl_fabric/rma/serve.c btl_fabric/rma/serve.h \

@@ -108,13 +108,14 @@ enum {
 struct fab_region {
     struct fab_handle handle;
     unsigned access;
-    bool refused; /* a NIC would not register it, so its data is copied */
+    bool refused;            /* a NIC would not register it, so its data is copied */
+    struct fab_peer *reader; /* the one peer that is to get it, if any */
     struct fid_mr *registrations[FAB_DOMAINS_MAX];
 };
 
 /* `peer` may be NULL, for any. Fails only for want of memory. */
-int fab_register(struct fab_transport *transport, const struct fab_peer *peer, void *base,
-                 size_t length, unsigned access, struct fab_region *region);
+int fab_register(struct fab_transport *transport, struct fab_peer *peer, void *base, size_t length,
+                 unsigned access, struct fab_region *region);
 void fab_deregister(struct fab_transport *transport, struct fab_region *region);
 
 /* Operations */

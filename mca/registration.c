@@ -126,7 +126,7 @@ static struct fab_region *register_cached(void *base, size_t size, uint32_t flag
     return &((struct registration *) entry)->region;
 }
 
-static struct fab_region *register_uncached(const struct fab_peer *peer, void *base, size_t size,
+static struct fab_region *register_uncached(struct fab_peer *peer, void *base, size_t size,
                                             uint32_t flags)
 {
     struct registration *registration = take_item(&uncached);

@@ -6,6 +6,7 @@
 #include <rdma/fi_endpoint.h>
 
 #include "btl_fabric/provider/addresses.h"
+#include "btl_fabric/rma/depth.h"
 #include "btl_fabric/state.h"
 
 enum fab_link_state {
@@ -49,6 +50,7 @@ struct fab_link {
     fab_time heard_at;            /* at first, the time of its creation */
     fab_time spoke_at;
     struct fab_pace pace;
+    struct fab_depth depth;
     struct fab_address *address; /* connectionless */
     struct fab_wire_hello hello; /* our call or our answer */
 };

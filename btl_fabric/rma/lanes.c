@@ -8,16 +8,26 @@
 
 #include "btl_fabric/link/peer.h"
 
-/* A NIC, or a copy between processes, does best with a few large pieces. */
-#define LARGE_PIECE (4 * FAB_MIB)
 #define STRIPE (256 * FAB_KIB)
-/* A socket does best with whole TCP segments, read while they are still in the cache. */
-#define SOCKET_PIECE (126 * FAB_KIB)
-#define SOCKET_IN_FLIGHT (4 * SOCKET_PIECE)
+#define TWO_SEGMENTS (126 * FAB_KIB) /* of TCP, with offload */
 /* Packets and heartbeats queue behind this much. */
 #define IN_FLIGHT_MAX (8 * FAB_MIB)
 #define PACE_LIFETIME (5 * FAB_SECOND)
 #define PACE_MEMORY 0.875
+
+static const struct {
+    size_t piece;
+    size_t in_flight; /* a distant link gets more */
+} fills[] = {
+    /* A NIC, or a copy between processes, does best with a few large pieces. */
+    [FAB_FILL_DIRECT] = {4 * FAB_MIB, IN_FLIGHT_MAX},
+    [FAB_FILL_STRIPED] = {STRIPE, IN_FLIGHT_MAX},
+    /* A socket gets whichever of these two it finds faster; see depth.h. */
+    [FAB_FILL_SHALLOW] = {TWO_SEGMENTS, 4 * TWO_SEGMENTS},
+    [FAB_FILL_DEEP] = {FAB_MIB, 4 * FAB_MIB},
+    /* With a stream each way, requests queue behind data, and the deeper end starves the other. */
+    [FAB_FILL_DUPLEX] = {2 * TWO_SEGMENTS, 12 * TWO_SEGMENTS},
+};
 
 /* Two links on one NIC are no faster than one. */
 static bool is_lane(const struct fab_peer *peer, const struct fab_link *link)
@@ -40,28 +50,52 @@ static bool uses_sockets(const struct fab_link *link)
     return !link->domain->traits->hardware && !link->domain->traits->shared_memory;
 }
 
+static enum fab_fill fill_by_depth(const struct fab_link *link)
+{
+    return link->depth.deep ? FAB_FILL_DEEP : FAB_FILL_SHALLOW;
+}
+
+/* Stripes must be short, so that the links end together. */
+enum fab_fill fab_choose_fill(const struct fab_peer *peer)
+{
+    if (!uses_sockets(peer->link)) {
+        return has_several_links(peer) ? FAB_FILL_STRIPED : FAB_FILL_DIRECT;
+    }
+    if (has_several_links(peer)) {
+        return FAB_FILL_SHALLOW;
+    }
+    return peer->transfers.offered > 1 ? FAB_FILL_DUPLEX : fill_by_depth(peer->link);
+}
+
+/* Each piece costs a request, so a short end goes with the piece before it. */
 size_t fab_piece_length(const struct fab_peer *peer, size_t rest)
 {
-    size_t usual = has_several_links(peer) ? STRIPE : LARGE_PIECE;
-    size_t last = usual + usual / 4;
+    size_t usual = fills[fab_choose_fill(peer)].piece;
+    size_t last = fab_max(usual + usual / 4, STRIPE);
 
-    if (uses_sockets(peer->link)) {
-        usual = SOCKET_PIECE;
-        last = STRIPE; /* each piece costs a request */
-    }
     return fab_min(rest <= last ? rest : usual, peer->link->domain->rdma_limit);
+}
+
+bool fab_piece_has_room(const struct fab_peer *peer, const struct fab_piece *piece, size_t length)
+{
+    size_t whole = piece->length + length;
+
+    return uses_sockets(peer->link)
+           && piece->part_count < fab_min(peer->link->domain->range_limit, FAB_PIECE_PARTS)
+           && fab_piece_length(peer, whole) == whole;
 }
 
 /* Twice what the link moves in a round trip keeps it busy, and lets a distant one speed up. */
 static bool is_full(const struct fab_link *link)
 {
     const struct fab_pace *pace = &link->pace;
+    enum fab_fill fill = fab_choose_fill(link->peer);
 
     if (pace->in_flight >= IN_FLIGHT_MAX) {
         return true;
     }
-    return uses_sockets(link) && pace->in_flight >= SOCKET_IN_FLIGHT
-           && (double) (pace->in_flight + SOCKET_PIECE) * pace->time
+    return pace->in_flight >= fills[fill].in_flight
+           && (double) (pace->in_flight + fills[fill].piece) * pace->time
                   >= 2 * pace->bytes * (double) pace->round_trip;
 }
 
@@ -114,16 +148,21 @@ struct fab_link *fab_choose_lane(const struct fab_peer *peer, size_t length, siz
     return peer->link->pace.in_flight == 0 ? peer->link : NULL;
 }
 
-void fab_pace_measure(struct fab_pace *pace, size_t length, fab_time posted_at)
+void fab_lane_measure(struct fab_link *link, const struct fab_piece *piece)
 {
+    struct fab_pace *pace = &link->pace;
+    fab_time posted_at = piece->posted_at;
     fab_time now = fab_now();
     fab_time started_at = posted_at > pace->measured_at ? posted_at : pace->measured_at;
     double memory = started_at - pace->measured_at < PACE_LIFETIME ? PACE_MEMORY : 0;
 
-    pace->bytes = pace->bytes * memory + (double) length;
+    pace->bytes = pace->bytes * memory + (double) piece->length;
     pace->time = pace->time * memory + (double) (now - started_at);
     pace->measured_at = now;
     if (pace->round_trip == 0 || now - posted_at < pace->round_trip) {
         pace->round_trip = now - posted_at;
+    }
+    if (piece->fill == fill_by_depth(link)) {
+        fab_depth_measure(&link->depth, piece->length, now - started_at);
     }
 }

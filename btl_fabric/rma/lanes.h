@@ -3,14 +3,20 @@
 #ifndef FAB_LANES_H
 #define FAB_LANES_H
 
-#include "btl_fabric/link/link.h"
+#include "btl_fabric/rma/transfer.h"
+
+enum fab_fill fab_choose_fill(const struct fab_peer *peer);
 
 /* How much of the `rest` of a transfer goes into its next piece. */
 size_t fab_piece_length(const struct fab_peer *peer, size_t rest);
 
+/* Whether a get of `length` bytes should share the piece, and so save a request. */
+bool fab_piece_has_room(const struct fab_peer *peer, const struct fab_piece *piece, size_t length);
+
 /* `rest` bytes follow the piece. NULL if it should wait for an earlier one to complete. */
 struct fab_link *fab_choose_lane(const struct fab_peer *peer, size_t length, size_t rest);
 
-void fab_pace_measure(struct fab_pace *pace, size_t length, fab_time posted_at);
+/* The piece has arrived. */
+void fab_lane_measure(struct fab_link *link, const struct fab_piece *piece);
 
 #endif

@@ -53,8 +53,8 @@ static void register_with_domains(struct fab_transport *transport, const struct 
     }
 }
 
-int fab_register(struct fab_transport *transport, const struct fab_peer *peer, void *base,
-                 size_t length, unsigned access, struct fab_region *region)
+int fab_register(struct fab_transport *transport, struct fab_peer *peer, void *base, size_t length,
+                 unsigned access, struct fab_region *region)
 {
     bool added;
 
@@ -67,6 +67,10 @@ int fab_register(struct fab_transport *transport, const struct fab_peer *peer, v
         if (length > FAB_FRAMED_ACCESS_MAX) {
             register_with_domains(transport, peer, base, region);
         }
+        if (peer != NULL && access == FAB_ACCESS_REMOTE_READ) {
+            region->reader = peer;
+            peer->transfers.offered++;
+        }
     }
     fab_unlock(transport);
     return added ? 0 : -FI_ENOMEM;
@@ -76,6 +80,9 @@ void fab_deregister(struct fab_transport *transport, struct fab_region *region)
 {
     fab_lock(transport);
     close_registrations(region);
+    if (region->reader != NULL) {
+        region->reader->transfers.offered--;
+    }
     fab_table_remove(&transport->regions, region->handle.region);
     fab_unlock(transport);
 }

@@ -45,23 +45,40 @@ static bool has_keys(const struct fab_link *link, const struct fab_op *op)
                && (op->kind == FAB_OP_PUT || fab_access_writes(region->access)));
 }
 
-static int post_range(struct fab_link *link, struct fab_piece *piece, uint64_t address, bool writes)
+static struct fab_op *first_op(const struct fab_piece *piece)
 {
-    const struct fab_handle *handle = &piece->op->access.handle;
+    return piece->parts[0].op;
+}
+
+static void account_piece(const struct fab_piece *piece, int status)
+{
+    for (size_t i = 0; i < piece->part_count; i++) {
+        account(piece->parts[i].op, piece->parts[i].length, status);
+    }
+}
+
+static struct fi_rma_iov remote_range(const struct fab_link *link, const struct fab_access *access,
+                                      size_t offset, size_t length)
+{
+    uint64_t origin = link->domain->virtual_addresses ? 0 : access->handle.base;
+
+    return (struct fi_rma_iov){.addr = access->address + offset - origin,
+                               .len = length,
+                               .key = access->handle.keys[link->remote_domain]};
+}
+
+static int post_ranges(struct fab_link *link, struct fab_piece *piece, bool writes)
+{
     uint64_t flags = FI_COMPLETION;
-    struct fi_msg_rma message = {.msg_iov = &piece->local,
-                                 .desc = &piece->descriptor,
-                                 .iov_count = 1,
+    struct fi_msg_rma message = {.msg_iov = piece->local,
+                                 .desc = piece->descriptors,
+                                 .iov_count = piece->part_count,
                                  .addr = link->destination,
-                                 .rma_iov = &piece->remote,
-                                 .rma_iov_count = 1,
+                                 .rma_iov = piece->remote,
+                                 .rma_iov_count = piece->part_count,
                                  .context = &piece->post};
     int status;
 
-    piece->remote = (struct fi_rma_iov){
-        .addr = link->domain->virtual_addresses ? address : address - handle->base,
-        .len = piece->local.iov_len,
-        .key = handle->keys[link->remote_domain]};
     if (writes && link->domain->traits->put_proof == FAB_PROOF_DELIVERY) {
         flags |= FI_DELIVERY_COMPLETE;
     }
@@ -79,31 +96,63 @@ static int post_range(struct fab_link *link, struct fab_piece *piece, uint64_t a
 
 static int post_piece(struct fab_link *link, struct fab_piece *piece)
 {
-    const struct fab_access *access = &piece->op->access;
+    const struct fab_domain *domain = link->domain;
 
+    for (size_t i = 0; i < piece->part_count; i++) {
+        const struct fab_part *part = &piece->parts[i];
+        const struct fab_access *access = &part->op->access;
+
+        piece->local[i] = (struct iovec){.iov_base = (uint8_t *) access->local + part->offset,
+                                         .iov_len = part->length};
+        piece->remote[i] = remote_range(link, access, part->offset, part->length);
+        piece->descriptors[i] = domain->registers_local
+                                    ? fi_mr_desc(access->local_region->registrations[domain->index])
+                                    : NULL;
+    }
     piece->reading_back = false;
     piece->posted_at = fab_now();
-    piece->local = (struct iovec){.iov_base = (uint8_t *) access->local + piece->offset,
-                                  .iov_len = piece->length};
-    piece->descriptor = link->domain->registers_local
-                            ? fi_mr_desc(access->local_region->registrations[link->domain->index])
-                            : NULL;
-    return post_range(link, piece, access->address + piece->offset, piece->op->kind == FAB_OP_PUT);
+    return post_ranges(link, piece, first_op(piece)->kind == FAB_OP_PUT);
 }
 
 static int post_read_back(struct fab_link *link, struct fab_piece *piece)
 {
+    const struct fab_part *part = &piece->parts[0];
+
     piece->reading_back = true;
-    piece->local = (struct iovec){.iov_base = link->domain->transport->pool.sink, .iov_len = 1};
-    piece->descriptor = link->domain->pool_descriptor;
-    return post_range(link, piece, piece->op->access.address + piece->offset + piece->length - 1,
-                      false);
+    piece->local[0] = (struct iovec){.iov_base = link->domain->transport->pool.sink, .iov_len = 1};
+    piece->remote[0] = remote_range(link, &part->op->access, part->offset + part->length - 1, 1);
+    piece->descriptors[0] = link->domain->pool_descriptor;
+    return post_ranges(link, piece, false);
 }
 
 static void free_piece(struct fab_transport *transport, struct fab_piece *piece)
 {
     fab_list_remove(&piece->on_peer);
     fab_queue_push_front(&transport->spare_pieces, &piece->node);
+}
+
+static void add_part(struct fab_transfers *transfers, struct fab_piece *piece, size_t length)
+{
+    struct fab_op *op = first_waiting(transfers);
+
+    piece->parts[piece->part_count++] = (struct fab_part){op, op->started, length};
+    piece->length += length;
+    op->started += length;
+    if (op->started == op->access.length) {
+        (void) fab_queue_pop(&transfers->waiting);
+    }
+}
+
+static bool next_can_join(const struct fab_peer *peer, const struct fab_piece *piece)
+{
+    const struct fab_op *next;
+
+    if (first_op(piece)->kind != FAB_OP_GET || fab_queue_empty(&peer->transfers.waiting)) {
+        return false;
+    }
+    next = first_waiting(&peer->transfers);
+    return next->kind == FAB_OP_GET && next->started == 0 && has_keys(peer->link, next)
+           && fab_piece_has_room(peer, piece, next->access.length);
 }
 
 /* Moves the start of the first waiting operation into an unposted piece, or all of it to frames. */
@@ -128,16 +177,23 @@ static void cut_piece(struct fab_peer *peer)
         fab_peer_fail(peer, FAB_CAUSE_MEMORY, 0);
         return;
     }
-    *piece = (struct fab_piece){.post.kind = FAB_POST_PIECE,
-                                .op = op,
-                                .offset = op->started,
-                                .length = fab_piece_length(peer, op->access.length - op->started)};
+    *piece = (struct fab_piece){.post.kind = FAB_POST_PIECE, .fill = fab_choose_fill(peer)};
     fab_list_append(&transfers->pieces, &piece->on_peer);
     fab_queue_push(&transfers->unposted, &piece->node);
-    op->started += piece->length;
-    if (op->started == op->access.length) {
-        (void) fab_queue_pop(&transfers->waiting);
+    add_part(transfers, piece, fab_piece_length(peer, op->access.length - op->started));
+    while (next_can_join(peer, piece)) {
+        add_part(transfers, piece, first_waiting(transfers)->access.length);
     }
+}
+
+static bool has_all_keys(const struct fab_link *link, const struct fab_piece *piece)
+{
+    for (size_t i = 0; i < piece->part_count; i++) {
+        if (!has_keys(link, piece->parts[i].op)) {
+            return false;
+        }
+    }
+    return true;
 }
 
 void fab_transfers_pump(struct fab_peer *peer)
@@ -154,11 +210,12 @@ void fab_transfers_pump(struct fab_peer *peer)
             continue;
         }
         piece = piece_at(transfers->unposted.head);
-        link = fab_choose_lane(peer, piece->length, piece->op->access.length - piece->op->started);
+        link = fab_choose_lane(peer, piece->length,
+                               first_op(piece)->access.length - first_op(piece)->started);
         if (link == NULL) {
             return;
         }
-        if (!has_keys(link, piece->op)) {
+        if (!has_all_keys(link, piece)) {
             fab_peer_fail(peer, FAB_CAUSE_PROVIDER, -FI_ENOKEY);
             return;
         }
@@ -173,7 +230,8 @@ void fab_transfers_pump(struct fab_peer *peer)
 FAB_OUT_OF_LINE void fab_transfer(struct fab_peer *peer, struct fab_op *op)
 {
     fab_queue_push(&peer->transfers.waiting, &op->node);
-    if (peer->link != NULL) {
+    /* The callbacks that are running may start more, which can then share a piece. */
+    if (peer->link != NULL && peer->transport->delivery.depth == 0) {
         fab_transfers_pump(peer);
     } else {
         fab_peer_wake(peer);
@@ -182,17 +240,15 @@ FAB_OUT_OF_LINE void fab_transfer(struct fab_peer *peer, struct fab_op *op)
 
 static bool needs_read_back(const struct fab_link *link, const struct fab_piece *piece)
 {
-    return piece->op->kind == FAB_OP_PUT && !piece->reading_back
+    return first_op(piece)->kind == FAB_OP_PUT && !piece->reading_back
            && link->domain->traits->put_proof == FAB_PROOF_READ_BACK;
 }
 
 FAB_OUT_OF_LINE void fab_piece_returned(struct fab_piece *piece, struct fab_link *link,
                                         bool succeeded)
 {
-    struct fab_op *op = piece->op;
-
     link->pace.in_flight -= piece->length;
-    if (op == NULL) {
+    if (piece->part_count == 0) {
         free_piece(link->domain->transport, piece);
         return;
     }
@@ -206,8 +262,8 @@ FAB_OUT_OF_LINE void fab_piece_returned(struct fab_piece *piece, struct fab_link
     if (succeeded) {
         link->heard |= link->domain->connected;
         link->rail->bytes += piece->length;
-        fab_pace_measure(&link->pace, piece->length, piece->posted_at);
-        account(op, piece->length, 0);
+        fab_lane_measure(link, piece);
+        account_piece(piece, 0);
         free_piece(link->domain->transport, piece);
     } else {
         if (piece->failures++ == 0) {
@@ -248,8 +304,8 @@ void fab_transfers_abandon(struct fab_peer *peer, int status)
     FAB_LIST_EACH (entry, &transfers->pieces) {
         struct fab_piece *piece = FAB_CONTAINER(entry, struct fab_piece, on_peer);
 
-        account(piece->op, piece->length, status);
-        piece->op = NULL;
+        account_piece(piece, status);
+        piece->part_count = 0;
         fab_list_remove(entry);
         if (piece->post.link == NULL) {
             free_piece(peer->transport, piece);

@@ -7,26 +7,49 @@
 
 #include "btl_fabric/link/link.h"
 
+/* How long the pieces are, and how many are in flight; see lanes.c. */
+enum fab_fill {
+    FAB_FILL_DIRECT,
+    FAB_FILL_STRIPED,
+    FAB_FILL_SHALLOW,
+    FAB_FILL_DEEP,
+    FAB_FILL_DUPLEX,
+};
+
+enum {
+    FAB_PIECE_PARTS = 4
+};
+
+struct fab_part {
+    struct fab_op *op;
+    size_t offset;
+    size_t length;
+};
+
+/* One read or write. Only a read has several parts, each of another get. */
 struct fab_piece {
     struct fab_post post;
     struct fab_node node;
     struct fab_list on_peer;
-    struct fab_op *op; /* NULL once abandoned */
-    size_t offset;
+    struct fab_part parts[FAB_PIECE_PARTS];
+    size_t part_count; /* 0 once abandoned */
     size_t length;
+    enum fab_fill fill; /* that it was cut for */
     bool reading_back;
     unsigned failures;
     fab_time posted_at;
     fab_time first_failed_at;
-    struct iovec local; /* some providers read these after the call has returned */
-    struct fi_rma_iov remote;
-    void *descriptor;
+    /* Some providers read these after the call has returned. */
+    struct iovec local[FAB_PIECE_PARTS];
+    struct fi_rma_iov remote[FAB_PIECE_PARTS];
+    void *descriptors[FAB_PIECE_PARTS];
 };
 
 struct fab_transfers {
     struct fab_queue waiting; /* operations with bytes that are in no piece yet */
     struct fab_queue unposted;
     struct fab_list pieces;
+    unsigned offered;  /* regions that wait for the peer's get */
     unsigned retiring; /* lost links that the peer may not have closed; a write could land late */
 };
 

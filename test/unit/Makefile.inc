@@ -36,7 +36,7 @@ test_unit_test_wire_LDADD = $(UNIT_LIBS)
 
 # These run the transport over a simulated libfabric and operating system; see sim/world.h.
 UNIT_TESTS += test/unit/test_faults test/unit/test_flow test/unit/test_guards \
-    test/unit/test_schedules
+    test/unit/test_schedules test/unit/test_transfers
 
 SIM_FILES = \
     test/unit/sim/channel.c test/unit/sim/domain.c test/unit/sim/endpoint.c test/unit/sim/info.c \
@@ -73,3 +73,7 @@ test_unit_test_guards_LDADD = $(SIM_LIBS)
 test_unit_test_schedules_CFLAGS = $(UNIT_FLAGS)
 test_unit_test_schedules_LDFLAGS = $(SIM_WRAPS)
 test_unit_test_schedules_LDADD = $(SIM_LIBS)
+
+test_unit_test_transfers_CFLAGS = $(UNIT_FLAGS)
+test_unit_test_transfers_LDFLAGS = $(SIM_WRAPS)
+test_unit_test_transfers_LDADD = $(SIM_LIBS)

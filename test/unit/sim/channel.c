@@ -147,23 +147,37 @@ static void depart(struct parcel *parcel)
     }
 }
 
+/* False at a range that the target does not allow. */
+static bool copy_ranges(const struct endpoint *to, struct parcel *parcel)
+{
+    uint8_t *bytes = parcel->bytes;
+
+    for (size_t i = 0; i < parcel->range_count; bytes += parcel->remote[i++].len) {
+        uint8_t *memory = resolve_remote(to->domain, &parcel->remote[i], parcel->access);
+
+        if (memory == NULL) {
+            return false;
+        }
+        if (parcel->kind == PARCEL_WRITE) {
+            memcpy(memory, bytes, parcel->remote[i].len);
+        } else {
+            memcpy(bytes, memory, parcel->remote[i].len);
+        }
+    }
+    return true;
+}
+
 static void land_access(struct endpoint *to, struct parcel *parcel)
 {
-    uint8_t *memory = to->state == ENDPOINT_UP
-                          ? resolve_remote(to->domain, &parcel->remote, parcel->access)
-                          : NULL;
+    bool allowed = to->state == ENDPOINT_UP && copy_ranges(to, parcel);
 
-    if (memory == NULL && to->provider->connected) {
+    if (!allowed && to->provider->connected) {
         break_connection(to, FI_EACCES);
         take_off(parcel);
         return;
     }
-    if (memory == NULL) {
+    if (!allowed) {
         parcel->error = FI_EACCES;
-    } else if (parcel->kind == PARCEL_WRITE) {
-        memcpy(memory, parcel->bytes, parcel->length);
-    } else {
-        memcpy(parcel->bytes, memory, parcel->length);
     }
     parcel->kind = PARCEL_RESULT;
     fab_list_remove(&parcel->on_channel);
@@ -176,7 +190,11 @@ static void land_result(struct parcel *parcel)
         return;
     }
     if (parcel->access == FI_REMOTE_READ && parcel->error == 0) {
-        memcpy(parcel->local[0].iov_base, parcel->bytes, parcel->length);
+        const uint8_t *bytes = parcel->bytes;
+
+        for (size_t i = 0; i < parcel->range_count; bytes += parcel->local[i++].iov_len) {
+            memcpy(parcel->local[i].iov_base, bytes, parcel->local[i].iov_len);
+        }
     }
     complete(parcel, parcel->error);
 }

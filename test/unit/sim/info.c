@@ -99,6 +99,7 @@ struct fi_info *info_for(const struct sim_provider *provider, unsigned host, uns
                  .nic = &device},
         .tx = {.inject_size = provider->inject_size,
                .iov_limit = provider->iov_limit,
+               .rma_iov_limit = provider->iov_limit,
                .size = provider->queue_size},
         .rx.size = RECEIVES_MAX,
         .ep = {.type = provider->connected ? FI_EP_MSG : FI_EP_RDM,

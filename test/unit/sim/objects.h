@@ -138,8 +138,9 @@ struct parcel {
     bool completes_on_departure;
     int error;
     fab_time due;
-    struct iovec local[2];
-    struct fi_rma_iov remote;
+    struct iovec local[4];
+    struct fi_rma_iov remote[4];
+    size_t range_count;
     uint64_t access; /* that it needs at the target */
     size_t length;
     uint8_t bytes[];

@@ -118,18 +118,28 @@ static ssize_t post_inject(struct fid_ep *ep, const void *bytes, size_t length, 
 static ssize_t post_access(struct endpoint *endpoint, const struct fi_msg_rma *message,
                            enum parcel_kind kind, bool completes_on_departure)
 {
-    int status = admit(endpoint, message->msg_iov->iov_len);
+    size_t length = 0;
     struct parcel *parcel;
+    int status;
 
+    SIM_REQUIRE(message->iov_count == message->rma_iov_count
+                && message->iov_count <= endpoint->provider->iov_limit);
+    for (size_t i = 0; i < message->iov_count; i++) {
+        length += message->msg_iov[i].iov_len;
+    }
+    status = admit(endpoint, length);
     if (status != 0) {
         return status;
     }
-    SIM_REQUIRE(message->msg_iov->iov_len == message->rma_iov->len);
-    check_local(endpoint->domain, message->msg_iov, message->desc[0],
-                kind == PARCEL_READ ? FI_READ : FI_WRITE);
-    parcel = new_parcel(kind, NULL, message->msg_iov->iov_len);
-    parcel->local[0] = *message->msg_iov;
-    parcel->remote = *message->rma_iov;
+    parcel = new_parcel(kind, NULL, length);
+    parcel->range_count = message->iov_count;
+    for (size_t i = 0; i < message->iov_count; i++) {
+        SIM_REQUIRE(message->msg_iov[i].iov_len == message->rma_iov[i].len);
+        check_local(endpoint->domain, &message->msg_iov[i], message->desc[i],
+                    kind == PARCEL_READ ? FI_READ : FI_WRITE);
+        parcel->local[i] = message->msg_iov[i];
+        parcel->remote[i] = message->rma_iov[i];
+    }
     parcel->access = kind == PARCEL_READ ? FI_REMOTE_READ : FI_REMOTE_WRITE;
     parcel->completes_on_departure = completes_on_departure;
     post(endpoint, message->addr, parcel, message->context);
