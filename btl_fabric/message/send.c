@@ -37,8 +37,13 @@ static void hold(struct fab_peer *peer)
 
 static void hold_in_burst(struct fab_peer *peer)
 {
-    FAB_POKE(peer->outbox.burst_length, FAB_PEEK(peer->outbox.burst_length) + 1);
+    unsigned length = FAB_PEEK(peer->outbox.burst_length) + 1;
+
+    FAB_POKE(peer->outbox.burst_length, length);
     hold(peer);
+    if (FAB_UNLIKELY(length % FAB_SHM_BATCH == 0) && peer->path == FAB_PATH_SHM) {
+        fab_outbox_seal(peer);
+    }
 }
 
 /*

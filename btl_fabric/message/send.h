@@ -17,6 +17,8 @@
 
 enum {
     FAB_LONG_BURST = 8,
+    /* A packet costs little there, so the receiver can start on these while we pack the next. */
+    FAB_SHM_BATCH = 32,
     /* More unanswered gets and atomics wait, so that a peer's queue of replies has a bound. */
     FAB_AWAITING_MAX = 256,
 };

@@ -30,6 +30,7 @@ static size_t send_burst(unsigned count, unsigned flags)
 TEST(a_burst_leaves_in_few_packets_and_its_first_message_at_once)
 {
     EACH_SEED (seed, SEEDS) {
+        unsigned count, cut_short;
         uint64_t before;
         size_t batch;
         size_t bytes;
@@ -41,9 +42,11 @@ TEST(a_burst_leaves_in_few_packets_and_its_first_message_at_once)
         assert_int_equal(packets_sent(), before + 1);
         assert_int_equal(workload.pending, 0);
 
-        bytes = send_burst(1 + sim_below(500), SIM_MAY_HOLD | sim_below(2) * SIM_TRY_NOW);
+        count = 1 + sim_below(500);
+        cut_short = PROVIDER == &sim_shm ? count / FAB_SHM_BATCH : 0;
+        bytes = send_burst(count, SIM_MAY_HOLD | sim_below(2) * SIM_TRY_NOW);
         sim_settle();
-        assert_in_range(packets_sent() - before, 2, 2 + bytes / (batch * 3 / 4));
+        assert_in_range(packets_sent() - before, 2, 2 + cut_short + bytes / (batch * 3 / 4));
         sim_close();
     }
 }
@@ -218,6 +221,20 @@ TEST(the_largest_message_arrives_and_a_larger_is_refused)
     sim_send(0, 1, FAB_MESSAGE_MAX, SIM_MAY_BORROW);
     sim_put(0, 1, FAB_MESSAGE_MAX);
     sim_get(0, 1, FAB_MESSAGE_MAX);
+    sim_settle();
+    sim_close();
+}
+
+TEST(a_long_burst_starts_to_leave_before_it_ends)
+{
+    uint64_t before;
+
+    start_linked(0, (struct sim_plan){.provider = PROVIDER});
+    before = packets_sent();
+    for (int held = 0; held <= 2 * FAB_SHM_BATCH; held++) {
+        sim_send(0, 1, 8, SIM_MAY_HOLD);
+        assert_int_equal(packets_sent() - before, 1 + held / FAB_SHM_BATCH);
+    }
     sim_settle();
     sim_close();
 }
@@ -400,6 +417,7 @@ int main(void)
         ON_ALL(a_stalled_peer_holds_up_no_other),
         ON_ALL(the_largest_message_arrives_and_a_larger_is_refused),
         ON(shm, a_burst_of_long_messages_fills_its_packets),
+        ON(shm, a_long_burst_starts_to_leave_before_it_ends),
         ON_ALL(more_atomics_than_may_await_replies_all_apply),
         ON_ALL(sequence_numbers_wrap_around),
         ON_ALL(a_flood_at_a_busy_receiver_stays_within_bounds),
