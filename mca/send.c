@@ -211,8 +211,9 @@ FAB_FLAT int mca_btl_fabric_send(mca_btl_base_module_t *btl, mca_btl_fabric_endp
     fragment->endpoint = endpoint;
     fragment->op.message = (struct fab_message){
         .tag = tag,
-        .may_hold = tag == TAG_MATCH || tag == TAG_RGET,
+        .may_hold = tag == TAG_MATCH,
         .may_borrow = tag == TAG_FRAG || tag == TAG_RNDV,
+        .invites_get = tag == TAG_RGET,
         .header = fragment->data,
         .header_length = fragment->segments[0].seg_len,
         .payload = fragment->segments[1].seg_addr.pval,

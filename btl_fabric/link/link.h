@@ -82,6 +82,11 @@ static inline struct fab_link *fab_link_find(const struct fab_transport *transpo
     return link != NULL && link->local.epoch == epoch ? link : NULL;
 }
 
+static inline bool fab_link_uses_sockets(const struct fab_link *link)
+{
+    return !link->domain->traits->hardware && !link->domain->traits->shared_memory;
+}
+
 static inline bool fab_link_has_room(const struct fab_link *link)
 {
     const struct fab_domain *domain = link->domain;

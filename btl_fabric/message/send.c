@@ -67,7 +67,8 @@ void fab_send_later(struct fab_peer *peer, struct fab_op *op)
 /* Packed together, the end of one such message shares a packet with the start of the next. */
 static bool waits_for_next(const struct fab_peer *peer, const struct fab_op *op)
 {
-    return op->kind == FAB_OP_SEND && op->message.may_hold && fab_in_burst(peer)
+    return op->kind == FAB_OP_SEND && op->message.may_hold && fab_burst_has_begun(peer)
+           && peer->transport->settings.batch
            && fab_message_length(&op->message) + FAB_FRAME_OVERHEAD > peer->packet_limit;
 }
 
@@ -102,10 +103,17 @@ static inline bool copy_message(struct fab_peer *peer, const struct fab_message 
     return true;
 }
 
+/* A get over a socket needs our progress anyway. Any other could start while the host computes. */
+static bool may_hold_message(const struct fab_peer *peer, const struct fab_message *message)
+{
+    return message->may_hold
+           || (message->invites_get && peer->link != NULL && fab_link_uses_sockets(peer->link));
+}
+
 static int send_message(struct fab_peer *peer, struct fab_op *op)
 {
     const struct fab_message *message = &op->message;
-    bool held = should_hold(peer, message->may_hold, fab_message_length(message));
+    bool held = should_hold(peer, may_hold_message(peer, message), fab_message_length(message));
     bool done = !held || fab_burst_takes_riders(peer);
 
     if (!copy_message(peer, message, held)) {

@@ -38,10 +38,14 @@ void fab_send_retire(struct fab_peer *peer, struct fab_wire_link link);
 /* Sends all that the window allows, the open packet too. The peer must have a link. */
 void fab_send_queued(struct fab_peer *peer);
 
+static inline bool fab_burst_has_begun(const struct fab_peer *peer)
+{
+    return FAB_PEEK(peer->outbox.burst) == FAB_PEEK(peer->transport->burst);
+}
+
 static inline bool fab_in_burst(const struct fab_peer *peer)
 {
-    return (FAB_PEEK(peer->outbox.burst) == FAB_PEEK(peer->transport->burst)
-            || FAB_PEEK(peer->outbox.expects_burst))
+    return (fab_burst_has_begun(peer) || FAB_PEEK(peer->outbox.expects_burst))
            && peer->transport->settings.batch;
 }
 

@@ -45,11 +45,6 @@ static bool has_several_links(const struct fab_peer *peer)
     return peer->links.next != peer->links.previous;
 }
 
-static bool uses_sockets(const struct fab_link *link)
-{
-    return !link->domain->traits->hardware && !link->domain->traits->shared_memory;
-}
-
 static enum fab_fill fill_by_depth(const struct fab_link *link)
 {
     return link->depth.deep ? FAB_FILL_DEEP : FAB_FILL_SHALLOW;
@@ -58,7 +53,7 @@ static enum fab_fill fill_by_depth(const struct fab_link *link)
 /* Stripes must be short, so that the links end together. */
 enum fab_fill fab_choose_fill(const struct fab_peer *peer)
 {
-    if (!uses_sockets(peer->link)) {
+    if (!fab_link_uses_sockets(peer->link)) {
         return has_several_links(peer) ? FAB_FILL_STRIPED : FAB_FILL_DIRECT;
     }
     if (has_several_links(peer)) {
@@ -80,7 +75,7 @@ bool fab_piece_has_room(const struct fab_peer *peer, const struct fab_piece *pie
 {
     size_t whole = piece->length + length;
 
-    return uses_sockets(peer->link)
+    return fab_link_uses_sockets(peer->link)
            && piece->part_count < fab_min(peer->link->domain->range_limit, FAB_PIECE_PARTS)
            && fab_piece_length(peer, whole) == whole;
 }

@@ -225,6 +225,15 @@ TEST(the_largest_message_arrives_and_a_larger_is_refused)
     sim_close();
 }
 
+TEST(invitations_to_get_are_batched_only_on_a_socket)
+{
+    start_linked(0, (struct sim_plan){.provider = PROVIDER});
+    send_burst(5, SIM_INVITES_GET);
+    assert_int_equal(workload.pending, PROVIDER == &sim_tcp || PROVIDER == &sim_rxm ? 4 : 0);
+    sim_settle();
+    sim_close();
+}
+
 TEST(a_long_burst_starts_to_leave_before_it_ends)
 {
     uint64_t before;
@@ -416,6 +425,7 @@ int main(void)
         ON_ALL(a_sender_stops_at_the_window_and_goes_on_when_it_opens),
         ON_ALL(a_stalled_peer_holds_up_no_other),
         ON_ALL(the_largest_message_arrives_and_a_larger_is_refused),
+        ON_ALL(invitations_to_get_are_batched_only_on_a_socket),
         ON(shm, a_burst_of_long_messages_fills_its_packets),
         ON(shm, a_long_burst_starts_to_leave_before_it_ends),
         ON_ALL(more_atomics_than_may_await_replies_all_apply),
