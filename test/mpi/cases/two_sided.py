@@ -73,6 +73,13 @@ scenarios(
     verbs=on("verbs", "2on1"),
 )
 scenarios(
+    "gets_share_reads",
+    "gets_share_reads",
+    {"btl_fabric_eager_limit": "16384"},
+    quick=on(NETWORKS, "2on2"),
+    address=on("tcp-msg", "2on2"),
+)
+scenarios(
     "large_by_put",
     "large_by_put",
     {"btl_fabric_flags": "send,put"},

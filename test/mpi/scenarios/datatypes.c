@@ -39,7 +39,8 @@ PAIR_SCENARIO(datatypes, TWO_SIDED)
     }
 }
 
-/* Contiguous rendezvous data that cannot go by RDMA is sent from the caller's own memory. */
+/* Rendezvous data that cannot go by RDMA is sent from where it lies, or from where it was packed.
+ */
 PAIR_SCENARIO(zero_copy, TWO_SIDED)
 {
     const size_t synchronous = 32 * KIB;
@@ -51,6 +52,7 @@ PAIR_SCENARIO(zero_copy, TWO_SIDED)
     check_path_counter(pair->path, "zero_copy_bytes", expected ? synchronous : 0,
                        expected ? UNLIMITED : 0);
     send_shaped(pair, CONTIGUOUS, STRIDED, large);
-    check_path_counter(pair->path, "zero_copy_bytes", expected ? large / 2 : 0,
+    send_shaped(pair, STRIDED, STRIDED, large);
+    check_path_counter(pair->path, "zero_copy_bytes", expected ? 3 * large / 2 : 0,
                        expected ? UNLIMITED : 0);
 }
