@@ -179,7 +179,8 @@ GROUPS = [
     Group(
         "sizes",
         "Latency between two hosts, by size",
-        [Row("latency", size, 1) for size in sizes(1, 4 * MIB, 2)],
+        # The extra size is just past the switch to a rendezvous.
+        [Row("latency", size, 1) for size in sorted([*sizes(1, 4 * MIB, 2), 132 * KIB])],
     ),
     Group(
         "bandwidth",
