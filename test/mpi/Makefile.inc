@@ -45,7 +45,7 @@ test_mpi_run_scenarios_SOURCES = \
     test/mpi/scenarios/window.c test/mpi/scenarios/window.h
 
 test_mpi_sessions_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_CFLAGS)
-test_mpi_sessions_LDADD = test/mpi/libsupport.la
+test_mpi_sessions_LDADD = test/mpi/libsupport.la -ldl
 test_mpi_sessions_SOURCES = test/mpi/sessions.c
 
 test_mpi_tool_interface_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_CFLAGS)

@@ -3,6 +3,7 @@
  * Starts and ends MPI twenty times in one process, with traffic each time. MPI_T would keep the
  * plugin loaded between sessions, so the proof that it carried the traffic is its report.
  */
+#include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -17,6 +18,25 @@ enum {
     ROUNDS = 20
 };
 
+/*
+ * PMIx 5.0.7's server can take a rank that ends its last session for one that has died, and the
+ * fences of later sessions then hang, over any transport. So the connection is kept: Open MPI
+ * gives up one reference at the end of each session, and takes one only if there is none.
+ */
+static void keep_pmix_connection(void)
+{
+    int (*init)(void *, void *, size_t) = dlsym(RTLD_DEFAULT, "PMIx_Init");
+
+    CHECK(init != NULL && init(NULL, NULL, 0) == 0, "cannot keep the connection to PMIx");
+}
+
+static void drop_pmix_connection(void)
+{
+    int (*finalize)(const void *, size_t) = dlsym(RTLD_DEFAULT, "PMIx_Finalize");
+
+    CHECK(finalize != NULL && finalize(NULL, 0) == 0, "cannot end the connection to PMIx");
+}
+
 static int run_session(int round)
 {
     MPI_Session session = MPI_SESSION_NULL;
@@ -28,6 +48,7 @@ static int run_session(int round)
 
     (void) snprintf(tag, sizeof(tag), "round-%d", round);
     MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &session);
+    keep_pmix_connection();
     MPI_Group_from_session_pset(session, "mpi://WORLD", &group);
     MPI_Comm_create_from_group(group, tag, MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &comm);
     MPI_Comm_rank(comm, &rank);
@@ -65,6 +86,7 @@ int main(void)
     }
     measure("descriptor_growth", descriptor_count() - descriptors);
     measure("heap_growth_per_round", (heap_bytes() - heap) / (ROUNDS - WARM_ROUNDS));
+    drop_pmix_connection();
     tell_runner("rank %d finished", rank);
     return EXIT_SUCCESS;
 }

@@ -68,8 +68,12 @@ def connect_accept(job):
     compare_with_baseline(job, command, heap_growth_per_round=HEAP_SLACK_PER_ROUND)
 
 
-# Across the test hosts, Open MPI 5.0.7 itself hangs in about one MPI_Session_init of fifty.
-@case(least_ompi=5, portable=True, quick=on("mixed tcp-msg", "2on1"), full=on(PROVIDERS, "2on1"))
+@case(
+    least_ompi=5,
+    portable=True,
+    quick=on("mixed tcp-msg", "2on1"),
+    full=on(PROVIDERS, "2on1") + on("mixed", "2on2"),
+)
 def sessions(job):
     output = compare_with_baseline(
         job.but({"btl_fabric_report": "1"}),
