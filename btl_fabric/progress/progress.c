@@ -53,6 +53,9 @@ static fab_time poll_interval(const struct fab_domain *domain)
 {
     const struct fab_domain *busiest = domain->transport->busiest;
 
+    if (domain->traits->shared_memory || domain->traits->hardware) {
+        return 0;
+    }
     if (FAB_UNLIKELY(domain != busiest) && busiest != NULL && busiest->link_count > 0) {
         return COLD_POLL_INTERVAL;
     }
@@ -64,7 +67,7 @@ static bool is_due(struct fab_domain *domain)
     fab_time interval = poll_interval(domain);
     fab_time now;
 
-    if (FAB_LIKELY(interval == 0) || domain->traits->shared_memory || domain->traits->hardware) {
+    if (FAB_LIKELY(interval == 0)) {
         return true;
     }
     now = fab_now();
