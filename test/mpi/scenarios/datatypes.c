@@ -39,8 +39,7 @@ PAIR_SCENARIO(datatypes, TWO_SIDED)
     }
 }
 
-/* Rendezvous data that cannot go by RDMA is sent from where it lies, or from where it was packed.
- */
+/* Rendezvous data that cannot go by RDMA is sent from where it lies, packed or not. */
 PAIR_SCENARIO(zero_copy, TWO_SIDED)
 {
     const size_t synchronous = 32 * KIB;
