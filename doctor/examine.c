@@ -230,6 +230,7 @@ int examine(const struct options *options)
                  .host_name = self.host_name,
                  .local_rank = from_mpirun("OMPI_COMM_WORLD_LOCAL_RANK", 0),
                  .local_size = from_mpirun("OMPI_COMM_WORLD_LOCAL_SIZE", 1),
+                 .needs_shm = true,
                  .verbosity = options->verbose ? FAB_LOG_LINKS : FAB_LOG_ALWAYS},
         .job_size = from_mpirun("OMPI_COMM_WORLD_SIZE", 1),
     };

@@ -16,6 +16,7 @@ mca_mca_btl_fabric_la_SOURCES = $(btl_fabric_libtransport_la_SOURCES) \
     mca/registration.c \
     mca/report.c \
     mca/send.c \
+    mca/site.c \
     mca/spelling.c
 
 # Open MPI takes any file in mca/.libs whose name starts with mca_ for a plugin, even an object.

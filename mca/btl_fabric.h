@@ -69,6 +69,11 @@ bool mca_btl_fabric_param_is_default(const char *name);
 /* The storage of one of Open MPI's own variables, or NULL if it has no such variable. */
 const void *mca_btl_fabric_host_param(const char *full_name);
 
+/* site.c */
+
+/* Adds to the settings what the site allows btl/tcp. */
+bool mca_btl_fabric_follow_btl_tcp(struct fab_text *error);
+
 /* spelling.c */
 
 void mca_btl_fabric_check_spelling(void);

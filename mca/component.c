@@ -196,6 +196,8 @@ static void describe_host(void)
         .host_name = mca_btl_fabric.host_name,
         .local_rank = opal_process_info.my_local_rank,
         .local_size = opal_process_info.num_local_peers + 1,
+        .unasked = !mca_btl_fabric.requested,
+        .needs_shm = true,
         .verbosity = opal_output_get_verbosity(opal_btl_base_framework.framework_output),
         .receive = mca_btl_fabric_receive,
         .peer_failed = mca_btl_fabric_peer_failed,
@@ -286,12 +288,17 @@ static mca_btl_base_module_t *start(void)
         mca_btl_fabric_error("start", "%s", error.chars);
         return NULL;
     }
+    if (mca_btl_fabric.host.unasked && !mca_btl_fabric.settings.serve_unasked) {
+        fab_log(&mca_btl_fabric.host, FAB_LOG_CHOICES,
+                "not used: btl_fabric_unasked is 0, and the btl parameter does not name fabric");
+        return NULL;
+    }
     if (is_needless()) {
         fab_log(&mca_btl_fabric.host, FAB_LOG_CHOICES,
                 "not used: the job is on one host, which Open MPI's shared memory serves");
         return NULL;
     }
-    if (!open_transport(&error)) {
+    if (!mca_btl_fabric_follow_btl_tcp(&error) || !open_transport(&error)) {
         explain_absence(&error);
         return NULL;
     }

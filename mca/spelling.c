@@ -11,6 +11,8 @@
 #include "opal/mca/base/mca_base_var.h"
 #include "opal/util/argv.h"
 
+#include "btl_fabric/settings/values.h"
+
 #define PREFIX "btl_fabric_"
 #define ENVIRONMENT_PREFIX "OMPI_MCA_"
 
@@ -72,13 +74,22 @@ static const char *nearest_name(const char typed[NAME_SIZE])
 static void check_assignment(const char *assignment)
 {
     char name[NAME_SIZE];
+    const char *start = assignment;
     int index;
 
-    if (!starts_with(assignment, PREFIX)) {
+    while (!isascii((unsigned char) *start) || isblank((unsigned char) *start)) {
+        start++;
+    }
+    if (!starts_with(start, PREFIX)) {
         return;
     }
     (void) snprintf(name, sizeof(name), "%.*s", (int) strcspn(assignment, "= \t\r\n"), assignment);
-    if (mca_base_var_find_by_name(name, &index) != OPAL_SUCCESS) {
+    if (!fab_is_ascii(name)) {
+        mca_btl_fabric_warning(name,
+                               "%s is not read, as a non-breaking space or another character that "
+                               "is not ASCII stands in or beside its name; type it again",
+                               nearest_name(name));
+    } else if (mca_base_var_find_by_name(name, &index) != OPAL_SUCCESS) {
         mca_btl_fabric_warning(name, "there is no parameter %s; did you mean %s?", name,
                                nearest_name(name));
     }

@@ -175,7 +175,7 @@ void fab_watch(struct fab_transport *transport, fab_time now)
     for (size_t i = 0; i < FAB_DOMAINS_MAX; i++) {
         if (transport->domains[i] != NULL) {
             transport->domains[i]->ran_dry = false;
-            fab_addresses_expire(transport->domains[i], now);
+            fab_domain_expire(transport->domains[i], now);
         }
     }
 }

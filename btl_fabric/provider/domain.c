@@ -236,6 +236,11 @@ int fab_domain_start(struct fab_domain *domain, unsigned buffer_count, struct fa
     return status;
 }
 
+void fab_domain_expire(struct fab_domain *domain, fab_time now)
+{
+    fab_addresses_expire(domain, now);
+}
+
 void fab_domain_close(struct fab_domain *domain)
 {
     /* Releases of libfabric disagree on whether an endpoint or its registrations close first. */

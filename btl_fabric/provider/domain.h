@@ -75,6 +75,9 @@ int fab_domain_open(struct fab_transport *transport, uint8_t index, const struct
 /* Registers the pools, and posts up to `buffer_count` receives. */
 int fab_domain_start(struct fab_domain *domain, unsigned buffer_count, struct fab_text *error);
 
+/* Lets go of what has long been unused. Call it several times a second. */
+void fab_domain_expire(struct fab_domain *domain, fab_time now);
+
 /* Its links and listeners must be closed. */
 void fab_domain_close(struct fab_domain *domain);
 

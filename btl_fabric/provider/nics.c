@@ -111,7 +111,57 @@ static bool is_listed(const struct fab_nic *nic, const struct fab_words *words)
     return false;
 }
 
-static const char *reason_to_drop(const struct fab_nic *nic, const struct fab_settings *settings)
+/* btl/tcp's rules: any name or address of an interface stands for all of its addresses. */
+static bool is_listed_by_site(const struct fab_nic *nic, const struct fab_words *words,
+                              bool by_prefix, const struct ifaddrs *interfaces)
+{
+    size_t length = strlen(nic->name);
+
+    for (const struct ifaddrs *entry = interfaces; entry != NULL; entry = entry->ifa_next) {
+        struct fab_ip address = ip_of(entry->ifa_addr);
+
+        if (strcspn(entry->ifa_name, ":") != length
+            || strncmp(entry->ifa_name, nic->name, length) != 0) {
+            continue;
+        }
+        for (size_t i = 0; i < words->count; i++) {
+            const char *word = words->word[i];
+            struct fab_subnet subnet;
+
+            if (strncmp(word, entry->ifa_name, strlen(word) + !by_prefix) == 0
+                || (fab_subnet_parse(word, &subnet) && fab_subnet_contains(&subnet, &address))) {
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+/* btl/tcp's parameters say nothing of a NIC that has no IP address. */
+static const char *site_reason_to_drop(const struct fab_nic *nic, const struct fab_site *site,
+                                       const struct ifaddrs *interfaces)
+{
+    sa_family_t family = nic->subnet.address.family;
+
+    if (family == AF_UNSPEC) {
+        return NULL;
+    }
+    if (site->disabled_ip_version == (family == AF_INET ? 4 : 6)) {
+        return "btl_tcp_disable_family rules it out";
+    }
+    if (site->if_include.count > 0
+        && !is_listed_by_site(nic, &site->if_include, false, interfaces)) {
+        return "btl_tcp_if_include leaves it out";
+    }
+    if (site->if_exclude.count > 0
+        && (interfaces == NULL || is_listed_by_site(nic, &site->if_exclude, true, interfaces))) {
+        return "btl_tcp_if_exclude names it";
+    }
+    return NULL;
+}
+
+static const char *reason_to_drop(const struct fab_nic *nic, const struct fab_settings *settings,
+                                  const struct ifaddrs *interfaces)
 {
     const struct fid_nic *device = nic->info->nic;
 
@@ -127,7 +177,7 @@ static const char *reason_to_drop(const struct fab_nic *nic, const struct fab_se
     if (device != NULL && device->link_attr != NULL && device->link_attr->state == FI_LINK_DOWN) {
         return "its link is down";
     }
-    return NULL;
+    return site_reason_to_drop(nic, &settings->site, interfaces);
 }
 
 static void log_drop(const struct fab_host *host, const struct fab_nic *nic, const char *reason)
@@ -251,19 +301,29 @@ static int compare_interfaces(const void *left, const void *right)
 static void explain_none(const struct fab_offer *offer, const struct fab_settings *settings,
                          const struct fab_text *present, struct fab_text *error)
 {
-    bool included = settings->if_include.count > 0;
-    const struct fab_words *words = included ? &settings->if_include : &settings->if_exclude;
+    const struct {
+        const char *name;
+        const struct fab_words *words;
+    } filters[] = {{"btl_fabric_if_include", &settings->if_include},
+                   {"btl_tcp_if_include", &settings->site.if_include},
+                   {"btl_fabric_if_exclude", &settings->if_exclude},
+                   {"btl_tcp_if_exclude", &settings->site.if_exclude}};
 
-    if (words->count == 0) {
-        fab_text_set(error, "provider %s has no usable interface among %s", offer->name,
-                     present->chars);
-        return;
+    for (size_t i = 0; i < FAB_COUNT(filters); i++) {
+        const struct fab_words *words = filters[i].words;
+
+        if (words->count > 0) {
+            fab_text_set(error, "%s: \"", filters[i].name);
+            for (size_t word = 0; word < words->count; word++) {
+                fab_text_add(error, "%s%s", word > 0 ? "," : "", words->word[word]);
+            }
+            fab_text_add(error, "\" leaves no interface; provider %s has %s", offer->name,
+                         present->chars);
+            return;
+        }
     }
-    fab_text_set(error, "btl_fabric_%s: \"", included ? "if_include" : "if_exclude");
-    for (size_t i = 0; i < words->count; i++) {
-        fab_text_add(error, "%s%s", i > 0 ? "," : "", words->word[i]);
-    }
-    fab_text_add(error, "\" leaves no interface; provider %s has %s", offer->name, present->chars);
+    fab_text_set(error, "provider %s has no usable interface among %s", offer->name,
+                 present->chars);
 }
 
 size_t fab_choose_nics(const struct fab_offer *offer, const struct fab_settings *settings,
@@ -289,7 +349,8 @@ size_t fab_choose_nics(const struct fab_offer *offer, const struct fab_settings 
             fab_nic_describe(&nic, &description);
             fab_text_add_once(&present, description.chars);
         }
-        reason = count < limit ? reason_to_drop(&nic, settings) : "there are too many addresses";
+        reason = count < limit ? reason_to_drop(&nic, settings, interfaces)
+                               : "there are too many addresses";
         if (reason != NULL) {
             log_drop(host, &nic, reason);
             continue;
@@ -303,7 +364,7 @@ size_t fab_choose_nics(const struct fab_offer *offer, const struct fab_settings 
         explain_none(offer, settings, &present, error);
         return 0;
     }
-    if (settings->if_include.count == 0) {
+    if (settings->if_include.count == 0 && settings->site.if_include.count == 0) {
         count = drop_loopback(nics, count, host);
     }
     qsort(nics, count, sizeof(*nics), compare_speeds);

@@ -85,12 +85,24 @@ static int open_at(struct fab_rail *rail, struct fi_info *info)
     return status == -FI_EIO && fab_next_descriptor() == -EMFILE ? -FI_EMFILE : status;
 }
 
+static struct fab_port_range allowed_ports(const struct fab_settings *settings, sa_family_t family)
+{
+    if (family == AF_UNSPEC) {
+        return (struct fab_port_range){0};
+    }
+    if (settings->first_port != 0) {
+        return (struct fab_port_range){settings->first_port, settings->last_port};
+    }
+    return family == AF_INET ? settings->site.ipv4_ports : settings->site.ipv6_ports;
+}
+
 /* A host's ranks start at different ports, so that each finds a free one at its first try. */
-static int open_in_port_range(struct fab_rail *rail, struct fab_text *error)
+static int open_in_port_range(struct fab_rail *rail, struct fab_port_range ports,
+                              struct fab_text *error)
 {
     const struct fab_transport *transport = rail->domain->transport;
-    unsigned first = transport->settings.first_port;
-    unsigned count = transport->settings.last_port - first + 1;
+    unsigned first = ports.first;
+    unsigned count = ports.last - first + 1;
     struct fi_info *info = rail->nic.info;
     int status = -FI_EADDRINUSE;
 
@@ -102,8 +114,9 @@ static int open_in_port_range(struct fab_rail *rail, struct fab_text *error)
     /* Calls take their source address from here, and may leave from any port. */
     fab_ip_set_port(info->src_addr, 0);
     if (status != 0) {
-        fab_text_set(error,
-                     "cannot listen on %s within btl_fabric_port_range %u-%u: ", rail->nic.name,
+        fab_text_set(error, "cannot listen on %s within %s %u-%u: ", rail->nic.name,
+                     transport->settings.first_port != 0 ? "btl_fabric_port_range"
+                                                         : "btl/tcp's port range",
                      first, first + count - 1);
         fab_text_add_cause(error, status);
         fab_text_add(error, "; each rank on a host needs a port of its own");
@@ -128,6 +141,7 @@ int fab_rail_open(struct fab_domain *domain, const struct fab_nic *nic, struct f
 {
     struct fab_transport *transport = domain->transport;
     struct fab_rail *rail = &transport->rails[transport->rail_count];
+    struct fab_port_range ports = allowed_ports(&transport->settings, nic->subnet.address.family);
     int status;
 
     *rail = (struct fab_rail){
@@ -136,8 +150,8 @@ int fab_rail_open(struct fab_domain *domain, const struct fab_nic *nic, struct f
     if (rail->nic.info == NULL) {
         return fab_text_failure(error, -FI_ENOMEM, "open a rail");
     }
-    if (transport->settings.first_port != 0 && nic->subnet.address.family != AF_UNSPEC) {
-        status = open_in_port_range(rail, error);
+    if (ports.first != 0) {
+        status = open_in_port_range(rail, ports, error);
     } else {
         status = open_at(rail, rail->nic.info);
         if (status != 0) {

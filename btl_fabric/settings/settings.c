@@ -9,6 +9,11 @@
 #include "btl_fabric/util/list.h"
 #include "btl_fabric/wire/wire.h"
 
+static bool parse_unasked(struct fab_settings *settings, const char *value)
+{
+    return fab_parse_switch(value, &settings->serve_unasked);
+}
+
 static bool parse_provider(struct fab_settings *settings, const char *value)
 {
     settings->providers_excluded = *value == '^';
@@ -141,6 +146,9 @@ static const char interface_syntax[] =
     "10.1.0.0/16";
 
 const struct fab_parameter fab_parameters[FAB_PARAMETER_COUNT] = {
+    {"unasked", "1", 2,
+     "Whether to take btl/tcp's place in jobs whose btl parameter does not name fabric", "1 or 0",
+     parse_unasked},
     {"provider", "", 1,
      "The libfabric providers to use, as a comma-separated list, or after ^ those not to use. "
      "Empty picks shm on one host and the best available between hosts",
@@ -157,7 +165,8 @@ const struct fab_parameter fab_parameters[FAB_PARAMETER_COUNT] = {
      "Interfaces not to use: interface names, device names and CIDR ranges, comma-separated",
      interface_syntax, parse_if_exclude},
     {"port_range", "", 2,
-     "The ports to listen on, as LOW-HIGH; a host needs one for each of its ranks. Empty takes any",
+     "The ports to listen on, as LOW-HIGH; a host needs one for each of its ranks. Empty "
+     "follows btl/tcp's range",
      "LOW-HIGH, with 1 <= LOW <= HIGH <= 65535", parse_port_range},
     {"tcp_congestion", "auto", 5,
      "The congestion control on connected TCP links: system, or auto, which is the system's unless "
@@ -186,9 +195,31 @@ const struct fab_parameter fab_parameters[FAB_PARAMETER_COUNT] = {
 
 void fab_settings_init(struct fab_settings *settings)
 {
+    settings->site = (struct fab_site){0};
     for (size_t i = 0; i < FAB_PARAMETER_COUNT; i++) {
         (void) fab_parameters[i].parse(settings, fab_parameters[i].default_value);
     }
+}
+
+static bool refuse(const char *prefix, const char *name, const char *value, const char *valid,
+                   struct fab_text *error)
+{
+    fab_text_set(error, "%s%s: \"%.200s\" is not valid; ", prefix, name, value);
+    if (!fab_is_ascii(value)) {
+        fab_text_add(error, "it holds a character that is not ASCII, as pasted text may; ");
+    }
+    fab_text_add(error, "use %s", valid);
+    return false;
+}
+
+bool fab_site_set_interfaces(struct fab_words *words, const char *name, const char *value,
+                             struct fab_text *error)
+{
+    char trimmed[FAB_WORDS_MAX * FAB_WORD_SIZE];
+
+    return (fab_trim(value, trimmed, sizeof(trimmed)) && fab_is_ascii(trimmed)
+            && parse_interfaces(trimmed, words))
+           || refuse("btl_tcp_", name, trimmed, interface_syntax, error);
 }
 
 bool fab_settings_set(struct fab_settings *settings, const char *name, const char *value,
@@ -202,13 +233,11 @@ bool fab_settings_set(struct fab_settings *settings, const char *name, const cha
         if (strcmp(parameter->name, name) != 0) {
             continue;
         }
-        if (fab_trim(value, trimmed, sizeof(trimmed))
+        if (fab_trim(value, trimmed, sizeof(trimmed)) && fab_is_ascii(trimmed)
             && parameter->parse(settings, *trimmed != '\0' ? trimmed : parameter->default_value)) {
             return true;
         }
-        fab_text_set(error, "btl_fabric_%s: \"%.200s\" is not valid; use %s", name, trimmed,
-                     parameter->valid);
-        return false;
+        return refuse("btl_fabric_", name, trimmed, parameter->valid, error);
     }
     fab_text_set(error, "there is no parameter btl_fabric_%s", name);
     return false;

@@ -23,7 +23,23 @@ enum fab_endpoint_kind {
     FAB_ENDPOINT_RDM
 };
 
+struct fab_port_range {
+    uint16_t first; /* 0 for any */
+    uint16_t last;
+};
+
+/* What the site allows btl/tcp. It is filled in only where our own parameters are unset. */
+struct fab_site {
+    struct fab_words if_include; /* in both lists, a word stands for whole interfaces */
+    struct fab_words if_exclude; /* and here also for those whose names start with it */
+    int disabled_ip_version;     /* 4, 6 or 0 */
+    struct fab_port_range ipv4_ports;
+    struct fab_port_range ipv6_ports;
+};
+
 struct fab_settings {
+    struct fab_site site;
+    bool serve_unasked;
     struct fab_words providers;
     bool providers_excluded; /* the list names those not to use */
     enum fab_endpoint_kind endpoint;
@@ -51,7 +67,7 @@ struct fab_parameter {
 };
 
 enum {
-    FAB_PARAMETER_COUNT = 13
+    FAB_PARAMETER_COUNT = 14
 };
 
 extern const struct fab_parameter fab_parameters[FAB_PARAMETER_COUNT];
@@ -61,5 +77,9 @@ void fab_settings_init(struct fab_settings *settings);
 /* An empty value means the default. On failure the error names the value and the valid ones. */
 bool fab_settings_set(struct fab_settings *settings, const char *name, const char *value,
                       struct fab_text *error);
+
+/* Fills one of the site's lists from the value of btl_tcp_NAME. */
+bool fab_site_set_interfaces(struct fab_words *words, const char *name, const char *value,
+                             struct fab_text *error);
 
 #endif

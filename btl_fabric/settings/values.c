@@ -8,7 +8,50 @@
 #include <string.h>
 #include <strings.h>
 
+#include "btl_fabric/util/list.h"
+
 #define BLANKS " \t\r\n"
+
+/* What web pages and word processors put in place of plain characters, in UTF-8. */
+static const struct {
+    const char *typeset;
+    const char *plain;
+} lookalikes[] = {
+    {u8"\u00a0", " "},  {u8"\u2007", " "}, {u8"\u202f", " "}, {u8"\u2009", " "}, {u8"\u3000", " "},
+    {u8"\u200b", ""},   {u8"\ufeff", ""},  {u8"\u2018", "'"}, {u8"\u2019", "'"}, {u8"\u201c", "\""},
+    {u8"\u201d", "\""}, {u8"\u2011", "-"}, {u8"\u2013", "-"},
+};
+
+/* False if the copy had to be cut. */
+static bool copy_as_plain_text(const char *value, char *copy, size_t size)
+{
+    size_t length = 0;
+
+    while (*value != '\0' && length < size - 1) {
+        const char *plain = value;
+        size_t taken = 1;
+
+        for (size_t i = 0; i < FAB_COUNT(lookalikes); i++) {
+            if (strncmp(value, lookalikes[i].typeset, strlen(lookalikes[i].typeset)) == 0) {
+                plain = lookalikes[i].plain;
+                taken = strlen(lookalikes[i].typeset);
+            }
+        }
+        copy[length] = *plain;
+        length += *plain != '\0';
+        value += taken;
+    }
+    copy[length] = '\0';
+    return *value == '\0';
+}
+
+bool fab_is_ascii(const char *text)
+{
+    while (*text != '\0' && isascii((unsigned char) *text)) {
+        text++;
+    }
+    return *text == '\0';
+}
 
 /* Open MPI hands over the rest of a line in its files, with any comment at its end. */
 static size_t length_before_comment(const char *value)
@@ -26,18 +69,17 @@ static size_t length_before_comment(const char *value)
 bool fab_trim(const char *value, char *trimmed, size_t size)
 {
     static const char padding[] = BLANKS "\"'";
-    size_t length;
-    size_t kept;
+    bool whole = copy_as_plain_text(value, trimmed, size);
+    const char *start = trimmed + strspn(trimmed, padding);
+    size_t length = length_before_comment(start);
 
-    value += strspn(value, padding);
-    length = length_before_comment(value);
-    while (length > 0 && strchr(padding, value[length - 1]) != NULL) {
+    whole |= start[length] == '#';
+    while (length > 0 && strchr(padding, start[length - 1]) != NULL) {
         length--;
     }
-    kept = fab_min(length, size - 1);
-    memcpy(trimmed, value, kept);
-    trimmed[kept] = '\0';
-    return kept == length;
+    memmove(trimmed, start, length);
+    trimmed[length] = '\0';
+    return whole;
 }
 
 /* Returns what follows the number and its blanks, or NULL. */

@@ -5,8 +5,12 @@
 
 #include "btl_fabric/settings/settings.h"
 
-/* Copies the value without the white space and quotes around it. False if it had to be cut. */
+/*
+ * Copies the value without the white space and quotes around it, and with plain spaces, quotes and
+ * dashes for typeset ones. False if it had to be cut.
+ */
 bool fab_trim(const char *value, char *trimmed, size_t size);
+bool fab_is_ascii(const char *text);
 
 bool fab_parse_number(const char *value, uint64_t least, uint64_t most, uint64_t *number);
 

@@ -26,10 +26,12 @@ test_mpi_run_scenarios_SOURCES = \
     test/mpi/scenarios/collectives.c \
     test/mpi/scenarios/contention.c \
     test/mpi/scenarios/datatypes.c \
+    test/mpi/scenarios/bad_memory.c \
     test/mpi/scenarios/device.c \
     test/mpi/scenarios/faults.c \
     test/mpi/scenarios/finalize.c \
     test/mpi/scenarios/large.c \
+    test/mpi/scenarios/limits.c \
     test/mpi/scenarios/links.c \
     test/mpi/scenarios/main.c test/mpi/scenarios/scenario.h \
     test/mpi/scenarios/modes.c \
@@ -38,10 +40,12 @@ test_mpi_run_scenarios_SOURCES = \
     test/mpi/scenarios/remapping.c \
     test/mpi/scenarios/routes.c \
     test/mpi/scenarios/shapes.c test/mpi/scenarios/shapes.h \
+    test/mpi/scenarios/signals.c \
     test/mpi/scenarios/sizes.c \
     test/mpi/scenarios/steady.c \
     test/mpi/scenarios/survivors.c \
     test/mpi/scenarios/threads.c \
+    test/mpi/scenarios/unasked.c \
     test/mpi/scenarios/window.c test/mpi/scenarios/window.h
 
 test_mpi_sessions_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_CFLAGS)
@@ -75,6 +79,8 @@ test_mpi_other_wire_mca_btl_fabric_la_LDFLAGS = $(mca_mca_btl_fabric_la_LDFLAGS)
 
 EXTRA_DIST += \
     test/mpi/cases/__init__.py \
+    test/mpi/cases/bad_memory.py \
+    test/mpi/cases/deadlines.py \
     test/mpi/cases/devices.py \
     test/mpi/cases/faults.py \
     test/mpi/cases/life_cycle.py \
@@ -87,10 +93,13 @@ EXTRA_DIST += \
     test/mpi/cases/rails.py \
     test/mpi/cases/sanitizer_reports.py \
     test/mpi/cases/scale.py \
+    test/mpi/cases/signals.py \
+    test/mpi/cases/site.py \
     test/mpi/cases/strangers.py \
     test/mpi/cases/symbols.py \
     test/mpi/cases/threads.py \
     test/mpi/cases/two_sided.py \
+    test/mpi/cases/unasked.py \
     test/mpi/cases/waiting.py \
     test/mpi/hosts.sh \
     test/mpi/run.py \

@@ -29,7 +29,7 @@ TEST(defaults_are_the_documented_ones)
     assert_int_equal(settings.max_rails, 4);
     assert_int_equal(settings.window, FAB_MIB);
     assert_int_equal(settings.peer_timeout, 120 * FAB_SECOND);
-    assert_true(settings.batch);
+    assert_true(settings.batch && settings.serve_unasked);
     assert_false(settings.providers_excluded || settings.adaptive_wait || settings.progress_thread
                  || settings.report || settings.system_congestion);
 }
@@ -44,6 +44,20 @@ TEST(case_blanks_and_quotes_are_forgiven)
     assert_int_equal(settings_with("port_range", "5000 - 5009").last_port, 5009);
     assert_int_equal(settings_with("port_range", "65535").first_port, 65535);
     assert_int_equal(settings_with("peer_timeout", "0").peer_timeout, 0);
+}
+
+TEST(pasted_text_is_read_as_plain_text_or_named)
+{
+    struct fab_settings settings = settings_with("if_exclude", u8"\u00a0eth0,\u00a0eth1\u200b");
+    struct fab_text error;
+
+    assert_int_equal(settings.if_exclude.count, 2);
+    assert_string_equal(settings.if_exclude.word[0], "eth0");
+    assert_string_equal(settings.if_exclude.word[1], "eth1");
+    assert_int_equal(settings_with("window", u8"\u201c2\u202fMiB\u201d").window, 2 * FAB_MIB);
+    assert_int_equal(settings_with("port_range", u8"7\u20139\u00a0# ours").last_port, 9);
+    assert_false(fab_settings_set(&settings, "if_exclude", "eth0\xa0", &error));
+    assert_contains(error.chars, "not ASCII");
 }
 
 TEST(a_comment_is_no_part_of_the_value)
@@ -155,6 +169,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(defaults_are_the_documented_ones),
         cmocka_unit_test(case_blanks_and_quotes_are_forgiven),
+        cmocka_unit_test(pasted_text_is_read_as_plain_text_or_named),
         cmocka_unit_test(a_comment_is_no_part_of_the_value),
         cmocka_unit_test(lists_split_at_commas_and_blanks),
         cmocka_unit_test(a_refusal_names_the_value_and_the_choices),

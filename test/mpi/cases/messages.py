@@ -9,6 +9,7 @@ from runner.registry import case, on
 
 # For each parameter, a wrong value and a part of the advice that it should draw.
 WRONG_VALUES = {
+    "unasked": ("rarely", "1 or 0"),
     "provider": ("tcp,^shm", "comma-separated list of providers"),
     "endpoint": ("dgram", "auto, msg or rdm"),
     "if_include": ("10.0.0.0/33", "interface names"),

@@ -48,6 +48,7 @@ static bool open_rank(struct sim_rank *rank)
                             .host_name = names[rank->index / plan->ranks_per_host],
                             .local_rank = rank->index % plan->ranks_per_host,
                             .local_size = plan->ranks_per_host,
+                            .needs_shm = true,
                             .verbosity = sim.tracing ? FAB_LOG_LINKS : 0,
                             .context = rank,
                             .receive = receive,
