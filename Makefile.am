@@ -20,7 +20,8 @@ EXTRA_PROGRAMS =
 EXTRA_LTLIBRARIES =
 TESTS =
 CLEANFILES =
-EXTRA_DIST = CONTRIBUTING.md LICENSE README.md docs autogen.sh bootstrap config/lint config/opal-fallback \
+EXTRA_DIST = CHANGELOG.md CONTRIBUTING.md LICENSE README.md docs autogen.sh bootstrap config/lint \
+    config/opal-fallback \
     config/mypy.ini .clang-format .clang-tidy .ruff.toml test/count-unit-tests test/stages.sh
 # Macros that only some files are compiled with, for clang-tidy.
 LINT_CPPFLAGS =

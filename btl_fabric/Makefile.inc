@@ -53,6 +53,7 @@ btl_fabric_libtransport_la_SOURCES = \
     btl_fabric/util/basics.h \
     btl_fabric/util/ip.c btl_fabric/util/ip.h \
     btl_fabric/util/list.h \
+    btl_fabric/util/memory.c btl_fabric/util/memory.h \
     btl_fabric/util/mutex.c btl_fabric/util/mutex.h \
     btl_fabric/util/random.c btl_fabric/util/random.h \
     btl_fabric/util/table.c btl_fabric/util/table.h \

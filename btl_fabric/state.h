@@ -15,6 +15,7 @@
 #include <stdatomic.h>
 
 #include "btl_fabric/link/directory.h"
+#include "btl_fabric/link/watch.h"
 #include "btl_fabric/message/deliver.h"
 #include "btl_fabric/message/pool.h"
 #include "btl_fabric/progress/rest.h"
@@ -36,6 +37,7 @@ struct fab_transport {
     atomic_bool engaged; /* there has been a link or an operation, so progress has work */
     atomic_uint burst;   /* rises with each progress call; see message/send.h */
     bool draining;
+    bool job_is_over;
     unsigned turns;
 
     struct fab_list busy_peers;    /* to be serviced by the next progress call */
@@ -52,18 +54,21 @@ struct fab_transport {
     struct fab_domain *domains[FAB_DOMAINS_MAX]; /* NULL where there is none */
     struct fab_domain *busiest;                  /* had the latest completion */
     unsigned linked_domains;                     /* a bit for each that has a link */
+    struct fab_hearing hearing[FAB_DOMAINS_MAX];
     struct fab_counters counters;
     struct fab_ticker ticker;
     struct fab_rest rest;
     fab_time acknowledged_at;
     fab_time watched_at;
+    fab_time job_ended_at;
     bool told_of_failover;
     bool told_of_failure;
 
     struct fab_directory peers;
     struct fab_peer *self;
     struct fab_random random;
-    struct fab_rail rails[FAB_RAILS_MAX]; /* in the order of the record */
+    struct fid_mr *trailers[FAB_DOMAINS_MAX]; /* where reads end with one */
+    struct fab_rail rails[FAB_RAILS_MAX];     /* in the order of the record */
     size_t rail_count;
     fab_record *record;
     char shm_file[FAB_ADDRESS_MAX];

@@ -29,6 +29,10 @@ static int start(struct fab_transport *transport, struct fab_text *error)
     if (status != 0) {
         return status;
     }
+    status = fab_regions_open(transport);
+    if (status != 0) {
+        return fab_text_failure(error, status, "register memory");
+    }
     status = fab_rest_open(transport);
     if (status != 0) {
         return fab_text_failure(error, status, "prepare the queues for waiting");
@@ -66,6 +70,14 @@ int fab_open(const struct fab_settings *settings, const struct fab_host *host,
     }
     *transport = created;
     return 0;
+}
+
+void fab_note_job_is_over(struct fab_transport *transport)
+{
+    fab_lock(transport);
+    transport->job_is_over = true;
+    transport->job_ended_at = fab_now();
+    fab_unlock(transport);
 }
 
 /* The watch bounds the wait for each peer. */

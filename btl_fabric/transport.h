@@ -47,6 +47,12 @@ struct fab_host {
 int fab_open(const struct fab_settings *settings, const struct fab_host *host,
              struct fab_transport **transport, struct fab_text *error);
 
+/*
+ * Says that every rank of this job has received all that it wants, as after a closing barrier. The
+ * drain then waits only briefly for them, and reports the loss of none.
+ */
+void fab_note_job_is_over(struct fab_transport *transport);
+
 /* Sees queued messages out and says goodbye to each peer that is alive. Runs no callback. */
 void fab_drain(struct fab_transport *transport);
 
@@ -129,6 +135,7 @@ enum fab_op_kind {
     FAB_OP_ATOMIC,
     FAB_OP_REPLY, /* this and the following are the transport's own, and complete under its lock */
     FAB_OP_RETIRE,
+    FAB_OP_PROBE,
 };
 
 /* The receiver sees the header and the payload as one. To self, there is only a header. */
@@ -166,6 +173,12 @@ struct fab_reply {
     uint64_t value;
 };
 
+/* Asks a peer whether it can read, or write, a range of its own memory. */
+struct fab_probe {
+    struct fab_wire_get range;
+    bool writes;
+};
+
 /* The caller provides the storage, and fills in `kind`, `complete` and the union. */
 struct fab_op {
     enum fab_op_kind kind;
@@ -175,6 +188,7 @@ struct fab_op {
         struct fab_access access;
         struct fab_wire_link retired;
         struct fab_reply reply;
+        struct fab_probe probe;
     };
 
     struct fab_node node;

@@ -10,6 +10,7 @@
 struct greeting {
     struct fab_wire_packet header;
     struct fab_wire_hello hello;
+    uint32_t reserved;
 };
 
 static_assert(sizeof(struct greeting) + FAB_ADDRESS_MAX <= FAB_SMALL_PACKET, "a hello is small");

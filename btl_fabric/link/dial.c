@@ -79,15 +79,12 @@ static bool stops_calling(struct fab_peer *peer)
     bool draining = peer->transport->draining;
     bool refused = peer->dial.rounds > 0 && fab_list_empty(&peer->links)
                    && peer->failure.error == -FI_ECONNREFUSED;
-    bool done = draining && fab_outbox_holds_no_data(&peer->outbox);
+    bool done = draining && !fab_peer_awaits_data(peer);
+    bool has_ended = refused && (peer->departed || draining);
 
     /* A goodbye may only have ended a conversation, so a message is still worth a call. */
-    if (peer->departed ? refused || done : refused && done) {
+    if (has_ended || (done && (peer->departed || peer->peer_conversation == 0))) {
         fab_peer_let_go(peer);
-        return true;
-    }
-    if (refused && draining) {
-        fab_peer_fail(peer, FAB_CAUSE_GONE, 0);
         return true;
     }
     return false;

@@ -5,9 +5,11 @@
 #include "btl_fabric/link/peer.h"
 #include "btl_fabric/log.h"
 
-static const char check_network[] =
-    "Check that it is running and that the network between the hosts works. A rank that is "
-    "stopped in a debugger needs btl_fabric_peer_timeout=0";
+static const char check_network[] = "Check that it is running and that the network between the "
+                                    "hosts works, with one MTU. A rank that is "
+                                    "stopped in a debugger needs btl_fabric_peer_timeout=0";
+static const char check_buffers[] =
+    "Check the program's counts and datatypes, and that no buffer is freed while in use";
 static const char check_installs[] = "Install the same btl/fabric release on every host";
 
 static const struct {
@@ -20,18 +22,21 @@ static const struct {
                               "that no firewall blocks its ports (see btl_fabric_port_range), and "
                               "that the interface reaches it (see btl_fabric_if_include)"},
     [FAB_CAUSE_SILENT] = {"nothing was heard from it for", true, check_network},
-    [FAB_CAUSE_NO_FAREWELL] = {"it fell silent at the end, after every message had arrived", false,
-                               check_network},
-    [FAB_CAUSE_GONE] = {"it ended before our last messages had arrived", false,
-                        "Check that it did not crash, and that it receives all that is sent to it"},
-    [FAB_CAUSE_FLAPPING] = {"its links opened but carried no data for", true,
-                            "Check that the hosts and switches agree on the MTU"},
+    [FAB_CAUSE_STALLED] = {"it answers, but its links carried no data for", true,
+                           "Check that the hosts and switches agree on the MTU"},
+    [FAB_CAUSE_REFUSED] = {"the provider has refused a transfer for", true,
+                           "Check the host's free memory and /dev/shm; FI_LOG_LEVEL=warn shows the "
+                           "provider's reasons"},
+    [FAB_CAUSE_LOCAL_ADDRESS] = {"a buffer of this rank's cannot be read or written (Bad address)",
+                                 false, check_buffers},
+    [FAB_CAUSE_REMOTE_ADDRESS] = {"a buffer of that rank's cannot be read or written (Bad address)",
+                                  false, check_buffers},
     [FAB_CAUSE_PACKETS_LOST] = {"packets that it sent have been missing for", true,
                                 "Where the provider has them, connected links survive a loss: try "
                                 "btl_fabric_endpoint=msg"},
     [FAB_CAUSE_PROVIDER] = {"the provider failed a transfer", false,
-                            "Check that it is running; FI_LOG_LEVEL=warn shows the provider's "
-                            "reasons"},
+                            "Check that it is running, and that neither rank gave a bad address; "
+                            "FI_LOG_LEVEL=warn shows the provider's reasons"},
     [FAB_CAUSE_GIVEN_UP] = {"it has given up on this rank", false,
                             "Its own message says why; btl_fabric_peer_timeout sets its patience"},
     [FAB_CAUSE_VERSION] = {"its plugin speaks another wire version", false, check_installs},
@@ -53,7 +58,8 @@ FAB_COLD void fab_peer_fail(struct fab_peer *peer, enum fab_cause cause, int err
         return;
     }
     failure->cause = cause;
-    if (error != 0 || peer->link != NULL) {
+    if (error != 0 || peer->link != NULL || cause == FAB_CAUSE_LOCAL_ADDRESS
+        || cause == FAB_CAUSE_REMOTE_ADDRESS) {
         failure->error = error;
     }
     if (peer->link != NULL) {

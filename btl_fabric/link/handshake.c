@@ -43,9 +43,31 @@ static struct fab_wire_hello hello_on(const struct fab_link *link, enum fab_verd
     return hello;
 }
 
+/*
+ * The listener's token makes it unguessable. The rest keeps a late packet from passing for that of
+ * another peer or conversation, which may have been given its link's slot.
+ */
+static uint64_t secret_of(const struct fab_link *link, struct fab_name sender,
+                          uint32_t receivers_conversation)
+{
+    uint64_t halves[FAB_TOKEN_SIZE / sizeof(uint64_t)];
+
+    memcpy(halves, link->hello.token, sizeof(halves));
+    return halves[0] ^ halves[1] ^ ((uint64_t) receivers_conversation << 32 | sender.rank);
+}
+
+static void derive_secrets(struct fab_link *link)
+{
+    const struct fab_peer *peer = link->peer;
+
+    link->local_secret = secret_of(link, peer->name, peer->conversation);
+    link->remote_secret = secret_of(link, peer->transport->host.name, peer->peer_conversation);
+}
+
 void fab_write_call(struct fab_link *link)
 {
     link->hello = hello_on(link, FAB_CALL, link->peer->record->token);
+    derive_secrets(link);
 }
 
 static enum fab_verdict check_identity(const struct fab_transport *transport,
@@ -81,7 +103,7 @@ static bool is_from_the_past(const struct fab_peer *peer, uint32_t conversation)
 static enum fab_verdict join_conversation(struct fab_peer *peer, const struct fab_wire_hello *call)
 {
     if (peer->failure.cause != FAB_CAUSE_NONE) {
-        return FAB_GIVEN_UP;
+        return peer->failure.cause == FAB_CAUSE_LOCAL_ADDRESS ? FAB_BAD_ADDRESS : FAB_GIVEN_UP;
     }
     if (is_from_the_past(peer, call->conversation)) {
         return FAB_FORGOTTEN;
@@ -188,6 +210,7 @@ struct fab_link *fab_admit(struct fab_rail *rail, const void *bytes, size_t leng
     link->remote_domain = call.domain;
     link->remote_interface = call.interface;
     link->hello = hello_on(link, FAB_ACCEPTED, call.token);
+    derive_secrets(link);
     *answer = link->hello;
     return link;
 }
@@ -203,7 +226,14 @@ static void hear_acceptance(struct fab_link *link, const struct fab_wire_hello *
     }
     peer->peer_conversation = answer->conversation;
     link->remote = (struct fab_wire_link){.slot = answer->link_slot, .epoch = answer->link_epoch};
+    derive_secrets(link);
     fab_link_up(link);
+}
+
+static void hear_final_refusal(struct fab_link *link, enum fab_cause cause)
+{
+    fab_link_break(link, -FI_ECONNREFUSED);
+    fab_peer_fail(link->peer, cause, 0);
 }
 
 void fab_hear_answer(struct fab_link *link, const void *bytes, size_t length)
@@ -238,10 +268,13 @@ void fab_hear_answer(struct fab_link *link, const void *bytes, size_t length)
         }
         break;
     case FAB_GIVEN_UP:
+        hear_final_refusal(link, FAB_CAUSE_GIVEN_UP);
+        break;
+    case FAB_BAD_ADDRESS:
+        hear_final_refusal(link, FAB_CAUSE_REMOTE_ADDRESS);
+        break;
     case FAB_WRONG_VERSION:
-        fab_link_break(link, -FI_ECONNREFUSED);
-        fab_peer_fail(peer, answer.verdict == FAB_GIVEN_UP ? FAB_CAUSE_GIVEN_UP : FAB_CAUSE_VERSION,
-                      0);
+        hear_final_refusal(link, FAB_CAUSE_VERSION);
         break;
     default:
         fab_link_break(link, -FI_ECONNREFUSED);

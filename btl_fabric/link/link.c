@@ -24,7 +24,6 @@ struct fab_link *fab_link_create(struct fab_rail *rail, struct fab_peer *peer,
     link->rail = rail;
     link->peer = peer;
     link->state = state;
-    link->heard_at = fab_now();
     fab_list_init(&link->posts);
     fab_list_init(&link->on_peer);
     if (peer != NULL) {
@@ -45,8 +44,8 @@ void fab_link_up(struct fab_link *link)
                     link->state == FAB_LINK_CALLING ? FAB_LINKS_OPENED : FAB_LINKS_ACCEPTED);
     fab_list_remove(&link->on_transport);
     link->state = FAB_LINK_UP;
-    link->heard_at = fab_now();
-    link->spoke_at = link->heard_at;
+    link->heard = true;
+    link->spoke_at = fab_now();
     fab_peer_link_up(link->peer, link);
 }
 
@@ -68,11 +67,21 @@ FAB_COLD void fab_link_post_failed(struct fab_link *link, int status)
 {
     if (status == -FI_EAGAIN || status == -FI_ENOMEM) {
         fab_count_event(link->domain->transport, FAB_POST_RETRIES);
+        link->refusal = status;
     } else if (link->domain->connected || link->state != FAB_LINK_UP) {
         fab_link_break(link, status);
     } else {
         /* Nothing can stop a connectionless link's stalled writes, so it cannot be replaced. */
         fab_peer_fail(link->peer, FAB_CAUSE_PROVIDER, status);
+    }
+}
+
+FAB_COLD void fab_link_lost_data(struct fab_link *link)
+{
+    if (link->domain->connected) {
+        fab_link_break(link, -FI_EIO);
+    } else {
+        fab_peer_fail(link->peer, FAB_CAUSE_REMOTE_ADDRESS, 0);
     }
 }
 
@@ -88,6 +97,9 @@ int fab_link_send(struct fab_link *link, struct fab_packet *packet)
                          link->domain->pool_descriptor, link->destination, &packet->post);
     } else {
         packet->parts[0] = (struct iovec){.iov_base = packet->bytes, .iov_len = packet->length};
+        packet->trailer = fab_trailer(packet->sequence);
+        packet->parts[2] =
+            (struct iovec){.iov_base = &packet->trailer, .iov_len = sizeof(packet->trailer)};
         status = fi_sendv(link->endpoint, packet->parts, NULL, FAB_COUNT(packet->parts),
                           link->destination, &packet->post);
     }

@@ -33,9 +33,13 @@ struct fab_link {
     struct fab_peer *peer; /* NULL on a link that exists only to refuse a caller */
     struct fab_wire_link local;
     struct fab_wire_link remote;
+    uint64_t local_secret; /* that packets to us must carry */
+    uint64_t remote_secret;
     enum fab_link_state state;
-    int error; /* once broken, until its peer is serviced */
+    int error;   /* once broken, until its peer is serviced */
+    int refusal; /* the provider's latest, of a post that is to be tried again */
     unsigned posted;
+    uint32_t reads;
     bool heard; /* since the last watch */
     bool spoke;
     bool control_posted;
@@ -47,7 +51,7 @@ struct fab_link {
     struct fab_list posts;
     struct fab_list on_peer;
     struct fab_list on_transport; /* while opening, and once closed */
-    fab_time heard_at;            /* at first, the time of its creation */
+    fab_time silence; /* for which we have listened in vain; at first, for the handshake */
     fab_time spoke_at;
     struct fab_pace pace;
     struct fab_depth depth;
@@ -73,6 +77,9 @@ void fab_links_free(struct fab_transport *transport);
 
 /* Takes note of a post that the provider refused with `status`, or that failed later. */
 void fab_link_post_failed(struct fab_link *link, int status);
+
+/* A transfer has arrived without its trailer, so the peer's provider could not read it all. */
+void fab_link_lost_data(struct fab_link *link);
 
 static inline struct fab_link *fab_link_find(const struct fab_transport *transport, uint32_t slot,
                                              uint16_t epoch)

@@ -90,7 +90,7 @@ void fab_peer_begin_conversation(struct fab_peer *peer)
     peer->state = FAB_PEER_TALKING;
     peer->conversation += 2; /* stays odd, and so is never 0 */
     peer->dial = (struct fab_dial){0};
-    fab_vigil_start(&peer->vigil, fab_now());
+    fab_vigil_start(&peer->vigil);
     fab_list_append(&transport->talking_peers, &peer->on_talking);
 }
 
@@ -140,7 +140,7 @@ void fab_peer_link_up(struct fab_peer *peer, struct fab_link *link)
 {
     log_link(link, "is up", 0);
     peer->departed = false;
-    peer->vigil.heard_at = link->heard_at;
+    peer->vigil.heard = true;
     choose_link(peer);
     fab_tell_of_failover(peer);
     fab_peer_wake(peer);

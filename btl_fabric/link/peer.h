@@ -72,6 +72,18 @@ void fab_peer_lose_link(struct fab_peer *peer, struct fab_link *link, int error)
 /* Does all that can be done for the peer now. Not for use while its queues are being walked. */
 void fab_peer_service(struct fab_peer *peer);
 
+/* Once the job is over, nothing that befalls one of its ranks matters to another. */
+static inline bool fab_peer_may_be_missed(const struct fab_peer *peer)
+{
+    return !peer->transport->job_is_over || peer->name.job != peer->transport->host.name.job;
+}
+
+/* Whether the peer may still be waiting for a message that it does not have. */
+static inline bool fab_peer_awaits_data(const struct fab_peer *peer)
+{
+    return fab_peer_may_be_missed(peer) && !fab_outbox_holds_no_data(&peer->outbox);
+}
+
 static inline void fab_peer_wake(struct fab_peer *peer)
 {
     fab_list_ensure(&peer->transport->busy_peers, &peer->on_busy);

@@ -17,64 +17,75 @@
 #define GRACE (5 * FAB_SECOND / 2)
 #define FAREWELL_TIMEOUT (5 * FAB_SECOND)
 #define LEAVING_TIMEOUT (2 * FAB_SECOND)
-/* A watch this late means that this process was stopped, and could hear nobody. */
-#define ABSENCE FAB_SECOND
+/* Of a longer time in which we were stopped or had no receive buffer, the rest is subtracted. */
+#define LONGEST_STEP FAB_SECOND
+/* A read or write that takes this long may be waiting for memory that the provider cannot use. */
+#define PROBE_AFTER FAB_SECOND
 
-enum {
-    FRUITLESS_LOSSES = 5
-};
-
-void fab_vigil_start(struct fab_vigil *vigil, fab_time now)
+void fab_vigil_start(struct fab_vigil *vigil)
 {
-    *vigil = (struct fab_vigil){.heard_at = now, .complete_at = now, .patience = FIRST_PATIENCE};
+    *vigil = (struct fab_vigil){.heard = true, .patience = FIRST_PATIENCE};
 }
 
 void fab_vigil_note_loss(struct fab_peer *peer, const struct fab_link *link)
 {
-    struct fab_vigil *vigil = &peer->vigil;
-
-    if (vigil->losses == 0 || vigil->acknowledged != peer->outbox.acknowledged) {
-        vigil->losses = 0;
-        vigil->acknowledged = peer->outbox.acknowledged;
-        vigil->first_loss_at = fab_now();
-    }
-    vigil->losses++;
-    vigil->dead_rail = link->rail;
+    peer->vigil.since_loss = 0;
+    peer->vigil.dead_rail = link->rail;
     peer->failure.rail = link->rail;
 }
 
-static bool is_overdue(const struct fab_peer *peer, fab_time since, fab_time now)
+static bool is_overdue(const struct fab_peer *peer, fab_time waited)
 {
     fab_time timeout = peer->transport->settings.peer_timeout;
 
-    return timeout > 0 && now - since > timeout + GRACE;
+    return timeout > 0 && waited > timeout + GRACE;
 }
 
-/* With every receive buffer waiting for the application, a heartbeat has nowhere to land. */
-static bool is_deaf(const struct fab_domain *domain)
+static fab_time step_since(fab_time then, fab_time now)
 {
-    return domain->ran_dry || domain->posted_buffers == 0;
+    return now - then < LONGEST_STEP ? now - then : LONGEST_STEP;
 }
 
-static void watch_link(struct fab_link *link, fab_time now, bool absent)
+/* In a flood there is never a buffer to spare, but the provider serves the links in turn. */
+static void watch_domain(struct fab_domain *domain, fab_time now, fab_time step)
+{
+    struct fab_hearing *hearing = &domain->transport->hearing[domain->index];
+    bool refuses = domain->posted_buffers == 0 && !fab_queue_empty(&domain->idle_buffers);
+
+    hearing->refused = refuses ? hearing->refused + step : 0;
+    hearing->step = 0;
+    if (hearing->had_buffers || hearing->receives > 2 * domain->link_count) {
+        *hearing = (struct fab_hearing){.listened_at = now,
+                                        .step = step_since(hearing->listened_at, now),
+                                        .refused = hearing->refused};
+    }
+    fab_domain_expire(domain, now);
+}
+
+static const struct fab_hearing *hearing_of(const struct fab_link *link)
+{
+    return &link->domain->transport->hearing[link->domain->index];
+}
+
+static void watch_link(struct fab_link *link, fab_time now)
 {
     struct fab_peer *peer = link->peer;
     struct fab_vigil *vigil = &peer->vigil;
 
-    if (link->heard || absent || is_deaf(link->domain)) {
-        link->heard = false;
-        link->heard_at = now;
-        vigil->heard_at = now;
-    }
+    vigil->heard |= link->heard;
+    link->silence = link->heard ? 0 : link->silence + hearing_of(link)->step;
+    link->heard = false;
     if (link->spoke || (now - link->spoke_at >= HEARTBEAT_INTERVAL && fab_send_heartbeat(link))) {
         link->spoke = false;
         link->spoke_at = now;
     }
-    if (!link->domain->connected) {
-        if (is_overdue(peer, link->heard_at, now)) {
+    if (is_overdue(peer, hearing_of(link)->refused)) {
+        fab_peer_fail(peer, FAB_CAUSE_REFUSED, 0);
+    } else if (!link->domain->connected) {
+        if (is_overdue(peer, link->silence) && (!peer->parting || fab_peer_awaits_data(peer))) {
             fab_peer_fail(peer, FAB_CAUSE_SILENT, 0);
         }
-    } else if (now - link->heard_at > vigil->patience) {
+    } else if (link->silence > vigil->patience) {
         /* A link that is merely slow must not be cut again and again. */
         if (vigil->patience < LAST_PATIENCE) {
             vigil->patience *= 2;
@@ -83,99 +94,135 @@ static void watch_link(struct fab_link *link, fab_time now, bool absent)
     }
 }
 
-static void watch_sequence(struct fab_peer *peer, fab_time now)
+static void watch_sequence(struct fab_peer *peer, fab_time step)
 {
     struct fab_vigil *vigil = &peer->vigil;
 
+    vigil->missing += step;
     if (!fab_inbox_lacks_packets(&peer->inbox) || vigil->expected != peer->inbox.expected
         || peer->link == NULL || peer->link->domain->connected) {
         vigil->expected = peer->inbox.expected;
-        vigil->complete_at = now;
-    } else if (is_overdue(peer, vigil->complete_at, now)) {
+        vigil->missing = 0;
+    } else if (is_overdue(peer, vigil->missing)) {
         fab_peer_fail(peer, FAB_CAUSE_PACKETS_LOST, 0);
     }
 }
 
-static void watch_losses(struct fab_peer *peer, fab_time now)
+/* A peer that has been silent all the while is about to be reported for that. */
+static void check_deadline(struct fab_peer *peer, fab_time waited, bool posted)
+{
+    int refusal = !posted && peer->link != NULL ? peer->link->refusal : 0;
+
+    if (is_overdue(peer, waited) && peer->vigil.silence + HEARTBEAT_INTERVAL < waited) {
+        fab_peer_fail(peer, refusal != 0 ? FAB_CAUSE_REFUSED : FAB_CAUSE_STALLED, refusal);
+    }
+}
+
+/* An outage is the silence's business, and neither a busy peer nor a full queue is a fault. */
+static bool transfers_can_move(const struct fab_peer *peer)
+{
+    const struct fab_link *link = peer->link;
+
+    return !peer->vigil.not_ready
+           && (link != NULL ? link->domain->posted < link->domain->post_limit : peer->vigil.heard);
+}
+
+/* Heartbeats prove a link, but not that data moves. So the oldest packet and piece are timed. */
+static void watch_transfers(struct fab_peer *peer, fab_time step)
 {
     struct fab_vigil *vigil = &peer->vigil;
+    struct fab_outbox *outbox = &peer->outbox;
+    struct fab_piece *piece = fab_oldest_piece(&peer->transfers);
 
-    if (vigil->acknowledged == peer->outbox.acknowledged) {
-        if (vigil->losses >= FRUITLESS_LOSSES && is_overdue(peer, vigil->first_loss_at, now)) {
-            fab_peer_fail(peer, FAB_CAUSE_FLAPPING, 0);
+    step = transfers_can_move(peer) ? step : 0;
+    vigil->unacknowledged += step;
+    if (fab_queue_empty(&outbox->sealed) || vigil->acknowledged != outbox->acknowledged) {
+        vigil->acknowledged = outbox->acknowledged;
+        vigil->unacknowledged = 0;
+    }
+    check_deadline(peer, vigil->unacknowledged, outbox->unposted != outbox->sealed.head);
+    if (piece != NULL) {
+        piece->waited += step;
+        if (piece->waited > PROBE_AFTER) {
+            fab_probe_piece(peer, piece);
         }
-    } else if (now - vigil->first_loss_at > LAST_PATIENCE) {
-        vigil->patience = FIRST_PATIENCE;
+        check_deadline(peer, piece->waited, piece->post.link != NULL);
     }
 }
 
 static void watch_silence(struct fab_peer *peer, fab_time now)
 {
-    fab_time silence = now - peer->vigil.heard_at;
-    bool overdue = is_overdue(peer, peer->vigil.heard_at, now);
-    bool too_late = overdue || (peer->transport->draining && silence > FAREWELL_TIMEOUT);
+    const struct fab_transport *transport = peer->transport;
+    fab_time silence = peer->vigil.silence;
+    bool overdue = is_overdue(peer, silence);
+    bool too_late = overdue || (transport->draining && silence > FAREWELL_TIMEOUT);
 
     if (peer->state == FAB_PEER_LEAVING) {
         if (silence > LEAVING_TIMEOUT) {
             peer->departed = true;
             fab_peer_end_conversation(peer);
         }
-    } else if (too_late && peer->departed) {
+    } else if (!fab_peer_may_be_missed(peer)
+                   ? now - transport->job_ended_at > FAREWELL_TIMEOUT
+                   : too_late
+                         && (peer->departed || (peer->parting && !fab_peer_awaits_data(peer)))) {
         fab_peer_let_go(peer);
-    } else if (too_late && peer->parting && fab_outbox_holds_no_data(&peer->outbox)) {
-        fab_peer_fail(peer, FAB_CAUSE_NO_FAREWELL, 0);
     } else if (overdue) {
         fab_peer_fail(peer, peer->peer_conversation != 0 ? FAB_CAUSE_SILENT : FAB_CAUSE_UNANSWERED,
                       0);
     }
 }
 
-static void watch_peer(struct fab_peer *peer, fab_time now, bool absent)
+static void watch_peer(struct fab_peer *peer, fab_time now, fab_time step)
 {
-    if (absent) {
-        peer->vigil.heard_at = now;
-        peer->vigil.complete_at = now;
+    struct fab_vigil *vigil = &peer->vigil;
+
+    if (peer->link != NULL) {
+        step = hearing_of(peer->link)->step;
+    } else {
+        fab_peer_wake(peer);
     }
+    peer->inbox.readiness = step == 0 || peer->inbox.withheld > 0 ? FAB_PACKET_NOT_READY : 0;
     FAB_LIST_EACH (entry, &peer->links) {
         struct fab_link *link = FAB_CONTAINER(entry, struct fab_link, on_peer);
 
         if (link->state == FAB_LINK_UP && link->error == 0) {
-            watch_link(link, now, absent);
+            watch_link(link, now);
         }
     }
-    if (peer->link == NULL) {
-        fab_peer_wake(peer);
+    vigil->silence = vigil->heard ? 0 : vigil->silence + step;
+    vigil->since_loss += step;
+    if (vigil->since_loss > LAST_PATIENCE && vigil->heard) {
+        vigil->patience = FIRST_PATIENCE;
     }
-    watch_sequence(peer, now);
-    watch_losses(peer, now);
-    fab_transfers_watch(peer, now);
+    watch_sequence(peer, step);
+    watch_transfers(peer, step);
+    vigil->heard = false;
     watch_silence(peer, now);
 }
 
 void fab_watch(struct fab_transport *transport, fab_time now)
 {
-    bool absent = now - transport->watched_at > ABSENCE;
+    fab_time step = step_since(transport->watched_at, now);
 
-    if (now - transport->watched_at < WATCH_INTERVAL) {
+    if (step < WATCH_INTERVAL) {
         return;
     }
     transport->watched_at = now;
+    for (size_t i = 0; i < FAB_DOMAINS_MAX; i++) {
+        if (transport->domains[i] != NULL) {
+            watch_domain(transport->domains[i], now, step);
+        }
+    }
     FAB_LIST_EACH (entry, &transport->talking_peers) {
-        watch_peer(FAB_CONTAINER(entry, struct fab_peer, on_talking), now, absent);
+        watch_peer(FAB_CONTAINER(entry, struct fab_peer, on_talking), now, step);
     }
     FAB_LIST_EACH (entry, &transport->opening_links) {
         struct fab_link *link = FAB_CONTAINER(entry, struct fab_link, on_transport);
 
-        if (absent) {
-            link->heard_at = now;
-        } else if (now - link->heard_at > CALL_TIMEOUT) {
+        link->silence += step;
+        if (link->silence > CALL_TIMEOUT) {
             fab_link_break(link, -FI_ETIMEDOUT);
-        }
-    }
-    for (size_t i = 0; i < FAB_DOMAINS_MAX; i++) {
-        if (transport->domains[i] != NULL) {
-            transport->domains[i]->ran_dry = false;
-            fab_domain_expire(transport->domains[i], now);
         }
     }
 }

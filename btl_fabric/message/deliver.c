@@ -117,7 +117,7 @@ static int deliver_frames(struct fab_delivery *delivery)
     return count;
 }
 
-static int deliver_packets(struct fab_delivery *delivery, struct fab_queue *spent)
+static int deliver_packets(struct fab_delivery *delivery)
 {
     int count = delivery->taken.reader.offset < delivery->taken.reader.length
                     ? deliver_frames(delivery)
@@ -131,7 +131,7 @@ static int deliver_packets(struct fab_delivery *delivery, struct fab_queue *spen
         delivery->taken.sender = buffer->peer;
         delivery->taken.path = buffer->path;
         count += deliver_frames(delivery);
-        fab_queue_push(spent, node);
+        fab_queue_push(&delivery->taken.spent, node);
     }
     return count;
 }
@@ -181,7 +181,6 @@ int fab_dispatch(struct fab_transport *transport)
 {
     struct fab_delivery *delivery = &transport->delivery;
     pthread_t self = pthread_self();
-    struct fab_queue spent = {0};
     int count;
 
     if (FAB_UNLIKELY(!pthread_equal(delivery->dispatcher, self))) {
@@ -199,14 +198,14 @@ int fab_dispatch(struct fab_transport *transport)
     fab_queue_splice(&delivery->taken.failures, &delivery->failures);
     fab_unlock(transport);
 
-    count = deliver_packets(delivery, &spent);
+    count = deliver_packets(delivery);
     count += report_failures(transport);
     count += complete_operations(transport);
 
     fab_lock(transport);
     delivery->depth--;
     count_received(transport);
-    fab_queue_splice(&delivery->spent, &spent);
+    fab_queue_splice(&delivery->spent, &delivery->taken.spent);
     return count;
 }
 
@@ -223,12 +222,13 @@ void fab_discard_deliveries(struct fab_transport *transport)
     release_buffers(&delivery->packets);
     delivery->finished = (struct fab_queue){0};
     for (struct fab_node *node; (node = fab_queue_pop(&delivery->failures)) != NULL;) {
+        const struct fab_peer *peer = FAB_CONTAINER(node, struct fab_peer, failure.node);
         struct fab_text text;
 
-        if (!transport->told_of_failure) {
-            fab_explain_failure(FAB_CONTAINER(node, struct fab_peer, failure.node), &text);
+        if (!transport->told_of_failure && fab_peer_may_be_missed(peer)) {
+            fab_explain_failure(peer, &text);
             fab_log(&transport->host, FAB_LOG_ALWAYS, "error: %s", text.chars);
+            transport->told_of_failure = true;
         }
-        transport->told_of_failure = true;
     }
 }

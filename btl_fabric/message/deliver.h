@@ -24,6 +24,7 @@ struct fab_delivery {
         struct fab_queue packets;
         struct fab_queue finished;
         struct fab_queue failures;
+        struct fab_queue spent; /* a nested call hands these back too, as it may need the buffers */
         struct fab_frame_reader reader;
         struct fab_peer *sender;
         enum fab_path path;

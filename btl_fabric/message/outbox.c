@@ -113,11 +113,12 @@ static struct fab_wire_packet header_for(const struct fab_link *link, uint8_t fl
                                          uint32_t sequence)
 {
     return (struct fab_wire_packet){.version = FAB_WIRE_VERSION,
-                                    .flags = flags,
+                                    .flags = flags | link->peer->inbox.readiness,
                                     .link_epoch = link->remote.epoch,
                                     .link_slot = link->remote.slot,
                                     .sequence = sequence,
-                                    .ack = link->peer->inbox.ack};
+                                    .ack = link->peer->inbox.ack,
+                                    .secret = link->remote_secret};
 }
 
 static void note_sent(struct fab_link *link)

@@ -79,6 +79,7 @@ static bool pack_borrowed(struct fab_peer *peer, const struct fab_message *messa
     memcpy(body, message->header, message->header_length);
     frame = (struct fab_wire_frame *) (void *) body - 1;
     frame->length = (uint32_t) fab_message_length(message);
+    peer->outbox.open->flags |= FAB_PACKET_TRAILER;
     peer->outbox.open->parts[1] =
         (struct iovec){.iov_base = message->payload, .iov_len = message->payload_length};
     return true;
@@ -172,6 +173,17 @@ static bool pack_retire(struct fab_peer *peer, struct fab_wire_link link)
     return body != NULL;
 }
 
+static bool pack_probe(struct fab_peer *peer, const struct fab_probe *probe)
+{
+    struct fab_wire_get *body =
+        fab_add_frame(peer, FAB_FRAME_PROBE, probe->writes, sizeof(*body), false);
+
+    if (body != NULL) {
+        *body = probe->range;
+    }
+    return body != NULL;
+}
+
 bool fab_pack(struct fab_peer *peer, struct fab_op *op, bool batching)
 {
     bool may_ask = peer->outbox.awaiting_count < FAB_AWAITING_MAX;
@@ -187,6 +199,8 @@ bool fab_pack(struct fab_peer *peer, struct fab_op *op, bool batching)
         return may_ask && pack_atomic(peer, &op->access, batching);
     case FAB_OP_REPLY:
         return pack_reply(peer, op, batching);
+    case FAB_OP_PROBE:
+        return pack_probe(peer, &op->probe);
     default:
         return pack_retire(peer, op->retired);
     }
@@ -208,7 +222,7 @@ void fab_await_completion(struct fab_peer *peer, struct fab_op *op)
         outbox->awaiting_count++;
     } else if (op->kind == FAB_OP_PUT || op->kind == FAB_OP_RETIRE) {
         await_ack(outbox->open, op);
-    } else if (op->kind == FAB_OP_REPLY) {
+    } else if (op->kind == FAB_OP_REPLY || op->kind == FAB_OP_PROBE) {
         fab_op_finish(transport, op, 0);
     } else if (outbox->open != NULL && outbox->open->parts[1].iov_len > 0) {
         fab_count(&transport->counters, peer->path, FAB_ZERO_COPY,

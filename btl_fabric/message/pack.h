@@ -42,6 +42,8 @@ static inline void *fab_add_frame(struct fab_peer *peer, enum fab_frame_type typ
 static inline bool fab_is_borrowed(const struct fab_peer *peer, const struct fab_message *message)
 {
     return message->may_borrow && message->payload_length >= FAB_BORROW_MIN
+           && fab_message_length(message) + FAB_FRAME_OVERHEAD + sizeof(uint64_t)
+                  <= peer->packet_limit
            && peer->link->domain->can_gather;
 }
 

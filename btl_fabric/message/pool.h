@@ -33,7 +33,8 @@ struct fab_packet {
     uint8_t flags;
     bool retained;                /* it may have to be sent again */
     struct fab_queue done_on_ack; /* operations that must arrive before they complete */
-    struct iovec parts[2];        /* the second is borrowed from the caller, or empty */
+    struct iovec parts[3];        /* the second is borrowed from the caller, or empty */
+    uint64_t trailer;             /* follows what is borrowed */
 };
 
 struct fab_packet_stock {

@@ -194,7 +194,19 @@ static struct fab_link *link_of(const struct fab_buffer *buffer)
         return NULL;
     }
     link = fab_link_find(domain->transport, header->link_slot, header->link_epoch);
-    return link != NULL && link->domain == domain && link->peer != NULL ? link : NULL;
+    return link != NULL && link->domain == domain && link->peer != NULL
+                   && link->local_secret == header->secret
+               ? link
+               : NULL;
+}
+
+FAB_OUT_OF_LINE static bool strip_trailer(struct fab_buffer *buffer)
+{
+    uint64_t trailer = fab_trailer(header_of(buffer)->sequence);
+
+    buffer->length -= sizeof(trailer);
+    return buffer->length >= sizeof(struct fab_wire_packet)
+           && memcmp(buffer->bytes + buffer->length, &trailer, sizeof(trailer)) == 0;
 }
 
 void fab_receive(struct fab_buffer *buffer, size_t length)
@@ -208,7 +220,13 @@ void fab_receive(struct fab_buffer *buffer, size_t length)
         fab_buffer_release(buffer);
         return;
     }
+    if (FAB_UNLIKELY((header->flags & FAB_PACKET_TRAILER) != 0) && !strip_trailer(buffer)) {
+        fab_link_lost_data(link);
+        fab_buffer_release(buffer);
+        return;
+    }
     link->heard = true;
+    link->peer->vigil.not_ready = (header->flags & FAB_PACKET_NOT_READY) != 0;
     buffer->peer = link->peer;
     if (FAB_UNLIKELY(!fab_outbox_acknowledge(link->peer, header->ack))) {
         fab_peer_fail(link->peer, FAB_CAUSE_MALFORMED, 0);

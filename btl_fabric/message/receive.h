@@ -19,6 +19,7 @@ struct fab_inbox {
     uint32_t ack_sent;
     uint32_t announced; /* how many packets the peer says that it has sent */
     unsigned withheld;
+    uint8_t readiness; /* FAB_PACKET_NOT_READY or 0, for our packets to the peer */
     bool ack_now;
     struct fab_queue early; /* copies, sorted */
     struct fab_assembly assembly;

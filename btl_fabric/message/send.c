@@ -215,6 +215,22 @@ void fab_send_retire(struct fab_peer *peer, struct fab_wire_link link)
     peer->transfers.retiring += queue_copy(peer, &op);
 }
 
+static void free_probe(struct fab_op *op, int status)
+{
+    (void) status;
+    free(op);
+}
+
+void fab_send_probe(struct fab_peer *peer, const struct fab_probe *probe)
+{
+    struct fab_op op = {
+        .kind = FAB_OP_PROBE, .complete = free_probe, .peer = peer, .probe = *probe};
+
+    if (!peer->outbox.closed && queue_copy(peer, &op)) {
+        fab_peer_wake(peer);
+    }
+}
+
 /* The queues */
 
 static bool pack_queue(struct fab_peer *peer, struct fab_queue *queue)
@@ -248,7 +264,8 @@ static bool pack_all(struct fab_peer *peer)
 {
     struct fab_outbox *outbox = &peer->outbox;
 
-    if (!pack_queue(peer, &outbox->urgent)) {
+    /* The backlog may hold the operation whose memory has just failed its test. */
+    if (peer->failure.cause != FAB_CAUSE_NONE || !pack_queue(peer, &outbox->urgent)) {
         return false;
     }
     if (outbox->closed) {

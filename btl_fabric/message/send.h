@@ -34,6 +34,7 @@ bool fab_send_message_now(struct fab_peer *peer, const struct fab_message *messa
 
 void fab_send_reply(struct fab_peer *peer, const struct fab_reply *reply);
 void fab_send_retire(struct fab_peer *peer, struct fab_wire_link link);
+void fab_send_probe(struct fab_peer *peer, const struct fab_probe *probe);
 
 /* Sends all that the window allows, the open packet too. The peer must have a link. */
 void fab_send_queued(struct fab_peer *peer);

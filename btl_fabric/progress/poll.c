@@ -24,28 +24,20 @@ void fab_post_finish(struct fab_post *post, bool succeeded)
 
 static struct fab_buffer *take_buffer(struct fab_domain *domain, struct fab_post *post)
 {
-    if (FAB_UNLIKELY(--domain->posted_buffers == 0)) {
-        domain->ran_dry = true;
-    }
+    domain->posted_buffers--;
+    domain->transport->hearing[domain->index].receives++;
     return FAB_CONTAINER(post, struct fab_buffer, post);
-}
-
-/* shm reports a failed read or write without saying which. */
-static void fail_unknown_transfer(struct fab_domain *domain, int error)
-{
-    FAB_LIST_EACH (entry, &domain->transport->talking_peers) {
-        struct fab_peer *peer = FAB_CONTAINER(entry, struct fab_peer, on_talking);
-
-        if (peer->link != NULL && peer->link->domain == domain && peer->link->pace.in_flight > 0) {
-            fab_peer_fail(peer, FAB_CAUSE_PROVIDER, error);
-        }
-    }
 }
 
 static void fail_post(struct fab_post *post, int error)
 {
     struct fab_link *link = post->link;
 
+    if (post->kind == FAB_POST_PIECE && link->state == FAB_LINK_UP) {
+        fab_probe_piece(link->peer, FAB_CONTAINER(post, struct fab_piece, post));
+    } else if (error == -FI_EFAULT && link->state == FAB_LINK_UP) {
+        fab_peer_fail(link->peer, FAB_CAUSE_LOCAL_ADDRESS, 0);
+    }
     /* A connected link's posts come back when its endpoint has closed. */
     if (link->domain->connected) {
         fab_link_break(link, error);
@@ -70,11 +62,11 @@ FAB_COLD static int read_error(struct fab_domain *domain)
     }
     post = entry.op_context;
     error = entry.err != 0 ? -abs(entry.err) : -FI_EIO;
+    /* shm does not say which copy failed, but the post itself has found that out. */
     if (post == NULL) {
-        if (domain->traits->shared_memory) {
-            fail_unknown_transfer(domain, error);
-        }
-    } else if (post->kind == FAB_POST_BUFFER) {
+        return 1;
+    }
+    if (post->kind == FAB_POST_BUFFER) {
         fab_buffer_release(take_buffer(domain, post));
     } else if (post->link != NULL) {
         fail_post(post, error);

@@ -96,6 +96,7 @@ static int poll_domains(struct fab_transport *transport, bool thorough)
         }
         count = fab_poll_completions(domain);
         domain->empty_polls++;
+        transport->hearing[domain->index].had_buffers |= domain->posted_buffers > 0;
         if (count > 0) {
             domain->empty_polls = 0;
             transport->busiest = domain;

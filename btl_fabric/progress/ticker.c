@@ -215,6 +215,9 @@ int fab_ticker_start(struct fab_transport *transport)
     ticker->transport = transport;
     sem_init(&ticker->alarm, 0, 0);
     sigfillset(&all);
+    /* Blocked, a fault in the application's memory would end the process without a report. */
+    sigdelset(&all, SIGSEGV);
+    sigdelset(&all, SIGBUS);
     pthread_sigmask(SIG_SETMASK, &all, &before);
     error = pthread_create(&ticker->thread, NULL, run, ticker);
     pthread_sigmask(SIG_SETMASK, &before, NULL);

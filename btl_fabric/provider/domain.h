@@ -47,7 +47,6 @@ struct fab_domain {
     struct fab_queue idle_buffers; /* that the provider would not take yet */
     unsigned posted_buffers;
     unsigned buffer_count;
-    bool ran_dry;
     struct fab_buffer *buffers;
     uint8_t *buffer_memory;
     struct fid_mr *buffer_registration;

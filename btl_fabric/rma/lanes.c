@@ -71,12 +71,13 @@ size_t fab_piece_length(const struct fab_peer *peer, size_t rest)
     return fab_min(rest <= last ? rest : usual, peer->link->domain->rdma_limit);
 }
 
+/* One range is kept for the trailer. */
 bool fab_piece_has_room(const struct fab_peer *peer, const struct fab_piece *piece, size_t length)
 {
     size_t whole = piece->length + length;
 
     return fab_link_uses_sockets(peer->link)
-           && piece->part_count < fab_min(peer->link->domain->range_limit, FAB_PIECE_PARTS)
+           && piece->part_count + 1 < fab_min(peer->link->domain->range_limit, FAB_PIECE_PARTS)
            && fab_piece_length(peer, whole) == whole;
 }
 

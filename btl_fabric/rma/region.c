@@ -99,8 +99,37 @@ void *fab_region_resolve(const struct fab_transport *transport,
     return (void *) (uintptr_t) target->address; /* NOLINT(performance-no-int-to-ptr) */
 }
 
+/* Peers know the table's key and address only where the provider lets us choose both. */
+static bool needs_trailers(const struct fab_domain *domain)
+{
+    return !domain->traits->hardware && !domain->traits->shared_memory && domain->range_limit > 1
+           && domain->info->domain_attr->mr_mode == 0;
+}
+
+int fab_regions_open(struct fab_transport *transport)
+{
+    static uint64_t table[FAB_TRAILER_COUNT];
+    int status = 0;
+
+    for (uint32_t i = 0; i < FAB_TRAILER_COUNT; i++) {
+        table[i] = fab_trailer(i);
+    }
+    for (size_t i = 0; i < FAB_DOMAINS_MAX && status == 0; i++) {
+        const struct fab_domain *domain = transport->domains[i];
+
+        if (domain != NULL && needs_trailers(domain)) {
+            status = fi_mr_reg(domain->handle, table, sizeof(table), FI_REMOTE_READ, 0,
+                               FAB_TRAILER_KEY, 0, &transport->trailers[i], NULL);
+        }
+    }
+    return status;
+}
+
 void fab_regions_close(struct fab_transport *transport)
 {
+    for (size_t i = 0; i < FAB_DOMAINS_MAX; i++) {
+        FAB_CLOSE(transport->trailers[i]);
+    }
     for (uint32_t slot = 0; slot < transport->regions.size; slot++) {
         struct fab_region *region = fab_table_find(&transport->regions, slot);
 

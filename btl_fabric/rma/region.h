@@ -14,6 +14,9 @@ enum {
 void *fab_region_resolve(const struct fab_transport *transport,
                          const struct fab_wire_target *target, uint64_t length, unsigned access);
 
+/* Registers the table of trailers with each domain that needs it. */
+int fab_regions_open(struct fab_transport *transport);
+
 /* Takes the regions that the host has left behind away from the providers. */
 void fab_regions_close(struct fab_transport *transport);
 

@@ -6,6 +6,7 @@
 
 #include "btl_fabric/message/send.h"
 #include "btl_fabric/rma/region.h"
+#include "btl_fabric/util/memory.h"
 
 static uint64_t combine(const struct fab_wire_atomic *atomic, uint64_t old)
 {
@@ -97,6 +98,18 @@ static bool serve_atomic(struct fab_peer *peer, const struct fab_wire_atomic *at
     return true;
 }
 
+/* The transfer may have finished since, so a region that is gone is no fault. */
+static void serve_probe(struct fab_peer *peer, const struct fab_wire_get *range, bool writes)
+{
+    const void *start =
+        fab_region_resolve(peer->transport, &range->target, range->length,
+                           writes ? FAB_ACCESS_REMOTE_WRITE : FAB_ACCESS_REMOTE_READ);
+
+    if (start != NULL && !fab_memory_is_usable(start, range->length, writes)) {
+        fab_peer_fail(peer, FAB_CAUSE_LOCAL_ADDRESS, 0);
+    }
+}
+
 static void take_reply(struct fab_peer *peer, const struct fab_frame *frame)
 {
     struct fab_outbox *outbox = &peer->outbox;
@@ -130,6 +143,8 @@ void fab_serve(struct fab_peer *peer, const struct fab_frame *frame)
         allowed = serve_get(peer, (const void *) frame->body);
     } else if (frame->type == FAB_FRAME_ATOMIC) {
         allowed = serve_atomic(peer, (const void *) frame->body);
+    } else if (frame->type == FAB_FRAME_PROBE) {
+        serve_probe(peer, (const void *) frame->body, frame->tag != 0);
     } else {
         take_reply(peer, frame);
     }

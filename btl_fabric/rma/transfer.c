@@ -2,16 +2,17 @@
 /* Cuts transfers into pieces, posts them, and posts them again if their link is lost. */
 #include "btl_fabric/rma/transfer.h"
 
+#include <errno.h>
 #include <stdlib.h>
 
 #include "btl_fabric/link/peer.h"
 #include "btl_fabric/message/send.h"
 #include "btl_fabric/rma/lanes.h"
 #include "btl_fabric/rma/region.h"
+#include "btl_fabric/util/memory.h"
 
 enum {
-    STRIPED_TRANSFER_MIN = 512 * 1024,
-    FRUITLESS_FAILURES = 16
+    STRIPED_TRANSFER_MIN = 512 * 1024
 };
 
 static struct fab_piece *piece_at(struct fab_node *node)
@@ -67,31 +68,61 @@ static struct fi_rma_iov remote_range(const struct fab_link *link, const struct 
                                .key = access->handle.keys[link->remote_domain]};
 }
 
+/* shm copies within the post. If that fails, it returns 0 or -FI_EAGAIN, and only errno tells. */
+static bool copy_has_failed(struct fab_link *link)
+{
+    struct fab_transfers *transfers = &link->peer->transfers;
+
+    transfers->copies_denied |= errno == EPERM || errno == EACCES || errno == ENOSYS;
+    transfers->copy_failed =
+        transfers->copies_denied || errno == EFAULT || errno == ENOMEM || errno == ESRCH;
+    return transfers->copy_failed;
+}
+
 static int post_ranges(struct fab_link *link, struct fab_piece *piece, bool writes)
 {
+    size_t count = piece->part_count + (piece->expected_trailer != 0);
     uint64_t flags = FI_COMPLETION;
     struct fi_msg_rma message = {.msg_iov = piece->local,
                                  .desc = piece->descriptors,
-                                 .iov_count = piece->part_count,
+                                 .iov_count = count,
                                  .addr = link->destination,
                                  .rma_iov = piece->remote,
-                                 .rma_iov_count = piece->part_count,
+                                 .rma_iov_count = count,
                                  .context = &piece->post};
     int status;
 
     if (writes && link->domain->traits->put_proof == FAB_PROOF_DELIVERY) {
         flags |= FI_DELIVERY_COMPLETE;
     }
+    errno = 0;
     status = (int) (writes ? fi_writemsg(link->endpoint, &message, flags)
                            : fi_readmsg(link->endpoint, &message, flags));
+    if (link->domain->traits->shared_memory && errno != 0 && copy_has_failed(link)) {
+        return -FI_EIO;
+    }
     if (status != 0) {
         fab_link_post_failed(link, status);
         return status;
     }
     fab_link_attach(link, &piece->post);
     link->pace.in_flight += piece->length;
+    link->reads += !writes;
     fab_count_event(link->domain->transport, FAB_RDMA_POSTS);
     return 0;
+}
+
+static void add_trailer(const struct fab_link *link, struct fab_piece *piece)
+{
+    uint32_t number = link->reads % FAB_TRAILER_COUNT;
+
+    piece->trailer = 0;
+    piece->expected_trailer = fab_trailer(number);
+    piece->local[piece->part_count] =
+        (struct iovec){.iov_base = &piece->trailer, .iov_len = sizeof(piece->trailer)};
+    piece->remote[piece->part_count] = (struct fi_rma_iov){.addr = number * sizeof(piece->trailer),
+                                                           .len = sizeof(piece->trailer),
+                                                           .key = FAB_TRAILER_KEY};
 }
 
 static int post_piece(struct fab_link *link, struct fab_piece *piece)
@@ -108,6 +139,9 @@ static int post_piece(struct fab_link *link, struct fab_piece *piece)
         piece->descriptors[i] = domain->registers_local
                                     ? fi_mr_desc(access->local_region->registrations[domain->index])
                                     : NULL;
+    }
+    if (first_op(piece)->kind == FAB_OP_GET && domain->transport->trailers[domain->index] != NULL) {
+        add_trailer(link, piece);
     }
     piece->reading_back = false;
     piece->posted_at = fab_now();
@@ -155,6 +189,55 @@ static bool next_can_join(const struct fab_peer *peer, const struct fab_piece *p
            && fab_piece_has_room(peer, piece, next->access.length);
 }
 
+static void probe(struct fab_peer *peer, const struct fab_op *op, size_t offset, size_t length)
+{
+    struct fab_probe remote = {.range = {fab_target_of(&op->access, offset), length},
+                               .writes = op->kind == FAB_OP_PUT};
+
+    if (fab_memory_is_usable((uint8_t *) op->access.local + offset, length, !remote.writes)) {
+        fab_send_probe(peer, &remote);
+    } else {
+        fab_peer_fail(peer, FAB_CAUSE_LOCAL_ADDRESS, 0);
+    }
+}
+
+/* Hardware has found out when it registered the memory. */
+FAB_COLD void fab_probe_piece(struct fab_peer *peer, struct fab_piece *piece)
+{
+    if (piece->probed || (piece->post.link != NULL && piece->post.link->domain->traits->hardware)) {
+        return;
+    }
+    piece->probed = true;
+    for (size_t i = 0; i < piece->part_count; i++) {
+        probe(peer, piece->parts[i].op, piece->parts[i].offset, piece->parts[i].length);
+    }
+}
+
+/* The provider may have turned the memory down for a bad address, which a copy would crash on. */
+static void send_in_frames(struct fab_peer *peer, struct fab_op *op)
+{
+    if (!fab_queue_empty(&peer->transfers.waiting) && first_waiting(&peer->transfers) == op) {
+        (void) fab_queue_pop(&peer->transfers.waiting);
+    }
+    op->started = op->finished = 0;
+    probe(peer, op, 0, op->access.length);
+    fab_send_later(peer, op);
+}
+
+/* The operation starts again, so its earlier pieces have to be back first. */
+FAB_COLD static void replace_failed_copy(struct fab_peer *peer)
+{
+    struct fab_transfers *transfers = &peer->transfers;
+    struct fab_piece *piece = piece_at(transfers->unposted.head);
+
+    if (piece == fab_oldest_piece(transfers)) {
+        (void) fab_queue_pop(&transfers->unposted);
+        transfers->copy_failed = false;
+        send_in_frames(peer, first_op(piece));
+        free_piece(peer->transport, piece);
+    }
+}
+
 /* Moves the start of the first waiting operation into an unposted piece, or all of it to frames. */
 static void cut_piece(struct fab_peer *peer)
 {
@@ -163,9 +246,8 @@ static void cut_piece(struct fab_peer *peer)
     struct fab_node *spare;
     struct fab_piece *piece;
 
-    if (op->started == 0 && !has_keys(peer->link, op)) {
-        (void) fab_queue_pop(&transfers->waiting);
-        fab_send_later(peer, op);
+    if (op->started == 0 && (transfers->copies_denied || !has_keys(peer->link, op))) {
+        send_in_frames(peer, op);
         return;
     }
     if (op->started == 0 && op->access.length >= STRIPED_TRANSFER_MIN) {
@@ -208,6 +290,11 @@ void fab_transfers_pump(struct fab_peer *peer)
         if (fab_queue_empty(&transfers->unposted)) {
             cut_piece(peer);
             continue;
+        }
+        if (FAB_UNLIKELY(transfers->copy_failed)) {
+            replace_failed_copy(peer);
+            fab_peer_wake(peer);
+            return;
         }
         piece = piece_at(transfers->unposted.head);
         link = fab_choose_lane(peer, piece->length,
@@ -253,6 +340,11 @@ FAB_OUT_OF_LINE void fab_piece_returned(struct fab_piece *piece, struct fab_link
         return;
     }
     succeeded = succeeded && link->state == FAB_LINK_UP;
+    if (succeeded && piece->trailer != piece->expected_trailer) {
+        fab_link_lost_data(link);
+    }
+    /* After a fault, the provider may take one transfer's answer for another's. */
+    succeeded = succeeded && link->error == 0 && link->peer->failure.cause == FAB_CAUSE_NONE;
     if (succeeded && needs_read_back(link, piece)) {
         if (post_read_back(link, piece) == 0) {
             return;
@@ -266,27 +358,13 @@ FAB_OUT_OF_LINE void fab_piece_returned(struct fab_piece *piece, struct fab_link
         account_piece(piece, 0);
         free_piece(link->domain->transport, piece);
     } else {
-        if (piece->failures++ == 0) {
-            piece->first_failed_at = fab_now();
+        if (!link->domain->traits->hardware) {
+            fab_probe_piece(link->peer, piece);
         }
         fab_queue_push_front(&link->peer->transfers.unposted, &piece->node);
     }
     if (fab_transfers_pending(&link->peer->transfers)) {
         fab_peer_wake(link->peer);
-    }
-}
-
-void fab_transfers_watch(struct fab_peer *peer, fab_time now)
-{
-    fab_time timeout = peer->transport->settings.peer_timeout;
-
-    FAB_LIST_EACH (entry, &peer->transfers.pieces) {
-        const struct fab_piece *piece = FAB_CONTAINER(entry, struct fab_piece, on_peer);
-
-        if (piece->failures >= FRUITLESS_FAILURES && timeout > 0
-            && now - piece->first_failed_at > timeout) {
-            fab_peer_fail(peer, FAB_CAUSE_FLAPPING, 0);
-        }
     }
 }
 
@@ -301,6 +379,7 @@ void fab_transfers_abandon(struct fab_peer *peer, int status)
         account(op, op->access.length - op->started, status);
     }
     transfers->unposted = (struct fab_queue){0};
+    transfers->copy_failed = false;
     FAB_LIST_EACH (entry, &transfers->pieces) {
         struct fab_piece *piece = FAB_CONTAINER(entry, struct fab_piece, on_peer);
 

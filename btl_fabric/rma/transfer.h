@@ -36,9 +36,11 @@ struct fab_piece {
     size_t length;
     enum fab_fill fill; /* that it was cut for */
     bool reading_back;
-    unsigned failures;
+    bool probed;
+    uint64_t trailer;          /* as it has arrived */
+    uint64_t expected_trailer; /* 0 for none */
     fab_time posted_at;
-    fab_time first_failed_at;
+    fab_time waited; /* as the peer's oldest */
     /* Some providers read these after the call has returned. */
     struct iovec local[FAB_PIECE_PARTS];
     struct fi_rma_iov remote[FAB_PIECE_PARTS];
@@ -49,8 +51,10 @@ struct fab_transfers {
     struct fab_queue waiting; /* operations with bytes that are in no piece yet */
     struct fab_queue unposted;
     struct fab_list pieces;
-    unsigned offered;  /* regions that wait for the peer's get */
-    unsigned retiring; /* lost links that the peer may not have closed; a write could land late */
+    bool copy_failed;   /* between processes, for the first unposted piece */
+    bool copies_denied; /* for all */
+    unsigned offered;   /* regions that wait for the peer's get */
+    unsigned retiring;  /* lost links that the peer may not have closed; a write could land late */
 };
 
 static inline bool fab_transfers_pending(const struct fab_transfers *transfers)
@@ -66,8 +70,15 @@ void fab_transfers_pump(struct fab_peer *peer);
 /* The provider has let go of the piece, which it had on `link`. */
 void fab_piece_returned(struct fab_piece *piece, struct fab_link *link, bool succeeded);
 
-/* Fails the peer if a piece has broken link after link for longer than the timeout. */
-void fab_transfers_watch(struct fab_peer *peer, fab_time now);
+/* Has each end test its memory, once: a provider does not say that it has met a bad address. */
+void fab_probe_piece(struct fab_peer *peer, struct fab_piece *piece);
+
+static inline struct fab_piece *fab_oldest_piece(const struct fab_transfers *transfers)
+{
+    return fab_list_empty(&transfers->pieces)
+               ? NULL
+               : FAB_CONTAINER(transfers->pieces.next, struct fab_piece, on_peer);
+}
 
 void fab_transfers_abandon(struct fab_peer *peer, int status);
 

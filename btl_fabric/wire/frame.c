@@ -32,6 +32,7 @@ FAB_OUT_OF_LINE bool fab_frame_body_valid(const struct fab_frame *frame)
     case FAB_FRAME_PUT:
         return frame->length >= sizeof(struct fab_wire_target);
     case FAB_FRAME_GET:
+    case FAB_FRAME_PROBE:
         return frame->length == sizeof(struct fab_wire_get);
     case FAB_FRAME_ATOMIC:
         return atomic_valid(frame);

@@ -11,7 +11,7 @@
 
 #define FAB_WIRE_MAGIC 0x46414252U
 #ifndef FAB_WIRE_VERSION /* a test builds a plugin with another */
-#define FAB_WIRE_VERSION 1
+#define FAB_WIRE_VERSION 2
 #endif
 
 enum {
@@ -72,6 +72,7 @@ enum fab_verdict {
     FAB_GIVEN_UP,  /* the listener has reported the caller lost */
     FAB_WRONG_PROCESS,
     FAB_WRONG_VERSION,
+    FAB_BAD_ADDRESS, /* as FAB_GIVEN_UP, for memory of the listener's that cannot be used */
     FAB_VERDICT_COUNT,
 };
 
@@ -93,11 +94,13 @@ struct fab_wire_hello {
 };
 
 enum {
-    FAB_PACKET_DATA = 1 << 0,     /* sequenced; frames follow */
-    FAB_PACKET_ACK_NOW = 1 << 1,  /* the sender waits for the acknowledgement */
-    FAB_PACKET_HELLO = 1 << 2,    /* connectionless links: a hello and an address follow */
-    FAB_PACKET_MESSAGES = 1 << 3, /* some frames are for the host */
-    FAB_PACKET_REQUESTS = 1 << 4, /* some frames are for the transport */
+    FAB_PACKET_DATA = 1 << 0,      /* sequenced; frames follow */
+    FAB_PACKET_ACK_NOW = 1 << 1,   /* the sender waits for the acknowledgement */
+    FAB_PACKET_HELLO = 1 << 2,     /* connectionless links: a hello and an address follow */
+    FAB_PACKET_MESSAGES = 1 << 3,  /* some frames are for the host */
+    FAB_PACKET_REQUESTS = 1 << 4,  /* some frames are for the transport */
+    FAB_PACKET_TRAILER = 1 << 5,   /* it ends with fab_trailer(sequence) */
+    FAB_PACKET_NOT_READY = 1 << 6, /* the sender takes no packets until its host has caught up */
 };
 
 /* Starts every fabric send. Alone, it is an acknowledgement or a heartbeat. */
@@ -108,6 +111,23 @@ struct fab_wire_packet {
     uint32_t link_slot;
     uint32_t sequence; /* without DATA: the number of packets sent so far */
     uint32_t ack;      /* the number of packets received in order */
+    uint64_t secret;   /* of the session, in this direction */
+};
+
+/*
+ * A socket provider that cannot read the memory of a transfer drops the rest of it, and goes on
+ * with the next. The receiver would take those bytes for the missing ones. So a transfer from the
+ * application's memory ends with a known word: a zero-copy packet with that for its sequence
+ * number, and a read with one from a table that every process keeps under FAB_TRAILER_KEY.
+ */
+static inline uint64_t fab_trailer(uint32_t number)
+{
+    return (number + UINT64_C(1)) * UINT64_C(0x9e3779b97f4a7c15);
+}
+
+enum {
+    FAB_TRAILER_KEY = 1,
+    FAB_TRAILER_COUNT = 1024, /* no fewer than the reads that a link can have in flight */
 };
 
 enum fab_frame_type {
@@ -119,6 +139,7 @@ enum fab_frame_type {
     FAB_FRAME_REPLY,   /* data for the oldest unanswered get or atomic */
     FAB_FRAME_RETIRE,  /* fab_wire_link: the receiver is to close that link */
     FAB_FRAME_GOODBYE,
+    FAB_FRAME_PROBE, /* fab_wire_get: the owner is to test its memory, for writing if `tag` is 1 */
     FAB_FRAME_TYPE_COUNT,
 };
 
@@ -180,7 +201,7 @@ struct fab_handle {
 
 static_assert(sizeof(struct fab_wire_record) == 144, "the record has no padding");
 static_assert(sizeof(struct fab_wire_hello) == 52, "verbs carries 55 bytes with a request");
-static_assert(sizeof(struct fab_wire_packet) == 16, "opx injects 16 bytes");
+static_assert(sizeof(struct fab_wire_packet) == 24, "the header has no padding");
 static_assert(sizeof(struct fab_wire_frame) == FAB_FRAME_ALIGNMENT, "frame bodies are aligned");
 static_assert(sizeof(struct fab_wire_atomic) == 48, "the request has no padding");
 static_assert(sizeof(struct fab_handle) == 72, "osc/rdma wants a multiple of 8");

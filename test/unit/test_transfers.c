@@ -110,11 +110,11 @@ TEST(a_stream_each_way_is_not_filled_deeply)
     sim_close();
 }
 
-/* The first 16 fill the link, and one more has been cut by then. The other 40 wait together. */
+/* The first 16 fill the link, and one more has been cut by then. The other 39 wait together. */
 TEST(gets_that_wait_for_a_socket_share_reads)
 {
     start_linked(0, (struct sim_plan){.provider = PROVIDER});
-    assert_int_equal(reads_for(16 + 1 + 40, 32 * FAB_KIB), 16 + 1 + 40 / FAB_PIECE_PARTS);
+    assert_int_equal(reads_for(16 + 1 + 39, 32 * FAB_KIB), 16 + 1 + 39 / (FAB_PIECE_PARTS - 1));
     sim_close();
 }
 

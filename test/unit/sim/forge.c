@@ -30,7 +30,8 @@ struct fab_wire_packet sim_honest_header(unsigned from, unsigned to, uint8_t fla
                                     .link_epoch = peer->link->remote.epoch,
                                     .link_slot = peer->link->remote.slot,
                                     .sequence = peer->outbox.next_sequence,
-                                    .ack = peer->inbox.ack};
+                                    .ack = peer->inbox.ack,
+                                    .secret = peer->link->remote_secret};
 }
 
 static struct fab_rail *first_rail(unsigned rank)
@@ -91,6 +92,7 @@ static enum fab_verdict call_connectionless(unsigned to, const void *bytes, size
     SIM_REQUIRE(length <= FAB_SMALL_PACKET && open_endpoint(NULL, info, &ep, NULL) == 0);
     endpoint = (struct endpoint *) ep;
     end = mempcpy(end, bytes, length);
+    end = mempcpy(end, &(uint32_t){0}, sizeof(uint32_t));
     end = mempcpy(end, endpoint->address.bytes, endpoint->address.length);
     sim_forge_packet(to, packet, (size_t) (end - packet));
     sim_run_for(ANSWER_TIME);

@@ -77,10 +77,14 @@ static ssize_t post_gather(struct fid_ep *ep, const struct iovec *parts, void **
                            size_t count, fi_addr_t address, void *context)
 {
     struct endpoint *endpoint = (struct endpoint *) ep;
-    size_t length = parts[0].iov_len + (count > 1 ? parts[1].iov_len : 0);
-    int status = admit(endpoint, length);
+    size_t length = 0;
     struct parcel *parcel;
+    int status;
 
+    for (size_t i = 0; i < count; i++) {
+        length += parts[i].iov_len;
+    }
+    status = admit(endpoint, length);
     if (status != 0) {
         return status;
     }

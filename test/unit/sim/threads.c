@@ -39,6 +39,7 @@ WRAP(int, prctl, (int option, ...))
 
 WRAP(long, syscall, (long number, ...))
 {
+    errno = ENOSYS;
     return -1;
 }
 
