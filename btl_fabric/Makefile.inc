@@ -37,7 +37,10 @@ btl_fabric_libtransport_la_SOURCES = \
     btl_fabric/provider/nics.c btl_fabric/provider/nics.h \
     btl_fabric/provider/post.h \
     btl_fabric/provider/rail.c btl_fabric/provider/rail.h \
+    btl_fabric/provider/reaper.c btl_fabric/provider/reaper.h \
     btl_fabric/provider/setup.c btl_fabric/provider/setup.h \
+    btl_fabric/provider/shm_file.c btl_fabric/provider/shm_file.h \
+    btl_fabric/provider/signals.c btl_fabric/provider/signals.h \
     btl_fabric/provider/sockets.c btl_fabric/provider/sockets.h \
     btl_fabric/provider/traits.c btl_fabric/provider/traits.h \
     btl_fabric/rma/depth.c btl_fabric/rma/depth.h \
@@ -51,6 +54,7 @@ btl_fabric_libtransport_la_SOURCES = \
     btl_fabric/submit.c \
     btl_fabric/transport.c btl_fabric/transport.h \
     btl_fabric/util/basics.h \
+    btl_fabric/util/fib.c btl_fabric/util/fib.h \
     btl_fabric/util/ip.c btl_fabric/util/ip.h \
     btl_fabric/util/list.h \
     btl_fabric/util/memory.c btl_fabric/util/memory.h \

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * A round of calls tries the best route alone, and then the others a few at a time, so that dead
- * ends cost little time and a clean network sees one connection. Rounds repeat until a link is up
- * or the watch gives up on the peer.
+ * A round of calls tries the best route alone, and then the others in batches that double, so that
+ * dead ends cost little time and a clean network sees one connection. Rounds repeat until a link is
+ * up or the watch gives up on the peer.
  */
 #include "btl_fabric/link/dial.h"
 
@@ -110,7 +110,7 @@ void fab_dial(struct fab_peer *peer)
         peer->failure.error = 0;
     }
     count = fab_find_routes(peer->transport, peer->record, peer->path, routes);
-    end = fab_min(count, dial->next_route == 0 ? 1 : dial->next_route + CALLS_AT_ONCE);
+    end = fab_min(count, dial->next_route == 0 ? 1 : 2 * (size_t) dial->next_route + CALLS_AT_ONCE);
     while (dial->next_route < end) {
         call(peer, routes[dial->next_route++]);
     }

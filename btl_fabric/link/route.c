@@ -2,12 +2,16 @@
 /* Pairs our rails with a peer's. */
 #include "btl_fabric/link/route.h"
 
+#include <errno.h>
 #include <string.h>
 
 #include "btl_fabric/provider/catalog.h"
+#include "btl_fabric/provider/sockets.h"
+#include "btl_fabric/util/fib.h"
 
 enum {
-    NO_RAIL = FAB_RAILS_MAX
+    NO_RAIL = FAB_RAILS_MAX,
+    ADDRESSES_LISTED = 8
 };
 
 /* The network rails follow the shared-memory one, if there is one. */
@@ -33,7 +37,7 @@ static struct fab_ip ip_of(const struct fab_wire_rail *rail)
 static size_t rail_with_address(const struct fab_transport *transport, const struct fab_ip *ip)
 {
     for (size_t i = first_network_rail(transport->record); i < transport->rail_count; i++) {
-        if (fab_ip_equal(&transport->rails[i].nic.subnet.address, ip)) {
+        if (ip->family != AF_UNSPEC && fab_ip_equal(&transport->rails[i].nic.subnet.address, ip)) {
             return i;
         }
     }
@@ -59,9 +63,12 @@ static size_t least_used_on_subnet(const struct fab_transport *transport, const 
 static void insert(struct fab_route *routes, size_t first, size_t *count, size_t local,
                    size_t remote)
 {
-    size_t place = (*count)++;
+    size_t place = *count;
 
-    for (; place > first && routes[place - 1].local > local; place--) {
+    if (*count == FAB_RAILS_MAX) {
+        return;
+    }
+    for ((*count)++; place > first && routes[place - 1].local > local; place--) {
         routes[place] = routes[place - 1];
     }
     routes[place] = (struct fab_route){.local = (uint8_t) local, .remote = (uint8_t) remote};
@@ -72,6 +79,29 @@ static bool leads_away(const struct fab_transport *transport, const struct fab_i
 {
     return ip->family != AF_UNSPEC && !fab_ip_is_loopback(ip)
            && rail_with_address(transport, ip) == NO_RAIL;
+}
+
+/* The kernel picks one of our addresses by itself. A routing rule may lead there from others. */
+static void add_routed(const struct fab_transport *transport, const fab_record *record,
+                       size_t remote, struct fab_route *routes, size_t first, size_t *count)
+{
+    const struct fab_wire_rail *rail = fab_record_rail(record, remote);
+    struct fab_ip destination = ip_of(rail);
+    struct fab_ip source = fab_ip_source_for(fab_rail_address(rail), rail->address_length);
+
+    for (size_t local = first_network_rail(transport->record);
+         local < transport->rail_count && *count < FAB_RAILS_MAX; local++) {
+        const struct fab_nic *nic = &transport->rails[local].nic;
+        const struct fab_ip *own = &nic->subnet.address;
+
+        if (own->family != destination.family) {
+            continue;
+        }
+        if (fab_ip_equal(own, &source)
+            || (nic->source_routed && fab_fib_leaves_by(nic->name, own, &destination))) {
+            insert(routes, first, count, local, remote);
+        }
+    }
 }
 
 static size_t routes_between_hosts(const struct fab_transport *transport, const fab_record *record,
@@ -97,17 +127,12 @@ static size_t routes_between_hosts(const struct fab_transport *transport, const 
     }
     direct = count;
     for (size_t remote = 0; remote < record->rail_count; remote++) {
-        const struct fab_wire_rail *rail = fab_record_rail(record, remote);
-        struct fab_ip source;
-        size_t local;
-
-        if (!by_router[remote]) {
-            continue;
+        if (by_router[remote]) {
+            add_routed(transport, record, remote, routes, direct, &count);
         }
-        source = fab_ip_source_for(fab_rail_address(rail), rail->address_length);
-        local = rail_with_address(transport, &source);
-        if (local != NO_RAIL) {
-            insert(routes, direct, &count, local, remote);
+        /* Asking the kernel takes a descriptor. Without one, let a connect fail and say so. */
+        if (by_router[remote] && count == 0 && fab_next_descriptor() == -EMFILE) {
+            insert(routes, 0, &count, first_network_rail(transport->record), remote);
         }
     }
     return count;
@@ -130,16 +155,29 @@ static size_t route_within_host(const struct fab_transport *transport, const fab
     return count > 0 ? 1 : routes_between_hosts(transport, record, routes);
 }
 
-/* Without IP, all NICs are taken to be on one fabric. */
-static size_t routes_by_position(const struct fab_transport *transport, const fab_record *record,
-                                 struct fab_route *routes)
+static size_t rails_without_ip(const fab_record *record, uint8_t *rails)
 {
-    const fab_record *own = transport->record;
-    size_t count = network_rail_count(record);
+    size_t count = 0;
 
-    for (size_t i = 0; i < count; i++) {
-        routes[i].local = (uint8_t) (first_network_rail(own) + i % network_rail_count(own));
-        routes[i].remote = (uint8_t) (first_network_rail(record) + i);
+    for (size_t i = first_network_rail(record); i < record->rail_count; i++) {
+        if ((fab_record_rail(record, i)->flags & FAB_RAIL_IP) == 0) {
+            rails[count++] = (uint8_t) i;
+        }
+    }
+    return count;
+}
+
+/* NICs without IP are taken to be on one fabric. Their routes follow the `count` others. */
+static size_t add_routes_by_position(const fab_record *own, const fab_record *record,
+                                     struct fab_route *routes, size_t count)
+{
+    uint8_t local[FAB_RAILS_MAX];
+    uint8_t remote[FAB_RAILS_MAX];
+    size_t local_count = rails_without_ip(own, local);
+    size_t remote_count = local_count > 0 ? rails_without_ip(record, remote) : 0;
+
+    for (size_t i = 0; i < remote_count; i++) {
+        insert(routes, count, &count, local[i % local_count], remote[i]);
     }
     return count;
 }
@@ -155,6 +193,7 @@ size_t fab_find_routes(const struct fab_transport *transport, const fab_record *
                        enum fab_path path, struct fab_route *routes)
 {
     const fab_record *own = transport->record;
+    size_t count;
 
     if (path == FAB_PATH_SHM) {
         routes[0] = (struct fab_route){0};
@@ -165,12 +204,10 @@ size_t fab_find_routes(const struct fab_transport *transport, const fab_record *
         || !same_network_settings(own, record)) {
         return 0;
     }
-    if ((fab_record_rail(record, first_network_rail(record))->flags & FAB_RAIL_IP) == 0) {
-        return routes_by_position(transport, record, routes);
-    }
-    return own->network_host == record->network_host
-               ? route_within_host(transport, record, routes)
-               : routes_between_hosts(transport, record, routes);
+    count = own->network_host == record->network_host
+                ? route_within_host(transport, record, routes)
+                : routes_between_hosts(transport, record, routes);
+    return add_routes_by_position(own, record, routes, count);
 }
 
 static void describe_network(const fab_record *record, struct fab_text *text)
@@ -185,11 +222,17 @@ static void describe_network(const fab_record *record, struct fab_text *text)
 
 static void list_addresses(const fab_record *record, struct fab_text *text)
 {
-    for (size_t i = first_network_rail(record); i < record->rail_count; i++) {
-        struct fab_ip ip = ip_of(fab_record_rail(record, i));
+    size_t count = network_rail_count(record);
 
-        fab_text_add(text, i > first_network_rail(record) ? ", " : "");
+    for (size_t i = 0; i < fab_min(count, ADDRESSES_LISTED); i++) {
+        struct fab_ip ip = ip_of(fab_record_rail(record, first_network_rail(record) + i));
+
+        fab_text_add(text, "%s%s", i > 0 ? ", " : "",
+                     ip.family == AF_UNSPEC ? "a NIC without IP" : "");
         fab_ip_describe(&ip, text);
+    }
+    if (count > ADDRESSES_LISTED) {
+        fab_text_add(text, " and %zu more", count - ADDRESSES_LISTED);
     }
 }
 

@@ -6,11 +6,13 @@
 #include <rdma/fi_errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "btl_fabric/log.h"
+#include "btl_fabric/provider/shm_file.h"
 
-/* The oldest release that we build with. Newer ones then keep to its conventions. */
-#define API_VERSION FI_VERSION(1, 17)
+/* Newer releases keep to its conventions. Before 1.18, efa leaves RDMA off on its first devices. */
+#define API_VERSION FI_VERSION(1, 18)
 
 /* The hints state every demand that we can meet; the answer says which of them apply. */
 static int list_providers(enum fi_ep_type type, struct fi_info **list)
@@ -31,19 +33,18 @@ static int list_providers(enum fi_ep_type type, struct fi_info **list)
     hints->domain_attr->resource_mgmt = FI_RM_ENABLED;
     hints->domain_attr->mr_mode =
         FI_MR_LOCAL | FI_MR_VIRT_ADDR | FI_MR_ALLOCATED | FI_MR_PROV_KEY | FI_MR_ENDPOINT;
-    status = fi_getinfo(API_VERSION, NULL, NULL, 0, hints, list);
+    hints->fabric_attr->prov_name = (char *) fab_provider_filter();
+    status = fi_getinfo((uint32_t) fab_min(API_VERSION, fi_version()), NULL, NULL, 0, hints, list);
+    hints->fabric_attr->prov_name = NULL; /* not for fi_freeinfo to free */
     fi_freeinfo(hints);
     return status == -FI_ENODATA ? 0 : status;
 }
 
 bool fab_offer_includes(const struct fab_offer *offer, const struct fi_info *info)
 {
-    const char *skipped = offer->traits->skipped_fabric;
-    const char *fabric = info->fabric_attr->name;
-
     return strcmp(info->fabric_attr->prov_name, offer->name) == 0
            && (info->ep_attr->type == FI_EP_MSG) == offer->connected
-           && (skipped == NULL || fabric == NULL || strncmp(fabric, skipped, strlen(skipped)) != 0);
+           && fab_traits_admit(offer->traits, info);
 }
 
 static void add_offers(struct fab_catalog *catalog, struct fi_info *list)
@@ -88,9 +89,17 @@ static bool is_present(const struct fab_catalog *catalog, const char *word)
 static int refuse_provider(const struct fab_catalog *catalog, const char *word,
                            struct fab_text *error)
 {
+    const struct fab_traits *shm = fab_shared_memory_traits(word);
     const char *filter = getenv("FI_PROVIDER");
     struct fab_text present = {0};
+    unsigned cpus = (unsigned) sysconf(_SC_NPROCESSORS_ONLN);
+    struct fab_text cause;
 
+    /* libfabric withholds shm unless there is room for a rank on every CPU. */
+    if (shm != NULL && fab_shm_file_check_room(0, cpus, shm->file_size, &cause) != 0) {
+        fab_text_set(error, "btl_fabric_provider: \"%s\" is not available: %s", word, cause.chars);
+        return -FI_ENODATA;
+    }
     for (size_t i = 0; i < catalog->count; i++) {
         fab_text_add_once(&present, catalog->offers[i].name);
     }
@@ -133,7 +142,7 @@ static int check_words(const struct fab_catalog *catalog, const struct fab_setti
 }
 
 static const char *reason_to_drop(const struct fab_offer *offer,
-                                  const struct fab_settings *settings)
+                                  const struct fab_settings *settings, const struct fab_host *host)
 {
     bool listed = offer->wish < settings->providers.count;
     bool only_listed = settings->providers.count > 0 && !settings->providers_excluded;
@@ -143,6 +152,9 @@ static const char *reason_to_drop(const struct fab_offer *offer,
     }
     if (offer->traits->rank == 0 && !only_listed && getenv("FI_PROVIDER") == NULL) {
         return "it is used only when named";
+    }
+    if (host->unasked && !offer->traits->proven && !only_listed) {
+        return "it is untested, and neither btl nor btl_fabric_provider asks for it";
     }
     return NULL;
 }
@@ -165,7 +177,7 @@ static int keep_allowed(struct fab_catalog *catalog, const struct fab_settings *
         const char *reason;
 
         offer.wish = find_word(&settings->providers, offer.name);
-        reason = reason_to_drop(&offer, settings);
+        reason = reason_to_drop(&offer, settings, host);
         if (reason == NULL && !is_wanted_kind(&offer, settings)) {
             reason = "btl_fabric_endpoint rules it out";
             wrong_kind = offer.name;

@@ -160,7 +160,6 @@ static size_t buffer_memory_size(const struct fab_domain *domain)
 static int register_pools(struct fab_domain *domain, struct fab_text *error)
 {
     const struct fab_pool *pool = &domain->transport->pool;
-    struct rlimit limit;
     int status = fab_domain_register(domain, pool->memory, pool->size, FI_SEND | FI_READ,
                                      &domain->pool_registration);
 
@@ -173,14 +172,10 @@ static int register_pools(struct fab_domain *domain, struct fab_text *error)
         domain->buffer_descriptor = fi_mr_desc(domain->buffer_registration);
         return 0;
     }
-    fab_text_failure(error, status, "register the buffer pools");
-    fab_text_add(error, " (they need %zu KiB of locked memory",
+    fab_text_set(error, "cannot lock %zu KiB for the buffer pools: ",
                  (pool->size + buffer_memory_size(domain)) / FAB_KIB);
-    if (getrlimit(RLIMIT_MEMLOCK, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY) {
-        fab_text_add(error, ", and the memlock limit is %zu KiB",
-                     (size_t) limit.rlim_cur / FAB_KIB);
-    }
-    fab_text_add(error, "; raise it with ulimit -l)");
+    fab_text_add_cause(error, status);
+    fab_text_add_limit(error, RLIMIT_MEMLOCK);
     return status;
 }
 
@@ -224,6 +219,7 @@ int fab_domain_start(struct fab_domain *domain, unsigned buffer_count, struct fa
     if (domain->buffers == NULL || domain->buffer_memory == NULL) {
         return fab_text_failure(error, -FI_ENOMEM, "allocate the receive buffers");
     }
+    fab_reaper_start(&domain->reaper);
     status = domain->registers_local ? register_pools(domain, error) : 0;
     for (unsigned i = 0; status == 0 && i < domain->buffer_count; i++) {
         domain->buffers[i] = (struct fab_buffer){
@@ -239,10 +235,12 @@ int fab_domain_start(struct fab_domain *domain, unsigned buffer_count, struct fa
 void fab_domain_expire(struct fab_domain *domain, fab_time now)
 {
     fab_addresses_expire(domain, now);
+    fab_reaper_run(&domain->reaper, now);
 }
 
 void fab_domain_close(struct fab_domain *domain)
 {
+    fab_reaper_stop(&domain->reaper);
     /* Releases of libfabric disagree on whether an endpoint or its registrations close first. */
     FAB_CLOSE(domain->receiver);
     FAB_CLOSE(domain->pool_registration);

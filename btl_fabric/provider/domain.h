@@ -8,6 +8,7 @@
 #include "btl_fabric/progress/waiter.h"
 #include "btl_fabric/provider/catalog.h"
 #include "btl_fabric/provider/post.h"
+#include "btl_fabric/provider/reaper.h"
 #include "btl_fabric/util/random.h"
 
 /* A received packet: one of a domain's buffers, or a copy on the heap. */
@@ -62,6 +63,7 @@ struct fab_domain {
     struct fab_list addresses;
     struct fab_waitable completion_waitable; /* these two only if the settings ask for sleep */
     struct fab_waitable event_waitable;
+    struct fab_reaper reaper;
 };
 
 /*

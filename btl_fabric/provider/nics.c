@@ -11,6 +11,7 @@
 
 #include "btl_fabric/log.h"
 #include "btl_fabric/provider/locality.h"
+#include "btl_fabric/util/fib.h"
 
 static bool has_socket_address(const struct fi_info *info)
 {
@@ -201,6 +202,56 @@ static bool is_repeat(const struct fab_nic *nic, const struct fab_nic *nics, siz
     return false;
 }
 
+/* verbs lists a device's InfiniBand addresses beside its IP ones. They are not further NICs. */
+static bool device_has_ip(const struct fab_offer *offer, const struct fab_nic *nic)
+{
+    for (struct fi_info *info = offer->first; info != NULL; info = info->next) {
+        struct fab_nic other = inspect(info, NULL);
+
+        if (fab_offer_includes(offer, info) && other.subnet.address.family != AF_UNSPEC
+            && !fab_ip_is_link_local(&other.subnet.address)
+            && strcmp(device_of(&other), device_of(nic)) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static size_t count_addresses(const char *name, const struct fab_nic *nics, size_t count)
+{
+    size_t addresses = 0;
+
+    for (size_t i = 0; i < count; i++) {
+        addresses += strcmp(nics[i].name, name) == 0;
+    }
+    return addresses;
+}
+
+/* With no room for all, the NIC with the most addresses gives one up, so that none is left out. */
+static void add_nic(const struct fab_nic *nic, struct fab_nic *nics, size_t *count,
+                    const struct fab_host *host)
+{
+    size_t most = 0;
+    size_t victim = 0;
+
+    nics[(*count)++] = *nic;
+    /* Shared memory has a place in the record too. */
+    if (*count < FAB_RAILS_MAX) {
+        return;
+    }
+    for (size_t i = 0, addresses = 0; i < *count; i++) {
+        if (i == 0 || strcmp(nics[i].name, nics[i - 1].name) != 0) {
+            addresses = count_addresses(nics[i].name, nics, *count);
+        }
+        if (addresses >= most) {
+            most = addresses;
+            victim = i;
+        }
+    }
+    log_drop(host, &nics[victim], "there are too many addresses");
+    nics[victim] = nics[--*count];
+}
+
 /* Loopback reaches no other host, so it serves only when asked for, or as the last resort. */
 static size_t drop_loopback(struct fab_nic *nics, size_t count, const struct fab_host *host)
 {
@@ -298,6 +349,20 @@ static int compare_interfaces(const void *left, const void *right)
     return memcmp(a_ip->bytes, b_ip->bytes, sizeof(a_ip->bytes));
 }
 
+/* The NICs are sorted, so the nearest of the fastest are in front. */
+static size_t drop_far(const struct fab_nic *nics, size_t count, const struct fab_host *host)
+{
+    size_t kept = 1;
+
+    while (kept < count && nics[kept].near && nics[kept].megabits == nics[0].megabits) {
+        kept++;
+    }
+    for (size_t i = kept; i < count; i++) {
+        log_drop(host, &nics[i], "nearer ones are enough");
+    }
+    return kept;
+}
+
 static void explain_none(const struct fab_offer *offer, const struct fab_settings *settings,
                          const struct fab_text *present, struct fab_text *error)
 {
@@ -329,8 +394,6 @@ static void explain_none(const struct fab_offer *offer, const struct fab_setting
 size_t fab_choose_nics(const struct fab_offer *offer, const struct fab_settings *settings,
                        const struct fab_host *host, struct fab_nic *nics, struct fab_text *error)
 {
-    /* Shared memory has a place in the record too. */
-    const size_t limit = FAB_RAILS_MAX - 1;
     struct ifaddrs *interfaces = NULL;
     struct fab_text present = {0};
     size_t count = 0;
@@ -342,21 +405,22 @@ size_t fab_choose_nics(const struct fab_offer *offer, const struct fab_settings 
         struct fab_text description = {0};
         const char *reason;
 
-        if (!fab_offer_includes(offer, info) || is_repeat(&nic, nics, count)) {
+        if (!fab_offer_includes(offer, info) || is_repeat(&nic, nics, count)
+            || (nic.subnet.address.family == AF_UNSPEC && device_has_ip(offer, &nic))) {
             continue;
         }
         if (!fab_ip_is_link_local(&nic.subnet.address)) {
             fab_nic_describe(&nic, &description);
             fab_text_add_once(&present, description.chars);
         }
-        reason = count < limit ? reason_to_drop(&nic, settings, interfaces)
-                               : "there are too many addresses";
+        reason = reason_to_drop(&nic, settings, interfaces);
         if (reason != NULL) {
             log_drop(host, &nic, reason);
             continue;
         }
         nic.megabits = read_megabits(&nic);
-        nics[count++] = nic;
+        nic.source_routed = fab_fib_has_rule_from(&nic.subnet.address);
+        add_nic(&nic, nics, &count, host);
     }
     freeifaddrs(interfaces);
 
@@ -370,5 +434,5 @@ size_t fab_choose_nics(const struct fab_offer *offer, const struct fab_settings 
     qsort(nics, count, sizeof(*nics), compare_speeds);
     number_interfaces(nics, count, host->local_rank);
     qsort(nics, count, sizeof(*nics), compare_interfaces);
-    return count;
+    return offer->traits->near_nics_only ? drop_far(nics, count, host) : count;
 }

@@ -13,6 +13,7 @@ struct fab_nic {
     struct fab_subnet subnet; /* AF_UNSPEC without IP */
     uint8_t interface;        /* equal for the addresses of one NIC */
     bool near;                /* no other NIC is nearer to this rank */
+    bool source_routed;       /* a routing rule selects by this address */
     uint64_t megabits;        /* 0 if unknown */
 };
 

@@ -2,13 +2,11 @@
 /* Opens a rail's listener or endpoint, on a port that the settings allow. */
 #include "btl_fabric/provider/rail.h"
 
-#include <inttypes.h>
 #include <rdma/fi_cm.h>
 #include <rdma/fi_endpoint.h>
-#include <stdio.h>
 #include <string.h>
-#include <unistd.h>
 
+#include "btl_fabric/provider/shm_file.h"
 #include "btl_fabric/provider/sockets.h"
 #include "btl_fabric/state.h"
 
@@ -41,10 +39,10 @@ static int open_listener(struct fab_rail *rail, struct fi_info *info)
 static int name_file(struct fab_domain *domain, struct fid_ep *endpoint)
 {
     struct fab_transport *transport = domain->transport;
-    char *name = transport->shm_file + strlen("/dev/shm/");
+    char *name = transport->shm_file + strlen(FAB_SHM_FOLDER);
 
-    snprintf(transport->shm_file, sizeof(transport->shm_file), "/dev/shm/btl-fabric-%d-%016" PRIx64,
-             (int) getpid(), fab_random_next(&transport->random));
+    fab_shm_file_path(transport->shm_file, sizeof(transport->shm_file), transport->host.name.job,
+                      fab_random_next(&transport->random));
     return fi_setname(&endpoint->fid, name, strlen(name) + 1);
 }
 
@@ -134,6 +132,9 @@ static int read_address(struct fab_rail *rail, struct fab_text *error)
         return fab_text_failure(error, status, "read an endpoint's address");
     }
     rail->address_length = (uint8_t) length;
+    if (rail->nic.subnet.address.family != AF_UNSPEC && !rail->domain->traits->hardware) {
+        fab_reaper_add_listener(&rail->domain->reaper, rail->address, length);
+    }
     return 0;
 }
 

@@ -4,10 +4,12 @@
 
 #include <stdio.h>
 #include <string.h>
-#include <sys/statvfs.h>
+#include <sys/resource.h>
 
 #include "btl_fabric/log.h"
 #include "btl_fabric/provider/identity.h"
+#include "btl_fabric/provider/shm_file.h"
+#include "btl_fabric/provider/signals.h"
 #include "btl_fabric/state.h"
 
 /* With the send pool, these keep a rank's buffers under 8 MiB. The NICs share theirs out. */
@@ -29,22 +31,15 @@ static void close_from(struct fab_transport *transport, size_t first_rail, size_
     }
 }
 
-/* A file that outgrows /dev/shm kills the process with SIGBUS, so room is checked beforehand. */
-static int check_shm_limits(const struct fab_traits *traits, unsigned ranks, struct fab_text *error)
+static int check_shm_limits(const struct fab_traits *traits, const struct fab_host *host,
+                            struct fab_text *error)
 {
-    struct statvfs space;
-
-    if (ranks > traits->peer_limit) {
-        fab_text_set(error, "it serves %u ranks on a host, not %u", traits->peer_limit, ranks);
+    if (host->local_size > traits->peer_limit) {
+        fab_text_set(error, "it serves %u ranks on a host, not %u", traits->peer_limit,
+                     host->local_size);
         return -FI_ENOSPC;
     }
-    if (statvfs("/dev/shm", &space) == 0
-        && (uint64_t) space.f_bavail * space.f_frsize < (uint64_t) ranks * traits->file_size) {
-        fab_text_set(error, "/dev/shm has less than %zu MiB free for each of %u ranks",
-                     traits->file_size / FAB_MIB, ranks);
-        return -FI_ENOSPC;
-    }
-    return 0;
+    return fab_shm_file_check_room(host->name.job, host->local_size, traits->file_size, error);
 }
 
 static int open_shm(struct fab_transport *transport, const struct fab_offer *offer,
@@ -52,13 +47,16 @@ static int open_shm(struct fab_transport *transport, const struct fab_offer *off
 {
     struct fab_nic nic = {
         .info = offer->first, .name = "/dev/shm", .subnet.address.family = AF_UNSPEC, .near = true};
-    int status = check_shm_limits(offer->traits, transport->host.local_size, error);
+    int status = check_shm_limits(offer->traits, &transport->host, error);
 
     if (status == 0) {
         status = fab_domain_open(transport, FAB_SHM_DOMAIN, offer, offer->first, error);
     }
     if (status == 0) {
         status = fab_rail_open(transport->domains[FAB_SHM_DOMAIN], &nic, error);
+    }
+    if (status == 0) {
+        status = fab_shm_file_reserve(transport->shm_file, error);
     }
     if (status == 0) {
         status = fab_domain_start(transport->domains[FAB_SHM_DOMAIN], SHM_BUFFERS, error);
@@ -179,6 +177,10 @@ static int open_best_network(struct fab_transport *transport, const struct fab_c
             chosen = offer;
             continue;
         }
+        /* A NIC's queues are locked memory too. */
+        if (offer->traits->hardware && (status == -FI_ENOMEM || status == -FI_EPERM)) {
+            fab_text_add_limit(&reason, RLIMIT_MEMLOCK);
+        }
         fab_log(host, FAB_LOG_CHOICES, "not using provider %s, %s: %s", offer->name,
                 fab_link_kind_name(offer->connected), reason.chars);
         if (chosen == NULL) {
@@ -239,7 +241,18 @@ static void write_record(struct fab_transport *transport)
     }
 }
 
-int fab_providers_open(struct fab_transport *transport, struct fab_text *error)
+/* A job that names fabric and allows no network provider gets shm, needed or not. */
+static bool wants_shm(const struct fab_catalog *catalog, const struct fab_host *host)
+{
+    bool has_network = false;
+
+    for (size_t i = 0; i < catalog->count; i++) {
+        has_network |= !catalog->offers[i].traits->shared_memory;
+    }
+    return host->needs_shm || (!has_network && !host->unasked);
+}
+
+static int open_providers(struct fab_transport *transport, struct fab_text *error)
 {
     struct fab_catalog catalog;
     struct fab_text shm_error;
@@ -248,7 +261,9 @@ int fab_providers_open(struct fab_transport *transport, struct fab_text *error)
     fab_text_set(&shm_error, "libfabric offers none that the settings allow");
     if (status == 0) {
         /* Without shared memory, neighbours are reached over the network. */
-        (void) open_best_shm(transport, &catalog, &shm_error);
+        if (wants_shm(&catalog, &transport->host)) {
+            (void) open_best_shm(transport, &catalog, &shm_error);
+        }
         status = open_best_network(transport, &catalog, error);
     }
     fab_catalog_free(&catalog);
@@ -262,7 +277,22 @@ int fab_providers_open(struct fab_transport *transport, struct fab_text *error)
     return status;
 }
 
+int fab_providers_open(struct fab_transport *transport, struct fab_text *error)
+{
+    struct fab_signals signals;
+    int status;
+
+    fab_signals_save(&signals);
+    status = open_providers(transport, error);
+    fab_signals_restore(&signals);
+    return status;
+}
+
 void fab_providers_close(struct fab_transport *transport)
 {
+    struct fab_signals signals;
+
+    fab_signals_save(&signals);
     close_from(transport, 0, 0);
+    fab_signals_restore(&signals);
 }

@@ -2,10 +2,12 @@
 /* Finds a provider's socket by its addresses, as libfabric does not give it out. */
 #include "btl_fabric/provider/sockets.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <rdma/fi_cm.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -21,6 +23,21 @@ struct socket_ends {
     struct sockaddr_storage remote;
 };
 
+DIR *fab_descriptors_open(void)
+{
+    return opendir("/proc/self/fd");
+}
+
+int fab_descriptors_next(DIR *descriptors)
+{
+    for (const struct dirent *entry; (entry = readdir(descriptors)) != NULL;) {
+        if (isdigit((unsigned char) entry->d_name[0])) {
+            return (int) strtol(entry->d_name, NULL, 10);
+        }
+    }
+    return -1;
+}
+
 static bool has_ends(int descriptor, const struct socket_ends *wanted)
 {
     struct socket_ends ends = {0};
@@ -33,23 +50,40 @@ static bool has_ends(int descriptor, const struct socket_ends *wanted)
            && memcmp(&ends.local, &wanted->local, local_size) == 0;
 }
 
+static int try_every_descriptor(const struct socket_ends *wanted)
+{
+    int limit = getdtablesize();
+
+    for (int descriptor = 0; descriptor < limit && descriptor < DESCRIPTORS_MAX; descriptor++) {
+        if (has_ends(descriptor, wanted)) {
+            return descriptor;
+        }
+    }
+    return -1;
+}
+
 /* Returns -1 for a connection that has broken already. */
 static int find_socket(struct fid_ep *endpoint)
 {
     struct socket_ends ends = {0};
     size_t local_size = sizeof(ends.local);
     size_t remote_size = sizeof(ends.remote);
+    DIR *descriptors;
+    int descriptor;
 
     if (fi_getname(&endpoint->fid, &ends.local, &local_size) != 0
         || fi_getpeer(endpoint, &ends.remote, &remote_size) != 0) {
         return -1;
     }
-    for (int descriptor = 0; descriptor < DESCRIPTORS_MAX; descriptor++) {
-        if (has_ends(descriptor, &ends)) {
-            return descriptor;
-        }
+    descriptors = fab_descriptors_open();
+    if (descriptors == NULL) {
+        return try_every_descriptor(&ends);
     }
-    return -1;
+    do {
+        descriptor = fab_descriptors_next(descriptors);
+    } while (descriptor >= 0 && !has_ends(descriptor, &ends));
+    closedir(descriptors);
+    return descriptor;
 }
 
 void fab_break_socket(struct fid_ep *endpoint, struct fid_cq *completions)

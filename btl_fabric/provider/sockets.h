@@ -3,8 +3,15 @@
 #ifndef FAB_SOCKETS_H
 #define FAB_SOCKETS_H
 
+#include <dirent.h>
 #include <rdma/fi_endpoint.h>
 #include <stdbool.h>
+
+/* The list of the process's descriptors; NULL without /proc, or without a descriptor to spare. */
+DIR *fab_descriptors_open(void);
+
+/* Returns -1 at the end. */
+int fab_descriptors_next(DIR *descriptors);
 
 /* Has the provider find the endpoint's connection broken. Takes nothing from `completions`. */
 void fab_break_socket(struct fid_ep *endpoint, struct fid_cq *completions);

@@ -2,6 +2,7 @@
 /* The table of providers. */
 #include "btl_fabric/provider/traits.h"
 
+#include <glob.h>
 #include <string.h>
 #include <strings.h>
 
@@ -9,10 +10,15 @@
 #include "btl_fabric/util/basics.h"
 #include "btl_fabric/util/list.h"
 
+/* Its other fabrics run over sockets. The members of an "autoselect" one are all of one kind. */
+static const char *const psm3_fabrics[] = {"RoCE-", "IB/OPA-", "autoselect:RoCE-",
+                                           "autoselect:IB/OPA-", NULL};
+
 static const struct fab_traits table[] = {
     /* Larger sends take a path that can hang when the receiver is behind. */
     {.name = "shm",
      .rank = 100,
+     .proven = true,
      .shared_memory = true,
      .packet_limit = 4 * FAB_KIB,
      .file_size = 16 * FAB_MIB,
@@ -20,16 +26,18 @@ static const struct fab_traits table[] = {
      .wait_quirks = FAB_WAIT_PEEKS,
      .put_proof = FAB_PROOF_COMPLETION},
 
-    {.name = "cxi", .rank = 90, .hardware = true},
+    {.name = "cxi", .rank = 90, .hardware = true, .near_nics_only = true},
     {.name = "efa", .rank = 90, .hardware = true, .skipped_fabric = "efa-direct"},
-    {.name = "opx", .rank = 85, .hardware = true},
+    {.name = "opx", .rank = 85, .hardware = true, .connectionless_only = true},
     {.name = "psm2", .rank = 80, .hardware = true},
     {.name = "verbs",
      .rank = 70,
+     .proven = true,
+     .skipped_protocol = FI_PROTO_RDMA_CM_IB_XRC,
      .hardware = true,
      .never_inject = true,
      .put_proof = FAB_PROOF_READ_BACK},
-    {.name = "psm3", .rank = 60, .hardware = true, .skipped_fabric = "TCP"},
+    {.name = "psm3", .rank = 60, .hardware = true, .fabrics = psm3_fabrics},
     {.name = "verbs;ofi_rxm", .rank = 50, .hardware = true, .put_proof = FAB_PROOF_READ_BACK},
 
     /* 1.18 replaced tcp with the faster code that 1.17 calls net. */
@@ -37,23 +45,23 @@ static const struct fab_traits table[] = {
      .fragile_reads = true,
      .alias = "tcp",
      .rank = 30,
+     .proven = true,
      .one_domain = true,
      .wait_quirks = FAB_WAIT_PEEKS | FAB_WAIT_STAYS_READABLE},
     {.name = "tcp",
      .fragile_reads = true,
      .until_version = FI_VERSION(1, 18),
      .rank = 20,
+     .proven = true,
      .one_domain = true,
      .wait_quirks = FAB_WAIT_PEEKS},
     {.name = "tcp",
      .alias = "net",
-     .until_version = FI_VERSION(2, 1),
      .rank = 30,
+     .proven = true,
      .one_domain = true,
-     .fragile_reads = true,
      .wait_quirks = FAB_WAIT_PEEKS},
-    {.name = "tcp", .alias = "net", .rank = 30, .one_domain = true, .wait_quirks = FAB_WAIT_PEEKS},
-    {.name = "tcp;ofi_rxm", .rank = 10, .wait_quirks = FAB_WAIT_PEEKS},
+    {.name = "tcp;ofi_rxm", .rank = 10, .proven = true, .wait_quirks = FAB_WAIT_PEEKS},
     {.name = "net;ofi_rxm", .rank = 9, .wait_quirks = FAB_WAIT_PEEKS | FAB_WAIT_NEEDS_POLLING},
 
     {.name = "sockets", .put_proof = FAB_PROOF_READ_BACK},
@@ -75,6 +83,47 @@ const struct fab_traits *fab_traits_of(const struct fi_info *info)
         }
     }
     return &unknown;
+}
+
+static bool starts_with(const char *text, const char *start)
+{
+    return text != NULL && strncmp(text, start, strlen(start)) == 0;
+}
+
+static bool admits_fabric(const struct fab_traits *traits, const char *fabric)
+{
+    if (traits->fabrics == NULL) {
+        return traits->skipped_fabric == NULL || !starts_with(fabric, traits->skipped_fabric);
+    }
+    for (const char *const *start = traits->fabrics; *start != NULL; start++) {
+        if (starts_with(fabric, *start)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool fab_traits_admit(const struct fab_traits *traits, const struct fi_info *info)
+{
+    return admits_fabric(traits, info->fabric_attr->name)
+           && (traits->skipped_protocol == 0 || info->ep_attr->protocol != traits->skipped_protocol)
+           && (!traits->connectionless_only || info->ep_attr->type != FI_EP_MSG);
+}
+
+/* From 1.19, verbs reads all of /proc/kallsyms when first asked, even if there is no device. */
+const char *fab_provider_filter(void)
+{
+    glob_t devices;
+    int status;
+
+    if (fi_version() < FI_VERSION(1, 19)) {
+        return NULL;
+    }
+    status = glob("/dev/infiniband/uverbs*", GLOB_NOSORT, NULL, &devices);
+    if (status == 0) {
+        globfree(&devices);
+    }
+    return status == GLOB_NOMATCH ? "^verbs" : NULL;
 }
 
 static bool has_core(const char *provider, const char *core)
@@ -106,4 +155,14 @@ bool fab_provider_known(const char *word)
         }
     }
     return false;
+}
+
+const struct fab_traits *fab_shared_memory_traits(const char *word)
+{
+    for (size_t i = 0; i < FAB_COUNT(table); i++) {
+        if (table[i].shared_memory && fab_provider_matches(table[i].name, word)) {
+            return &table[i];
+        }
+    }
+    return NULL;
 }

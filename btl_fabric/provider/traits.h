@@ -17,6 +17,8 @@ struct fab_traits {
     const char *name;
     const char *alias;          /* its name in other releases of libfabric */
     const char *skipped_fabric; /* the start of a fabric name that is better left alone */
+    const char *const *fabrics; /* the starts of the only ones to use, up to a NULL; or NULL */
+    uint32_t skipped_protocol;  /* 0 for none */
     uint32_t until_version;     /* the row is for releases before this one; 0 for all */
     int rank;                   /* the highest wins; 0 is used only when asked for */
     size_t packet_limit;        /* 0 for FAB_PACKET_MAX */
@@ -24,15 +26,27 @@ struct fab_traits {
     unsigned peer_limit;        /* ranks on a host, leaving room for spawned ones; 0 for any */
     unsigned wait_quirks;       /* of enum fab_wait_quirk */
     enum fab_put_proof put_proof;
+    bool proven; /* the tests have run on it, and not only on a simulation */
     bool shared_memory;
-    bool hardware;      /* it drives a NIC: polls are cheap, and registration pins pages */
-    bool one_domain;    /* one domain can serve the connections of all interfaces */
+    bool connectionless_only; /* it claims any kind of endpoint that the hints ask for */
+    bool near_nics_only;      /* an endpoint takes too much memory to have one on every NIC */
+    bool hardware;            /* it drives a NIC: polls are cheap, and registration pins pages */
+    bool one_domain;          /* one domain can serve the connections of all interfaces */
     bool never_inject;  /* it overruns a queue unless every send is counted to its completion */
     bool fragile_reads; /* closing an endpoint frees a half-received read twice */
 };
 
 /* A provider that the table lacks gets cautious defaults. */
 const struct fab_traits *fab_traits_of(const struct fi_info *info);
+
+/* Whether the provider's entry is one that can be used. */
+bool fab_traits_admit(const struct fab_traits *traits, const struct fi_info *info);
+
+/* The provider that `word` means if that is one for shared memory, or else NULL. */
+const struct fab_traits *fab_shared_memory_traits(const char *word);
+
+/* For the provider name in the hints: what is not worth asking on this host, or NULL. */
+const char *fab_provider_filter(void);
 
 /* Whether the user's `word` means `provider`: its name, its core's, or an alias of that. */
 bool fab_provider_matches(const char *provider, const char *word);

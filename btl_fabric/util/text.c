@@ -3,9 +3,12 @@
 #include "btl_fabric/util/text.h"
 
 #include <rdma/fi_errno.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/resource.h>
+
+#include "btl_fabric/util/list.h"
 
 void fab_text_clear(struct fab_text *text)
 {
@@ -57,14 +60,49 @@ void fab_text_add_once(struct fab_text *list, const char *word)
     fab_text_add(list, "%s%s", list->length > 0 ? ", " : "", word);
 }
 
+static const struct limit {
+    int resource;
+    int status; /* what running into it gives; 0 where only the caller can tell */
+    const char *name;
+    const char *remedy;
+    bool in_bytes;
+} limits[] = {
+    {RLIMIT_NOFILE, -FI_EMFILE, "descriptor", "ulimit -n", false},
+    {RLIMIT_FSIZE, -EFBIG, "file size", "ulimit -f", true},
+    {RLIMIT_AS, -FI_ENOMEM, "address space", "ulimit -v", true},
+    {RLIMIT_DATA, -FI_ENOMEM, "data size", "ulimit -d", true},
+    {RLIMIT_MEMLOCK, 0, "memlock", "ulimit -l", true},
+};
+
+static void add_limit(struct fab_text *text, const struct limit *limit)
+{
+    struct rlimit value;
+
+    if (getrlimit(limit->resource, &value) != 0 || value.rlim_cur == RLIM_INFINITY
+        || strstr(text->chars, limit->remedy) != NULL) {
+        return;
+    }
+    fab_text_add(text, " (the %s limit is %llu%s; raise it with %s)", limit->name,
+                 (unsigned long long) value.rlim_cur / (limit->in_bytes ? FAB_KIB : 1),
+                 limit->in_bytes ? " KiB" : "", limit->remedy);
+}
+
+void fab_text_add_limit(struct fab_text *text, int resource)
+{
+    for (size_t i = 0; i < FAB_COUNT(limits); i++) {
+        if (limits[i].resource == resource) {
+            add_limit(text, &limits[i]);
+        }
+    }
+}
+
 void fab_text_add_cause(struct fab_text *text, int status)
 {
-    struct rlimit limit;
-
     fab_text_add(text, "%s", fi_strerror(-status));
-    if (status == -FI_EMFILE && getrlimit(RLIMIT_NOFILE, &limit) == 0) {
-        fab_text_add(text, " (the descriptor limit is %llu; raise it with ulimit -n)",
-                     (unsigned long long) limit.rlim_cur);
+    for (size_t i = 0; i < FAB_COUNT(limits); i++) {
+        if (status != 0 && limits[i].status == status) {
+            add_limit(text, &limits[i]);
+        }
     }
 }
 

@@ -31,4 +31,7 @@ int fab_text_failure(struct fab_text *text, int status, const char *action);
 /* The cause behind a negative libfabric code, with the limit to raise where there is one. */
 void fab_text_add_cause(struct fab_text *text, int status);
 
+/* Names a resource limit, such as RLIMIT_NOFILE, and how to raise it. Adds nothing twice. */
+void fab_text_add_limit(struct fab_text *text, int resource);
+
 #endif

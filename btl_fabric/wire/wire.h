@@ -17,7 +17,7 @@
 enum {
     FAB_TOKEN_SIZE = 16,
     FAB_ADDRESS_MAX = 128,
-    FAB_RAILS_MAX = 64,          /* addresses that one process publishes */
+    FAB_RAILS_MAX = 254,         /* addresses that one process publishes */
     FAB_DOMAINS_MAX = 5,         /* shared memory, and four NICs */
     FAB_SHM_DOMAIN = 0,          /* the index of the shared-memory domain; NICs follow */
     FAB_PACKET_MAX = 130 * 1024, /* 128 KiB of messages, and every header */

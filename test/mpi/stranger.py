@@ -8,6 +8,7 @@ Calls each port on h1 and h2. A connection that stays open is left with a backgr
 ends with the cluster.
 """
 
+import contextlib
 import os
 import socket
 import struct
@@ -15,8 +16,9 @@ import sys
 import time
 
 HOSTS = ("10.0.0.1", "10.0.0.2")
-ANSWER_SECONDS = 10
+ANSWER_SECONDS = 15
 SILENT_CALLS = 20
+CROWD = 200
 LINGER_SECONDS = 600
 # From the header that opens a connection of libfabric's tcp provider.
 CONTROL_VERSION, REQUEST, ACCEPTANCE = 3, 0, 1
@@ -42,6 +44,31 @@ def silent(address):
     return [connect(address) for _ in range(SILENT_CALLS)]
 
 
+def await_hang_up(calls):
+    for call in calls:
+        with call, contextlib.suppress(ConnectionResetError):
+            if call.recv(1):
+                sys.exit("FAILED on the launcher: a stranger got an answer")
+
+
+def patient(address):
+    """Stays until the rank hangs up, having said nothing or only announced a request."""
+    calls = [connect(address), connect(address)]
+    calls[1].sendall(request(bytes(52))[:-52])
+    await_hang_up(calls)
+    return []
+
+
+def crowd(address):
+    """More connections than a rank has descriptors, of which every other hangs up at once."""
+    calls = []
+    for _ in range(CROWD):
+        connect(address).close()
+        calls.append(connect(address))
+    await_hang_up(calls)
+    return []
+
+
 def other_job(address):
     """Asks for a link in due form, but without the token."""
     # A struct fab_wire_hello of version 1, and one that is cut short.
@@ -58,7 +85,7 @@ def other_job(address):
 
 
 def main():
-    kinds = {kind.__name__: kind for kind in (probe, silent, other_job)}
+    kinds = {kind.__name__: kind for kind in (probe, silent, patient, crowd, other_job)}
     if len(sys.argv) < 3 or sys.argv[1] not in kinds or "CLUSTER_AGENT" not in os.environ:
         sys.exit(f"{__doc__}\nKIND is one of {', '.join(kinds)}")
     addresses = [(host, int(port)) for host in HOSTS for port in sys.argv[2:]]

@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: BSD-3-Clause
 # Unit tests of the transport. None needs Open MPI.
 
-UNIT_TESTS = test/unit/test_locality test/unit/test_routes test/unit/test_settings \
-    test/unit/test_util test/unit/test_waiter test/unit/test_wire
+UNIT_TESTS = test/unit/test_catalog test/unit/test_locality test/unit/test_routes \
+    test/unit/test_settings test/unit/test_util test/unit/test_waiter test/unit/test_wire
 EXTRA_DIST += test/unit/dice.h test/unit/unit.h
 
 if HAVE_CMOCKA
@@ -12,6 +12,11 @@ endif
 
 UNIT_FLAGS = $(AM_CFLAGS) $(LIBFABRIC_CFLAGS) $(HWLOC_CFLAGS) $(CMOCKA_CFLAGS)
 UNIT_LIBS = btl_fabric/libtransport.la $(CMOCKA_LIBS)
+
+test_unit_test_catalog_CFLAGS = $(UNIT_FLAGS)
+test_unit_test_catalog_LDADD = $(UNIT_LIBS)
+test_unit_test_catalog_LDFLAGS = -Wl,--wrap=fi_getinfo,--wrap=fi_version,--wrap=glob \
+    -Wl,--wrap=fab_locality_order
 
 test_unit_test_locality_SOURCES = test/unit/test_locality.c
 test_unit_test_locality_CFLAGS = $(UNIT_FLAGS)
@@ -23,7 +28,7 @@ test_unit_test_waiter_LDADD = $(UNIT_LIBS)
 
 test_unit_test_routes_CFLAGS = $(UNIT_FLAGS)
 test_unit_test_routes_LDADD = $(UNIT_LIBS)
-test_unit_test_routes_LDFLAGS = -Wl,--wrap=fab_ip_source_for
+test_unit_test_routes_LDFLAGS = -Wl,--wrap=fab_ip_source_for,--wrap=fab_fib_leaves_by
 
 test_unit_test_settings_CFLAGS = $(UNIT_FLAGS)
 test_unit_test_settings_LDADD = $(UNIT_LIBS)
@@ -49,6 +54,7 @@ SIM_WRAPS = \
     -Wl,--wrap=clock_gettime,--wrap=nanosleep,--wrap=getrandom,--wrap=statvfs \
     -Wl,--wrap=pthread_create,--wrap=pthread_join,--wrap=sem_clockwait,--wrap=prctl,--wrap=syscall \
     -Wl,--wrap=getifaddrs,--wrap=freeifaddrs,--wrap=socket \
+    -Wl,--wrap=opendir,--wrap=fab_shm_file_reserve \
     -Wl,--wrap=fi_getinfo,--wrap=fi_dupinfo,--wrap=fi_freeinfo,--wrap=fi_fabric \
     -Wl,--wrap=fi_version,--wrap=fi_strerror \
     -Wl,--wrap=fab_log,--wrap=fab_locality_order,--wrap=fab_shm_identity,--wrap=fab_network_identity

@@ -1,8 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Which rails are paired, on made-up networks. */
 #include <netinet/in.h>
+#include <stdio.h>
 
 #include "btl_fabric/link/route.h"
+#include "btl_fabric/util/fib.h"
 #include "test/unit/unit.h"
 
 #define RAILS(...) ((const char *const[]){__VA_ARGS__, NULL})
@@ -25,6 +27,16 @@ struct fab_ip __wrap_fab_ip_source_for(const void *socket_address, size_t length
     (void) socket_address;
     (void) length;
     return router.address;
+}
+
+__typeof__(fab_fib_leaves_by) __wrap_fab_fib_leaves_by;
+
+/* Every routing rule leads out of eth1. */
+bool __wrap_fab_fib_leaves_by(const char *interface, const struct fab_ip *source,
+                              const struct fab_ip *destination)
+{
+    assert_int_equal(source->family, destination->family);
+    return strcmp(interface, "eth1") == 0;
 }
 
 /* Each rail is "shm", a subnet, or any other word for a NIC without IP. */
@@ -126,6 +138,58 @@ TEST(nics_without_ip_are_paired_by_position)
     assert_routes("1>0 2>1 1>2");
 }
 
+TEST(a_routing_rule_gives_a_route_from_its_address)
+{
+    struct fab_nic *nic = &here.transport.rails[1].nic;
+
+    make_hosts(RAILS("10.0.0.1/32", "10.1.9.1/32"), RAILS("fd00::2/64", "10.2.9.1/32"));
+    strcpy(nic->name, "eth1");
+    assert_routes("");
+    nic->source_routed = true;
+    assert_routes("1>1");
+    assert_true(fab_subnet_parse("10.0.0.1", &router));
+    assert_routes("0>1 1>1");
+    /* The rule leads out of another NIC, which may not be ours to use. */
+    strcpy(nic->name, "eth2");
+    assert_routes("0>1");
+}
+
+TEST(nics_with_and_without_ip_are_not_paired)
+{
+    make_hosts(RAILS("10.0.0.1/24", "mlx5_1"), RAILS("mlx5_1", "10.0.0.2/24"));
+    assert_routes("0>1 1>0");
+    make_hosts(RAILS("10.0.0.1/24"), RAILS("mlx5_0"));
+    assert_unreachable("no route from 10.0.0.1 to a NIC without IP;");
+}
+
+static void make_crowded_host(struct process *process, unsigned host)
+{
+    char addresses[FAB_RAILS_MAX][sizeof("10.255.0.255/32")];
+    const char *rails[FAB_RAILS_MAX + 1] = {0};
+
+    for (size_t i = 0; i < FAB_RAILS_MAX; i++) {
+        snprintf(addresses[i], sizeof(addresses[i]), "10.%u.0.%u/32", (uint8_t) host, (uint8_t) i);
+        rails[i] = addresses[i];
+    }
+    make(process, host, rails);
+}
+
+TEST(many_addresses_overrun_neither_routes_nor_error)
+{
+    struct fab_route routes[FAB_RAILS_MAX];
+
+    router = (struct fab_subnet){0};
+    make_crowded_host(&here, 1);
+    make_crowded_host(&there, 2);
+    assert_unreachable("10.2.0.7 and 246 more; check btl_fabric_if_include");
+    for (size_t i = 0; i < FAB_RAILS_MAX; i++) {
+        strcpy(here.transport.rails[i].nic.name, "eth1");
+        here.transport.rails[i].nic.source_routed = true;
+    }
+    assert_int_equal(fab_find_routes(&here.transport, &there.record, FAB_PATH_NETWORK, routes),
+                     FAB_RAILS_MAX);
+}
+
 TEST(neighbours_share_memory_if_both_can)
 {
     const char *const *rails = RAILS("shm", "127.0.0.1/8", "10.0.0.1/24");
@@ -158,6 +222,9 @@ int main(void)
         cmocka_unit_test(an_address_that_leads_home_is_not_called),
         cmocka_unit_test(routed_addresses_follow_direct_ones),
         cmocka_unit_test(nics_without_ip_are_paired_by_position),
+        cmocka_unit_test(a_routing_rule_gives_a_route_from_its_address),
+        cmocka_unit_test(nics_with_and_without_ip_are_not_paired),
+        cmocka_unit_test(many_addresses_overrun_neither_routes_nor_error),
         cmocka_unit_test(neighbours_share_memory_if_both_can),
         cmocka_unit_test(an_unreachable_peer_is_explained),
     };

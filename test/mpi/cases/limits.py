@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """Hosts that are short of something: the job falls back, or the error names the limit."""
 
+import os
 from dataclasses import replace
 
 from runner.hosts import expect_explained_failure, scripted, wrapped
@@ -21,6 +22,11 @@ def with_shm_of(job, size):
     )
 
 
+def room_for_shm(job):
+    """libfabric offers shm to the last rank only if there is still room for one on each CPU."""
+    return f"{16 * (job.layout.ranks_per_host + os.cpu_count())}m"
+
+
 def expect_network_between_neighbours(job):
     transport = replace(job.transport, paths=("self", "network", "network"))
     job.but(transport=transport).run_scenarios("all_pairs", "first_contact")
@@ -35,6 +41,37 @@ def shm_of_1_mib(job):
 @case(full=on("mixed", "10on2"))
 def shm_of_64_mib(job):
     expect_network_between_neighbours(with_shm_of(job, "64m"))
+
+
+@case(full=on("mixed", "10on2"))
+def shm_with_just_enough_room(job):
+    """Room that the first ranks have reserved does not count against the last."""
+    with_shm_of(job, room_for_shm(job)).run_scenarios("all_to_all")
+
+
+@case(full=on("mixed", "4on2"))
+def shm_fills_up(job):
+    with_shm_of(job, room_for_shm(job)).run_scenarios("fill_shm", "all_to_all", "small_stream")
+
+
+@case(seconds=30, full=on("mixed", "4on2"))
+def shm_too_small_and_no_network(job):
+    job = with_shm_of(job.but({"btl_fabric_provider": "shm"}), "1m")
+    expect_explained_failure(job, "/dev/shm has", "all_to_all")
+
+
+def with_small_files(job):
+    return wrapped(job, "prlimit", f"--fsize={8 * MIB}")
+
+
+@case(full=on("mixed", "4on2"))
+def file_size_limit(job):
+    expect_network_between_neighbours(with_small_files(job))
+
+
+@case(seconds=30, full=on("shm", "2on1"))
+def file_size_limit_and_no_network(job):
+    expect_explained_failure(with_small_files(job), "ulimit -f", "all_to_all")
 
 
 # The shm provider addresses 256 peers at most.

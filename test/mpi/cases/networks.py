@@ -25,6 +25,18 @@ ROUTED = f"""
     done
 """
 
+# Only a packet that already has eth1's address finds the way.
+SOURCE_ROUTED = f"""
+    {ONLY_ETH1}
+    echo 1 >/proc/sys/net/ipv4/ip_forward
+    for i in 1 2; do
+        add_address h$i eth1 10.$i.9.1/32
+        ip -n h$i route add default via 10.0.1.254 dev eth1 onlink table 100
+        ip -n h$i rule add from 10.$i.9.1 table 100
+        ip route add 10.$i.9.1 dev rail1
+    done
+"""
+
 clean_times = {}
 
 
@@ -101,6 +113,34 @@ network(
     mca=PORT_RANGE,
     quick=TWO_EACH,
 )
+network("source_routed", SOURCE_ROUTED, rails=2, over="eth1", full=TWO_HOSTS)
+network(
+    "source_routed_beside_default_route",
+    f"{SOURCE_ROUTED}\n    for i in 1 2; do ip -n h$i route add default via 10.0.0.254; done",
+    rails=2,
+    over="eth1",
+    mca={"btl_fabric_if_include": "eth1"},
+    full=TWO_HOSTS + CONNECTIONLESS,
+)
+
+
+def many_addresses(interface, count):
+    """Each looks as if it joined the two hosts, but only eth1's last does."""
+    return f"""
+        {ONLY_ETH1}
+        for i in 1 2; do
+            for n in $(seq {count}); do
+                echo "address add 9.$((n / 200)).$((n % 200)).$i/24 dev {interface}"
+            done | ip -n h$i -batch -
+            ip -n h$i rule add to 9.0.0.0/8 table 100
+            ip -n h$i route add default dev eth0 table 100
+            add_address h$i eth1 10.9.0.$i/24
+        done
+    """
+
+
+network("addresses_200", many_addresses("eth1", 200), rails=2, over="eth1", full=TWO_HOSTS)
+network("addresses_400", many_addresses("eth0", 400), rails=2, over="eth1", full=TWO_HOSTS)
 network(
     "ipv6_only",
     f"{ONLY_ETH1}; add_address h1 eth1 fd00::1/64; add_address h2 eth1 fd00::2/64",
@@ -190,6 +230,21 @@ def congestion_control(job):
         wanted = [replaced.get(name, name) for name in output.lines(r"system: (\S+)")]
         found = output.lines(r"connection: (\S+)")
         expect(len(found) == 2 and found == wanted, f"{setting} gives {found}, not {wanted}")
+
+
+@case(seconds=30, full=TWO_HOSTS)
+def source_route_over_excluded_nic(job):
+    script = "for i in 1 2; do ip -n h$i route replace default via 10.0.0.254 table 100; done"
+    job = job.but({"btl_fabric_if_exclude": "eth0"})
+    job = scripted(job, SOURCE_ROUTED, script, '"$@"', rails=2)
+    expect_explained_failure(job, "there is no route", "first_contact")
+
+
+@case(seconds=30, full=TWO_HOSTS)
+def routed_without_descriptors(job):
+    job = job.but({"btl_fabric_peer_timeout": "2", "btl_fabric_if_include": "eth1"})
+    job = scripted(job, ROUTED, '"$@"', rails=2)
+    expect_explained_failure(job, "the descriptor limit is", "caller_without_descriptors")
 
 
 @case(seconds=30, full=TWO_HOSTS)

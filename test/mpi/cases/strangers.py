@@ -9,14 +9,18 @@ from runner.outcomes import expect
 from runner.registry import case, on
 
 PORT = 7100
+ONE_PORT = {"btl_fabric_port_range": f"{PORT}-{PORT}"}
 CONNECTED = on("mixed", "2on2")
 
 
+def stranger(kind):
+    return shlex.join([sys.executable, str(FOLDER / "stranger.py"), kind, str(PORT)])
+
+
 def run_with_strangers(job, *kinds):
-    stranger = shlex.join([sys.executable, str(FOLDER / "stranger.py")])
-    calls = [f"{stranger} {kind} {PORT}" for kind in kinds]
+    calls = [stranger(kind) for kind in kinds]
     job = scripted(
-        job.but({"btl_fabric_port_range": f"{PORT}-{PORT}"}),
+        job.but(ONE_PORT),
         'start_job "$@"; await_cue ready',
         *calls,
         "give_cue go; await_traffic",
@@ -39,3 +43,20 @@ def caller_without_token(job):
     refused = total(run_with_strangers(job, "other_job"), "callers_refused")
     # Two kinds of request, at two times, to two ranks.
     expect(refused == 8, f"{refused} of 8 callers were counted as refused")
+
+
+@case(seconds=60, full=CONNECTED + on("tcp-rdm rxm", "2on2"))
+def silent_connections_are_closed(job):
+    script = (
+        'start_job "$@"; await_cue ready; give_cue go; await_traffic',
+        stranger("patient"),
+        "end_traffic",
+    )
+    output = scripted(job.but(ONE_PORT), *script).run_scenarios("paused", "steady_traffic")
+    expect(total(output, "links_lost") == 0, "a stranger cost the job a link")
+
+
+@case(seconds=60, full=CONNECTED)
+def crowd_of_silent_connections(job):
+    script = 'start_job "$@"; await_cue ready', stranger("crowd"), 'give_cue go; wait "$job"'
+    scripted(job.but(ONE_PORT), *script).run_scenarios("files_among_strangers", "all_to_all")

@@ -41,14 +41,24 @@ static struct wishes read_hints(const struct fi_info *hints)
     };
 }
 
+/* A leading ^ asks for any but that one. */
 static bool allows(const char *wanted, const char *name)
 {
+    if (wanted && wanted[0] == '^') {
+        return strcasecmp(wanted + 1, name) != 0;
+    }
     return !wanted || strcasecmp(wanted, name) == 0;
+}
+
+static const char *fabric_name(const struct strict_profile *profile)
+{
+    return profile->fabric ? profile->fabric : profile->name;
 }
 
 static bool names_match(const struct wishes *wish, const struct strict_profile *profile)
 {
-    return allows(wish->fabric.prov_name, profile->name) && allows(wish->fabric.name, profile->name)
+    return allows(wish->fabric.prov_name, profile->name)
+           && allows(wish->fabric.name, fabric_name(profile))
            && (wish->ep.type == FI_EP_UNSPEC || wish->ep.type == FI_EP_RDM)
            && (wish->addr_format == FI_FORMAT_UNSPEC || wish->addr_format == profile->addr_format);
 }
@@ -139,7 +149,7 @@ static struct fi_info *describe(uint32_t version, const struct wishes *wish, con
         .rx_ctx_cnt = 1,
     };
     *info->fabric_attr = (struct fi_fabric_attr){
-        .name = copy(profile->name),
+        .name = copy(fabric_name(profile)),
         .prov_name = copy(profile->name),
         .prov_version = FI_VERSION(1, 0),
         .api_version = version,

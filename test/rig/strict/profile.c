@@ -40,6 +40,7 @@ static const struct strict_profile profiles[] = {
     },
     {
         .name = "psm3",
+        .fabric = "RoCE-10.0.0.0/24",
         .addr_format = FI_ADDR_PSMX3,
         .address_size = 32,
         .mode_required = FI_CONTEXT,

@@ -26,6 +26,7 @@ enum {
 
 struct strict_profile {
     const char *name;
+    const char *fabric; /* NULL for the same as the name */
     uint32_t addr_format;
     size_t address_size;
     uint64_t mode_required; /* hints must offer these */

@@ -1,12 +1,15 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* The simulated providers, and the hosts that they run on. NIC n of host h is 10.0.n.h+1/24. */
 #include <arpa/inet.h>
+#include <dirent.h>
+#include <errno.h>
 #include <ifaddrs.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/statvfs.h>
 
 #include "btl_fabric/provider/locality.h"
+#include "btl_fabric/provider/shm_file.h"
 #include "test/unit/sim/objects.h"
 
 #define HARDWARE_MR_MODE (FI_MR_LOCAL | FI_MR_VIRT_ADDR | FI_MR_ALLOCATED | FI_MR_PROV_KEY)
@@ -190,12 +193,26 @@ WRAP(void, freeifaddrs, (struct ifaddrs * list))
 /* There is no router, so the real kernel is never asked for a route. */
 WRAP(int, socket, (int family, int type, int protocol))
 {
+    errno = EAFNOSUPPORT;
     return -1;
+}
+
+/* The simulated providers have no sockets and no files. */
+WRAP(DIR *, opendir, (const char *path))
+{
+    return NULL;
+}
+
+WRAP(int, fab_shm_file_reserve, (const char *path, struct fab_text *error))
+{
+    int status = sim_fault();
+
+    return status == 0 ? 0 : fab_text_failure(error, status, "reserve room");
 }
 
 WRAP(int, statvfs, (const char *path, struct statvfs *space))
 {
-    *space = (struct statvfs){.f_frsize = FAB_MIB, .f_bavail = 1024};
+    *space = (struct statvfs){.f_frsize = FAB_MIB, .f_blocks = 1024, .f_bavail = 1024};
     return 0;
 }
 

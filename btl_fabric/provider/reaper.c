@@ -1,0 +1,199 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * Finds silent connections among the process's descriptors, by their local address. The provider
+ * owns them, so the reaper resets the connection, and the provider closes it on seeing the error.
+ */
+#include "btl_fabric/provider/reaper.h"
+
+#include <linux/tcp.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/time.h>
+#include <unistd.h>
+
+#include "btl_fabric/provider/sockets.h"
+
+#define SILENCE_TIMEOUT (5 * FAB_SECOND)
+
+enum {
+    /* The kernel's numbers; glibc's header has them, but not the fields of tcp_info used here. */
+    STATE_ESTABLISHED = 1,
+    STATE_LISTEN = 10,
+
+    /* The header of a provider's request, and a FIN, which counts as a byte. A rank sends more. */
+    SILENT_BYTES_MAX = 32 + 1,
+    REQUEST_TIMEOUT_MICROSECONDS = 100 * 1000,
+    SCANS_UNTIL_FORGOTTEN = 3,
+    DESCRIPTOR_SHARE = 8, /* silent connections may hold one in so many until their timeout */
+    PAUSE_PER_SCAN = 500, /* in lengths of the scan, which grows with the number of descriptors */
+};
+
+static bool read_state(int descriptor, struct tcp_info *state)
+{
+    socklen_t size = sizeof(*state);
+
+    return getsockopt(descriptor, IPPROTO_TCP, TCP_INFO, state, &size) == 0
+           && size >= offsetof(struct tcp_info, tcpi_segs_out);
+}
+
+static bool has_listeners_address(const struct fab_reaper *reaper, int descriptor)
+{
+    struct sockaddr_in6 address = {0};
+    socklen_t size = sizeof(address);
+
+    if (getsockname(descriptor, (struct sockaddr *) &address, &size) != 0) {
+        return false;
+    }
+    for (size_t i = 0; i < reaper->listener_count; i++) {
+        if (memcmp(&address, &reaper->listeners[i], sizeof(address)) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Returns 0 for a descriptor that is no socket. */
+static ino_t inode_of(int descriptor)
+{
+    struct stat file;
+
+    return fstat(descriptor, &file) == 0 && S_ISSOCK(file.st_mode) ? file.st_ino : 0;
+}
+
+void fab_reaper_add_listener(struct fab_reaper *reaper, const void *address, size_t length)
+{
+    if (length <= sizeof(reaper->listeners[0])) {
+        memcpy(&reaper->listeners[reaper->listener_count++], address, length);
+    }
+}
+
+void fab_reaper_start(struct fab_reaper *reaper)
+{
+    static const struct timeval timeout = {.tv_usec = REQUEST_TIMEOUT_MICROSECONDS};
+    bool found = false;
+
+    reaper->descriptors = reaper->listener_count > 0 ? fab_descriptors_open() : NULL;
+    if (reaper->descriptors == NULL) {
+        return;
+    }
+    for (int descriptor; (descriptor = fab_descriptors_next(reaper->descriptors)) >= 0;) {
+        struct tcp_info state;
+
+        if (read_state(descriptor, &state) && state.tcpi_state == STATE_LISTEN
+            && has_listeners_address(reaper, descriptor)) {
+            /* The provider blocks for the rest of a request. Accepted sockets inherit the limit. */
+            (void) setsockopt(descriptor, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof(timeout));
+            found = true;
+        }
+    }
+    if (!found) {
+        fab_reaper_stop(reaper);
+    }
+}
+
+static bool is_crowded(const struct fab_reaper *reaper)
+{
+    struct rlimit limit;
+
+    return reaper->silent_count > FAB_SILENT_SOCKETS_MAX / 2
+           || (getrlimit(RLIMIT_NOFILE, &limit) == 0
+               && reaper->silent_count > limit.rlim_cur / DESCRIPTOR_SHARE);
+}
+
+/* Returns whether to look at the socket again. */
+static bool follow_up(struct fab_silent_socket *silent, bool crowded, fab_time now)
+{
+    static const struct sockaddr nowhere = {.sa_family = AF_UNSPEC};
+    struct tcp_info state;
+
+    if (inode_of(silent->descriptor) != silent->inode) {
+        return false;
+    }
+    if (silent->scans_since_reset > 0) {
+        if (silent->scans_since_reset++ < SCANS_UNTIL_FORGOTTEN) {
+            return true;
+        }
+        /* The provider has stopped watching it: it takes a short read for one to retry. */
+        close(silent->descriptor);
+        return false;
+    }
+    if (!read_state(silent->descriptor, &state) || state.tcpi_bytes_received > SILENT_BYTES_MAX) {
+        return false;
+    }
+    if (crowded || state.tcpi_state != STATE_ESTABLISHED
+        || now - silent->found_at >= SILENCE_TIMEOUT) {
+        /* Unlike a shutdown, this leaves an error on the socket, which the provider cannot miss. */
+        silent->scans_since_reset = connect(silent->descriptor, &nowhere, sizeof(nowhere)) == 0;
+    }
+    return true;
+}
+
+static bool is_known(const struct fab_reaper *reaper, int descriptor)
+{
+    for (size_t i = 0; i < reaper->silent_count; i++) {
+        if (reaper->silent[i].descriptor == descriptor) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void find_new(struct fab_reaper *reaper, fab_time now)
+{
+    int descriptor;
+
+    rewinddir(reaper->descriptors);
+    while (reaper->silent_count < FAB_SILENT_SOCKETS_MAX
+           && (descriptor = fab_descriptors_next(reaper->descriptors)) >= 0) {
+        struct tcp_info state;
+
+        if (read_state(descriptor, &state) && state.tcpi_state != STATE_LISTEN
+            && state.tcpi_bytes_received <= SILENT_BYTES_MAX && !is_known(reaper, descriptor)
+            && has_listeners_address(reaper, descriptor)) {
+            reaper->silent[reaper->silent_count++] = (struct fab_silent_socket){
+                .descriptor = descriptor, .inode = inode_of(descriptor), .found_at = now};
+        }
+    }
+}
+
+/* Time in which the thread was preempted or stopped must not lengthen the pause. */
+static fab_time thread_time(void)
+{
+    struct timespec used;
+
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+    return used.tv_sec * FAB_SECOND + used.tv_nsec;
+}
+
+void fab_reaper_run(struct fab_reaper *reaper, fab_time now)
+{
+    bool crowded;
+    size_t kept = 0;
+    fab_time start;
+
+    if (reaper->descriptors == NULL || now < reaper->next_scan_at) {
+        return;
+    }
+    crowded = is_crowded(reaper);
+    for (size_t i = 0; i < reaper->silent_count; i++) {
+        if (follow_up(&reaper->silent[i], crowded, now)) {
+            reaper->silent[kept++] = reaper->silent[i];
+        }
+    }
+    reaper->silent_count = kept;
+
+    start = thread_time();
+    find_new(reaper, now);
+    reaper->next_scan_at =
+        reaper->silent_count > 0 ? now : now + PAUSE_PER_SCAN * (thread_time() - start);
+}
+
+void fab_reaper_stop(struct fab_reaper *reaper)
+{
+    if (reaper->descriptors != NULL) {
+        closedir(reaper->descriptors);
+        reaper->descriptors = NULL;
+    }
+}

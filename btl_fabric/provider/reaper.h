@@ -1,0 +1,47 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * Closes connections that never send a request, such as a monitoring probe's. The TCP providers
+ * accept each, tell nobody, and hold its descriptor with no time limit.
+ */
+#ifndef FAB_REAPER_H
+#define FAB_REAPER_H
+
+#include <dirent.h>
+#include <netinet/in.h>
+#include <stdbool.h>
+
+#include "btl_fabric/util/basics.h"
+#include "btl_fabric/wire/wire.h"
+
+enum {
+    FAB_SILENT_SOCKETS_MAX = 256
+};
+
+struct fab_silent_socket {
+    int descriptor;
+    ino_t inode; /* tells it from a later socket with the same descriptor */
+    fab_time found_at;
+    unsigned scans_since_reset; /* 0 until it is reset */
+};
+
+/* Starts out zeroed. */
+struct fab_reaper {
+    DIR *descriptors; /* NULL unless it has started */
+    fab_time next_scan_at;
+    size_t listener_count;
+    size_t silent_count;
+    struct sockaddr_in6 listeners[FAB_RAILS_MAX]; /* of either family */
+    struct fab_silent_socket silent[FAB_SILENT_SOCKETS_MAX];
+};
+
+void fab_reaper_add_listener(struct fab_reaper *reaper, const void *address, size_t length);
+
+/* Follows the last listener. Does not start if none is a TCP socket, or there is no /proc. */
+void fab_reaper_start(struct fab_reaper *reaper);
+
+/* The provider must be polled between two calls, and not during one. */
+void fab_reaper_run(struct fab_reaper *reaper, fab_time now);
+
+void fab_reaper_stop(struct fab_reaper *reaper);
+
+#endif
