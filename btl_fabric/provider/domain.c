@@ -257,6 +257,9 @@ void fab_domain_close(struct fab_domain *domain)
     }
     FAB_CLOSE(domain->handle);
     FAB_CLOSE(domain->fabric);
+    if (domain->file_lock != NULL) {
+        fclose(domain->file_lock);
+    }
     if (domain->buffer_memory != NULL) {
         munmap(domain->buffer_memory, buffer_memory_size(domain));
     }

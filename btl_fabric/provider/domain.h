@@ -4,6 +4,7 @@
 #define FAB_DOMAIN_H
 
 #include <rdma/fi_domain.h>
+#include <stdio.h>
 
 #include "btl_fabric/progress/waiter.h"
 #include "btl_fabric/provider/catalog.h"
@@ -64,6 +65,7 @@ struct fab_domain {
     struct fab_waitable completion_waitable; /* these two only if the settings ask for sleep */
     struct fab_waitable event_waitable;
     struct fab_reaper reaper;
+    FILE *file_lock; /* marks the file of a shared-memory endpoint as in use */
 };
 
 /*

@@ -56,7 +56,8 @@ static int open_shm(struct fab_transport *transport, const struct fab_offer *off
         status = fab_rail_open(transport->domains[FAB_SHM_DOMAIN], &nic, error);
     }
     if (status == 0) {
-        status = fab_shm_file_reserve(transport->shm_file, error);
+        status = fab_shm_file_reserve(transport->shm_file,
+                                      &transport->domains[FAB_SHM_DOMAIN]->file_lock, error);
     }
     if (status == 0) {
         status = fab_domain_start(transport->domains[FAB_SHM_DOMAIN], SHM_BUFFERS, error);
@@ -256,8 +257,13 @@ static int open_providers(struct fab_transport *transport, struct fab_text *erro
 {
     struct fab_catalog catalog;
     struct fab_text shm_error;
-    int status = fab_catalog_load(&catalog, &transport->settings, &transport->host, error);
+    int status;
 
+    /* First, because libfabric withholds shm when /dev/shm is short of room. */
+    if (transport->host.needs_shm && transport->host.local_rank == 0) {
+        fab_shm_file_remove_stale();
+    }
+    status = fab_catalog_load(&catalog, &transport->settings, &transport->host, error);
     fab_text_set(&shm_error, "libfabric offers none that the settings allow");
     if (status == 0) {
         /* Without shared memory, neighbours are reached over the network. */

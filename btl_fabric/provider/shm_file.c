@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Names the files in /dev/shm, and makes sure of their room. */
+/* Names the files in /dev/shm, makes sure of their room, and removes those left behind. */
 #include "btl_fabric/provider/shm_file.h"
 
 #include <errno.h>
@@ -7,7 +7,8 @@
 #include <glob.h>
 #include <inttypes.h>
 #include <rdma/fi_errno.h>
-#include <stdio.h>
+#include <stdbool.h>
+#include <sys/file.h>
 #include <sys/param.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -84,13 +85,42 @@ static int allocate(int descriptor)
     return status == -EOPNOTSUPP ? 0 : status;
 }
 
-int fab_shm_file_reserve(const char *path, struct fab_text *error)
+int fab_shm_file_reserve(const char *path, FILE **lock, struct fab_text *error)
 {
-    int descriptor = open(path, O_RDWR | O_CLOEXEC | O_NOFOLLOW);
-    int status = descriptor >= 0 ? allocate(descriptor) : -errno;
+    int status;
 
-    if (descriptor >= 0) {
+    *lock = fopen(path, "r+e");
+    status = *lock != NULL && flock(fileno(*lock), LOCK_SH) == 0 ? allocate(fileno(*lock)) : -errno;
+    return status == 0 ? 0 : fab_text_failure(error, status, "reserve room in /dev/shm");
+}
+
+/* An owner locks its file before allocating it, so one that is only just starting is left alone. */
+static bool is_stale(int descriptor)
+{
+    struct stat file;
+
+    return fstat(descriptor, &file) == 0 && file.st_uid == geteuid() && file.st_size > 0
+           && file.st_blocks * DEV_BSIZE >= file.st_size
+           && flock(descriptor, LOCK_EX | LOCK_NB) == 0;
+}
+
+void fab_shm_file_remove_stale(void)
+{
+    glob_t paths;
+
+    if (glob(PREFIX "*-*-*", GLOB_NOSORT, NULL, &paths) != 0) {
+        return;
+    }
+    for (size_t i = 0; i < paths.gl_pathc; i++) {
+        int descriptor = open(paths.gl_pathv[i], O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+
+        if (descriptor < 0) {
+            continue;
+        }
+        if (is_stale(descriptor)) {
+            (void) unlink(paths.gl_pathv[i]);
+        }
         close(descriptor);
     }
-    return status == 0 ? 0 : fab_text_failure(error, status, "reserve room in /dev/shm");
+    globfree(&paths);
 }

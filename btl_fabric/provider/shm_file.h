@@ -6,6 +6,8 @@
 #ifndef FAB_SHM_FILE_H
 #define FAB_SHM_FILE_H
 
+#include <stdio.h>
+
 #include "btl_fabric/util/text.h"
 
 #define FAB_SHM_FOLDER "/dev/shm/"
@@ -15,7 +17,13 @@ void fab_shm_file_path(char *path, size_t size, uint32_t job, uint64_t random);
 /* Whether each of the job's `ranks` on this host may have a file of `size` bytes. */
 int fab_shm_file_check_room(uint32_t job, unsigned ranks, size_t size, struct fab_text *error);
 
-/* Allocates all of the file, which the provider leaves sparse. */
-int fab_shm_file_reserve(const char *path, struct fab_text *error);
+/*
+ * Allocates all of the file, which the provider leaves sparse. The file counts as in use until the
+ * caller closes `*lock`, which may be set on failure too.
+ */
+int fab_shm_file_reserve(const char *path, FILE **lock, struct fab_text *error);
+
+/* Removes the user's files whose process was killed, with no launcher to clean up after it. */
+void fab_shm_file_remove_stale(void);
 
 #endif

@@ -54,7 +54,7 @@ SIM_WRAPS = \
     -Wl,--wrap=clock_gettime,--wrap=nanosleep,--wrap=getrandom,--wrap=statvfs \
     -Wl,--wrap=pthread_create,--wrap=pthread_join,--wrap=sem_clockwait,--wrap=prctl,--wrap=syscall \
     -Wl,--wrap=getifaddrs,--wrap=freeifaddrs,--wrap=socket \
-    -Wl,--wrap=opendir,--wrap=fab_shm_file_reserve \
+    -Wl,--wrap=opendir,--wrap=fab_shm_file_reserve,--wrap=fab_shm_file_remove_stale \
     -Wl,--wrap=fi_getinfo,--wrap=fi_dupinfo,--wrap=fi_freeinfo,--wrap=fi_fabric \
     -Wl,--wrap=fi_version,--wrap=fi_strerror \
     -Wl,--wrap=fab_log,--wrap=fab_locality_order,--wrap=fab_shm_identity,--wrap=fab_network_identity

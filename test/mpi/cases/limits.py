@@ -5,6 +5,7 @@ import os
 from dataclasses import replace
 
 from runner.hosts import expect_explained_failure, scripted, wrapped
+from runner.outcomes import expect
 from runner.registry import case, on
 
 from cases import STRICT
@@ -58,6 +59,29 @@ def shm_fills_up(job):
 def shm_too_small_and_no_network(job):
     job = with_shm_of(job.but({"btl_fabric_provider": "shm"}), "1m")
     expect_explained_failure(job, "/dev/shm has", "all_to_all")
+
+
+@case(full=on("shm", "2on1"))
+def stale_shm_file_is_removed(job):
+    """A killed process with no launcher leaves its file allocated, and no longer locked."""
+    script = """
+        name=/dev/shm/btl-fabric-1-1
+        fallocate --length 1M $name-stale
+        fallocate --length 1M $name-locked
+        truncate --size 1M $name-starting
+        start_job flock --shared $name-locked "$@"
+        await_cue ready
+        for file in /dev/shm/btl-fabric-*-????????-*; do
+            flock --nonblock "$file" true || echo "in use: $file"
+        done
+        give_cue go
+        wait "$job"
+        printf 'left: %s\\n' $name-*
+    """
+    output = scripted(job, script).run_scenarios("paused", "all_to_all")
+    left = output.lines("left: .*-(.*)")
+    expect(left == ["locked", "starting"], f"the files that are left: {left}")
+    expect(len(output.lines("in use: ")) == job.layout.ranks, "a rank's file is not locked")
 
 
 def with_small_files(job):

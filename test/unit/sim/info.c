@@ -203,7 +203,11 @@ WRAP(DIR *, opendir, (const char *path))
     return NULL;
 }
 
-WRAP(int, fab_shm_file_reserve, (const char *path, struct fab_text *error))
+WRAP(void, fab_shm_file_remove_stale, (void) )
+{
+}
+
+WRAP(int, fab_shm_file_reserve, (const char *path, FILE **lock, struct fab_text *error))
 {
     int status = sim_fault();
 
