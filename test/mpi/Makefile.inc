@@ -7,6 +7,7 @@ test_mpi_libsupport_la_LIBADD = $(MPI_LIBS)
 test_mpi_libsupport_la_SOURCES = \
     test/mpi/support/buffer.c test/mpi/support/buffer.h \
     test/mpi/support/check.c test/mpi/support/check.h \
+    test/mpi/support/confine.c test/mpi/support/confine.h \
     test/mpi/support/counters.c test/mpi/support/counters.h \
     test/mpi/support/cues.c test/mpi/support/cues.h \
     test/mpi/support/job.c test/mpi/support/job.h \
@@ -26,7 +27,7 @@ test_mpi_run_scenarios_SOURCES = \
     test/mpi/scenarios/collectives.c \
     test/mpi/scenarios/contention.c \
     test/mpi/scenarios/datatypes.c \
-    test/mpi/scenarios/bad_memory.c \
+    test/mpi/scenarios/bad_memory.c test/mpi/scenarios/deadlines.c \
     test/mpi/scenarios/device.c \
     test/mpi/scenarios/faults.c \
     test/mpi/scenarios/finalize.c \

@@ -108,6 +108,65 @@ TEST(a_death_is_reported_to_a_rank_that_only_waits)
     sim_close();
 }
 
+/* Heartbeats pass all the while. */
+TEST(a_post_that_is_always_refused_is_reported)
+{
+    for (int kind = 0; kind < 3; kind++) {
+        start_linked(0, impatient(PROVIDER, 1));
+        network.refused_from = FAB_KIB;
+        if (kind == 0) {
+            sim_send(0, 1, 2 * FAB_KIB, 0);
+        } else {
+            (kind == 1 ? sim_put : sim_get)(0, 1, 20 * FAB_KIB);
+        }
+        assert_lost_in_time("the provider has refused a transfer for 10 s");
+        sim_close();
+    }
+}
+
+/* Each burst takes all of rank 0's receives while it computes. */
+TEST(a_death_is_reported_amid_another_peers_bursts)
+{
+    struct sim_plan plan = impatient(PROVIDER, 1);
+    fab_time since;
+
+    plan.rank_count = 3;
+    plan.settings[1][0] = "batch";
+    plan.settings[1][1] = "0";
+    start_linked(0, plan);
+    sim_end(&world.ranks[1]);
+    world.losses_allowed = true;
+    for (since = sim.now; world.losses == 0;) {
+        assert_true(sim.now - since < TIMEOUT + 5 * FAB_SECOND);
+        world.ranks[0].activity = SIM_COMPUTING;
+        for (int i = 0; i < 200; i++) {
+            sim_send(2, 0, 8, 0);
+        }
+        sim_run_for(300 * FAB_MILLISECOND);
+        world.ranks[0].activity = SIM_POLLING;
+        sim_run_until(sim_unfinished_work);
+    }
+    assert_contains(world.ranks[0].failure.chars, "lost rank 1");
+    sim_close();
+}
+
+TEST(once_the_job_is_over_a_stopped_peer_is_no_error)
+{
+    fab_time since;
+
+    start_linked(0, (struct sim_plan){.provider = PROVIDER});
+    world.ranks[1].activity = SIM_STOPPED;
+    sim_send(0, 1, 8, 0);
+    sim_get(0, 1, 20 * FAB_KIB);
+    fab_note_job_is_over(world.ranks[0].transport);
+    sim_start_finalizing(&world.ranks[0]);
+    for (since = sim.now; world.ranks[0].activity != SIM_ENDED; sim_step()) {
+        assert_true(sim.now - since < 6 * FAB_SECOND);
+    }
+    assert_int_equal(sim.printed, 0);
+    sim_close();
+}
+
 TEST(finalize_gives_up_on_a_stopped_peer)
 {
     fab_time since;
@@ -215,6 +274,9 @@ int main(void)
     const struct CMUnitTest tests[] = {
         ON_ALL(a_peer_that_never_answers_is_reported),
         ON_ALL(a_death_is_reported_to_a_rank_that_only_waits),
+        ON_ALL(a_post_that_is_always_refused_is_reported),
+        ON_ALL(a_death_is_reported_amid_another_peers_bursts),
+        ON_ALL(once_the_job_is_over_a_stopped_peer_is_no_error),
         ON_ALL(finalize_gives_up_on_a_stopped_peer),
         ON_ALL(a_peer_that_computes_is_alive),
         ON_NETWORKS(an_outage_short_of_the_timeout_is_survived),

@@ -212,6 +212,36 @@ TEST(a_stalled_peer_holds_up_no_other)
     sim_close();
 }
 
+enum {
+    MORE_THAN_THE_RECEIVES = 300
+};
+
+/* The last message of those that were dispatched together waits for all the others. */
+static void wait_inside_callback(struct sim_rank *rank)
+{
+    if (!fab_queue_empty(&rank->transport->delivery.taken.packets)) {
+        return;
+    }
+    workload.on_message = NULL;
+    for (int steps = 0; workload.received <= MORE_THAN_THE_RECEIVES; steps++) {
+        assert_true(steps < 10000);
+        sim_step();
+    }
+}
+
+TEST(a_callback_that_waits_for_more_packets_gets_them)
+{
+    start_linked(0, (struct sim_plan){.provider = PROVIDER, .settings = {{"batch", "0"}}});
+    world.ranks[1].activity = SIM_COMPUTING;
+    send_burst(MORE_THAN_THE_RECEIVES, 0);
+    sim_run_for(FAB_SECOND);
+    workload.on_message = wait_inside_callback;
+    world.ranks[1].activity = SIM_POLLING;
+    sim_settle();
+    assert_null(workload.on_message);
+    sim_close();
+}
+
 TEST(the_largest_message_arrives_and_a_larger_is_refused)
 {
     struct fab_op op = {.kind = FAB_OP_SEND, .message.payload_length = FAB_MESSAGE_MAX + 1};
@@ -424,6 +454,7 @@ int main(void)
         ON_ALL(without_batching_each_message_is_a_packet),
         ON_ALL(a_sender_stops_at_the_window_and_goes_on_when_it_opens),
         ON_ALL(a_stalled_peer_holds_up_no_other),
+        ON_ALL(a_callback_that_waits_for_more_packets_gets_them),
         ON_ALL(the_largest_message_arrives_and_a_larger_is_refused),
         ON_ALL(invitations_to_get_are_batched_only_on_a_socket),
         ON(shm, a_burst_of_long_messages_fills_its_packets),

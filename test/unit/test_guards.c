@@ -111,6 +111,44 @@ TEST(a_packet_for_no_link_is_dropped)
     assert_undisturbed();
 }
 
+TEST(a_packet_needs_every_bit_of_its_sessions_secret)
+{
+    start_linked(0, (struct sim_plan){.provider = PROVIDER});
+    for (unsigned bit = 0; bit < 64; bit++) {
+        struct packet packet = empty_message();
+
+        packet.header.secret ^= UINT64_C(1) << bit;
+        sim_forge_packet(1, &packet, sizeof(packet));
+        sim_step();
+    }
+    assert_undisturbed();
+}
+
+/* A late packet may name a slot and an epoch that have since been given to another link. */
+TEST(no_other_peer_or_session_has_the_same_secret)
+{
+    struct packet late[2];
+
+    start_linked(0, (struct sim_plan){.provider = PROVIDER, .rank_count = 3});
+    sim_send(2, 1, 1, 0);
+    sim_settle();
+    late[0].header = sim_honest_header(2, 1, 0);
+    late[1].header = sim_honest_header(0, 1, 0);
+    fab_remove_peer(world.ranks[0].peers[1]);
+    sim_settle();
+    sim_send(0, 1, 1, 0);
+    sim_settle();
+    for (size_t i = 0; i < FAB_COUNT(late); i++) {
+        struct packet packet = empty_message();
+
+        packet.header.secret = late[i].header.secret;
+        sim_forge_packet(1, &packet, sizeof(packet));
+    }
+    sim_settle();
+    assert_int_equal(workload.received, 3);
+    sim_close();
+}
+
 TEST(a_malformed_packet_fails_its_sender)
 {
     for (int flaw = 0; flaw < 5; flaw++) {
@@ -309,6 +347,8 @@ int main(void)
         ON_NETWORKS(a_short_or_misdirected_call_is_refused),
         ON_NETWORKS(another_version_is_told_so),
         ON_ALL(a_packet_for_no_link_is_dropped),
+        ON_ALL(a_packet_needs_every_bit_of_its_sessions_secret),
+        ON_ALL(no_other_peer_or_session_has_the_same_secret),
         ON_ALL(a_malformed_packet_fails_its_sender),
         ON_ALL(a_flawed_access_fails_and_touches_nothing),
         ON(tcp, a_large_put_without_the_key_or_the_right_fails),

@@ -68,7 +68,7 @@ keeps_to("pasted_interfaces", {"btl_fabric_if_exclude": f"eth0,{NBSP}eth1{NBSP}"
 def tcp_rules_in_a_file(job):
     file = job.folder / "mca-params.conf"
     file.write_text(
-        "pml = ob1\nbtl_tcp_if_include = eth1\n"
+        "pml = ob1\nosc = ^ucx\nbtl = ^uct,openib,ofi\nbtl_tcp_if_include = eth1\n"
         "btl_tcp_port_min_v4 = 7200\nbtl_tcp_port_range_v4 = 2\n"
     )
     _, found = listeners(job, {"mca_base_param_files": str(file)})

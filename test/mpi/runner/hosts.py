@@ -42,6 +42,10 @@ def scripted(job, *parts, rails=1, management=False):
     return job
 
 
+def is_connectionless(job):
+    return "connectionless" in (job.transport.route or "")
+
+
 def total(output, event):
     """The sum of one counter over the ranks' reports."""
     return sum(map(int, output.lines(rf"btl/fabric: rank \d+ on \S+: {event}: (\d+)$")))

@@ -94,12 +94,12 @@ class Job:
             expect(output.lines(route), f"the report has no line like {route}")
         return output
 
-    def start(self, program, *arguments):
+    def start(self, program, *arguments, may_crash=False):
         """Start a program that may fail, but must not hang or crash."""
         program = self.build.file(f"test/mpi/{program}")
         output = self.execute([*self._mpirun(), program, *arguments])
         sanitizers.check_reports(self.folder)
-        if crash := CRASH.search(output.text):
+        if not may_crash and (crash := CRASH.search(output.text)):
             raise Failure(f"a crash{last_scenario(output)}: {crash[0]}")
         return output
 

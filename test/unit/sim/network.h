@@ -32,10 +32,11 @@ struct sim_network {
     unsigned calling_host; /* of the process that is opening its transport */
     bool offers_shm;
 
-    fab_time distance;                      /* the least delay */
-    fab_time delay;                         /* the longest usual one on top of that */
-    unsigned busy_percent;                  /* of posts, that meet -FI_EAGAIN */
-    unsigned stall_percent;                 /* of parcels, that are held up for long */
+    fab_time distance;      /* the least delay */
+    fab_time delay;         /* the longest usual one on top of that */
+    unsigned busy_percent;  /* of posts, that meet -FI_EAGAIN */
+    size_t refused_from;    /* sends, reads and writes this long always meet it; 0 for none */
+    unsigned stall_percent; /* of parcels, that are held up for long */
     bool dead[SIM_HOSTS_MAX][SIM_NICS_MAX]; /* traffic waits, and nobody is told */
 
     unsigned open_objects;

@@ -19,6 +19,9 @@ static int admit(const struct endpoint *endpoint, size_t length)
 {
     SIM_REQUIRE(length <= endpoint->provider->message_limit);
     SIM_REQUIRE(endpoint->state >= ENDPOINT_UP);
+    if (network.refused_from > 0 && length >= network.refused_from) {
+        return -FI_EAGAIN;
+    }
     return endpoint->state == ENDPOINT_BROKEN ? -FI_ENOTCONN : refusal(endpoint);
 }
 

@@ -347,6 +347,9 @@ void sim_check_message(struct sim_rank *rank, unsigned from, uint8_t tag, const 
     }
     sim_trace("message %u arrives", task->number);
     workload.received++;
+    if (workload.on_message != NULL) {
+        workload.on_message(rank);
+    }
     if (sim_chance(workload.reaction_percent)) {
         sim_send(rank->index, from, sim_below(100), 0);
     }

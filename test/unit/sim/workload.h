@@ -18,7 +18,8 @@ enum {
 struct sim_workload {
     unsigned reaction_percent; /* of messages, whose callback sends or calls progress */
     bool takes_anything;       /* messages are read, but not expected */
-    unsigned pending;          /* operations */
+    void (*on_message)(struct sim_rank *rank); /* runs inside each callback, if set */
+    unsigned pending;                          /* operations */
     unsigned completed;
     unsigned failed;
     unsigned received;
