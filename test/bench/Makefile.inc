@@ -8,15 +8,18 @@ test_bench_bench_LDADD = $(MPI_LIBS) $(LIBFABRIC_LIBS) -ldl
 test_bench_bench_SOURCES = \
     test/bench/bench.h \
     test/bench/budget.c \
+    test/bench/busy.c \
     test/bench/channel_mpi.c \
     test/bench/channel_provider.c \
     test/bench/channel_socket.c \
     test/bench/collectives.c \
     test/bench/counters.c \
     test/bench/main.c \
+    test/bench/many_ranks.c \
     test/bench/memory.c \
     test/bench/messages.c \
     test/bench/one_sided.c \
+    test/bench/streams.c \
     test/bench/tail.c \
     test/bench/trial.c \
     test/bench/waiting.c
@@ -44,23 +47,25 @@ EXTRA_DIST += \
 
 bench_paths = --program test/bench/bench --plugin mca/.libs --mpirun '$(MPIRUN)'
 RUN_BENCH = $(PYTHON) -B $(srcdir)/test/bench/run.py $(bench_paths) \
-    --ledger test/bench/.libs/ledger.so
+    --ledger test/bench/.libs/ledger.so --relay test/rig/relay
+BENCH_PARTS = test/bench/bench test/bench/ledger.la test/rig/relay
 
 # make bench [ONLY=GROUP,ROW,...|list] [PEERS=PEER,...|none] [ROUNDS=N] [DURATION=SECONDS]
 #            [FABRIC_FLAGS='--mca btl_fabric_batch 0'] [OSU=DIR] [PLOT=FILE.svg]
+#            [OTHER=FOLDER-OF-ANOTHER-BUILD'S-PLUGIN]
 # Make puts these in the environment, which spares their values a second round of quoting.
-bench: all test/bench/bench test/bench/ledger.la
+bench: all $(BENCH_PARTS)
 	@$(RUN_BENCH) $${ONLY:+--only="$$ONLY"} \
 	    $${PEERS:+--peers="$$PEERS"} $${ROUNDS:+--rounds="$$ROUNDS"} $${OSU:+--osu="$$OSU"} \
 	    $${DURATION:+--seconds="$$DURATION"} $${FABRIC_FLAGS:+--fabric-flags="$$FABRIC_FLAGS"} \
-	    $${PLOT:+--plot="$$PLOT"}
+	    $${PLOT:+--plot="$$PLOT"} $${OTHER:+--other-plugin="$$OTHER"}
 
 demo: all test/bench/bench
 	@$(PYTHON) -B $(srcdir)/test/bench/demo.py $(bench_paths)
 
-# Shows that every row which needs neither another program nor 64 ranks can be measured over the
+# Shows that every measure which needs neither another program nor 64 ranks can be taken over the
 # plugin. Its figures are too brief to mean anything.
-check-bench: all test/bench/bench test/bench/ledger.la
+check-bench: all $(BENCH_PARTS)
 	$(PYTHON) -B $(srcdir)/test/bench/test_driver.py --quiet
 	$(RUN_BENCH) --only=self-contained --peers=none --rounds=1 --seconds=0.005
 

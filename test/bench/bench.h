@@ -43,6 +43,8 @@ extern int rank, peer;
 /* trial.c */
 _Noreturn void fail(const char *format, ...) __attribute__((format(printf, 1, 2)));
 double now(void);
+int rank_count(void);
+int window_within(size_t budget, size_t bytes); /* from 1 to WINDOW messages */
 double percentile(double *samples, size_t count, int percent);
 void fill_pattern(char *buffer, size_t bytes);
 void check_pattern(const char *buffer, size_t offset, size_t bytes);
@@ -58,25 +60,32 @@ void counters_close(void);
 uint64_t counted_bytes(size_t path);
 
 /* The measures. Each reports a figure called "value". */
-void measure_latency(struct trial *trial);            /* microseconds, one way */
-void measure_rate(struct trial *trial);               /* million messages a second */
-void measure_bandwidth(struct trial *trial);          /* MB/s */
-void measure_both_ways(struct trial *trial);          /* MB/s */
-void measure_strided_fine(struct trial *trial);       /* MB/s */
-void measure_strided_coarse(struct trial *trial);     /* MB/s */
-void measure_thread_rate(struct trial *trial);        /* million messages a second */
-void measure_tail_send(struct trial *trial);          /* microseconds; also "p90" */
-void measure_tail_isend(struct trial *trial);         /* microseconds; also "p90" */
-void measure_put_flush(struct trial *trial);          /* microseconds */
-void measure_put_rate(struct trial *trial);           /* million puts a second */
-void measure_fetch_add(struct trial *trial);          /* microseconds */
-void measure_allreduce(struct trial *trial);          /* microseconds */
-void measure_alltoall(struct trial *trial);           /* microseconds */
-void measure_broadcast(struct trial *trial);          /* microseconds */
-void measure_crowd(struct trial *trial);              /* microseconds, on any number of ranks */
-void measure_blocked_cpu(struct trial *trial);        /* percent of a core */
-void measure_idle_cpu(struct trial *trial);           /* percent of a core */
-void measure_wake_up(struct trial *trial);            /* microseconds */
+void measure_latency(struct trial *trial);        /* microseconds, one way */
+void measure_rate(struct trial *trial);           /* million messages a second */
+void measure_bandwidth(struct trial *trial);      /* MB/s */
+void measure_both_ways(struct trial *trial);      /* MB/s */
+void measure_strided_fine(struct trial *trial);   /* MB/s */
+void measure_strided_coarse(struct trial *trial); /* MB/s */
+void measure_thread_rate(struct trial *trial);    /* million messages a second */
+void measure_tail_send(struct trial *trial);      /* microseconds; also "p90" */
+void measure_tail_isend(struct trial *trial);     /* microseconds; also "p90" */
+void measure_put_flush(struct trial *trial);      /* microseconds */
+void measure_put_rate(struct trial *trial);       /* million puts a second */
+void measure_fetch_add(struct trial *trial);      /* microseconds */
+void measure_allreduce(struct trial *trial);      /* microseconds */
+void measure_alltoall(struct trial *trial);       /* microseconds */
+void measure_broadcast(struct trial *trial);      /* microseconds */
+void measure_crowd(struct trial *trial);          /* microseconds, on any number of ranks */
+void measure_stream(struct trial *trial);         /* MB/s */
+void measure_stream_windows(struct trial *trial); /* MB/s */
+void measure_transfer(struct trial *trial);       /* Mbit/s; also "second" */
+void measure_busy_peers(struct trial *trial);     /* milliseconds, on three ranks or more */
+void measure_busy_target(struct trial *trial);    /* the same; also "none", "some", "many" */
+void measure_first_alltoall(struct trial *trial); /* milliseconds, on any number; also "second" */
+void measure_incast(struct trial *trial);         /* milliseconds, on any number of ranks */
+void measure_blocked_cpu(struct trial *trial);    /* percent of a core */
+void measure_idle_cpu(struct trial *trial);       /* percent of a core */
+void measure_wake_up(struct trial *trial);        /* microseconds */
 void measure_collective_wake_up(struct trial *trial); /* microseconds */
 void measure_test_loop(struct trial *trial);          /* microseconds */
 void measure_iprobe_loop(struct trial *trial);        /* microseconds */

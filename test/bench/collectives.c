@@ -68,9 +68,8 @@ static void count_ranks(struct trial *trial, long times)
 {
     const uint64_t one = 1;
     uint64_t sum = 0;
-    int ranks = 0;
+    int ranks = rank_count();
 
-    MPI_Comm_size(MPI_COMM_WORLD, &ranks);
     for (long i = 0; i < times; i++) {
         MPI_Allreduce(&one, &sum, 1, MPI_UINT64_T, MPI_SUM, MPI_COMM_WORLD);
         if (sum != (uint64_t) ranks) {

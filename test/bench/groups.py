@@ -10,7 +10,7 @@ from transports import FABRIC
 
 KIB, MIB = 1 << 10, 1 << 20
 SLEEP_STEP = 2000  # the longest of adaptive waiting, in microseconds
-TIME, RATE, BANDWIDTH = "µs", "M/s", "MB/s"
+TIME, RATE, BANDWIDTH, BIT_RATE = "µs", "M/s", "MB/s", "Mbit/s"
 LOAD, DONE, COST, MEMORY, DELAY = "% of a core", "%", "count", "MiB", "ms"
 
 # The title and the unit of each measure in main.c and applications.py.
@@ -31,6 +31,13 @@ MEASURES = {
     "alltoall": ("alltoall", TIME),
     "broadcast": ("broadcast", TIME),
     "crowd": ("8 B allreduce", TIME),
+    "stream": ("stream of `MPI_Send`", BANDWIDTH),
+    "stream-windows": ("stream of `MPI_Isend` in windows", BANDWIDTH),
+    "transfer": ("transfer", BIT_RATE),
+    "busy-peers": ("round trip to a ready peer", DELAY),
+    "busy-target": ("get from a busy rank", DELAY),
+    "first-alltoall": ("alltoall", DELAY),
+    "incast": ("messages from all to one", DELAY),
     "blocked-cpu": ("blocked in `MPI_Recv`", LOAD),
     "idle-cpu": ("asleep outside MPI", LOAD),
     "wake-up": ("latency after 20 ms of silence", TIME),
@@ -77,14 +84,14 @@ class Row:
 
     @property
     def lower_is_better(self) -> bool:
-        return MEASURES[self.measure][1] not in (RATE, BANDWIDTH, DONE)
+        return MEASURES[self.measure][1] not in (RATE, BANDWIDTH, BIT_RATE, DONE)
 
     @property
     def name(self) -> str:
         name = MEASURES[self.measure][0] + (f", {self.remark}" if self.remark else "")
         for scale, prefix in (MIB, "Mi"), (KIB, "Ki"), (1, ""):
-            if self.size >= scale:
-                return f"{self.size / scale:g} {prefix}B {name}"
+            if self.size > 0 and self.size % scale == 0:
+                return f"{self.size // scale} {prefix}B {name}"
         return name
 
     @property
@@ -103,10 +110,12 @@ class Group:
     subject: str = FABRIC
     # What takes the measurements: "own", "callgrind" or "applications".
     program: str = "own"
+    # Transports that are shown, but count for no ratio.
+    bystanders: tuple[str, ...] = ()
 
     @property
     def transports(self) -> tuple[str, ...]:
-        return (self.subject, *self.peers)
+        return (self.subject, *self.bystanders, *self.peers)
 
     @property
     def is_counted(self) -> bool:
@@ -152,6 +161,83 @@ def budget_group(name: str, where: str, site: Site) -> Group:
     title = f"The cost of a send with its receive, and of a poll, {where}"
     return Group(name, title, rows, (), site, program="callgrind")
 
+
+def shaped(*options: str) -> Site:
+    return replace(TWO_HOSTS, shape=options)
+
+
+def delay_group(milliseconds: str) -> Group:
+    rows = [
+        *(Row("stream", size, 0.95) for size in (64, 5000, 8 * KIB, 128 * KIB, 4 * MIB)),
+        *(Row("stream-windows", size, 0.95) for size in (8 * KIB, MIB)),
+    ]
+    title = f"Streams over a round trip of {milliseconds} ms"
+    site = shaped("--round-trip", milliseconds)
+    return Group(f"delay-{milliseconds}ms", title, rows, ("btl/tcp",), site)
+
+
+def busy_group(name: str, busy_peers: int, *more_rows: Row) -> Group:
+    remark = f"600 waiting at each of {busy_peers} others"
+    rows = [Row("busy-peers", 8 * KIB, margin=1, remark=remark), *more_rows]
+    title = f"Messages that wait for ranks outside MPI, on {busy_peers + 2} hosts"
+    return Group(name, title, rows, ("btl/tcp",), Site("network", busy_peers + 2, yields=True))
+
+
+def ranks_group(hosts: int, ranks_per_host: int) -> Group:
+    rows = [
+        # It comes first, while most pairs have no connection.
+        Row("first-alltoall", KIB, 1, remark="the first"),
+        Row("first-alltoall", KIB, figure="second", remark="the second"),
+        *(Row("incast", size, 1) for size in (8, 8 * KIB, 256 * KIB)),
+    ]
+    site = Site("network", hosts, ranks_per_host=ranks_per_host, yields=True)
+    title = f"{site.ranks} ranks on {hosts} hosts"
+    return Group(f"ranks-{site.ranks}", title, rows, ("btl/tcp+sm",), site, "fabric+sm")
+
+
+DELAY_GROUPS = [delay_group(milliseconds) for milliseconds in ("0.2", "2", "10", "50")]
+# Their rows take seconds each.
+SLOW_GROUPS = [
+    *DELAY_GROUPS,
+    Group(
+        "lossy",
+        "Streams over a round trip of 20 ms that loses 0.1% of the packets, on hosts with BBR",
+        [
+            Row("stream", 8 * KIB, 0.95),
+            Row("stream", MIB, 0.95),
+            Row("stream-windows", 64 * KIB, 0.95),
+        ],
+        peers=("btl/tcp",),
+        site=shaped("--round-trip", "20", "--loss", "0.1", "--congestion", "bbr"),
+    ),
+    Group(
+        "flow-cap",
+        "A network that caps each flow at 200 Mbit/s",
+        [
+            Row("transfer", 64 * MIB, bound=700, remark="the first"),
+            Row("transfer", 64 * MIB, bound=700, figure="second", remark="the second"),
+            Row("transfer", 4 * MIB),
+        ],
+        peers=("btl/tcp",),
+        site=shaped("--flow-cap", "200mbit"),
+    ),
+    busy_group(
+        "busy",
+        5,
+        Row("busy-target", 8, figure="none", remark="nothing waiting there"),
+        Row("busy-target", 8, figure="some", remark="32 messages waiting"),
+        Row("busy-target", 8, figure="many", remark="1,000 messages waiting"),
+        Row("busy-target", 8, bound=50, remark="the most that they add"),
+    ),
+    busy_group("busy-14", 14),
+    ranks_group(4, 2),
+    ranks_group(8, 16),
+]
+# One row of each of their measures, at little cost.
+SLOW_SAMPLES = (
+    *("delay-2ms/stream:8k", "delay-2ms/stream-windows:8k", "flow-cap/transfer:4m"),
+    *("busy", "ranks-8"),
+)
 
 DEFAULT_GROUPS = ("messages", "one-sided", "threads")
 HEADLINE_GROUPS = (*DEFAULT_GROUPS, "applications")
@@ -296,6 +382,7 @@ GROUPS = [
         site=Site("network", hosts=8, ranks_per_host=8),
         subject="shm-and-network",
     ),
+    *SLOW_GROUPS,
     budget_group("budget-network", "between two hosts", TWO_HOSTS),
     budget_group("budget-rails", "with two rails", replace(TWO_HOSTS, rates=(None, None))),
     budget_group("budget-shm", "on one host", ONE_HOST),
@@ -313,7 +400,15 @@ ALIASES = {
     "waiting": ("waiting-network", "waiting-shm", "waiting-beside", "waiting-crowded"),
     "budget": ("budget-network", "budget-rails", "budget-shm"),
     "headline": HEADLINE_GROUPS,
-    "self-contained": tuple(g.name for g in GROUPS if g.program == "own" and g.name != "memory"),
+    "delay": tuple(group.name for group in DELAY_GROUPS),
+    "self-contained": (
+        *(
+            g.name
+            for g in GROUPS
+            if g.program == "own" and g.name != "memory" and g not in SLOW_GROUPS
+        ),
+        *SLOW_SAMPLES,
+    ),
     "all": tuple(group.name for group in GROUPS),
 }
 

@@ -18,6 +18,7 @@ from threading import Timer
 from transports import Transport
 
 CLUSTER = Path(__file__).resolve().parent.parent / "rig" / "cluster"
+SHAPE = CLUSTER.with_name("shape")
 NO_NAMESPACES = 77
 LOOK_AGAIN_SECONDS = 0.002
 
@@ -38,6 +39,10 @@ class Site:
     rates: tuple[str | None, ...] = (None,)
     # With several hosts: how many ranks share each one's core.
     ranks_per_host: int = 1
+    # Options for test/rig/shape.
+    shape: tuple[str, ...] = ()
+    # A waiting rank lets others have the core, whatever the transport.
+    yields: bool = False
 
     @property
     def ranks(self) -> int:
@@ -57,7 +62,8 @@ class Site:
             if rate
         ]
         script = " && ".join([*limits, 'exec "$@"'])
-        return [*words, "--rails", str(len(self.rates)), "--", "sh", "-c", script, "sh"]
+        words += ["--rails", str(len(self.rates)), "--", "sh", "-c", script, "sh"]
+        return [*words, str(SHAPE), *self.shape, "--"] if self.shape else words
 
     def place(self, command: Sequence[str]) -> list[str]:
         """The mpirun arguments that start command on two cores."""
@@ -189,8 +195,11 @@ class Launcher:
     def start(self, site: Site, transport: Transport, command: Sequence[str]) -> RunningJob:
         # Parameters go in the environment, where a user's flags can override them.
         parameters = dict(transport.parameters)
-        if (transport.is_plugin or transport.has_plugin_installed) and self.plugin_folder:
-            parameters["opal_mca_base_component_path"] = f"{self.plugin_folder}:SYS_DEFAULT"
+        folder = transport.other_build or self.plugin_folder
+        if (transport.is_plugin or transport.has_plugin_installed) and folder:
+            parameters["opal_mca_base_component_path"] = f"{folder}:SYS_DEFAULT"
+        if site.yields:
+            parameters["mpi_yield_when_idle"] = "1"
         settings = {f"OMPI_MCA_{name}": value for name, value in parameters.items()}
         words = [
             "env",

@@ -30,39 +30,52 @@ static void measure_start_up(struct trial *trial)
     report(trial, "value", start_up_seconds * 1e3);
 }
 
+enum setting {
+    PAIR,        /* two ranks, over MPI */
+    ANY_CHANNEL, /* two ranks, also without MPI */
+    MORE_RANKS
+};
+
 static const struct measure {
     const char *name;
     void (*run)(struct trial *trial);
-    bool any_channel;
+    enum setting setting;
 } measures[] = {
-    {"latency", measure_latency, true},
-    {"rate", measure_rate, true},
-    {"bandwidth", measure_bandwidth, true},
-    {"both-ways", measure_both_ways, false},
-    {"strided-fine", measure_strided_fine, false},
-    {"strided-coarse", measure_strided_coarse, false},
-    {"thread-rate", measure_thread_rate, false},
-    {"tail-send", measure_tail_send, false},
-    {"tail-isend", measure_tail_isend, false},
-    {"put-flush", measure_put_flush, false},
-    {"put-rate", measure_put_rate, false},
-    {"fetch-add", measure_fetch_add, false},
-    {"allreduce", measure_allreduce, false},
-    {"alltoall", measure_alltoall, false},
-    {"broadcast", measure_broadcast, false},
-    {"crowd", measure_crowd, false},
-    {"blocked-cpu", measure_blocked_cpu, false},
-    {"idle-cpu", measure_idle_cpu, false},
-    {"wake-up", measure_wake_up, false},
-    {"collective-wake-up", measure_collective_wake_up, false},
-    {"test-loop", measure_test_loop, false},
-    {"iprobe-loop", measure_iprobe_loop, false},
-    {"overlap", measure_overlap, false},
-    {"start-up", measure_start_up, false},
-    {"memory", measure_memory, false},
-    {"message-cost", measure_message_cost, false},
-    {"batched-cost", measure_batched_cost, false},
-    {"idle-cost", measure_idle_cost, false},
+    {"latency", measure_latency, ANY_CHANNEL},
+    {"rate", measure_rate, ANY_CHANNEL},
+    {"bandwidth", measure_bandwidth, ANY_CHANNEL},
+    {"both-ways", measure_both_ways, PAIR},
+    {"strided-fine", measure_strided_fine, PAIR},
+    {"strided-coarse", measure_strided_coarse, PAIR},
+    {"thread-rate", measure_thread_rate, PAIR},
+    {"tail-send", measure_tail_send, PAIR},
+    {"tail-isend", measure_tail_isend, PAIR},
+    {"put-flush", measure_put_flush, PAIR},
+    {"put-rate", measure_put_rate, PAIR},
+    {"fetch-add", measure_fetch_add, PAIR},
+    {"allreduce", measure_allreduce, PAIR},
+    {"alltoall", measure_alltoall, PAIR},
+    {"broadcast", measure_broadcast, PAIR},
+    {"crowd", measure_crowd, MORE_RANKS},
+    {"stream", measure_stream, PAIR},
+    {"stream-windows", measure_stream_windows, PAIR},
+    {"transfer", measure_transfer, PAIR},
+    {"busy-peers", measure_busy_peers, MORE_RANKS},
+    {"busy-target", measure_busy_target, MORE_RANKS},
+    {"first-alltoall", measure_first_alltoall, MORE_RANKS},
+    {"incast", measure_incast, MORE_RANKS},
+    {"blocked-cpu", measure_blocked_cpu, MORE_RANKS},
+    {"idle-cpu", measure_idle_cpu, PAIR},
+    {"wake-up", measure_wake_up, MORE_RANKS},
+    {"collective-wake-up", measure_collective_wake_up, PAIR},
+    {"test-loop", measure_test_loop, PAIR},
+    {"iprobe-loop", measure_iprobe_loop, PAIR},
+    {"overlap", measure_overlap, PAIR},
+    {"start-up", measure_start_up, PAIR},
+    {"memory", measure_memory, MORE_RANKS},
+    {"message-cost", measure_message_cost, PAIR},
+    {"batched-cost", measure_batched_cost, PAIR},
+    {"idle-cost", measure_idle_cost, PAIR},
 };
 
 static struct {
@@ -113,19 +126,13 @@ static const struct measure *find_measure(const char *name)
         size_t length = strlen(measures[i].name);
 
         if (strcspn(name, ":") == length && strncmp(name, measures[i].name, length) == 0) {
-            if (options.bare && !measures[i].any_channel) {
+            if (options.bare && measures[i].setting != ANY_CHANNEL) {
                 fail("%s needs MPI", measures[i].name);
             }
             return &measures[i];
         }
     }
     fail("\"%s\" is not a known measure", name);
-}
-
-static bool takes_more_ranks(const struct measure *measure)
-{
-    return measure->run == measure_crowd || measure->run == measure_memory
-           || measure->run == measure_blocked_cpu || measure->run == measure_wake_up;
 }
 
 static size_t parse_size(const char *text)
@@ -199,10 +206,8 @@ static void run_trial(const char *name, const struct channel *channel)
     struct trial trial = {.name = name, .channel = channel, .seconds = options.seconds};
     const char *colon = strchr(name, ':');
     uint64_t before[COUNT_OF(paths)];
-    int ranks = 0;
 
-    MPI_Comm_size(MPI_COMM_WORLD, &ranks);
-    if (ranks != 2 && !takes_more_ranks(measure)) {
+    if (rank_count() != 2 && measure->setting != MORE_RANKS) {
         fail("%s needs two ranks", measure->name);
     }
     await_turn();

@@ -17,9 +17,7 @@ enum {
 
 static void exchange_with_all(struct trial *trial, size_t bytes)
 {
-    int ranks = 0;
-
-    MPI_Comm_size(MPI_COMM_WORLD, &ranks);
+    int ranks = rank_count();
     MPI_Request *requests = calloc(2 * (size_t) ranks, sizeof(MPI_Request));
     char *out = malloc(bytes);
     char *in = calloc((size_t) ranks, bytes);

@@ -17,9 +17,7 @@ enum {
 /* Large messages get a shorter window, so that a trial holds several. */
 static int window_of(const struct trial *trial)
 {
-    size_t fitting = MOST_WINDOW_BYTES / trial->bytes;
-
-    return fitting >= WINDOW ? WINDOW : fitting > 0 ? (int) fitting : 1;
+    return window_within(MOST_WINDOW_BYTES, trial->bytes);
 }
 
 static void ping_pong(struct trial *trial, long times)

@@ -33,6 +33,8 @@ def parse_options() -> tuple[argparse.Namespace, list[Group]]:
     add = parser.add_argument
     add("--program", type=Path, required=True, help="the benchmark's MPI program")
     add("--ledger", type=Path, required=True, help="the library that accounts for memory")
+    add("--relay", type=Path, required=True, help="the program that delays a link")
+    add("--other-plugin", type=Path, metavar="DIR", help="another build's, for one more column")
     add("--plugin", type=Path, metavar="DIR", help="the plugin's folder, if not installed")
     add("--mpirun", default="mpirun")
     add("--only", type=word_list, default="default", help='groups and rows; "list" names them')
@@ -53,6 +55,8 @@ def parse_options() -> tuple[argparse.Namespace, list[Group]]:
         parser.error("--rounds must be at least 1, and --seconds above 0 and at most 600")
     if not options.program.is_file():
         parser.error(f"{options.program} is not built")
+    if options.other_plugin and not (options.other_plugin / "mca_btl_fabric.so").is_file():
+        parser.error(f"{options.other_plugin} has no mca_btl_fabric.so")
     try:
         return options, select(options.only, [] if options.peers == ["none"] else options.peers)
     except ValueError as error:
@@ -132,9 +136,17 @@ def keep_measurable(
 
 def benchmark(options: argparse.Namespace, groups: Sequence[Group]) -> int:
     options.log.write_text("")
-    launcher = Launcher(options.mpirun, options.plugin and options.plugin.resolve(), options.log)
+    plugin = options.plugin and options.plugin.resolve()
+    environment = {"FABRIC_RELAY": str(options.relay.resolve())}
+    launcher = Launcher(options.mpirun, plugin, options.log, environment)
     flags = tuple(options.fabric_flags)
     transports = known_transports(launcher.open_mpi_major, options.ledger.resolve(), flags)
+    ours = {name for name, transport in transports.items() if transport.is_plugin}
+    if options.other_plugin:
+        groups = [replace(group, bystanders=(f"other {group.subject}",)) for group in groups]
+        for group in groups:
+            other = replace(transports[group.subject], other_build=options.other_plugin.resolve())
+            transports[group.bystanders[0]] = other
     programs: dict[str, Program] = {
         "own": OwnProgram(launcher, options.program.resolve(), options.seconds),
         "callgrind": CountedProgram(launcher, options.program.resolve()),
@@ -163,7 +175,7 @@ def benchmark(options: argparse.Namespace, groups: Sequence[Group]) -> int:
             f" virtual link; logarithmic scale; rounds: {options.rounds}"
         )
         options.plot.write_text(draw(headline_bars(results, groups), caption))
-    if any(results.failures(*key) for key in results.outcomes if transports[key[1]].is_plugin):
+    if any(results.failures(*key) for key in results.outcomes if key[1] in ours):
         print(f"bench: the plugin failed; {options.log} has the jobs' output", file=sys.stderr)
         return 1
     return 0

@@ -16,10 +16,14 @@ class Transport:
     bare: str | None = None
     # The plugin is there to be found, though the job does not ask for it.
     has_plugin_installed: bool = False
+    # The plugin carries what leaves the host, and Open MPI's own BTL the rest.
+    is_beside_sm: bool = False
+    # The folder of a plugin to load in place of this build's.
+    other_build: Path | None = None
 
     @property
     def is_plugin(self) -> bool:
-        return self.parameters.get("btl") == FABRIC
+        return self.parameters.get("btl") == FABRIC or self.is_beside_sm
 
     def reporting(self) -> "Transport":
         """The same, but the plugin prints its counters at the end."""
@@ -65,11 +69,13 @@ def known_transports(
         "pml_ucx_tls": "any",
         "pml_ucx_devices": "any",
     }
-    beside = {**sm, "btl": f"{sm['btl']},{FABRIC}", "btl_fabric_wait": "adaptive"}
+    with_sm = {**sm, "btl": f"{sm['btl']},{FABRIC}"}
+    beside = {**with_sm, "btl_fabric_wait": "adaptive"}
     crowd = {**fabric, "mpi_yield_when_idle": "1"}
     accounted = (*fabric_flags, "-x", f"LD_PRELOAD={ledger}")
     return {
         FABRIC: Transport(fabric, fabric_flags),
+        "fabric+sm": Transport(with_sm, fabric_flags, is_beside_sm=True),
         "shm-and-network": Transport(crowd, accounted),
         "network-alone": Transport({**crowd, "btl_fabric_provider": "^shm"}, accounted),
         "installed": Transport({}, has_plugin_installed=True),
@@ -79,6 +85,7 @@ def known_transports(
         "adaptive-beside": Transport(beside, fabric_flags, has_plugin_installed=True),
         "progress-thread": Transport({**fabric, "btl_fabric_progress_thread": "1"}, fabric_flags),
         "btl/tcp": Transport(btl_tcp),
+        "btl/tcp+sm": Transport({**btl_tcp, "btl": f"{sm['btl']},tcp"}),
         "btl/tcp-yield": Transport({**btl_tcp, "mpi_yield_when_idle": "1"}),
         "btl/ofi": Transport(btl_ofi(tcp)),
         "mtl/ofi": Transport(mtl_ofi),

@@ -35,6 +35,21 @@ double now(void)
     return (double) time.tv_sec + (double) time.tv_nsec * 1e-9;
 }
 
+int rank_count(void)
+{
+    int ranks = 0;
+
+    MPI_Comm_size(MPI_COMM_WORLD, &ranks);
+    return ranks;
+}
+
+int window_within(size_t budget, size_t bytes)
+{
+    size_t fitting = budget / bytes;
+
+    return fitting >= WINDOW ? WINDOW : fitting > 0 ? (int) fitting : 1;
+}
+
 static int ascending(const void *left, const void *right)
 {
     double a = *(const double *) left;
