@@ -6,35 +6,37 @@ btl_fabric_libtransport_la_CPPFLAGS = $(AM_CPPFLAGS) $(LIBFABRIC_CFLAGS) $(HWLOC
 btl_fabric_libtransport_la_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden
 btl_fabric_libtransport_la_LIBADD = $(LIBFABRIC_LIBS) $(HWLOC_LIBS)
 btl_fabric_libtransport_la_SOURCES = \
-    btl_fabric/counters.c btl_fabric/counters.h \
+    btl_fabric/channel/inbox.c btl_fabric/channel/inbox.h \
+    btl_fabric/channel/outbox.c btl_fabric/channel/outbox.h \
+    btl_fabric/channel/pack.c btl_fabric/channel/pack.h \
+    btl_fabric/channel/send.c btl_fabric/channel/send.h \
+    btl_fabric/common/counters.c btl_fabric/common/counters.h \
+    btl_fabric/common/log.c btl_fabric/common/log.h \
+    btl_fabric/engine/completions.c btl_fabric/engine/completions.h \
+    btl_fabric/engine/delivery.c btl_fabric/engine/delivery.h \
+    btl_fabric/engine/idle.c btl_fabric/engine/idle.h \
+    btl_fabric/engine/progress.c btl_fabric/engine/progress.h \
+    btl_fabric/engine/state.h \
+    btl_fabric/engine/submit.c \
+    btl_fabric/engine/ticker.c btl_fabric/engine/ticker.h \
+    btl_fabric/engine/transport.c \
     btl_fabric/link/connected.c btl_fabric/link/connected.h \
     btl_fabric/link/connectionless.c btl_fabric/link/connectionless.h \
-    btl_fabric/link/dial.c btl_fabric/link/dial.h \
-    btl_fabric/link/directory.c btl_fabric/link/directory.h \
-    btl_fabric/link/failure.c btl_fabric/link/failure.h \
-    btl_fabric/link/handshake.c btl_fabric/link/handshake.h \
     btl_fabric/link/link.c btl_fabric/link/link.h \
-    btl_fabric/link/peer.c btl_fabric/link/peer.h \
-    btl_fabric/link/route.c btl_fabric/link/route.h \
-    btl_fabric/link/watch.c btl_fabric/link/watch.h \
-    btl_fabric/log.c btl_fabric/log.h \
-    btl_fabric/message/deliver.c btl_fabric/message/deliver.h \
-    btl_fabric/message/outbox.c btl_fabric/message/outbox.h \
-    btl_fabric/message/pack.c btl_fabric/message/pack.h \
-    btl_fabric/message/pool.c btl_fabric/message/pool.h \
-    btl_fabric/message/receive.c btl_fabric/message/receive.h \
-    btl_fabric/message/send.c btl_fabric/message/send.h \
-    btl_fabric/progress/poll.c btl_fabric/progress/poll.h \
-    btl_fabric/progress/progress.c btl_fabric/progress/progress.h \
-    btl_fabric/progress/rest.c btl_fabric/progress/rest.h \
-    btl_fabric/progress/ticker.c btl_fabric/progress/ticker.h \
-    btl_fabric/progress/waiter.c btl_fabric/progress/waiter.h \
+    btl_fabric/peer/connector.c btl_fabric/peer/connector.h \
+    btl_fabric/peer/directory.c btl_fabric/peer/directory.h \
+    btl_fabric/peer/failure.c btl_fabric/peer/failure.h \
+    btl_fabric/peer/handshake.c btl_fabric/peer/handshake.h \
+    btl_fabric/peer/keepalive.c btl_fabric/peer/keepalive.h \
+    btl_fabric/peer/peer.c btl_fabric/peer/peer.h \
+    btl_fabric/peer/route.c btl_fabric/peer/route.h \
     btl_fabric/provider/addresses.c btl_fabric/provider/addresses.h \
     btl_fabric/provider/catalog.c btl_fabric/provider/catalog.h \
     btl_fabric/provider/domain.c btl_fabric/provider/domain.h \
     btl_fabric/provider/identity.c btl_fabric/provider/identity.h \
     btl_fabric/provider/locality.c btl_fabric/provider/locality.h \
     btl_fabric/provider/nics.c btl_fabric/provider/nics.h \
+    btl_fabric/provider/pool.c btl_fabric/provider/pool.h \
     btl_fabric/provider/post.h \
     btl_fabric/provider/rail.c btl_fabric/provider/rail.h \
     btl_fabric/provider/reaper.c btl_fabric/provider/reaper.h \
@@ -43,6 +45,7 @@ btl_fabric_libtransport_la_SOURCES = \
     btl_fabric/provider/signals.c btl_fabric/provider/signals.h \
     btl_fabric/provider/sockets.c btl_fabric/provider/sockets.h \
     btl_fabric/provider/traits.c btl_fabric/provider/traits.h \
+    btl_fabric/provider/waiter.c btl_fabric/provider/waiter.h \
     btl_fabric/rma/depth.c btl_fabric/rma/depth.h \
     btl_fabric/rma/lanes.c btl_fabric/rma/lanes.h \
     btl_fabric/rma/region.c btl_fabric/rma/region.h \
@@ -50,9 +53,7 @@ btl_fabric_libtransport_la_SOURCES = \
     btl_fabric/rma/transfer.c btl_fabric/rma/transfer.h \
     btl_fabric/settings/settings.c btl_fabric/settings/settings.h \
     btl_fabric/settings/values.c btl_fabric/settings/values.h \
-    btl_fabric/state.h \
-    btl_fabric/submit.c \
-    btl_fabric/transport.c btl_fabric/transport.h \
+    btl_fabric/transport.h \
     btl_fabric/util/basics.h \
     btl_fabric/util/fib.c btl_fabric/util/fib.h \
     btl_fabric/util/ip.c btl_fabric/util/ip.h \

@@ -9,7 +9,7 @@
 
 #include <stdbool.h>
 
-#include "btl_fabric/counters.h"
+#include "btl_fabric/common/counters.h"
 #include "btl_fabric/settings/settings.h"
 #include "btl_fabric/util/list.h"
 #include "btl_fabric/util/text.h"

@@ -10,7 +10,7 @@
 #include "opal/util/argv.h"
 #include "opal/util/output.h"
 
-#include "btl_fabric/log.h"
+#include "btl_fabric/common/log.h"
 
 /* Above the other BTLs for NICs, and below Open MPI's shared memory. */
 enum {

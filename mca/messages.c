@@ -7,7 +7,7 @@
 #include <sys/file.h>
 #include <unistd.h>
 
-#include "btl_fabric/log.h"
+#include "btl_fabric/common/log.h"
 
 /* A file in the job's session directory, which the launcher removes. Returns -1 without one. */
 static int open_marker(const char *topic)

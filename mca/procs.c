@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "btl_fabric/log.h"
+#include "btl_fabric/common/log.h"
 
 #define RECORD_KEY "btl.fabric"
 

@@ -7,7 +7,7 @@
 
 #include "opal/mca/base/mca_base_pvar.h"
 
-#include "btl_fabric/log.h"
+#include "btl_fabric/common/log.h"
 
 /* What a tool reads while there is no transport. Each variable's context points at its field. */
 static struct fab_counters totals;

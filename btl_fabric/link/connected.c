@@ -7,8 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "btl_fabric/link/handshake.h"
-#include "btl_fabric/progress/poll.h"
+#include "btl_fabric/peer/handshake.h"
+#include "btl_fabric/engine/completions.h"
 #include "btl_fabric/provider/sockets.h"
 
 enum {

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-#include "btl_fabric/link/handshake.h"
+#include "btl_fabric/peer/handshake.h"
 
 /* The sender's address follows. */
 struct greeting {

@@ -5,8 +5,8 @@
 #include <rdma/fi_cm.h>
 #include <stdlib.h>
 
-#include "btl_fabric/link/peer.h"
-#include "btl_fabric/progress/poll.h"
+#include "btl_fabric/peer/peer.h"
+#include "btl_fabric/engine/completions.h"
 #include "btl_fabric/provider/sockets.h"
 
 struct fab_link *fab_link_create(struct fab_rail *rail, struct fab_peer *peer,

@@ -7,7 +7,7 @@
 
 #include "btl_fabric/provider/addresses.h"
 #include "btl_fabric/rma/depth.h"
-#include "btl_fabric/state.h"
+#include "btl_fabric/engine/state.h"
 
 enum fab_link_state {
     FAB_LINK_CALLING,

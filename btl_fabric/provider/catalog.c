@@ -8,7 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "btl_fabric/log.h"
+#include "btl_fabric/common/log.h"
 #include "btl_fabric/provider/shm_file.h"
 
 /* Newer releases keep to its conventions. Before 1.18, efa leaves RDMA off on its first devices. */

@@ -8,7 +8,7 @@
 #include <sys/resource.h>
 
 #include "btl_fabric/provider/addresses.h"
-#include "btl_fabric/state.h"
+#include "btl_fabric/engine/state.h"
 
 enum {
     /* Hardware cannot survive an overrun, so posts are counted against this. */

@@ -6,7 +6,7 @@
 #include <rdma/fi_domain.h>
 #include <stdio.h>
 
-#include "btl_fabric/progress/waiter.h"
+#include "btl_fabric/provider/waiter.h"
 #include "btl_fabric/provider/catalog.h"
 #include "btl_fabric/provider/post.h"
 #include "btl_fabric/provider/reaper.h"

@@ -9,7 +9,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "btl_fabric/log.h"
+#include "btl_fabric/common/log.h"
 #include "btl_fabric/provider/locality.h"
 #include "btl_fabric/util/fib.h"
 

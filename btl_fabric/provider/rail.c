@@ -8,7 +8,7 @@
 
 #include "btl_fabric/provider/shm_file.h"
 #include "btl_fabric/provider/sockets.h"
-#include "btl_fabric/state.h"
+#include "btl_fabric/engine/state.h"
 
 static int open_listener(struct fab_rail *rail, struct fi_info *info)
 {

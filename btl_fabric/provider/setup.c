@@ -6,11 +6,11 @@
 #include <string.h>
 #include <sys/resource.h>
 
-#include "btl_fabric/log.h"
+#include "btl_fabric/common/log.h"
 #include "btl_fabric/provider/identity.h"
 #include "btl_fabric/provider/shm_file.h"
 #include "btl_fabric/provider/signals.h"
-#include "btl_fabric/state.h"
+#include "btl_fabric/engine/state.h"
 
 /* With the send pool, these keep a rank's buffers under 8 MiB. The NICs share theirs out. */
 enum {

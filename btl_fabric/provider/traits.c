@@ -6,7 +6,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "btl_fabric/progress/waiter.h"
+#include "btl_fabric/provider/waiter.h"
 #include "btl_fabric/util/basics.h"
 #include "btl_fabric/util/list.h"
 

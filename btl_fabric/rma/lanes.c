@@ -6,7 +6,7 @@
  */
 #include "btl_fabric/rma/lanes.h"
 
-#include "btl_fabric/link/peer.h"
+#include "btl_fabric/peer/peer.h"
 
 #define STRIPE (256 * FAB_KIB)
 #define TWO_SEGMENTS (126 * FAB_KIB) /* of TCP, with offload */

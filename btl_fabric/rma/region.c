@@ -2,7 +2,7 @@
 /* Registers memory with the domains that may move it. */
 #include "btl_fabric/rma/region.h"
 
-#include "btl_fabric/link/peer.h"
+#include "btl_fabric/peer/peer.h"
 
 /* The least that the provider needs; 0 where it need not know the region. */
 static uint64_t provider_access(const struct fab_domain *domain, unsigned access)

@@ -3,7 +3,7 @@
 #ifndef FAB_REGION_H
 #define FAB_REGION_H
 
-#include "btl_fabric/state.h"
+#include "btl_fabric/engine/state.h"
 
 /* A put or get up to this long travels in frames, where it can join a batch. */
 enum {

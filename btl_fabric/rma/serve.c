@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-#include "btl_fabric/message/send.h"
+#include "btl_fabric/channel/send.h"
 #include "btl_fabric/rma/region.h"
 #include "btl_fabric/util/memory.h"
 

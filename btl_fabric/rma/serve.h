@@ -6,7 +6,7 @@
 #ifndef FAB_SERVE_H
 #define FAB_SERVE_H
 
-#include "btl_fabric/link/peer.h"
+#include "btl_fabric/peer/peer.h"
 
 /* Takes a put, get, atomic or reply frame. */
 void fab_serve(struct fab_peer *peer, const struct fab_frame *frame);

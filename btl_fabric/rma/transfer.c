@@ -5,8 +5,8 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "btl_fabric/link/peer.h"
-#include "btl_fabric/message/send.h"
+#include "btl_fabric/peer/peer.h"
+#include "btl_fabric/channel/send.h"
 #include "btl_fabric/rma/lanes.h"
 #include "btl_fabric/rma/region.h"
 #include "btl_fabric/util/memory.h"

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Calls to a listener, and the answer to a call of our own. */
-#include "btl_fabric/link/handshake.h"
+#include "btl_fabric/peer/handshake.h"
 #include "test/fuzz/fuzz.h"
 #include "test/unit/sim/forge.h"
 #include "test/unit/sim/workload.h"

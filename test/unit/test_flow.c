@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Batching, credits and the bounds on memory, over the simulated network. */
-#include "btl_fabric/message/send.h"
+#include "btl_fabric/channel/send.h"
 #include "test/unit/sim/cases.h"
 #include "test/unit/sim/threads.h"
 

@@ -3,7 +3,7 @@
 #include <netinet/in.h>
 #include <stdio.h>
 
-#include "btl_fabric/link/route.h"
+#include "btl_fabric/peer/route.h"
 #include "btl_fabric/util/fib.h"
 #include "test/unit/unit.h"
 

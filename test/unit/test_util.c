@@ -6,7 +6,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "btl_fabric/log.h"
+#include "btl_fabric/common/log.h"
 #include "btl_fabric/util/ip.h"
 #include "btl_fabric/util/list.h"
 #include "btl_fabric/util/mutex.h"

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* The waiter, on real queues of the software providers, over loopback. */
 
-#include "btl_fabric/progress/waiter.h"
+#include "btl_fabric/provider/waiter.h"
 
 #include <poll.h>
 #include <rdma/fi_cm.h>

@@ -11,7 +11,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#include "btl_fabric/log.h"
+#include "btl_fabric/common/log.h"
 #include "test/unit/sim/wrap.h"
 
 /* These are null without AddressSanitizer. */

@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Lines on stderr. */
+#include "btl_fabric/common/log.h"
+
+#include <stdio.h>
+
+/* fprintf may write a line in parts, between which mpirun prints what others have to say. */
+static void write_line(struct fab_text *line)
+{
+    line->chars[line->length] = '\n';
+    (void) fwrite(line->chars, 1, line->length + 1, stderr);
+}
+
+void fab_log(const struct fab_host *host, enum fab_log_level level, const char *format, ...)
+{
+    struct fab_text line;
+    va_list arguments;
+
+    if (level != FAB_LOG_ALWAYS && host->verbosity < (int) level) {
+        return;
+    }
+    fab_text_set(&line, "btl/fabric: ");
+    if (level != FAB_LOG_ALWAYS) {
+        fab_text_add(&line, "rank %u on %s: ", host->name.rank, host->host_name);
+    }
+    va_start(arguments, format);
+    fab_text_add_list(&line, format, arguments);
+    va_end(arguments);
+    write_line(&line);
+}
