@@ -151,10 +151,10 @@ static inline void set_payload(struct fragment *fragment, void *data, size_t siz
     fragment->super.des_segment_count = 2;
 }
 
-/* Unless it must stay in `one_piece`, the data is a payload, which the transport may borrow. */
+/* Unless it must stay in `one_chunk`, the data is a payload, which the transport may borrow. */
 FAB_OUT_OF_LINE static mca_btl_base_descriptor_t *prepare_packed(opal_convertor_t *convertor,
                                                                  size_t reserve, size_t *size,
-                                                                 uint32_t flags, bool one_piece)
+                                                                 uint32_t flags, bool one_chunk)
 {
     struct fragment *fragment = acquire(fab_min(reserve + *size, large_capacity), flags);
     uint32_t vector_count = 1;
@@ -170,8 +170,8 @@ FAB_OUT_OF_LINE static mca_btl_base_descriptor_t *prepare_packed(opal_convertor_
         release(fragment);
         return NULL;
     }
-    fragment->segments[0].seg_len = reserve + (one_piece ? *size : 0);
-    if (!one_piece) {
+    fragment->segments[0].seg_len = reserve + (one_chunk ? *size : 0);
+    if (!one_chunk) {
         set_payload(fragment, fragment->data + reserve, *size);
     }
     return &fragment->super;
@@ -183,13 +183,13 @@ mca_btl_base_descriptor_t *mca_btl_fabric_prepare_src(mca_btl_base_module_t *btl
                                                       size_t reserve, size_t *size, uint32_t flags)
 {
     /* A message to self is delivered from the descriptor. */
-    bool one_piece = *size == 0 || mca_btl_fabric_peer(endpoint) == mca_btl_fabric.self;
+    bool one_chunk = *size == 0 || mca_btl_fabric_peer(endpoint) == mca_btl_fabric.self;
     struct fragment *fragment;
     void *payload;
 
     (void) btl, (void) order;
-    if (FAB_UNLIKELY(one_piece || !compat_is_plain(convertor))) {
-        return prepare_packed(convertor, reserve, size, flags, one_piece);
+    if (FAB_UNLIKELY(one_chunk || !compat_is_plain(convertor))) {
+        return prepare_packed(convertor, reserve, size, flags, one_chunk);
     }
     fragment = acquire(reserve, flags);
     if (FAB_UNLIKELY(fragment == NULL)) {
@@ -212,7 +212,7 @@ FAB_FLAT int mca_btl_fabric_send(mca_btl_base_module_t *btl, mca_btl_fabric_endp
     fragment->op.message = (struct fab_message){
         .tag = tag,
         .may_hold = tag == TAG_MATCH,
-        .may_borrow = tag == TAG_FRAG || tag == TAG_RNDV,
+        .may_zero_copy = tag == TAG_FRAG || tag == TAG_RNDV,
         .invites_get = tag == TAG_RGET,
         .header = fragment->data,
         .header_length = fragment->segments[0].seg_len,

@@ -66,9 +66,9 @@ FAB_OUT_OF_LINE static void serve_requests(struct fab_buffer *buffer)
         if (frame.type == FAB_FRAME_RETIRE) {
             retire_link(peer, (const void *) frame.body);
         } else if (frame.type == FAB_FRAME_GOODBYE) {
-            peer->state = FAB_PEER_LEAVING;
+            peer->state = FAB_PEER_CLOSING;
             peer->outbox.closed = true;
-        } else if (frame.type > FAB_FRAME_PIECE) {
+        } else if (frame.type > FAB_FRAME_FRAGMENT) {
             fab_serve(peer, &frame);
         }
     }
@@ -79,7 +79,7 @@ FAB_OUT_OF_LINE static void serve_requests(struct fab_buffer *buffer)
 
 /*
  * A connected provider pushes back when our buffers run out. A connectionless one would hoard
- * packets without limit, hellos and heartbeats among them. So there we keep buffers free by
+ * packets without limit, hellos and keepalives among them. So there we keep buffers free by
  * copying, and push back ourselves by not acknowledging the copies.
  */
 static bool is_short_of_buffers(const struct fab_domain *domain)
@@ -123,7 +123,7 @@ static void take_in_order(struct fab_buffer *buffer)
     } else {
         fab_buffer_release(buffer);
     }
-    if (FAB_LIKELY(inbox->withheld == 0 || peer->state == FAB_PEER_LEAVING)) {
+    if (FAB_LIKELY(inbox->withheld == 0 || peer->state == FAB_PEER_CLOSING)) {
         inbox->ack = inbox->expected;
     }
     if ((flags & FAB_PACKET_ACK_NOW) != 0) {
@@ -226,7 +226,7 @@ void fab_receive(struct fab_buffer *buffer, size_t length)
         return;
     }
     link->heard = true;
-    link->peer->vigil.not_ready = (header->flags & FAB_PACKET_NOT_READY) != 0;
+    link->peer->keepalive.not_ready = (header->flags & FAB_PACKET_NOT_READY) != 0;
     buffer->peer = link->peer;
     if (FAB_UNLIKELY(!fab_outbox_acknowledge(link->peer, header->ack))) {
         fab_peer_fail(link->peer, FAB_CAUSE_MALFORMED, 0);
@@ -245,7 +245,7 @@ void fab_receive_done(struct fab_buffer *buffer)
     if (FAB_UNLIKELY(buffer->withholds_ack)) {
         uint32_t ack = --inbox->withheld == 0 ? inbox->expected : header_of(buffer)->sequence + 1;
 
-        /* The copy may be left from an earlier conversation. */
+        /* The copy may be left from an earlier session. */
         if (ack - inbox->ack <= inbox->expected - inbox->ack) {
             inbox->ack = ack;
             ack_now(buffer->peer);

@@ -5,7 +5,7 @@
 
 #include "btl_fabric/provider/domain.h"
 
-/* A message that arrives in pieces. It belongs to the dispatcher, and not to the lock. */
+/* A message that arrives in fragments. It belongs to the dispatcher, and not to the lock. */
 struct fab_assembly {
     uint8_t *bytes;
     uint32_t total;

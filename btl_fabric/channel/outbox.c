@@ -250,8 +250,8 @@ void fab_send_ack(struct fab_peer *peer)
     }
 }
 
-/* Injected heartbeats would pile up without limit in front of a peer that is not reading. */
-bool fab_send_heartbeat(struct fab_link *link)
+/* Injected keepalives would pile up without limit in front of a peer that is not reading. */
+bool fab_send_keepalive(struct fab_link *link)
 {
     return send_control(link, false);
 }
@@ -284,7 +284,7 @@ bool fab_outbox_acknowledge(struct fab_peer *peer, uint32_t ack)
         packet->retained = false;
         release_if_unused(peer->transport, packet);
     }
-    if (FAB_UNLIKELY(outbox->stalled || outbox->closed || peer->parting)) {
+    if (FAB_UNLIKELY(outbox->stalled || outbox->closed || peer->closing)) {
         outbox->stalled = outbox->charged >= peer->transport->settings.window;
         fab_peer_wake(peer);
     }

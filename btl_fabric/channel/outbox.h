@@ -60,13 +60,13 @@ void fab_packet_returned(struct fab_packet *packet, struct fab_link *link);
 /* The link is gone, so all that is unacknowledged has to leave again. */
 void fab_outbox_rewind(struct fab_peer *peer);
 
-/* For a new conversation. Sends that have started end with `status`. */
+/* For a new session. Sends that have started end with `status`. */
 void fab_outbox_reset(struct fab_peer *peer, int status);
 void fab_outbox_drop_backlog(struct fab_peer *peer, int status);
 
 /* These need no credit. One that the provider does not take is tried again. */
 void fab_send_ack(struct fab_peer *peer);
-bool fab_send_heartbeat(struct fab_link *link);
+bool fab_send_keepalive(struct fab_link *link);
 
 static inline bool fab_outbox_goodbye_arrived(const struct fab_outbox *outbox)
 {

@@ -33,33 +33,33 @@ static void copy_range(uint8_t *to, const struct fab_message *message, size_t of
 }
 
 /* What the open packet has room for, unless that is too little to be worth a frame. */
-static size_t piece_limit(const struct fab_peer *peer)
+static size_t fragment_limit(const struct fab_peer *peer)
 {
     const struct fab_packet *open = peer->outbox.open;
-    size_t start = open != NULL ? fab_frame_end(open->length, sizeof(struct fab_wire_piece)) : 0;
+    size_t start = open != NULL ? fab_frame_end(open->length, sizeof(struct fab_wire_fragment)) : 0;
 
     if (open != NULL && start + FAB_SMALL_PACKET <= open->limit) {
         return open->limit - start;
     }
-    return body_limit(peer) - sizeof(struct fab_wire_piece);
+    return body_limit(peer) - sizeof(struct fab_wire_fragment);
 }
 
-static bool pack_pieces(struct fab_peer *peer, struct fab_op *op, bool batching)
+static bool pack_fragments(struct fab_peer *peer, struct fab_op *op, bool batching)
 {
     const struct fab_message *message = &op->message;
     size_t total = fab_message_length(message);
 
     while (op->started < total) {
-        size_t length = fab_min(total - op->started, piece_limit(peer));
-        struct fab_wire_piece *piece =
-            fab_add_frame(peer, FAB_FRAME_PIECE, message->tag, sizeof(*piece) + length, batching);
+        size_t length = fab_min(total - op->started, fragment_limit(peer));
+        struct fab_wire_fragment *fragment = fab_add_frame(peer, FAB_FRAME_FRAGMENT, message->tag,
+                                                           sizeof(*fragment) + length, batching);
 
-        if (piece == NULL) {
+        if (fragment == NULL) {
             return false;
         }
-        *piece =
-            (struct fab_wire_piece){.total = (uint32_t) total, .offset = (uint32_t) op->started};
-        copy_range((uint8_t *) (piece + 1), message, op->started, length);
+        *fragment =
+            (struct fab_wire_fragment){.total = (uint32_t) total, .offset = (uint32_t) op->started};
+        copy_range((uint8_t *) (fragment + 1), message, op->started, length);
         op->started += length;
     }
     return true;
@@ -88,10 +88,10 @@ static bool pack_borrowed(struct fab_peer *peer, const struct fab_message *messa
 static bool pack_send(struct fab_peer *peer, struct fab_op *op, bool batching)
 {
     if (op->started > 0 || fab_message_length(&op->message) > body_limit(peer)) {
-        return pack_pieces(peer, op, batching);
+        return pack_fragments(peer, op, batching);
     }
-    return fab_is_borrowed(peer, &op->message) ? pack_borrowed(peer, &op->message)
-                                               : fab_pack_message(peer, &op->message, batching);
+    return fab_is_zero_copy(peer, &op->message) ? pack_borrowed(peer, &op->message)
+                                                : fab_pack_message(peer, &op->message, batching);
 }
 
 static bool pack_put(struct fab_peer *peer, struct fab_op *op, bool batching)

@@ -9,7 +9,7 @@
 
 /* Below this, a copy costs less than waiting for the acknowledgement. */
 enum {
-    FAB_BORROW_MIN = 16 * 1024
+    FAB_ZERO_COPY_MIN = 16 * 1024
 };
 
 /* Goes on from op->started, and seals the packets that it fills. */
@@ -35,13 +35,13 @@ static inline void *fab_add_frame(struct fab_peer *peer, enum fab_frame_type typ
     }
     body = fab_frame_start(packet->bytes, packet->length, type, tag, length);
     packet->length = (uint32_t) (body + length - packet->bytes);
-    packet->flags |= type <= FAB_FRAME_PIECE ? FAB_PACKET_MESSAGES : FAB_PACKET_REQUESTS;
+    packet->flags |= type <= FAB_FRAME_FRAGMENT ? FAB_PACKET_MESSAGES : FAB_PACKET_REQUESTS;
     return body;
 }
 
-static inline bool fab_is_borrowed(const struct fab_peer *peer, const struct fab_message *message)
+static inline bool fab_is_zero_copy(const struct fab_peer *peer, const struct fab_message *message)
 {
-    return message->may_borrow && message->payload_length >= FAB_BORROW_MIN
+    return message->may_zero_copy && message->payload_length >= FAB_ZERO_COPY_MIN
            && fab_message_length(message) + FAB_FRAME_OVERHEAD + sizeof(uint64_t)
                   <= peer->packet_limit
            && peer->link->domain->can_gather;
@@ -51,7 +51,7 @@ static inline bool fab_is_copied_whole(const struct fab_peer *peer,
                                        const struct fab_message *message)
 {
     return fab_message_length(message) + FAB_FRAME_OVERHEAD <= peer->packet_limit
-           && !fab_is_borrowed(peer, message);
+           && !fab_is_zero_copy(peer, message);
 }
 
 /* The message must fit a packet. */

@@ -255,7 +255,7 @@ static bool pack_queue(struct fab_peer *peer, struct fab_queue *queue)
 /* A reset may take the goodbye's acknowledgement, which must leave no message in doubt. */
 static bool may_say_goodbye(const struct fab_peer *peer)
 {
-    return peer->parting
+    return peer->closing
            && (!peer->link->domain->connected
                || (peer->outbox.open == NULL && fab_outbox_holds_no_data(&peer->outbox)));
 }

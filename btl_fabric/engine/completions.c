@@ -18,7 +18,7 @@ void fab_post_finish(struct fab_post *post, bool succeeded)
     if (post->kind == FAB_POST_PACKET) {
         fab_packet_returned(FAB_CONTAINER(post, struct fab_packet, post), link);
     } else {
-        fab_piece_returned(FAB_CONTAINER(post, struct fab_piece, post), link, succeeded);
+        fab_chunk_returned(FAB_CONTAINER(post, struct fab_chunk, post), link, succeeded);
     }
 }
 
@@ -33,8 +33,8 @@ static void fail_post(struct fab_post *post, int error)
 {
     struct fab_link *link = post->link;
 
-    if (post->kind == FAB_POST_PIECE && link->state == FAB_LINK_UP) {
-        fab_probe_piece(link->peer, FAB_CONTAINER(post, struct fab_piece, post));
+    if (post->kind == FAB_POST_CHUNK && link->state == FAB_LINK_UP) {
+        fab_probe_chunk(link->peer, FAB_CONTAINER(post, struct fab_chunk, post));
     } else if (error == -FI_EFAULT && link->state == FAB_LINK_UP) {
         fab_peer_fail(link->peer, FAB_CAUSE_LOCAL_ADDRESS, 0);
     }

@@ -69,22 +69,22 @@ FAB_OUT_OF_LINE static void assemble(struct fab_peer *peer, enum fab_path path,
 {
     struct fab_delivery *delivery = &peer->transport->delivery;
     struct fab_assembly *assembly = &peer->inbox.assembly;
-    const struct fab_wire_piece *piece = (const void *) frame->body;
-    size_t length = frame->length - sizeof(*piece);
+    const struct fab_wire_fragment *fragment = (const void *) frame->body;
+    size_t length = frame->length - sizeof(*fragment);
 
-    if (piece->offset == 0) {
+    if (fragment->offset == 0) {
         free(assembly->bytes);
-        *assembly = (struct fab_assembly){.bytes = allocate_assembly(delivery, piece->total),
-                                          .total = piece->total};
+        *assembly = (struct fab_assembly){.bytes = allocate_assembly(delivery, fragment->total),
+                                          .total = fragment->total};
     }
-    if (assembly->bytes == NULL || piece->total != assembly->total
-        || piece->offset != assembly->length) {
+    if (assembly->bytes == NULL || fragment->total != assembly->total
+        || fragment->offset != assembly->length) {
         assembly->failed = true;
         delivery->taken.reader = (struct fab_frame_reader){0};
-        fail_sender(peer, piece->offset == 0 ? FAB_CAUSE_MEMORY : FAB_CAUSE_MALFORMED);
+        fail_sender(peer, fragment->offset == 0 ? FAB_CAUSE_MEMORY : FAB_CAUSE_MALFORMED);
         return;
     }
-    memcpy(assembly->bytes + assembly->length, piece + 1, length);
+    memcpy(assembly->bytes + assembly->length, fragment + 1, length);
     assembly->length += (uint32_t) length;
     if (assembly->length == assembly->total) {
         struct fab_assembly whole = *assembly;
@@ -106,7 +106,7 @@ static int deliver_frames(struct fab_delivery *delivery)
     for (; fab_frame_next(reader, &frame); count++) {
         if (FAB_LIKELY(frame.type == FAB_FRAME_MESSAGE)) {
             deliver(peer, path, frame.tag, frame.body, frame.length);
-        } else if (frame.type == FAB_FRAME_PIECE) {
+        } else if (frame.type == FAB_FRAME_FRAGMENT) {
             assemble(peer, path, &frame);
         }
     }
@@ -189,7 +189,7 @@ int fab_dispatch(struct fab_transport *transport)
         }
         delivery->dispatcher = self;
         if (!transport->settings.progress_thread) {
-            fab_ticker_jostle(&transport->ticker);
+            fab_ticker_note_thread_switch(&transport->ticker);
         }
     }
     delivery->depth++;

@@ -25,7 +25,7 @@ enum {
     QUICK_CALLS_BEFORE_SLEEP = 4
 };
 
-int fab_rest_open(struct fab_transport *transport)
+int fab_idle_open(struct fab_transport *transport)
 {
     struct fab_waiter *waiter = NULL;
     int status =
@@ -45,7 +45,7 @@ int fab_rest_open(struct fab_transport *transport)
     return status;
 }
 
-void fab_rest_close(struct fab_transport *transport)
+void fab_idle_close(struct fab_transport *transport)
 {
     if (transport->rest.waiter != NULL) {
         fab_waiter_close(transport->rest.waiter);
@@ -55,7 +55,7 @@ void fab_rest_close(struct fab_transport *transport)
 /* It does not ask what ended the sleep: the next turn finds that sooner. */
 void fab_sleep_until_work(struct fab_transport *transport, fab_time timeout)
 {
-    struct fab_rest *rest = &transport->rest;
+    struct fab_idle *rest = &transport->rest;
     void *ready = NULL;
 
     if (fab_delivery_waits(&transport->delivery) && transport->delivery.depth == 0) {
@@ -81,7 +81,7 @@ static void yield(struct fab_transport *transport, fab_time now)
     transport->rest.crowded = fab_now() - now > CROWDED_YIELD;
 }
 
-static void note_gap(struct fab_rest *rest, fab_time gap)
+static void note_gap(struct fab_idle *rest, fab_time gap)
 {
     if (gap <= QUICK_CALL_GAP) {
         rest->quick_calls++;
@@ -91,9 +91,9 @@ static void note_gap(struct fab_rest *rest, fab_time gap)
     rest->idleness -= gap < rest->idleness / GAP_PENALTY ? GAP_PENALTY * gap : rest->idleness;
 }
 
-FAB_OUT_OF_LINE void fab_rest(struct fab_transport *transport, fab_time called_at)
+FAB_OUT_OF_LINE void fab_idle_back_off(struct fab_transport *transport, fab_time called_at)
 {
-    struct fab_rest *rest = &transport->rest;
+    struct fab_idle *rest = &transport->rest;
 
     note_gap(rest, called_at - rest->returned_at);
     if (rest->idleness >= SLEEP_AFTER && rest->quick_calls >= QUICK_CALLS_BEFORE_SLEEP) {

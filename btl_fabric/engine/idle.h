@@ -6,7 +6,7 @@
 #include "btl_fabric/provider/waiter.h"
 #include "btl_fabric/transport.h"
 
-struct fab_rest {
+struct fab_idle {
     struct fab_waiter *waiter; /* NULL unless the settings ask for sleep */
     unsigned sleepers;
     unsigned untimed_calls; /* still to come, before idleness is measured again */
@@ -23,7 +23,7 @@ static inline bool fab_settings_sleep(const struct fab_settings *settings)
 }
 
 /* Reading the clock would slow a lively exchange, so the first calls after an event do without. */
-static inline void fab_rest_note_events(struct fab_rest *rest)
+static inline void fab_idle_note_events(struct fab_idle *rest)
 {
     const unsigned untimed_calls = 64;
 
@@ -33,7 +33,7 @@ static inline void fab_rest_note_events(struct fab_rest *rest)
 }
 
 /* Returns when the progress call began, or 0 for one that is not timed. */
-static inline fab_time fab_rest_begin_call(struct fab_rest *rest)
+static inline fab_time fab_idle_begin_call(struct fab_idle *rest)
 {
     if (rest->untimed_calls == 0) {
         return fab_now();
@@ -43,13 +43,13 @@ static inline fab_time fab_rest_begin_call(struct fab_rest *rest)
 }
 
 /* Follows the opening of the domains. */
-int fab_rest_open(struct fab_transport *transport);
-void fab_rest_close(struct fab_transport *transport);
+int fab_idle_open(struct fab_transport *transport);
+void fab_idle_close(struct fab_transport *transport);
 
 /* These two release the lock while they sleep. */
 void fab_sleep_until_work(struct fab_transport *transport, fab_time timeout);
 
 /* Ends a fruitless progress call that began at `called_at`: by returning, yielding or sleeping. */
-void fab_rest(struct fab_transport *transport, fab_time called_at);
+void fab_idle_back_off(struct fab_transport *transport, fab_time called_at);
 
 #endif

@@ -192,13 +192,13 @@ FAB_FLAT int fab_progress(struct fab_transport *transport)
         sched_yield();
     }
     fab_lock(transport);
-    called_at = FAB_UNLIKELY(adaptive) ? fab_rest_begin_call(&transport->rest) : 0;
+    called_at = FAB_UNLIKELY(adaptive) ? fab_idle_begin_call(&transport->rest) : 0;
     events = fab_turn(transport, fab_ticker_take_turn(&transport->ticker));
     events += fab_run_callbacks(transport);
     if (FAB_UNLIKELY(adaptive) && events > 0) {
-        fab_rest_note_events(&transport->rest);
+        fab_idle_note_events(&transport->rest);
     } else if (FAB_UNLIKELY(called_at != 0)) {
-        fab_rest(transport, called_at);
+        fab_idle_back_off(transport, called_at);
     }
     fab_unlock(transport);
     return events;

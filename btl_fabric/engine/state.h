@@ -40,14 +40,14 @@ struct fab_transport {
     bool job_is_over;
     unsigned turns;
 
-    struct fab_list busy_peers;    /* to be serviced by the next progress call */
-    struct fab_list owed_peers;    /* may be owed an acknowledgement */
-    struct fab_list talking_peers; /* in a conversation, and watched */
+    struct fab_list busy_peers;   /* to be serviced by the next progress call */
+    struct fab_list owed_peers;   /* may be owed an acknowledgement */
+    struct fab_list active_peers; /* in a session, and watched */
     struct fab_list opening_links;
     struct fab_list closed_links; /* whose posts the provider may still hold */
     struct fab_delivery delivery;
     struct fab_pool pool;
-    struct fab_queue spare_pieces;
+    struct fab_queue spare_chunks;
     struct fab_table links;
     struct fab_table regions;
 
@@ -57,7 +57,7 @@ struct fab_transport {
     struct fab_hearing hearing[FAB_DOMAINS_MAX];
     struct fab_counters counters;
     struct fab_ticker ticker;
-    struct fab_rest rest;
+    struct fab_idle rest;
     fab_time acknowledged_at;
     fab_time watched_at;
     fab_time job_ended_at;
@@ -92,7 +92,7 @@ static inline void fab_engage(struct fab_transport *transport)
 }
 
 /* There is work that no queue will announce, so a thread that sleeps in the waiter must look. */
-static inline void fab_rouse(struct fab_transport *transport)
+static inline void fab_wake_sleepers(struct fab_transport *transport)
 {
     if (FAB_UNLIKELY(transport->rest.sleepers > 0)) {
         fab_waiter_wake(transport->rest.waiter);

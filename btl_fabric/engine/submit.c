@@ -16,7 +16,7 @@ static void adopt_record(struct fab_peer *peer, fab_record *record, enum fab_pat
     }
     free(peer->record);
     peer->record = record;
-    peer->parting = false;
+    peer->closing = false;
     /* A peer that has called us has chosen the path. */
     if (peer->path == FAB_PATH_SELF) {
         fab_peer_set_path(peer, path);
@@ -57,8 +57,8 @@ struct fab_peer *fab_add_peer(struct fab_transport *transport, struct fab_name n
 void fab_remove_peer(struct fab_peer *peer)
 {
     fab_lock(peer->transport);
-    if (peer->state == FAB_PEER_TALKING) {
-        peer->parting = true;
+    if (peer->state == FAB_PEER_ACTIVE) {
+        peer->closing = true;
         fab_peer_wake(peer);
     }
     fab_unlock(peer->transport);
@@ -135,7 +135,7 @@ int fab_submit(struct fab_peer *peer, struct fab_op *op)
         /* By a callback, so that the host hears of the peer first. */
         fab_op_finish(transport, op, -FI_EHOSTUNREACH);
     }
-    fab_rouse(transport);
+    fab_wake_sleepers(transport);
     fab_unlock(transport);
     return status;
 }
@@ -152,7 +152,7 @@ bool fab_send_now(struct fab_peer *peer, const struct fab_message *message)
 
     fab_lock(peer->transport);
     sent = fab_send_message_now(peer, message);
-    fab_rouse(peer->transport);
+    fab_wake_sleepers(peer->transport);
     fab_unlock(peer->transport);
     return sent;
 }

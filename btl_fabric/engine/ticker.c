@@ -109,7 +109,7 @@ static bool do_chores(struct fab_transport *transport)
         turns++;
     }
     if (fab_delivery_waits(&transport->delivery)) {
-        fab_rouse(transport);
+        fab_wake_sleepers(transport);
     }
     return turns > 0;
 }
@@ -131,7 +131,7 @@ static fab_time choose_tick(struct fab_ticker *ticker, struct tempo *tempo)
         atomic_store(&ticker->slow, false);
         tempo->fast_ticks = FAST_TICKS;
     }
-    if (atomic_exchange(&ticker->jostled, false) && tempo->one_core) {
+    if (atomic_exchange(&ticker->thread_switched, false) && tempo->one_core) {
         tempo->crowded_ticks = CROWDED_TICKS;
     }
     if (tempo->crowded_ticks > 0) {

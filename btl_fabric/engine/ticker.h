@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
  * The thread that looks after the transport while the application is outside MPI: it sends held
- * batches, accepts calls, serves one-sided requests and keeps up the heartbeat. While the host
+ * batches, accepts calls, serves one-sided requests and keeps up the keepalive. While the host
  * calls progress, it only sets a flag that has the host do these chores.
  */
 #ifndef FAB_TICKER_H
@@ -19,7 +19,8 @@ struct fab_ticker {
     atomic_bool holding; /* some packet is open */
     atomic_bool hurried; /* there has been a reason to tick fast since the last tick */
     atomic_bool slow;    /* it sleeps long, and has to be woken for that */
-    atomic_bool jostled; /* callbacks have moved from one of the host's threads to another */
+    atomic_bool
+        thread_switched; /* callbacks have moved from one of the host's threads to another */
     atomic_bool stopping;
     bool runs_callbacks; /* under the transport's lock, as is the next */
     bool in_callbacks;
@@ -50,9 +51,9 @@ static inline void fab_ticker_hold(struct fab_ticker *ticker)
     fab_ticker_hurry(ticker);
 }
 
-static inline void fab_ticker_jostle(struct fab_ticker *ticker)
+static inline void fab_ticker_note_thread_switch(struct fab_ticker *ticker)
 {
-    atomic_store_explicit(&ticker->jostled, true, memory_order_relaxed);
+    atomic_store_explicit(&ticker->thread_switched, true, memory_order_relaxed);
     fab_ticker_hurry(ticker);
 }
 

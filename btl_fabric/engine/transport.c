@@ -33,7 +33,7 @@ static int start(struct fab_transport *transport, struct fab_text *error)
     if (status != 0) {
         return fab_text_failure(error, status, "register memory");
     }
-    status = fab_rest_open(transport);
+    status = fab_idle_open(transport);
     if (status != 0) {
         return fab_text_failure(error, status, "prepare the queues for waiting");
     }
@@ -59,7 +59,7 @@ int fab_open(const struct fab_settings *settings, const struct fab_host *host,
     FAB_POKE(created->burst, 1);
     fab_list_init(&created->busy_peers);
     fab_list_init(&created->owed_peers);
-    fab_list_init(&created->talking_peers);
+    fab_list_init(&created->active_peers);
     fab_list_init(&created->opening_links);
     fab_list_init(&created->closed_links);
 
@@ -89,10 +89,10 @@ void fab_drain(struct fab_transport *transport)
     fab_ticker_stop(&transport->ticker);
     fab_lock(transport);
     transport->draining = true;
-    FAB_LIST_EACH (entry, &transport->talking_peers) {
-        struct fab_peer *peer = FAB_CONTAINER(entry, struct fab_peer, on_talking);
+    FAB_LIST_EACH (entry, &transport->active_peers) {
+        struct fab_peer *peer = FAB_CONTAINER(entry, struct fab_peer, on_active);
 
-        peer->parting = true;
+        peer->closing = true;
         fab_peer_wake(peer);
     }
     while (FAB_PEEK(transport->engaged)) {
@@ -100,7 +100,7 @@ void fab_drain(struct fab_transport *transport)
 
         fab_service_peers(transport);
         fab_discard_deliveries(transport);
-        if (!fab_list_empty(&transport->talking_peers) || !fab_list_empty(&transport->busy_peers)) {
+        if (!fab_list_empty(&transport->active_peers) || !fab_list_empty(&transport->busy_peers)) {
             busy_at = fab_now();
         } else if (fab_list_empty(&transport->closed_links) || fab_now() - busy_at > LAST_WORDS) {
             break;
@@ -120,8 +120,8 @@ static void free_peers(struct fab_transport *transport)
         }
     }
     free((void *) transport->peers.slots);
-    for (struct fab_node *node; (node = fab_queue_pop(&transport->spare_pieces)) != NULL;) {
-        free(FAB_CONTAINER(node, struct fab_piece, node));
+    for (struct fab_node *node; (node = fab_queue_pop(&transport->spare_chunks)) != NULL;) {
+        free(FAB_CONTAINER(node, struct fab_chunk, node));
     }
 }
 
@@ -129,13 +129,13 @@ void fab_close(struct fab_transport *transport)
 {
     fab_ticker_stop(&transport->ticker);
     transport->draining = true;
-    FAB_LIST_EACH (entry, &transport->talking_peers) {
-        fab_peer_let_go(FAB_CONTAINER(entry, struct fab_peer, on_talking));
+    FAB_LIST_EACH (entry, &transport->active_peers) {
+        fab_peer_let_go(FAB_CONTAINER(entry, struct fab_peer, on_active));
     }
     fab_links_close_endpoints(transport);
     fab_discard_deliveries(transport);
     fab_regions_close(transport);
-    fab_rest_close(transport);
+    fab_idle_close(transport);
     fab_providers_close(transport);
     fab_links_free(transport);
     free_peers(transport);

@@ -99,9 +99,9 @@ static void hear_event(struct fab_domain *domain, uint32_t event, struct fi_eq_c
         /* A goodbye may be among the last packets. */
         fab_drain_completions(domain);
         fab_link_break(link, -FI_ECONNRESET);
-    } else if (event == FI_CONNECTED && link->state == FAB_LINK_CALLING) {
+    } else if (event == FI_CONNECTED && link->state == FAB_LINK_CONNECTING) {
         fab_hear_answer(link, entry->data, length);
-    } else if (event == FI_CONNECTED && link->state == FAB_LINK_ANSWERING) {
+    } else if (event == FI_CONNECTED && link->state == FAB_LINK_ACCEPTING) {
         fab_link_up(link);
     }
 }
@@ -117,7 +117,7 @@ static void hear_error(struct fab_domain *domain)
         return;
     }
     link = error.fid->context;
-    if (link->state == FAB_LINK_CALLING && error.err == FI_ECONNREFUSED && error.err_data != NULL
+    if (link->state == FAB_LINK_CONNECTING && error.err == FI_ECONNREFUSED && error.err_data != NULL
         && error.err_data_size >= sizeof(struct fab_wire_hello)
         && ((const struct fab_wire_hello *) error.err_data)->verdict != FAB_ACCEPTED) {
         fab_hear_answer(link, error.err_data, error.err_data_size);

@@ -51,7 +51,7 @@ static void try_hello(struct fab_link *link)
     link->hello_pending = false;
     if (link->peer == NULL) {
         fab_link_close(link);
-    } else if (link->state == FAB_LINK_ANSWERING) {
+    } else if (link->state == FAB_LINK_ACCEPTING) {
         fab_link_up(link);
     } else {
         /* The peer may accept at any time from now on, so this call cannot time out. */
@@ -106,7 +106,7 @@ static void answer_call(struct fab_rail *rail, const struct fab_wire_hello *call
         return;
     }
     if (link == NULL) {
-        link = fab_link_create(rail, NULL, FAB_LINK_ANSWERING);
+        link = fab_link_create(rail, NULL, FAB_LINK_ACCEPTING);
         if (link == NULL) {
             return;
         }
@@ -128,13 +128,13 @@ FAB_COLD void fab_connectionless_hear(struct fab_domain *domain, const uint8_t *
     if (length <= sizeof(*greeting) || length > sizeof(*greeting) + FAB_ADDRESS_MAX) {
         return;
     }
-    if (greeting->hello.verdict == FAB_CALL) {
+    if (greeting->hello.verdict == FAB_REQUEST) {
         answer_call(rail_of(domain), &greeting->hello, greeting + 1, length - sizeof(*greeting));
         return;
     }
     link =
         fab_link_find(domain->transport, greeting->header.link_slot, greeting->header.link_epoch);
-    if (link != NULL && link->domain == domain && link->state == FAB_LINK_CALLING) {
+    if (link != NULL && link->domain == domain && link->state == FAB_LINK_CONNECTING) {
         fab_hear_answer(link, &greeting->hello, sizeof(greeting->hello));
     }
 }

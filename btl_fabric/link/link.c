@@ -41,7 +41,7 @@ struct fab_link *fab_link_create(struct fab_rail *rail, struct fab_peer *peer,
 void fab_link_up(struct fab_link *link)
 {
     fab_count_event(link->domain->transport,
-                    link->state == FAB_LINK_CALLING ? FAB_LINKS_OPENED : FAB_LINKS_ACCEPTED);
+                    link->state == FAB_LINK_CONNECTING ? FAB_LINKS_OPENED : FAB_LINKS_ACCEPTED);
     fab_list_remove(&link->on_transport);
     link->state = FAB_LINK_UP;
     link->heard = true;
@@ -190,7 +190,7 @@ void fab_links_free(struct fab_transport *transport)
         FAB_LIST_EACH (node, &link->posts) {
             struct fab_post *post = FAB_CONTAINER(node, struct fab_post, on_link);
 
-            if (post->kind == FAB_POST_PIECE) {
+            if (post->kind == FAB_POST_CHUNK) {
                 free(post);
             }
         }

@@ -10,8 +10,8 @@
 #include "btl_fabric/engine/state.h"
 
 enum fab_link_state {
-    FAB_LINK_CALLING,
-    FAB_LINK_ANSWERING,
+    FAB_LINK_CONNECTING,
+    FAB_LINK_ACCEPTING,
     FAB_LINK_UP,
     FAB_LINK_CLOSED
 };
@@ -22,7 +22,7 @@ struct fab_pace {
     double bytes;
     double time;
     fab_time measured_at;
-    fab_time round_trip; /* of the quickest piece */
+    fab_time round_trip; /* of the quickest chunk */
 };
 
 struct fab_link {

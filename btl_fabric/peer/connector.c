@@ -47,7 +47,7 @@ static void call(struct fab_peer *peer, struct fab_route route)
     if (peer->failure.rail == NULL) {
         peer->failure.rail = rail;
     }
-    link = fab_link_create(rail, peer, FAB_LINK_CALLING);
+    link = fab_link_create(rail, peer, FAB_LINK_CONNECTING);
     if (link == NULL) {
         peer->failure.error = -FI_ENOMEM;
         return;
@@ -67,9 +67,10 @@ static void call(struct fab_peer *peer, struct fab_route route)
 static bool should_leave_shm(const struct fab_peer *peer, fab_time now)
 {
     struct fab_route routes[FAB_RAILS_MAX];
-    bool failed = peer->dial.rounds > 0 && fab_list_empty(&peer->links) && peer->failure.error != 0;
+    bool failed =
+        peer->connector.rounds > 0 && fab_list_empty(&peer->links) && peer->failure.error != 0;
 
-    return peer->path == FAB_PATH_SHM && (failed || now - peer->dial.started_at > SHM_PATIENCE)
+    return peer->path == FAB_PATH_SHM && (failed || now - peer->connector.started_at > SHM_PATIENCE)
            && fab_find_routes(peer->transport, peer->record, FAB_PATH_NETWORK, routes) > 0;
 }
 
@@ -77,52 +78,53 @@ static bool should_leave_shm(const struct fab_peer *peer, fab_time now)
 static bool stops_calling(struct fab_peer *peer)
 {
     bool draining = peer->transport->draining;
-    bool refused = peer->dial.rounds > 0 && fab_list_empty(&peer->links)
+    bool refused = peer->connector.rounds > 0 && fab_list_empty(&peer->links)
                    && peer->failure.error == -FI_ECONNREFUSED;
     bool done = draining && !fab_peer_awaits_data(peer);
     bool has_ended = refused && (peer->departed || draining);
 
-    /* A goodbye may only have ended a conversation, so a message is still worth a call. */
-    if (has_ended || (done && (peer->departed || peer->peer_conversation == 0))) {
+    /* A goodbye may only have ended a session, so a message is still worth a call. */
+    if (has_ended || (done && (peer->departed || peer->peer_session == 0))) {
         fab_peer_let_go(peer);
         return true;
     }
     return false;
 }
 
-void fab_dial(struct fab_peer *peer)
+void fab_connect(struct fab_peer *peer)
 {
-    struct fab_dial *dial = &peer->dial;
+    struct fab_connector *connector = &peer->connector;
     struct fab_route routes[FAB_RAILS_MAX];
     fab_time now = fab_now();
     size_t count;
     size_t end;
 
     /* Without its record, we can only wait for the peer to call again. */
-    if (stops_calling(peer) || peer->record == NULL || now < dial->next_call_at) {
+    if (stops_calling(peer) || peer->record == NULL || now < connector->next_call_at) {
         return;
     }
-    if (dial->started_at != 0 && should_leave_shm(peer, now)) {
+    if (connector->started_at != 0 && should_leave_shm(peer, now)) {
         fab_peer_set_path(peer, FAB_PATH_NETWORK);
     }
-    if (dial->started_at == 0) {
-        dial->started_at = now;
+    if (connector->started_at == 0) {
+        connector->started_at = now;
         peer->failure.error = 0;
     }
     count = fab_find_routes(peer->transport, peer->record, peer->path, routes);
-    end = fab_min(count, dial->next_route == 0 ? 1 : 2 * (size_t) dial->next_route + CALLS_AT_ONCE);
-    while (dial->next_route < end) {
-        call(peer, routes[dial->next_route++]);
+    end = fab_min(
+        count, connector->next_route == 0 ? 1 : 2 * (size_t) connector->next_route + CALLS_AT_ONCE);
+    while (connector->next_route < end) {
+        call(peer, routes[connector->next_route++]);
     }
-    dial->next_call_at = now + HEAD_START;
+    connector->next_call_at = now + HEAD_START;
     if (end == count) {
-        dial->rounds += dial->rounds < LONGEST_PAUSE_ROUND;
-        dial->next_route = 0;
-        dial->next_call_at = now + dial->rounds * PAUSE_PER_ROUND;
+        connector->rounds += connector->rounds < LONGEST_PAUSE_ROUND;
+        connector->next_route = 0;
+        connector->next_call_at = now + connector->rounds * PAUSE_PER_ROUND;
     }
 }
 
-void fab_dial_call_failed(struct fab_peer *peer, const struct fab_link *link, int error)
+void fab_connect_failed(struct fab_peer *peer, const struct fab_link *link, int error)
 {
     /* The peer's own call is on its way. */
     if (error == -FI_EALREADY) {
@@ -133,8 +135,8 @@ void fab_dial_call_failed(struct fab_peer *peer, const struct fab_link *link, in
         peer->failure.error = error;
         peer->failure.rail = link->rail;
     }
-    if (peer->dial.next_route > 0 && fab_list_empty(&peer->links)) {
-        peer->dial.next_call_at = 0;
+    if (peer->connector.next_route > 0 && fab_list_empty(&peer->links)) {
+        peer->connector.next_call_at = 0;
     }
 }
 
@@ -152,7 +154,7 @@ static bool shares_an_interface(const struct fab_peer *peer, const struct fab_ra
     return false;
 }
 
-void fab_dial_more_lanes(struct fab_peer *peer)
+void fab_connect_more_lanes(struct fab_peer *peer)
 {
     const struct fab_transport *transport = peer->transport;
     struct fab_route routes[FAB_RAILS_MAX];
@@ -161,10 +163,11 @@ void fab_dial_more_lanes(struct fab_peer *peer)
     size_t count;
 
     if (peer->path != FAB_PATH_NETWORK || peer->record == NULL
-        || (peer->dial.widened_at != 0 && now - peer->dial.widened_at < WIDENING_INTERVAL)) {
+        || (peer->connector.widened_at != 0
+            && now - peer->connector.widened_at < WIDENING_INTERVAL)) {
         return;
     }
-    peer->dial.widened_at = now;
+    peer->connector.widened_at = now;
     FAB_LIST_EACH (entry, &peer->links) {
         lanes += FAB_CONTAINER(entry, struct fab_link, on_peer)->state == FAB_LINK_UP;
     }

@@ -54,7 +54,7 @@ FAB_COLD void fab_peer_fail(struct fab_peer *peer, enum fab_cause cause, int err
 
     /* A goodbye excuses the peer, but not our own loss of its last messages. */
     if (failure->cause != FAB_CAUSE_NONE
-        || (peer->state == FAB_PEER_LEAVING && cause != FAB_CAUSE_MEMORY)) {
+        || (peer->state == FAB_PEER_CLOSING && cause != FAB_CAUSE_MEMORY)) {
         return;
     }
     failure->cause = cause;
@@ -118,13 +118,13 @@ void fab_tell_of_failover(struct fab_peer *peer)
 {
     struct fab_transport *transport = peer->transport;
     const struct fab_host *host = &transport->host;
-    const struct fab_rail *dead = peer->vigil.dead_rail;
+    const struct fab_rail *dead = peer->keepalive.dead_rail;
     struct fab_text text;
 
     if (dead == NULL || peer->link == NULL) {
         return;
     }
-    peer->vigil.dead_rail = NULL;
+    peer->keepalive.dead_rail = NULL;
     if (transport->told_of_failover || interface_is_up(peer, dead)) {
         return;
     }

@@ -8,7 +8,7 @@
 
 /* A process that starts anew counts from a random number, which is all but never this near. */
 enum {
-    RECENT_CONVERSATIONS = 256
+    RECENT_SESSIONS = 256
 };
 
 /* Takes as long for a near miss as for any other. */
@@ -33,8 +33,8 @@ static struct fab_wire_hello hello_on(const struct fab_link *link, enum fab_verd
         .interface = link->rail->nic.interface,
         .link_epoch = link->local.epoch,
         .link_slot = link->local.slot,
-        .conversation = link->peer->conversation,
-        .peer_conversation = link->peer->peer_conversation,
+        .session = link->peer->session,
+        .peer_session = link->peer->peer_session,
         .from = link->domain->transport->host.name,
         .to = link->peer->name,
     };
@@ -45,28 +45,28 @@ static struct fab_wire_hello hello_on(const struct fab_link *link, enum fab_verd
 
 /*
  * The listener's token makes it unguessable. The rest keeps a late packet from passing for that of
- * another peer or conversation, which may have been given its link's slot.
+ * another peer or session, which may have been given its link's slot.
  */
 static uint64_t secret_of(const struct fab_link *link, struct fab_name sender,
-                          uint32_t receivers_conversation)
+                          uint32_t receivers_session)
 {
     uint64_t halves[FAB_TOKEN_SIZE / sizeof(uint64_t)];
 
     memcpy(halves, link->hello.token, sizeof(halves));
-    return halves[0] ^ halves[1] ^ ((uint64_t) receivers_conversation << 32 | sender.rank);
+    return halves[0] ^ halves[1] ^ ((uint64_t) receivers_session << 32 | sender.rank);
 }
 
 static void derive_secrets(struct fab_link *link)
 {
     const struct fab_peer *peer = link->peer;
 
-    link->local_secret = secret_of(link, peer->name, peer->conversation);
-    link->remote_secret = secret_of(link, peer->transport->host.name, peer->peer_conversation);
+    link->local_secret = secret_of(link, peer->name, peer->session);
+    link->remote_secret = secret_of(link, peer->transport->host.name, peer->peer_session);
 }
 
 void fab_write_call(struct fab_link *link)
 {
-    link->hello = hello_on(link, FAB_CALL, link->peer->record->token);
+    link->hello = hello_on(link, FAB_REQUEST, link->peer->record->token);
     derive_secrets(link);
 }
 
@@ -81,46 +81,44 @@ static enum fab_verdict check_identity(const struct fab_transport *transport,
     if (call->version != FAB_WIRE_VERSION) {
         return FAB_WRONG_VERSION;
     }
-    if (call->verdict != FAB_CALL || !fab_name_equal(call->to, own)
+    if (call->verdict != FAB_REQUEST || !fab_name_equal(call->to, own)
         || fab_name_equal(call->from, own) || call->domain >= FAB_DOMAINS_MAX
-        || call->interface >= FAB_RAILS_MAX || call->conversation == 0) {
+        || call->interface >= FAB_RAILS_MAX || call->session == 0) {
         return FAB_WRONG_PROCESS;
     }
     return FAB_ACCEPTED;
 }
 
-/* A call may be held up on one rail while whole conversations pass on another. */
-static bool is_from_the_past(const struct fab_peer *peer, uint32_t conversation)
+/* A call may be held up on one rail while whole sessions pass on another. */
+static bool is_from_the_past(const struct fab_peer *peer, uint32_t session)
 {
-    uint32_t latest =
-        peer->peer_conversation != 0 ? peer->peer_conversation : peer->former_peer_conversation;
+    uint32_t latest = peer->peer_session != 0 ? peer->peer_session : peer->former_peer_session;
 
-    return latest != 0 && conversation != peer->peer_conversation
-           && latest - conversation < RECENT_CONVERSATIONS;
+    return latest != 0 && session != peer->peer_session && latest - session < RECENT_SESSIONS;
 }
 
-/* Sequence numbers mean something only while both ends are in the same conversation. */
-static enum fab_verdict join_conversation(struct fab_peer *peer, const struct fab_wire_hello *call)
+/* Sequence numbers mean something only while both ends are in the same session. */
+static enum fab_verdict join_session(struct fab_peer *peer, const struct fab_wire_hello *call)
 {
     if (peer->failure.cause != FAB_CAUSE_NONE) {
         return peer->failure.cause == FAB_CAUSE_LOCAL_ADDRESS ? FAB_BAD_ADDRESS : FAB_GIVEN_UP;
     }
-    if (is_from_the_past(peer, call->conversation)) {
+    if (is_from_the_past(peer, call->session)) {
         return FAB_FORGOTTEN;
     }
-    if (peer->peer_conversation != 0 && call->conversation != peer->peer_conversation) {
-        fab_peer_end_conversation(peer);
+    if (peer->peer_session != 0 && call->session != peer->peer_session) {
+        fab_peer_end_session(peer);
     }
     if (peer->state == FAB_PEER_IDLE) {
-        if (call->peer_conversation != 0 || peer->transport->draining) {
+        if (call->peer_session != 0 || peer->transport->draining) {
             return FAB_FORGOTTEN;
         }
-        fab_peer_begin_conversation(peer);
+        fab_peer_begin_session(peer);
     }
-    if (call->peer_conversation != 0 && call->peer_conversation != peer->conversation) {
+    if (call->peer_session != 0 && call->peer_session != peer->session) {
         return FAB_FORGOTTEN;
     }
-    peer->peer_conversation = call->conversation;
+    peer->peer_session = call->session;
     return FAB_ACCEPTED;
 }
 
@@ -147,7 +145,7 @@ static enum fab_verdict make_room(struct fab_peer *peer, const struct fab_rail *
     if (rival == NULL) {
         return FAB_ACCEPTED;
     }
-    if (rival->state == FAB_LINK_CALLING) {
+    if (rival->state == FAB_LINK_CONNECTING) {
         fab_count_event(transport, FAB_CONNECTS_CROSSED);
         if (fab_name_before(transport->host.name, peer->name) && rival->error == 0) {
             return FAB_CROSSED;
@@ -171,7 +169,7 @@ static enum fab_verdict judge(struct fab_rail *rail, const struct fab_wire_hello
         return verdict;
     }
     peer = fab_peer_find_or_create(transport, call->from);
-    verdict = peer != NULL ? join_conversation(peer, call) : FAB_BUSY;
+    verdict = peer != NULL ? join_session(peer, call) : FAB_BUSY;
     if (verdict == FAB_ACCEPTED) {
         verdict = agree_on_path(peer, rail);
     }
@@ -179,7 +177,7 @@ static enum fab_verdict judge(struct fab_rail *rail, const struct fab_wire_hello
         verdict = make_room(peer, rail, call);
     }
     if (verdict == FAB_ACCEPTED) {
-        *link = fab_link_create(rail, peer, FAB_LINK_ANSWERING);
+        *link = fab_link_create(rail, peer, FAB_LINK_ACCEPTING);
         verdict = *link != NULL ? FAB_ACCEPTED : FAB_BUSY;
     }
     return verdict;
@@ -219,12 +217,12 @@ static void hear_acceptance(struct fab_link *link, const struct fab_wire_hello *
 {
     struct fab_peer *peer = link->peer;
 
-    if (answer->peer_conversation != peer->conversation || answer->conversation == 0
-        || (peer->peer_conversation != 0 && answer->conversation != peer->peer_conversation)) {
+    if (answer->peer_session != peer->session || answer->session == 0
+        || (peer->peer_session != 0 && answer->session != peer->peer_session)) {
         fab_link_break(link, -FI_ECONNABORTED);
         return;
     }
-    peer->peer_conversation = answer->conversation;
+    peer->peer_session = answer->session;
     link->remote = (struct fab_wire_link){.slot = answer->link_slot, .epoch = answer->link_epoch};
     derive_secrets(link);
     fab_link_up(link);
@@ -260,11 +258,11 @@ void fab_hear_answer(struct fab_link *link, const void *bytes, size_t length)
         fab_link_break(link, -FI_EBUSY);
         break;
     case FAB_FORGOTTEN:
-        if (peer->peer_conversation == 0) {
+        if (peer->peer_session == 0) {
             fab_peer_let_go(peer);
         } else {
             peer->departed = true;
-            fab_peer_end_conversation(peer);
+            fab_peer_end_session(peer);
         }
         break;
     case FAB_GIVEN_UP:

@@ -8,12 +8,12 @@
 #include "btl_fabric/peer/peer.h"
 
 #define WATCH_INTERVAL (100 * FAB_MILLISECOND)
-#define HEARTBEAT_INTERVAL FAB_SECOND
+#define KEEPALIVE_INTERVAL FAB_SECOND
 #define CALL_TIMEOUT (3 * FAB_SECOND)
 /* A fresh connection ends an outage sooner than TCP's backed-off retransmission does. */
 #define FIRST_PATIENCE (3 * FAB_SECOND)
 #define LAST_PATIENCE (48 * FAB_SECOND)
-/* An outage just short of the timeout starts between heartbeats, and ends between calls. */
+/* An outage just short of the timeout starts between keepalives, and ends between calls. */
 #define GRACE (5 * FAB_SECOND / 2)
 #define FAREWELL_TIMEOUT (5 * FAB_SECOND)
 #define LEAVING_TIMEOUT (2 * FAB_SECOND)
@@ -22,15 +22,15 @@
 /* A read or write that takes this long may be waiting for memory that the provider cannot use. */
 #define PROBE_AFTER FAB_SECOND
 
-void fab_vigil_start(struct fab_vigil *vigil)
+void fab_keepalive_start(struct fab_keepalive *keepalive)
 {
-    *vigil = (struct fab_vigil){.heard = true, .patience = FIRST_PATIENCE};
+    *keepalive = (struct fab_keepalive){.heard = true, .patience = FIRST_PATIENCE};
 }
 
-void fab_vigil_note_loss(struct fab_peer *peer, const struct fab_link *link)
+void fab_keepalive_note_loss(struct fab_peer *peer, const struct fab_link *link)
 {
-    peer->vigil.since_loss = 0;
-    peer->vigil.dead_rail = link->rail;
+    peer->keepalive.since_loss = 0;
+    peer->keepalive.dead_rail = link->rail;
     peer->failure.rail = link->rail;
 }
 
@@ -70,25 +70,25 @@ static const struct fab_hearing *hearing_of(const struct fab_link *link)
 static void watch_link(struct fab_link *link, fab_time now)
 {
     struct fab_peer *peer = link->peer;
-    struct fab_vigil *vigil = &peer->vigil;
+    struct fab_keepalive *keepalive = &peer->keepalive;
 
-    vigil->heard |= link->heard;
+    keepalive->heard |= link->heard;
     link->silence = link->heard ? 0 : link->silence + hearing_of(link)->step;
     link->heard = false;
-    if (link->spoke || (now - link->spoke_at >= HEARTBEAT_INTERVAL && fab_send_heartbeat(link))) {
+    if (link->spoke || (now - link->spoke_at >= KEEPALIVE_INTERVAL && fab_send_keepalive(link))) {
         link->spoke = false;
         link->spoke_at = now;
     }
     if (is_overdue(peer, hearing_of(link)->refused)) {
         fab_peer_fail(peer, FAB_CAUSE_REFUSED, 0);
     } else if (!link->domain->connected) {
-        if (is_overdue(peer, link->silence) && (!peer->parting || fab_peer_awaits_data(peer))) {
+        if (is_overdue(peer, link->silence) && (!peer->closing || fab_peer_awaits_data(peer))) {
             fab_peer_fail(peer, FAB_CAUSE_SILENT, 0);
         }
-    } else if (link->silence > vigil->patience) {
+    } else if (link->silence > keepalive->patience) {
         /* A link that is merely slow must not be cut again and again. */
-        if (vigil->patience < LAST_PATIENCE) {
-            vigil->patience *= 2;
+        if (keepalive->patience < LAST_PATIENCE) {
+            keepalive->patience *= 2;
         }
         fab_link_break(link, -FI_ETIMEDOUT);
     }
@@ -96,14 +96,14 @@ static void watch_link(struct fab_link *link, fab_time now)
 
 static void watch_sequence(struct fab_peer *peer, fab_time step)
 {
-    struct fab_vigil *vigil = &peer->vigil;
+    struct fab_keepalive *keepalive = &peer->keepalive;
 
-    vigil->missing += step;
-    if (!fab_inbox_lacks_packets(&peer->inbox) || vigil->expected != peer->inbox.expected
+    keepalive->missing += step;
+    if (!fab_inbox_lacks_packets(&peer->inbox) || keepalive->expected != peer->inbox.expected
         || peer->link == NULL || peer->link->domain->connected) {
-        vigil->expected = peer->inbox.expected;
-        vigil->missing = 0;
-    } else if (is_overdue(peer, vigil->missing)) {
+        keepalive->expected = peer->inbox.expected;
+        keepalive->missing = 0;
+    } else if (is_overdue(peer, keepalive->missing)) {
         fab_peer_fail(peer, FAB_CAUSE_PACKETS_LOST, 0);
     }
 }
@@ -113,7 +113,7 @@ static void check_deadline(struct fab_peer *peer, fab_time waited, bool posted)
 {
     int refusal = !posted && peer->link != NULL ? peer->link->refusal : 0;
 
-    if (is_overdue(peer, waited) && peer->vigil.silence + HEARTBEAT_INTERVAL < waited) {
+    if (is_overdue(peer, waited) && peer->keepalive.silence + KEEPALIVE_INTERVAL < waited) {
         fab_peer_fail(peer, refusal != 0 ? FAB_CAUSE_REFUSED : FAB_CAUSE_STALLED, refusal);
     }
 }
@@ -123,59 +123,59 @@ static bool transfers_can_move(const struct fab_peer *peer)
 {
     const struct fab_link *link = peer->link;
 
-    return !peer->vigil.not_ready
-           && (link != NULL ? link->domain->posted < link->domain->post_limit : peer->vigil.heard);
+    return !peer->keepalive.not_ready
+           && (link != NULL ? link->domain->posted < link->domain->post_limit
+                            : peer->keepalive.heard);
 }
 
-/* Heartbeats prove a link, but not that data moves. So the oldest packet and piece are timed. */
+/* Keepalives prove a link, but not that data moves. So the oldest packet and chunk are timed. */
 static void watch_transfers(struct fab_peer *peer, fab_time step)
 {
-    struct fab_vigil *vigil = &peer->vigil;
+    struct fab_keepalive *keepalive = &peer->keepalive;
     struct fab_outbox *outbox = &peer->outbox;
-    struct fab_piece *piece = fab_oldest_piece(&peer->transfers);
+    struct fab_chunk *chunk = fab_oldest_chunk(&peer->transfers);
 
     step = transfers_can_move(peer) ? step : 0;
-    vigil->unacknowledged += step;
-    if (fab_queue_empty(&outbox->sealed) || vigil->acknowledged != outbox->acknowledged) {
-        vigil->acknowledged = outbox->acknowledged;
-        vigil->unacknowledged = 0;
+    keepalive->unacknowledged += step;
+    if (fab_queue_empty(&outbox->sealed) || keepalive->acknowledged != outbox->acknowledged) {
+        keepalive->acknowledged = outbox->acknowledged;
+        keepalive->unacknowledged = 0;
     }
-    check_deadline(peer, vigil->unacknowledged, outbox->unposted != outbox->sealed.head);
-    if (piece != NULL) {
-        piece->waited += step;
-        if (piece->waited > PROBE_AFTER) {
-            fab_probe_piece(peer, piece);
+    check_deadline(peer, keepalive->unacknowledged, outbox->unposted != outbox->sealed.head);
+    if (chunk != NULL) {
+        chunk->waited += step;
+        if (chunk->waited > PROBE_AFTER) {
+            fab_probe_chunk(peer, chunk);
         }
-        check_deadline(peer, piece->waited, piece->post.link != NULL);
+        check_deadline(peer, chunk->waited, chunk->post.link != NULL);
     }
 }
 
 static void watch_silence(struct fab_peer *peer, fab_time now)
 {
     const struct fab_transport *transport = peer->transport;
-    fab_time silence = peer->vigil.silence;
+    fab_time silence = peer->keepalive.silence;
     bool overdue = is_overdue(peer, silence);
     bool too_late = overdue || (transport->draining && silence > FAREWELL_TIMEOUT);
 
-    if (peer->state == FAB_PEER_LEAVING) {
+    if (peer->state == FAB_PEER_CLOSING) {
         if (silence > LEAVING_TIMEOUT) {
             peer->departed = true;
-            fab_peer_end_conversation(peer);
+            fab_peer_end_session(peer);
         }
     } else if (!fab_peer_may_be_missed(peer)
                    ? now - transport->job_ended_at > FAREWELL_TIMEOUT
                    : too_late
-                         && (peer->departed || (peer->parting && !fab_peer_awaits_data(peer)))) {
+                         && (peer->departed || (peer->closing && !fab_peer_awaits_data(peer)))) {
         fab_peer_let_go(peer);
     } else if (overdue) {
-        fab_peer_fail(peer, peer->peer_conversation != 0 ? FAB_CAUSE_SILENT : FAB_CAUSE_UNANSWERED,
-                      0);
+        fab_peer_fail(peer, peer->peer_session != 0 ? FAB_CAUSE_SILENT : FAB_CAUSE_UNANSWERED, 0);
     }
 }
 
 static void watch_peer(struct fab_peer *peer, fab_time now, fab_time step)
 {
-    struct fab_vigil *vigil = &peer->vigil;
+    struct fab_keepalive *keepalive = &peer->keepalive;
 
     if (peer->link != NULL) {
         step = hearing_of(peer->link)->step;
@@ -190,14 +190,14 @@ static void watch_peer(struct fab_peer *peer, fab_time now, fab_time step)
             watch_link(link, now);
         }
     }
-    vigil->silence = vigil->heard ? 0 : vigil->silence + step;
-    vigil->since_loss += step;
-    if (vigil->since_loss > LAST_PATIENCE && vigil->heard) {
-        vigil->patience = FIRST_PATIENCE;
+    keepalive->silence = keepalive->heard ? 0 : keepalive->silence + step;
+    keepalive->since_loss += step;
+    if (keepalive->since_loss > LAST_PATIENCE && keepalive->heard) {
+        keepalive->patience = FIRST_PATIENCE;
     }
     watch_sequence(peer, step);
     watch_transfers(peer, step);
-    vigil->heard = false;
+    keepalive->heard = false;
     watch_silence(peer, now);
 }
 
@@ -214,8 +214,8 @@ void fab_watch(struct fab_transport *transport, fab_time now)
             watch_domain(transport->domains[i], now, step);
         }
     }
-    FAB_LIST_EACH (entry, &transport->talking_peers) {
-        watch_peer(FAB_CONTAINER(entry, struct fab_peer, on_talking), now, step);
+    FAB_LIST_EACH (entry, &transport->active_peers) {
+        watch_peer(FAB_CONTAINER(entry, struct fab_peer, on_active), now, step);
     }
     FAB_LIST_EACH (entry, &transport->opening_links) {
         struct fab_link *link = FAB_CONTAINER(entry, struct fab_link, on_transport);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Heartbeats, and the deadlines that keep a job from hanging. */
+/* Keepalives, and the deadlines that keep a job from hanging. */
 #ifndef FAB_KEEPALIVE_H
 #define FAB_KEEPALIVE_H
 
@@ -17,7 +17,7 @@ struct fab_hearing {
 };
 
 /* What the watch knows of one peer. Its times are lengths, for which we have been listening. */
-struct fab_vigil {
+struct fab_keepalive {
     bool heard;     /* since the last watch */
     bool not_ready; /* by its latest packet */
     fab_time silence;
@@ -30,8 +30,8 @@ struct fab_vigil {
     const struct fab_rail *dead_rail; /* until the user has been told */
 };
 
-void fab_vigil_start(struct fab_vigil *vigil);
-void fab_vigil_note_loss(struct fab_peer *peer, const struct fab_link *link);
+void fab_keepalive_start(struct fab_keepalive *keepalive);
+void fab_keepalive_note_loss(struct fab_peer *peer, const struct fab_link *link);
 
 /* Call it often; it does its rounds ten times a second. */
 void fab_watch(struct fab_transport *transport, fab_time now);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* A peer's conversations, and the links that carry them. */
+/* A peer's sessions, and the links that carry them. */
 #include "btl_fabric/peer/peer.h"
 
 #include <stdlib.h>
@@ -21,12 +21,12 @@ struct fab_peer *fab_peer_find_or_create(struct fab_transport *transport, struct
     peer->transport = transport;
     peer->name = name;
     peer->epoch = (uint16_t) fab_random_next(&transport->random);
-    peer->conversation = (uint32_t) fab_random_next(&transport->random) | 1;
+    peer->session = (uint32_t) fab_random_next(&transport->random) | 1;
     fab_list_init(&peer->links);
     fab_list_init(&peer->on_busy);
     fab_list_init(&peer->on_owed);
-    fab_list_init(&peer->on_talking);
-    fab_list_init(&peer->transfers.pieces);
+    fab_list_init(&peer->on_active);
+    fab_list_init(&peer->transfers.chunks);
     if (!fab_directory_add(&transport->peers, peer)) {
         free(peer);
         return NULL;
@@ -77,21 +77,21 @@ void fab_peer_set_path(struct fab_peer *peer, enum fab_path path)
 
     close_links(peer);
     fab_outbox_rewind(peer);
-    peer->dial = (struct fab_dial){0};
+    peer->connector = (struct fab_connector){0};
     peer->path = path;
     peer->packet_limit = path == FAB_PATH_SHM ? transport->domains[FAB_SHM_DOMAIN]->packet_limit
                                               : transport->record->packet_limit;
 }
 
-void fab_peer_begin_conversation(struct fab_peer *peer)
+void fab_peer_begin_session(struct fab_peer *peer)
 {
     struct fab_transport *transport = peer->transport;
 
-    peer->state = FAB_PEER_TALKING;
-    peer->conversation += 2; /* stays odd, and so is never 0 */
-    peer->dial = (struct fab_dial){0};
-    fab_vigil_start(&peer->vigil);
-    fab_list_append(&transport->talking_peers, &peer->on_talking);
+    peer->state = FAB_PEER_ACTIVE;
+    peer->session += 2; /* stays odd, and so is never 0 */
+    peer->connector = (struct fab_connector){0};
+    fab_keepalive_start(&peer->keepalive);
+    fab_list_append(&transport->active_peers, &peer->on_active);
 }
 
 /* A message that a leaving peer did not wait for is one that it does not want. */
@@ -103,16 +103,16 @@ static void hang_up(struct fab_peer *peer, enum fab_peer_state state)
     fab_outbox_reset(peer, status);
     fab_inbox_reset(peer);
     fab_transfers_abandon(peer, state == FAB_PEER_FAILED ? status : -FI_ESHUTDOWN);
-    if (peer->peer_conversation != 0) {
-        peer->former_peer_conversation = peer->peer_conversation;
+    if (peer->peer_session != 0) {
+        peer->former_peer_session = peer->peer_session;
     }
-    peer->peer_conversation = 0;
-    peer->parting = false;
+    peer->peer_session = 0;
+    peer->closing = false;
     peer->state = state;
-    fab_list_remove(&peer->on_talking);
+    fab_list_remove(&peer->on_active);
 }
 
-void fab_peer_end_conversation(struct fab_peer *peer)
+void fab_peer_end_session(struct fab_peer *peer)
 {
     hang_up(peer, FAB_PEER_IDLE);
     fab_peer_wake(peer);
@@ -140,7 +140,7 @@ void fab_peer_link_up(struct fab_peer *peer, struct fab_link *link)
 {
     log_link(link, "is up", 0);
     peer->departed = false;
-    peer->vigil.heard = true;
+    peer->keepalive.heard = true;
     choose_link(peer);
     fab_tell_of_failover(peer);
     fab_peer_wake(peer);
@@ -149,24 +149,24 @@ void fab_peer_link_up(struct fab_peer *peer, struct fab_link *link)
 void fab_peer_lose_link(struct fab_peer *peer, struct fab_link *link, int error)
 {
     bool was_up = link->state == FAB_LINK_UP;
-    bool expected = peer->state == FAB_PEER_LEAVING || peer->outbox.closed;
+    bool expected = peer->state == FAB_PEER_CLOSING || peer->outbox.closed;
 
     log_link(link, was_up ? "is lost" : "did not open", error);
     fab_link_close(link);
     fab_peer_wake(peer);
     if (!was_up) {
-        fab_dial_call_failed(peer, link, error);
+        fab_connect_failed(peer, link, error);
         return;
     }
     if (link == peer->link) {
         peer->link = NULL;
-        peer->dial = (struct fab_dial){0};
+        peer->connector = (struct fab_connector){0};
         fab_outbox_rewind(peer);
         choose_link(peer);
     }
     if (!expected) {
         fab_count_event(peer->transport, FAB_LINKS_LOST);
-        fab_vigil_note_loss(peer, link);
+        fab_keepalive_note_loss(peer, link);
         fab_send_retire(peer, link->remote);
         fab_tell_of_failover(peer);
     }
@@ -192,9 +192,9 @@ static void wind_up_failure(struct fab_peer *peer)
 }
 
 /* Whoever says goodbye closes a connected link, having read the acknowledgement. */
-static bool conversation_is_over(const struct fab_peer *peer)
+static bool session_is_over(const struct fab_peer *peer)
 {
-    if (peer->state == FAB_PEER_LEAVING && peer->link == NULL) {
+    if (peer->state == FAB_PEER_CLOSING && peer->link == NULL) {
         /* A connectionless goodbye can overtake the answer to our call. */
         return fab_list_empty(&peer->links)
                || FAB_CONTAINER(peer->links.next, struct fab_link, on_peer)->domain->connected;
@@ -203,7 +203,7 @@ static bool conversation_is_over(const struct fab_peer *peer)
         return false;
     }
     return fab_outbox_goodbye_arrived(&peer->outbox)
-           || (peer->state == FAB_PEER_LEAVING && !peer->link->domain->connected);
+           || (peer->state == FAB_PEER_CLOSING && !peer->link->domain->connected);
 }
 
 static void mend(struct fab_peer *peer)
@@ -216,11 +216,11 @@ static void mend(struct fab_peer *peer)
     }
     if (peer->state == FAB_PEER_IDLE
         && !(fab_queue_empty(&peer->outbox.backlog) && fab_queue_empty(&peer->transfers.waiting))) {
-        fab_peer_begin_conversation(peer);
-        peer->parting = peer->transport->draining;
+        fab_peer_begin_session(peer);
+        peer->closing = peer->transport->draining;
     }
-    if (peer->state == FAB_PEER_TALKING && peer->link == NULL) {
-        fab_dial(peer);
+    if (peer->state == FAB_PEER_ACTIVE && peer->link == NULL) {
+        fab_connect(peer);
     }
 }
 
@@ -239,8 +239,8 @@ void fab_peer_service(struct fab_peer *peer)
             fab_send_ack(peer);
         }
     }
-    if (FAB_UNLIKELY(peer->outbox.closed) && conversation_is_over(peer)) {
+    if (FAB_UNLIKELY(peer->outbox.closed) && session_is_over(peer)) {
         peer->departed = true;
-        fab_peer_end_conversation(peer);
+        fab_peer_end_session(peer);
     }
 }

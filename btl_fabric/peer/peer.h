@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
  * A peer is another process, or this one. All that passes between two peers belongs to a
- * conversation, which starts with the first link, outlasts broken links, and ends with a goodbye.
+ * session, which starts with the first link, outlasts broken links, and ends with a goodbye.
  */
 #ifndef FAB_PEER_H
 #define FAB_PEER_H
@@ -16,8 +16,8 @@
 
 enum fab_peer_state {
     FAB_PEER_IDLE,
-    FAB_PEER_TALKING,
-    FAB_PEER_LEAVING, /* it has said goodbye, and waits for our acknowledgement */
+    FAB_PEER_ACTIVE,
+    FAB_PEER_CLOSING, /* it has said goodbye, and waits for our acknowledgement */
     FAB_PEER_FAILED,
 };
 
@@ -34,16 +34,16 @@ struct fab_peer {
     struct fab_transfers transfers;
 
     bool has_broken_link;
-    bool parting;  /* we say goodbye once the outbox is empty */
+    bool closing;  /* we say goodbye once the outbox is empty */
     bool departed; /* it has said goodbye, so its absence is no failure */
     uint16_t epoch;
-    uint32_t conversation;
-    uint32_t peer_conversation; /* 0 until heard */
-    uint32_t former_peer_conversation;
+    uint32_t session;
+    uint32_t peer_session; /* 0 until heard */
+    uint32_t former_peer_session;
     struct fab_list links;
-    struct fab_list on_talking;
-    struct fab_dial dial;
-    struct fab_vigil vigil;
+    struct fab_list on_active;
+    struct fab_connector connector;
+    struct fab_keepalive keepalive;
     struct fab_failure failure;
     struct fab_name name;
     fab_record *record; /* NULL for a caller that the host has not added */
@@ -56,10 +56,10 @@ void fab_peer_free(struct fab_peer *peer);
 /* Moves to the network, closing any shared-memory link. There is no way back. */
 void fab_peer_set_path(struct fab_peer *peer, enum fab_path path);
 
-void fab_peer_begin_conversation(struct fab_peer *peer);
+void fab_peer_begin_session(struct fab_peer *peer);
 
-/* Closes the links. What was started is dropped; what was not waits for the next conversation. */
-void fab_peer_end_conversation(struct fab_peer *peer);
+/* Closes the links. What was started is dropped; what was not waits for the next session. */
+void fab_peer_end_session(struct fab_peer *peer);
 
 /* The peer is gone, and no failure: nothing is kept for it. */
 void fab_peer_let_go(struct fab_peer *peer);

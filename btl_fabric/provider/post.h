@@ -10,7 +10,7 @@
 enum fab_post_kind {
     FAB_POST_BUFFER, /* a receive */
     FAB_POST_PACKET, /* a send */
-    FAB_POST_PIECE,  /* a read or a write */
+    FAB_POST_CHUNK,  /* a read or a write */
 };
 
 struct fab_post {

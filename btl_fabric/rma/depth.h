@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
  * How deeply to fill a socket. A fast one is bound by the kernel's copies. On some machines these
- * run best with little in flight, which stays in the cache, and on others with a few large pieces,
+ * run best with little in flight, which stays in the cache, and on others with a few large chunks,
  * which cost fewer requests. So a link now and then tries the other depth, and keeps the faster.
  */
 #ifndef FAB_DEPTH_H
@@ -22,7 +22,7 @@ struct fab_depth {
     fab_time time;
 };
 
-/* A piece that was cut for the current depth kept the link busy for `time`. */
+/* A chunk that was cut for the current depth kept the link busy for `time`. */
 void fab_depth_measure(struct fab_depth *depth, size_t length, fab_time time);
 
 #endif

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * A piece goes to the link with room that would finish it first, by each link's measured pace,
+ * A chunk goes to the link with room that would finish it first, by each link's measured pace,
  * unless another could finish the whole transfer sooner. So a slow link carries its share, and
  * never holds up the end.
  */
@@ -10,16 +10,16 @@
 
 #define STRIPE (256 * FAB_KIB)
 #define TWO_SEGMENTS (126 * FAB_KIB) /* of TCP, with offload */
-/* Packets and heartbeats queue behind this much. */
+/* Packets and keepalives queue behind this much. */
 #define IN_FLIGHT_MAX (8 * FAB_MIB)
 #define PACE_LIFETIME (5 * FAB_SECOND)
 #define PACE_MEMORY 0.875
 
 static const struct {
-    size_t piece;
+    size_t chunk;
     size_t in_flight; /* a distant link gets more */
 } fills[] = {
-    /* A NIC, or a copy between processes, does best with a few large pieces. */
+    /* A NIC, or a copy between processes, does best with a few large chunks. */
     [FAB_FILL_DIRECT] = {4 * FAB_MIB, IN_FLIGHT_MAX},
     [FAB_FILL_STRIPED] = {STRIPE, IN_FLIGHT_MAX},
     /* A socket gets whichever of these two it finds faster; see depth.h. */
@@ -62,23 +62,23 @@ enum fab_fill fab_choose_fill(const struct fab_peer *peer)
     return peer->transfers.offered > 1 ? FAB_FILL_DUPLEX : fill_by_depth(peer->link);
 }
 
-/* Each piece costs a request, so a short end goes with the piece before it. */
-size_t fab_piece_length(const struct fab_peer *peer, size_t rest)
+/* Each chunk costs a request, so a short end goes with the chunk before it. */
+size_t fab_chunk_length(const struct fab_peer *peer, size_t rest)
 {
-    size_t usual = fills[fab_choose_fill(peer)].piece;
+    size_t usual = fills[fab_choose_fill(peer)].chunk;
     size_t last = fab_max(usual + usual / 4, STRIPE);
 
     return fab_min(rest <= last ? rest : usual, peer->link->domain->rdma_limit);
 }
 
 /* One range is kept for the trailer. */
-bool fab_piece_has_room(const struct fab_peer *peer, const struct fab_piece *piece, size_t length)
+bool fab_chunk_has_room(const struct fab_peer *peer, const struct fab_chunk *chunk, size_t length)
 {
-    size_t whole = piece->length + length;
+    size_t whole = chunk->length + length;
 
     return fab_link_uses_sockets(peer->link)
-           && piece->part_count + 1 < fab_min(peer->link->domain->range_limit, FAB_PIECE_PARTS)
-           && fab_piece_length(peer, whole) == whole;
+           && chunk->part_count + 1 < fab_min(peer->link->domain->range_limit, FAB_CHUNK_PARTS)
+           && fab_chunk_length(peer, whole) == whole;
 }
 
 /* Twice what the link moves in a round trip keeps it busy, and lets a distant one speed up. */
@@ -91,11 +91,11 @@ static bool is_full(const struct fab_link *link)
         return true;
     }
     return pace->in_flight >= fills[fill].in_flight
-           && (double) (pace->in_flight + fills[fill].piece) * pace->time
+           && (double) (pace->in_flight + fills[fill].chunk) * pace->time
                   >= 2 * pace->bytes * (double) pace->round_trip;
 }
 
-/* In nanoseconds. A link of unknown pace gets one piece, to find out. */
+/* In nanoseconds. A link of unknown pace gets one chunk, to find out. */
 static double time_to_finish(const struct fab_pace *pace, size_t length, fab_time now)
 {
     bool known =
@@ -144,21 +144,21 @@ struct fab_link *fab_choose_lane(const struct fab_peer *peer, size_t length, siz
     return peer->link->pace.in_flight == 0 ? peer->link : NULL;
 }
 
-void fab_lane_measure(struct fab_link *link, const struct fab_piece *piece)
+void fab_lane_measure(struct fab_link *link, const struct fab_chunk *chunk)
 {
     struct fab_pace *pace = &link->pace;
-    fab_time posted_at = piece->posted_at;
+    fab_time posted_at = chunk->posted_at;
     fab_time now = fab_now();
     fab_time started_at = posted_at > pace->measured_at ? posted_at : pace->measured_at;
     double memory = started_at - pace->measured_at < PACE_LIFETIME ? PACE_MEMORY : 0;
 
-    pace->bytes = pace->bytes * memory + (double) piece->length;
+    pace->bytes = pace->bytes * memory + (double) chunk->length;
     pace->time = pace->time * memory + (double) (now - started_at);
     pace->measured_at = now;
     if (pace->round_trip == 0 || now - posted_at < pace->round_trip) {
         pace->round_trip = now - posted_at;
     }
-    if (piece->fill == fill_by_depth(link)) {
-        fab_depth_measure(&link->depth, piece->length, now - started_at);
+    if (chunk->fill == fill_by_depth(link)) {
+        fab_depth_measure(&link->depth, chunk->length, now - started_at);
     }
 }

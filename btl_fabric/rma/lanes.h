@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Which link takes the next piece of a transfer. */
+/* Which link takes the next chunk of a transfer. */
 #ifndef FAB_LANES_H
 #define FAB_LANES_H
 
@@ -7,16 +7,16 @@
 
 enum fab_fill fab_choose_fill(const struct fab_peer *peer);
 
-/* How much of the `rest` of a transfer goes into its next piece. */
-size_t fab_piece_length(const struct fab_peer *peer, size_t rest);
+/* How much of the `rest` of a transfer goes into its next chunk. */
+size_t fab_chunk_length(const struct fab_peer *peer, size_t rest);
 
-/* Whether a get of `length` bytes should share the piece, and so save a request. */
-bool fab_piece_has_room(const struct fab_peer *peer, const struct fab_piece *piece, size_t length);
+/* Whether a get of `length` bytes should share the chunk, and so save a request. */
+bool fab_chunk_has_room(const struct fab_peer *peer, const struct fab_chunk *chunk, size_t length);
 
-/* `rest` bytes follow the piece. NULL if it should wait for an earlier one to complete. */
+/* `rest` bytes follow the chunk. NULL if it should wait for an earlier one to complete. */
 struct fab_link *fab_choose_lane(const struct fab_peer *peer, size_t length, size_t rest);
 
-/* The piece has arrived. */
-void fab_lane_measure(struct fab_link *link, const struct fab_piece *piece);
+/* The chunk has arrived. */
+void fab_lane_measure(struct fab_link *link, const struct fab_chunk *chunk);
 
 #endif

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Cuts transfers into pieces, posts them, and posts them again if their link is lost. */
+/* Cuts transfers into chunks, posts them, and posts them again if their link is lost. */
 #include "btl_fabric/rma/transfer.h"
 
 #include <errno.h>
@@ -15,9 +15,9 @@ enum {
     STRIPED_TRANSFER_MIN = 512 * 1024
 };
 
-static struct fab_piece *piece_at(struct fab_node *node)
+static struct fab_chunk *chunk_at(struct fab_node *node)
 {
-    return FAB_CONTAINER(node, struct fab_piece, node);
+    return FAB_CONTAINER(node, struct fab_chunk, node);
 }
 
 static struct fab_op *first_waiting(const struct fab_transfers *transfers)
@@ -46,15 +46,15 @@ static bool has_keys(const struct fab_link *link, const struct fab_op *op)
                && (op->kind == FAB_OP_PUT || fab_access_writes(region->access)));
 }
 
-static struct fab_op *first_op(const struct fab_piece *piece)
+static struct fab_op *first_op(const struct fab_chunk *chunk)
 {
-    return piece->parts[0].op;
+    return chunk->parts[0].op;
 }
 
-static void account_piece(const struct fab_piece *piece, int status)
+static void account_chunk(const struct fab_chunk *chunk, int status)
 {
-    for (size_t i = 0; i < piece->part_count; i++) {
-        account(piece->parts[i].op, piece->parts[i].length, status);
+    for (size_t i = 0; i < chunk->part_count; i++) {
+        account(chunk->parts[i].op, chunk->parts[i].length, status);
     }
 }
 
@@ -79,17 +79,17 @@ static bool copy_has_failed(struct fab_link *link)
     return transfers->copy_failed;
 }
 
-static int post_ranges(struct fab_link *link, struct fab_piece *piece, bool writes)
+static int post_ranges(struct fab_link *link, struct fab_chunk *chunk, bool writes)
 {
-    size_t count = piece->part_count + (piece->expected_trailer != 0);
+    size_t count = chunk->part_count + (chunk->expected_trailer != 0);
     uint64_t flags = FI_COMPLETION;
-    struct fi_msg_rma message = {.msg_iov = piece->local,
-                                 .desc = piece->descriptors,
+    struct fi_msg_rma message = {.msg_iov = chunk->local,
+                                 .desc = chunk->descriptors,
                                  .iov_count = count,
                                  .addr = link->destination,
-                                 .rma_iov = piece->remote,
+                                 .rma_iov = chunk->remote,
                                  .rma_iov_count = count,
-                                 .context = &piece->post};
+                                 .context = &chunk->post};
     int status;
 
     if (writes && link->domain->traits->put_proof == FAB_PROOF_DELIVERY) {
@@ -105,88 +105,88 @@ static int post_ranges(struct fab_link *link, struct fab_piece *piece, bool writ
         fab_link_post_failed(link, status);
         return status;
     }
-    fab_link_attach(link, &piece->post);
-    link->pace.in_flight += piece->length;
+    fab_link_attach(link, &chunk->post);
+    link->pace.in_flight += chunk->length;
     link->reads += !writes;
     fab_count_event(link->domain->transport, FAB_RDMA_POSTS);
     return 0;
 }
 
-static void add_trailer(const struct fab_link *link, struct fab_piece *piece)
+static void add_trailer(const struct fab_link *link, struct fab_chunk *chunk)
 {
     uint32_t number = link->reads % FAB_TRAILER_COUNT;
 
-    piece->trailer = 0;
-    piece->expected_trailer = fab_trailer(number);
-    piece->local[piece->part_count] =
-        (struct iovec){.iov_base = &piece->trailer, .iov_len = sizeof(piece->trailer)};
-    piece->remote[piece->part_count] = (struct fi_rma_iov){.addr = number * sizeof(piece->trailer),
-                                                           .len = sizeof(piece->trailer),
+    chunk->trailer = 0;
+    chunk->expected_trailer = fab_trailer(number);
+    chunk->local[chunk->part_count] =
+        (struct iovec){.iov_base = &chunk->trailer, .iov_len = sizeof(chunk->trailer)};
+    chunk->remote[chunk->part_count] = (struct fi_rma_iov){.addr = number * sizeof(chunk->trailer),
+                                                           .len = sizeof(chunk->trailer),
                                                            .key = FAB_TRAILER_KEY};
 }
 
-static int post_piece(struct fab_link *link, struct fab_piece *piece)
+static int post_chunk(struct fab_link *link, struct fab_chunk *chunk)
 {
     const struct fab_domain *domain = link->domain;
 
-    for (size_t i = 0; i < piece->part_count; i++) {
-        const struct fab_part *part = &piece->parts[i];
+    for (size_t i = 0; i < chunk->part_count; i++) {
+        const struct fab_part *part = &chunk->parts[i];
         const struct fab_access *access = &part->op->access;
 
-        piece->local[i] = (struct iovec){.iov_base = (uint8_t *) access->local + part->offset,
+        chunk->local[i] = (struct iovec){.iov_base = (uint8_t *) access->local + part->offset,
                                          .iov_len = part->length};
-        piece->remote[i] = remote_range(link, access, part->offset, part->length);
-        piece->descriptors[i] = domain->registers_local
+        chunk->remote[i] = remote_range(link, access, part->offset, part->length);
+        chunk->descriptors[i] = domain->registers_local
                                     ? fi_mr_desc(access->local_region->registrations[domain->index])
                                     : NULL;
     }
-    if (first_op(piece)->kind == FAB_OP_GET && domain->transport->trailers[domain->index] != NULL) {
-        add_trailer(link, piece);
+    if (first_op(chunk)->kind == FAB_OP_GET && domain->transport->trailers[domain->index] != NULL) {
+        add_trailer(link, chunk);
     }
-    piece->reading_back = false;
-    piece->posted_at = fab_now();
-    return post_ranges(link, piece, first_op(piece)->kind == FAB_OP_PUT);
+    chunk->reading_back = false;
+    chunk->posted_at = fab_now();
+    return post_ranges(link, chunk, first_op(chunk)->kind == FAB_OP_PUT);
 }
 
-static int post_read_back(struct fab_link *link, struct fab_piece *piece)
+static int post_read_back(struct fab_link *link, struct fab_chunk *chunk)
 {
-    const struct fab_part *part = &piece->parts[0];
+    const struct fab_part *part = &chunk->parts[0];
 
-    piece->reading_back = true;
-    piece->local[0] = (struct iovec){.iov_base = link->domain->transport->pool.sink, .iov_len = 1};
-    piece->remote[0] = remote_range(link, &part->op->access, part->offset + part->length - 1, 1);
-    piece->descriptors[0] = link->domain->pool_descriptor;
-    return post_ranges(link, piece, false);
+    chunk->reading_back = true;
+    chunk->local[0] = (struct iovec){.iov_base = link->domain->transport->pool.sink, .iov_len = 1};
+    chunk->remote[0] = remote_range(link, &part->op->access, part->offset + part->length - 1, 1);
+    chunk->descriptors[0] = link->domain->pool_descriptor;
+    return post_ranges(link, chunk, false);
 }
 
-static void free_piece(struct fab_transport *transport, struct fab_piece *piece)
+static void free_chunk(struct fab_transport *transport, struct fab_chunk *chunk)
 {
-    fab_list_remove(&piece->on_peer);
-    fab_queue_push_front(&transport->spare_pieces, &piece->node);
+    fab_list_remove(&chunk->on_peer);
+    fab_queue_push_front(&transport->spare_chunks, &chunk->node);
 }
 
-static void add_part(struct fab_transfers *transfers, struct fab_piece *piece, size_t length)
+static void add_part(struct fab_transfers *transfers, struct fab_chunk *chunk, size_t length)
 {
     struct fab_op *op = first_waiting(transfers);
 
-    piece->parts[piece->part_count++] = (struct fab_part){op, op->started, length};
-    piece->length += length;
+    chunk->parts[chunk->part_count++] = (struct fab_part){op, op->started, length};
+    chunk->length += length;
     op->started += length;
     if (op->started == op->access.length) {
         (void) fab_queue_pop(&transfers->waiting);
     }
 }
 
-static bool next_can_join(const struct fab_peer *peer, const struct fab_piece *piece)
+static bool next_can_join(const struct fab_peer *peer, const struct fab_chunk *chunk)
 {
     const struct fab_op *next;
 
-    if (first_op(piece)->kind != FAB_OP_GET || fab_queue_empty(&peer->transfers.waiting)) {
+    if (first_op(chunk)->kind != FAB_OP_GET || fab_queue_empty(&peer->transfers.waiting)) {
         return false;
     }
     next = first_waiting(&peer->transfers);
     return next->kind == FAB_OP_GET && next->started == 0 && has_keys(peer->link, next)
-           && fab_piece_has_room(peer, piece, next->access.length);
+           && fab_chunk_has_room(peer, chunk, next->access.length);
 }
 
 static void probe(struct fab_peer *peer, const struct fab_op *op, size_t offset, size_t length)
@@ -202,14 +202,14 @@ static void probe(struct fab_peer *peer, const struct fab_op *op, size_t offset,
 }
 
 /* Hardware has found out when it registered the memory. */
-FAB_COLD void fab_probe_piece(struct fab_peer *peer, struct fab_piece *piece)
+FAB_COLD void fab_probe_chunk(struct fab_peer *peer, struct fab_chunk *chunk)
 {
-    if (piece->probed || (piece->post.link != NULL && piece->post.link->domain->traits->hardware)) {
+    if (chunk->probed || (chunk->post.link != NULL && chunk->post.link->domain->traits->hardware)) {
         return;
     }
-    piece->probed = true;
-    for (size_t i = 0; i < piece->part_count; i++) {
-        probe(peer, piece->parts[i].op, piece->parts[i].offset, piece->parts[i].length);
+    chunk->probed = true;
+    for (size_t i = 0; i < chunk->part_count; i++) {
+        probe(peer, chunk->parts[i].op, chunk->parts[i].offset, chunk->parts[i].length);
     }
 }
 
@@ -224,54 +224,54 @@ static void send_in_frames(struct fab_peer *peer, struct fab_op *op)
     fab_send_later(peer, op);
 }
 
-/* The operation starts again, so its earlier pieces have to be back first. */
+/* The operation starts again, so its earlier chunks have to be back first. */
 FAB_COLD static void replace_failed_copy(struct fab_peer *peer)
 {
     struct fab_transfers *transfers = &peer->transfers;
-    struct fab_piece *piece = piece_at(transfers->unposted.head);
+    struct fab_chunk *chunk = chunk_at(transfers->unposted.head);
 
-    if (piece == fab_oldest_piece(transfers)) {
+    if (chunk == fab_oldest_chunk(transfers)) {
         (void) fab_queue_pop(&transfers->unposted);
         transfers->copy_failed = false;
-        send_in_frames(peer, first_op(piece));
-        free_piece(peer->transport, piece);
+        send_in_frames(peer, first_op(chunk));
+        free_chunk(peer->transport, chunk);
     }
 }
 
-/* Moves the start of the first waiting operation into an unposted piece, or all of it to frames. */
-static void cut_piece(struct fab_peer *peer)
+/* Moves the start of the first waiting operation into an unposted chunk, or all of it to frames. */
+static void cut_chunk(struct fab_peer *peer)
 {
     struct fab_transfers *transfers = &peer->transfers;
     struct fab_op *op = first_waiting(transfers);
     struct fab_node *spare;
-    struct fab_piece *piece;
+    struct fab_chunk *chunk;
 
     if (op->started == 0 && (transfers->copies_denied || !has_keys(peer->link, op))) {
         send_in_frames(peer, op);
         return;
     }
     if (op->started == 0 && op->access.length >= STRIPED_TRANSFER_MIN) {
-        fab_dial_more_lanes(peer);
+        fab_connect_more_lanes(peer);
     }
-    spare = fab_queue_pop(&peer->transport->spare_pieces);
-    piece = spare != NULL ? piece_at(spare) : malloc(sizeof(*piece));
-    if (piece == NULL) {
+    spare = fab_queue_pop(&peer->transport->spare_chunks);
+    chunk = spare != NULL ? chunk_at(spare) : malloc(sizeof(*chunk));
+    if (chunk == NULL) {
         fab_peer_fail(peer, FAB_CAUSE_MEMORY, 0);
         return;
     }
-    *piece = (struct fab_piece){.post.kind = FAB_POST_PIECE, .fill = fab_choose_fill(peer)};
-    fab_list_append(&transfers->pieces, &piece->on_peer);
-    fab_queue_push(&transfers->unposted, &piece->node);
-    add_part(transfers, piece, fab_piece_length(peer, op->access.length - op->started));
-    while (next_can_join(peer, piece)) {
-        add_part(transfers, piece, first_waiting(transfers)->access.length);
+    *chunk = (struct fab_chunk){.post.kind = FAB_POST_CHUNK, .fill = fab_choose_fill(peer)};
+    fab_list_append(&transfers->chunks, &chunk->on_peer);
+    fab_queue_push(&transfers->unposted, &chunk->node);
+    add_part(transfers, chunk, fab_chunk_length(peer, op->access.length - op->started));
+    while (next_can_join(peer, chunk)) {
+        add_part(transfers, chunk, first_waiting(transfers)->access.length);
     }
 }
 
-static bool has_all_keys(const struct fab_link *link, const struct fab_piece *piece)
+static bool has_all_keys(const struct fab_link *link, const struct fab_chunk *chunk)
 {
-    for (size_t i = 0; i < piece->part_count; i++) {
-        if (!has_keys(link, piece->parts[i].op)) {
+    for (size_t i = 0; i < chunk->part_count; i++) {
+        if (!has_keys(link, chunk->parts[i].op)) {
             return false;
         }
     }
@@ -284,11 +284,11 @@ void fab_transfers_pump(struct fab_peer *peer)
 
     while (fab_transfers_pending(transfers) && transfers->retiring == 0
            && peer->failure.cause == FAB_CAUSE_NONE) {
-        struct fab_piece *piece;
+        struct fab_chunk *chunk;
         struct fab_link *link;
 
         if (fab_queue_empty(&transfers->unposted)) {
-            cut_piece(peer);
+            cut_chunk(peer);
             continue;
         }
         if (FAB_UNLIKELY(transfers->copy_failed)) {
@@ -296,17 +296,17 @@ void fab_transfers_pump(struct fab_peer *peer)
             fab_peer_wake(peer);
             return;
         }
-        piece = piece_at(transfers->unposted.head);
-        link = fab_choose_lane(peer, piece->length,
-                               first_op(piece)->access.length - first_op(piece)->started);
+        chunk = chunk_at(transfers->unposted.head);
+        link = fab_choose_lane(peer, chunk->length,
+                               first_op(chunk)->access.length - first_op(chunk)->started);
         if (link == NULL) {
             return;
         }
-        if (!has_all_keys(link, piece)) {
+        if (!has_all_keys(link, chunk)) {
             fab_peer_fail(peer, FAB_CAUSE_PROVIDER, -FI_ENOKEY);
             return;
         }
-        if (!fab_link_has_room(link) || post_piece(link, piece) != 0) {
+        if (!fab_link_has_room(link) || post_chunk(link, chunk) != 0) {
             fab_peer_wake(peer);
             return;
         }
@@ -317,7 +317,7 @@ void fab_transfers_pump(struct fab_peer *peer)
 FAB_OUT_OF_LINE void fab_transfer(struct fab_peer *peer, struct fab_op *op)
 {
     fab_queue_push(&peer->transfers.waiting, &op->node);
-    /* The callbacks that are running may start more, which can then share a piece. */
+    /* The callbacks that are running may start more, which can then share a chunk. */
     if (peer->link != NULL && peer->transport->delivery.depth == 0) {
         fab_transfers_pump(peer);
     } else {
@@ -325,43 +325,43 @@ FAB_OUT_OF_LINE void fab_transfer(struct fab_peer *peer, struct fab_op *op)
     }
 }
 
-static bool needs_read_back(const struct fab_link *link, const struct fab_piece *piece)
+static bool needs_read_back(const struct fab_link *link, const struct fab_chunk *chunk)
 {
-    return first_op(piece)->kind == FAB_OP_PUT && !piece->reading_back
+    return first_op(chunk)->kind == FAB_OP_PUT && !chunk->reading_back
            && link->domain->traits->put_proof == FAB_PROOF_READ_BACK;
 }
 
-FAB_OUT_OF_LINE void fab_piece_returned(struct fab_piece *piece, struct fab_link *link,
+FAB_OUT_OF_LINE void fab_chunk_returned(struct fab_chunk *chunk, struct fab_link *link,
                                         bool succeeded)
 {
-    link->pace.in_flight -= piece->length;
-    if (piece->part_count == 0) {
-        free_piece(link->domain->transport, piece);
+    link->pace.in_flight -= chunk->length;
+    if (chunk->part_count == 0) {
+        free_chunk(link->domain->transport, chunk);
         return;
     }
     succeeded = succeeded && link->state == FAB_LINK_UP;
-    if (succeeded && piece->trailer != piece->expected_trailer) {
+    if (succeeded && chunk->trailer != chunk->expected_trailer) {
         fab_link_lost_data(link);
     }
     /* After a fault, the provider may take one transfer's answer for another's. */
     succeeded = succeeded && link->error == 0 && link->peer->failure.cause == FAB_CAUSE_NONE;
-    if (succeeded && needs_read_back(link, piece)) {
-        if (post_read_back(link, piece) == 0) {
+    if (succeeded && needs_read_back(link, chunk)) {
+        if (post_read_back(link, chunk) == 0) {
             return;
         }
         succeeded = false;
     }
     if (succeeded) {
         link->heard |= link->domain->connected;
-        link->rail->bytes += piece->length;
-        fab_lane_measure(link, piece);
-        account_piece(piece, 0);
-        free_piece(link->domain->transport, piece);
+        link->rail->bytes += chunk->length;
+        fab_lane_measure(link, chunk);
+        account_chunk(chunk, 0);
+        free_chunk(link->domain->transport, chunk);
     } else {
         if (!link->domain->traits->hardware) {
-            fab_probe_piece(link->peer, piece);
+            fab_probe_chunk(link->peer, chunk);
         }
-        fab_queue_push_front(&link->peer->transfers.unposted, &piece->node);
+        fab_queue_push_front(&link->peer->transfers.unposted, &chunk->node);
     }
     if (fab_transfers_pending(&link->peer->transfers)) {
         fab_peer_wake(link->peer);
@@ -380,14 +380,14 @@ void fab_transfers_abandon(struct fab_peer *peer, int status)
     }
     transfers->unposted = (struct fab_queue){0};
     transfers->copy_failed = false;
-    FAB_LIST_EACH (entry, &transfers->pieces) {
-        struct fab_piece *piece = FAB_CONTAINER(entry, struct fab_piece, on_peer);
+    FAB_LIST_EACH (entry, &transfers->chunks) {
+        struct fab_chunk *chunk = FAB_CONTAINER(entry, struct fab_chunk, on_peer);
 
-        account_piece(piece, status);
-        piece->part_count = 0;
+        account_chunk(chunk, status);
+        chunk->part_count = 0;
         fab_list_remove(entry);
-        if (piece->post.link == NULL) {
-            free_piece(peer->transport, piece);
+        if (chunk->post.link == NULL) {
+            free_chunk(peer->transport, chunk);
         }
     }
 }

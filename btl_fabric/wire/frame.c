@@ -4,13 +4,13 @@
 
 #include "btl_fabric/util/basics.h"
 
-static bool piece_valid(const struct fab_frame *frame)
+static bool fragment_valid(const struct fab_frame *frame)
 {
-    const struct fab_wire_piece *piece = (const void *) frame->body;
+    const struct fab_wire_fragment *fragment = (const void *) frame->body;
 
-    return frame->length > sizeof(*piece) && piece->total <= FAB_MESSAGE_MAX
-           && piece->offset < piece->total
-           && frame->length - sizeof(*piece) <= piece->total - piece->offset;
+    return frame->length > sizeof(*fragment) && fragment->total <= FAB_MESSAGE_MAX
+           && fragment->offset < fragment->total
+           && frame->length - sizeof(*fragment) <= fragment->total - fragment->offset;
 }
 
 static bool atomic_valid(const struct fab_frame *frame)
@@ -27,8 +27,8 @@ FAB_OUT_OF_LINE bool fab_frame_body_valid(const struct fab_frame *frame)
     case FAB_FRAME_MESSAGE:
     case FAB_FRAME_REPLY:
         return true;
-    case FAB_FRAME_PIECE:
-        return piece_valid(frame);
+    case FAB_FRAME_FRAGMENT:
+        return fragment_valid(frame);
     case FAB_FRAME_PUT:
         return frame->length >= sizeof(struct fab_wire_target);
     case FAB_FRAME_GET:

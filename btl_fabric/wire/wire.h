@@ -21,7 +21,7 @@ enum {
     FAB_DOMAINS_MAX = 5,         /* shared memory, and four NICs */
     FAB_SHM_DOMAIN = 0,          /* the index of the shared-memory domain; NICs follow */
     FAB_PACKET_MAX = 130 * 1024, /* 128 KiB of messages, and every header */
-    FAB_MESSAGE_MAX = 4 << 20,   /* a message that exceeds a packet travels in pieces */
+    FAB_MESSAGE_MAX = 4 << 20,   /* a message that exceeds a packet travels in fragments */
     FAB_FRAME_ALIGNMENT = 8,
 };
 
@@ -64,7 +64,7 @@ struct fab_wire_link {
 };
 
 enum fab_verdict {
-    FAB_CALL, /* not a verdict yet: the request */
+    FAB_REQUEST, /* not a verdict yet: the request */
     FAB_ACCEPTED,
     FAB_CROSSED,   /* both ends called at once, and the other call stands */
     FAB_BUSY,      /* call again later */
@@ -86,8 +86,8 @@ struct fab_wire_hello {
     uint8_t reserved;
     uint16_t link_epoch; /* the sender's name for the link */
     uint32_t link_slot;
-    uint32_t conversation;      /* the sender's number for it */
-    uint32_t peer_conversation; /* the receiver's, or 0 while the sender has not heard it */
+    uint32_t session;      /* the sender's number for it */
+    uint32_t peer_session; /* the receiver's, or 0 while the sender has not heard it */
     struct fab_name from;
     struct fab_name to;
     uint8_t token[FAB_TOKEN_SIZE]; /* the listener's */
@@ -103,7 +103,7 @@ enum {
     FAB_PACKET_NOT_READY = 1 << 6, /* the sender takes no packets until its host has caught up */
 };
 
-/* Starts every fabric send. Alone, it is an acknowledgement or a heartbeat. */
+/* Starts every fabric send. Alone, it is an acknowledgement or a keepalive. */
 struct fab_wire_packet {
     uint8_t version;
     uint8_t flags;
@@ -131,13 +131,13 @@ enum {
 };
 
 enum fab_frame_type {
-    FAB_FRAME_MESSAGE, /* data for the host, under `tag` */
-    FAB_FRAME_PIECE,   /* fab_wire_piece and part of a message */
-    FAB_FRAME_PUT,     /* fab_wire_target and data */
-    FAB_FRAME_GET,     /* fab_wire_get */
-    FAB_FRAME_ATOMIC,  /* fab_wire_atomic */
-    FAB_FRAME_REPLY,   /* data for the oldest unanswered get or atomic */
-    FAB_FRAME_RETIRE,  /* fab_wire_link: the receiver is to close that link */
+    FAB_FRAME_MESSAGE,  /* data for the host, under `tag` */
+    FAB_FRAME_FRAGMENT, /* fab_wire_fragment and part of a message */
+    FAB_FRAME_PUT,      /* fab_wire_target and data */
+    FAB_FRAME_GET,      /* fab_wire_get */
+    FAB_FRAME_ATOMIC,   /* fab_wire_atomic */
+    FAB_FRAME_REPLY,    /* data for the oldest unanswered get or atomic */
+    FAB_FRAME_RETIRE,   /* fab_wire_link: the receiver is to close that link */
     FAB_FRAME_GOODBYE,
     FAB_FRAME_PROBE, /* fab_wire_get: the owner is to test its memory, for writing if `tag` is 1 */
     FAB_FRAME_TYPE_COUNT,
@@ -151,7 +151,7 @@ struct fab_wire_frame {
     uint16_t reserved;
 };
 
-struct fab_wire_piece {
+struct fab_wire_fragment {
     uint32_t total;
     uint32_t offset;
 };

@@ -11,14 +11,14 @@ enum {
 
 static void call(struct input *input)
 {
-    const struct fab_wire_hello honest = sim_honest_call(0, 1);
+    const struct fab_wire_hello honest = sim_honest_request(0, 1);
     struct fab_wire_hello hello = honest;
     enum fab_verdict verdict;
 
     distort(&hello, sizeof(hello), input);
-    verdict = sim_forge_call(1, &hello, take_length(input, sizeof(hello)));
+    verdict = sim_forge_request(1, &hello, take_length(input, sizeof(hello)));
     if (memcmp(hello.token, honest.token, sizeof(hello.token)) != 0) {
-        SIM_REQUIRE(verdict == FAB_CALL || verdict == FAB_WRONG_PROCESS);
+        SIM_REQUIRE(verdict == FAB_REQUEST || verdict == FAB_WRONG_PROCESS);
     }
 }
 
@@ -33,7 +33,7 @@ static void answer(struct input *input)
     hello.verdict = take_byte(input) % (FAB_VERDICT_COUNT + 1);
     hello.from = link->hello.to;
     hello.to = link->hello.from;
-    hello.peer_conversation = link->hello.conversation;
+    hello.peer_session = link->hello.session;
     distort(&hello, sizeof(hello), input);
     fab_hear_answer(link, memcpy(bytes, &hello, length), length);
     SIM_REQUIRE(peer->link == NULL

@@ -16,7 +16,7 @@ enum {
 
 union body {
     uint8_t bytes[BODY_MAX];
-    struct fab_wire_piece piece;
+    struct fab_wire_fragment fragment;
     struct fab_wire_target target;
     struct fab_wire_get get;
     struct fab_wire_atomic atomic;
@@ -34,9 +34,9 @@ static size_t write_body(union body *body, enum fab_frame_type type, struct inpu
     uint8_t number = take_byte(input);
 
     switch (type) {
-    case FAB_FRAME_PIECE:
-        body->piece = (struct fab_wire_piece){.total = 32, .offset = number % 2 * 16};
-        return sizeof(body->piece) + 16;
+    case FAB_FRAME_FRAGMENT:
+        body->fragment = (struct fab_wire_fragment){.total = 32, .offset = number % 2 * 16};
+        return sizeof(body->fragment) + 16;
     case FAB_FRAME_PUT:
         body->target = target;
         return sizeof(target) + number % (BODY_MAX - sizeof(target));
@@ -68,7 +68,7 @@ static void send_packet(struct fab_wire_packet header, struct input *input)
 
         memcpy(fab_frame_start(packet, length, type, 0, body_length), &body, body_length);
         length = fab_frame_end(length, body_length);
-        header.flags |= type <= FAB_FRAME_PIECE ? FAB_PACKET_MESSAGES : FAB_PACKET_REQUESTS;
+        header.flags |= type <= FAB_FRAME_FRAGMENT ? FAB_PACKET_MESSAGES : FAB_PACKET_REQUESTS;
     }
     memcpy(packet, &header, sizeof(header));
     distort(packet, length, input);

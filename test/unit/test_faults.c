@@ -13,7 +13,7 @@ static struct sim_plan impatient(const struct sim_provider *provider, unsigned n
 static void submit_one_of_each(unsigned from, unsigned to)
 {
     sim_send(from, to, 8, SIM_MAY_HOLD);
-    sim_send(from, to, 20 * FAB_KIB, SIM_MAY_BORROW);
+    sim_send(from, to, 20 * FAB_KIB, SIM_MAY_ZERO_COPY);
     sim_send(from, to, 70 * FAB_KIB, 0);
     sim_put(from, to, 100);
     sim_put(from, to, 20 * FAB_KIB);
@@ -108,7 +108,7 @@ TEST(a_death_is_reported_to_a_rank_that_only_waits)
     sim_close();
 }
 
-/* Heartbeats pass all the while. */
+/* Keepalives pass all the while. */
 TEST(a_post_that_is_always_refused_is_reported)
 {
     for (int kind = 0; kind < 3; kind++) {
@@ -251,11 +251,11 @@ TEST(a_write_that_was_held_up_on_a_lost_rail_never_lands)
     }
 }
 
-TEST(a_call_that_outlasts_its_conversation_disturbs_no_later_one)
+TEST(a_call_that_outlasts_its_session_disturbs_no_later_one)
 {
     start(0, impatient(PROVIDER, 2));
     network.dead[1][0] = true;
-    for (int conversation = 0; conversation < 3; conversation++) {
+    for (int session = 0; session < 3; session++) {
         fab_remove_peer(world.ranks[0].peers[1]);
         sim_run_for(FAB_SECOND / 10);
         sim_send(0, 1, 8, 0);
@@ -282,7 +282,7 @@ int main(void)
         ON_NETWORKS(an_outage_short_of_the_timeout_is_survived),
         ON_CONNECTED(traffic_leaves_a_dead_rail_within_5_seconds),
         ON_CONNECTED(a_write_that_was_held_up_on_a_lost_rail_never_lands),
-        ON_NETWORKS(a_call_that_outlasts_its_conversation_disturbs_no_later_one),
+        ON_NETWORKS(a_call_that_outlasts_its_session_disturbs_no_later_one),
         ON_ALL(each_call_runs_out_of_memory_in_turn),
         ON_ALL(each_call_starts_a_spell_of_errors_in_turn),
     };

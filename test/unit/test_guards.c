@@ -23,15 +23,15 @@ static void assert_undisturbed(void)
 /* On a connectionless link, a stranger gets no answer at all. */
 static void assert_turned_away(const struct fab_wire_hello *call, size_t length)
 {
-    assert_int_equal(sim_forge_call(1, call, length),
-                     network.provider->connected ? FAB_WRONG_PROCESS : FAB_CALL);
+    assert_int_equal(sim_forge_request(1, call, length),
+                     network.provider->connected ? FAB_WRONG_PROCESS : FAB_REQUEST);
 }
 
 TEST(a_caller_needs_every_bit_of_the_token)
 {
     start_linked(0, (struct sim_plan){.provider = PROVIDER});
     for (unsigned bit = 0; bit < 8 * FAB_TOKEN_SIZE; bit++) {
-        struct fab_wire_hello call = sim_honest_call(0, 1);
+        struct fab_wire_hello call = sim_honest_request(0, 1);
 
         call.token[bit / 8] ^= 1 << bit % 8;
         call.from.job += bit % 2;
@@ -46,8 +46,8 @@ TEST(a_caller_with_the_token_is_let_in)
     struct fab_wire_hello call;
 
     start(0, (struct sim_plan){.provider = PROVIDER});
-    call = sim_honest_call(0, 1);
-    assert_int_equal(sim_forge_call(1, &call, sizeof(call)), FAB_ACCEPTED);
+    call = sim_honest_request(0, 1);
+    assert_int_equal(sim_forge_request(1, &call, sizeof(call)), FAB_ACCEPTED);
     sim_close();
 }
 
@@ -56,15 +56,15 @@ TEST(a_short_or_misdirected_call_is_refused)
     struct fab_wire_hello call;
 
     start_linked(0, (struct sim_plan){.provider = PROVIDER});
-    call = sim_honest_call(0, 1);
+    call = sim_honest_request(0, 1);
     for (size_t length = 0; length < offsetof(struct fab_wire_hello, token); length++) {
         assert_turned_away(&call, length);
     }
     call.to.rank++;
     assert_turned_away(&call, sizeof(call));
-    call = sim_honest_call(1, 1);
+    call = sim_honest_request(1, 1);
     assert_turned_away(&call, sizeof(call));
-    call = sim_honest_call(0, 1);
+    call = sim_honest_request(0, 1);
     call.domain = FAB_DOMAINS_MAX;
     assert_turned_away(&call, sizeof(call));
     assert_undisturbed();
@@ -75,9 +75,9 @@ TEST(another_version_is_told_so)
     struct fab_wire_hello call;
 
     start_linked(0, (struct sim_plan){.provider = PROVIDER});
-    call = sim_honest_call(0, 1);
+    call = sim_honest_request(0, 1);
     call.version++;
-    assert_int_equal(sim_forge_call(1, &call, sizeof(call)), FAB_WRONG_VERSION);
+    assert_int_equal(sim_forge_request(1, &call, sizeof(call)), FAB_WRONG_VERSION);
     assert_undisturbed();
 }
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* How large gets are cut into pieces, and how many of those are in flight. */
+/* How large gets are cut into chunks, and how many of those are in flight. */
 #include "btl_fabric/rma/lanes.h"
 #include "test/unit/sim/cases.h"
 
@@ -114,7 +114,7 @@ TEST(a_stream_each_way_is_not_filled_deeply)
 TEST(gets_that_wait_for_a_socket_share_reads)
 {
     start_linked(0, (struct sim_plan){.provider = PROVIDER});
-    assert_int_equal(reads_for(16 + 1 + 39, 32 * FAB_KIB), 16 + 1 + 39 / (FAB_PIECE_PARTS - 1));
+    assert_int_equal(reads_for(16 + 1 + 39, 32 * FAB_KIB), 16 + 1 + 39 / (FAB_CHUNK_PARTS - 1));
     sim_close();
 }
 

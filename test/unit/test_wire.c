@@ -209,21 +209,21 @@ TEST(an_atomic_has_a_known_operation_and_width)
     assert_false(is_valid_atomic(FAB_ATOMIC_COUNT, 8));
 }
 
-static bool is_valid_piece(uint32_t total, uint32_t offset, size_t length)
+static bool is_valid_chunk(uint32_t total, uint32_t offset, size_t length)
 {
-    struct fab_wire_piece piece = {.total = total, .offset = offset};
+    struct fab_wire_fragment fragment = {.total = total, .offset = offset};
 
-    return is_valid(FAB_FRAME_PIECE, &piece, sizeof(piece), sizeof(piece) + length);
+    return is_valid(FAB_FRAME_FRAGMENT, &fragment, sizeof(fragment), sizeof(fragment) + length);
 }
 
-TEST(a_piece_lies_within_its_message)
+TEST(a_fragment_lies_within_its_message)
 {
-    assert_true(is_valid_piece(100, 90, 10));
-    assert_true(is_valid_piece(FAB_MESSAGE_MAX, 0, 10));
-    assert_false(is_valid_piece(FAB_MESSAGE_MAX + 1, 0, 10));
-    assert_false(is_valid_piece(100, 91, 10));
-    assert_false(is_valid_piece(100, UINT32_MAX, 10));
-    assert_false(is_valid_piece(100, 0, 0));
+    assert_true(is_valid_chunk(100, 90, 10));
+    assert_true(is_valid_chunk(FAB_MESSAGE_MAX, 0, 10));
+    assert_false(is_valid_chunk(FAB_MESSAGE_MAX + 1, 0, 10));
+    assert_false(is_valid_chunk(100, 91, 10));
+    assert_false(is_valid_chunk(100, UINT32_MAX, 10));
+    assert_false(is_valid_chunk(100, 0, 0));
 }
 
 int main(void)
@@ -237,7 +237,7 @@ int main(void)
         cmocka_unit_test(frames_come_back_as_written),
         cmocka_unit_test(each_type_of_frame_has_its_length),
         cmocka_unit_test(an_atomic_has_a_known_operation_and_width),
-        cmocka_unit_test(a_piece_lies_within_its_message),
+        cmocka_unit_test(a_fragment_lies_within_its_message),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

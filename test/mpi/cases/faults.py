@@ -44,7 +44,7 @@ def outage(job):
 
 @case(seconds=40, full=TWO_HOSTS)
 def longest_outage(job):
-    """The hosts last heard each other up to a heartbeat before it began."""
+    """The hosts last heard each other up to a keepalive before it began."""
     script = 'sleep 0.9; partition eth0; sleep 6.8; heal eth0; sleep 3; give_cue go; wait "$job"'
     job = scripted(job.but({"btl_fabric_peer_timeout": "7"}), WHEN_READY, script)
     job.run_scenarios("all_to_all", "paused", "all_to_all")

@@ -8,12 +8,12 @@
 
 #define ANSWER_TIME (5 * FAB_MILLISECOND)
 
-struct fab_wire_hello sim_honest_call(unsigned from, unsigned to)
+struct fab_wire_hello sim_honest_request(unsigned from, unsigned to)
 {
     const struct fab_transport *listener = world.ranks[to].transport;
     struct fab_wire_hello call = {.version = FAB_WIRE_VERSION,
                                   .domain = FAB_SHM_DOMAIN + 1,
-                                  .conversation = world.ranks[from].peers[to]->conversation,
+                                  .session = world.ranks[from].peers[to]->session,
                                   .from = world.ranks[from].transport->host.name,
                                   .to = listener->host.name};
 
@@ -53,7 +53,7 @@ static enum fab_verdict verdict_in(struct fid_eq *events)
     const struct entry *entry = FAB_CONTAINER(queue->entries.next, struct entry, on_queue);
 
     if (fab_list_empty(&queue->entries) || entry->length < sizeof(struct fab_wire_hello)) {
-        return FAB_CALL;
+        return FAB_REQUEST;
     }
     return entry->data[offsetof(struct fab_wire_hello, verdict)];
 }
@@ -100,10 +100,10 @@ static enum fab_verdict call_connectionless(unsigned to, const void *bytes, size
     fi_close(&ep->fid);
     fi_freeinfo(info);
     return answer != NULL ? answer->bytes[sizeof(header) + offsetof(struct fab_wire_hello, verdict)]
-                          : FAB_CALL;
+                          : FAB_REQUEST;
 }
 
-enum fab_verdict sim_forge_call(unsigned to, const void *bytes, size_t length)
+enum fab_verdict sim_forge_request(unsigned to, const void *bytes, size_t length)
 {
     world.stride = FAB_MICROSECOND;
     return first_rail(to)->domain->connected ? call_connected(first_rail(to), bytes, length)

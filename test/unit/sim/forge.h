@@ -6,7 +6,7 @@
 #include "test/unit/sim/world.h"
 
 /* These are what `from` would send next. For a packet, its link must be up. */
-struct fab_wire_hello sim_honest_call(unsigned from, unsigned to);
+struct fab_wire_hello sim_honest_request(unsigned from, unsigned to);
 struct fab_wire_packet sim_honest_header(unsigned from, unsigned to, uint8_t flags);
 
 /* As if the provider had received them. */
@@ -14,8 +14,8 @@ void sim_forge_packet(unsigned to, const void *bytes, size_t length);
 
 /*
  * A process that is no rank calls `to` with these bytes, and hangs up. Returns the verdict, or
- * FAB_CALL if there was none.
+ * FAB_REQUEST if there was none.
  */
-enum fab_verdict sim_forge_call(unsigned to, const void *bytes, size_t length);
+enum fab_verdict sim_forge_request(unsigned to, const void *bytes, size_t length);
 
 #endif

@@ -220,7 +220,7 @@ void sim_send(unsigned from, unsigned to, size_t length, unsigned flags)
     allocate(&task->local, task, true);
     task->op.message = (struct fab_message){.tag = (uint8_t) task->number,
                                             .may_hold = (flags & SIM_MAY_HOLD) != 0,
-                                            .may_borrow = (flags & SIM_MAY_BORROW) != 0,
+                                            .may_zero_copy = (flags & SIM_MAY_ZERO_COPY) != 0,
                                             .invites_get = (flags & SIM_INVITES_GET) != 0,
                                             .header = task->local.bytes,
                                             .header_length = header_length,

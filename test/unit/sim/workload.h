@@ -10,7 +10,7 @@
 
 enum {
     SIM_MAY_HOLD = 1 << 0,
-    SIM_MAY_BORROW = 1 << 1,
+    SIM_MAY_ZERO_COPY = 1 << 1,
     SIM_TRY_NOW = 1 << 2, /* by fab_send_now, if it will */
     SIM_INVITES_GET = 1 << 3,
 };

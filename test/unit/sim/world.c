@@ -186,10 +186,10 @@ static const char *audit_peer(const struct fab_peer *peer)
     if (peer->inbox.withheld != 0 || !fab_queue_empty(&peer->inbox.early)) {
         return "copies of packets are kept";
     }
-    if (peer->transfers.retiring != 0 || !fab_list_empty(&peer->transfers.pieces)) {
+    if (peer->transfers.retiring != 0 || !fab_list_empty(&peer->transfers.chunks)) {
         return "transfers are outstanding";
     }
-    if (peer->parting || peer->state == FAB_PEER_LEAVING) {
+    if (peer->closing || peer->state == FAB_PEER_CLOSING) {
         return "a goodbye is unfinished";
     }
     return NULL;
