@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: BSD-3-Clause
-# Finds libfabric. Sets LIBFABRIC_CFLAGS and LIBFABRIC_LIBS.
+# Finds libfabric. Sets LIBFABRIC_CFLAGS and LIBFABRIC_LIBS, and LIBFABRIC_RPATH for the plugin,
+# which does not link it but loads it.
 
 AC_DEFUN([FAB_LIBFABRIC], [
     FAB_LIBRARY_FLAGS([LIBFABRIC], [libfabric], [fabric])
@@ -9,4 +10,9 @@ AC_DEFUN([FAB_LIBFABRIC], [
         [return fi_version() == 0;],
         [AC_MSG_ERROR([libfabric 1.17 or later was not found.
 Install libfabric-dev (or libfabric-devel), or give --with-libfabric=PREFIX.])])
+    LIBFABRIC_RPATH=
+    for fab_flag in $LIBFABRIC_LIBS; do
+        AS_CASE([$fab_flag], [-L/*], [LIBFABRIC_RPATH="$LIBFABRIC_RPATH -Wl,-rpath,${fab_flag@%:@-L}"])
+    done
+    AC_SUBST([LIBFABRIC_RPATH])
 ])

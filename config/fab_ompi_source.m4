@@ -39,6 +39,7 @@ Run Open MPI's configure there, with the options that ompi_info shows.])])
         fab_source=$(cd "$with_ompi_source" && cd "FAB_SOURCE_VARIABLE([top_srcdir])" && pwd)
         for fab_dir in "$with_ompi_source" "$fab_source"; do
             fab_source_flags="$fab_source_flags -I$fab_dir -I$fab_dir/opal/include"
+            fab_source_flags="$fab_source_flags -I$fab_dir/ompi/include -I$fab_dir/orte/include"
         done
         for fab_flag in FAB_SOURCE_VARIABLE([CPPFLAGS]); do
             AS_CASE([$fab_flag],

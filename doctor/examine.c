@@ -48,8 +48,6 @@ static void examine_host(struct examination *self)
     settings.peer_timeout = timeout;
     settings.adaptive_wait = false;
     settings.progress_thread = false;
-    /* As in the plugin: libfabric's own cache could keep a registration past its memory. */
-    setenv("FI_MR_CACHE_MONITOR", "disabled", 0);
 
     self->prober = prober_create(&self->host, timeout);
     transport = check_providers(&self->findings, &settings, &self->host);

@@ -6,6 +6,7 @@
 #include "mca/compat.h"
 
 #include <limits.h>
+#include <stdatomic.h>
 
 #include "btl_fabric/transport.h"
 #include "mca/handover.h"
@@ -25,6 +26,11 @@ struct mca_btl_fabric_module {
     bool requested;                                   /* the btl parameter names fabric */
     bool awaits_pml;                                  /* on rank 0, until ob1 takes the module */
     bool in_background;                               /* the progress thread runs callbacks */
+    bool thread_multiple;                             /* the job asked for MPI_THREAD_MULTIPLE */
+    atomic_bool has_procs;                            /* btl_add_procs has been called */
+    atomic_bool ending;                               /* the launcher is to end the job */
+    int host_release;                                 /* the last number of its version */
+    const volatile int32_t *mpi_state;                /* NULL if MPI_Finalize has no barrier */
     struct fab_host host;
     struct fab_settings settings;
     char host_name[256]; /* these two are copies, since 5.0 frees its own before btl_finalize */
@@ -60,6 +66,26 @@ static_assert(offsetof(struct fab_region, handle) == 0, "a region starts with it
 
 void mca_btl_fabric_run_in_background(bool running);
 
+/* symbols.c */
+
+/* `caller` is an address within Open MPI's library. Returns a name that it lacks, or NULL. */
+const char *mca_btl_fabric_bind_symbols(const void *caller);
+/* `fallback` is a handle from dlopen, or NULL. */
+void *mca_btl_fabric_find_symbol(void *fallback, const char *name);
+/* Falls back on the library that holds `address`. */
+void *mca_btl_fabric_find_symbol_beside(const void *address, const char *name);
+
+/* series.c */
+
+/* Comes before any other use of Open MPI. `caller` is an address within its library. */
+bool mca_btl_fabric_fits_host(const void *caller);
+int mca_btl_fabric_host_release(void);
+
+/* libfabric.c */
+
+/* Comes before any use of libfabric. */
+bool mca_btl_fabric_load_libfabric(struct fab_text *error);
+
 /* params.c */
 
 void mca_btl_fabric_register_params(void);
@@ -68,6 +94,8 @@ void mca_btl_fabric_choose_eager_limit(bool only_shm, bool only_sockets);
 bool mca_btl_fabric_param_is_default(const char *name);
 /* The storage of one of Open MPI's own variables, or NULL if it has no such variable. */
 const void *mca_btl_fabric_host_param(const char *full_name);
+/* Whether a framework's parameter lists the component, among those to use or those to exclude. */
+bool mca_btl_fabric_is_listed(const char *framework, const char *component, bool excluded);
 
 /* site.c */
 
@@ -99,8 +127,21 @@ int mca_btl_fabric_add_procs(mca_btl_base_module_t *btl, size_t count, opal_proc
 int mca_btl_fabric_del_procs(mca_btl_base_module_t *btl, size_t count, opal_proc_t **procs,
                              mca_btl_fabric_endpoint_t **endpoints);
 void mca_btl_fabric_peer_failed(void *context, struct fab_peer *peer);
-/* Tells the host, which ends the job unless it can go on without `lost`. That may be NULL. */
+
+/* failure.c */
+
+/* Ends the job, unless the host can go on without `lost`. That may be NULL. */
 void mca_btl_fabric_raise(opal_proc_t *lost);
+/* Asks the launcher to. This returns, and the process may run for some seconds more. */
+void mca_btl_fabric_end_job(void);
+
+/* windows.c */
+
+void mca_btl_fabric_offer_windows(void);
+
+/* osc_guard.c */
+
+void mca_btl_fabric_guard_osc_rdma(void);
 
 /* send.c */
 
@@ -122,6 +163,16 @@ int mca_btl_fabric_sendi(mca_btl_base_module_t *btl, mca_btl_fabric_endpoint_t *
                          mca_btl_base_descriptor_t **descriptor);
 void mca_btl_fabric_receive(void *context, struct fab_peer *peer, uint8_t tag, void *data,
                             size_t length);
+
+/* monitor.c */
+
+/* Comes before any domain is opened. */
+void mca_btl_fabric_monitor_open(void);
+void mca_btl_fabric_monitor_close(void);
+/* False if no cache can be kept, since the release of memory cannot be seen. */
+bool mca_btl_fabric_hook_memory(void);
+/* Whether the hooks would see the release of this memory. */
+bool mca_btl_fabric_is_watched(const void *base);
 
 /* registration.c */
 

@@ -5,6 +5,8 @@
 
 #include "opal_config.h"
 
+#include "mca/symbols.h"
+
 #include "opal/mca/btl/btl.h"
 #include "opal/util/proc.h"
 
@@ -13,9 +15,12 @@
 #include "opal/mca/accelerator/accelerator.h"
 #include "opal/mca/pmix/pmix-internal.h"
 
-#define COMPAT_MODEX_SCOPE PMIX_GLOBAL
 #define COMPAT_REMOTE_COMPLETION MCA_BTL_FLAGS_RDMA_REMOTE_COMPLETION
 #define COMPAT_CRASHES_WITHOUT_BTL false
+/* osc/rdma runs over any BTL here, so which osc component wins does not depend on us. */
+#define COMPAT_BTL_DECIDES_OSC false
+#define COMPAT_GUARDS_OSC_RDMA 0
+#define COMPAT_AWAITS_MISSING_KEYS true
 
 static inline void compat_deliver(mca_btl_base_module_t *btl,
                                   struct mca_btl_base_endpoint_t *endpoint, mca_btl_base_tag_t tag,
@@ -43,6 +48,40 @@ static inline void compat_remove_at_exit(const char *path)
     (void) opal_pmix_register_cleanup((char *) path, false, false, false);
 }
 
+static inline bool compat_abort_job(const char *reason)
+{
+    return PMIx_Abort(1, reason, NULL, 0) == PMIX_SUCCESS;
+}
+
+static inline bool compat_publish(const char *key, const void *data, size_t size)
+{
+    pmix_value_t value = {.type = PMIX_BYTE_OBJECT, .data.bo = {(char *) data, size}};
+
+    return PMIx_Put(PMIX_GLOBAL, key, &value) == PMIX_SUCCESS;
+}
+
+/* Returns memory to free, or NULL. Unless `at_once`, this waits for the key, if need be for ever.
+ */
+static inline void *compat_look_up(const char *key, opal_process_name_t name, bool at_once,
+                                   size_t *size)
+{
+    pmix_info_t limit = {.key = PMIX_IMMEDIATE, .value = {.type = PMIX_BOOL, .data.flag = true}};
+    pmix_proc_t proc = {.rank = name.vpid};
+    pmix_value_t *value = NULL;
+    void *data = NULL;
+
+    if (opal_pmix_convert_jobid(proc.nspace, name.jobid) != OPAL_SUCCESS
+        || PMIx_Get(&proc, key, at_once ? &limit : NULL, at_once, &value) != PMIX_SUCCESS) {
+        return NULL;
+    }
+    if (value->type == PMIX_BYTE_OBJECT) {
+        data = value->data.bo.bytes;
+        *size = value->data.bo.size;
+    }
+    free(value);
+    return data;
+}
+
 /* Whether the data lies in one piece that the processor can read. */
 static inline bool compat_is_plain(const opal_convertor_t *convertor)
 {
@@ -68,9 +107,12 @@ static inline int compat_device_copy(void *to, const void *from, size_t size, bo
 
 #include "opal/mca/pmix/pmix.h"
 
-#define COMPAT_MODEX_SCOPE OPAL_PMIX_GLOBAL
 #define COMPAT_REMOTE_COMPLETION 0
 #define COMPAT_CRASHES_WITHOUT_BTL true
+/* osc/rdma outranks the other osc components here, but only over a BTL with atomics. */
+#define COMPAT_BTL_DECIDES_OSC true
+#define COMPAT_GUARDS_OSC_RDMA 1
+#define COMPAT_AWAITS_MISSING_KEYS false
 
 static inline void compat_deliver(mca_btl_base_module_t *btl,
                                   struct mca_btl_base_endpoint_t *endpoint, mca_btl_base_tag_t tag,
@@ -89,12 +131,15 @@ static inline void compat_deliver(mca_btl_base_module_t *btl,
 static inline uint32_t compat_job_size(void)
 {
     opal_process_name_t job = {.jobid = OPAL_PROC_MY_NAME.jobid, .vpid = OPAL_VPID_WILDCARD};
-    uint32_t size = 0;
-    uint32_t *result = &size;
-    int status;
+    opal_value_t *value = NULL;
+    uint32_t size;
 
-    OPAL_MODEX_RECV_VALUE(status, OPAL_PMIX_JOB_SIZE, &job, &result, OPAL_UINT32);
-    return status == OPAL_SUCCESS ? size : 0;
+    if (opal_pmix.get(&job, OPAL_PMIX_JOB_SIZE, NULL, &value) != OPAL_SUCCESS || value == NULL) {
+        return 0;
+    }
+    size = value->data.uint32;
+    OBJ_RELEASE(value);
+    return size;
 }
 
 static inline void compat_remove_at_exit(const char *path)
@@ -104,25 +149,80 @@ static inline void compat_remove_at_exit(const char *path)
     }
 }
 
+static inline bool compat_abort_job(const char *reason)
+{
+    return opal_pmix.abort != NULL && opal_pmix.abort(1, reason, NULL) == OPAL_SUCCESS;
+}
+
+static inline bool compat_publish(const char *key, const void *data, size_t size)
+{
+    opal_value_t value = {
+        .key = (char *) key, .type = OPAL_BYTE_OBJECT, .data.bo = {(int32_t) size, (void *) data}};
+
+    return opal_pmix.put(OPAL_PMIX_GLOBAL, &value) == OPAL_SUCCESS;
+}
+
+/* Returns memory to free, or NULL. This launcher answers as soon as it has the rank's keys. */
+static inline void *compat_look_up(const char *key, opal_process_name_t name, bool at_once,
+                                   size_t *size)
+{
+    opal_value_t *value = NULL;
+    void *data;
+
+    (void) at_once;
+    if (opal_pmix.get(&name, key, NULL, &value) != OPAL_SUCCESS || value == NULL) {
+        return NULL;
+    }
+    data = value->data.bo.bytes;
+    *size = (size_t) value->data.bo.size;
+    value->data.bo.bytes = NULL;
+    OBJ_RELEASE(value);
+    return data;
+}
+
 /* Here a device buffer always needs packing, so ob1 never hands over its address. */
 static inline bool compat_is_plain(const opal_convertor_t *convertor)
 {
     return !opal_convertor_need_buffers(convertor);
 }
 
+/* osc/rdma does, for the origin of a put or a get. Only a host that was built for CUDA has these.
+ */
+extern struct compat_cuda {
+    bool (*check)(const void *address, const void *another);
+    void *(*copy)(void *to, const void *from, size_t size);
+} compat_cuda;
+
 static inline bool compat_on_device(const void *address)
 {
-    (void) address;
-    return false;
+    return compat_cuda.check != NULL && compat_cuda.check(address, NULL);
 }
 
 static inline int compat_device_copy(void *to, const void *from, size_t size, bool to_device)
 {
-    (void) to, (void) from, (void) size, (void) to_device;
-    return OPAL_ERR_NOT_SUPPORTED;
+    (void) to_device;
+    return compat_cuda.copy != NULL && compat_cuda.copy(to, from, size) != NULL
+               ? OPAL_SUCCESS
+               : OPAL_ERR_NOT_SUPPORTED;
 }
 
 #endif
+
+/* What ompi_mpi_state holds from just before the barrier of MPI_Finalize until it returns. */
+#define COMPAT_IN_MPI_FINALIZE 4
+
+/* Any release of a series loads the plugin, so these take the one that has. */
+
+static inline bool compat_has_faulty_osc_rdma(int release)
+{
+    return OPAL_MAJOR_VERSION == 4 && release <= 4;
+}
+
+/* With derived datatypes, and beyond repair from outside. */
+static inline bool compat_breaks_accumulates(int release)
+{
+    return OPAL_MAJOR_VERSION == 4 && release == 0;
+}
 
 /*
  * From 4.1.1 to 4.1.4, osc/rdma hangs on a dynamic window: it takes the target's region lock
@@ -136,15 +236,15 @@ struct compat_region_lock {
     bool counted;
 };
 
-static inline bool compat_locks_regions_twice(void)
+static inline bool compat_locks_regions_twice(int release)
 {
-    return OPAL_MAJOR_VERSION == 4 && OPAL_RELEASE_VERSION >= 1 && OPAL_RELEASE_VERSION <= 4;
+    return OPAL_MAJOR_VERSION == 4 && release >= 1 && release <= 4;
 }
 
 static inline void compat_note_swap(struct compat_region_lock *lock, uint64_t address,
                                     uint64_t compare, uint64_t value)
 {
-    if (compat_locks_regions_twice() && compare == 0 && value == COMPAT_EXCLUSIVE_LOCK) {
+    if (compare == 0 && value == COMPAT_EXCLUSIVE_LOCK) {
         *lock = (struct compat_region_lock){.address = address};
     }
 }
@@ -155,7 +255,7 @@ static inline void compat_note_get(struct compat_region_lock *lock, uint64_t add
     const uint64_t count_offset = 16;
     const uintptr_t frame_size = 4096;
 
-    if (compat_locks_regions_twice() && size == sizeof(uint64_t)
+    if (size == sizeof(uint64_t)
         && (uintptr_t) context - (uintptr_t) __builtin_frame_address(0) < frame_size) {
         lock->counted |= address == lock->address + count_offset;
     }
@@ -164,31 +264,12 @@ static inline void compat_note_get(struct compat_region_lock *lock, uint64_t add
 static inline bool compat_wants_own_lock(struct compat_region_lock *lock, uint64_t address,
                                          mca_btl_base_atomic_op_t op, uint64_t operand)
 {
-    bool counted = compat_locks_regions_twice() && address == lock->address && lock->counted;
+    bool counted = address == lock->address && lock->counted;
 
-    if (compat_locks_regions_twice() && address == lock->address) {
+    if (address == lock->address) {
         *lock = (struct compat_region_lock){0};
     }
     return counted && op == MCA_BTL_ATOMIC_ADD && operand == 1;
-}
-
-/* The modex gives OPAL's codes in 4.1 and PMIx's in 5.0. Success is zero in both. */
-static inline bool compat_publish(const char *key, const void *data, size_t size)
-{
-    int status;
-
-    OPAL_MODEX_SEND_STRING(status, COMPAT_MODEX_SCOPE, (char *) key, (void *) data, size);
-    return status == 0;
-}
-
-/* Returns memory to free, or NULL. */
-static inline void *compat_look_up(const char *key, opal_process_name_t name, size_t *size)
-{
-    uint8_t *data = NULL;
-    int status;
-
-    OPAL_MODEX_RECV_STRING(status, key, &name, &data, size);
-    return status == 0 ? data : NULL;
 }
 
 #endif

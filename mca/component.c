@@ -7,12 +7,14 @@
 #include <string.h>
 
 #include "opal/mca/btl/base/base.h"
-#include "opal/util/argv.h"
 #include "opal/util/output.h"
 
 #include "btl_fabric/common/log.h"
 
-/* Above the other BTLs for NICs, and below Open MPI's shared memory. */
+/*
+ * Above btl/openib, btl/usnic and btl/ofi, and below Open MPI's shared memory. btl/uct and btl/ugni
+ * rank with shared memory or just below it, and keep the NICs that they drive.
+ */
 enum {
     HARDWARE_EXCLUSIVITY = 2 * MCA_BTL_EXCLUSIVITY_DEFAULT
 };
@@ -40,6 +42,22 @@ static int register_error(mca_btl_base_module_t *btl, mca_btl_base_module_error_
     return OPAL_SUCCESS;
 }
 
+/* Must come before Open MPI's variables are gone, which in 5.0 is before btl_finalize. */
+static void watch_for_closing_barrier(void)
+{
+    const bool *skipped = mca_btl_fabric_host_param("async_mpi_finalize");
+
+    if (skipped != NULL && !*skipped) {
+        mca_btl_fabric.mpi_state = mca_btl_fabric_find_symbol_beside(skipped, "ompi_mpi_state");
+    }
+}
+
+/* MPI_Finalized would not do: it stays true while a session outlives MPI_Finalize. */
+static bool is_behind_closing_barrier(void)
+{
+    return mca_btl_fabric.mpi_state != NULL && *mca_btl_fabric.mpi_state == COMPAT_IN_MPI_FINALIZE;
+}
+
 /* In 5.0, PMIx and most of OPAL are gone by now. */
 static int finalize(mca_btl_base_module_t *btl)
 {
@@ -50,6 +68,9 @@ static int finalize(mca_btl_base_module_t *btl)
         return OPAL_SUCCESS;
     }
     mca_btl_fabric_run_in_background(false);
+    if (is_behind_closing_barrier()) {
+        fab_note_job_is_over(transport);
+    }
     fab_drain(transport);
     mca_btl_fabric_report_totals();
     mca_btl_fabric_registration_drop_cache();
@@ -63,6 +84,7 @@ static int finalize(mca_btl_base_module_t *btl)
     mca_btl_fabric_registration_close();
     mca_btl_fabric_rdma_close();
     mca_btl_fabric_send_close();
+    mca_btl_fabric_monitor_close();
     return OPAL_SUCCESS;
 }
 
@@ -78,7 +100,6 @@ static const mca_btl_base_module_t module_functions = {
     .btl_sendi = mca_btl_fabric_sendi,
     .btl_put = mca_btl_fabric_put,
     .btl_get = mca_btl_fabric_get,
-    .btl_dump = mca_btl_base_dump,
     .btl_atomic_op = mca_btl_fabric_atomic_op,
     .btl_atomic_fop = mca_btl_fabric_atomic_fop,
     .btl_atomic_cswap = mca_btl_fabric_atomic_cswap,
@@ -87,61 +108,25 @@ static const mca_btl_base_module_t module_functions = {
     .btl_register_error = register_error,
 };
 
-/* The host checks no version but the MCA's. Until this has passed, trust none of its structures. */
-static bool host_is_our_series(void)
-{
-    const int *major = mca_btl_fabric_host_param("dl_dlopen_major_version");
-    const int *minor = mca_btl_fabric_host_param("dl_dlopen_minor_version");
-    const char *local_rank = getenv("OMPI_COMM_WORLD_LOCAL_RANK");
-
-    if (major == NULL || minor == NULL
-        || (*major == OPAL_MAJOR_VERSION && *minor == OPAL_MINOR_VERSION)) {
-        return true;
-    }
-    if (local_rank == NULL || strcmp(local_rank, "0") == 0) {
-        fab_log(&mca_btl_fabric.host, FAB_LOG_ALWAYS,
-                "error: this plugin was built for Open MPI %d.%d, and cannot run in %d.%d; build "
-                "it again with this Open MPI",
-                OPAL_MAJOR_VERSION, OPAL_MINOR_VERSION, *major, *minor);
-    }
-    return false;
-}
-
 static int component_register(void)
 {
-    if (!host_is_our_series()) {
+    if (!mca_btl_fabric_fits_host(__builtin_return_address(0))) {
         return OPAL_ERR_NOT_AVAILABLE;
     }
     /* An earlier MPI session may have left its state. */
     memset(&mca_btl_fabric, 0, sizeof(mca_btl_fabric));
     mca_btl_fabric.super = module_functions;
+    mca_btl_fabric.super.btl_dump = mca_btl_base_dump;
+    mca_btl_fabric.host_release = mca_btl_fabric_host_release();
     mca_btl_fabric_register_params();
     mca_btl_fabric_register_pvars();
     return OPAL_SUCCESS;
 }
 
-/* Whether the btl parameter lists `name`, among those to use or else among those to exclude. */
-static bool is_listed(const char *name, bool excluded)
-{
-    const char *selection = opal_btl_base_framework.framework_selection;
-    bool found = false;
-    char **names;
-
-    if (selection == NULL || (*selection == '^') != excluded) {
-        return false;
-    }
-    names = opal_argv_split(selection + excluded, ',');
-    for (size_t i = 0; names != NULL && names[i] != NULL; i++) {
-        found |= strcmp(names[i], name) == 0;
-    }
-    opal_argv_free(names);
-    return found;
-}
-
 /* Only a job opens the component; ompi_info stops after registering it. */
 static int component_open(void)
 {
-    mca_btl_fabric.requested = is_listed("fabric", false);
+    mca_btl_fabric.requested = mca_btl_fabric_is_listed("btl", "fabric", false);
     mca_btl_fabric.awaits_pml = mca_btl_fabric.requested && OPAL_PROC_MY_NAME.vpid == 0;
     return OPAL_SUCCESS;
 }
@@ -163,12 +148,15 @@ static bool job_is_on_one_host(void)
     return compat_job_size() == mca_btl_fabric.host.local_size;
 }
 
+static bool lists_shared_memory(bool excluded)
+{
+    return mca_btl_fabric_is_listed("btl", "sm", excluded)
+           || mca_btl_fabric_is_listed("btl", "vader", excluded);
+}
+
 static bool host_has_shared_memory(void)
 {
-    if (mca_btl_fabric.requested) {
-        return is_listed("sm", false) || is_listed("vader", false);
-    }
-    return !is_listed("sm", true) && !is_listed("vader", true);
+    return mca_btl_fabric.requested ? lists_shared_memory(false) : !lists_shared_memory(true);
 }
 
 /* libfabric takes some tenths of a second to start, which such a job would pay for nothing. */
@@ -197,7 +185,7 @@ static void describe_host(void)
         .local_rank = opal_process_info.my_local_rank,
         .local_size = opal_process_info.num_local_peers + 1,
         .unasked = !mca_btl_fabric.requested,
-        .needs_shm = true,
+        .needs_shm = !host_has_shared_memory(),
         .verbosity = opal_output_get_verbosity(opal_btl_base_framework.framework_output),
         .receive = mca_btl_fabric_receive,
         .peer_failed = mca_btl_fabric_peer_failed,
@@ -205,22 +193,15 @@ static void describe_host(void)
     };
 }
 
-/*
- * Open MPI's registration cache and libfabric's would hook the same memory calls. libfabric reads
- * its switch once for the whole process, so it is left alone where another transport may win.
- */
 static bool open_transport(struct fab_text *error)
 {
-    static const char monitor[] = "FI_MR_CACHE_MONITOR";
-    bool overridden =
-        mca_btl_fabric.requested && getenv(monitor) == NULL && setenv(monitor, "disabled", 0) == 0;
     struct fab_transport *transport = NULL;
-    int status = fab_open(&mca_btl_fabric.settings, &mca_btl_fabric.host, &transport, error);
 
-    if (overridden) {
-        (void) unsetenv(monitor);
+    if (!mca_btl_fabric_load_libfabric(error)) {
+        return false;
     }
-    if (status != 0) {
+    mca_btl_fabric_monitor_open();
+    if (fab_open(&mca_btl_fabric.settings, &mca_btl_fabric.host, &transport, error) != 0) {
         return false;
     }
     mca_btl_fabric.transport = transport;
@@ -252,7 +233,7 @@ static void open_module(void)
     struct fab_properties properties = fab_properties(mca_btl_fabric.transport);
     mca_btl_base_module_t *btl = &mca_btl_fabric.super;
     bool uses_shm = properties.shm_file != NULL && mca_btl_fabric.host.local_size > 1
-                    && !host_has_shared_memory();
+                    && mca_btl_fabric.host.needs_shm;
 
     if (properties.hardware && mca_btl_fabric_param_is_default("exclusivity")) {
         btl->btl_exclusivity = HARDWARE_EXCLUSIVITY;
@@ -271,6 +252,7 @@ static void open_module(void)
     if (properties.shm_file != NULL) {
         compat_remove_at_exit(properties.shm_file);
     }
+    watch_for_closing_barrier();
     mca_btl_fabric_send_open();
     mca_btl_fabric_rdma_open();
     mca_btl_fabric_registration_open(properties.costly_registration);
@@ -328,7 +310,8 @@ static mca_btl_base_module_t **component_init(int *count, bool progress_threads,
 {
     mca_btl_base_module_t **modules = malloc(sizeof(*modules));
 
-    (void) progress_threads, (void) mpi_threads; /* the transport always locks */
+    (void) progress_threads; /* the transport always locks */
+    mca_btl_fabric.thread_multiple = mpi_threads;
     *count = 0;
     if (modules == NULL) {
         return NULL;

@@ -2,8 +2,11 @@
 /* MCA variables: the transport's own, and those that every BTL has. */
 #include "mca/btl_fabric.h"
 
+#include <string.h>
+
 #include "opal/mca/base/mca_base_var.h"
 #include "opal/mca/btl/base/base.h"
+#include "opal/util/argv.h"
 
 enum {
     HEADER_MOST = 128, /* of ob1's */
@@ -128,4 +131,21 @@ const void *mca_btl_fabric_host_param(const char *full_name)
         return NULL;
     }
     return storage;
+}
+
+bool mca_btl_fabric_is_listed(const char *framework, const char *component, bool excluded)
+{
+    const char *const *selection = (const char *const *) mca_btl_fabric_host_param(framework);
+    bool found = false;
+    char **names;
+
+    if (selection == NULL || *selection == NULL || (**selection == '^') != excluded) {
+        return false;
+    }
+    names = opal_argv_split(*selection + excluded, ',');
+    for (size_t i = 0; names != NULL && names[i] != NULL; i++) {
+        found |= strcmp(names[i], component) == 0;
+    }
+    opal_argv_free(names);
+    return found;
 }

@@ -30,12 +30,41 @@ bool mca_btl_fabric_publish(void)
            && (sessions == 1 || compat_publish(session_key, record, size));
 }
 
+/*
+ * In a job that did not name fabric, a rank may lack the plugin, and its record would be awaited
+ * for ever. A time limit will not do, as ob1 crashes if two ranks disagree on their BTL. So this
+ * awaits btl/tcp's record, as btl/tcp is about to, and ours arrives with that one or not at all.
+ */
+static bool lacks_plugin(opal_process_name_t name)
+{
+    const int *major = mca_btl_fabric_host_param("btl_tcp_major_version");
+    const int *minor = mca_btl_fabric_host_param("btl_tcp_minor_version");
+    struct fab_text tcp_key;
+    void *record;
+    size_t size;
+
+    if (major == NULL || minor == NULL) {
+        return false;
+    }
+    fab_text_set(&tcp_key, "btl.tcp.%d.%d", *major, *minor);
+    free(compat_look_up(tcp_key.chars, name, false, &size));
+    record = compat_look_up(RECORD_KEY, name, true, &size);
+    if (record == NULL) {
+        return true;
+    }
+    free(record);
+    return false;
+}
+
 /* Returns memory to free, or NULL. */
 static void *look_up_record(opal_process_name_t name, size_t *size)
 {
     bool numbered = sessions > 1 && name.jobid == mca_btl_fabric.host.name.job;
 
-    return compat_look_up(numbered ? session_key : RECORD_KEY, name, size);
+    if (COMPAT_AWAITS_MISSING_KEYS && !mca_btl_fabric.requested && lacks_plugin(name)) {
+        return NULL;
+    }
+    return compat_look_up(numbered ? session_key : RECORD_KEY, name, false, size);
 }
 
 static opal_process_name_t process_name(const struct fab_peer *peer)
@@ -78,6 +107,10 @@ int mca_btl_fabric_add_procs(mca_btl_base_module_t *btl, size_t count, opal_proc
                              mca_btl_fabric_endpoint_t **endpoints, opal_bitmap_t *reachable)
 {
     (void) btl;
+    /* The osc components open after btl_init, and choose a BTL only once it has their peers. */
+    if (!atomic_exchange(&mca_btl_fabric.has_procs, true)) {
+        mca_btl_fabric_offer_windows();
+    }
     for (size_t i = 0; i < count; i++) {
         struct fab_peer *peer = add_peer(procs[i]->proc_name, mca_btl_fabric.requested);
 
@@ -109,16 +142,6 @@ int mca_btl_fabric_del_procs(mca_btl_base_module_t *btl, size_t count, opal_proc
         }
     }
     return OPAL_SUCCESS;
-}
-
-void mca_btl_fabric_raise(opal_proc_t *lost)
-{
-    char summary[] = "btl/fabric has failed; its error message says why";
-
-    if (mca_btl_fabric.error_callback != NULL) {
-        mca_btl_fabric.error_callback(&mca_btl_fabric.super, MCA_BTL_ERROR_FLAGS_FATAL, lost,
-                                      summary);
-    }
 }
 
 void mca_btl_fabric_peer_failed(void *context, struct fab_peer *peer)

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * Puts, gets and atomics. osc/rdma repeats a refused put or get for ever, so a failure goes to the
- * operation's callback and not to its caller.
+ * Puts, gets and atomics. osc/rdma repeats a refused put or get for ever, so a failure is never
+ * returned to the operation's caller.
  */
 #include "mca/btl_fabric.h"
 
@@ -30,6 +30,11 @@ struct transfer {
 static opal_free_list_t transfers;
 static _Thread_local struct compat_region_lock region_lock;
 
+static inline bool follows_region_locks(void)
+{
+    return compat_locks_regions_twice(mca_btl_fabric.host_release);
+}
+
 void mca_btl_fabric_rdma_open(void)
 {
     OBJ_CONSTRUCT(&transfers, opal_free_list_t);
@@ -50,28 +55,50 @@ static bool is_about_memory(int status)
            || status == -FI_EACCES || status == -FI_EKEYREJECTED;
 }
 
-/* osc/rdma ignores most failures, which would leave wrong data behind in silence. */
-FAB_COLD static void report_failure(struct fab_peer *peer, int status)
+/* ob1 passes its fragment as the data, and registers the fragment's memory for no atomics. */
+static bool is_for_message(const struct completion *completion, enum fab_op_kind kind)
 {
-    const struct fab_host *host = &mca_btl_fabric.host;
-    struct fab_text cause;
+    const struct fab_region *region = mca_btl_fabric_region(completion->local_handle);
 
-    fab_text_clear(&cause);
-    fab_text_add_cause(&cause, status);
-    mca_btl_fabric_error("access", "rank %u on %s cannot access the memory of rank %u: %s",
-                         host->name.rank, host->host_name, fab_peer_name(peer).rank, cause.chars);
-    mca_btl_fabric_raise(NULL);
+    return kind != FAB_OP_ATOMIC && completion->data != NULL && region != NULL
+           && !(region->access & FAB_ACCESS_REMOTE_ATOMIC);
 }
 
-static void call_back(const struct completion *completion, int status)
+static inline void call_back(const struct completion *completion, int status)
 {
-    if (FAB_UNLIKELY(status != 0) && is_about_memory(status)) {
-        report_failure(mca_btl_fabric_peer(completion->endpoint), status);
-    }
     if (completion->callback != NULL) {
         completion->callback(&mca_btl_fabric.super, completion->endpoint, completion->local,
                              completion->local_handle, completion->context, completion->data,
-                             status == 0 ? OPAL_SUCCESS : OPAL_ERR_UNREACH);
+                             status);
+    }
+}
+
+/*
+ * osc/rdma takes any callback for a success, and would hand the program wrong data. So it gets
+ * none, and waits until the launcher has ended the job.
+ */
+FAB_COLD static void fail(const struct completion *completion, enum fab_op_kind kind, int status)
+{
+    const struct fab_host *host = &mca_btl_fabric.host;
+    bool for_message = is_for_message(completion, kind);
+    struct fab_text cause;
+
+    if (mca_btl_fabric.ending) {
+        return;
+    }
+    if (is_about_memory(status) || !for_message) {
+        fab_text_clear(&cause);
+        fab_text_add_cause(&cause, status);
+        mca_btl_fabric_error("access", "rank %u on %s cannot access the memory of rank %u: %s",
+                             host->name.rank, host->host_name,
+                             fab_peer_name(mca_btl_fabric_peer(completion->endpoint)).rank,
+                             cause.chars);
+        mca_btl_fabric_raise(NULL);
+    }
+    if (for_message) {
+        call_back(completion, OPAL_ERR_UNREACH);
+    } else {
+        mca_btl_fabric_end_job();
     }
 }
 
@@ -114,7 +141,11 @@ static void complete(struct fab_op *op, int status)
     if (FAB_UNLIKELY(transfer->completion.grants_lock)) {
         *(uint64_t *) transfer->completion.local &= ~COMPAT_EXCLUSIVE_LOCK;
     }
-    call_back(&transfer->completion, status);
+    if (FAB_LIKELY(status == 0)) {
+        call_back(&transfer->completion, OPAL_SUCCESS);
+    } else {
+        fail(&transfer->completion, op->kind, status);
+    }
     return_item(&transfers, &transfer->super);
 }
 
@@ -136,7 +167,7 @@ static inline int start(enum fab_op_kind kind, const struct fab_access *request,
     int status;
 
     if (FAB_UNLIKELY(transfer == NULL)) {
-        call_back(completion, -FI_ENOMEM);
+        fail(completion, kind, -FI_ENOMEM);
         return OPAL_SUCCESS;
     }
     transfer->completion = *completion;
@@ -184,7 +215,9 @@ int mca_btl_fabric_get(mca_btl_base_module_t *btl, mca_btl_fabric_endpoint_t *en
     struct fab_access request = {.address = remote, .length = size};
 
     (void) btl, (void) flags, (void) order;
-    compat_note_get(&region_lock, remote, size, context);
+    if (follows_region_locks()) {
+        compat_note_get(&region_lock, remote, size, context);
+    }
     return start(FAB_OP_GET, &request, remote_handle, &completion);
 }
 
@@ -246,8 +279,9 @@ int mca_btl_fabric_atomic_fop(mca_btl_base_module_t *btl, mca_btl_fabric_endpoin
     struct fab_access request = {.address = remote, .atomic = atomic_of(op), .operand = operand};
 
     (void) btl, (void) order;
-    completion.grants_lock =
-        compat_wants_own_lock(&region_lock, remote, op, operand) && local != NULL;
+    completion.grants_lock = follows_region_locks()
+                             && compat_wants_own_lock(&region_lock, remote, op, operand)
+                             && local != NULL;
     return start_atomic(&request, flags, remote_handle, &completion);
 }
 
@@ -264,6 +298,8 @@ int mca_btl_fabric_atomic_cswap(mca_btl_base_module_t *btl, mca_btl_fabric_endpo
         .address = remote, .atomic = FAB_ATOMIC_COMPARE_SWAP, .operand = value, .compare = compare};
 
     (void) btl, (void) order;
-    compat_note_swap(&region_lock, remote, compare, value);
+    if (follows_region_locks()) {
+        compat_note_swap(&region_lock, remote, compare, value);
+    }
     return start_atomic(&request, flags, remote_handle, &completion);
 }

@@ -2,11 +2,7 @@
 /* Memory registration, through Open MPI's cache where registering pins pages. */
 #include "mca/btl_fabric.h"
 
-#include <stdlib.h>
-#include <unistd.h>
-
 #include "opal/mca/rcache/base/base.h"
-#include "opal/memoryhooks/memory.h"
 
 struct registration {
     mca_rcache_base_registration_t super; /* its rcache is NULL outside the cache */
@@ -17,7 +13,6 @@ struct fab_region mca_btl_fabric_device_region;
 
 static opal_free_list_t uncached;
 static mca_rcache_base_module_t *cache;
-static bool heap_is_watched;
 
 static unsigned access_of(uint32_t flags)
 {
@@ -49,35 +44,12 @@ static int empty_entry(void *transport, mca_rcache_base_registration_t *entry)
     return OPAL_SUCCESS;
 }
 
-static void note_release(void *base, size_t size, void *top, bool from_allocator)
+/* A 4.1 that differs from ours in its support for CUDA lays its entries out in another way. */
+static bool can_cache(void)
 {
-    (void) from_allocator;
-    if ((char *) base + size == top) {
-        heap_is_watched = true;
-    }
-}
-
-/*
- * Open MPI's hooks can miss the shrinking of the heap, as Debian 13's do. A cached registration
- * there would go stale, so the heap is cached only after they have been seen to notice.
- */
-static void probe_heap_hooks(void)
-{
-    enum {
-        BLOCKS = 16,
-        BLOCK_SIZE = 100 * 1024 /* too small for a mapping of its own */
-    };
-    void *volatile blocks[BLOCKS];
-
-    heap_is_watched = false;
-    for (size_t i = 0; i < BLOCKS; i++) {
-        blocks[i] = malloc(BLOCK_SIZE);
-    }
-    (void) opal_mem_hooks_register_release(note_release, sbrk(0));
-    for (size_t i = BLOCKS; i > 0; i--) {
-        free(blocks[i - 1]);
-    }
-    (void) opal_mem_hooks_unregister_release(note_release);
+    return OBJ_CLASS(mca_rcache_base_registration_t)->cls_sizeof
+               == sizeof(mca_rcache_base_registration_t)
+           && mca_btl_fabric_hook_memory();
 }
 
 void mca_btl_fabric_registration_open(bool cached)
@@ -95,9 +67,8 @@ void mca_btl_fabric_registration_open(bool cached)
                                _Alignof(struct registration), OBJ_CLASS(opal_free_list_item_t), 0,
                                0, 0, -1, 32, NULL, 0, NULL, NULL, NULL);
     /* Without the cache, everything still works. */
-    cache = cached ? mca_rcache_base_module_create("grdma", &mca_btl_fabric, &resources) : NULL;
-    if (cache != NULL) {
-        probe_heap_hooks();
+    if (cached && can_cache()) {
+        cache = mca_rcache_base_module_create("grdma", &mca_btl_fabric, &resources);
     }
 }
 
@@ -118,7 +89,7 @@ static struct fab_region *register_cached(void *base, size_t size, uint32_t flag
 {
     mca_rcache_base_registration_t *entry;
 
-    if (cache == NULL || size == 0 || (!heap_is_watched && base < sbrk(0))
+    if (cache == NULL || size == 0 || !mca_btl_fabric_is_watched(base)
         || cache->rcache_register(cache, base, size, 0, flags & MCA_BTL_REG_FLAG_ACCESS_ANY, &entry)
                != OPAL_SUCCESS) {
         return NULL;

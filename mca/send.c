@@ -62,8 +62,14 @@ static inline void finish(struct fragment *fragment, bool call_back, int status)
 
 static void complete(struct fab_op *op, int status)
 {
-    finish(FAB_CONTAINER(op, struct fragment, op), true,
-           status == 0 ? OPAL_SUCCESS : OPAL_ERR_UNREACH);
+    struct fragment *fragment = FAB_CONTAINER(op, struct fragment, op);
+
+    if (FAB_LIKELY(status == 0)) {
+        finish(fragment, true, OPAL_SUCCESS);
+    } else {
+        /* While the launcher ends the job, nothing may seem to complete. */
+        finish(fragment, !mca_btl_fabric.ending, OPAL_ERR_UNREACH);
+    }
 }
 
 /* Sets, once, what is the same for every message. */

@@ -365,10 +365,17 @@ GROUPS = [
     Group(
         "unasked",
         "A job on one host that names no transport",
-        [Row("start-up", margin=50), Row("latency", 8), Row("put-flush", 8), Row("fetch-add", 8)],
+        [Row("start-up", margin=30), Row("latency", 8), Row("put-flush", 8), Row("fetch-add", 8)],
         peers=("not-installed",),
         site=ONE_HOST,
         subject="installed",
+    ),
+    Group(
+        "excluded",
+        "A job on two hosts that excludes fabric",
+        [Row("start-up", margin=30)],
+        peers=("excluded-not-installed",),
+        subject="excluded",
     ),
     Group(
         "memory",

@@ -72,6 +72,7 @@ def known_transports(
     with_sm = {**sm, "btl": f"{sm['btl']},{FABRIC}"}
     beside = {**with_sm, "btl_fabric_wait": "adaptive"}
     crowd = {**fabric, "mpi_yield_when_idle": "1"}
+    excluded = {"btl": f"^{FABRIC},ofi,openib,uct"}
     accounted = (*fabric_flags, "-x", f"LD_PRELOAD={ledger}")
     return {
         FABRIC: Transport(fabric, fabric_flags),
@@ -80,6 +81,8 @@ def known_transports(
         "network-alone": Transport({**crowd, "btl_fabric_provider": "^shm"}, accounted),
         "installed": Transport({}, has_plugin_installed=True),
         "not-installed": Transport({}),
+        "excluded": Transport(excluded, has_plugin_installed=True),
+        "excluded-not-installed": Transport(excluded),
         "one-link": Transport({**fabric, "btl_fabric_if_include": "eth0"}, fabric_flags),
         "adaptive": Transport({**fabric, "btl_fabric_wait": "adaptive"}, fabric_flags),
         "adaptive-beside": Transport(beside, fabric_flags, has_plugin_installed=True),

@@ -74,9 +74,7 @@ def plugin_of_another_series_is_refused():
     reason = r"built for Open MPI \d+\.99"
 
     errors = sandbox.start_job("--mca", "btl_tcp_if_include", "eth0").stderr
-    lines = [line for line in errors.splitlines() if "btl/fabric" in line]
-    expect(len(lines) == 2, f"expected one line for each host:\n{errors}")
-    expect_in(lines[0], reason)
+    expect("fabric" not in errors, f"a job that did not ask was told:\n{errors}")
 
     asked = sandbox.start_job("--mca", "btl", "fabric", status=None)
     expect(asked.returncode != 0 and "Signal:" not in asked.stderr, asked.stderr)

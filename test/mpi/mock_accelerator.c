@@ -1,15 +1,13 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* An accelerator component for Open MPI 5 whose device memory the host cannot touch. */
+/*
+ * Device memory that the host cannot touch. For Open MPI 5 this is an accelerator component. 4.1
+ * has no such framework: there it is preloaded, and stands in for the functions of a build with
+ * CUDA.
+ */
 #include "opal_config.h"
-
-/* Open MPI 4.1 has no accelerator framework. */
-#if OPAL_MAJOR_VERSION >= 5
 
 #include <string.h>
 #include <sys/mman.h>
-
-#include "opal/constants.h"
-#include "opal/mca/accelerator/accelerator.h"
 
 #include "test/mpi/mock_accelerator.h"
 
@@ -27,6 +25,44 @@ static void *reachable(const void *address)
     }
     return mock_device.contents + ((const uint8_t *) address - mock_device.unreadable);
 }
+
+static void *map(int protection)
+{
+    return mmap(NULL, mock_device.size, protection, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+}
+
+static bool map_device(void)
+{
+    mock_device.unreadable = map(PROT_NONE);
+    mock_device.contents = map(PROT_READ | PROT_WRITE);
+    return mock_device.unreadable != MAP_FAILED && mock_device.contents != MAP_FAILED;
+}
+
+#if OPAL_MAJOR_VERSION < 5
+
+bool opal_cuda_check_bufs(char *one, char *another);
+void *opal_cuda_memcpy_sync(void *to, const void *from, size_t size);
+
+__attribute__((constructor)) static void start(void)
+{
+    (void) map_device();
+}
+
+bool opal_cuda_check_bufs(char *one, char *another)
+{
+    return on_device(one) || on_device(another);
+}
+
+void *opal_cuda_memcpy_sync(void *to, const void *from, size_t size)
+{
+    memmove(reachable(to), reachable(from), size);
+    return to;
+}
+
+#else
+
+#include "opal/constants.h"
+#include "opal/mca/accelerator/accelerator.h"
 
 static int check_address(const void *address, int *device, uint64_t *flags)
 {
@@ -112,19 +148,9 @@ static opal_accelerator_base_module_t module = {
     .get_device_pci_attr = get_pci_address,
 };
 
-static void *map(int protection)
-{
-    return mmap(NULL, mock_device.size, protection, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-}
-
 static opal_accelerator_base_module_t *start(void)
 {
-    mock_device.unreadable = map(PROT_NONE);
-    mock_device.contents = map(PROT_READ | PROT_WRITE);
-    if (mock_device.unreadable == MAP_FAILED || mock_device.contents == MAP_FAILED) {
-        return NULL;
-    }
-    return &module;
+    return map_device() ? &module : NULL;
 }
 
 static void stop(opal_accelerator_base_module_t *stopped)

@@ -8,6 +8,8 @@ from cases import EVERY_TRANSPORT, SMALL_LAYOUTS, STRICT
 
 def with_accelerator(job):
     mock = job.build.file("test/mpi/.libs/mca_accelerator_mock.so")
+    if job.build.ompi_major < 5:
+        return job.but(environment={"LD_PRELOAD": mock})
     return job.but({"accelerator": "mock,null"}, components=(mock.parent,))
 
 
@@ -22,6 +24,7 @@ def device_messages(job):
     with_accelerator(job).run_scenarios("device_messages")
 
 
-@case(least_ompi=5, quick=on("mixed", "3on2"), full=on("tcp-rdm rxm", "2on2"))
+# A rank that is alone on its host copies to itself, which 4.1 cannot do with the mock.
+@case(quick=on("mixed", "3on2"), full=on("tcp-rdm rxm", "3on2"))
 def device_origin(job):
     with_accelerator(job).run_scenarios("device_origin")

@@ -13,6 +13,8 @@ from runner.hosts import (
 from runner.outcomes import expect
 from runner.registry import case, on
 
+from cases import UCX_ENVIRONMENT, UCX_PML
+
 TWO_HOSTS = on("mixed", "2on2")
 TWO_EACH = on("mixed", "4on2")
 CONNECTIONLESS = on("tcp-rdm", "2on2")
@@ -187,9 +189,32 @@ peer_lost("death_receiving", DEATH, "lost_while_receiving", full=TWO_HOSTS)
 peer_lost("freeze_receiving", FREEZE, "lost_while_receiving", full=TWO_HOSTS)
 
 
+def lost_under_pml(name, mca, **details):
+    """Only ob1 gives a BTL a callback for errors. Open MPI 5 starts no BTL under another PML."""
+
+    @case(name, seconds=30, **details)
+    def _(job):
+        job = with_fault(job.but(mca | {"osc": "rdma"}, UCX_ENVIRONMENT), WHEN_READY, PARTITION)
+        expect_timely_end(expect_explained_failure(job, LOST_PEER, "lost_while_getting"))
+
+
+OFI_PML = {"pml": "cm", "mtl": "ofi", "mtl_ofi_provider_include": "tcp;ofi_rxm"}
+lost_under_pml("partition_getting", {"pml": "ob1"}, full=TWO_HOSTS)
+lost_under_pml("partition_under_ucx", UCX_PML, most_ompi=4, quick=TWO_HOSTS, full=on("unasked", "2on2"))
+lost_under_pml("partition_under_cm", OFI_PML, most_ompi=4, full=TWO_HOSTS)
+
+
 @case(seconds=30, full=EITHER_KIND)
 def partition_in_finalize(job):
-    job = with_fault(job, WHEN_READY, PARTITION)
+    """Past the barrier of MPI_Finalize, no rank wants anything more."""
+    output = with_fault(job, WHEN_READY, PARTITION).run_scenarios("lost_in_finalize")
+    expect_no_warning(output)
+    expect_timely_end(output)
+
+
+@case(seconds=30, full=TWO_HOSTS)
+def partition_in_finalize_without_barrier(job):
+    job = with_fault(job.but({"async_mpi_finalize": "1"}), WHEN_READY, PARTITION)
     output = job.start("run_scenarios", "lost_in_finalize")
     expect_explanation(job, output, LOST_PEER)
     expect_timely_end(output)

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """Starts and ends: finalize, spawn, connect and accept, sessions, fork."""
 
+from runner.hosts import expect_no_warning
 from runner.outcomes import expect
 from runner.registry import case, on, scenarios
 from runner.transports import Layout
@@ -23,6 +24,12 @@ scenarios(
 )
 for name in ("last_freed_request", "last_buffered_send"):
     scenarios(name, name, quick=on("mixed", "3on2"), full=on(EVERY_TRANSPORT, SMALL_LAYOUTS))
+
+
+@case(quick=on("mixed", "3on2"), full=on(EVERY_TRANSPORT, SMALL_LAYOUTS))
+def unreceived_messages(job):
+    expect_no_warning(job.run_scenarios("unreceived_messages"))
+
 
 scenarios(
     "fork",
@@ -72,7 +79,7 @@ def connect_accept(job):
     least_ompi=5,
     portable=True,
     quick=on("mixed tcp-msg", "2on1"),
-    full=on(PROVIDERS, "2on1") + on("mixed", "2on2"),
+    full=on(PROVIDERS, "2on1") + on("mixed unasked", "2on2"),
 )
 def sessions(job):
     output = compare_with_baseline(

@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """Windows: put, get, accumulate and atomics."""
 
-from runner.registry import on, scenarios
+from runner.hosts import expect_explained_failure
+from runner.registry import case, on, scenarios
 
 from cases import EVERY_TRANSPORT, PROVIDERS, STRICT
 
@@ -21,7 +22,8 @@ scenarios(
 )
 scenarios(
     "atomics",
-    "every_operation every_operation_intrinsic compare_and_swap_outcomes accumulate_arrays",
+    "every_operation every_operation_intrinsic compare_and_swap_outcomes accumulate_arrays"
+    " get_accumulate_strided",
     quick=on("mixed", "1on1 4on2") + on("beside", "4on2"),
     full=on(ALONE, LAYOUTS) + on("beside", "2on2 5on2"),
     address=on("mixed", "2on2"),
@@ -42,3 +44,12 @@ scenarios(
     full=on(ALONE, "16on1 16on4") + on("beside", "16on4"),
     verbs=on("verbs", "2on1"),
 )
+
+
+@case(quick=on("mixed", "7on3"), full=on("unasked", "7on3"))
+def uneven_hosts(job):
+    """osc/rdma of Open MPI 4.1.0 to 4.1.4 takes one of these ranks for another."""
+    if job.build.ompi_version <= (4, 1, 4):
+        expect_explained_failure(job, "7 ranks on 3 hosts.*--mca osc pt2pt", "put_to_every_rank")
+    else:
+        job.run_scenarios("put_to_every_rank")

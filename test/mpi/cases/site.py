@@ -5,10 +5,11 @@ from runner.hosts import expect_explained_failure, rail_bytes, scripted, warning
 from runner.outcomes import expect
 from runner.registry import case, on
 
+from cases import NOT_OURS
+
 NAMED = on("mixed", "2on2")
 UNASKED = on("unasked", "2on2")
 NBSP = "\u00a0"
-NOT_OURS = {f"FABRIC_TEST_{to}": "other" for to in ("SAME_PROCESS", "SAME_HOST", "OTHER_HOST")}
 WITH_IPV6 = "add_address h1 eth0 fd00::1/64; add_address h2 eth0 fd00::2/64"
 
 

@@ -17,7 +17,7 @@ def symbols(job, which):
 
 def expect_no_import(job, pattern):
     imports = symbols(job, "--undefined-only")
-    expect("fi_getinfo" in imports, "nm does not list the plugin's imports")
+    expect("malloc" in imports, "nm does not list the plugin's imports")
     found = [name for name in imports if re.fullmatch(pattern, name)]
     expect(not found, f"the plugin imports {', '.join(found)}")
 

@@ -18,9 +18,13 @@ class Build:
     sanitizer: str
 
     @cached_property
-    def ompi_major(self):
+    def ompi_version(self):
         version = subprocess.check_output([self.ompi_info, "--version"], text=True)
-        return int(re.search(r"v(\d+)\.", version)[1])
+        return tuple(map(int, re.search(r"v(\d+)\.(\d+)\.(\d+)", version).groups()))
+
+    @property
+    def ompi_major(self):
+        return self.ompi_version[0]
 
     @property
     def plugin(self):

@@ -273,3 +273,39 @@ JOB_SCENARIO(accumulate_arrays, ONE_SIDED)
         window_free(&window);
     }
 }
+
+/* In Open MPI 4.1.1 to 4.1.4, osc/rdma by itself returns the wrong bytes for such short runs. */
+JOB_SCENARIO(get_accumulate_strided, ONE_SIDED)
+{
+    enum {
+        RUNS = 5,
+        RUN = 3,
+        STRIDE = 4,
+        ITEMS = RUNS * STRIDE
+    };
+    int64_t terms[ITEMS];
+    int64_t fetched[ITEMS] = {0};
+    struct window window = window_new(CREATED, sizeof(terms), false);
+    int64_t *sums = (int64_t *) window.memory.data;
+    MPI_Datatype runs = MPI_DATATYPE_NULL;
+
+    MPI_Type_vector(RUNS, RUN, STRIDE, MPI_INT64_T, &runs);
+    MPI_Type_commit(&runs);
+    for (int i = 0; i < ITEMS; i++) {
+        terms[i] = i + 1;
+        sums[i] = 1000 + i;
+    }
+    epoch_open(&window, LOCK, 1);
+    MPI_Get_accumulate(terms, 1, runs, fetched, 1, runs, rank_after(1), 0, 1, runs, MPI_SUM,
+                       window.handle);
+    epoch_close(&window, LOCK, 1);
+    for (int i = 0; i < ITEMS; i++) {
+        bool in_run = i % STRIDE < RUN;
+
+        CHECK(fetched[i] == (in_run ? 1000 + i : 0), "fetched item %d is wrong", i);
+        CHECK(sums[i] == 1000 + i + (in_run ? terms[i] : 0), "sum %d is wrong", i);
+    }
+    window_claim(&window, rank_after(1), ANY_BYTES, sizeof(int64_t) * RUNS * RUN);
+    MPI_Type_free(&runs);
+    window_free(&window);
+}

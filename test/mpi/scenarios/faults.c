@@ -3,7 +3,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "test/mpi/scenarios/scenario.h"
+#include "test/mpi/scenarios/window.h"
 #include "test/mpi/support/cues.h"
 
 /* The cases set peer_timeout to half of the absence. */
@@ -38,6 +38,26 @@ JOB_SCENARIO(lost_while_receiving, TWO_SIDED)
     if (job.rank == 0) {
         MPI_Recv(NULL, 0, MPI_BYTE, last_rank(), 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
         CHECK(false, "a receive that nobody sent to has returned");
+    }
+}
+
+/* osc/rdma does not look at the status of a get, so a failed one would seem to succeed. */
+JOB_SCENARIO(lost_while_getting, ONE_SIDED)
+{
+    struct window window = window_new(CREATED, KIB, false);
+    struct buffer in = buffer_blank(KIB);
+
+    pattern_fill(window.memory.data, KIB, 0);
+    MPI_Win_lock_all(0, window.handle);
+    meet();
+    MPI_Get(in.data, KIB, MPI_BYTE, rank_after(1), 0, KIB, MPI_BYTE, window.handle);
+    MPI_Win_flush_all(window.handle);
+    pattern_check(in.data, KIB, 0);
+    pause_for_script();
+    if (job.rank == 0) {
+        MPI_Get(in.data, KIB, MPI_BYTE, last_rank(), 0, KIB, MPI_BYTE, window.handle);
+        MPI_Win_flush_all(window.handle);
+        CHECK(false, "a get from a lost rank has completed");
     }
 }
 

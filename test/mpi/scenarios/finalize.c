@@ -82,6 +82,20 @@ JOB_SCENARIO(last_buffered_send, FINAL)
     send_and_leave(MPI_Bsend, LARGE);
 }
 
+/* More than the windows hold, in both directions, and none of it is ever received. */
+JOB_SCENARIO(unreceived_messages, FINAL)
+{
+    static uint8_t data[MIB];
+    const size_t sizes[] = {SMALL, 30 * KIB, MIB};
+
+    exchange_with_all(8);
+    check_path_counter(path_to(rank_after(1)), "received_messages", 1, UNLIMITED);
+    meet();
+    for (int tag = 0; tag < 30 * MESSAGES; tag++) {
+        send_and_forget(data, (int) sizes[tag % 3], MPI_BYTE, rank_after(1), tag, MPI_COMM_WORLD);
+    }
+}
+
 /* The checks after MPI_Finalize look for names. This shows that they look for the right ones. */
 JOB_SCENARIO(resources_in_use, TWO_SIDED)
 {

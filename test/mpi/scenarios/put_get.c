@@ -230,3 +230,28 @@ PAIR_SCENARIO(completion_is_visibility, ONE_SIDED)
     MPI_Win_unlock_all(window.handle);
     window_free(&window);
 }
+
+/* A put that osc/rdma sends to the wrong rank leaves a slot blank, or with another's pattern. */
+JOB_SCENARIO(put_to_every_rank, ONE_SIDED)
+{
+    const int size = 64;
+    struct window window = window_new(ALLOCATED, (size_t) size * job.size, false);
+    struct buffer out = buffer_blank((size_t) size * job.size);
+
+    epoch_open(&window, FENCE, 0);
+    for (int target = 0; target < job.size; target++) {
+        uint8_t *slot = out.data + (size_t) size * target;
+
+        pattern_fill(slot, size, message_seed(job.rank, target, 0, size));
+        MPI_Put(slot, size, MPI_BYTE, target, (MPI_Aint) size * job.rank, size, MPI_BYTE,
+                window.handle);
+        window_claim(&window, target, PUT_BYTES, size);
+    }
+    epoch_close(&window, FENCE, 0);
+    for (int origin = 0; origin < job.size; origin++) {
+        pattern_check(window.memory.data + (size_t) size * origin, size,
+                      message_seed(origin, job.rank, 0, size));
+    }
+    buffer_free(out);
+    window_free(&window);
+}

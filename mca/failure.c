@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Passes a failure on: to the PML, or to the launcher where the program would not hear of it. */
+#include "mca/btl_fabric.h"
+
+#include "btl_fabric/log.h"
+
+#define SUMMARY "btl/fabric has failed; its error message says why"
+
+void mca_btl_fabric_end_job(void)
+{
+    if (!atomic_exchange(&mca_btl_fabric.ending, true) && !compat_abort_job(SUMMARY)) {
+        fab_log(&mca_btl_fabric.host, FAB_LOG_ALWAYS,
+                "error: the job cannot go on, and its launcher will not end it; end it by hand");
+    }
+}
+
+void mca_btl_fabric_raise(opal_proc_t *lost)
+{
+    char summary[] = SUMMARY;
+
+    if (mca_btl_fabric.error_callback != NULL) {
+        mca_btl_fabric.error_callback(&mca_btl_fabric.super, MCA_BTL_ERROR_FLAGS_FATAL, lost,
+                                      summary);
+    } else {
+        mca_btl_fabric_end_job();
+    }
+}

@@ -1,0 +1,121 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * Loads libfabric, only for a job that will use it: the libraries that it brings along can take
+ * 200 ms to start. The transport calls libfabric's functions by name, and reaches those here.
+ */
+#include "mca/btl_fabric.h"
+
+#include <dlfcn.h>
+#include <rdma/fabric.h>
+#include <rdma/fi_errno.h>
+#include <signal.h>
+
+#define LIBRARY "libfabric.so.1"
+
+/*
+ * Each is the library's newest version of its function. A newer one may have longer structures,
+ * so an fi_info must always come from the library, and never from the stack.
+ */
+static struct {
+    __typeof__(fi_dupinfo) *dupinfo;
+    __typeof__(fi_fabric) *fabric;
+    __typeof__(fi_freeinfo) *freeinfo;
+    __typeof__(fi_freeparams) *freeparams;
+    __typeof__(fi_getinfo) *getinfo;
+    __typeof__(fi_getparams) *getparams;
+    __typeof__(fi_open) *open;
+    __typeof__(fi_strerror) *strerror;
+    __typeof__(fi_version) *version;
+} real;
+
+/* Some of those libraries set signal handlers as they load, over any that the program has set. */
+static void *load_keeping_signal_actions(void)
+{
+    struct sigaction before[NSIG];
+    bool known[NSIG];
+    void *library;
+
+    for (int number = 1; number < NSIG; number++) {
+        known[number] = sigaction(number, NULL, &before[number]) == 0;
+    }
+    library = dlopen(LIBRARY, RTLD_LAZY | RTLD_LOCAL);
+    for (int number = 1; number < NSIG; number++) {
+        struct sigaction now;
+
+        /* Setting an action that ignores a signal would discard it, if it is pending. */
+        if (known[number] && sigaction(number, NULL, &now) == 0
+            && now.sa_handler != before[number].sa_handler) {
+            (void) sigaction(number, &before[number], NULL);
+        }
+    }
+    return library;
+}
+
+#define FIND(name) ((real.name = mca_btl_fabric_find_symbol(library, "fi_" #name)) != NULL)
+
+/* It stays loaded, since providers leave threads and exit handlers behind. */
+bool mca_btl_fabric_load_libfabric(struct fab_text *error)
+{
+    void *library = load_keeping_signal_actions();
+
+    if (library == NULL) {
+        fab_text_set(error, "cannot load libfabric: %s; install it, or set LD_LIBRARY_PATH",
+                     dlerror());
+        return false;
+    }
+    if (!(FIND(dupinfo) && FIND(fabric) && FIND(freeinfo) && FIND(freeparams) && FIND(getinfo)
+          && FIND(getparams) && FIND(open) && FIND(strerror) && FIND(version))
+        || real.version() < FI_VERSION(1, 17)) {
+        fab_text_set(error, "the " LIBRARY " that was found is older than libfabric 1.17; set "
+                            "LD_LIBRARY_PATH for a newer one");
+        return false;
+    }
+    return true;
+}
+
+struct fi_info *fi_dupinfo(const struct fi_info *info)
+{
+    return real.dupinfo(info);
+}
+
+int fi_fabric(struct fi_fabric_attr *attr, struct fid_fabric **fabric, void *context)
+{
+    return real.fabric(attr, fabric, context);
+}
+
+void fi_freeinfo(struct fi_info *info)
+{
+    real.freeinfo(info);
+}
+
+void fi_freeparams(struct fi_param *parameters)
+{
+    real.freeparams(parameters);
+}
+
+int fi_getparams(struct fi_param **parameters, int *count)
+{
+    return real.getparams(parameters, count);
+}
+
+int fi_getinfo(uint32_t version, const char *node, const char *service, uint64_t flags,
+               const struct fi_info *hints, struct fi_info **info)
+{
+    return real.getinfo(version, node, service, flags, hints, info);
+}
+
+int fi_open(uint32_t version, const char *name, void *attr, size_t attr_len, uint64_t flags,
+            struct fid **fid, void *context)
+{
+    return real.open(version, name, attr, attr_len, flags, fid, context);
+}
+
+const char *fi_strerror(int errnum)
+{
+    return real.strerror(errnum);
+}
+
+uint32_t fi_version(void)
+{
+    return real.version();
+}

@@ -1,0 +1,172 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * Tells registration caches which memory has been unmapped. Open MPI and libfabric would hook the
+ * same calls for that, and the later hooks blind the earlier. So only Open MPI's are set, when a
+ * cache first needs them, and libfabric imports them as its memory monitor.
+ */
+#include "mca/btl_fabric.h"
+
+#include <rdma/fi_ext.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "opal/mca/memory/base/base.h"
+#include "opal/memoryhooks/memory.h"
+#include "opal/runtime/opal_params.h"
+
+#define MONITOR_VARIABLE "FI_MR_CACHE_MONITOR"
+
+static bool hooked;
+static bool heap_is_watched;
+static bool imported;
+static bool started; /* a cache of libfabric's depends on the monitor */
+
+static void note_release(void *base, size_t size, void *top, bool from_allocator)
+{
+    (void) from_allocator;
+    if ((char *) base + size == top) {
+        heap_is_watched = true;
+    }
+}
+
+/* The hooks can miss the shrinking of the heap, as Debian 13's do. */
+static void probe_heap(void)
+{
+    enum {
+        BLOCKS = 16,
+        BLOCK_SIZE = 100 * 1024 /* too small for a mapping of its own */
+    };
+    void *volatile blocks[BLOCKS];
+
+    heap_is_watched = false;
+    for (size_t i = 0; i < BLOCKS; i++) {
+        blocks[i] = malloc(BLOCK_SIZE);
+    }
+    (void) opal_mem_hooks_register_release(note_release, sbrk(0));
+    for (size_t i = BLOCKS; i > 0; i--) {
+        free(blocks[i - 1]);
+    }
+    (void) opal_mem_hooks_unregister_release(note_release);
+}
+
+static bool host_sees_releases(void)
+{
+    const int needed = OPAL_MEMORY_FREE_SUPPORT | OPAL_MEMORY_MUNMAP_SUPPORT;
+
+    return (opal_mem_hooks_support_level() & needed) == needed;
+}
+
+/* Whether libfabric may have hooks of its own at work, which Open MPI's would overwrite. */
+static bool would_blind_libfabric(void)
+{
+    const char *chosen = getenv(MONITOR_VARIABLE);
+
+    return !imported && !host_sees_releases()
+           && (chosen == NULL || strcmp(chosen, "memhooks") == 0);
+}
+
+bool mca_btl_fabric_hook_memory(void)
+{
+    if (!hooked && opal_leave_pinned != 0 && !would_blind_libfabric()
+        && mca_base_framework_open(&opal_memory_base_framework, 0) == OPAL_SUCCESS) {
+        hooked = true;
+        probe_heap();
+    }
+    return hooked && host_sees_releases();
+}
+
+bool mca_btl_fabric_is_watched(const void *base)
+{
+    return heap_is_watched || base >= sbrk(0);
+}
+
+static void notify(void *base, size_t size, void *context, bool from_allocator)
+{
+    struct fid_mem_monitor *monitor = context;
+
+    (void) from_allocator;
+    monitor->import_ops->notify(monitor, base, size);
+}
+
+/* libfabric calls this as a provider opens its first cache, which TCP never does. */
+static int start(struct fid_mem_monitor *monitor)
+{
+    started = mca_btl_fabric_hook_memory()
+              && opal_mem_hooks_register_release(notify, monitor) == OPAL_SUCCESS;
+    return started ? 0 : -FI_ENOSYS;
+}
+
+static void stop(struct fid_mem_monitor *monitor)
+{
+    (void) monitor;
+    (void) opal_mem_hooks_unregister_release(notify);
+    started = false;
+}
+
+/* Refused, a provider still registers the memory, but does not keep the registration. */
+static int subscribe(struct fid_mem_monitor *monitor, const void *base, size_t size)
+{
+    (void) monitor, (void) size;
+    return mca_btl_fabric_is_watched(base) ? 0 : -FI_ENOSYS;
+}
+
+static void unsubscribe(struct fid_mem_monitor *monitor, const void *base, size_t size)
+{
+    (void) monitor, (void) base, (void) size;
+}
+
+static bool is_valid(struct fid_mem_monitor *monitor, const void *base, size_t size)
+{
+    (void) monitor, (void) base, (void) size;
+    return true;
+}
+
+static struct fi_ops_mem_monitor operations = {
+    .size = sizeof(operations),
+    .start = start,
+    .stop = stop,
+    .subscribe = subscribe,
+    .unsubscribe = unsubscribe,
+    .valid = is_valid,
+};
+
+static struct fid_mem_monitor exported = {.fid.fclass = FI_CLASS_MEM_MONITOR,
+                                          .export_ops = &operations};
+
+/* libfabric picks a monitor as it starts, over any that was imported, and fi_open does not start
+ * it. */
+static void start_libfabric(void)
+{
+    struct fi_param *parameters;
+    int count;
+
+    if (fi_getparams(&parameters, &count) == 0) {
+        fi_freeparams(parameters);
+    }
+}
+
+/* libfabric declines if it has a monitor at work, which is then another component's concern. */
+void mca_btl_fabric_monitor_open(void)
+{
+    if (!imported && opal_leave_pinned != 0 && getenv(MONITOR_VARIABLE) == NULL) {
+        start_libfabric();
+        imported = fi_import(FI_VERSION(1, 17), "mr_cache", NULL, 0, 0, &exported.fid, NULL) == 0;
+    }
+}
+
+/* Another component's domains may outlast ours, and then keep the monitor. */
+void mca_btl_fabric_monitor_close(void)
+{
+    if (started) {
+        return;
+    }
+    if (imported) {
+        (void) fi_close(&exported.fid);
+        imported = false;
+    }
+    if (hooked) {
+        (void) mca_base_framework_close(&opal_memory_base_framework);
+        hooked = false;
+    }
+}
