@@ -2,7 +2,7 @@
 /* Passes a failure on: to the PML, or to the launcher where the program would not hear of it. */
 #include "mca/btl_fabric.h"
 
-#include "btl_fabric/log.h"
+#include "btl_fabric/common/log.h"
 
 #define SUMMARY "btl/fabric has failed; its error message says why"
 

@@ -11,7 +11,7 @@
 
 #include "opal/util/argv.h"
 
-#include "btl_fabric/log.h"
+#include "btl_fabric/common/log.h"
 
 /* Each component has Open MPI's version, and one of these two has loaded us. -1 if unknown. */
 static int host_version(const char *part)

@@ -2,7 +2,7 @@
 /* Whether osc/rdma may build windows on this BTL. */
 #include "mca/btl_fabric.h"
 
-#include "btl_fabric/log.h"
+#include "btl_fabric/common/log.h"
 
 /* A component's variables last while it is open. */
 static bool has_osc(const char *name)
