@@ -8,10 +8,13 @@
 const char *__tsan_default_suppressions(void);
 const char *__lsan_default_suppressions(void);
 
-/* ThreadSanitizer sees shm's copies, but not the atomics that order them. */
+/*
+ * ThreadSanitizer sees the copies of libfabric 2's shm, but not the atomics that order them. A
+ * "race:" line would also hide our own races, whenever either stack passes through libfabric.
+ */
 const char *__tsan_default_suppressions(void)
 {
-    return "race:libfabric.so.1\n";
+    return FI_MAJOR_VERSION >= 2 ? "called_from_lib:libfabric.so.1\nmutex:libfabric.so.1\n" : "";
 }
 
 /* The net provider leaks a little for each endpoint. */
