@@ -11,10 +11,11 @@ const char *__lsan_default_suppressions(void);
 /*
  * ThreadSanitizer sees the copies of libfabric 2's shm, but not the atomics that order them. A
  * "race:" line would also hide our own races, whenever either stack passes through libfabric.
+ * Its destructor ends by jumping to an unlock, which so seems to be the loader's.
  */
 const char *__tsan_default_suppressions(void)
 {
-    return FI_MAJOR_VERSION >= 2 ? "called_from_lib:libfabric.so.1\nmutex:libfabric.so.1\n" : "";
+    return FI_MAJOR_VERSION >= 2 ? "called_from_lib:libfabric.so.1\nmutex:ld-linux\n" : "";
 }
 
 /* The net provider leaks a little for each endpoint. */
