@@ -1,8 +1,10 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """Finding the network that reaches a peer, and keeping to the interfaces and ports allowed."""
 
+from pathlib import Path
+
 from runner.hosts import expect_explained_failure, expect_no_warning, rail_bytes, scripted
-from runner.outcomes import expect
+from runner.outcomes import Skip, expect
 from runner.registry import case, on
 
 DELAY_LIMIT_MILLISECONDS = 3000
@@ -217,19 +219,21 @@ def port_range_too_small(job):
 
 @case(seconds=30, quick=TWO_HOSTS)
 def congestion_control(job):
-    """The hosts get BBR where the kernel lets them."""
+    allowed = Path("/proc/sys/net/ipv4/tcp_allowed_congestion_control").read_text().split()
+    if "bbr" not in allowed:
+        raise Skip("the kernel does not let the test hosts have BBR")
     job = scripted(
         job,
         "for host in h1 h2; do",
-        '"$CLUSTER_AGENT" $host "echo bbr >/proc/sys/net/ipv4/tcp_congestion_control" || :; done',
+        '"$CLUSTER_AGENT" $host "echo bbr >/proc/sys/net/ipv4/tcp_congestion_control"; done',
         'start_job "$@"; await_cue ready; list_congestion_controls; give_cue go; wait "$job"',
     )
-    for setting, replaced in ("auto", {"bbr": "reno"}), ("system", {}):
+    for setting, wanted in ("auto", "reno"), ("system", "bbr"):
         job = job.but({"btl_fabric_tcp_congestion": setting})
         output = job.run_scenarios("all_to_all", "paused")
-        wanted = [replaced.get(name, name) for name in output.lines(r"system: (\S+)")]
+        expect(output.lines(r"system: (\S+)") == ["bbr"] * 2, "the hosts do not have BBR")
         found = output.lines(r"connection: (\S+)")
-        expect(len(found) == 2 and found == wanted, f"{setting} gives {found}, not {wanted}")
+        expect(found == [wanted] * 2, f"{setting} gives {found}, not {wanted} at both ends")
 
 
 @case(seconds=30, full=TWO_HOSTS)
