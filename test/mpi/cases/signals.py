@@ -13,6 +13,7 @@ scenarios(
     full=UNASKED,
 )
 scenarios("signal_chained", "signal_chained", full=NEIGHBOURS + UNASKED)
+scenarios("shm_only_on_need", "no_shm_file", quick=on("unasked", "4on2"), full=on("beside", "4on2"))
 
 
 @case(portable=True, full=NEIGHBOURS + UNASKED)
