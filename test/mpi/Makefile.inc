@@ -15,7 +15,7 @@ test_mpi_libsupport_la_SOURCES = \
     test/mpi/support/traffic.c test/mpi/support/traffic.h
 
 mpi_test_binaries = test/mpi/run_scenarios test/mpi/sessions test/mpi/tool_interface \
-    test/mpi/without_cma
+    test/mpi/race test/mpi/without_cma
 check_PROGRAMS += $(mpi_test_binaries)
 
 test_mpi_run_scenarios_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_CFLAGS)
@@ -56,6 +56,8 @@ test_mpi_sessions_SOURCES = test/mpi/sessions.c
 test_mpi_tool_interface_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_CFLAGS)
 test_mpi_tool_interface_LDADD = test/mpi/libsupport.la
 test_mpi_tool_interface_SOURCES = test/mpi/tool_interface.c
+
+test_mpi_race_SOURCES = test/mpi/race.c
 
 test_mpi_without_cma_LDADD = test/mpi/libsupport.la
 test_mpi_without_cma_SOURCES = test/mpi/without_cma.c

@@ -33,7 +33,9 @@ def bad_address(scenario, shape, mca=None, name=None, **suites):
         expect(output.status != 0, "the job succeeded")
         if not faulted_on_bad_memory(output):
             # A connectionless link ends with its first error, so the owner cannot be asked.
-            expect_explanation(job, output, "(?i)bad address" if is_connectionless(job) else "Bad address")
+            expect_explanation(
+                job, output, "(?i)bad address" if is_connectionless(job) else "Bad address"
+            )
 
 
 bad_address("send_from_bad_memory", "", quick=CONNECTED + SHM, full=CONNECTIONLESS)

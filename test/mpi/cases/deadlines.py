@@ -9,7 +9,14 @@ from cases.faults import (
     expect_timely_end,
     with_fault,
 )
-from runner.hosts import expect_explained_failure, expect_no_warning, in_shell, is_connectionless, scripted, total
+from runner.hosts import (
+    expect_explained_failure,
+    expect_no_warning,
+    in_shell,
+    is_connectionless,
+    scripted,
+    total,
+)
 from runner.outcomes import expect
 from runner.registry import case, on
 
@@ -44,7 +51,7 @@ def on_slow_link(scenario, rate, **suites):
 
     @case(f"slow_{scenario}", seconds=60, **suites)
     def _(job):
-        script = f'limit_rate eth0 {rate}; start_clock; give_cue go; await_end'
+        script = f"limit_rate eth0 {rate}; start_clock; give_cue go; await_end"
         output = scripted(job.but(IMPATIENT), WHEN_READY, script, management=True).run_scenarios(
             scenario
         )
@@ -64,8 +71,12 @@ def loss_amid_bursts(job):
     job = with_fault(job, WHEN_READY, "ip link set h3-eth0 nomaster")
     job = job.but({"btl_fabric_if_exclude": "mgmt"}, rig=(*job.rig, "--management"))
     # Only rank 0 is to tell: the others would end the job first.
-    job = in_shell(job, '[ "$(hostname)" = h1 ] || export OMPI_MCA_btl_fabric_peer_timeout=0; exec "$@"')
-    expect_timely_end(expect_explained_failure(job, "^rank 0 on h1 lost rank 2", "bursts_and_a_loss"))
+    job = in_shell(
+        job, '[ "$(hostname)" = h1 ] || export OMPI_MCA_btl_fabric_peer_timeout=0; exec "$@"'
+    )
+    expect_timely_end(
+        expect_explained_failure(job, "^rank 0 on h1 lost rank 2", "bursts_and_a_loss")
+    )
 
 
 @case(quick=on("shm", "2on1"), full=on("mixed", "4on2"))

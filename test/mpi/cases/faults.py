@@ -200,7 +200,9 @@ def lost_under_pml(name, mca, **details):
 
 OFI_PML = {"pml": "cm", "mtl": "ofi", "mtl_ofi_provider_include": "tcp;ofi_rxm"}
 lost_under_pml("partition_getting", {"pml": "ob1"}, full=TWO_HOSTS)
-lost_under_pml("partition_under_ucx", UCX_PML, most_ompi=4, quick=TWO_HOSTS, full=on("unasked", "2on2"))
+lost_under_pml(
+    "partition_under_ucx", UCX_PML, most_ompi=4, quick=TWO_HOSTS, full=on("unasked", "2on2")
+)
 lost_under_pml("partition_under_cm", OFI_PML, most_ompi=4, full=TWO_HOSTS)
 
 

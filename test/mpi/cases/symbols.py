@@ -32,6 +32,12 @@ def imports_no_exit(job):
     expect_no_import(job, r"abort|exit|_exit|_Exit|quick_exit|v?errx?")
 
 
+@case(address=ANYWHERE, thread=ANYWHERE)
+def is_instrumented(job):
+    check = {"address": "__asan_report_store8", "thread": "__tsan_write8"}[job.build.sanitizer]
+    expect(check in symbols(job, "--undefined-only"), "the plugin was built without the sanitizer")
+
+
 @case(quick=ANYWHERE)
 def exports_one_symbol(job):
     exports = symbols(job, "--defined-only")

@@ -12,6 +12,8 @@ from runner.outcomes import Failure
 PLUGIN = "mca_btl_fabric.so"
 # These act only on their caller's behalf.
 SERVANTS = ("libasan", "libtsan", "libc.so", "libfabric", "libhwloc")
+# The function that copies a get's reply to its destination.
+REPLY_WRITER = " take_reply "
 FRAME = re.compile(r"^ *#\d+ \[(?:.*/)?([^/\]]*)\]", re.M)
 
 
@@ -21,7 +23,8 @@ def environment(sanitizer, folder):
     return {
         "no": {},
         "address": {"ASAN_OPTIONS": common, "UBSAN_OPTIONS": "print_stacktrace=1"},
-        "thread": {"TSAN_OPTIONS": f"{common}:history_size=7"},
+        # A report that does not count must not silence a later one at the same address.
+        "thread": {"TSAN_OPTIONS": f"{common}:history_size=7:suppress_equal_addresses=0"},
     }[sanitizer]
 
 
@@ -30,18 +33,34 @@ def is_by_plugin(stack):
     return actors[:1] == [PLUGIN]
 
 
+def is_reuse_of_a_stack_frame(access, previous, location):
+    """osc/rdma gets into its own stack frame and waits on a plain flag. We then reuse the frame."""
+    owner = re.search(r"Location is stack of (main thread|thread T\d+)", location)
+    return bool(owner and re.search(rf" by {owner[1]}\b", access) and REPLY_WRITER in previous)
+
+
+def is_our_race(access, previous, location):
+    """Open MPI orders its own memory, and the program's, by atomics that the sanitizer cannot see.
+
+    So a race there counts only if the plugin made both accesses. In the plugin's memory, it is
+    the plugin that must order them, even those that Open MPI makes in a callback.
+    """
+    stacks = [stack for stack in (access, previous) if FRAME.search(stack)]
+    if len(stacks) == 2 and all(map(is_by_plugin, stacks)):
+        return not is_reuse_of_a_stack_frame(access, previous, location)
+    if not location:
+        # A mapping, such as the buffer pools, unless it is a block that has just been freed.
+        within_plugin = all(PLUGIN in FRAME.findall(stack) for stack in stacks)
+        return within_plugin and not re.search(r"#0 \S+ free\b", access)
+    return is_by_plugin(location) or f"({PLUGIN}+" in location
+
+
 def is_our_thread_report(report):
     if "ThreadSanitizer: data race" not in report:
         return PLUGIN in FRAME.findall(report)
-    # osc/rdma gets into its own stack frame and waits on a plain flag. We then reuse the frame.
-    if "Location is stack" in report and " take_reply " in report:
-        return False
-    # Open MPI orders its own accesses, and the application's, by atomics that the sanitizer cannot
-    # see. So both accesses must be ours. Where one's stack is forgotten, the memory must be.
-    parts = report.split("\n\n")
-    accesses = [stack for stack in parts[:2] if FRAME.search(stack)]
-    owned = any("Location is" in part and PLUGIN in part for part in parts)
-    return all(map(is_by_plugin, accesses)) and (len(accesses) == 2 or owned)
+    access, previous, *rest = report.split("\n\n")
+    location = "".join(part for part in rest if "Location is" in part)
+    return is_our_race(access, previous, location)
 
 
 def findings(log):

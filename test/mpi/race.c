@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* A data race on purpose, to show that ThreadSanitizer's reports reach the runner. */
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stddef.h>
+
+static volatile long unguarded;
+static atomic_bool written;
+
+static void *write_first(void *unused)
+{
+    unguarded = 1;
+    atomic_store_explicit(&written, 1, memory_order_relaxed);
+    return unused;
+}
+
+int main(void)
+{
+    pthread_t thread;
+
+    if (pthread_create(&thread, NULL, write_first, NULL) != 0) {
+        return 1;
+    }
+    /* The sanitizer can miss two writes at the same instant. A relaxed flag does not order them. */
+    while (!atomic_load_explicit(&written, memory_order_relaxed)) {
+    }
+    unguarded = 2;
+    return pthread_join(thread, NULL);
+}
