@@ -12,8 +12,10 @@ import os
 import pkgutil
 import shutil
 import sys
+import threading
 import time
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -26,6 +28,7 @@ from runner.registry import CASES, SUITES, Case, on, scenarios
 from runner.transports import TRANSPORTS, Layout
 
 SHOWN_LINES = 30
+printing = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -55,6 +58,7 @@ def parse_options():
     add("--layout", type=Layout.parse, help="in place of each test's own")
     add("--mca", nargs=2, action="append", default=[], metavar=("NAME", "VALUE"))
     add("--repeat", type=int, default=1, metavar="N")
+    add("--jobs", type=int, default=1, metavar="N", help="how many tests to run at once")
     add("--time-factor", type=float, default=1, metavar="X", help="multiplies the time limits")
     add("--fail-fast", action="store_true", help="stop at the first failure")
     add("--verbose", action="store_true", help="show every test's commands and output")
@@ -64,7 +68,10 @@ def parse_options():
     add("--mpirun", default="mpirun", metavar="PROGRAM")
     add("--ompi-info", default="ompi_info", metavar="PROGRAM")
     add("--sanitizer", choices=("no", "address", "thread"), default="no")
-    return parser.parse_args()
+    options = parser.parse_args()
+    if options.jobs < 1:
+        parser.error("--jobs must be at least 1")
+    return options
 
 
 def load_cases(options):
@@ -128,15 +135,32 @@ def run_test(test, options, build, folder):
     except Skip as skip:
         outcome = "FAIL" if os.environ.get("FABRIC_NO_SKIP") == "1" else "SKIP"
         reason = f": cannot run here: {skip}"
-    print(f"{outcome} {test} ({time.monotonic() - start:.1f} s){reason}")
-
-    if outcome == "FAIL" or options.verbose:
-        show_jobs(folder, options.verbose)
-    if outcome == "FAIL":
-        print(f"    kept in {folder}")
-    else:
+    with printing:
+        print(f"{outcome} {test} ({time.monotonic() - start:.1f} s){reason}")
+        if outcome == "FAIL" or options.verbose:
+            show_jobs(folder, options.verbose)
+        if outcome == "FAIL":
+            print(f"    kept in {folder}")
+    if outcome != "FAIL":
         shutil.rmtree(folder)
     return outcome
+
+
+def run_tests(tests, options, build):
+    """Return each test's outcome, or None for one that --fail-fast left out."""
+    stopped = threading.Event()
+
+    def run_one(number, test):
+        if stopped.is_set():
+            return None
+        name = str(test).replace("/", ".") + (f".{number}" if options.repeat > 1 else "")
+        outcome = run_test(test, options, build, build.folder / "mpi-logs" / name)
+        if outcome == "FAIL" and options.fail_fast:
+            stopped.set()
+        return outcome
+
+    with ThreadPoolExecutor(options.jobs) as pool:
+        return list(pool.map(run_one, range(len(tests)), tests))
 
 
 def main():
@@ -151,21 +175,15 @@ def main():
         print(*tests, sep="\n")
         return 0
 
-    counts = Counter()
-    failed = []
-    for number, test in enumerate(tests * options.repeat):
-        name = str(test).replace("/", ".") + (f".{number}" if options.repeat > 1 else "")
-        outcome = run_test(test, options, build, build.folder / "mpi-logs" / name)
-        counts[outcome] += 1
+    tests *= options.repeat
+    outcomes = run_tests(tests, options, build)
+    counts = Counter(outcomes)
+    for test, outcome in zip(tests, outcomes, strict=True):
         if outcome == "FAIL":
-            failed.append(test)
-            if options.fail_fast:
-                break
-    for test in failed:
-        print(f"failed: {test}")
+            print(f"failed: {test}")
     skipped = f", {counts['SKIP']} skipped" if counts["SKIP"] else ""
     print(f"{counts['PASS']} passed, {counts['FAIL']} failed{skipped}")
-    return 1 if failed else 0
+    return 1 if counts["FAIL"] else 0
 
 
 if __name__ == "__main__":

@@ -55,8 +55,7 @@ def patient(address):
     """Stays until the rank hangs up, having said nothing or only announced a request."""
     calls = [connect(address), connect(address)]
     calls[1].sendall(request(bytes(52))[:-52])
-    await_hang_up(calls)
-    return []
+    return calls
 
 
 def crowd(address):
@@ -65,8 +64,7 @@ def crowd(address):
     for _ in range(CROWD):
         connect(address).close()
         calls.append(connect(address))
-    await_hang_up(calls)
-    return []
+    return calls
 
 
 def other_job(address):
@@ -90,7 +88,9 @@ def main():
         sys.exit(f"{__doc__}\nKIND is one of {', '.join(kinds)}")
     addresses = [(host, int(port)) for host in HOSTS for port in sys.argv[2:]]
     open_calls = [call for address in addresses for call in kinds[sys.argv[1]](address)]
-    if open_calls and os.fork() == 0:
+    if kinds[sys.argv[1]] in (patient, crowd):
+        await_hang_up(open_calls)
+    elif open_calls and os.fork() == 0:
         time.sleep(LINGER_SECONDS)
 
 
