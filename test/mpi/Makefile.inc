@@ -86,6 +86,7 @@ EXTRA_DIST += \
     test/mpi/cases/deadlines.py \
     test/mpi/cases/devices.py \
     test/mpi/cases/faults.py \
+    test/mpi/cases/features.py \
     test/mpi/cases/life_cycle.py \
     test/mpi/cases/limits.py \
     test/mpi/cases/links.py \
@@ -123,10 +124,10 @@ RUN_MPI_TESTS = $(PYTHON) -B $(srcdir)/test/mpi/run.py --mpirun '$(MPIRUN)' \
 .PHONY: mpi-tests check-mpi check-mpi-full check-mpi-sanitized check-strict check-verbs clean-mpi
 mpi-tests: all $(mpi_test_binaries) test/mpi/mca_accelerator_mock.la
 
-check-mpi: mpi-tests $(other_wire)
+check-mpi: mpi-tests $(other_wire) test/rig/strict/libstrict.la
 	@$(RUN_MPI_TESTS) --suite quick $(MPI_FLAGS)
 
-check-mpi-full: mpi-tests $(other_wire)
+check-mpi-full: mpi-tests $(other_wire) test/rig/strict/libstrict.la
 	@$(RUN_MPI_TESTS) --suite full $(MPI_FLAGS)
 
 check-mpi-sanitized: mpi-tests

@@ -1,14 +1,6 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """A transfer that cannot move is reported in time, and one that is only slow is left alone."""
 
-from cases.faults import (
-    CONNECTIONLESS,
-    IMPATIENT,
-    TWO_HOSTS,
-    WHEN_READY,
-    expect_timely_end,
-    with_fault,
-)
 from runner.hosts import (
     expect_explained_failure,
     expect_no_warning,
@@ -19,6 +11,15 @@ from runner.hosts import (
 )
 from runner.outcomes import expect
 from runner.registry import case, on
+
+from cases.faults import (
+    CONNECTIONLESS,
+    IMPATIENT,
+    TWO_HOSTS,
+    WHEN_READY,
+    expect_timely_end,
+    with_fault,
+)
 
 # The launcher's traffic has a network of its own.
 SMALL_BRIDGE = """

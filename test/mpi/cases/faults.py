@@ -153,7 +153,7 @@ not_lost("all_compute", "all_absent", full=TWO_EACH)
 not_lost("peer_finalizes_late", "late_finalize", full=TWO_EACH)
 
 
-@case(portable=True, seconds=40, full=TWO_HOSTS)
+@case(portable=True, seconds=40, quick=TWO_HOSTS)
 def peer_in_debugger(job):
     job = job.but({"btl_fabric_peer_timeout": "0"})
     expect_no_warning(ride_out(job, "signal_rank STOP 1; sleep 6; signal_rank CONT 1"))
@@ -214,7 +214,7 @@ def partition_in_finalize(job):
     expect_timely_end(output)
 
 
-@case(seconds=30, full=TWO_HOSTS)
+@case(seconds=30, quick=TWO_HOSTS)
 def partition_in_finalize_without_barrier(job):
     job = with_fault(job.but({"async_mpi_finalize": "1"}), WHEN_READY, PARTITION)
     output = job.start("run_scenarios", "lost_in_finalize")
@@ -277,7 +277,7 @@ def mismatched_wire_versions(job):
     expect_explained_failure(job, r"wire version \d+.* same .*release", "all_pairs")
 
 
-@case(seconds=40, full=TWO_HOSTS)
+@case(seconds=40, quick=TWO_HOSTS)
 def harmless_mismatches(job):
     job = differently_on_h2(job, window="128k", batch="0", max_rails="1", peer_timeout="1000")
     job = job.but(IMPATIENT, rig=("--rails", "2"))

@@ -50,7 +50,7 @@ def shm_with_just_enough_room(job):
     with_shm_of(job, room_for_shm(job)).run_scenarios("all_to_all")
 
 
-@case(full=on("mixed", "4on2"))
+@case(quick=on("mixed", "4on2"))
 def shm_fills_up(job):
     with_shm_of(job, room_for_shm(job)).run_scenarios("fill_shm", "all_to_all", "small_stream")
 
@@ -61,7 +61,7 @@ def shm_too_small_and_no_network(job):
     expect_explained_failure(job, "/dev/shm has", "all_to_all")
 
 
-@case(full=on("shm", "2on1"))
+@case(quick=on("shm", "2on1"))
 def stale_shm_file_is_removed(job):
     """A killed process with no launcher leaves its file allocated, and no longer locked."""
     script = """
@@ -88,7 +88,7 @@ def with_small_files(job):
     return wrapped(job, "prlimit", f"--fsize={8 * MIB}")
 
 
-@case(full=on("mixed", "4on2"))
+@case(quick=on("mixed", "4on2"))
 def file_size_limit(job):
     expect_network_between_neighbours(with_small_files(job))
 
@@ -111,7 +111,7 @@ def cross_process_reads_denied(job):
     job.run_scenarios("all_pairs", "first_contact", "rma_flush", "completion_is_visibility")
 
 
-@case(seconds=30, full=TWO_HOSTS)
+@case(seconds=30, quick=TWO_HOSTS)
 def too_few_descriptors_to_listen(job):
     job = scripted(job, '"$@"', rails=60)
     expect_explained_failure(wrapped(job, "prlimit", "--nofile=40"), DESCRIPTOR_LIMIT, "all_pairs")
@@ -133,7 +133,7 @@ def with_memlock(job, size):
     return job.but(environment={"FABRIC_STRICT_MEMLOCK": size})
 
 
-@case(strict=on(STRICT, "2on2"))
+@case(quick=on("strict-efa", "2on2"), strict=on(STRICT, "2on2"))
 def memlock_below_a_message(job):
     """The plugin's pools fit, but none of the messages does."""
     with_memlock(job, 8 * MIB).run_scenarios("large_stream", "rma_flush")

@@ -115,7 +115,7 @@ network(
     mca=PORT_RANGE,
     quick=TWO_EACH,
 )
-network("source_routed", SOURCE_ROUTED, rails=2, over="eth1", full=TWO_HOSTS)
+network("source_routed", SOURCE_ROUTED, rails=2, over="eth1", quick=TWO_HOSTS)
 network(
     "source_routed_beside_default_route",
     f"{SOURCE_ROUTED}\n    for i in 1 2; do ip -n h$i route add default via 10.0.0.254; done",
@@ -141,7 +141,7 @@ def many_addresses(interface, count):
     """
 
 
-network("addresses_200", many_addresses("eth1", 200), rails=2, over="eth1", full=TWO_HOSTS)
+network("addresses_200", many_addresses("eth1", 200), rails=2, over="eth1", quick=TWO_HOSTS)
 network("addresses_400", many_addresses("eth0", 400), rails=2, over="eth1", full=TWO_HOSTS)
 network(
     "ipv6_only",
@@ -198,7 +198,8 @@ interfaces(
     "if_exclude",
     {"btl_fabric_if_exclude": "eth0,10.0.1.0/24"},
     [2],
-    full=TWO_HOSTS + on("tcp-rdm rxm", "2on2"),
+    quick=TWO_HOSTS,
+    full=on("tcp-rdm rxm", "2on2"),
 )
 
 

@@ -46,7 +46,7 @@ def striping_by_put(job):
     expect_rails(shares(job.but({"btl_fabric_flags": "send,put"}), 2), 2)
 
 
-@case(full=TWO_HOSTS)
+@case(quick=TWO_HOSTS)
 def striping_unequal_rails(job):
     parts = shares(job, 2, rates=[100, 400])
     expect(parts.get("eth1", 0) > 0.65, f"eth1 is four times as fast, but the shares are {parts}")
@@ -57,7 +57,7 @@ def four_rails_of_five(job):
     expect_rails(shares(job, 5), 4)
 
 
-@case(full=TWO_HOSTS)
+@case(quick=TWO_HOSTS)
 def max_rails(job):
     expect_rails(shares(job.but({"btl_fabric_max_rails": "1"}), 2), 1)
 

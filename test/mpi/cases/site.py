@@ -55,14 +55,15 @@ keeps_to(
     "add_dead_end h1 docker0 10.9.0.1/24",
     full=NAMED,
 )
-keeps_to("tcp_disable_family", {"btl_tcp_disable_family": "6"}, [0, 1, 2], WITH_IPV6, full=NAMED)
+keeps_to("tcp_disable_family", {"btl_tcp_disable_family": "6"}, [0, 1, 2], WITH_IPV6, quick=NAMED)
 keeps_to(
     "own_interfaces_come_first",
     {"btl_tcp_if_include": "eth1", "btl_fabric_if_include": "eth2"},
     [2],
-    full=NAMED + UNASKED,
+    quick=NAMED,
+    full=UNASKED,
 )
-keeps_to("pasted_interfaces", {"btl_fabric_if_exclude": f"eth0,{NBSP}eth1{NBSP}"}, [2], full=NAMED)
+keeps_to("pasted_interfaces", {"btl_fabric_if_exclude": f"eth0,{NBSP}eth1{NBSP}"}, [2], quick=NAMED)
 
 
 @case(seconds=30, quick=NAMED, full=UNASKED)

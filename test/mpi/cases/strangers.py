@@ -45,7 +45,7 @@ def caller_without_token(job):
     expect(refused == 8, f"{refused} of 8 callers were counted as refused")
 
 
-@case(seconds=60, full=CONNECTED + on("tcp-rdm rxm", "2on2"))
+@case(seconds=60, quick=CONNECTED, full=on("tcp-rdm rxm", "2on2"))
 def silent_connections_are_closed(job):
     script = (
         'start_job "$@"; await_cue ready; give_cue go; await_traffic',

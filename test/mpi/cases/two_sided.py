@@ -97,6 +97,7 @@ scenarios(
 scenarios(
     "registration_cache",
     "remapped_buffers reallocated_buffers",
+    quick=on("strict-efa", "2on2"),
     strict=on(STRICT, "2on2"),
     verbs=on("verbs", "2on1"),
 )
