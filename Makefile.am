@@ -5,7 +5,7 @@ ACLOCAL_AMFLAGS = -I build-aux/m4 -I config
 AM_MAKEFLAGS = --no-print-directory
 AM_DISTCHECK_CONFIGURE_FLAGS = --with-component-dir='$${libdir}/openmpi'
 
-# Replaces autoconf's PACKAGE_* macros, which would clash with those in opal_config.h.
+# Replaces autoconf's PACKAGE_* macros, which in some tests would clash with Open MPI's.
 DEFS = -DFAB_VERSION=\"$(PACKAGE_VERSION)\"
 AM_CPPFLAGS = -I$(top_srcdir) -D_GNU_SOURCE
 AM_CFLAGS = -std=c11 -pthread $(WARNING_CFLAGS) $(SANITIZER_CFLAGS)
@@ -21,7 +21,6 @@ EXTRA_LTLIBRARIES =
 TESTS =
 CLEANFILES =
 EXTRA_DIST = CHANGELOG.md CONTRIBUTING.md LICENSE README.md docs autogen.sh bootstrap config/lint \
-    config/opal-fallback \
     config/mypy.ini .clang-format .clang-tidy .ruff.toml test/count-unit-tests test/stages.sh
 # Macros that only some files are compiled with, for clang-tidy.
 LINT_CPPFLAGS =
@@ -30,6 +29,7 @@ include btl_fabric/Makefile.inc
 include mca/Makefile.inc
 include doctor/Makefile.inc
 include config/Makefile.inc
+include test/abi/Makefile.inc
 include test/install/Makefile.inc
 include test/unit/Makefile.inc
 include test/fuzz/Makefile.inc
@@ -55,7 +55,7 @@ check: all need-cmocka
 	+@$(RUN_TARGETS) $(CHECK_TARGETS)
 
 check-full: all need-cmocka
-	+@$(RUN_TARGETS) check-unit check-mpi-full
+	+@$(RUN_TARGETS) check-unit check-abi check-mpi-full check-conda check-newest-libfabric
 
 check-unit: all need-cmocka
 	@$(MAKE) $(AM_MAKEFLAGS) check-programs
@@ -73,7 +73,8 @@ endif
 
 lint:
 	@$(srcdir)/config/lint check $(DEFS) -I$(abs_top_srcdir) -D_GNU_SOURCE -std=c11 \
-	    $(LINT_CPPFLAGS) $(OPAL_CFLAGS) $(LIBFABRIC_CFLAGS) $(HWLOC_CFLAGS) $(CMOCKA_CFLAGS)
+	    $(LINT_CPPFLAGS) $(HOST_CFLAGS) $(MPI_CFLAGS) $(OPAL_CFLAGS) \
+	    $(LIBFABRIC_CFLAGS) $(HWLOC_CFLAGS) $(CMOCKA_CFLAGS)
 
 format:
 	@$(srcdir)/config/lint format

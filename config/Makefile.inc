@@ -1,19 +1,31 @@
 # SPDX-License-Identifier: BSD-3-Clause
 # Installing, and the Debian package.
 
-EXTRA_DIST += config/build-deb config/debian/control config/debian/rules
+EXTRA_DIST += config/build-deb config/debian/control config/debian/rules \
+    config/choose-doctor
+
+# In a folder that several Open MPIs search, the chooser stands for the plugin, and finds this
+# build here: see mca/chooser.c. Both recipes take the shell variable "folder".
+BUILD_FOLDER = btl-fabric/$(OMPI_SERIES)$(OMPI_PREFIX)
+ADD_CHOOSER = $(INSTALL_DATA) mca/.libs/libchooser.so "$$folder/mca_btl_fabric.so"
+REMOVE_BUILD = test ! -d "$$folder" || (cd "$$folder" && \
+    rm -f "$(BUILD_FOLDER)/mca_btl_fabric.so" "$(BUILD_FOLDER)/btl-fabric-doctor" && \
+    { test ! -d "$(BUILD_FOLDER)" || $(PRUNE) "$(BUILD_FOLDER)"; } && \
+    { test -d btl-fabric || rm -f mca_btl_fabric.so; })
+PRUNE = rmdir --parents --ignore-fail-on-non-empty
 
 # Open MPI loads the shared object itself, and has no use for libtool's archive or its advice.
-install-componentLTLIBRARIES: $(component_LTLIBRARIES)
+install-componentLTLIBRARIES: $(component_LTLIBRARIES) mca/libchooser.la
 	@$(MKDIR_P) "$(DESTDIR)$(componentdir)" && test -w "$(DESTDIR)$(componentdir)" || { \
 	    echo "Cannot write to $(DESTDIR)$(componentdir): run this as root, or run" \
 	        '"make install-user".' >&2; exit 1; }
 	$(INSTALL_DATA) mca/.libs/mca_btl_fabric.so "$(DESTDIR)$(componentdir)"
-	test -z "$(linkdir)" || { $(MKDIR_P) "$(DESTDIR)$(linkdir)" && \
-	    ln -sf "$(componentdir)/mca_btl_fabric.so" "$(DESTDIR)$(linkdir)"; }
+	@test -z "$(linkdir)" || { folder="$(DESTDIR)$(linkdir)" && \
+	    echo "Linking to it from $$folder" && $(MKDIR_P) "$$folder/$(BUILD_FOLDER)" && \
+	    ln -sf "$(componentdir)/mca_btl_fabric.so" "$$folder/$(BUILD_FOLDER)" && $(ADD_CHOOSER); }
 
 uninstall-componentLTLIBRARIES:
-	test -z "$(linkdir)" || rm -f "$(DESTDIR)$(linkdir)/mca_btl_fabric.so"
+	@test -z "$(linkdir)" || { folder="$(DESTDIR)$(linkdir)" && { $(REMOVE_BUILD); }; }
 	rm -f "$(DESTDIR)$(componentdir)/mca_btl_fabric.so"
 
 # libtool would split a folder's name at a space.
@@ -21,9 +33,11 @@ install-binPROGRAMS: $(bin_PROGRAMS)
 	@$(MKDIR_P) "$(DESTDIR)$(bindir)"
 	$(INSTALL_PROGRAM) $(bin_PROGRAMS) "$(DESTDIR)$(bindir)"
 
-# Open MPI searches this folder after its own.
-USER_FOLDERS = componentdir="$${HOME:?}/.openmpi/components" bindir="$$HOME/.local/bin" \
-    mandir="$$HOME/.local/share/man" linkdir=
+# Every Open MPI searches this folder, after its own.
+USER_COMPONENTS = $${HOME:?}/.openmpi/components
+USER_FOLDERS = componentdir="$(USER_COMPONENTS)/$(BUILD_FOLDER)" \
+    bindir="$(USER_COMPONENTS)/$(BUILD_FOLDER)" mandir="$$HOME/.local/share/man" linkdir=
+USER_DOCTOR = $(DESTDIR)$$HOME/.local/bin/btl-fabric-doctor
 
 # Only the parameter's long name outranks PMIx's setting; see fab_pmix_path.m4.
 USER_PARAMS = $(DESTDIR)$$HOME/.openmpi/mca-params.conf
@@ -31,16 +45,26 @@ USER_PATH = opal_mca_base_component_path = SYSTEM_DEFAULT:USER_DEFAULT
 
 install-user:
 	@$(MAKE) $(AM_MAKEFLAGS) install $(USER_FOLDERS)
+	folder="$(DESTDIR)$(USER_COMPONENTS)" && $(ADD_CHOOSER)
+	$(INSTALL_SCRIPT) -D $(srcdir)/config/choose-doctor "$(USER_DOCTOR)"
 	@test -z "$(pmix_componentdir)" || grep -qs '^ *opal_mca_base_component_path' "$(USER_PARAMS)" || { \
 	    echo "Adding to $(USER_PARAMS): $(USER_PATH)"; \
 	    test -z "$$(tail -c 1 "$(USER_PARAMS)" 2>/dev/null)" || echo >>"$(USER_PARAMS)"; \
 	    echo '$(USER_PATH)' >>"$(USER_PARAMS)"; }
 
 uninstall-user:
-	@$(MAKE) $(AM_MAKEFLAGS) uninstall $(USER_FOLDERS)
+	@folder="$(DESTDIR)$(USER_COMPONENTS)" && { $(REMOVE_BUILD); } && \
+	    { test -d "$$folder/btl-fabric" || $(MAKE) $(AM_MAKEFLAGS) uninstall-user-shared; }
+
+# What the builds share goes with the last of them.
+uninstall-user-shared:
+	@$(MAKE) $(AM_MAKEFLAGS) uninstall-man $(USER_FOLDERS)
+	rm -f "$(USER_DOCTOR)"
 	@if grep -qsx '$(USER_PATH)' "$(USER_PARAMS)"; then \
 	    sed -i --follow-symlinks '/^$(USER_PATH)$$/d' "$(USER_PARAMS)" && \
 	    { test -s "$(USER_PARAMS)" || rm "$(USER_PARAMS)"; }; fi
+	@cd "$(DESTDIR)$$HOME" && for folder in .openmpi/components .local/bin \
+	    .local/share/man/man1 .local/share/man/man7; do $(PRUNE) $$folder 2>/dev/null || :; done
 
 deb:
 	@rm -rf deb-build && mkdir deb-build
@@ -50,4 +74,4 @@ deb:
 
 CLEANFILES += openmpi-btl-fabric*.deb
 
-.PHONY: install-user uninstall-user deb
+.PHONY: install-user uninstall-user uninstall-user-shared deb

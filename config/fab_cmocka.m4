@@ -2,7 +2,7 @@
 # Finds cmocka, which only the unit tests need. Sets CMOCKA_CFLAGS, CMOCKA_LIBS and HAVE_CMOCKA.
 
 AC_DEFUN([FAB_CMOCKA], [
-    FAB_LIBRARY_FLAGS([CMOCKA], [cmocka], [cmocka])
+    FAB_LIBRARY_FLAGS([CMOCKA], [cmocka], [cmocka], [cmocka.h])
     fab_have_cmocka=yes
     FAB_TRY_LINK([CMOCKA], [cmocka],
         [#include <setjmp.h>

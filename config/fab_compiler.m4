@@ -21,7 +21,7 @@ AC_DEFUN([FAB_SANITIZER], [
     AS_CASE([$SANITIZER],
         [no], [SANITIZER_CFLAGS=],
         [address], [SANITIZER_CFLAGS="-fsanitize=address,undefined -fno-sanitize-recover=all"],
-        [thread], [SANITIZER_CFLAGS="-fsanitize=thread -Wno-tsan"], dnl OPAL's headers use fences
+        [thread], [SANITIZER_CFLAGS="-fsanitize=thread"],
         [AC_MSG_ERROR([--enable-sanitizer: "$SANITIZER" is not valid; use address or thread])])
     AS_IF([test "$SANITIZER" != no], [
         SANITIZER_CFLAGS="$SANITIZER_CFLAGS -fno-omit-frame-pointer"

@@ -34,11 +34,14 @@ AC_DEFUN([FAB_TRY_LINK], [
     AS_IF([test $fab_linked = no], [$5])
 ])
 
-# FAB_LIBRARY_FLAGS(PREFIX, PACKAGE, LIBRARY)
-# Sets PREFIX_CFLAGS and PREFIX_LIBS from --with-PACKAGE, else from pkg-config, else to the
-# compiler's default paths.
+# FAB_LIBRARY_FLAGS(PREFIX, PACKAGE, LIBRARY, HEADER)
+# Sets PREFIX_CFLAGS and PREFIX_LIBS from --with-PACKAGE, else from a private Open MPI's prefix,
+# whose copy a job loads in any case, else from pkg-config, else to the compiler's default paths.
 AC_DEFUN([FAB_LIBRARY_FLAGS], [
     AC_ARG_WITH([$2], [AS_HELP_STRING([--with-$2=PREFIX], [where $2 is installed])])
+    AS_IF([test "${with_$2:-yes}" = yes && test "$OMPI_PREFIX" != /usr &&
+           test -e "$OMPI_PREFIX/include/$4" && test -e "$OMPI_PREFIX/lib/lib$3.so"],
+        [with_$2=$OMPI_PREFIX])
     AS_CASE([$with_$2],
         [no], [AC_MSG_ERROR([--without-$2 is not supported])],
         [yes | ""], [

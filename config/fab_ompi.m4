@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: BSD-3-Clause
 # Finds the Open MPI that will load the plugin. Sets MPI_CFLAGS, MPI_LIBS, MPIRUN, OMPI_INFO,
-# OMPI_MAJOR and componentdir.
+# OMPI_MAJOR, OMPI_SERIES, OMPI_PREFIX, HOST_CFLAGS and componentdir.
 
 # FAB_OMPI_PROGRAM(VARIABLE, NAME, DEBIAN-PACKAGE)
 # Debian keeps the .openmpi names for Open MPI even when another MPI is the default. An MPICC
@@ -29,6 +29,19 @@ AC_DEFUN([FAB_OMPI_SEARCH], [
     IFS=$fab_saved_IFS
 ])
 
+# Picks one of the tables of mca/host/series.h.
+AC_DEFUN([FAB_OMPI_LAYOUT], [
+    AC_COMPILE_IFELSE([AC_LANG_SOURCE([[_Static_assert(sizeof(void *) == 8, "");]])], [],
+        [AC_MSG_ERROR([btl/fabric runs only on 64-bit systems])])
+    AC_MSG_CHECKING([whether Open MPI was built for debugging])
+    AS_CASE([$("$OMPI_INFO" --parsable --config 2>&AS_MESSAGE_LOG_FD)],
+        [*option:debug:yes*], [fab_debug=1; AC_MSG_RESULT([yes])],
+        [fab_debug=0; AC_MSG_RESULT([no])])
+    AC_SUBST([OMPI_DEBUG], [$fab_debug])
+    AC_SUBST([HOST_CFLAGS],
+        ["-DHOST_MAJOR=$OMPI_MAJOR -DHOST_MINOR=${OMPI_SERIES@%:@*.} -DHOST_DEBUG=$fab_debug"])
+])
+
 AC_DEFUN([FAB_OMPI], [
     AC_ARG_WITH([ompi], [AS_HELP_STRING([--with-ompi=PREFIX],
         [where Open MPI is installed @<:@default: that of ompi_info or mpicc on the PATH@:>@])])
@@ -46,14 +59,17 @@ AC_DEFUN([FAB_OMPI], [
     OMPI_VERSION=$("$MPICC" --showme:version 2>&1 | sed -n 's/.*Open MPI \(@<:@^ @:>@*\).*/\1/p')
     AC_MSG_RESULT([${OMPI_VERSION:-unknown}])
     AS_CASE([$OMPI_VERSION],
-        [4.1.* | 5.0.*], [],
+        [4.1.* | 5.0.* | 6.0.*], [],
         [""], [AC_MSG_ERROR([$MPICC does not run as Open MPI's compiler wrapper.
 Install libopenmpi-dev (or openmpi-devel), or give --with-ompi=PREFIX.])],
-        [@<:@1-4@:>@.*], [AC_MSG_ERROR([Open MPI $OMPI_VERSION is too old.
-Give --with-ompi=PREFIX for a 4.1 or a 5.0.])],
-        [fab_ompi_remark=", an untested series"
-         AC_MSG_WARN([Open MPI $OMPI_VERSION is untested; only 4.1 and 5.0 are tested])])
+        [@<:@1-3@:>@.* | 4.0.*], [AC_MSG_ERROR([Open MPI $OMPI_VERSION is too old.
+Give --with-ompi=PREFIX for a 4.1, a 5.0 or a 6.0.])],
+        [6.*], [fab_ompi_remark=", an untested series"
+         AC_MSG_WARN([Open MPI $OMPI_VERSION is untested; it is taken to be like 6.0])],
+        [AC_MSG_ERROR([the interface of Open MPI $OMPI_VERSION is not known to this release.
+Give --with-ompi=PREFIX for a 4.1, a 5.0 or a 6.0.])])
     AC_SUBST([OMPI_MAJOR], [${OMPI_VERSION%%.*}])
+    AC_SUBST([OMPI_SERIES], [$(AS_ECHO(["$OMPI_VERSION"]) | cut -d . -f 1,2)])
 
     AC_SUBST([MPI_CFLAGS], [$("$MPICC" --showme:compile)])
     AC_SUBST([MPI_LIBS], [$("$MPICC" --showme:link)])
@@ -66,6 +82,9 @@ Install libopenmpi-dev (or openmpi-devel), or give --with-ompi=PREFIX.])])
     AS_IF([test -z "FAB_OMPI_PATH([pkglibdir])"],
         [AC_MSG_ERROR([$OMPI_INFO does not run; config.log says why.
 Set LD_LIBRARY_PATH for it, or give --with-ompi=PREFIX for another Open MPI.])])
+    AC_SUBST([OMPI_PREFIX], [FAB_OMPI_PATH([prefix])])
+    FAB_OMPI_LAYOUT
+
     AC_ARG_WITH([component-dir], [AS_HELP_STRING([--with-component-dir=DIR],
         [where to install the plugin @<:@default: beside Open MPI's own components@:>@])],
         [componentdir=$withval], [componentdir=FAB_OMPI_PATH([pkglibdir])])
@@ -74,11 +93,14 @@ Set LD_LIBRARY_PATH for it, or give --with-ompi=PREFIX for another Open MPI.])])
     AC_SUBST([componentdir])
 
     # Whoever can add the plugin to a private Open MPI can put the doctor beside its mpirun.
-    fab_ompi_prefix=FAB_OMPI_PATH([prefix])
-    AS_IF([test "$prefix" = NONE && test "${fab_ompi_prefix:-/usr}" != /usr],
-        [prefix=$fab_ompi_prefix])
+    AS_IF([test "$prefix" = NONE && test "${OMPI_PREFIX:-/usr}" != /usr],
+        [prefix=$OMPI_PREFIX])
 ])
 
 # FAB_OMPI_PATH(NAME)
 # Expands to one of Open MPI's installation folders.
 AC_DEFUN([FAB_OMPI_PATH], [$(AS_ECHO(["$fab_ompi_paths"]) | sed -n '/^path:$1:/{s///p;q;}')])
+
+# Expands to pkg-config, for the PMIx that Open MPI uses.
+AC_DEFUN([FAB_PMIX_CONFIG],
+    [PKG_CONFIG_PATH=FAB_OMPI_PATH([libdir])/pkgconfig:$PKG_CONFIG_PATH $PKG_CONFIG pmix])

@@ -1,14 +1,14 @@
 # SPDX-License-Identifier: BSD-3-Clause
 # Where PMIx's parameter file sets mca_base_component_path, as Debian 13's does, mpirun passes that
 # on to the ranks as Open MPI's own, and they search nowhere else. Sets pmix_componentdir to that
-# folder, and linkdir too if the plugin needs a link there.
+# folder, and linkdir too if the plugin needs to be found there.
 
 AC_DEFUN([FAB_PMIX_PATH], [
-    AC_REQUIRE([FAB_OPAL])
+    AC_REQUIRE([FAB_OMPI])
     pmix_componentdir= linkdir=
     AS_IF([test "$OMPI_MAJOR" -ge 5], [
         AC_MSG_CHECKING([where PMIx makes ranks look for plugins])
-        fab_dir=$($fab_pmix --variable=prefix 2>/dev/null)
+        fab_dir=$(FAB_PMIX_CONFIG --variable=prefix 2>/dev/null)
         pmix_componentdir=$(cat "$fab_dir"/etc/pmix-mca-params.conf \
                 "$fab_dir"/share/pmix-mca-params.conf 2>/dev/null |
             sed -n '/^mca_base_component_path *= *\(\/@<:@^: @:>@*\).*/{s//\1/p;q;}')

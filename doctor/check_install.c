@@ -27,10 +27,12 @@ static void check_versions(struct findings *findings, const struct install_info 
     if (strncmp(version.chars, our_series.chars, our_series.length) != 0) {
         found_fault(findings, SEVERITY_WARNING, "versions", rebuild,
                     "%s; this command was built for Open MPI %sx", summary.chars, our_series.chars);
-    } else if (strcmp(our_series.chars, "4.1.") != 0 && strcmp(our_series.chars, "5.0.") != 0) {
-        found_fault(findings, SEVERITY_WARNING, "versions",
-                    "Use Open MPI 4.1 or 5.0, or run \"make check\" before relying on this one.",
-                    "%s; this series of Open MPI is untested", summary.chars);
+    } else if (strcmp(our_series.chars, "4.1.") != 0 && strcmp(our_series.chars, "5.0.") != 0
+               && strcmp(our_series.chars, "6.0.") != 0) {
+        found_fault(
+            findings, SEVERITY_WARNING, "versions",
+            "Use Open MPI 4.1, 5.0 or 6.0, or run \"make check\" before relying on this one.",
+            "%s; this series of Open MPI is untested", summary.chars);
     } else {
         found_ok(findings, "versions", "%s", summary.chars);
     }

@@ -1,46 +1,68 @@
 # SPDX-License-Identifier: BSD-3-Clause
-# The plugin: Open MPI's side, linked with the transport.
+# The plugin: Open MPI's side of it, and the transport. They are compiled as one, so that the path
+# of a small message can be optimized across files.
+
+# What any library needs to find its host, and to step aside if it does not fit.
+host_entry_sources = \
+    mca/component.h \
+    mca/host/base.h \
+    mca/host/btl.h \
+    mca/host/device.h \
+    mca/host/fit.c mca/host/fit.h \
+    mca/host/launcher.h \
+    mca/host/series.h \
+    mca/host/symbols.c mca/host/symbols.h \
+    mca/host/variables.c mca/host/variables.h
 
 component_LTLIBRARIES += mca/mca_btl_fabric.la
 
-# The transport is compiled again, to be optimized together with its caller.
-mca_mca_btl_fabric_la_SOURCES = $(btl_fabric_libtransport_la_SOURCES) \
+mca_mca_btl_fabric_la_SOURCES = $(btl_fabric_libtransport_la_SOURCES) $(component_sources)
+component_sources = $(host_entry_sources) \
     mca/btl_fabric.h \
-    mca/compat.h \
     mca/component.c \
     mca/failure.c \
     mca/handover.h \
+    mca/host/convertor.c mca/host/convertor.h \
+    mca/host/device.c \
+    mca/host/launcher.c \
+    mca/host/osc.h \
     mca/libfabric.c \
     mca/messages.c \
     mca/monitor.c \
     mca/osc_guard.c \
     mca/params.c \
+    mca/pool.c mca/pool.h \
     mca/procs.c \
     mca/rdma.c \
+    mca/region_lock.h \
     mca/registration.c \
     mca/report.c \
     mca/send.c \
-    mca/series.c \
     mca/site.c \
     mca/spelling.c \
-    mca/symbols.c \
-    mca/symbols.h \
     mca/windows.c
 
 # Open MPI takes any file in mca/.libs whose name starts with mca_ for a plugin, even an object.
 mca_mca_btl_fabric_la_SHORTNAME = fabric
 
-# OPAL's inline free lists swap 16 bytes at once. -fcommon lets each file define the pointers of
-# symbols.h, as Open MPI's prototypes do.
-WIDE_ATOMICS_x86_64 = -mcx16
-mca_mca_btl_fabric_la_CFLAGS = $(AM_CFLAGS) $(LIBFABRIC_CFLAGS) $(HWLOC_CFLAGS) $(OPAL_CFLAGS) \
-    $(LTO_CFLAGS) $(WIDE_ATOMICS_$(host_cpu)) -fvisibility=hidden -fcommon
+mca_mca_btl_fabric_la_CFLAGS = $(AM_CFLAGS) $(HOST_CFLAGS) $(LIBFABRIC_CFLAGS) $(HWLOC_CFLAGS) \
+    $(LTO_CFLAGS) -fvisibility=hidden
 
-# Open MPI and libfabric are found at run time: see symbols.h and libfabric.c.
+# Open MPI and libfabric are found at run time: see host/symbols.h and libfabric.c.
 mca_mca_btl_fabric_la_LIBADD = $(HWLOC_LIBS) -ldl
 
 # nodelete: the count of MPI sessions outlives each of them.
-mca_mca_btl_fabric_la_LDFLAGS = -module -avoid-version -shared -Wl,-z,now -Wl,-z,nodelete \
-    -Wl,--version-script=$(srcdir)/mca/exports.map $(LIBFABRIC_RPATH)
+# symbolic: the chooser, which is loaded first, has a component of the same name.
+COMPONENT_LDFLAGS = -module -avoid-version -shared -Wl,-z,now -Wl,-Bsymbolic \
+    -Wl,--version-script=$(srcdir)/mca/exports.map
+mca_mca_btl_fabric_la_LDFLAGS = $(COMPONENT_LDFLAGS) -Wl,-z,nodelete $(LIBFABRIC_RPATH)
 EXTRA_mca_mca_btl_fabric_la_DEPENDENCIES = mca/exports.map
 EXTRA_DIST += mca/exports.map
+
+# Every Open MPI of a user loads this one, so it brings no library, not even a sanitizer's.
+noinst_LTLIBRARIES += mca/libchooser.la
+mca_libchooser_la_SOURCES = mca/chooser.c $(host_entry_sources)
+mca_libchooser_la_CFLAGS = -std=c11 $(WARNING_CFLAGS) $(HOST_CFLAGS) -fvisibility=hidden
+mca_libchooser_la_SHORTNAME = chooser
+mca_libchooser_la_LIBADD = -ldl
+mca_libchooser_la_LDFLAGS = $(COMPONENT_LDFLAGS) -rpath /nowhere

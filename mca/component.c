@@ -2,21 +2,21 @@
 /* The component and its module, from loading to finalizing. */
 #include "mca/btl_fabric.h"
 
+#include <hwloc.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "opal/mca/btl/base/base.h"
-#include "opal/util/output.h"
-
 #include "btl_fabric/common/log.h"
+#include "mca/host/convertor.h"
+#include "mca/host/fit.h"
 
 /*
  * Above btl/openib, btl/usnic and btl/ofi, and below Open MPI's shared memory. btl/uct and btl/ugni
  * rank with shared memory or just below it, and keep the NICs that they drive.
  */
 enum {
-    HARDWARE_EXCLUSIVITY = 2 * MCA_BTL_EXCLUSIVITY_DEFAULT
+    HARDWARE_EXCLUSIVITY = 2 * HOST_NIC_EXCLUSIVITY
 };
 
 struct mca_btl_fabric_module mca_btl_fabric;
@@ -30,7 +30,7 @@ void mca_btl_fabric_run_in_background(bool running)
 }
 
 /* ob1 calls this once it is ready for messages, and again for each job that it connects to. */
-static int register_error(mca_btl_base_module_t *btl, mca_btl_base_module_error_cb_fn_t callback)
+static int register_error(struct host_btl *btl, host_failed *callback)
 {
     (void) btl;
     if (mca_btl_fabric.error_callback == NULL) {
@@ -39,33 +39,33 @@ static int register_error(mca_btl_base_module_t *btl, mca_btl_base_module_error_
         mca_btl_fabric_report_routes();
         mca_btl_fabric_run_in_background(true);
     }
-    return OPAL_SUCCESS;
+    return HOST_SUCCESS;
 }
 
 /* Must come before Open MPI's variables are gone, which in 5.0 is before btl_finalize. */
 static void watch_for_closing_barrier(void)
 {
-    const bool *skipped = mca_btl_fabric_host_param("async_mpi_finalize");
+    const bool *skipped = host_variable("async_mpi_finalize");
 
     if (skipped != NULL && !*skipped) {
-        mca_btl_fabric.mpi_state = mca_btl_fabric_find_symbol_beside(skipped, "ompi_mpi_state");
+        mca_btl_fabric.mpi_state = host_find_symbol(skipped, "ompi_mpi_state");
     }
 }
 
 /* MPI_Finalized would not do: it stays true while a session outlives MPI_Finalize. */
 static bool is_behind_closing_barrier(void)
 {
-    return mca_btl_fabric.mpi_state != NULL && *mca_btl_fabric.mpi_state == COMPAT_IN_MPI_FINALIZE;
+    return mca_btl_fabric.mpi_state != NULL && *mca_btl_fabric.mpi_state == HOST_FINALIZING;
 }
 
 /* In 5.0, PMIx and most of OPAL are gone by now. */
-static int finalize(mca_btl_base_module_t *btl)
+static int finalize(struct host_btl *btl)
 {
     struct fab_transport *transport = mca_btl_fabric.transport;
 
     (void) btl;
     if (transport == NULL) {
-        return OPAL_SUCCESS;
+        return HOST_SUCCESS;
     }
     mca_btl_fabric_run_in_background(false);
     if (is_behind_closing_barrier()) {
@@ -85,50 +85,57 @@ static int finalize(mca_btl_base_module_t *btl)
     mca_btl_fabric_rdma_close();
     mca_btl_fabric_send_close();
     mca_btl_fabric_monitor_close();
-    return OPAL_SUCCESS;
+    host_devices_close();
+    return HOST_SUCCESS;
 }
 
-static const mca_btl_base_module_t module_functions = {
-    .btl_component = &mca_btl_fabric_component,
-    .btl_add_procs = mca_btl_fabric_add_procs,
-    .btl_del_procs = mca_btl_fabric_del_procs,
-    .btl_finalize = finalize,
-    .btl_alloc = mca_btl_fabric_alloc,
-    .btl_free = mca_btl_fabric_free,
-    .btl_prepare_src = mca_btl_fabric_prepare_src,
-    .btl_send = mca_btl_fabric_send,
-    .btl_sendi = mca_btl_fabric_sendi,
-    .btl_put = mca_btl_fabric_put,
-    .btl_get = mca_btl_fabric_get,
-    .btl_atomic_op = mca_btl_fabric_atomic_op,
-    .btl_atomic_fop = mca_btl_fabric_atomic_fop,
-    .btl_atomic_cswap = mca_btl_fabric_atomic_cswap,
-    .btl_register_mem = mca_btl_fabric_register_mem,
-    .btl_deregister_mem = mca_btl_fabric_deregister_mem,
-    .btl_register_error = register_error,
+static const struct host_btl module_functions = {
+    .component = &mca_btl_fabric_component.super,
+    .add_procs = mca_btl_fabric_add_procs,
+    .del_procs = mca_btl_fabric_del_procs,
+    .finalize = finalize,
+    .alloc = mca_btl_fabric_alloc,
+    .free = mca_btl_fabric_free,
+    .prepare = mca_btl_fabric_prepare_src,
+    .send = mca_btl_fabric_send,
+    .send_now = mca_btl_fabric_sendi,
+    .put = mca_btl_fabric_put,
+    .get = mca_btl_fabric_get,
+    .atomic = mca_btl_fabric_atomic_op,
+    .fetch_atomic = mca_btl_fabric_atomic_fop,
+    .compare_swap = mca_btl_fabric_atomic_cswap,
+    .register_memory = mca_btl_fabric_register_mem,
+    .deregister_memory = mca_btl_fabric_deregister_mem,
+    .watch_errors = register_error,
 };
 
-static int component_register(void)
+static int register_in(const void *caller)
 {
-    if (!mca_btl_fabric_fits_host(__builtin_return_address(0))) {
-        return OPAL_ERR_NOT_AVAILABLE;
+    if (!host_fits(caller)) {
+        return HOST_NOT_AVAILABLE;
     }
     /* An earlier MPI session may have left its state. */
     memset(&mca_btl_fabric, 0, sizeof(mca_btl_fabric));
     mca_btl_fabric.super = module_functions;
-    mca_btl_fabric.super.btl_dump = mca_btl_base_dump;
-    mca_btl_fabric.host_release = mca_btl_fabric_host_release();
+    mca_btl_fabric.super.dump = ompi.mca_btl_base_dump;
+    mca_btl_fabric.host_release = host_version("release");
+    mca_btl_fabric_component.super.base.release = mca_btl_fabric.host_release;
     mca_btl_fabric_register_params();
     mca_btl_fabric_register_pvars();
-    return OPAL_SUCCESS;
+    return HOST_SUCCESS;
+}
+
+static int component_register(void)
+{
+    return register_in(__builtin_return_address(0));
 }
 
 /* Only a job opens the component; ompi_info stops after registering it. */
 static int component_open(void)
 {
-    mca_btl_fabric.requested = mca_btl_fabric_is_listed("btl", "fabric", false);
-    mca_btl_fabric.awaits_pml = mca_btl_fabric.requested && OPAL_PROC_MY_NAME.vpid == 0;
-    return OPAL_SUCCESS;
+    mca_btl_fabric.requested = host_lists("btl", "fabric", false);
+    mca_btl_fabric.awaits_pml = mca_btl_fabric.requested && host_own_name().rank == 0;
+    return HOST_SUCCESS;
 }
 
 /* Not in btl_finalize: where another PML wins, the host may never have called btl_init. */
@@ -140,18 +147,17 @@ static int component_close(void)
                 "that has no BTLs; add --mca pml ob1");
     }
     mca_btl_fabric.awaits_pml = false;
-    return OPAL_SUCCESS;
+    return HOST_SUCCESS;
 }
 
 static bool job_is_on_one_host(void)
 {
-    return compat_job_size() == mca_btl_fabric.host.local_size;
+    return host_job_size() == mca_btl_fabric.host.local_size;
 }
 
 static bool lists_shared_memory(bool excluded)
 {
-    return mca_btl_fabric_is_listed("btl", "sm", excluded)
-           || mca_btl_fabric_is_listed("btl", "vader", excluded);
+    return host_lists("btl", "sm", excluded) || host_lists("btl", "vader", excluded);
 }
 
 static bool host_has_shared_memory(void)
@@ -172,25 +178,47 @@ static void warn(const char *topic, const char *text)
 
 static void describe_host(void)
 {
-    const char *host_name = opal_process_info.nodename;
-    const char *folder = opal_process_info.job_session_dir;
+    const char *host_name = ompi.opal_process_info->host_name;
+    const int *verbosity = host_variable("btl_base_verbose");
+    const char *folder = ompi.opal_process_info->session_folder;
 
     (void) snprintf(mca_btl_fabric.session_folder, sizeof(mca_btl_fabric.session_folder), "%s",
                     folder != NULL ? folder : "");
     (void) snprintf(mca_btl_fabric.host_name, sizeof(mca_btl_fabric.host_name), "%s",
                     host_name != NULL ? host_name : "localhost");
     mca_btl_fabric.host = (struct fab_host){
-        .name = {.job = OPAL_PROC_MY_NAME.jobid, .rank = OPAL_PROC_MY_NAME.vpid},
+        .name = {.job = host_own_name().job, .rank = host_own_name().rank},
         .host_name = mca_btl_fabric.host_name,
-        .local_rank = opal_process_info.my_local_rank,
-        .local_size = opal_process_info.num_local_peers + 1,
+        .local_rank = ompi.opal_process_info->local_rank,
+        .local_size = ompi.opal_process_info->neighbours + 1,
         .unasked = !mca_btl_fabric.requested,
         .needs_shm = !host_has_shared_memory(),
-        .verbosity = opal_output_get_verbosity(opal_btl_base_framework.framework_output),
+        .verbosity = verbosity != NULL ? *verbosity : 0,
         .receive = mca_btl_fabric_receive,
         .peer_failed = mca_btl_fabric_peer_failed,
         .warn = warn,
     };
+}
+
+/* What the host's version does not vouch for. */
+static bool check_host(struct fab_text *error)
+{
+    if (!host_convertor_fits()) {
+        fab_text_set(error,
+                     "this Open MPI %d.%d lays out its convertors in a way that the plugin does "
+                     "not know; use a release of Open MPI, or a later one of the plugin",
+                     HOST_MAJOR, HOST_MINOR);
+        return false;
+    }
+    /* The host's hwloc is loaded first, and takes our calls too. */
+    if (hwloc_get_api_version() >> 16 != HWLOC_API_VERSION >> 16) {
+        fab_text_set(error,
+                     "this Open MPI uses hwloc %u, and the plugin was built with hwloc %d; build "
+                     "both with the same",
+                     hwloc_get_api_version() >> 16, HWLOC_API_VERSION >> 16);
+        return false;
+    }
+    return true;
 }
 
 static bool open_transport(struct fab_text *error)
@@ -231,34 +259,35 @@ static void explain_absence(const struct fab_text *error)
 static void open_module(void)
 {
     struct fab_properties properties = fab_properties(mca_btl_fabric.transport);
-    mca_btl_base_module_t *btl = &mca_btl_fabric.super;
+    struct host_btl *btl = &mca_btl_fabric.super;
     bool uses_shm = properties.shm_file != NULL && mca_btl_fabric.host.local_size > 1
                     && mca_btl_fabric.host.needs_shm;
 
-    if (properties.hardware && mca_btl_fabric_param_is_default("exclusivity")) {
-        btl->btl_exclusivity = HARDWARE_EXCLUSIVITY;
+    if (properties.hardware && host_variable_if_set("btl_fabric_exclusivity") == NULL) {
+        btl->exclusivity = HARDWARE_EXCLUSIVITY;
     }
     mca_btl_fabric_choose_eager_limit(uses_shm && job_is_on_one_host(),
                                       !uses_shm && !properties.hardware && !job_is_on_one_host());
-    btl->btl_put_local_registration_threshold = properties.unregistered_limit;
-    btl->btl_get_local_registration_threshold = properties.unregistered_limit;
+    btl->unregistered_put_limit = properties.unregistered_limit;
+    btl->unregistered_get_limit = properties.unregistered_limit;
 
     /* The flags parameter has no names for these two bits, and would erase them. */
-    btl->btl_flags |= COMPAT_REMOTE_COMPLETION;
+    btl->flags |= HOST_COMPLETES_REMOTELY;
     if (mca_btl_fabric.settings.progress_thread) {
-        btl->btl_flags |= MCA_BTL_FLAGS_BTL_PROGRESS_THREAD_ENABLED;
-        opal_set_using_threads(true);
+        btl->flags |= HOST_HAS_PROGRESS_THREAD;
+        *ompi.opal_uses_threads = true;
     }
     if (properties.shm_file != NULL) {
-        compat_remove_at_exit(properties.shm_file);
+        host_remove_at_exit(properties.shm_file);
     }
     watch_for_closing_barrier();
+    host_devices_open();
     mca_btl_fabric_send_open();
     mca_btl_fabric_rdma_open();
     mca_btl_fabric_registration_open(properties.costly_registration);
 }
 
-static mca_btl_base_module_t *start(void)
+static struct host_btl *start(void)
 {
     struct fab_text error;
 
@@ -280,7 +309,7 @@ static mca_btl_base_module_t *start(void)
                 "not used: the job is on one host, which Open MPI's shared memory serves");
         return NULL;
     }
-    if (!mca_btl_fabric_follow_btl_tcp(&error) || !open_transport(&error)) {
+    if (!check_host(&error) || !mca_btl_fabric_follow_btl_tcp(&error) || !open_transport(&error)) {
         explain_absence(&error);
         return NULL;
     }
@@ -288,27 +317,27 @@ static mca_btl_base_module_t *start(void)
     return &mca_btl_fabric.super;
 }
 
-static int reach_nobody(mca_btl_base_module_t *btl, size_t count, opal_proc_t **procs,
-                        mca_btl_fabric_endpoint_t **endpoints, opal_bitmap_t *reachable)
+static int reach_nobody(struct host_btl *btl, size_t count, struct host_proc **procs,
+                        struct host_endpoint **endpoints, struct host_bitmap *reachable)
 {
     (void) btl, (void) procs, (void) reachable;
     for (size_t i = 0; i < count; i++) {
         endpoints[i] = NULL;
     }
-    return OPAL_SUCCESS;
+    return HOST_SUCCESS;
 }
 
 /* Stands in after a failed start, for a host that would crash if it were left with no BTL. */
-static mca_btl_base_module_t absent_module = {
-    .btl_component = &mca_btl_fabric_component,
-    .btl_eager_limit = FAB_PACKET_MAX, /* ob1 checks it */
-    .btl_add_procs = reach_nobody,
-    .btl_finalize = finalize,
+static struct host_btl absent_module = {
+    .component = &mca_btl_fabric_component.super,
+    .eager_limit = FAB_PACKET_MAX, /* ob1 checks it */
+    .add_procs = reach_nobody,
+    .finalize = finalize,
 };
 
-static mca_btl_base_module_t **component_init(int *count, bool progress_threads, bool mpi_threads)
+static struct host_btl **component_init(int *count, bool progress_threads, bool mpi_threads)
 {
-    mca_btl_base_module_t **modules = malloc(sizeof(*modules));
+    struct host_btl **modules = malloc(sizeof(*modules));
 
     (void) progress_threads; /* the transport always locks */
     mca_btl_fabric.thread_multiple = mpi_threads;
@@ -318,7 +347,7 @@ static mca_btl_base_module_t **component_init(int *count, bool progress_threads,
     }
     modules[0] = start();
     mca_btl_fabric.awaits_pml &= modules[0] != NULL;
-    if (modules[0] == NULL && COMPAT_CRASHES_WITHOUT_BTL && mca_btl_fabric.requested) {
+    if (modules[0] == NULL && HOST_CRASHES_WITHOUT_BTL && mca_btl_fabric.requested) {
         modules[0] = &absent_module;
     }
     if (modules[0] == NULL) {
@@ -335,11 +364,10 @@ static int component_progress(void)
                                                         : 0;
 }
 
-mca_btl_base_component_t mca_btl_fabric_component = {
-    .btl_version = {MCA_BTL_DEFAULT_VERSION("fabric"),
-                    .mca_register_component_params = component_register,
-                    .mca_open_component = component_open, .mca_close_component = component_close},
-    .btl_data = {.param_field = MCA_BASE_METADATA_PARAM_NONE},
-    .btl_init = component_init,
-    .btl_progress = component_progress,
+struct mca_btl_fabric_component mca_btl_fabric_component = {
+    .super = {.base = {MCA_BTL_FABRIC_IDENTITY, .register_variables = component_register,
+                       .open = component_open, .close = component_close},
+              .start = component_init,
+              .progress = component_progress},
+    .register_in = register_in,
 };

@@ -10,6 +10,8 @@
 #include <rdma/fi_errno.h>
 #include <signal.h>
 
+#include "btl_fabric/common/log.h"
+
 #define LIBRARY "libfabric.so.1"
 
 /*
@@ -51,7 +53,15 @@ static void *load_keeping_signal_actions(void)
     return library;
 }
 
-#define FIND(name) ((real.name = mca_btl_fabric_find_symbol(library, "fi_" #name)) != NULL)
+/* A library that was preloaded comes first, as it would for a plugin that linked libfabric. */
+static void *find(void *library, const char *name)
+{
+    void *address = dlsym(RTLD_DEFAULT, name);
+
+    return address != NULL ? address : dlsym(library, name);
+}
+
+#define FIND(name) ((real.name = find(library, "fi_" #name)) != NULL)
 
 /* It stays loaded, since providers leave threads and exit handlers behind. */
 bool mca_btl_fabric_load_libfabric(struct fab_text *error)
@@ -70,6 +80,8 @@ bool mca_btl_fabric_load_libfabric(struct fab_text *error)
                             "LD_LIBRARY_PATH for a newer one");
         return false;
     }
+    fab_log(&mca_btl_fabric.host, FAB_LOG_CHOICES, "using libfabric %u.%u",
+            FI_MAJOR(real.version()), FI_MINOR(real.version()));
     return true;
 }
 

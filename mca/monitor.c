@@ -11,10 +11,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "opal/mca/memory/base/base.h"
-#include "opal/memoryhooks/memory.h"
-#include "opal/runtime/opal_params.h"
-
 #define MONITOR_VARIABLE "FI_MR_CACHE_MONITOR"
 
 static bool hooked;
@@ -43,18 +39,18 @@ static void probe_heap(void)
     for (size_t i = 0; i < BLOCKS; i++) {
         blocks[i] = malloc(BLOCK_SIZE);
     }
-    (void) opal_mem_hooks_register_release(note_release, sbrk(0));
+    (void) ompi.opal_mem_hooks_register_release(note_release, sbrk(0));
     for (size_t i = BLOCKS; i > 0; i--) {
         free(blocks[i - 1]);
     }
-    (void) opal_mem_hooks_unregister_release(note_release);
+    (void) ompi.opal_mem_hooks_unregister_release(note_release);
 }
 
 static bool host_sees_releases(void)
 {
-    const int needed = OPAL_MEMORY_FREE_SUPPORT | OPAL_MEMORY_MUNMAP_SUPPORT;
+    const int needed = HOST_SEES_FREE | HOST_SEES_MUNMAP;
 
-    return (opal_mem_hooks_support_level() & needed) == needed;
+    return (ompi.opal_mem_hooks_support_level() & needed) == needed;
 }
 
 /* Whether libfabric may have hooks of its own at work, which Open MPI's would overwrite. */
@@ -68,8 +64,8 @@ static bool would_blind_libfabric(void)
 
 bool mca_btl_fabric_hook_memory(void)
 {
-    if (!hooked && opal_leave_pinned != 0 && !would_blind_libfabric()
-        && mca_base_framework_open(&opal_memory_base_framework, 0) == OPAL_SUCCESS) {
+    if (!hooked && *ompi.opal_leave_pinned != 0 && !would_blind_libfabric()
+        && ompi.mca_base_framework_open(ompi.opal_memory_base_framework, 0) == HOST_SUCCESS) {
         hooked = true;
         probe_heap();
     }
@@ -93,14 +89,14 @@ static void notify(void *base, size_t size, void *context, bool from_allocator)
 static int start(struct fid_mem_monitor *monitor)
 {
     started = mca_btl_fabric_hook_memory()
-              && opal_mem_hooks_register_release(notify, monitor) == OPAL_SUCCESS;
+              && ompi.opal_mem_hooks_register_release(notify, monitor) == HOST_SUCCESS;
     return started ? 0 : -FI_ENOSYS;
 }
 
 static void stop(struct fid_mem_monitor *monitor)
 {
     (void) monitor;
-    (void) opal_mem_hooks_unregister_release(notify);
+    (void) ompi.opal_mem_hooks_unregister_release(notify);
     started = false;
 }
 
@@ -149,7 +145,7 @@ static void start_libfabric(void)
 /* libfabric declines if it has a monitor at work, which is then another component's concern. */
 void mca_btl_fabric_monitor_open(void)
 {
-    if (!imported && opal_leave_pinned != 0 && getenv(MONITOR_VARIABLE) == NULL) {
+    if (!imported && *ompi.opal_leave_pinned != 0 && getenv(MONITOR_VARIABLE) == NULL) {
         start_libfabric();
         imported = fi_import(FI_VERSION(1, 17), "mr_cache", NULL, 0, 0, &exported.fid, NULL) == 0;
     }
@@ -166,7 +162,7 @@ void mca_btl_fabric_monitor_close(void)
         imported = false;
     }
     if (hooked) {
-        (void) mca_base_framework_close(&opal_memory_base_framework);
+        (void) ompi.mca_base_framework_close(ompi.opal_memory_base_framework);
         hooked = false;
     }
 }

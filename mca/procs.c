@@ -26,8 +26,8 @@ bool mca_btl_fabric_publish(void)
     size_t size;
     const void *record = fab_own_record(mca_btl_fabric.transport, &size);
 
-    return compat_publish(RECORD_KEY, record, size)
-           && (sessions == 1 || compat_publish(session_key, record, size));
+    return host_publish(RECORD_KEY, record, size)
+           && (sessions == 1 || host_publish(session_key, record, size));
 }
 
 /*
@@ -35,10 +35,10 @@ bool mca_btl_fabric_publish(void)
  * for ever. A time limit will not do, as ob1 crashes if two ranks disagree on their BTL. So this
  * awaits btl/tcp's record, as btl/tcp is about to, and ours arrives with that one or not at all.
  */
-static bool lacks_plugin(opal_process_name_t name)
+static bool lacks_plugin(struct host_name name)
 {
-    const int *major = mca_btl_fabric_host_param("btl_tcp_major_version");
-    const int *minor = mca_btl_fabric_host_param("btl_tcp_minor_version");
+    const int *major = host_variable("btl_tcp_major_version");
+    const int *minor = host_variable("btl_tcp_minor_version");
     struct fab_text tcp_key;
     void *record;
     size_t size;
@@ -47,8 +47,8 @@ static bool lacks_plugin(opal_process_name_t name)
         return false;
     }
     fab_text_set(&tcp_key, "btl.tcp.%d.%d", *major, *minor);
-    free(compat_look_up(tcp_key.chars, name, false, &size));
-    record = compat_look_up(RECORD_KEY, name, true, &size);
+    free(host_look_up(tcp_key.chars, name, false, &size));
+    record = host_look_up(RECORD_KEY, name, true, &size);
     if (record == NULL) {
         return true;
     }
@@ -57,24 +57,24 @@ static bool lacks_plugin(opal_process_name_t name)
 }
 
 /* Returns memory to free, or NULL. */
-static void *look_up_record(opal_process_name_t name, size_t *size)
+static void *look_up_record(struct host_name name, size_t *size)
 {
-    bool numbered = sessions > 1 && name.jobid == mca_btl_fabric.host.name.job;
+    bool numbered = sessions > 1 && name.job == mca_btl_fabric.host.name.job;
 
-    if (COMPAT_AWAITS_MISSING_KEYS && !mca_btl_fabric.requested && lacks_plugin(name)) {
+    if (!HOST_WRAPS_PMIX && !mca_btl_fabric.requested && lacks_plugin(name)) {
         return NULL;
     }
-    return compat_look_up(numbered ? session_key : RECORD_KEY, name, false, size);
+    return host_look_up(numbered ? session_key : RECORD_KEY, name, false, size);
 }
 
-static opal_process_name_t process_name(const struct fab_peer *peer)
+static struct host_name process_name(const struct fab_peer *peer)
 {
     struct fab_name name = fab_peer_name(peer);
 
-    return (opal_process_name_t){.jobid = name.job, .vpid = name.rank};
+    return (struct host_name){.job = name.job, .rank = name.rank};
 }
 
-static struct fab_peer *add_peer(opal_process_name_t name, bool explain)
+static struct fab_peer *add_peer(struct host_name name, bool explain)
 {
     const struct fab_host *host = &mca_btl_fabric.host;
     struct fab_text error;
@@ -82,16 +82,16 @@ static struct fab_peer *add_peer(opal_process_name_t name, bool explain)
     void *record;
     size_t size;
 
-    if (name.jobid == host->name.job && name.vpid == host->name.rank) {
+    if (name.job == host->name.job && name.rank == host->name.rank) {
         return mca_btl_fabric.self;
     }
     record = look_up_record(name, &size);
     if (record == NULL) {
-        fab_log(host, FAB_LOG_CHOICES, "rank %u does not run fabric", name.vpid);
+        fab_log(host, FAB_LOG_CHOICES, "rank %u does not run fabric", name.rank);
         return NULL;
     }
     fab_text_clear(&error);
-    peer = fab_add_peer(mca_btl_fabric.transport, (struct fab_name){name.jobid, name.vpid}, record,
+    peer = fab_add_peer(mca_btl_fabric.transport, (struct fab_name){name.job, name.rank}, record,
                         size, &error);
     free(record);
     if (peer == NULL && explain) {
@@ -103,8 +103,8 @@ static struct fab_peer *add_peer(opal_process_name_t name, bool explain)
 }
 
 /* An unreachable peer is no error: that would discard the reachable ones too. */
-int mca_btl_fabric_add_procs(mca_btl_base_module_t *btl, size_t count, opal_proc_t **procs,
-                             mca_btl_fabric_endpoint_t **endpoints, opal_bitmap_t *reachable)
+int mca_btl_fabric_add_procs(struct host_btl *btl, size_t count, struct host_proc **procs,
+                             struct host_endpoint **endpoints, struct host_bitmap *reachable)
 {
     (void) btl;
     /* The osc components open after btl_init, and choose a BTL only once it has their peers. */
@@ -112,23 +112,23 @@ int mca_btl_fabric_add_procs(mca_btl_base_module_t *btl, size_t count, opal_proc
         mca_btl_fabric_offer_windows();
     }
     for (size_t i = 0; i < count; i++) {
-        struct fab_peer *peer = add_peer(procs[i]->proc_name, mca_btl_fabric.requested);
+        struct fab_peer *peer = add_peer(procs[i]->name, mca_btl_fabric.requested);
 
         HAND_OVER(peer);
         endpoints[i] = mca_btl_fabric_endpoint(peer);
         if (peer != NULL && reachable != NULL) {
-            (void) opal_bitmap_set_bit(reachable, (int) i);
+            (void) ompi.opal_bitmap_set_bit(reachable, (int) i);
         }
     }
-    return OPAL_SUCCESS;
+    return HOST_SUCCESS;
 }
 
-int mca_btl_fabric_del_procs(mca_btl_base_module_t *btl, size_t count, opal_proc_t **procs,
-                             mca_btl_fabric_endpoint_t **endpoints)
+int mca_btl_fabric_del_procs(struct host_btl *btl, size_t count, struct host_proc **procs,
+                             struct host_endpoint **endpoints)
 {
     /* With these flags the host keeps even an outranked endpoint, until it finalizes. */
-    const uint32_t one_sided = MCA_BTL_FLAGS_RDMA | MCA_BTL_FLAGS_ATOMIC_FOPS;
-    bool always_kept = (btl->btl_flags & one_sided) == one_sided;
+    const uint32_t one_sided = HOST_PUTS_AND_GETS | HOST_FETCHES_ATOMICS;
+    bool always_kept = (btl->flags & one_sided) == one_sided;
 
     (void) procs;
     for (size_t i = 0; i < count; i++) {
@@ -141,12 +141,12 @@ int mca_btl_fabric_del_procs(mca_btl_base_module_t *btl, size_t count, opal_proc
             fab_remove_peer(peer);
         }
     }
-    return OPAL_SUCCESS;
+    return HOST_SUCCESS;
 }
 
 void mca_btl_fabric_peer_failed(void *context, struct fab_peer *peer)
 {
-    opal_process_name_t name = process_name(peer);
+    struct host_name name = process_name(peer);
     struct fab_text topic;
     struct fab_text failure;
 
@@ -155,7 +155,7 @@ void mca_btl_fabric_peer_failed(void *context, struct fab_peer *peer)
     (void) add_peer(name, false);
     fab_text_clear(&failure);
     fab_describe_failure(peer, &failure);
-    fab_text_set(&topic, "lost.%u.%u", name.jobid, name.vpid);
+    fab_text_set(&topic, "lost.%u.%u", name.job, name.rank);
     mca_btl_fabric_error(topic.chars, "%s", failure.chars);
-    mca_btl_fabric_raise(opal_proc_for_name(name));
+    mca_btl_fabric_raise((*ompi.opal_proc_for_name)(name));
 }

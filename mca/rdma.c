@@ -9,43 +9,42 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "mca/pool.h"
+#include "mca/region_lock.h"
+
 /* Whom to call when the operation is over, and with what. */
 struct completion {
-    mca_btl_fabric_endpoint_t *endpoint;
+    struct host_endpoint *endpoint;
     void *local;
-    mca_btl_base_registration_handle_t *local_handle;
-    mca_btl_base_rdma_completion_fn_t callback;
+    struct host_handle *local_handle;
+    host_accessed *callback;
     void *context;
     void *data;
-    bool grants_lock; /* see compat_wants_own_lock */
+    bool grants_lock; /* see region_lock_is_own */
 };
 
 struct transfer {
-    opal_free_list_item_t super;
     struct completion completion;
     void *staging; /* stands in for a local buffer on a device */
     struct fab_op op;
 };
 
-static opal_free_list_t transfers;
-static _Thread_local struct compat_region_lock region_lock;
+static struct pool transfers;
+static _Thread_local struct region_lock region_lock;
 
 static inline bool follows_region_locks(void)
 {
-    return compat_locks_regions_twice(mca_btl_fabric.host_release);
+    return region_lock_is_taken_twice(mca_btl_fabric.host_release);
 }
 
 void mca_btl_fabric_rdma_open(void)
 {
-    OBJ_CONSTRUCT(&transfers, opal_free_list_t);
-    (void) opal_free_list_init(&transfers, sizeof(struct transfer), _Alignof(struct transfer),
-                               OBJ_CLASS(opal_free_list_item_t), 0, 0, 0, -1, 64, NULL, 0, NULL,
-                               NULL, NULL);
+    pool_open(&transfers, sizeof(struct transfer), 64, NULL);
 }
 
 void mca_btl_fabric_rdma_close(void)
 {
-    OBJ_DESTRUCT(&transfers);
+    pool_close(&transfers);
 }
 
 /* Any other failure is the loss of the peer, which the transport reports itself. */
@@ -96,7 +95,7 @@ FAB_COLD static void fail(const struct completion *completion, enum fab_op_kind 
         mca_btl_fabric_raise(NULL);
     }
     if (for_message) {
-        call_back(completion, OPAL_ERR_UNREACH);
+        call_back(completion, HOST_UNREACHABLE);
     } else {
         mca_btl_fabric_end_job();
     }
@@ -111,7 +110,7 @@ static int stage(struct transfer *transfer)
         return -FI_ENOMEM;
     }
     if (transfer->op.kind == FAB_OP_PUT
-        && compat_device_copy(transfer->staging, access->local, access->length, false) != 0) {
+        && !host_copy_with_device(transfer->staging, access->local, access->length, false)) {
         return -FI_EFAULT;
     }
     access->local = transfer->staging;
@@ -122,9 +121,8 @@ static int stage(struct transfer *transfer)
 static int unstage(struct transfer *transfer, int status)
 {
     if (status == 0 && transfer->op.kind != FAB_OP_PUT
-        && compat_device_copy(transfer->completion.local, transfer->staging,
-                              transfer->op.access.length, true)
-               != 0) {
+        && !host_copy_with_device(transfer->completion.local, transfer->staging,
+                                  transfer->op.access.length, true)) {
         status = -FI_EFAULT;
     }
     free(transfer->staging);
@@ -139,14 +137,14 @@ static void complete(struct fab_op *op, int status)
         status = unstage(transfer, status);
     }
     if (FAB_UNLIKELY(transfer->completion.grants_lock)) {
-        *(uint64_t *) transfer->completion.local &= ~COMPAT_EXCLUSIVE_LOCK;
+        *(uint64_t *) transfer->completion.local &= ~REGION_LOCK_EXCLUSIVE;
     }
     if (FAB_LIKELY(status == 0)) {
-        call_back(&transfer->completion, OPAL_SUCCESS);
+        call_back(&transfer->completion, HOST_SUCCESS);
     } else {
         fail(&transfer->completion, op->kind, status);
     }
-    return_item(&transfers, &transfer->super);
+    pool_return(&transfers, transfer);
 }
 
 static bool is_on_device(const struct fab_access *access)
@@ -154,21 +152,21 @@ static bool is_on_device(const struct fab_access *access)
     if (access->local_region != NULL) {
         return access->local_region == &mca_btl_fabric_device_region;
     }
-    return access->local != NULL && access->length > 0 && compat_on_device(access->local);
+    return access->local != NULL && access->length > 0 && host_is_on_device(access->local);
 }
 
 /* Of `request`, only the address, the length and an atomic's own fields are read. */
 static inline int start(enum fab_op_kind kind, const struct fab_access *request,
-                        const mca_btl_base_registration_handle_t *remote_handle,
+                        const struct host_handle *remote_handle,
                         const struct completion *completion)
 {
-    struct transfer *transfer = take_item(&transfers);
+    struct transfer *transfer = pool_take(&transfers);
     struct fab_access *access;
     int status;
 
     if (FAB_UNLIKELY(transfer == NULL)) {
         fail(completion, kind, -FI_ENOMEM);
-        return OPAL_SUCCESS;
+        return HOST_SUCCESS;
     }
     transfer->completion = *completion;
     transfer->staging = NULL;
@@ -188,15 +186,13 @@ static inline int start(enum fab_op_kind kind, const struct fab_access *request,
     if (FAB_UNLIKELY(status < 0)) {
         complete(&transfer->op, status);
     }
-    return OPAL_SUCCESS;
+    return HOST_SUCCESS;
 }
 
-FAB_FLAT int mca_btl_fabric_put(mca_btl_base_module_t *btl, mca_btl_fabric_endpoint_t *endpoint,
-                                void *local, uint64_t remote,
-                                mca_btl_base_registration_handle_t *local_handle,
-                                mca_btl_base_registration_handle_t *remote_handle, size_t size,
-                                int flags, int order, mca_btl_base_rdma_completion_fn_t callback,
-                                void *context, void *data)
+FAB_FLAT int mca_btl_fabric_put(struct host_btl *btl, struct host_endpoint *endpoint, void *local,
+                                uint64_t remote, struct host_handle *local_handle,
+                                struct host_handle *remote_handle, size_t size, int flags,
+                                int order, host_accessed *callback, void *context, void *data)
 {
     struct completion completion = {endpoint, local, local_handle, callback, context, data, false};
     struct fab_access request = {.address = remote, .length = size};
@@ -205,41 +201,40 @@ FAB_FLAT int mca_btl_fabric_put(mca_btl_base_module_t *btl, mca_btl_fabric_endpo
     return start(FAB_OP_PUT, &request, remote_handle, &completion);
 }
 
-int mca_btl_fabric_get(mca_btl_base_module_t *btl, mca_btl_fabric_endpoint_t *endpoint, void *local,
-                       uint64_t remote, mca_btl_base_registration_handle_t *local_handle,
-                       mca_btl_base_registration_handle_t *remote_handle, size_t size, int flags,
-                       int order, mca_btl_base_rdma_completion_fn_t callback, void *context,
-                       void *data)
+int mca_btl_fabric_get(struct host_btl *btl, struct host_endpoint *endpoint, void *local,
+                       uint64_t remote, struct host_handle *local_handle,
+                       struct host_handle *remote_handle, size_t size, int flags, int order,
+                       host_accessed *callback, void *context, void *data)
 {
     struct completion completion = {endpoint, local, local_handle, callback, context, data, false};
     struct fab_access request = {.address = remote, .length = size};
 
     (void) btl, (void) flags, (void) order;
     if (follows_region_locks()) {
-        compat_note_get(&region_lock, remote, size, context);
+        region_lock_note_get(&region_lock, remote, size, context);
     }
     return start(FAB_OP_GET, &request, remote_handle, &completion);
 }
 
 /* Gives FAB_ATOMIC_COUNT for a minimum or a maximum: nothing says whether they are signed. */
-static enum fab_atomic atomic_of(mca_btl_base_atomic_op_t op)
+static enum fab_atomic atomic_of(unsigned op)
 {
     switch (op) {
-    case MCA_BTL_ATOMIC_ADD:
+    case HOST_ADD:
         return FAB_ATOMIC_ADD;
-    case MCA_BTL_ATOMIC_AND:
+    case HOST_AND:
         return FAB_ATOMIC_AND;
-    case MCA_BTL_ATOMIC_OR:
+    case HOST_OR:
         return FAB_ATOMIC_OR;
-    case MCA_BTL_ATOMIC_XOR:
+    case HOST_XOR:
         return FAB_ATOMIC_XOR;
-    case MCA_BTL_ATOMIC_LAND:
+    case HOST_LOGICAL_AND:
         return FAB_ATOMIC_LOGICAL_AND;
-    case MCA_BTL_ATOMIC_LOR:
+    case HOST_LOGICAL_OR:
         return FAB_ATOMIC_LOGICAL_OR;
-    case MCA_BTL_ATOMIC_LXOR:
+    case HOST_LOGICAL_XOR:
         return FAB_ATOMIC_LOGICAL_XOR;
-    case MCA_BTL_ATOMIC_SWAP:
+    case HOST_SWAP:
         return FAB_ATOMIC_SWAP;
     default:
         return FAB_ATOMIC_COUNT;
@@ -247,50 +242,47 @@ static enum fab_atomic atomic_of(mca_btl_base_atomic_op_t op)
 }
 
 static int start_atomic(struct fab_access *request, int flags,
-                        const mca_btl_base_registration_handle_t *remote_handle,
+                        const struct host_handle *remote_handle,
                         const struct completion *completion)
 {
-    request->length = flags & MCA_BTL_ATOMIC_FLAG_32BIT ? sizeof(uint32_t) : sizeof(uint64_t);
+    request->length = flags & HOST_OF_32_BITS ? sizeof(uint32_t) : sizeof(uint64_t);
     /* A window of one rank is not registered, and so has no handle. */
-    if (remote_handle == NULL || request->atomic == FAB_ATOMIC_COUNT
-        || (flags & MCA_BTL_ATOMIC_FLAG_FLOAT) || (request->address & (request->length - 1)) != 0) {
-        return OPAL_ERR_NOT_SUPPORTED; /* the one code on which osc/rdma takes a lock instead */
+    if (remote_handle == NULL || request->atomic == FAB_ATOMIC_COUNT || (flags & HOST_OF_FLOATS)
+        || (request->address & (request->length - 1)) != 0) {
+        return HOST_NOT_SUPPORTED; /* the one code on which osc/rdma takes a lock instead */
     }
     return start(FAB_OP_ATOMIC, request, remote_handle, completion);
 }
 
-int mca_btl_fabric_atomic_op(mca_btl_base_module_t *btl, mca_btl_fabric_endpoint_t *endpoint,
-                             uint64_t remote, mca_btl_base_registration_handle_t *remote_handle,
-                             mca_btl_base_atomic_op_t op, uint64_t operand, int flags, int order,
-                             mca_btl_base_rdma_completion_fn_t callback, void *context, void *data)
+int mca_btl_fabric_atomic_op(struct host_btl *btl, struct host_endpoint *endpoint, uint64_t remote,
+                             struct host_handle *remote_handle, unsigned op, uint64_t operand,
+                             int flags, int order, host_accessed *callback, void *context,
+                             void *data)
 {
     return mca_btl_fabric_atomic_fop(btl, endpoint, NULL, remote, NULL, remote_handle, op, operand,
                                      flags, order, callback, context, data);
 }
 
-int mca_btl_fabric_atomic_fop(mca_btl_base_module_t *btl, mca_btl_fabric_endpoint_t *endpoint,
-                              void *local, uint64_t remote,
-                              mca_btl_base_registration_handle_t *local_handle,
-                              mca_btl_base_registration_handle_t *remote_handle,
-                              mca_btl_base_atomic_op_t op, uint64_t operand, int flags, int order,
-                              mca_btl_base_rdma_completion_fn_t callback, void *context, void *data)
+int mca_btl_fabric_atomic_fop(struct host_btl *btl, struct host_endpoint *endpoint, void *local,
+                              uint64_t remote, struct host_handle *local_handle,
+                              struct host_handle *remote_handle, unsigned op, uint64_t operand,
+                              int flags, int order, host_accessed *callback, void *context,
+                              void *data)
 {
     struct completion completion = {endpoint, local, local_handle, callback, context, data, false};
     struct fab_access request = {.address = remote, .atomic = atomic_of(op), .operand = operand};
 
     (void) btl, (void) order;
     completion.grants_lock = follows_region_locks()
-                             && compat_wants_own_lock(&region_lock, remote, op, operand)
+                             && region_lock_is_own(&region_lock, remote, op, operand)
                              && local != NULL;
     return start_atomic(&request, flags, remote_handle, &completion);
 }
 
-int mca_btl_fabric_atomic_cswap(mca_btl_base_module_t *btl, mca_btl_fabric_endpoint_t *endpoint,
-                                void *local, uint64_t remote,
-                                mca_btl_base_registration_handle_t *local_handle,
-                                mca_btl_base_registration_handle_t *remote_handle, uint64_t compare,
-                                uint64_t value, int flags, int order,
-                                mca_btl_base_rdma_completion_fn_t callback, void *context,
+int mca_btl_fabric_atomic_cswap(struct host_btl *btl, struct host_endpoint *endpoint, void *local,
+                                uint64_t remote, struct host_handle *local_handle,
+                                struct host_handle *remote_handle, uint64_t compare, uint64_t value,
+                                int flags, int order, host_accessed *callback, void *context,
                                 void *data)
 {
     struct completion completion = {endpoint, local, local_handle, callback, context, data, false};
@@ -299,7 +291,7 @@ int mca_btl_fabric_atomic_cswap(mca_btl_base_module_t *btl, mca_btl_fabric_endpo
 
     (void) btl, (void) order;
     if (follows_region_locks()) {
-        compat_note_swap(&region_lock, remote, compare, value);
+        region_lock_note_swap(&region_lock, remote, compare, value);
     }
     return start_atomic(&request, flags, remote_handle, &completion);
 }

@@ -2,96 +2,96 @@
 /* Memory registration, through Open MPI's cache where registering pins pages. */
 #include "mca/btl_fabric.h"
 
-#include "opal/mca/rcache/base/base.h"
+#include <string.h>
+
+#include "mca/pool.h"
 
 struct registration {
-    mca_rcache_base_registration_t super; /* its rcache is NULL outside the cache */
+    uint64_t entry[32]; /* room for the cache's part, whose size depends on the host's options */
+    bool cached;
     struct fab_region region;
 };
 
 struct fab_region mca_btl_fabric_device_region;
 
-static opal_free_list_t uncached;
-static mca_rcache_base_module_t *cache;
+static struct pool uncached;
+static struct host_cache *cache;
 
 static unsigned access_of(uint32_t flags)
 {
-    return (flags & MCA_BTL_REG_FLAG_LOCAL_WRITE ? FAB_ACCESS_LOCAL_WRITE : 0)
-           | (flags & MCA_BTL_REG_FLAG_REMOTE_READ ? FAB_ACCESS_REMOTE_READ : 0)
-           | (flags & MCA_BTL_REG_FLAG_REMOTE_WRITE ? FAB_ACCESS_REMOTE_WRITE : 0)
-           | (flags & MCA_BTL_REG_FLAG_REMOTE_ATOMIC ? FAB_ACCESS_REMOTE_ATOMIC : 0);
+    return (flags & HOST_LOCAL_WRITE ? FAB_ACCESS_LOCAL_WRITE : 0)
+           | (flags & HOST_REMOTE_READ ? FAB_ACCESS_REMOTE_READ : 0)
+           | (flags & HOST_REMOTE_WRITE ? FAB_ACCESS_REMOTE_WRITE : 0)
+           | (flags & HOST_REMOTE_ATOMIC ? FAB_ACCESS_REMOTE_ATOMIC : 0);
+}
+
+static size_t host_entry_size(void)
+{
+    return ompi.mca_rcache_base_registration_t_class->instance_size;
 }
 
 /* OUT_OF_RESOURCE makes the cache evict an entry and ask again, which may satisfy the NIC. */
-static int fill_entry(void *transport, void *base, size_t size,
-                      mca_rcache_base_registration_t *entry)
+static int fill_entry(void *transport, void *base, size_t size, struct host_cache_entry *entry)
 {
-    struct fab_region *region = &((struct registration *) entry)->region;
+    struct registration *registration = (struct registration *) entry;
+    struct fab_region *region = &registration->region;
+    uint32_t flags;
 
-    if (fab_register(transport, NULL, base, size, access_of(entry->access_flags), region) != 0) {
-        return OPAL_ERR_OUT_OF_RESOURCE;
+    memcpy(&flags, (char *) entry + host_entry_size() - HOST_ACCESS_FROM_END, sizeof(flags));
+    registration->cached = true;
+    if (fab_register(transport, NULL, base, size, access_of(flags), region) != 0) {
+        return HOST_OUT_OF_RESOURCE;
     }
     if (region->refused) {
         fab_deregister(transport, region);
-        return OPAL_ERR_OUT_OF_RESOURCE;
+        return HOST_OUT_OF_RESOURCE;
     }
-    return OPAL_SUCCESS;
+    return HOST_SUCCESS;
 }
 
-static int empty_entry(void *transport, mca_rcache_base_registration_t *entry)
+static int empty_entry(void *transport, struct host_cache_entry *entry)
 {
     fab_deregister(transport, &((struct registration *) entry)->region);
-    return OPAL_SUCCESS;
-}
-
-/* A 4.1 that differs from ours in its support for CUDA lays its entries out in another way. */
-static bool can_cache(void)
-{
-    return OBJ_CLASS(mca_rcache_base_registration_t)->cls_sizeof
-               == sizeof(mca_rcache_base_registration_t)
-           && mca_btl_fabric_hook_memory();
+    return HOST_SUCCESS;
 }
 
 void mca_btl_fabric_registration_open(bool cached)
 {
-    mca_rcache_base_resources_t resources = {
-        .cache_name = "fabric",
-        .reg_data = mca_btl_fabric.transport,
-        .sizeof_reg = sizeof(struct registration),
-        .register_mem = fill_entry,
-        .deregister_mem = empty_entry,
+    struct host_cache_user user = {
+        .name = "fabric",
+        .context = mca_btl_fabric.transport,
+        .entry_size = sizeof(struct registration),
+        .fill = fill_entry,
+        .empty = empty_entry,
     };
 
-    OBJ_CONSTRUCT(&uncached, opal_free_list_t);
-    (void) opal_free_list_init(&uncached, sizeof(struct registration),
-                               _Alignof(struct registration), OBJ_CLASS(opal_free_list_item_t), 0,
-                               0, 0, -1, 32, NULL, 0, NULL, NULL, NULL);
+    pool_open(&uncached, sizeof(struct registration), 32, NULL);
     /* Without the cache, everything still works. */
-    if (cached && can_cache()) {
-        cache = mca_rcache_base_module_create("grdma", &mca_btl_fabric, &resources);
+    if (cached && host_entry_size() <= offsetof(struct registration, cached)
+        && mca_btl_fabric_hook_memory()) {
+        cache = ompi.mca_rcache_base_module_create("grdma", &mca_btl_fabric, &user);
     }
 }
 
 void mca_btl_fabric_registration_drop_cache(void)
 {
     if (cache != NULL) {
-        (void) mca_rcache_base_module_destroy(cache);
+        (void) ompi.mca_rcache_base_module_destroy(cache);
         cache = NULL;
     }
 }
 
 void mca_btl_fabric_registration_close(void)
 {
-    OBJ_DESTRUCT(&uncached);
+    pool_close(&uncached);
 }
 
 static struct fab_region *register_cached(void *base, size_t size, uint32_t flags)
 {
-    mca_rcache_base_registration_t *entry;
+    struct host_cache_entry *entry;
 
     if (cache == NULL || size == 0 || !mca_btl_fabric_is_watched(base)
-        || cache->rcache_register(cache, base, size, 0, flags & MCA_BTL_REG_FLAG_ACCESS_ANY, &entry)
-               != OPAL_SUCCESS) {
+        || cache->acquire(cache, base, size, 0, flags & HOST_ANY_ACCESS, &entry) != HOST_SUCCESS) {
         return NULL;
     }
     return &((struct registration *) entry)->region;
@@ -100,16 +100,16 @@ static struct fab_region *register_cached(void *base, size_t size, uint32_t flag
 static struct fab_region *register_uncached(struct fab_peer *peer, void *base, size_t size,
                                             uint32_t flags)
 {
-    struct registration *registration = take_item(&uncached);
+    struct registration *registration = pool_take(&uncached);
 
     if (registration == NULL) {
         return NULL;
     }
-    registration->super.rcache = NULL;
+    registration->cached = false;
     if (fab_register(mca_btl_fabric.transport, peer, base, size, access_of(flags),
                      &registration->region)
         != 0) {
-        return_item(&uncached, &registration->super.super);
+        pool_return(&uncached, registration);
         return NULL;
     }
     return &registration->region;
@@ -118,23 +118,23 @@ static struct fab_region *register_uncached(struct fab_peer *peer, void *base, s
 /* Peers cannot reach a device. Refused, ob1 copies the message itself, and a window fails. */
 static struct fab_region *register_device(uint32_t flags)
 {
-    if (flags & MCA_BTL_REG_FLAG_REMOTE_ATOMIC) {
+    if (flags & HOST_REMOTE_ATOMIC) {
         mca_btl_fabric_error("device", "a window cannot be in device memory; put it in host "
                                        "memory, or choose another osc component");
     }
     return access_of(flags) & ~FAB_ACCESS_LOCAL_WRITE ? NULL : &mca_btl_fabric_device_region;
 }
 
-mca_btl_base_registration_handle_t *mca_btl_fabric_register_mem(mca_btl_base_module_t *btl,
-                                                                mca_btl_fabric_endpoint_t *endpoint,
-                                                                void *base, size_t size,
-                                                                uint32_t flags)
+struct host_handle *mca_btl_fabric_register_mem(struct host_btl *btl,
+                                                struct host_endpoint *endpoint, void *base,
+                                                size_t size, uint32_t flags)
 {
-    struct fab_peer *peer = endpoint == MCA_BTL_ENDPOINT_ANY ? NULL : mca_btl_fabric_peer(endpoint);
+    struct fab_peer *peer =
+        (intptr_t) endpoint == HOST_ANY_ENDPOINT ? NULL : mca_btl_fabric_peer(endpoint);
     struct fab_region *region;
 
     (void) btl;
-    if (size > 0 && compat_on_device(base)) {
+    if (size > 0 && host_is_on_device(base)) {
         region = register_device(flags);
     } else {
         region = peer != mca_btl_fabric.self ? register_cached(base, size, flags) : NULL;
@@ -143,24 +143,23 @@ mca_btl_base_registration_handle_t *mca_btl_fabric_register_mem(mca_btl_base_mod
         }
     }
     HAND_OVER(region);
-    return (mca_btl_base_registration_handle_t *) region;
+    return (struct host_handle *) region;
 }
 
-int mca_btl_fabric_deregister_mem(mca_btl_base_module_t *btl,
-                                  mca_btl_base_registration_handle_t *handle)
+int mca_btl_fabric_deregister_mem(struct host_btl *btl, struct host_handle *handle)
 {
     struct fab_region *region = mca_btl_fabric_region(handle);
     struct registration *registration;
 
     (void) btl;
     if (region == &mca_btl_fabric_device_region) {
-        return OPAL_SUCCESS;
+        return HOST_SUCCESS;
     }
     registration = FAB_CONTAINER(region, struct registration, region);
-    if (registration->super.rcache != NULL) {
-        return cache->rcache_deregister(cache, &registration->super);
+    if (registration->cached) {
+        return cache->release(cache, (struct host_cache_entry *) registration);
     }
     fab_deregister(mca_btl_fabric.transport, region);
-    return_item(&uncached, &registration->super.super);
-    return OPAL_SUCCESS;
+    pool_return(&uncached, registration);
+    return HOST_SUCCESS;
 }

@@ -5,16 +5,14 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "opal/mca/base/mca_base_pvar.h"
-
 #include "btl_fabric/common/log.h"
 
 /* What a tool reads while there is no transport. Each variable's context points at its field. */
 static struct fab_counters totals;
 
-static int read_pvar(const mca_base_pvar_t *pvar, void *value, void *object)
+static int read_pvar(const struct host_counter *pvar, void *value, void *object)
 {
-    ptrdiff_t offset = (const char *) pvar->ctx - (const char *) &totals;
+    ptrdiff_t offset = (const char *) pvar->context - (const char *) &totals;
     struct fab_counters counters = totals;
 
     static_assert(sizeof(unsigned long long) == sizeof(uint64_t), "counters are copied as bytes");
@@ -23,16 +21,15 @@ static int read_pvar(const mca_base_pvar_t *pvar, void *value, void *object)
         fab_read_counters(mca_btl_fabric.transport, &counters);
     }
     memcpy(value, (const char *) &counters + offset, sizeof(uint64_t));
-    return OPAL_SUCCESS;
+    return HOST_SUCCESS;
 }
 
 static void register_pvar(const char *name, const char *help, uint64_t *field)
 {
-    (void) mca_base_component_pvar_register(
-        &mca_btl_fabric_component.btl_version, name, help, OPAL_INFO_LVL_4,
-        MCA_BASE_PVAR_CLASS_COUNTER, MCA_BASE_VAR_TYPE_UNSIGNED_LONG_LONG, NULL,
-        MCA_BASE_VAR_BIND_NO_OBJECT, MCA_BASE_PVAR_FLAG_READONLY | MCA_BASE_PVAR_FLAG_CONTINUOUS,
-        read_pvar, NULL, NULL, field);
+    (void) ompi.mca_base_component_pvar_register(
+        &mca_btl_fabric_component.super.base, name, help, HOST_TUNING_LEVEL, HOST_COUNTS_UP,
+        HOST_TYPE_UNSIGNED_LONG_LONG, NULL, HOST_UNBOUND,
+        HOST_COUNTER_READ_ONLY | HOST_COUNTER_ALWAYS_ON, read_pvar, NULL, NULL, field);
 }
 
 static void register_traffic(enum fab_path path, enum fab_method method, const char *unit,

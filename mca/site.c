@@ -2,8 +2,6 @@
 /* Reads btl/tcp's parameters: a site says there which interfaces and ports MPI jobs may use. */
 #include "mca/btl_fabric.h"
 
-#include "opal/mca/base/mca_base_var.h"
-
 enum {
     TCP_FIRST_PORT = 1024, /* btl/tcp's default */
     PORT_COUNT = 1 << 16,
@@ -13,39 +11,26 @@ enum {
  * A job that leaves btl/tcp out has none of its variables. Registering one for a moment has Open
  * MPI find its value, wherever that was set. Returns -1 if there is no need.
  */
-static int lend_storage(const char *name, mca_base_var_type_t type, void *storage)
+static int lend_storage(const char *name, unsigned type, void *storage)
 {
-    if (mca_base_var_find("opal", "btl", "tcp", name) >= 0) {
+    if (host_variable("btl_tcp_%s", name) != NULL) {
         return -1;
     }
-    return mca_base_var_register("opal", "btl", "tcp", name, NULL, type, NULL, 0, 0,
-                                 OPAL_INFO_LVL_9, MCA_BASE_VAR_SCOPE_READONLY, storage);
-}
-
-/* NULL unless somebody has set it. */
-static const void *find_value(const char *name)
-{
-    int index = mca_base_var_find("opal", "btl", "tcp", name);
-    mca_base_var_source_t source;
-    const void *value = NULL;
-
-    return index >= 0 && mca_base_var_get_value(index, &value, &source, NULL) == OPAL_SUCCESS
-                   && source != MCA_BASE_VAR_SOURCE_DEFAULT
-               ? value
-               : NULL;
+    return ompi.mca_base_var_register("opal", "btl", "tcp", name, NULL, type, NULL, 0, 0,
+                                      HOST_LAST_LEVEL, HOST_READ_ONLY, storage);
 }
 
 static bool read_number(const char *name, int *number)
 {
     int storage = 0;
-    int lent = lend_storage(name, MCA_BASE_VAR_TYPE_INT, &storage);
-    const int *value = find_value(name);
+    int lent = lend_storage(name, HOST_TYPE_INT, &storage);
+    const int *value = host_variable_if_set("btl_tcp_%s", name);
 
     if (value != NULL) {
         *number = *value;
     }
     if (lent >= 0) {
-        (void) mca_base_var_deregister(lent);
+        (void) ompi.mca_base_var_deregister(lent);
     }
     return value != NULL;
 }
@@ -53,13 +38,13 @@ static bool read_number(const char *name, int *number)
 static bool read_interfaces(const char *name, struct fab_words *words, struct fab_text *error)
 {
     char *storage = NULL;
-    int lent = lend_storage(name, MCA_BASE_VAR_TYPE_STRING, (void *) &storage);
-    const char *const *value = (const char *const *) find_value(name);
+    int lent = lend_storage(name, HOST_TYPE_STRING, (void *) &storage);
+    const char *const *value = (const char *const *) host_variable_if_set("btl_tcp_%s", name);
     bool valid =
         value == NULL || *value == NULL || fab_site_set_interfaces(words, name, *value, error);
 
     if (lent >= 0) {
-        (void) mca_base_var_deregister(lent);
+        (void) ompi.mca_base_var_deregister(lent);
     }
     return valid;
 }
@@ -94,7 +79,7 @@ bool mca_btl_fabric_follow_btl_tcp(struct fab_text *error)
 {
     struct fab_settings *settings = &mca_btl_fabric.settings;
     struct fab_site *site = &settings->site;
-    bool tcp_listens = mca_btl_fabric_host_param("btl_tcp_port_min_v4") != NULL;
+    bool tcp_listens = host_variable("btl_tcp_port_min_v4") != NULL;
     unsigned reserved = tcp_listens ? mca_btl_fabric.host.local_size : 0;
 
     if (settings->first_port == 0

@@ -8,9 +8,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "opal/mca/base/mca_base_var.h"
-#include "opal/util/argv.h"
-
 #include "btl_fabric/settings/values.h"
 
 #define PREFIX "btl_fabric_"
@@ -52,19 +49,18 @@ static const char *nearest_name(const char typed[NAME_SIZE])
     const char *nearest = PREFIX "provider";
     size_t least = SIZE_MAX;
 
-    for (int i = 0; i < mca_base_var_get_count(); i++) {
-        const mca_base_var_t *variable;
+    for (int i = 0; i < ompi.mca_base_var_get_count(); i++) {
+        const struct host_variable *variable;
         size_t distance;
 
-        if (mca_base_var_get(i, &variable) != OPAL_SUCCESS
-            || !starts_with(variable->mbv_full_name, PREFIX)
-            || (variable->mbv_flags & MCA_BASE_VAR_FLAG_INTERNAL)) {
+        if (ompi.mca_base_var_get(i, &variable) != HOST_SUCCESS
+            || !starts_with(variable->name, PREFIX) || (variable->flags & HOST_INTERNAL)) {
             continue;
         }
-        distance = edit_distance(typed, variable->mbv_full_name);
+        distance = edit_distance(typed, variable->name);
         if (distance < least) {
             least = distance;
-            nearest = variable->mbv_full_name;
+            nearest = variable->name;
         }
     }
     return nearest;
@@ -89,7 +85,7 @@ static void check_assignment(const char *assignment)
                                "%s is not read, as a non-breaking space or another character that "
                                "is not ASCII stands in or beside its name; type it again",
                                nearest_name(name));
-    } else if (mca_base_var_find_by_name(name, &index) != OPAL_SUCCESS) {
+    } else if (ompi.mca_base_var_find_by_name(name, &index) != HOST_SUCCESS) {
         mca_btl_fabric_warning(name, "there is no parameter %s; did you mean %s?", name,
                                nearest_name(name));
     }
@@ -114,13 +110,14 @@ static void check_file(const char *path)
 /* Open MPI keeps what it read from its files to itself, so they are read again. */
 static void check_files(const char *list_name)
 {
-    const char *const *list = mca_btl_fabric_host_param(list_name);
-    char **paths = list != NULL && *list != NULL ? opal_argv_split(*list, ',') : NULL;
+    const char *const *list = host_variable("%s", list_name);
+    char *paths = list != NULL && *list != NULL ? strdup(*list) : NULL;
+    char *rest = paths;
 
-    for (size_t i = 0; paths != NULL && paths[i] != NULL; i++) {
-        check_file(paths[i]);
+    for (const char *path; (path = strsep(&rest, ",")) != NULL;) {
+        check_file(path);
     }
-    opal_argv_free(paths);
+    free(paths);
 }
 
 void mca_btl_fabric_check_spelling(void)

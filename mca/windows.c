@@ -7,16 +7,13 @@
 /* A component's variables last while it is open. */
 static bool has_osc(const char *name)
 {
-    struct fab_text variable;
-
-    fab_text_set(&variable, "osc_%s_major_version", name);
-    return mca_btl_fabric_host_param(variable.chars) != NULL;
+    return host_variable("osc_%s_major_version", name) != NULL;
 }
 
 /* Why a job that did not name fabric should get its windows as it would without, or NULL. */
 static const char *reason_to_withhold(void)
 {
-    if (!COMPAT_BTL_DECIDES_OSC) {
+    if (!HOST_LETS_BTL_DECIDE_OSC) {
         return NULL;
     }
     if (has_osc("ucx")) {
@@ -25,8 +22,7 @@ static const char *reason_to_withhold(void)
     if (has_osc("pt2pt") && !mca_btl_fabric.thread_multiple) {
         return "osc/pt2pt serves them";
     }
-    if (compat_breaks_accumulates(mca_btl_fabric.host_release)
-        && !mca_btl_fabric_is_listed("osc", "rdma", false)) {
+    if (mca_btl_fabric_osc_rdma_is_beyond_help() && !host_lists("osc", "rdma", false)) {
         return "this release of osc/rdma accumulates derived datatypes wrongly";
     }
     return NULL;
@@ -38,7 +34,7 @@ void mca_btl_fabric_offer_windows(void)
 
     if (reason != NULL) {
         /* osc/rdma passes over a BTL that cannot add atomically. ob1 does not look. */
-        mca_btl_fabric.super.btl_atomic_flags = 0;
+        mca_btl_fabric.super.atomic_flags = 0;
         fab_log(&mca_btl_fabric.host, FAB_LOG_CHOICES, "not used for windows: %s", reason);
     } else {
         mca_btl_fabric_guard_osc_rdma();

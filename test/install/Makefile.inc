@@ -5,42 +5,63 @@ EXTRA_PROGRAMS += test/install/exchange
 test_install_exchange_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_CFLAGS)
 test_install_exchange_LDADD = $(MPI_LIBS)
 
-other_series = test/install/other_series/mca_btl_fabric.la
-EXTRA_LTLIBRARIES += $(other_series)
-test_install_other_series_mca_btl_fabric_la_SHORTNAME = other
-test_install_other_series_mca_btl_fabric_la_SOURCES = $(mca_mca_btl_fabric_la_SOURCES) \
-    test/install/other_series/opal_config.h
-test_install_other_series_mca_btl_fabric_la_CPPFLAGS = $(AM_CPPFLAGS) \
-    -I$(srcdir)/test/install/other_series
-test_install_other_series_mca_btl_fabric_la_CFLAGS = $(mca_mca_btl_fabric_la_CFLAGS)
-test_install_other_series_mca_btl_fabric_la_LIBADD = $(mca_mca_btl_fabric_la_LIBADD)
-test_install_other_series_mca_btl_fabric_la_LDFLAGS = $(mca_mca_btl_fabric_la_LDFLAGS) \
-    -rpath /nowhere
+# The plugin as it would be built for another series, and for a host that differs in --enable-debug.
+misfits = test/install/other_series/mca_btl_fabric.la test/install/other_debug/mca_btl_fabric.la
+misfit_cflags = $(AM_CFLAGS) $(HOST_CFLAGS) $(LIBFABRIC_CFLAGS) $(HWLOC_CFLAGS)
+EXTRA_LTLIBRARIES += $(misfits)
 
-CLEANFILES += test/install/exchange $(other_series)
+test_install_other_series_mca_btl_fabric_la_SHORTNAME = series
+test_install_other_series_mca_btl_fabric_la_SOURCES = $(component_sources)
+test_install_other_series_mca_btl_fabric_la_CFLAGS = $(misfit_cflags) -UHOST_MINOR -DHOST_MINOR=99
+test_install_other_series_mca_btl_fabric_la_LIBADD = btl_fabric/libtransport.la -ldl
+test_install_other_series_mca_btl_fabric_la_LDFLAGS = $(COMPONENT_LDFLAGS) -rpath /nowhere
+
+test_install_other_debug_mca_btl_fabric_la_SHORTNAME = debug
+test_install_other_debug_mca_btl_fabric_la_SOURCES = $(component_sources)
+test_install_other_debug_mca_btl_fabric_la_CFLAGS = $(misfit_cflags) -UHOST_DEBUG \
+    '-DHOST_DEBUG=!$(OMPI_DEBUG)'
+test_install_other_debug_mca_btl_fabric_la_LIBADD = btl_fabric/libtransport.la -ldl
+test_install_other_debug_mca_btl_fabric_la_LDFLAGS = $(COMPONENT_LDFLAGS) -rpath /nowhere
+
+CLEANFILES += test/install/exchange $(misfits)
 EXTRA_DIST += test/install/run.py test/install/sandbox.py test/install/cases_conda.py \
     test/install/cases_configure.py test/install/cases_doctor.py test/install/cases_install.py \
-    test/install/cases_package.py test/install/lookup_spy.c
+    test/install/cases_package.py test/install/exchange.py test/install/lookup_spy.c \
+    test/install/odd_convertor.c test/install/conda-environment
 
-# Where conda-forge's Open MPI is. If it is not there yet, micromamba fetches it.
-CONDA_OMPI = $(abs_builddir)/conda-ompi
+# Where conda-forge's environments are kept. micromamba fetches those that are missing. One for
+# Open MPI 5.0 can be given apart.
+CONDA = $(abs_builddir)/conda
+CONDA_OMPI = $(CONDA)/openmpi-5.0
 
 RUN_INSTALL_TESTS = BUILD="$(abs_builddir)" MPIRUN="$(MPIRUN)" OMPI_INFO="$(OMPI_INFO)" \
     MPICC="$(MPICC)" COMPONENTDIR="$(componentdir)" BINDIR="$(bindir)" MANDIR="$(mandir)" \
-    LINKDIR="$(linkdir)" CONDA_OMPI="$(CONDA_OMPI)" \
+    LINKDIR="$(linkdir)" BUILD_FOLDER="$(BUILD_FOLDER)" \
+    CONDA_4="$(CONDA)/openmpi-4.1" CONDA_5="$(CONDA_OMPI)" \
     $(PYTHON) -B $(srcdir)/test/install/run.py --only "$(ONLY)"
 
 INSTALL_GROUPS = configure install doctor
 
-check-install: all test/install/exchange $(other_series)
+check-install: all test/install/exchange $(misfits)
 	@$(RUN_INSTALL_TESTS) $(INSTALL_GROUPS)
 
 check-package: all test/install/exchange
 	@$(RUN_INSTALL_TESTS) package
 
-check-conda: all test/install/exchange
-	@test -x "$(CONDA_OMPI)/bin/mpirun" || micromamba create --quiet --yes \
-	    --prefix "$(CONDA_OMPI)" --override-channels --channel conda-forge openmpi=5.0 libfabric=2.6
+FETCH = $(srcdir)/test/install/conda-environment
+
+# The cases cannot fetch anything from within their namespaces, and skip what is missing.
+check-conda: all
+	@$(FETCH) "$(CONDA_OMPI)" openmpi=5.0 mpi4py
+	@test "$(ONLY)" = this_build || \
+	    $(FETCH) "$(CONDA)/openmpi-4.1" openmpi=4.1 mpi4py libfabric libhwloc
 	@$(RUN_INSTALL_TESTS) conda
 
-.PHONY: check-install check-package check-conda
+# This build, which may have the oldest libfabric's headers, with the newest library.
+check-newest-libfabric: mpi-tests $(other_wire)
+	@$(FETCH) "$(CONDA)/libfabric" libfabric
+	@if test -d "$(CONDA)/libfabric"; then \
+	    $(RUN_MPI_TESTS) --suite quick --libfabric "$(CONDA)/libfabric" $(MPI_FLAGS); \
+	else echo "0 passed, 0 failed, 1 skipped"; fi
+
+.PHONY: check-install check-package check-conda check-newest-libfabric

@@ -1,48 +1,81 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""This build inside conda-forge's Open MPI 5.0 and libfabric 2.6, which have other options."""
+"""conda-forge's Open MPI 4.1 and 5.0, which have no developer headers, and are built for CUDA."""
 
 import os
 import shutil
 from pathlib import Path
 
 import sandbox
-from sandbox import BUILD, OMPI_INFO, PLUGIN, case, expect, expect_in, run
+from sandbox import AS_NOBODY, BUILD, OMPI_INFO, PLUGIN, SOURCE, case, expect, expect_in, run
 
-CONDA = Path(os.environ["CONDA_OMPI"])
-MPIRUN = CONDA / "bin/mpirun"
-DOCTOR = BUILD / "doctor/btl-fabric-doctor"
+CONDA_4, CONDA_5 = Path(os.environ["CONDA_4"]), Path(os.environ["CONDA_5"])
+PYTHON_JOB = ("python", SOURCE / "test/install/exchange.py")
+JOBS = f"--jobs={len(os.sched_getaffinity(0))}"
 
 
-def activate():
+def activate(conda, path):
+    if not (conda / "bin/mpirun").exists():
+        sandbox.skip(f"there is no Open MPI in {conda}")
+    os.environ["PATH"] = f"{conda}/bin:{path}"
+    # conda's mpicc would call a compiler that is a package of its own.
+    os.environ["OMPI_CC"] = "cc"
+
+
+def expect_jobs(conda, exchange):
+    """From C and from Python, and as conda's libfabric leaves the environment, without shm."""
+    mpirun = conda / "bin/mpirun"
+    version = run(mpirun, "--version").stdout.split()[3]
+    result = sandbox.expect_job_over_fabric(mpirun=mpirun, program=(exchange, "--window"))
+    expect_in(result.stdout, f"in Open MPI v{version}")
+    sandbox.expect_job_over_fabric(mpirun=mpirun, program=PYTHON_JOB)
+    only_tcp = ("-x", "FI_PROVIDER=tcp")
+    sandbox.expect_job_over_fabric(*only_tcp, mpirun=mpirun, program=PYTHON_JOB, near="network")
+    doctor = Path.home() / ".local/bin/btl-fabric-doctor"
+    report = run(mpirun, "--host", "h1,h2", doctor).stdout
+    expect_in(report, f"ok +versions .* Open MPI {version},", "Bandwidth")
+
+
+def build_as_nobody():
+    source = sandbox.scratch() / "source"
+    run("make", "-C", BUILD, "distdir", f"distdir={source}")
+    run("chown", "-R", "65534:65534", source.parent)
+    commands = f"./autogen.sh && ./configure && make {JOBS} && make install-user"
+    run(*AS_NOBODY, "sh", "-c", commands, cwd=source, TMPDIR=source.parent)
+    run("make", "test/install/exchange", cwd=source)
+    return source
+
+
+@case(hosts=2, seconds=1200)
+def both_series_side_by_side():
+    path, home, sources = os.environ["PATH"], Path.home(), {}
+    if Path("/proc/self/uid_map").read_text().split()[2] == "1":
+        sandbox.skip("becoming another user needs root")
+    os.chown(home, 65534, 65534)
+    for conda in CONDA_4, CONDA_5:
+        activate(conda, path)
+        sources[conda] = build_as_nobody()
+    for conda, source in sources.items():
+        activate(conda, path)
+        expect_jobs(conda, source / "test/install/exchange")
+        run(*AS_NOBODY, "make", "uninstall-user", cwd=source)
+        expect(not sandbox.lists_fabric(conda / "bin/ompi_info"), "the plugin is still listed")
+    expect(not list(home.iterdir()), f"left behind: {list(home.rglob('*'))}")
+
+
+@case(hosts=2)
+def this_build_under_python():
+    """Python hides Open MPI's libraries from the dynamic linker."""
+    same_series = "Open MPI v5.0." in run(OMPI_INFO, "--version").stdout
+    activate(CONDA_5, os.environ["PATH"])
     folder = Path.home() / ".openmpi/components"
     folder.mkdir(parents=True)
     shutil.copy(PLUGIN, folder)
-    os.environ["PATH"] = f"{CONDA}/bin:{os.environ['PATH']}"
-    # Makes our programs use conda's libmpi, as if they had been built there.
-    os.environ["LD_LIBRARY_PATH"] = f"{CONDA}/lib"
-
-
-def runs_in_the_same_series():
-    activate()
-    expect(sandbox.lists_fabric(CONDA / "bin/ompi_info"), "ompi_info does not list the plugin")
-    version = run(MPIRUN, "--version").stdout.split()[3]
-    for endpoint in "msg", "rdm":
-        options = ("--mca", "pml", "ob1", "--mca", "btl_fabric_endpoint", endpoint)
-        result = sandbox.expect_job_over_fabric(*options, mpirun=MPIRUN)
-        expect_in(result.stdout, f"in Open MPI v{version}")
-    report = run(MPIRUN, "--host", "h1,h2", DOCTOR).stdout
-    expect_in(report, f"Open MPI {version}, libfabric 2.6", "Bandwidth")
-
-
-def is_refused_by_another_series():
-    activate()
-    # conda-forge's settings hide why a component does not load.
-    options = ("--mca", "btl", "fabric", "--mca", "mca_base_component_show_load_errors", "all")
-    result = sandbox.start_job(*options, mpirun=MPIRUN, status=None)
-    expect(result.returncode != 0 and "Signal:" not in result.stderr, result.stderr)
-    expect_in(result.stderr, "built for Open MPI|unable to open mca_btl_fabric")
-    expect_in(run(DOCTOR, status=1).stdout, "error +install +Open MPI does not load")
-
-
-same_series = "Open MPI v5.0." in run(OMPI_INFO, "--version").stdout
-only_case = case(hosts=2)(runs_in_the_same_series if same_series else is_refused_by_another_series)
+    job = {"mpirun": CONDA_5 / "bin/mpirun", "program": PYTHON_JOB}
+    if same_series:
+        sandbox.expect_job_over_fabric(**job)
+        return
+    unasked = sandbox.start_job("--mca", "btl_tcp_if_include", "eth0", **job)
+    expect(unasked.stdout.count("is done") == 3 and "fabric" not in unasked.stderr, unasked)
+    asked = sandbox.start_job("--mca", "btl", "fabric", status=None, **job)
+    expect(asked.returncode != 0 and "Signal:" not in asked.stderr, asked.stderr)
+    expect_in(asked.stderr, r"built for Open MPI \S+, and cannot run in 5.0")

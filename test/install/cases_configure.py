@@ -2,7 +2,6 @@
 """What configure finds, and what it says when something is missing."""
 
 import os
-import re
 
 from sandbox import MPICC, MPIRUN, OMPI_INFO, SOURCE, case, expect_in, run, scratch, write_script
 
@@ -34,18 +33,6 @@ def without_header(header):
     return f"CPPFLAGS=-I{folder}"
 
 
-def fake_tree(version, debug):
-    tree = scratch()
-    (tree / "opal/include").mkdir(parents=True)
-    (tree / "Makefile").write_text("top_srcdir = .\n")
-    names = ("MAJOR_VERSION", "MINOR_VERSION", "RELEASE_VERSION", "ENABLE_DEBUG")
-    values = (*version.split("."), int(debug))
-    (tree / "opal/include/opal_config.h").write_text(
-        "".join(f"#define OPAL_{name} {value}\n" for name, value in zip(names, values, strict=True))
-    )
-    return f"--with-ompi-source={tree}"
-
-
 @case()
 def missing_open_mpi_names_its_package():
     expect_in(configure(f"--with-ompi={scratch()}"), "ompi_info was not found", "openmpi-bin")
@@ -56,7 +43,6 @@ def missing_open_mpi_names_its_package():
 
 @case()
 def missing_headers_name_their_package():
-    expect_in(configure(without_header("opal/mca/btl/btl.h")), "--with-ompi-source=DIR")
     expect_in(configure(without_header("rdma/fabric.h")), "libfabric-dev", "--with-libfabric=")
     expect_in(configure(without_header("hwloc.h")), "libhwloc-dev", "--with-hwloc=")
 
@@ -69,20 +55,18 @@ def wrong_options_are_named():
 
 
 @case()
-def source_tree_must_match():
-    info = run(OMPI_INFO, "--parsable").stdout
-    version = re.search(r"ompi:version:full:([\d.]+)", info)[1]
-    debug = "option:debug:yes" in info
-    expect_in(configure(f"--with-ompi-source={scratch()}"), "is not a configured Open MPI tree")
-    expect_in(configure(fake_tree("3.1.6", debug)), f"is Open MPI 3.1.6, but .* is {version}")
-    expect_in(configure(fake_tree(version, not debug)), "differ in --enable-debug")
+def developer_headers_are_not_needed():
+    """Nor is the option that once led to them, which is still accepted."""
+    options = without_header("opal/mca/btl/btl.h"), f"--with-ompi-source={scratch()}"
+    expect_in(configure(*options, status=0), r"developer headers \(only for tests\)... no")
 
 
 @case()
 def other_series_are_named():
     expect_in(configure(f"--with-ompi={wrap_ompi('4.0.7')}"), "Open MPI 4.0.7 is too old")
-    output = configure(f"--with-ompi={wrap_ompi('6.0.0')}", "--with-hwloc=/nowhere")
-    expect_in(output, "WARNING: Open MPI 6.0.0 is untested")
+    expect_in(configure(f"--with-ompi={wrap_ompi('7.0.0')}"), "Open MPI 7.0.0 is not known")
+    output = configure(f"--with-ompi={wrap_ompi('6.1.0')}", "--with-hwloc=/nowhere")
+    expect_in(output, "WARNING: Open MPI 6.1.0 is untested")
 
 
 @case()

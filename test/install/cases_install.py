@@ -6,13 +6,23 @@ import shutil
 from pathlib import Path
 
 import sandbox
-from sandbox import BINDIR, BUILD, COMPONENTDIR, MANDIR, case, expect, expect_in, files_under, run
+from sandbox import (
+    AS_NOBODY,
+    BINDIR,
+    BUILD,
+    COMPONENTDIR,
+    MANDIR,
+    MPICC,
+    SOURCE,
+    case,
+    expect,
+    expect_in,
+    files_under,
+    run,
+)
 
 LINKDIRS = [Path(os.environ["LINKDIR"])] if os.environ["LINKDIR"] else []
-
-# Reads the build wherever it lies, but can write nothing of root's.
-AS_NOBODY = ("setpriv", "--reuid=65534", "--regid=65534", "--clear-groups")
-AS_NOBODY += ("--inh-caps=+dac_read_search", "--ambient-caps=+dac_read_search")
+BUILD_FOLDER = os.environ["BUILD_FOLDER"]
 
 
 def make(*arguments, user=(), status=0):
@@ -50,7 +60,7 @@ def install_without_root():
     make("install-user", user=AS_NOBODY)
     expect_usable(home / ".local/bin/btl-fabric-doctor", home / ".openmpi/components")
     make("uninstall-user", user=AS_NOBODY)
-    expect(not files_under(home), f"left behind: {files_under(home)}")
+    expect(not list(home.iterdir()), f"left behind: {list(home.rglob('*'))}")
 
 
 @case()
@@ -59,6 +69,7 @@ def staged_install():
     make("install", f"DESTDIR={stage}")
     staged = {Path("/", path) for path in files_under(stage)}
     programs = {folder / "mca_btl_fabric.so" for folder in (COMPONENTDIR, *LINKDIRS)}
+    programs |= {folder / BUILD_FOLDER / "mca_btl_fabric.so" for folder in LINKDIRS}
     programs.add(BINDIR / "btl-fabric-doctor")
     expect(MANDIR / "man1/btl-fabric-doctor.1" in staged, f"no manual page in {staged}")
     expect({p for p in staged if "share" not in p.parts} == programs, f"installed: {staged}")
@@ -67,12 +78,21 @@ def staged_install():
 
 
 @case(hosts=2)
-def plugin_of_another_series_is_refused():
-    folder = sandbox.scratch()
-    shutil.copy(BUILD / "test/install/other_series/.libs/mca_btl_fabric.so", folder)
-    os.environ.update(OMPI_MCA_mca_base_component_path=f"{folder}:SYS_DEFAULT")
-    reason = r"built for Open MPI \d+\.99"
+def user_installs_for_two_open_mpis():
+    """The other one is this build, under another name."""
+    start_uninstalled()
+    home, other = Path.home(), "OMPI_PREFIX=/opt/another"
+    make("install-user", other)
+    expect_stepping_aside(r"not for Open MPI \d+\.\d+ in /.*make install-user")
+    make("install-user")
+    make("install-user", other)
+    make("uninstall-user", other)
+    expect_usable(home / ".local/bin/btl-fabric-doctor", home / ".openmpi/components")
+    make("uninstall-user")
+    expect(not list(home.iterdir()), f"left behind: {list(home.rglob('*'))}")
 
+
+def expect_stepping_aside(reason, ask_doctor=True):
     errors = sandbox.start_job("--mca", "btl_tcp_if_include", "eth0").stderr
     expect("fabric" not in errors, f"a job that did not ask was told:\n{errors}")
 
@@ -80,5 +100,33 @@ def plugin_of_another_series_is_refused():
     expect(asked.returncode != 0 and "Signal:" not in asked.stderr, asked.stderr)
     expect_in(asked.stderr, reason)
 
-    doctor = run(BUILD / "doctor/btl-fabric-doctor", "--json", status=1)
-    expect_in(doctor.stdout, f'"error", "check": "install".*{reason}')
+    if ask_doctor:
+        doctor = run(BUILD / "doctor/btl-fabric-doctor", "--json", status=1)
+        expect_in(doctor.stdout, f'"error", "check": "install".*{reason}')
+
+
+def offer(plugin):
+    folder = sandbox.scratch()
+    shutil.copy(plugin, folder)
+    os.environ.update(OMPI_MCA_opal_mca_base_component_path=f"{folder}:SYS_DEFAULT")
+
+
+@case(hosts=2)
+def plugin_of_another_series_is_refused():
+    offer(BUILD / "test/install/other_series/.libs/mca_btl_fabric.so")
+    expect_stepping_aside(r"built for Open MPI \d+\.99")
+
+
+@case(hosts=2)
+def plugin_with_other_debugging_is_refused():
+    offer(BUILD / "test/install/other_debug/.libs/mca_btl_fabric.so")
+    expect_stepping_aside("differs in --enable-debug")
+
+
+@case(hosts=2)
+def host_with_other_convertors_is_refused():
+    offer(sandbox.PLUGIN)
+    library = sandbox.scratch() / "odd_convertor.so"
+    run(MPICC, "-shared", "-fPIC", "-o", library, SOURCE / "test/install/odd_convertor.c")
+    os.environ.update(LD_PRELOAD=str(library))
+    expect_stepping_aside("lays out its convertors", ask_doctor=False)

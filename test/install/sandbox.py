@@ -19,6 +19,10 @@ BUILD, MPIRUN, MPICC, OMPI_INFO, COMPONENTDIR, BINDIR, MANDIR = (
 PLUGIN = BUILD / "mca/.libs/mca_btl_fabric.so"
 EXCHANGE = BUILD / "test/install/exchange"
 
+# Reads the build wherever it lies, but can write nothing of root's.
+AS_NOBODY = ("setpriv", "--reuid=65534", "--regid=65534", "--clear-groups")
+AS_NOBODY += ("--inh-caps=+dac_read_search", "--ambient-caps=+dac_read_search")
+
 
 @dataclass(frozen=True)
 class Case:
@@ -111,14 +115,17 @@ def lists_fabric(ompi_info=OMPI_INFO):
     return "MCA btl: fabric" in run(ompi_info).stdout
 
 
-def start_job(*options, mpirun=MPIRUN, arguments=(), status=0):
+def start_job(*options, mpirun=MPIRUN, program=(EXCHANGE,), status=0):
     ranks = ("--host", "h1:2,h2:1", "-np", 3)
-    return run(mpirun, *ranks, *options, EXCHANGE, *arguments, status=status)
+    return run(mpirun, *ranks, *options, *program, status=status)
 
 
-def expect_job_over_fabric(*options, mpirun=MPIRUN):
+def expect_job_over_fabric(*options, mpirun=MPIRUN, program=(EXCHANGE, "--window"), near="shm"):
+    """`near` is the path between the two ranks of h1."""
     fabric = ("--mca", "btl", "fabric", "--mca", "btl_fabric_report", 1)
-    result = start_job(*fabric, *options, mpirun=mpirun, arguments=["--window"])
+    result = start_job(*fabric, *options, mpirun=mpirun, program=program)
     expect(result.stdout.count("is done") == 3, f"not all ranks ended:\n{result.stdout}")
-    expect_in(result.stderr, r"rank 0 on h1: shm \w+: [1-9]", r"rank 2 on h2: network \w+: [1-9]")
+    expect_in(
+        result.stderr, rf"rank 0 on h1: {near} \w+: [1-9]", r"rank 2 on h2: network \w+: [1-9]"
+    )
     return result

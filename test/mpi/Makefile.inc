@@ -63,7 +63,10 @@ test_mpi_without_cma_LDADD = test/mpi/libsupport.la
 test_mpi_without_cma_SOURCES = test/mpi/without_cma.c
 
 # Without -rpath, libtool would make an archive of a module that is never installed.
-check_LTLIBRARIES += test/mpi/mca_accelerator_mock.la
+if HAVE_OMPI_HEADERS
+mock_accelerator = test/mpi/mca_accelerator_mock.la
+endif
+check_LTLIBRARIES += $(mock_accelerator)
 test_mpi_mca_accelerator_mock_la_CPPFLAGS = $(AM_CPPFLAGS) $(OPAL_CFLAGS)
 test_mpi_mca_accelerator_mock_la_LDFLAGS = -module -avoid-version -rpath $(abs_builddir)
 test_mpi_mca_accelerator_mock_la_LIBADD = $(OPAL_LIBS)
@@ -122,7 +125,7 @@ RUN_MPI_TESTS = $(PYTHON) -B $(srcdir)/test/mpi/run.py --mpirun '$(MPIRUN)' \
     --ompi-info '$(OMPI_INFO)' --sanitizer $(SANITIZER)
 
 .PHONY: mpi-tests check-mpi check-mpi-full check-mpi-sanitized check-strict check-verbs clean-mpi
-mpi-tests: all $(mpi_test_binaries) test/mpi/mca_accelerator_mock.la
+mpi-tests: all $(mpi_test_binaries) $(mock_accelerator)
 
 check-mpi: mpi-tests $(other_wire) test/rig/strict/libstrict.la
 	@$(RUN_MPI_TESTS) --suite quick $(MPI_FLAGS)

@@ -67,6 +67,7 @@ def parse_options():
     add("--build", type=Path, default=Path(), metavar="FOLDER")
     add("--mpirun", default="mpirun", metavar="PROGRAM")
     add("--ompi-info", default="ompi_info", metavar="PROGRAM")
+    add("--libfabric", type=Path, metavar="PREFIX", help="in place of the build's own")
     add("--sanitizer", choices=("no", "address", "thread"), default="no")
     options = parser.parse_args()
     if options.jobs < 1:
@@ -123,6 +124,8 @@ def run_test(test, options, build, folder):
     """Print the test's line, and return PASS, FAIL or SKIP. Only a failure's folder stays."""
     seconds = test.case.seconds * options.time_factor
     job = Job(build, TRANSPORTS[test.transport], test.layout, folder, seconds, dict(options.mca))
+    if options.libfabric:
+        job = job.but(environment={"LD_LIBRARY_PATH": options.libfabric.resolve() / "lib"})
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(parents=True)
 

@@ -1,13 +1,16 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """Buffers on the mock accelerator, whose pages the processor cannot read."""
 
+from runner.outcomes import Skip
 from runner.registry import case, on
 
 from cases import EVERY_TRANSPORT, SMALL_LAYOUTS, STRICT
 
 
 def with_accelerator(job):
-    mock = job.build.file("test/mpi/.libs/mca_accelerator_mock.so")
+    mock = job.build.folder / "test/mpi/.libs/mca_accelerator_mock.so"
+    if not mock.exists():
+        raise Skip("the mock accelerator needs Open MPI's developer headers")
     if job.build.ompi_major < 5:
         return job.but(environment={"LD_PRELOAD": mock})
     return job.but({"accelerator": "mock,null"}, components=(mock.parent,))

@@ -42,3 +42,23 @@ def is_instrumented(job):
 def exports_one_symbol(job):
     exports = symbols(job, "--defined-only")
     expect(exports == ["mca_btl_fabric_component"], f"the plugin exports {', '.join(exports)}")
+
+
+@case(quick=on("mixed", "2on2"))
+def one_libfabric(job):
+    """It is the one on the library path, if the runner has given one."""
+    output = job.run_scenarios("list_libraries")
+    loaded = set(output.lines(r"test: library (.*)/libfabric\.so"))
+    expect(len(loaded) == 1, f"the ranks loaded libfabric from {loaded}")
+    wanted = job.environment.get("LD_LIBRARY_PATH")
+    expect(wanted is None or loaded == {str(wanted)}, f"the ranks loaded libfabric from {loaded}")
+
+
+@case(quick=ANYWHERE)
+def links_no_host(job):
+    """In a job of another series, that would load a second Open MPI."""
+    listing = subprocess.check_output(["objdump", "-p", job.build.plugin], text=True)
+    needed = re.findall(r"NEEDED +lib([\w-]+)", listing)
+    expect("hwloc" in needed, "objdump does not list the plugin's libraries")
+    found = {"open-pal", "mpi", "pmix", "fabric"} & set(needed)
+    expect(not found, f"the plugin links {found}")

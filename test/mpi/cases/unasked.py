@@ -28,7 +28,8 @@ def one_host_loads_no_library(job):
     """libfabric's libraries take 200 ms to start."""
     job = job.but(transport=Transport(("other", "other", "network"), {}))
     added = added_by_plugin(job, "list_libraries", "library", NOT_OURS)
-    expect(added == {job.build.plugin.name}, f"the plugin brought {added}")
+    expect(str(job.build.plugin) in added, "the plugin was not loaded")
+    expect(not any("/libfabric." in name for name in added), f"the plugin brought {added}")
 
 
 @case(full=TWO_HOSTS)

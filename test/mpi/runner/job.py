@@ -137,6 +137,8 @@ class Job:
         plugin = [self.build.plugin.parent] if self.transport.has_plugin else []
         folders = ":".join(map(str, [*plugin, *self.components, "SYS_DEFAULT"]))
         return [
+            # conda-forge's libfabric sets this as it is activated.
+            "--unset=FI_PROVIDER",
             # The long name, as Open MPI 5 hands the short one to PMIx too, which complains.
             f"OMPI_MCA_opal_mca_base_component_path={folders}",
             # The ranks may outnumber the cores.

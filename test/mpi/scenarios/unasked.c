@@ -9,7 +9,7 @@
 static int tell_library(struct dl_phdr_info *library, size_t size, void *unused)
 {
     (void) size, (void) unused;
-    tell_runner("library %s", basename(library->dlpi_name));
+    tell_runner("library %s", library->dlpi_name);
     return 0;
 }
 

@@ -1,0 +1,142 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The host's objects that any component meets. series.h explains the notation. */
+#ifndef MCA_HOST_BASE_H
+#define MCA_HOST_BASE_H
+
+#include "mca/host/series.h"
+
+enum {
+    HOST_SUCCESS = 0,          /* = OPAL_SUCCESS */
+    HOST_OUT_OF_RESOURCE = -2, /* = OPAL_ERR_OUT_OF_RESOURCE */
+    HOST_NOT_SUPPORTED = -8,   /* = OPAL_ERR_NOT_SUPPORTED */
+    HOST_UNREACHABLE = -12,    /* = OPAL_ERR_UNREACH */
+    HOST_NOT_AVAILABLE = -16,  /* = OPAL_ERR_NOT_AVAILABLE */
+};
+
+/* ompi_mpi_state, from just before the barrier of MPI_Finalize until that call returns. */
+enum {
+    HOST_FINALIZING = 4 /* = OMPI_MPI_STATE_FINALIZE_PAST_COMM_SELF_DESTRUCT */
+};
+
+/* Objects */
+
+struct host_object; /* = opal_object_t */
+struct host_list;   /* = opal_list_t */
+struct host_bitmap; /* = opal_bitmap_t */
+
+typedef void host_destructor(struct host_object *object);
+
+struct host_class { /* = opal_class_t */
+    void *unread[6];
+    host_destructor **destructors; /* = cls_destruct_array */
+    size_t instance_size;          /* = cls_sizeof */
+};
+
+/* Components */
+
+struct host_framework; /* = mca_base_framework_t */
+
+struct host_component { /* = mca_base_component_t, whole */
+    int mca_major;      /* = mca_major_version */
+    int mca_minor;      /* = mca_minor_version */
+    int unread_mca_release;
+    char project[16];  /* = mca_project_name */
+    int project_major; /* = mca_project_major_version */
+    int project_minor; /* = mca_project_minor_version */
+    int unread_project_release;
+    char framework[32];  /* = mca_type_name */
+    int framework_major; /* = mca_type_major_version */
+    int framework_minor; /* = mca_type_minor_version */
+    int unread_framework_release;
+    char name[64];      /* = mca_component_name */
+    int major;          /* = mca_component_major_version */
+    int minor;          /* = mca_component_minor_version */
+    int release;        /* = mca_component_release_version */
+    int (*open)(void);  /* = mca_open_component */
+    int (*close)(void); /* = mca_close_component */
+    void *unread_query;
+    int (*register_variables)(void); /* = mca_register_component_params */
+    uint32_t unread_reserve[8];
+};
+
+enum {
+    HOST_MCA_MAJOR = 2,      /* = MCA_BASE_VERSION_MAJOR */
+    HOST_MCA_MINOR = 1,      /* = MCA_BASE_VERSION_MINOR */
+    HOST_METADATA_WORDS = 5, /* = WORDS(mca_base_component_data_t) */
+};
+
+struct host_folders { /* = opal_install_dirs_t */
+    char *prefix;     /* = prefix */
+};
+
+/* Variables and counters */
+
+enum {
+    HOST_TYPE_INT = 0,                /* = MCA_BASE_VAR_TYPE_INT */
+    HOST_TYPE_UNSIGNED_LONG_LONG = 3, /* = MCA_BASE_VAR_TYPE_UNSIGNED_LONG_LONG */
+    HOST_TYPE_STRING = 5,             /* = MCA_BASE_VAR_TYPE_STRING */
+    HOST_FIRST_LEVEL = 0,             /* = OPAL_INFO_LVL_1 */
+    HOST_TUNING_LEVEL = 3,            /* = OPAL_INFO_LVL_4 */
+    HOST_LAST_LEVEL = 8,              /* = OPAL_INFO_LVL_9 */
+    HOST_READ_ONLY = 1,               /* = MCA_BASE_VAR_SCOPE_READONLY */
+    HOST_FROM_DEFAULT = 0,            /* = MCA_BASE_VAR_SOURCE_DEFAULT */
+    HOST_INTERNAL = 1,                /* = MCA_BASE_VAR_FLAG_INTERNAL */
+    HOST_UNBOUND = 0,                 /* = MCA_BASE_VAR_BIND_NO_OBJECT */
+    HOST_COUNTS_UP = 6,               /* = MCA_BASE_PVAR_CLASS_COUNTER */
+    HOST_COUNTER_READ_ONLY = 1 << 7,  /* = MCA_BASE_PVAR_FLAG_READONLY */
+    HOST_COUNTER_ALWAYS_ON = 1 << 8,  /* = MCA_BASE_PVAR_FLAG_CONTINUOUS */
+};
+
+struct host_enumerator; /* = mca_base_var_enum_t */
+
+struct host_variable { /* = mca_base_var_t */
+    uint64_t unread_start[HOST_OBJECT_WORDS + 3];
+    char *name; /* = mbv_full_name */
+    uint64_t unread_names[HOST_OBJECT_WORDS + 5];
+    unsigned flags; /* = mbv_flags */
+};
+
+struct host_counter { /* = mca_base_pvar_t */
+    uint64_t unread[HOST_OBJECT_WORDS + 10];
+    void *context; /* = ctx */
+};
+
+typedef int host_read_counter(const struct host_counter *counter, void *value, void *object);
+typedef int host_write_counter(struct host_counter *counter, const void *value, void *object);
+typedef int host_notify_counter(struct host_counter *counter, unsigned event, void *object,
+                                int *count);
+
+/* Processes */
+
+struct host_name { /* = opal_process_name_t, whole */
+    uint32_t job;  /* = jobid */
+    uint32_t rank; /* = vpid */
+};
+
+struct host_proc { /* = opal_proc_t */
+    uint64_t unread[HOST_LIST_ITEM_WORDS];
+    struct host_name name; /* = proc_name */
+};
+
+/* Datatypes. A convertor's flags include these of its datatype. */
+
+enum {
+    HOST_ITEM_IS_CONTIGUOUS = 1 << 4, /* = OPAL_DATATYPE_FLAG_CONTIGUOUS */
+    HOST_ITEMS_ARE_ADJACENT = 1 << 5, /* = OPAL_DATATYPE_FLAG_NO_GAPS */
+};
+
+struct host_datatype { /* = opal_datatype_t */
+    uint64_t unread[HOST_OBJECT_WORDS + 2];
+    ptrdiff_t first_byte; /* = true_lb */
+};
+
+/* Memory hooks */
+
+enum {
+    HOST_SEES_FREE = 1,   /* = OPAL_MEMORY_FREE_SUPPORT */
+    HOST_SEES_MUNMAP = 2, /* = OPAL_MEMORY_MUNMAP_SUPPORT */
+};
+
+typedef void host_release_hook(void *base, size_t size, void *context, bool from_allocator);
+
+#endif

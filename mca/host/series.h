@@ -1,0 +1,141 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * One table for each series of Open MPI: all that differs between them, in layout or in behaviour.
+ * configure defines HOST_MAJOR, HOST_MINOR and HOST_DEBUG for the host that it found.
+ *
+ * In this folder, a comment "= NAME" gives Open MPI's name for a structure, member or constant, and
+ * test/abi holds each of those against its headers. A structure is only the start of the host's,
+ * unless it is "whole" or has "room" to spare. Members named "unread" only take up space.
+ */
+#ifndef MCA_HOST_SERIES_H
+#define MCA_HOST_SERIES_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* The hidden start of each of the host's objects, in words. --enable-debug makes it longer. */
+enum {
+    HOST_OBJECT_WORDS = HOST_DEBUG ? 5 : 2,     /* = WORDS(opal_object_t) */
+    HOST_LIST_ITEM_WORDS = HOST_DEBUG ? 9 : 5,  /* = WORDS(opal_list_item_t) */
+    HOST_POOL_ITEM_WORDS = HOST_DEBUG ? 11 : 7, /* = WORDS(opal_free_list_item_t) */
+};
+
+_Static_assert(sizeof(void *) == sizeof(uint64_t), "these tables are for 64-bit hosts");
+
+struct host_datatype;
+
+#if HOST_MAJOR == 4 /* Open MPI 4.1 */
+
+/* The launcher is reached through a table of OPAL's, and not through PMIx's own functions. */
+#define HOST_WRAPS_PMIX 1
+/* Device memory is known to a framework, and not only to a build for CUDA. */
+#define HOST_HAS_ACCELERATORS 0
+/* A message's callback gets a descriptor of its own kind, which names the sender. */
+#define HOST_DESCRIBES_ARRIVALS 0
+/* A job that is left with no BTL crashes, where it should fail. */
+#define HOST_CRASHES_WITHOUT_BTL 1
+/* osc/rdma outranks the other osc components, but only over a BTL with atomics. */
+#define HOST_LETS_BTL_DECIDE_OSC 1
+/* The last release in which osc/rdma has the faults that osc_guard.c and region_lock.h avoid. */
+#define HOST_LAST_FAULTY_OSC_RDMA 4
+
+enum {
+    HOST_BTL_INTERFACE_MINOR = 1,     /* = BTL_VERSION / 10 % 10 */
+    HOST_CONVERTS_NOTHING = 1 << 19,  /* = CONVERTOR_HOMOGENEOUS */
+    HOST_ON_DEVICE = 0x10400000,      /* = CONVERTOR_CUDA | CONVERTOR_CUDA_UNIFIED */
+    HOST_LEAVE_DEVICE_ALONE = 1 << 30 /* = CONVERTOR_SKIP_CUDA_INIT */
+};
+
+#define HOST_COMPLETES_REMOTELY 0 /* it has no such flag */
+
+struct host_process {     /* = opal_process_info_t */
+    char *host_name;      /* = nodename */
+    char *session_folder; /* = job_session_dir */
+    char *unread;
+    int32_t neighbours; /* = num_local_peers */
+    int32_t local_rank; /* = my_local_rank */
+};
+
+#else /* Open MPI 5.0 and 6.0 */
+
+#define HOST_WRAPS_PMIX 0
+#define HOST_HAS_ACCELERATORS 1
+#define HOST_DESCRIBES_ARRIVALS 1
+#define HOST_CRASHES_WITHOUT_BTL 0
+#define HOST_LETS_BTL_DECIDE_OSC 0
+#define HOST_LAST_FAULTY_OSC_RDMA (-1)
+#define HOST_LEAVE_DEVICE_ALONE 0 /* asking about an address starts no device */
+
+enum {
+    HOST_BTL_INTERFACE_MINOR = 3,     /* = BTL_VERSION / 10 % 10 */
+    HOST_COMPLETES_REMOTELY = 1 << 23 /* = MCA_BTL_FLAGS_RDMA_REMOTE_COMPLETION */
+};
+
+struct host_process { /* = opal_process_info_t */
+    uint64_t unread_names[34];
+    char *host_name; /* = nodename */
+    char *unread_top_folder;
+    char *session_folder; /* = job_session_dir */
+    char *unread_own_folder;
+    uint32_t neighbours; /* = num_local_peers */
+    uint16_t local_rank; /* = my_local_rank */
+    uint32_t unread_placement[7];
+    uint32_t job_size; /* = num_procs */
+};
+
+#if HOST_MAJOR == 5
+
+enum {
+    HOST_CONVERTS_NOTHING = 1 << 19, /* = CONVERTOR_HOMOGENEOUS */
+    HOST_ON_DEVICE = 1 << 22,        /* = CONVERTOR_ACCELERATOR */
+};
+
+#define HOST_SLOTS_BEFORE_COPY 5
+
+#else
+
+enum {
+    HOST_CONVERTS_NOTHING = 1 << 24, /* = CONVERTOR_HOMOGENEOUS */
+    HOST_ON_DEVICE = 1 << 28,        /* = CONVERTOR_ACCELERATOR */
+};
+
+#define HOST_SLOTS_BEFORE_COPY 7
+
+#endif
+#endif
+
+#if HOST_MAJOR < 6 /* Open MPI 4.1 and 5.0 */
+
+struct host_convertor { /* = opal_convertor_t */
+    uint64_t unread_object[HOST_OBJECT_WORDS];
+    uint32_t unread_architecture;
+    uint32_t flags; /* = flags */
+    size_t unread_sizes[2];
+    const struct host_datatype *datatype; /* = pDesc */
+    void *unread_description;
+    size_t count; /* = count */
+    size_t unread_depth;
+    unsigned char *buffer; /* = pBaseBuf */
+    size_t unread_state[5];
+    size_t position; /* = bConverted */
+};
+
+#else /* Open MPI 6.0 */
+
+struct host_convertor { /* = opal_convertor_t */
+    uint64_t unread_object[HOST_OBJECT_WORDS];
+    const struct host_datatype *datatype; /* = pDesc */
+    void *unread_description;
+    size_t count; /* = count */
+    size_t unread_methods[3];
+    size_t position; /* = bConverted */
+    size_t unread_sizes[2];
+    unsigned char *buffer; /* = pBaseBuf */
+    void *unread_state[2];
+    uint32_t flags; /* = flags */
+};
+
+#endif
+
+#endif

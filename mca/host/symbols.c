@@ -1,0 +1,135 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Finds the host's symbols in the Open MPI that has loaded the plugin. */
+#include "mca/host/symbols.h"
+
+#include <assert.h>
+#include <dlfcn.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "btl_fabric/util/list.h"
+
+#define SYMBOL(name)                               \
+    {                                              \
+#name, offsetof(struct host_symbols, name) \
+    }
+
+static const struct {
+    const char *name;
+    size_t offset;
+} symbols[] = {
+    SYMBOL(mca_base_var_find_by_name),
+    SYMBOL(mca_base_var_get_value),
+    SYMBOL(opal_object_t_class),
+    SYMBOL(opal_install_dirs),
+    SYMBOL(mca_base_var_get_count),
+    SYMBOL(mca_base_var_get),
+    SYMBOL(mca_base_var_register),
+    SYMBOL(mca_base_var_deregister),
+    SYMBOL(mca_base_component_var_register),
+    SYMBOL(mca_base_component_pvar_register),
+    SYMBOL(opal_process_info),
+    SYMBOL(opal_proc_local_get),
+    SYMBOL(opal_proc_for_name),
+    SYMBOL(opal_uses_threads),
+    SYMBOL(mca_btl_base_active_message_trigger),
+    SYMBOL(mca_btl_base_param_register),
+    SYMBOL(mca_btl_base_dump),
+    SYMBOL(opal_bitmap_set_bit),
+    SYMBOL(opal_local_arch),
+    SYMBOL(opal_datatype_uint1),
+    SYMBOL(opal_convertor_t_class),
+    SYMBOL(opal_convertor_create),
+    SYMBOL(opal_convertor_prepare_for_send),
+    SYMBOL(opal_convertor_pack),
+    SYMBOL(opal_leave_pinned),
+    SYMBOL(opal_memory_base_framework),
+    SYMBOL(mca_base_framework_open),
+    SYMBOL(mca_base_framework_close),
+    SYMBOL(opal_mem_hooks_support_level),
+    SYMBOL(opal_mem_hooks_register_release),
+    SYMBOL(opal_mem_hooks_unregister_release),
+    SYMBOL(mca_rcache_base_registration_t_class),
+    SYMBOL(mca_rcache_base_module_create),
+    SYMBOL(mca_rcache_base_module_destroy),
+#if HOST_WRAPS_PMIX
+    SYMBOL(opal_pmix),
+    SYMBOL(opal_value_t_class),
+    SYMBOL(opal_get_proc_hostname),
+#else
+    SYMBOL(PMIx_Put),
+    SYMBOL(PMIx_Get),
+    SYMBOL(PMIx_Abort),
+    SYMBOL(opal_pmix_convert_jobid),
+    SYMBOL(opal_pmix_register_cleanup),
+#endif
+#if HOST_HAS_ACCELERATORS
+    SYMBOL(opal_accelerator),
+#endif
+};
+
+static_assert(FAB_COUNT(symbols) * sizeof(void *) == sizeof(struct host_symbols), "each is listed");
+
+struct host_symbols ompi;
+
+static void *open_library_at(const void *address, int flags)
+{
+    Dl_info origin;
+
+    return dladdr(address, &origin) != 0 ? dlopen(origin.dli_fname, RTLD_LAZY | RTLD_NOLOAD | flags)
+                                         : NULL;
+}
+
+/* The program comes first, as it may hold the one live copy of a library's variable. */
+static void *find(void *library, const char *name)
+{
+    void *address = dlsym(RTLD_DEFAULT, name);
+
+    return address != NULL || library == NULL ? address : dlsym(library, name);
+}
+
+static void close_library(void *library)
+{
+    if (library != NULL) {
+        (void) dlclose(library);
+    }
+}
+
+const char *host_bind_symbols(const void *caller)
+{
+    void *library = open_library_at(caller, 0);
+    const char *missing = NULL;
+
+    for (size_t i = 0; i < FAB_COUNT(symbols); i++) {
+        void *address = find(library, symbols[i].name);
+
+        memcpy((char *) &ompi + symbols[i].offset, (void *) &address, sizeof(address));
+        if (address == NULL) {
+            missing = symbols[i].name;
+        }
+    }
+    close_library(library);
+    return missing;
+}
+
+void *host_find_symbol(const void *beside, const char *name)
+{
+    void *library = open_library_at(beside, 0);
+    void *address = find(library, name);
+
+    close_library(library);
+    return address;
+}
+
+void host_keep_loaded(const void *address)
+{
+    close_library(open_library_at(address, RTLD_NODELETE));
+}
+
+void host_delete(void *object, const struct host_class *its_class)
+{
+    for (host_destructor **destructor = its_class->destructors; *destructor != NULL; destructor++) {
+        (*destructor)(object);
+    }
+    free(object);
+}

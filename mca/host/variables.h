@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Reads the host's MCA variables. That works in any Open MPI, whichever the plugin was built for.
+ */
+#ifndef MCA_HOST_VARIABLES_H
+#define MCA_HOST_VARIABLES_H
+
+#include <stdbool.h>
+
+#include "btl_fabric/util/basics.h"
+
+/* The storage of the variable with the formatted name, or NULL if there is no such variable. */
+const void *host_variable(const char *format, ...) FAB_PRINTF(1, 2);
+
+/* The same, but NULL too while it has its default. */
+const void *host_variable_if_set(const char *format, ...) FAB_PRINTF(1, 2);
+
+/* Whether a framework's variable lists the component, among those to use or those to exclude. */
+bool host_lists(const char *framework, const char *component, bool excluded);
+
+/* `part` is "major", "minor" or "release". -1 if the host does not say. */
+int host_version(const char *part);
+
+#endif
