@@ -35,13 +35,35 @@ def expect_jobs(conda, exchange):
     expect_in(report, f"ok +versions .* Open MPI {version},", "Bandwidth")
 
 
+def expect_device_buffers(conda, scenarios):
+    """With fabric as the only BTL, and any read of the device by the processor a crash."""
+    driver = sandbox.scratch() / "libcuda.so.1"
+    library = ("-shared", "-fPIC", f"-Wl,-soname,{driver.name}", f"-I{SOURCE}")
+    run("cc", *library, "-o", driver, SOURCE / "test/install/mock_cuda.c")
+    settings = {
+        "SAME_PROCESS": "self",
+        "SAME_HOST": "shm",
+        "OTHER_HOST": "network",
+        "RANKS_PER_HOST": 2,
+        "BOARD": driver.parent / "board",
+    }
+    options = ["--mca", "btl", "fabric", "--mca", "opal_cuda_support", 1]
+    options += ["-x", f"LD_PRELOAD={driver}"]
+    for name, value in settings.items():
+        options += ["-x", f"FABRIC_TEST_{name}={value}"]
+    program = (scenarios, "device_messages", "device_origin")
+    result = sandbox.start_job(*options, mpirun=conda / "bin/mpirun", program=program)
+    output = result.stdout + result.stderr
+    expect(output.count(" finished") == 3 and "refused" not in output, output)
+
+
 def build_as_nobody():
     source = sandbox.scratch() / "source"
     run("make", "-C", BUILD, "distdir", f"distdir={source}")
     run("chown", "-R", "65534:65534", source.parent)
     commands = f"./autogen.sh && ./configure && make {JOBS} && make install-user"
     run(*AS_NOBODY, "sh", "-c", commands, cwd=source, TMPDIR=source.parent)
-    run("make", "test/install/exchange", cwd=source)
+    run("make", JOBS, "test/install/exchange", "test/mpi/run_scenarios", cwd=source)
     return source
 
 
@@ -57,6 +79,7 @@ def both_series_side_by_side():
     for conda, source in sources.items():
         activate(conda, path)
         expect_jobs(conda, source / "test/install/exchange")
+        expect_device_buffers(conda, source / "test/mpi/run_scenarios")
         run(*AS_NOBODY, "make", "uninstall-user", cwd=source)
         expect(not sandbox.lists_fabric(conda / "bin/ompi_info"), "the plugin is still listed")
     expect(not list(home.iterdir()), f"left behind: {list(home.rglob('*'))}")
