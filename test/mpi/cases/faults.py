@@ -194,6 +194,7 @@ def lost_under_pml(name, mca, **details):
 
     @case(name, seconds=30, **details)
     def _(job):
+        job.needs(*(("mtl", mca["mtl"]) if "mtl" in mca else ("pml", mca["pml"])))
         job = with_fault(job.but(mca | {"osc": "rdma"}, UCX_ENVIRONMENT), WHEN_READY, PARTITION)
         expect_timely_end(expect_explained_failure(job, LOST_PEER, "lost_while_getting"))
 

@@ -98,7 +98,7 @@ FEATURES = {
     "pasted spaces": "pasted_*",
     "the report": "report silent_by_default",
     "parameters and counters": "ompi_info counters_before_init manual",
-    "symbols": "imports_* exports_*",
+    "symbols": "imports_* exports_* links_no_host one_libfabric",
     "the tests' own checks": "race_* is_instrumented every_feature_is_in_ci",
 }
 # These need 9 GiB of memory, and 260 processes.

@@ -4,7 +4,7 @@
 from dataclasses import replace
 
 from runner.hosts import warnings
-from runner.outcomes import Skip, expect
+from runner.outcomes import expect
 from runner.registry import case, on
 
 # For each parameter, a wrong value and a part of the advice that it should draw.
@@ -89,8 +89,7 @@ def yields_to_a_btl_for_a_nic(job):
 
 @case(quick=ONE_HOST)
 def another_pml_wins(job):
-    if not job.execute([job.build.ompi_info, "--parsable"]).lines("mca:pml:ucx:"):
-        raise Skip("this Open MPI was built without UCX")
+    job.needs("pml", "ucx")
     ucx = {"pml": "ucx,ob1", "pml_ucx_tls": "any", "pml_ucx_devices": "any"}
     job = job.but(ucx, ELSEWHERE | {"UCX_TLS": "self,sm"})
     said = warnings(job.run_scenarios("all_pairs"))

@@ -80,6 +80,7 @@ def windows_stay_with_pt2pt(job):
 
 @case(most_ompi=4, full=TWO_HOSTS)
 def windows_stay_with_ucx(job):
+    job.needs("osc", "ucx")
     job.but(UCX_PML | {"osc": "rdma,ucx"}, UCX_ENVIRONMENT).run_scenarios(
         "window_of_another_component"
     )

@@ -77,6 +77,12 @@ class Job:
         loopback = {"btl_tcp_if_include": "lo"} if self.layout.hosts == 1 else {}
         return self.but(loopback, transport=TRANSPORTS["baseline"])
 
+    def needs(self, framework, component):
+        if not self.execute([self.build.ompi_info, "--parsable"]).lines(
+            f"mca:{framework}:{component}:"
+        ):
+            raise Skip(f"this Open MPI was built without {framework}/{component}")
+
     def run_scenarios(self, *names):
         return self.run("run_scenarios", *names)
 
