@@ -271,16 +271,16 @@ void mca_btl_fabric_receive(void *context, struct fab_peer *peer, uint8_t tag, v
                             size_t length)
 {
     struct host_segment segment = {.address = data, .length = length};
-    const struct host_receiver *receivers = *ompi.mca_btl_base_active_message_trigger;
+    const struct host_receiver *receiver =
+        tag < HOST_TAG_COUNT ? &(*ompi.mca_btl_base_active_message_trigger)[tag] : NULL;
 
     (void) context;
-    if (FAB_UNLIKELY(tag >= HOST_TAG_COUNT || receivers[tag].callback == NULL)) {
+    if (FAB_UNLIKELY(tag >= HOST_TAG_COUNT || receiver->callback == NULL)) {
         mca_btl_fabric_warning("tag",
                                "dropped a message from rank %u, as nothing here receives tag %u; "
                                "do all ranks run the same Open MPI, with the same PML?",
                                fab_peer_name(peer).rank, tag);
         return;
     }
-    host_deliver(&mca_btl_fabric.super, mca_btl_fabric_endpoint(peer), tag, &receivers[tag],
-                 &segment);
+    host_deliver(&mca_btl_fabric.super, mca_btl_fabric_endpoint(peer), tag, receiver, &segment);
 }

@@ -3,16 +3,20 @@
 #ifndef MCA_HOST_CONVERTOR_H
 #define MCA_HOST_CONVERTOR_H
 
+#include "btl_fabric/util/basics.h"
 #include "mca/host/base.h"
 
 /* Whether the data is one block that the processor can read, and may send as it is. */
 static inline bool host_is_plain(const struct host_convertor *convertor)
 {
-    uint32_t flags = convertor->flags;
+    const uint32_t judged = HOST_CONVERTS_NOTHING | HOST_ON_DEVICE | HOST_ITEMS_ARE_ADJACENT;
+    uint32_t kind = convertor->flags & judged;
 
-    return (flags & (HOST_CONVERTS_NOTHING | HOST_ON_DEVICE)) == HOST_CONVERTS_NOTHING
-           && ((flags & HOST_ITEMS_ARE_ADJACENT)
-               || ((flags & HOST_ITEM_IS_CONTIGUOUS) && convertor->count == 1));
+    if (FAB_LIKELY(kind == (HOST_CONVERTS_NOTHING | HOST_ITEMS_ARE_ADJACENT))) {
+        return true;
+    }
+    return kind == HOST_CONVERTS_NOTHING && convertor->count == 1
+           && (convertor->flags & HOST_ITEM_IS_CONTIGUOUS);
 }
 
 /* The next byte of plain data. */

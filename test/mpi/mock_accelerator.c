@@ -94,7 +94,16 @@ static int create_stream(int device, opal_accelerator_stream_t **stream)
     return OPAL_SUCCESS;
 }
 
+#if OPAL_MAJOR_VERSION >= 6
+static void name_memory(ompi_memkind_t *kind)
+{
+    *kind = (ompi_memkind_t){.im_name = strdup("mock"), .im_no_restrictors = true};
+}
+
+static int create_event(int device, opal_accelerator_event_t **event, bool shared)
+#else
 static int create_event(int device, opal_accelerator_event_t **event)
+#endif
 {
     *event = OBJ_NEW(opal_accelerator_event_t);
     return OPAL_SUCCESS;
@@ -146,6 +155,9 @@ static opal_accelerator_base_module_t module = {
     .host_unregister = unregister_host_memory,
     .get_device = get_device,
     .get_device_pci_attr = get_pci_address,
+#if OPAL_MAJOR_VERSION >= 6
+    .get_memkind = name_memory,
+#endif
 };
 
 static opal_accelerator_base_module_t *start(void)
