@@ -100,14 +100,14 @@ void fi_freeinfo(struct fi_info *info)
     real.freeinfo(info);
 }
 
-void fi_freeparams(struct fi_param *parameters)
+void fi_freeparams(struct fi_param *params)
 {
-    real.freeparams(parameters);
+    real.freeparams(params);
 }
 
-int fi_getparams(struct fi_param **parameters, int *count)
+int fi_getparams(struct fi_param **params, int *count)
 {
-    return real.getparams(parameters, count);
+    return real.getparams(params, count);
 }
 
 int fi_getinfo(uint32_t version, const char *node, const char *service, uint64_t flags,
