@@ -21,6 +21,7 @@ EXTRA_LTLIBRARIES =
 TESTS =
 CLEANFILES =
 EXTRA_DIST = CHANGELOG.md CONTRIBUTING.md LICENSE README.md docs autogen.sh bootstrap config/lint \
+    config/layers \
     config/mypy.ini .clang-format .clang-tidy .ruff.toml test/count-unit-tests test/stages.sh
 # Macros that only some files are compiled with, for clang-tidy.
 LINT_CPPFLAGS =
@@ -55,7 +56,8 @@ check: all need-cmocka
 	+@$(RUN_TARGETS) $(CHECK_TARGETS)
 
 check-full: all need-cmocka
-	+@$(RUN_TARGETS) check-unit check-abi check-mpi-full check-conda check-newest-libfabric
+	+@$(RUN_TARGETS) check-unit check-abi check-mpi-full check-mpi-shipped check-conda \
+	    check-newest-libfabric
 
 check-unit: all need-cmocka
 	@$(MAKE) $(AM_MAKEFLAGS) check-programs

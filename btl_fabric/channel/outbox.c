@@ -1,10 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Sequence numbers, credits and resending. */
+/* Sequence numbers, the window, and resending. */
 #include "btl_fabric/channel/outbox.h"
 
 #include <string.h>
-
-#include "btl_fabric/peer/peer.h"
 
 /* A tiny packet still takes one of the receiver's buffers. */
 enum {
@@ -13,90 +11,86 @@ enum {
 
 static struct fab_packet *packet_at(struct fab_node *node)
 {
-    return FAB_CONTAINER(node, struct fab_packet, node);
+    return FAB_CONTAINER(node, struct fab_packet, buffer.node);
 }
 
 static size_t charge_of(const struct fab_packet *packet)
 {
-    size_t room = fab_max(packet->length, packet->capacity / 2);
+    size_t room = fab_max(packet->buffer.length, packet->buffer.capacity / 2);
 
-    return fab_max(room, LEAST_CHARGE) + packet->parts[1].iov_len;
-}
-
-static void finish_all(struct fab_transport *transport, struct fab_queue *ops, int status)
-{
-    for (struct fab_node *node; (node = fab_queue_pop(ops)) != NULL;) {
-        fab_op_finish(transport, FAB_CONTAINER(node, struct fab_op, node), status);
-    }
+    return fab_max(room, LEAST_CHARGE) + fab_packet_zero_copy_length(packet);
 }
 
 /* Filling */
 
-static struct fab_packet *take_packet(struct fab_peer *peer, size_t length)
+static struct fab_packet *take_packet(struct fab_channel *channel, size_t length)
 {
-    struct fab_pool *pool = &peer->transport->pool;
-    enum fab_packet_class class = fab_packet_class_for(length);
-    bool needy = fab_queue_empty(&peer->outbox.sealed);
-    struct fab_packet *packet = fab_pool_take(pool, class, needy);
+    struct fab_pool *pool = channel->all->pool;
+    enum fab_size_class class = fab_size_class_for(length);
+    bool has_none = fab_queue_empty(&channel->outbox.sealed);
+    struct fab_send_buffer *buffer = fab_pool_take(pool, class, has_none);
+    struct fab_packet *packet;
 
-    if (FAB_UNLIKELY(packet == NULL) && class == FAB_PACKET_SMALL) {
-        packet = fab_pool_take(pool, FAB_PACKET_MEDIUM, needy);
+    if (FAB_UNLIKELY(buffer == NULL) && class == FAB_CLASS_SMALL) {
+        buffer = fab_pool_take(pool, FAB_CLASS_MEDIUM, has_none);
     }
-    if (FAB_LIKELY(packet != NULL)) {
-        packet->length = sizeof(struct fab_wire_packet);
-        packet->limit = (uint32_t) fab_min(packet->capacity, peer->packet_limit);
+    if (FAB_UNLIKELY(buffer == NULL)) {
+        return NULL;
     }
+    buffer->length = sizeof(struct fab_wire_packet);
+    packet = FAB_CONTAINER(buffer, struct fab_packet, buffer);
+    packet->limit = (uint32_t) fab_min(buffer->capacity, channel->packet_limit);
+    packet->flags = 0;
+    packet->parts[1].iov_len = 0;
     return packet;
 }
 
-FAB_OUT_OF_LINE static bool grow(struct fab_peer *peer, size_t length)
+FAB_OUT_OF_LINE static bool grow_open_packet(struct fab_channel *channel, size_t length)
 {
-    struct fab_packet *small = peer->outbox.open;
+    struct fab_packet *small = channel->outbox.open;
     struct fab_packet *large;
 
-    if (length > fab_min(peer->packet_limit, FAB_BATCH_LIMIT)) {
+    if (length > fab_min(channel->packet_limit, FAB_BATCH_LIMIT)) {
         return false;
     }
-    large = take_packet(peer, length);
+    large = take_packet(channel, length);
     if (large == NULL) {
         return false;
     }
-    memcpy(large->bytes, small->bytes, small->length);
-    large->length = small->length;
+    memcpy(large->buffer.bytes, small->buffer.bytes, small->buffer.length);
+    large->buffer.length = small->buffer.length;
     large->limit = (uint32_t) fab_min(large->limit, FAB_BATCH_LIMIT);
     large->flags = small->flags;
     fab_queue_splice(&large->done_on_ack, &small->done_on_ack);
-    fab_pool_give(&peer->transport->pool, small);
-    peer->outbox.open = large;
+    fab_pool_give(channel->all->pool, &small->buffer);
+    channel->outbox.open = large;
     return true;
 }
 
-bool fab_outbox_make_room(struct fab_peer *peer, size_t body_length, bool batching)
+bool fab_outbox_make_room(struct fab_channel *channel, size_t body_length, bool batching)
 {
-    struct fab_outbox *outbox = &peer->outbox;
+    struct fab_outbox *outbox = &channel->outbox;
     size_t length = FAB_FRAME_OVERHEAD + body_length;
 
     if (outbox->open != NULL) {
-        if (grow(peer, fab_frame_end(outbox->open->length, body_length))) {
+        if (grow_open_packet(channel, fab_frame_end(outbox->open->buffer.length, body_length))) {
             return true;
         }
-        fab_outbox_seal(peer);
+        fab_outbox_seal(channel);
     }
-    if (FAB_UNLIKELY(outbox->charged >= peer->transport->settings.window)) {
+    if (FAB_UNLIKELY(outbox->charged >= channel->context->settings.window)) {
         if (!outbox->stalled) {
-            fab_count_event(peer->transport, FAB_CREDIT_STALLS);
+            fab_count_event(channel->context, FAB_CREDIT_STALLS);
         }
         outbox->stalled = true;
         return false;
     }
     if (batching) {
-        outbox->open =
-            take_packet(peer, fab_max(2 * length, FAB_MEDIUM_PACKET) <= peer->packet_limit
-                                  ? fab_max(2 * length, FAB_MEDIUM_PACKET)
-                                  : peer->packet_limit);
+        outbox->open = take_packet(
+            channel, fab_min(fab_max(2 * length, FAB_MEDIUM_PACKET), channel->packet_limit));
     }
     if (outbox->open == NULL) {
-        outbox->open = take_packet(peer, length);
+        outbox->open = take_packet(channel, length);
     }
     if (FAB_UNLIKELY(outbox->open == NULL)) {
         return false;
@@ -107,89 +101,99 @@ bool fab_outbox_make_room(struct fab_peer *peer, size_t body_length, bool batchi
     return true;
 }
 
+void *fab_channel_add_frame(struct fab_channel *channel, enum fab_frame_type type, uint8_t tag,
+                            size_t length, bool batching)
+{
+    FAB_ASSERT_LOCKED(channel->context);
+    return fab_outbox_add_frame(channel, FAB_PACKET_REQUESTS, type, tag, length, batching);
+}
+
+void fab_channel_finish_on_ack(struct fab_channel *channel, struct fab_op *op)
+{
+    struct fab_packet *packet = channel->outbox.open;
+
+    FAB_ASSERT(packet != NULL);
+    packet->flags |= FAB_PACKET_ACK_NOW;
+    fab_queue_push(&packet->done_on_ack, &op->node);
+}
+
 /* Posting */
 
-static struct fab_wire_packet header_for(const struct fab_link *link, uint8_t flags,
+static struct fab_wire_packet header_for(const struct fab_channel *channel,
+                                         const struct fab_link *link, uint8_t flags,
                                          uint32_t sequence)
 {
-    return (struct fab_wire_packet){.version = FAB_WIRE_VERSION,
-                                    .flags = flags | link->peer->inbox.readiness,
-                                    .link_epoch = link->remote.epoch,
-                                    .link_slot = link->remote.slot,
-                                    .sequence = sequence,
-                                    .ack = link->peer->inbox.ack,
-                                    .secret = link->remote_secret};
+    struct fab_wire_packet header = fab_link_header(link, flags | channel->inbox.readiness);
+
+    header.sequence = sequence;
+    header.ack = channel->inbox.ack;
+    return header;
 }
 
-static void note_sent(struct fab_link *link)
+static void note_ack_sent(struct fab_channel *channel)
 {
-    struct fab_inbox *inbox = &link->peer->inbox;
-
-    link->spoke = true;
-    link->domain->empty_polls = 0;
-    if (FAB_LIKELY(link == link->peer->link)) {
-        inbox->ack_sent = inbox->ack;
-        inbox->ack_now = false;
-    }
+    channel->inbox.ack_sent = channel->inbox.ack;
+    channel->inbox.ack_now = false;
 }
 
-static bool post_packet(struct fab_peer *peer, struct fab_packet *packet)
+FAB_OUT_OF_LINE static bool post_zero_copy(struct fab_link *link, struct fab_packet *packet)
 {
-    struct fab_link *link = peer->link;
-    int status;
+    packet->trailer = fab_trailer(packet->sequence);
+    packet->parts[0] = (struct iovec){packet->buffer.bytes, packet->buffer.length};
+    packet->parts[2] = (struct iovec){&packet->trailer, sizeof(packet->trailer)};
+    return fab_link_send_parts(link, &packet->buffer, packet->parts, FAB_COUNT(packet->parts));
+}
 
-    /* A lost link's endpoint may not have given it back yet. */
-    if (FAB_UNLIKELY(packet->post.link != NULL || link->error != 0)) {
+static bool post_packet(struct fab_channel *channel, struct fab_packet *packet)
+{
+    struct fab_link *link = channel->bundle.primary;
+    size_t zero_copy_length = fab_packet_zero_copy_length(packet);
+
+    /* A lost link's endpoint may not have given the packet back yet. */
+    if (FAB_UNLIKELY(packet->buffer.post.poster != NULL || link->error != 0)) {
         return false;
     }
-    *(struct fab_wire_packet *) (void *) packet->bytes =
-        header_for(link, packet->flags, packet->sequence);
-    if (packet->length <= link->domain->inject_limit && packet->parts[1].iov_len == 0) {
-        status = (int) fi_inject(link->endpoint, packet->bytes, packet->length, link->destination);
-    } else {
-        status = fab_link_send(link, packet);
-    }
-    if (FAB_UNLIKELY(status != 0)) {
-        fab_link_post_failed(link, status);
+    *(struct fab_wire_packet *) (void *) packet->buffer.bytes =
+        header_for(channel, link, packet->flags, packet->sequence);
+    if (FAB_UNLIKELY(zero_copy_length == 0 ? !fab_link_send(link, &packet->buffer)
+                                           : !post_zero_copy(link, packet))) {
         return false;
     }
-    note_sent(link);
-    link->rail->bytes += packet->length + packet->parts[1].iov_len;
-    if (FAB_LIKELY(packet->sequence == peer->outbox.posted_sequence)) {
-        peer->outbox.posted_sequence++;
-        fab_count_event(peer->transport, FAB_PACKETS_SENT);
+    note_ack_sent(channel);
+    link->rail->bytes += packet->buffer.length + zero_copy_length;
+    if (FAB_LIKELY(packet->sequence == channel->outbox.posted_sequence)) {
+        channel->outbox.posted_sequence++;
+        fab_count_event(channel->context, FAB_PACKETS_SENT);
     } else {
-        fab_count_event(peer->transport, FAB_PACKETS_RESENT);
+        fab_count_event(channel->context, FAB_PACKETS_RESENT);
     }
     return true;
 }
 
-bool fab_outbox_post(struct fab_peer *peer)
+bool fab_outbox_post(struct fab_channel *channel)
 {
-    struct fab_outbox *outbox = &peer->outbox;
+    struct fab_outbox *outbox = &channel->outbox;
 
     for (; outbox->unposted != NULL; outbox->unposted = outbox->unposted->next) {
-        if (FAB_UNLIKELY(!post_packet(peer, packet_at(outbox->unposted)))) {
-            fab_peer_wake(peer);
-            fab_ticker_hurry(&peer->transport->ticker);
+        if (FAB_UNLIKELY(!post_packet(channel, packet_at(outbox->unposted)))) {
+            fab_channel_mark_busy(channel);
             return false;
         }
     }
     return true;
 }
 
-static void enqueue_open(struct fab_peer *peer)
+static void number_open_packet(struct fab_channel *channel)
 {
-    struct fab_transport *transport = peer->transport;
-    struct fab_outbox *outbox = &peer->outbox;
+    struct fab_outbox *outbox = &channel->outbox;
     struct fab_packet *packet = outbox->open;
     size_t charge = charge_of(packet);
 
     outbox->open = NULL;
     outbox->unasked = fab_min(outbox->unasked, outbox->charged) + charge;
     outbox->charged += charge;
-    if (outbox->unasked >= transport->settings.window / 4
-        || fab_pool_is_low(&transport->pool, packet->class)) {
+    if (outbox->unasked >= channel->context->settings.window / 4
+        || fab_pool_is_low(channel->all->pool, packet->buffer.class)) {
         packet->flags |= FAB_PACKET_ACK_NOW;
     }
     if ((packet->flags & FAB_PACKET_ACK_NOW) != 0) {
@@ -198,77 +202,69 @@ static void enqueue_open(struct fab_peer *peer)
     packet->flags |= FAB_PACKET_DATA;
     packet->sequence = outbox->next_sequence++;
     packet->retained = true;
-    fab_queue_push(&outbox->sealed, &packet->node);
-    fab_queue_splice(&transport->delivery.finished, &outbox->held);
+    fab_queue_push(&outbox->sealed, &packet->buffer.node);
+    fab_queue_splice(&channel->context->finished, &outbox->held);
 }
 
-void fab_outbox_seal(struct fab_peer *peer)
+void fab_outbox_seal(struct fab_channel *channel)
 {
-    struct fab_outbox *outbox = &peer->outbox;
+    struct fab_outbox *outbox = &channel->outbox;
 
-    enqueue_open(peer);
+    FAB_ASSERT(outbox->open != NULL && channel->bundle.primary != NULL);
+    number_open_packet(channel);
     if (FAB_LIKELY(outbox->unposted == NULL)) {
         outbox->unposted = outbox->sealed.tail;
-        (void) fab_outbox_post(peer);
+        (void) fab_outbox_post(channel);
     }
 }
 
-static bool send_control(struct fab_link *link, bool may_inject)
+static bool send_header_alone(struct fab_channel *channel, struct fab_link *link,
+                              bool must_complete)
 {
-    struct fab_pool *pool = &link->domain->transport->pool;
-    struct fab_wire_packet header = header_for(link, 0, link->peer->outbox.posted_sequence);
-    struct fab_packet *packet;
-    int status = -FI_EAGAIN;
+    struct fab_wire_packet header = header_for(channel, link, 0, channel->outbox.posted_sequence);
 
-    if (may_inject && sizeof(header) <= link->domain->inject_limit) {
-        status = (int) fi_inject(link->endpoint, &header, sizeof(header), link->destination);
-    } else if (!link->control_posted
-               && (packet = fab_pool_take(pool, FAB_PACKET_CONTROL, true)) != NULL) {
-        memcpy(packet->bytes, &header, sizeof(header));
-        packet->length = sizeof(header);
-        status = fab_link_send(link, packet);
-        link->control_posted = status == 0;
-        if (status != 0) {
-            fab_pool_give(pool, packet);
-        }
-    }
-    if (status != 0) {
-        fab_link_post_failed(link, status);
+    if (!fab_link_send_control(link, &header, sizeof(header), must_complete)) {
         return false;
     }
-    note_sent(link);
+    if (link == channel->bundle.primary) {
+        note_ack_sent(channel);
+    }
     return true;
 }
 
-void fab_send_ack(struct fab_peer *peer)
+void fab_outbox_send_ack(struct fab_channel *channel)
 {
-    /* Only a completion tells that the last word has left before the endpoint closes. */
-    if (send_control(peer->link, !peer->outbox.closed)) {
-        fab_count_event(peer->transport, FAB_ACKS_SENT);
+    /* The acknowledgement of a goodbye has to leave before the endpoint closes. */
+    if (send_header_alone(channel, channel->bundle.primary, channel->closed)) {
+        fab_count_event(channel->context, FAB_ACKS_SENT);
     } else {
-        fab_peer_wake(peer);
+        fab_channel_mark_busy(channel);
     }
 }
 
-/* Injected keepalives would pile up without limit in front of a peer that is not reading. */
-bool fab_send_keepalive(struct fab_link *link)
+/* Waiting for each to leave keeps them from piling up in front of a peer that is not reading. */
+bool fab_channel_send_keepalive(struct fab_channel *channel, struct fab_link *link)
 {
-    return send_control(link, false);
+    return send_header_alone(channel, link, true);
 }
 
 /* Releasing */
 
-static void release_if_unused(struct fab_transport *transport, struct fab_packet *packet)
+static void free_if_unused(struct fab_context *context, struct fab_pool *pool,
+                           struct fab_packet *packet)
 {
-    if (!packet->retained && packet->post.link == NULL) {
-        finish_all(transport, &packet->done_on_ack, 0);
-        fab_pool_give(&transport->pool, packet);
+    if (packet->retained || packet->buffer.post.poster != NULL) {
+        return;
     }
+    if (!fab_queue_empty(&packet->done_on_ack)) {
+        fab_ops_finish(context, &packet->done_on_ack, 0);
+    }
+    fab_pool_give(pool, &packet->buffer);
 }
 
-bool fab_outbox_acknowledge(struct fab_peer *peer, uint32_t ack)
+bool fab_outbox_release(struct fab_channel *channel, uint32_t ack)
 {
-    struct fab_outbox *outbox = &peer->outbox;
+    struct fab_outbox *outbox = &channel->outbox;
 
     if ((int32_t) (ack - outbox->posted_sequence) > 0) {
         return false;
@@ -277,99 +273,100 @@ bool fab_outbox_acknowledge(struct fab_peer *peer, uint32_t ack)
         struct fab_node *node = fab_queue_pop(&outbox->sealed);
         struct fab_packet *packet = packet_at(node);
 
+        FAB_ASSERT(packet->sequence == outbox->acknowledged);
+        FAB_ASSERT(outbox->charged >= charge_of(packet));
         if (FAB_UNLIKELY(outbox->unposted == node)) {
             outbox->unposted = node->next;
         }
         outbox->charged -= charge_of(packet);
         packet->retained = false;
-        release_if_unused(peer->transport, packet);
+        free_if_unused(channel->context, channel->all->pool, packet);
     }
-    if (FAB_UNLIKELY(outbox->stalled || outbox->closed || peer->closing)) {
-        outbox->stalled = outbox->charged >= peer->transport->settings.window;
-        fab_peer_wake(peer);
+    if (FAB_UNLIKELY(outbox->stalled || channel->closed || channel->closing)) {
+        outbox->stalled = outbox->charged >= channel->context->settings.window;
+        fab_channel_mark_busy(channel);
     }
     return true;
 }
 
-void fab_packet_returned(struct fab_packet *packet, struct fab_link *link)
+void fab_channel_packet_returned(struct fab_link *link, struct fab_post *post)
 {
-    if (packet->flags == 0) {
-        link->control_posted = false;
-    }
-    release_if_unused(link->domain->transport, packet);
+    free_if_unused(link->domain->context, &link->all->providers->pool,
+                   FAB_CONTAINER(post, struct fab_packet, buffer.post));
 }
 
-void fab_outbox_rewind(struct fab_peer *peer)
+void fab_channel_rewind(struct fab_channel *channel)
 {
-    struct fab_outbox *outbox = &peer->outbox;
+    struct fab_outbox *outbox = &channel->outbox;
 
     if (outbox->open != NULL) {
-        enqueue_open(peer);
+        number_open_packet(channel);
     }
     outbox->unposted = outbox->sealed.head;
     /* Acknowledgements may have been lost as well, in either direction. */
     if (outbox->unposted != NULL) {
         packet_at(outbox->sealed.tail)->flags |= FAB_PACKET_ACK_NOW;
     }
-    peer->inbox.ack_now |= peer->inbox.expected != 0;
+    channel->inbox.ack_now |= channel->inbox.expected != 0;
 }
 
-/* The peer's goodbye excuses a send, but not an access to its memory. */
-static void abandon(struct fab_transport *transport, struct fab_node *node, int status)
+/* With status 0, the peer has said goodbye. That excuses a send, but no other operation. */
+static void abandon(struct fab_context *context, struct fab_op *op, int status)
 {
-    struct fab_op *op = FAB_CONTAINER(node, struct fab_op, node);
-
-    fab_op_finish(transport, op, status == 0 && op->kind != FAB_OP_SEND ? -FI_ESHUTDOWN : status);
+    fab_op_finish(context, op, status == 0 && op->kind != FAB_OP_SEND ? -FI_ESHUTDOWN : status);
 }
 
-static void abandon_all(struct fab_transport *transport, struct fab_queue *ops, int status)
+static void abandon_all(struct fab_context *context, struct fab_queue *ops, int status)
 {
     for (struct fab_node *node; (node = fab_queue_pop(ops)) != NULL;) {
-        abandon(transport, node, status);
+        abandon(context, fab_op_at(node), status);
     }
 }
 
-void fab_outbox_drop_backlog(struct fab_peer *peer, int status)
+void fab_channel_drop_backlog(struct fab_channel *channel, int status)
 {
-    abandon_all(peer->transport, &peer->outbox.backlog, status);
+    abandon_all(channel->context, &channel->outbox.backlog, status);
 }
 
-void fab_outbox_reset(struct fab_peer *peer, int status)
+void fab_outbox_reset(struct fab_channel *channel, int status)
 {
-    struct fab_transport *transport = peer->transport;
-    struct fab_outbox *outbox = &peer->outbox;
+    struct fab_context *context = channel->context;
+    struct fab_outbox *outbox = &channel->outbox;
     struct fab_node *node = outbox->backlog.head;
 
-    if (node != NULL && FAB_CONTAINER(node, struct fab_op, node)->started > 0) {
-        abandon(transport, fab_queue_pop(&outbox->backlog), status);
+    if (node != NULL && fab_op_at(node)->started > 0) {
+        abandon(context, fab_op_at(fab_queue_pop(&outbox->backlog)), status);
     }
-    abandon_all(transport, &outbox->held, status);
-    abandon_all(transport, &outbox->urgent, status);
-    abandon_all(transport, &outbox->awaiting, status);
+    abandon_all(context, &outbox->held, status);
+    abandon_all(context, &outbox->urgent, status);
     if (outbox->open != NULL) {
-        enqueue_open(peer);
+        number_open_packet(channel);
     }
     while ((node = fab_queue_pop(&outbox->sealed)) != NULL) {
-        /* Borrowed memory is not the host's again while the provider may still send from it. */
-        if (status != 0 || packet_at(node)->parts[1].iov_len == 0) {
-            abandon_all(transport, &packet_at(node)->done_on_ack, status);
+        struct fab_packet *packet = packet_at(node);
+
+        /* A zero-copy payload is not the host's again while the provider may still read it. */
+        if (status != 0 || fab_packet_zero_copy_length(packet) == 0) {
+            abandon_all(context, &packet->done_on_ack, status);
         }
-        packet_at(node)->retained = false;
-        release_if_unused(transport, packet_at(node));
+        packet->retained = false;
+        free_if_unused(context, channel->all->pool, packet);
     }
     outbox->unposted = NULL;
-    outbox->closed = outbox->said_goodbye = outbox->stalled = false;
+    outbox->stalled = false;
     outbox->next_sequence = outbox->posted_sequence = outbox->acknowledged = 0;
-    outbox->charged = outbox->unasked = outbox->awaiting_count = 0;
+    outbox->charged = outbox->unasked = 0;
 }
 
-bool fab_outbox_holds_no_data(const struct fab_outbox *outbox)
+bool fab_channel_holds_messages(const struct fab_channel *channel)
 {
+    const struct fab_outbox *outbox = &channel->outbox;
+
     for (struct fab_node *node = outbox->sealed.head; node != NULL; node = node->next) {
         if ((packet_at(node)->flags & FAB_PACKET_MESSAGES) != 0) {
-            return false;
+            return true;
         }
     }
-    return fab_queue_empty(&outbox->backlog)
-           && (outbox->open == NULL || (outbox->open->flags & FAB_PACKET_MESSAGES) == 0);
+    return fab_channel_has_backlog(channel)
+           || (outbox->open != NULL && (outbox->open->flags & FAB_PACKET_MESSAGES) != 0);
 }

@@ -1,79 +1,63 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/*
- * A peer's outgoing packets. One is open and takes frames. Sealing gives it a sequence number,
- * and from then on it is kept, and counts against the window, until the peer acknowledges it.
- */
+/* Within the channel layer: filling, sealing and posting packets. */
 #ifndef FAB_OUTBOX_H
 #define FAB_OUTBOX_H
 
-#include "btl_fabric/link/link.h"
-#include "btl_fabric/wire/frame.h"
-
-/* One TCP segment, with offload. The receiver starts on it while we pack the next. */
-enum {
-    FAB_BATCH_LIMIT = 62 * 1024
-};
-
-struct fab_outbox {
-    struct fab_packet *open;
-    struct fab_queue held;    /* operations that complete when the open packet is sealed */
-    atomic_uint burst;        /* the transport's, at the latest packet */
-    atomic_uint burst_length; /* messages held in it */
-    atomic_bool expects_burst;
-    bool closed; /* by a goodbye from either end */
-    bool said_goodbye;
-    bool stalled; /* on the window */
-
-    struct fab_queue backlog;  /* operations that are not yet wholly in packets */
-    struct fab_queue urgent;   /* the transport's own, which the backlog must not block */
-    struct fab_queue awaiting; /* gets and atomics, in the order of their replies */
-    unsigned awaiting_count;
-    unsigned urgent_count;
-
-    struct fab_queue sealed;
-    struct fab_node *unposted; /* the first of those that the current link has not taken */
-    uint32_t next_sequence;
-    uint32_t posted_sequence; /* packets before it have left at least once */
-    uint32_t acknowledged;
-    size_t charged;
-    size_t unasked; /* charged since the last request for an acknowledgement */
-};
+#include "btl_fabric/channel/channel.h"
 
 /*
  * Seals the open packet, or else moves it into a larger one, to make room for a frame. `batching`
  * says that more will follow. False if the window or the pool has none.
  */
-bool fab_outbox_make_room(struct fab_peer *peer, size_t body_length, bool batching);
+bool fab_outbox_make_room(struct fab_channel *channel, size_t body_length, bool batching);
 
 /* Seals the open packet, and posts it if all before it have left. */
-void fab_outbox_seal(struct fab_peer *peer);
+void fab_outbox_seal(struct fab_channel *channel);
 
-/* Posts what waits. False if some has to wait on. */
-bool fab_outbox_post(struct fab_peer *peer);
+/* Posts the sealed packets that wait. False if some have to wait on. */
+bool fab_outbox_post(struct fab_channel *channel);
 
-/* False for a number that the peer cannot have sent. */
-bool fab_outbox_acknowledge(struct fab_peer *peer, uint32_t ack);
+/* It needs no room in the window. If the provider refuses it, the channel stays busy. */
+void fab_outbox_send_ack(struct fab_channel *channel);
 
-/* The provider has let go of the packet, which it had on `link`. */
-void fab_packet_returned(struct fab_packet *packet, struct fab_link *link);
+/* Lets go of the packets before `ack`. False for a number that the peer cannot have sent. */
+bool fab_outbox_release(struct fab_channel *channel, uint32_t ack);
 
-/* The link is gone, so all that is unacknowledged has to leave again. */
-void fab_outbox_rewind(struct fab_peer *peer);
+void fab_outbox_reset(struct fab_channel *channel, int status);
 
-/* For a new session. Sends that have started end with `status`. */
-void fab_outbox_reset(struct fab_peer *peer, int status);
-void fab_outbox_drop_backlog(struct fab_peer *peer, int status);
-
-/* These need no credit. One that the provider does not take is tried again. */
-void fab_send_ack(struct fab_peer *peer);
-bool fab_send_keepalive(struct fab_link *link);
-
-static inline bool fab_outbox_goodbye_arrived(const struct fab_outbox *outbox)
+static inline size_t fab_packet_zero_copy_length(const struct fab_packet *packet)
 {
-    return outbox->said_goodbye && outbox->open == NULL && fab_queue_empty(&outbox->sealed);
+    return packet->parts[1].iov_len;
 }
 
-/* Whether nothing of the host's could still be lost. */
-bool fab_outbox_holds_no_data(const struct fab_outbox *outbox);
+/* `audience` is FAB_PACKET_MESSAGES or FAB_PACKET_REQUESTS. Returns where the body goes, or NULL.
+ */
+static inline void *fab_outbox_add_frame(struct fab_channel *channel, uint8_t audience,
+                                         enum fab_frame_type type, uint8_t tag, size_t length,
+                                         bool batching)
+{
+    struct fab_packet *packet = channel->outbox.open;
+    uint8_t *body;
+
+    FAB_ASSERT(length <= fab_channel_body_limit(channel) && !channel->said_goodbye);
+    if (packet == NULL || fab_frame_end(packet->buffer.length, length) > packet->limit) {
+        if (FAB_UNLIKELY(!fab_outbox_make_room(channel, length, batching))) {
+            return NULL;
+        }
+        packet = channel->outbox.open;
+    }
+    body = fab_frame_start(packet->buffer.bytes, packet->buffer.length, type, tag, length);
+    packet->buffer.length = (uint32_t) (body + length - packet->buffer.bytes);
+    packet->flags |= audience;
+    FAB_ASSERT(packet->buffer.length <= packet->buffer.capacity);
+    return body;
+}
+
+static inline void fab_outbox_seal_if_open(struct fab_channel *channel)
+{
+    if (channel->outbox.open != NULL) {
+        fab_outbox_seal(channel);
+    }
+}
 
 #endif

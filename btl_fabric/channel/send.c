@@ -1,295 +1,275 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Decides when an operation's frames are written, and when they leave. */
-#include "btl_fabric/channel/send.h"
-
-#include <stdlib.h>
-
-#include "btl_fabric/channel/pack.h"
-
-static bool way_is_clear(const struct fab_peer *peer)
-{
-    const struct fab_outbox *outbox = &peer->outbox;
-
-    return peer->link != NULL && fab_queue_empty(&outbox->backlog) && !outbox->closed;
-}
-
-static void start_burst(struct fab_peer *peer)
-{
-    FAB_POKE(peer->outbox.burst, FAB_PEEK(peer->transport->burst));
-}
-
-static void seal_and_start_burst(struct fab_peer *peer)
-{
-    fab_outbox_seal(peer);
-    start_burst(peer);
-}
-
-static void hold(struct fab_peer *peer)
-{
-    if (fab_list_empty(&peer->on_busy)) {
-        fab_peer_wake(peer);
-    }
-    /* A progress call that is running callbacks will send it. */
-    if (peer->transport->delivery.depth == 0) {
-        fab_ticker_hold(&peer->transport->ticker);
-    }
-}
-
-static void hold_in_burst(struct fab_peer *peer)
-{
-    unsigned length = FAB_PEEK(peer->outbox.burst_length) + 1;
-
-    FAB_POKE(peer->outbox.burst_length, length);
-    hold(peer);
-    if (FAB_UNLIKELY(length % FAB_SHM_BATCH == 0) && peer->path == FAB_PATH_SHM) {
-        fab_outbox_seal(peer);
-    }
-}
-
 /*
- * What callbacks send leaves before their progress call returns, so all of it can be held. A
- * message that fills half a packet has nothing to gain.
+ * Decides when an operation's frames are written, and when they leave.
+ *
+ * A burst is all that the host submits between two progress calls. Its first message to a peer
+ * leaves at once, so a lone message waits for nothing. The others are held in the open packet,
+ * which leaves when it is full, at the next progress call, or at the next tick. After a long burst
+ * that the host waited for, another is expected, and its first message is held too.
+ *
+ * A held message completes when it leaves, so that a host that waits for it calls progress. A few
+ * such are enough, so the rest of a long burst complete early, and leave by the same call.
  */
-static bool should_hold(const struct fab_peer *peer, bool may_hold, size_t length)
+#include "btl_fabric/channel/message.h"
+
+static bool burst_has_begun(const struct fab_channel *channel)
 {
-    return fab_in_burst(peer) && (may_hold || peer->transport->delivery.depth > 0)
-           && length <= peer->packet_limit / 2;
+    return FAB_PEEK(channel->outbox.burst) == FAB_PEEK(channel->all->burst);
 }
 
-void fab_send_later(struct fab_peer *peer, struct fab_op *op)
+static bool is_in_burst(const struct fab_channel *channel)
 {
-    fab_queue_push(&peer->outbox.backlog, &op->node);
-    if (!peer->outbox.stalled) {
-        hold(peer);
-    }
+    return (burst_has_begun(channel) || FAB_PEEK(channel->outbox.expects_burst))
+           && channel->context->settings.batch;
 }
 
-/* Packed together, the end of one such message shares a packet with the start of the next. */
-static bool waits_for_next(const struct fab_peer *peer, const struct fab_op *op)
+static bool completes_early(const struct fab_channel *channel)
 {
-    return op->kind == FAB_OP_SEND && op->message.may_hold && fab_burst_has_begun(peer)
-           && peer->transport->settings.batch
-           && fab_message_length(&op->message) + FAB_FRAME_OVERHEAD > peer->packet_limit;
+    return FAB_PEEK(channel->outbox.burst_length)
+           >= (FAB_PEEK(channel->outbox.expects_burst) ? 1 : FAB_LONG_BURST);
 }
 
-FAB_OUT_OF_LINE static int send_slowly(struct fab_peer *peer, struct fab_op *op)
+static void begin_burst(struct fab_channel *channel)
 {
-    bool first = way_is_clear(peer) && !waits_for_next(peer, op);
-
-    fab_send_later(peer, op);
-    if (first) {
-        fab_send_queued(peer);
-        start_burst(peer);
-    } else if (peer->state == FAB_PEER_IDLE) {
-        fab_peer_service(peer);
-    }
-    return FAB_PENDING;
+    FAB_POKE(channel->outbox.burst, FAB_PEEK(channel->all->burst));
 }
 
-/* False where the message does not go into one packet now. */
-static inline bool copy_message(struct fab_peer *peer, const struct fab_message *message, bool held)
+static bool can_pack_now(const struct fab_channel *channel)
 {
-    if (FAB_UNLIKELY(!way_is_clear(peer) || !fab_is_copied_whole(peer, message)
-                     || !fab_pack_message(peer, message, held))) {
-        return false;
-    }
-    if (held) {
-        hold_in_burst(peer);
-    } else {
-        seal_and_start_burst(peer);
-    }
-    fab_count(&peer->transport->counters, peer->path, held ? FAB_BATCHED : FAB_IMMEDIATE,
-              fab_message_length(message));
-    return true;
+    return channel->bundle.primary != NULL && !fab_channel_has_backlog(channel) && !channel->closed;
 }
 
-/* A get over a socket needs our progress anyway. Any other could start while the host computes. */
-static bool may_hold_message(const struct fab_peer *peer, const struct fab_message *message)
+/* A message that fills half a packet has nothing to gain from a batch. */
+static bool should_hold(const struct fab_channel *channel, bool may_hold, size_t length)
 {
-    return message->may_hold
-           || (message->invites_get && peer->link != NULL && fab_link_uses_sockets(peer->link));
+    return is_in_burst(channel) && (may_hold || channel->all->flush_follows)
+           && length <= channel->packet_limit / 2;
 }
 
-static int send_message(struct fab_peer *peer, struct fab_op *op)
+static void hold_or_seal(struct fab_channel *channel, bool hold)
 {
-    const struct fab_message *message = &op->message;
-    bool held = should_hold(peer, may_hold_message(peer, message), fab_message_length(message));
-    bool done = !held || fab_burst_takes_riders(peer);
+    unsigned length;
 
-    if (!copy_message(peer, message, held)) {
-        return send_slowly(peer, op);
-    }
-    if (done) {
-        return FAB_DONE;
-    }
-    fab_queue_push(&peer->outbox.held, &op->node);
-    return FAB_PENDING;
-}
-
-/* osc/rdma posts an unlock and never waits for it, so an atomic is not held. */
-static int send_access(struct fab_peer *peer, struct fab_op *op)
-{
-    bool held = should_hold(peer, op->kind != FAB_OP_ATOMIC, op->access.length);
-
-    if (!way_is_clear(peer) || !fab_pack(peer, op, held)) {
-        return send_slowly(peer, op);
-    }
-    fab_await_completion(peer, op);
-    if (held) {
-        hold_in_burst(peer);
-    } else {
-        seal_and_start_burst(peer);
-    }
-    return FAB_PENDING;
-}
-
-int fab_send_op(struct fab_peer *peer, struct fab_op *op)
-{
-    return op->kind == FAB_OP_SEND ? send_message(peer, op) : send_access(peer, op);
-}
-
-bool fab_send_message_now(struct fab_peer *peer, const struct fab_message *message)
-{
-    bool held = should_hold(peer, message->may_hold, fab_message_length(message));
-
-    return peer->outbox.unposted == NULL && (!held || fab_burst_takes_riders(peer))
-           && copy_message(peer, message, held);
-}
-
-/* The transport's own operations */
-
-static void free_reply(struct fab_op *op, int status)
-{
-    (void) status;
-    op->peer->outbox.urgent_count--;
-    free(op);
-}
-
-static void free_retire(struct fab_op *op, int status)
-{
-    (void) status;
-    op->peer->transfers.retiring--;
-    fab_peer_wake(op->peer);
-    free(op);
-}
-
-static bool queue_copy(struct fab_peer *peer, const struct fab_op *op)
-{
-    struct fab_op *copy = malloc(sizeof(*copy));
-
-    if (copy == NULL) {
-        fab_peer_fail(peer, FAB_CAUSE_MEMORY, 0);
-        return false;
-    }
-    *copy = *op;
-    fab_queue_push(&peer->outbox.urgent, &copy->node);
-    return true;
-}
-
-void fab_send_reply(struct fab_peer *peer, const struct fab_reply *reply)
-{
-    struct fab_outbox *outbox = &peer->outbox;
-    struct fab_op op = {
-        .kind = FAB_OP_REPLY, .complete = free_reply, .peer = peer, .reply = *reply};
-
-    /* The peer stops at the goodbye, and would never acknowledge what follows it. */
-    if (outbox->said_goodbye) {
+    if (!hold) {
+        fab_outbox_seal(channel);
+        begin_burst(channel);
         return;
     }
-    fab_peer_wake(peer);
-    if (peer->link != NULL && fab_queue_empty(&outbox->urgent) && fab_pack(peer, &op, false)) {
-        return;
-    }
-    if (outbox->urgent_count >= FAB_AWAITING_MAX) {
-        fab_peer_fail(peer, FAB_CAUSE_MALFORMED, 0);
-    } else {
-        outbox->urgent_count += queue_copy(peer, &op);
-    }
-}
-
-void fab_send_retire(struct fab_peer *peer, struct fab_wire_link link)
-{
-    struct fab_op op = {
-        .kind = FAB_OP_RETIRE, .complete = free_retire, .peer = peer, .retired = link};
-
-    peer->transfers.retiring += queue_copy(peer, &op);
-}
-
-static void free_probe(struct fab_op *op, int status)
-{
-    (void) status;
-    free(op);
-}
-
-void fab_send_probe(struct fab_peer *peer, const struct fab_probe *probe)
-{
-    struct fab_op op = {
-        .kind = FAB_OP_PROBE, .complete = free_probe, .peer = peer, .probe = *probe};
-
-    if (!peer->outbox.closed && queue_copy(peer, &op)) {
-        fab_peer_wake(peer);
+    length = FAB_PEEK(channel->outbox.burst_length) + 1;
+    FAB_POKE(channel->outbox.burst_length, length);
+    fab_channel_mark_busy(channel);
+    if (FAB_UNLIKELY(length % FAB_SHM_BATCH == 0) && channel->path == FAB_PATH_SHM) {
+        fab_outbox_seal(channel);
     }
 }
 
 /* The queues */
 
-static bool pack_queue(struct fab_peer *peer, struct fab_queue *queue)
+void fab_channel_queue(struct fab_channel *channel, struct fab_op *op)
 {
-    bool batch = peer->transport->settings.batch;
+    FAB_ASSERT_LOCKED(channel->context);
+    fab_queue_push(&channel->outbox.backlog, &op->node);
+    /* Otherwise, the acknowledgement that opens the window does this. */
+    if (!channel->outbox.stalled) {
+        fab_channel_mark_busy(channel);
+    }
+}
 
-    while (!fab_queue_empty(queue)) {
-        struct fab_op *op = FAB_CONTAINER(queue->head, struct fab_op, node);
+void fab_channel_queue_urgent(struct fab_channel *channel, struct fab_op *op)
+{
+    FAB_ASSERT_LOCKED(channel->context);
+    FAB_ASSERT(!channel->said_goodbye);
+    fab_queue_push(&channel->outbox.urgent, &op->node);
+    fab_channel_mark_busy(channel);
+}
 
-        if (!fab_pack(peer, op, batch && queue->head->next != NULL)) {
-            return false;
+static enum fab_pack_result pack_queue(struct fab_channel *channel, struct fab_queue *queue)
+{
+    bool batch = channel->context->settings.batch;
+
+    for (struct fab_node *node; (node = fab_queue_pop(queue)) != NULL;) {
+        struct fab_op *op = fab_op_at(node);
+        enum fab_pack_result result = op->pack(op, batch && !fab_queue_empty(queue));
+
+        if (result != FAB_PACKED) {
+            fab_queue_push_front(queue, node);
+            return result;
         }
-        (void) fab_queue_pop(queue);
-        fab_await_completion(peer, op);
-        if (!batch && peer->outbox.open != NULL) {
-            fab_outbox_seal(peer);
+        if (!batch) {
+            fab_outbox_seal_if_open(channel);
         }
     }
-    return true;
+    return FAB_PACKED;
 }
 
-/* A reset may take the goodbye's acknowledgement, which must leave no message in doubt. */
-static bool may_say_goodbye(const struct fab_peer *peer)
+/* A lost link may take the goodbye's acknowledgement, which must leave no message in doubt. */
+static bool may_say_goodbye(const struct fab_channel *channel)
 {
-    return peer->closing
-           && (!peer->link->domain->connected
-               || (peer->outbox.open == NULL && fab_outbox_holds_no_data(&peer->outbox)));
+    return channel->closing
+           && (!channel->bundle.primary->kind->replaceable
+               || (channel->outbox.open == NULL && !fab_channel_holds_messages(channel)));
 }
 
-static bool pack_all(struct fab_peer *peer)
+static enum fab_pack_result pack_goodbye(struct fab_channel *channel)
 {
-    struct fab_outbox *outbox = &peer->outbox;
-
-    /* The backlog may hold the operation whose memory has just failed its test. */
-    if (peer->failure.cause != FAB_CAUSE_NONE || !pack_queue(peer, &outbox->urgent)) {
-        return false;
+    if (fab_channel_add_frame(channel, FAB_FRAME_GOODBYE, 0, 0, false) == NULL) {
+        return FAB_NO_ROOM;
     }
-    if (outbox->closed) {
-        return true;
-    }
-    return pack_queue(peer, &outbox->backlog) && (!may_say_goodbye(peer) || fab_pack_goodbye(peer));
+    channel->outbox.open->flags |= FAB_PACKET_ACK_NOW;
+    channel->said_goodbye = true;
+    channel->closed = true;
+    return FAB_PACKED;
 }
 
-void fab_send_queued(struct fab_peer *peer)
+static enum fab_pack_result pack_all(struct fab_channel *channel)
 {
-    struct fab_outbox *outbox = &peer->outbox;
+    enum fab_pack_result result;
+
+    /* The backlog may hold an operation whose memory has just turned out to be bad. */
+    if (fab_channel_has_failed(channel)) {
+        return FAB_PACK_LATER;
+    }
+    result = pack_queue(channel, &channel->outbox.urgent);
+    if (result != FAB_PACKED || channel->closed) {
+        return result;
+    }
+    result = pack_queue(channel, &channel->outbox.backlog);
+    return result == FAB_PACKED && may_say_goodbye(channel) ? pack_goodbye(channel) : result;
+}
+
+static void send_queued(struct fab_channel *channel)
+{
+    struct fab_outbox *outbox = &channel->outbox;
 
     if (FAB_PEEK(outbox->burst_length) > 0) {
         FAB_POKE(outbox->expects_burst, FAB_PEEK(outbox->burst_length) >= FAB_LONG_BURST);
         FAB_POKE(outbox->burst_length, 0);
     }
-    if (FAB_UNLIKELY(outbox->unposted != NULL) && !fab_outbox_post(peer)) {
+    if (FAB_UNLIKELY(outbox->unposted != NULL) && !fab_outbox_post(channel)) {
         return;
     }
-    /* An acknowledgement or a reply wakes the peer, but a packet that another returns cannot. */
-    if (!pack_all(peer) && !outbox->stalled && outbox->awaiting_count < FAB_AWAITING_MAX) {
-        fab_peer_wake(peer);
+    /* An acknowledgement marks a stalled channel busy, but nothing does when the pool refills. */
+    if (pack_all(channel) == FAB_NO_ROOM && !outbox->stalled) {
+        fab_channel_mark_busy(channel);
     }
-    if (outbox->open != NULL) {
-        fab_outbox_seal(peer);
+    fab_outbox_seal_if_open(channel);
+}
+
+void fab_channel_flush(struct fab_channel *channel)
+{
+    FAB_ASSERT_LOCKED(channel->context);
+    FAB_ASSERT(channel->bundle.primary != NULL);
+    send_queued(channel);
+    if (channel->inbox.ack_now) {
+        fab_outbox_send_ack(channel);
+    }
+}
+
+void fab_channels_note_timer_flush(struct fab_channels *channels)
+{
+    FAB_LIST_EACH (entry, &channels->busy) {
+        struct fab_channel *channel = FAB_CONTAINER(entry, struct fab_channel, on_busy);
+
+        if (channel->outbox.open != NULL) {
+            fab_count_event(channel->context, FAB_TIMER_FLUSHES);
+            /* Nobody waited for this burst, so the next is not to be held from its start. */
+            FAB_POKE(channel->outbox.burst_length, 1);
+        }
+    }
+}
+
+/* Submitting */
+
+/* Packed together, the end of one such message shares a packet with the start of the next. */
+static bool waits_for_next(const struct fab_channel *channel, const struct fab_op *op)
+{
+    return op->kind == FAB_OP_SEND && op->message.may_hold && burst_has_begun(channel)
+           && channel->context->settings.batch
+           && fab_message_length(&op->message) > fab_channel_body_limit(channel);
+}
+
+FAB_OUT_OF_LINE static void send_through_backlog(struct fab_channel *channel, struct fab_op *op)
+{
+    bool starts_now = can_pack_now(channel) && !waits_for_next(channel, op);
+
+    fab_channel_queue(channel, op);
+    if (starts_now) {
+        send_queued(channel);
+        begin_burst(channel);
+    }
+}
+
+/* False where the message does not go into one packet now. */
+static inline bool send_by_copy(struct fab_channel *channel, const struct fab_message *message,
+                                bool hold)
+{
+    size_t length = fab_message_length(message);
+
+    if (FAB_UNLIKELY(!can_pack_now(channel) || length > fab_channel_body_limit(channel)
+                     || fab_message_is_zero_copy(channel, message)
+                     || !fab_message_copy(channel, message, hold))) {
+        return false;
+    }
+    hold_or_seal(channel, hold);
+    fab_count(&channel->context->counters, channel->path, hold ? FAB_BATCHED : FAB_IMMEDIATE,
+              length);
+    return true;
+}
+
+/* A get over a socket needs our progress anyway. Any other could start while the host computes. */
+static bool may_hold_message(const struct fab_channel *channel, const struct fab_message *message)
+{
+    const struct fab_link *link = channel->bundle.primary;
+
+    return message->may_hold
+           || (message->invites_get && link != NULL && fab_domain_uses_sockets(link->domain));
+}
+
+int fab_channel_send(struct fab_channel *channel, struct fab_op *op)
+{
+    const struct fab_message *message = &op->message;
+    bool hold =
+        should_hold(channel, may_hold_message(channel, message), fab_message_length(message));
+    bool done = !hold || completes_early(channel);
+
+    FAB_ASSERT_LOCKED(channel->context);
+    if (!send_by_copy(channel, message, hold)) {
+        op->owner = channel;
+        op->pack = fab_message_pack;
+        send_through_backlog(channel, op);
+        return FAB_PENDING;
+    }
+    if (done) {
+        return FAB_DONE;
+    }
+    FAB_ASSERT(channel->outbox.open != NULL);
+    fab_queue_push(&channel->outbox.held, &op->node);
+    return FAB_PENDING;
+}
+
+bool fab_channel_may_send_now(const struct fab_channel *channel, bool may_hold)
+{
+    return !may_hold || !is_in_burst(channel) || completes_early(channel);
+}
+
+bool fab_channel_send_now(struct fab_channel *channel, const struct fab_message *message)
+{
+    bool hold = should_hold(channel, message->may_hold, fab_message_length(message));
+
+    FAB_ASSERT_LOCKED(channel->context);
+    return channel->outbox.unposted == NULL && (!hold || completes_early(channel))
+           && send_by_copy(channel, message, hold);
+}
+
+void fab_channel_submit(struct fab_channel *channel, struct fab_op *op, bool may_hold,
+                        size_t length)
+{
+    bool hold = should_hold(channel, may_hold, length);
+
+    FAB_ASSERT_LOCKED(channel->context);
+    if (can_pack_now(channel) && op->pack(op, hold) == FAB_PACKED) {
+        hold_or_seal(channel, hold);
+    } else {
+        send_through_backlog(channel, op);
     }
 }

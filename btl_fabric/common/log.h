@@ -4,7 +4,8 @@
 #ifndef FAB_LOG_H
 #define FAB_LOG_H
 
-#include "btl_fabric/transport.h"
+#include "btl_fabric/common/host.h"
+#include "btl_fabric/util/text.h"
 
 void fab_log(const struct fab_host *host, enum fab_log_level level, const char *format, ...)
     FAB_PRINTF(3, 4);

@@ -7,8 +7,6 @@
 
 #include <sched.h>
 
-#include "btl_fabric/engine/progress.h"
-
 #define QUICK_CALL_GAP (3 * FAB_MICROSECOND / 2)
 #define YIELD_AFTER (30 * FAB_MICROSECOND)
 #define SLEEP_AFTER (300 * FAB_MICROSECOND)
@@ -28,17 +26,18 @@ enum {
 int fab_idle_open(struct fab_transport *transport)
 {
     struct fab_waiter *waiter = NULL;
-    int status =
-        fab_settings_sleep(&transport->settings) ? fab_waiter_open(POLL_INTERVAL, &waiter) : 0;
+    int status = fab_settings_sleep(&transport->context.settings)
+                     ? fab_waiter_open(POLL_INTERVAL, &waiter)
+                     : 0;
 
-    transport->rest.waiter = waiter;
+    transport->idle.waiter = waiter;
     for (size_t i = 0; waiter != NULL && status == 0 && i < FAB_DOMAINS_MAX; i++) {
-        struct fab_domain *domain = transport->domains[i];
+        struct fab_domain *domain = transport->providers.domains[i];
 
         if (domain != NULL) {
             status = fab_waiter_add_queue(waiter, &domain->completion_waitable, domain);
         }
-        if (domain != NULL && domain->connected && status == 0) {
+        if (domain != NULL && domain->events != NULL && status == 0) {
             status = fab_waiter_add_queue(waiter, &domain->event_waitable, &domain->events);
         }
     }
@@ -47,30 +46,40 @@ int fab_idle_open(struct fab_transport *transport)
 
 void fab_idle_close(struct fab_transport *transport)
 {
-    if (transport->rest.waiter != NULL) {
-        fab_waiter_close(transport->rest.waiter);
+    if (transport->idle.waiter != NULL) {
+        fab_waiter_close(transport->idle.waiter);
     }
 }
 
-/* It does not ask what ended the sleep: the next turn finds that sooner. */
+/* Whether the waiter's context is that of a queue which every turn reads. */
+static bool is_read_each_turn(const struct fab_transport *transport, const void *source)
+{
+    for (size_t i = 0; i < FAB_DOMAINS_MAX; i++) {
+        if (source == transport->providers.domains[i]) {
+            return transport->links.counts[i] > 0;
+        }
+    }
+    return false;
+}
+
 void fab_sleep_until_work(struct fab_transport *transport, fab_time timeout)
 {
-    struct fab_idle *rest = &transport->rest;
-    void *ready = NULL;
+    struct fab_idle *idle = &transport->idle;
+    void *ready[2 * FAB_DOMAINS_MAX];
+    int count;
 
-    if (fab_delivery_waits(&transport->delivery) && transport->delivery.depth == 0) {
+    if (fab_callbacks_are_due(transport) && transport->delivery.depth == 0) {
         return;
     }
-    if (fab_waiter_arm(rest->waiter, &ready, 1) > 0) {
-        /* The queue may be one that only a thorough turn reads. */
-        FAB_POKE(transport->ticker.due, true);
-        return;
+    idle->sleepers++;
+    count =
+        fab_waiter_wait(idle->waiter, &transport->context.lock, timeout, ready, FAB_COUNT(ready));
+    idle->sleepers--;
+    for (int i = 0; i < count; i++) {
+        if (!is_read_each_turn(transport, ready[i])) {
+            FAB_POKE(transport->tempo.chores_due, true);
+        }
     }
-    rest->sleepers++;
-    fab_unlock(transport);
-    (void) fab_waiter_sleep(rest->waiter, timeout);
-    fab_lock(transport);
-    rest->sleepers--;
 }
 
 static void yield(struct fab_transport *transport, fab_time now)
@@ -78,34 +87,34 @@ static void yield(struct fab_transport *transport, fab_time now)
     fab_unlock(transport);
     sched_yield();
     fab_lock(transport);
-    transport->rest.crowded = fab_now() - now > CROWDED_YIELD;
+    transport->idle.crowded = fab_now() - now > CROWDED_YIELD;
 }
 
-static void note_gap(struct fab_idle *rest, fab_time gap)
+static void note_gap(struct fab_idle *idle, fab_time gap)
 {
     if (gap <= QUICK_CALL_GAP) {
-        rest->quick_calls++;
+        idle->quick_calls++;
         return;
     }
-    rest->quick_calls = 0;
-    rest->idleness -= gap < rest->idleness / GAP_PENALTY ? GAP_PENALTY * gap : rest->idleness;
+    idle->quick_calls = 0;
+    idle->idleness -= gap < idle->idleness / GAP_PENALTY ? GAP_PENALTY * gap : idle->idleness;
 }
 
 FAB_OUT_OF_LINE void fab_idle_back_off(struct fab_transport *transport, fab_time called_at)
 {
-    struct fab_idle *rest = &transport->rest;
+    struct fab_idle *idle = &transport->idle;
 
-    note_gap(rest, called_at - rest->returned_at);
-    if (rest->idleness >= SLEEP_AFTER && rest->quick_calls >= QUICK_CALLS_BEFORE_SLEEP) {
-        rest->step = rest->step == 0 || fab_has_retries(transport) ? FIRST_STEP : 2 * rest->step;
-        rest->step = rest->step < LAST_STEP ? rest->step : LAST_STEP;
-        rest->quick_calls = 0;
-        fab_sleep_until_work(transport, rest->step);
-    } else if (rest->quick_calls > 0 && rest->idleness < SLEEP_AFTER
-               && (rest->idleness >= YIELD_AFTER || rest->crowded)) {
+    note_gap(idle, called_at - idle->returned_at);
+    if (idle->idleness >= SLEEP_AFTER && idle->quick_calls >= QUICK_CALLS_BEFORE_SLEEP) {
+        idle->step = idle->step == 0 || fab_has_retries(transport) ? FIRST_STEP : 2 * idle->step;
+        idle->step = idle->step < LAST_STEP ? idle->step : LAST_STEP;
+        idle->quick_calls = 0;
+        fab_sleep_until_work(transport, idle->step);
+    } else if (idle->quick_calls > 0 && idle->idleness < SLEEP_AFTER
+               && (idle->idleness >= YIELD_AFTER || idle->crowded)) {
         yield(transport, called_at);
     }
-    rest->returned_at = fab_now();
-    rest->idleness += rest->returned_at - called_at;
-    rest->idleness = rest->idleness < IDLENESS_MAX ? rest->idleness : IDLENESS_MAX;
+    idle->returned_at = fab_now();
+    idle->idleness += idle->returned_at - called_at;
+    idle->idleness = idle->idleness < IDLENESS_MAX ? idle->idleness : IDLENESS_MAX;
 }

@@ -3,42 +3,25 @@
 #ifndef FAB_IDLE_H
 #define FAB_IDLE_H
 
-#include "btl_fabric/provider/waiter.h"
-#include "btl_fabric/transport.h"
-
-struct fab_idle {
-    struct fab_waiter *waiter; /* NULL unless the settings ask for sleep */
-    unsigned sleepers;
-    unsigned untimed_calls; /* still to come, before idleness is measured again */
-    unsigned quick_calls;   /* in a row, since the last sleep */
-    bool crowded;           /* the last yield ran another process */
-    fab_time returned_at;
-    fab_time idleness;
-    fab_time step;
-};
-
-static inline bool fab_settings_sleep(const struct fab_settings *settings)
-{
-    return settings->adaptive_wait || settings->progress_thread;
-}
+#include "btl_fabric/engine/state.h"
 
 /* Reading the clock would slow a lively exchange, so the first calls after an event do without. */
-static inline void fab_idle_note_events(struct fab_idle *rest)
+static inline void fab_idle_note_events(struct fab_idle *idle)
 {
     const unsigned untimed_calls = 64;
 
-    rest->untimed_calls = rest->crowded ? 0 : untimed_calls;
-    rest->idleness = 0;
-    rest->step = 0;
+    idle->untimed_calls = idle->crowded ? 0 : untimed_calls;
+    idle->idleness = 0;
+    idle->step = 0;
 }
 
 /* Returns when the progress call began, or 0 for one that is not timed. */
-static inline fab_time fab_idle_begin_call(struct fab_idle *rest)
+static inline fab_time fab_idle_begin_call(struct fab_idle *idle)
 {
-    if (rest->untimed_calls == 0) {
+    if (idle->untimed_calls == 0) {
         return fab_now();
     }
-    rest->untimed_calls--;
+    idle->untimed_calls--;
     return 0;
 }
 
@@ -51,5 +34,13 @@ void fab_sleep_until_work(struct fab_transport *transport, fab_time timeout);
 
 /* Ends a fruitless progress call that began at `called_at`: by returning, yielding or sleeping. */
 void fab_idle_back_off(struct fab_transport *transport, fab_time called_at);
+
+/* There is work that no queue will announce, so a thread that sleeps on them must look. */
+static inline void fab_wake_sleepers(struct fab_transport *transport)
+{
+    if (FAB_UNLIKELY(transport->idle.sleepers > 0)) {
+        fab_waiter_wake(transport->idle.waiter);
+    }
+}
 
 #endif

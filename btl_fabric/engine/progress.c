@@ -1,17 +1,17 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The engine. */
+/* The engine's loop: send, poll, call back, send. */
 #include "btl_fabric/engine/progress.h"
 
 #include <sched.h>
 
-#include "btl_fabric/link/connected.h"
-#include "btl_fabric/link/connectionless.h"
-#include "btl_fabric/peer/peer.h"
-#include "btl_fabric/engine/completions.h"
+#include "btl_fabric/engine/delivery.h"
+#include "btl_fabric/engine/idle.h"
+#include "btl_fabric/engine/poll.h"
+#include "btl_fabric/engine/tempo.h"
 
 /*
- * A software provider's poll is a system call. A busier domain should seldom wait for one, and
- * after a silence, a program that tests between small steps of work should not pay for one each.
+ * A socket's poll is a system call. A busier domain should seldom wait for one, and after a
+ * silence, a program that tests between small steps of work should not pay for one each.
  */
 #define COLD_POLL_INTERVAL (4 * FAB_MICROSECOND)
 #define SILENT_POLL_INTERVAL FAB_MICROSECOND
@@ -23,48 +23,40 @@ enum {
     CALLBACK_ROUNDS = 2
 };
 
-FAB_OUT_OF_LINE static void service_each(struct fab_transport *transport)
+FAB_OUT_OF_LINE FAB_FLAT static void service_peers(struct fab_transport *transport)
 {
-    struct fab_list peers;
-
-    fab_list_move(&peers, &transport->busy_peers);
-    while (!fab_list_empty(&peers)) {
-        struct fab_peer *peer = FAB_CONTAINER(peers.next, struct fab_peer, on_busy);
-
-        fab_list_remove(&peer->on_busy);
-        fab_peer_service(peer);
-    }
-    fab_ticker_release(&transport->ticker);
-}
-
-void fab_service_peers(struct fab_transport *transport)
-{
-    if (!fab_list_empty(&transport->busy_peers)) {
-        service_each(transport);
+    fab_peers_service(&transport->peers);
+    FAB_POKE(transport->tempo.holding, false);
+    if (FAB_UNLIKELY(fab_has_retries(transport))) {
+        fab_hurry_ticker(transport);
     }
 }
 
-static void end_burst(struct fab_transport *transport)
+void fab_service(struct fab_transport *transport)
 {
-    FAB_POKE(transport->burst, FAB_PEEK(transport->burst) + 1);
+    if (!fab_list_empty(&transport->channels.busy) || !fab_list_empty(&transport->links.changed)) {
+        service_peers(transport);
+    }
 }
 
-static fab_time poll_interval(const struct fab_domain *domain)
+static fab_time poll_interval(const struct fab_transport *transport,
+                              const struct fab_domain *domain)
 {
-    const struct fab_domain *busiest = domain->transport->busiest;
+    const struct fab_domain *busiest = transport->busiest;
 
-    if (domain->traits->shared_memory || domain->traits->hardware) {
+    if (!fab_domain_uses_sockets(domain)) {
         return 0;
     }
-    if (FAB_UNLIKELY(domain != busiest) && busiest != NULL && busiest->link_count > 0) {
+    if (FAB_UNLIKELY(domain != busiest) && busiest != NULL
+        && transport->links.counts[busiest->index] > 0) {
         return COLD_POLL_INTERVAL;
     }
     return domain->empty_polls >= POLLS_OF_A_SILENCE ? SILENT_POLL_INTERVAL : 0;
 }
 
-static bool is_due(struct fab_domain *domain)
+static bool is_due(const struct fab_transport *transport, struct fab_domain *domain)
 {
-    fab_time interval = poll_interval(domain);
+    fab_time interval = poll_interval(transport, domain);
     fab_time now;
 
     if (FAB_LIKELY(interval == 0)) {
@@ -78,25 +70,25 @@ static bool is_due(struct fab_domain *domain)
     return true;
 }
 
-static int poll_domains(struct fab_transport *transport, bool thorough)
+static int poll_domains(struct fab_transport *transport, bool all)
 {
     unsigned left =
-        FAB_UNLIKELY(thorough) ? (1U << FAB_DOMAINS_MAX) - 1 : transport->linked_domains;
+        FAB_UNLIKELY(all) ? (1U << FAB_DOMAINS_MAX) - 1 : transport->links.domains_in_use;
     int events = 0;
 
     for (; left != 0; left &= left - 1) {
-        struct fab_domain *domain = transport->domains[__builtin_ctz(left)];
+        struct fab_domain *domain = transport->providers.domains[__builtin_ctz(left)];
         int count;
 
-        if (thorough ? domain == NULL : !is_due(domain)) {
+        if (all ? domain == NULL : !is_due(transport, domain)) {
             continue;
         }
         if (FAB_UNLIKELY(!fab_queue_empty(&domain->idle_buffers))) {
             fab_domain_post_idle_buffers(domain);
         }
-        count = fab_poll_completions(domain);
+        count = fab_poll_completions(transport, domain);
         domain->empty_polls++;
-        transport->hearing[domain->index].had_buffers |= domain->posted_buffers > 0;
+        domain->polls_with_room += domain->posted_buffers > 0;
         if (count > 0) {
             domain->empty_polls = 0;
             transport->busiest = domain;
@@ -106,97 +98,80 @@ static int poll_domains(struct fab_transport *transport, bool thorough)
     return events;
 }
 
-FAB_COLD static int poll_connections(struct fab_transport *transport)
-{
-    int events = 0;
-
-    for (size_t i = 0; i < FAB_DOMAINS_MAX; i++) {
-        struct fab_domain *domain = transport->domains[i];
-
-        if (domain != NULL && domain->connected) {
-            /* A call takes two reads: one accepts the socket, and the next finds the request. */
-            events += fab_connected_poll(domain);
-            events += fab_connected_poll(domain);
-        }
-    }
-    fab_retry_hellos(transport);
-    return events;
-}
-
-FAB_COLD static void keep_deadlines(struct fab_transport *transport)
+FAB_COLD static void run_timers(struct fab_transport *transport)
 {
     fab_time now = fab_now();
 
     if (now - transport->acknowledged_at >= ACK_DELAY) {
         transport->acknowledged_at = now;
-        fab_send_owed_acks(transport);
+        fab_channels_acknowledge_all(&transport->channels);
     }
-    fab_watch(transport, now);
+    fab_peers_run_timers(&transport->peers, now);
 }
 
-int fab_turn(struct fab_transport *transport, bool thorough)
+int fab_turn(struct fab_transport *transport, bool chores)
 {
     unsigned turn = transport->turns++;
     int events;
 
+    FAB_ASSERT_LOCKED(&transport->context);
     if (!fab_queue_empty(&transport->delivery.spent)) {
         fab_release_spent(transport);
     }
-    fab_service_peers(transport);
-    end_burst(transport);
-    events = poll_domains(transport, thorough);
+    fab_service(transport);
+    fab_channels_end_burst(&transport->channels);
+    events = poll_domains(transport, chores);
     if (FAB_UNLIKELY(
-            thorough
-            || (!fab_list_empty(&transport->opening_links) && turn % OPENING_POLL_PERIOD == 0))) {
-        events += poll_connections(transport);
+            chores
+            || (!fab_list_empty(&transport->links.opening) && turn % OPENING_POLL_PERIOD == 0))) {
+        events += fab_poll_link_events(transport);
     }
-    if (FAB_UNLIKELY(thorough)) {
-        keep_deadlines(transport);
+    if (FAB_UNLIKELY(chores)) {
+        run_timers(transport);
     }
-    if (FAB_UNLIKELY(!fab_list_empty(&transport->closed_links))) {
-        fab_links_reap(transport);
+    if (FAB_UNLIKELY(!fab_list_empty(&transport->links.closed))) {
+        fab_reap_links(transport, false);
     }
     return events;
 }
 
 int fab_run_callbacks(struct fab_transport *transport)
 {
-    struct fab_delivery *delivery = &transport->delivery;
+    int rounds = 0;
     int count = 0;
 
     /* A nested call may find work that the outer one has taken. */
-    if (!fab_delivery_waits(delivery) && delivery->depth == 0) {
-        fab_service_peers(transport);
+    if (!fab_callbacks_are_due(transport) && transport->delivery.depth == 0) {
+        fab_service(transport);
         return 0;
     }
-    for (int round = 0; round < CALLBACK_ROUNDS && (round == 0 || fab_delivery_waits(delivery));
-         round++) {
+    do {
         count += fab_dispatch(transport);
-        fab_service_peers(transport);
-    }
-    end_burst(transport);
+        fab_service(transport);
+    } while (++rounds < CALLBACK_ROUNDS && fab_callbacks_are_due(transport));
+    fab_channels_end_burst(&transport->channels);
     return count;
 }
 
 FAB_FLAT int fab_progress(struct fab_transport *transport)
 {
-    bool adaptive = transport->settings.adaptive_wait;
+    bool adaptive = transport->context.settings.adaptive_wait;
     fab_time called_at;
     int events;
 
-    if (!FAB_PEEK(transport->engaged)) {
+    if (!FAB_PEEK(transport->in_use)) {
         return 0;
     }
     /* A thread that wants to send would never win the lock from one that spins here. */
-    if (FAB_UNLIKELY(fab_mutex_is_contended(&transport->lock))) {
+    if (FAB_UNLIKELY(fab_mutex_is_contended(&transport->context.lock))) {
         sched_yield();
     }
     fab_lock(transport);
-    called_at = FAB_UNLIKELY(adaptive) ? fab_idle_begin_call(&transport->rest) : 0;
-    events = fab_turn(transport, fab_ticker_take_turn(&transport->ticker));
+    called_at = FAB_UNLIKELY(adaptive) ? fab_idle_begin_call(&transport->idle) : 0;
+    events = fab_turn(transport, fab_take_chores(&transport->tempo));
     events += fab_run_callbacks(transport);
     if (FAB_UNLIKELY(adaptive) && events > 0) {
-        fab_idle_note_events(&transport->rest);
+        fab_idle_note_events(&transport->idle);
     } else if (FAB_UNLIKELY(called_at != 0)) {
         fab_idle_back_off(transport, called_at);
     }

@@ -6,20 +6,15 @@
 #include "btl_fabric/engine/state.h"
 
 /*
- * Sends what waits and reads the queues; with `thorough`, the rarely read ones too, and keeps the
- * deadlines. Runs no callback. Returns the number of events.
+ * Sends what waits, and reads the completion queues that are in use. With `chores`, it also reads
+ * all other queues, and runs the timers. Runs no callback. Returns the number of events.
  */
-int fab_turn(struct fab_transport *transport, bool thorough);
+int fab_turn(struct fab_transport *transport, bool chores);
 
 /* Runs the callbacks that are due, sends what they queue, and returns their number. */
 int fab_run_callbacks(struct fab_transport *transport);
 
-void fab_service_peers(struct fab_transport *transport);
-
-/* Whether something has to be tried again, with no completion to prompt it. */
-static inline bool fab_has_retries(const struct fab_transport *transport)
-{
-    return !fab_list_empty(&transport->busy_peers) || !fab_list_empty(&transport->opening_links);
-}
+/* Sends what waits, and acts on changed links. */
+void fab_service(struct fab_transport *transport);
 
 #endif

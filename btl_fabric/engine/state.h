@@ -1,107 +1,111 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/*
- * The transport's own state.
- *
- * Locking: one mutex guards all of it, and every call into libfabric. The functions of transport.h
- * take it; all others expect it held, unless they say otherwise. It is released around the host's
- * callbacks. It is a sleeping mutex because the ticker shares a core with the rank.
- *
- * Re-entry: code that walks a peer's queues never tears them down. It marks the link broken or the
- * peer failed, and fab_peer_service does the rest from the top of the stack.
- */
-#ifndef FAB_STATE_H
-#define FAB_STATE_H
+/* The whole transport: each layer's state, and the engine's own. common/context.h has the rules. */
+#ifndef FAB_ENGINE_STATE_H
+#define FAB_ENGINE_STATE_H
 
-#include <stdatomic.h>
+#include <pthread.h>
 
-#include "btl_fabric/peer/directory.h"
-#include "btl_fabric/peer/keepalive.h"
-#include "btl_fabric/engine/delivery.h"
-#include "btl_fabric/provider/pool.h"
-#include "btl_fabric/engine/idle.h"
-#include "btl_fabric/engine/ticker.h"
-#include "btl_fabric/provider/domain.h"
-#include "btl_fabric/provider/rail.h"
+#include "btl_fabric/peer/peer.h"
 #include "btl_fabric/transport.h"
-#include "btl_fabric/util/mutex.h"
-#include "btl_fabric/util/random.h"
-#include "btl_fabric/util/table.h"
-#include "btl_fabric/wire/record.h"
 
-/* For fields that are read without the lock, as hints. */
-#define FAB_PEEK(field) atomic_load_explicit(&(field), memory_order_relaxed)
-#define FAB_POKE(field, value) atomic_store_explicit(&(field), (value), memory_order_relaxed)
+/* What waits for the host's callbacks; see delivery.h. */
+struct fab_delivery {
+    struct fab_queue packets;
+    struct fab_queue spent; /* packets that the host has seen */
+    unsigned depth;         /* of dispatches, as a callback may call progress */
+    pthread_t dispatcher;   /* the latest */
+    bool printed_failure;
+
+    /* The dispatching thread's, without the lock. A nested call goes on where the outer one is. */
+    struct {
+        struct fab_queue packets;
+        struct fab_queue finished;
+        struct fab_queue failed;
+        struct fab_queue spent; /* a nested call hands these back too, as it may need the buffers */
+        struct fab_frame_reader reader;
+        struct fab_peer *sender;
+        enum fab_path path;
+        struct fab_traffic received[FAB_PATH_COUNT];
+    } taken;
+};
+
+/* What the ticker thread and the host's threads tell each other; see tempo.h. */
+struct fab_tempo {
+    atomic_bool chores_due;
+    atomic_bool host_polled;     /* since the last tick */
+    atomic_bool holding;         /* some packet is open */
+    atomic_bool hurried;         /* there has been a reason to tick fast since the last tick */
+    atomic_bool slow;            /* the ticker sleeps long, and has to be woken for that */
+    atomic_bool thread_switched; /* callbacks have moved to another of the host's threads */
+    struct fab_waiter *timer;    /* has no sources, so a wait on it needs no lock */
+};
+
+struct fab_ticker {
+    atomic_bool stopping;
+    bool runs_callbacks; /* under the lock, as is the next */
+    bool in_callbacks;
+    bool started;
+    pthread_t thread;
+};
+
+/* For sleeping instead of spinning; see idle.h. */
+struct fab_idle {
+    struct fab_waiter *waiter; /* on the providers' queues; NULL unless the settings ask for it */
+    unsigned sleepers;
+    unsigned untimed_calls; /* still to come, before idleness is measured again */
+    unsigned quick_calls;   /* in a row, since the last sleep */
+    bool crowded;           /* the last yield ran another process */
+    fab_time returned_at;
+    fab_time idleness;
+    fab_time step;
+};
 
 struct fab_transport {
-    struct fab_mutex lock;
-    atomic_bool engaged; /* there has been a link or an operation, so progress has work */
-    atomic_uint burst;   /* rises with each progress call; see message/send.h */
-    bool draining;
-    bool job_is_over;
+    atomic_bool in_use; /* there has been a link or an operation, so progress has work */
     unsigned turns;
-
-    struct fab_list busy_peers;   /* to be serviced by the next progress call */
-    struct fab_list owed_peers;   /* may be owed an acknowledgement */
-    struct fab_list active_peers; /* in a session, and watched */
-    struct fab_list opening_links;
-    struct fab_list closed_links; /* whose posts the provider may still hold */
-    struct fab_delivery delivery;
-    struct fab_pool pool;
-    struct fab_queue spare_chunks;
-    struct fab_table links;
-    struct fab_table regions;
-
-    struct fab_domain *domains[FAB_DOMAINS_MAX]; /* NULL where there is none */
-    struct fab_domain *busiest;                  /* had the latest completion */
-    unsigned linked_domains;                     /* a bit for each that has a link */
-    struct fab_hearing hearing[FAB_DOMAINS_MAX];
-    struct fab_counters counters;
-    struct fab_ticker ticker;
-    struct fab_idle rest;
+    struct fab_domain *busiest; /* had the latest completion */
     fab_time acknowledged_at;
-    fab_time watched_at;
-    fab_time job_ended_at;
-    bool told_of_failover;
-    bool told_of_failure;
-
-    struct fab_directory peers;
     struct fab_peer *self;
-    struct fab_random random;
-    struct fid_mr *trailers[FAB_DOMAINS_MAX]; /* where reads end with one */
-    struct fab_rail rails[FAB_RAILS_MAX];     /* in the order of the record */
-    size_t rail_count;
-    fab_record *record;
-    char shm_file[FAB_ADDRESS_MAX];
-    struct fab_host host;
-    struct fab_settings settings;
+    struct fab_tempo tempo;
+    struct fab_delivery delivery;
+    struct fab_idle idle;
+    struct fab_ticker ticker;
+
+    struct fab_peers peers;
+    struct fab_regions regions;
+    struct fab_channels channels;
+    struct fab_links links;
+    struct fab_providers providers;
+    struct fab_context context;
 };
+
+static inline struct fab_transport *fab_transport_of(const struct fab_peer *peer)
+{
+    return FAB_CONTAINER(peer->all, struct fab_transport, peers);
+}
 
 static inline void fab_lock(struct fab_transport *transport)
 {
-    fab_mutex_lock(&transport->lock);
+    fab_mutex_lock(&transport->context.lock);
 }
 
 static inline void fab_unlock(struct fab_transport *transport)
 {
-    fab_mutex_unlock(&transport->lock);
+    fab_mutex_unlock(&transport->context.lock);
 }
 
-static inline void fab_engage(struct fab_transport *transport)
+static inline bool fab_callbacks_are_due(const struct fab_transport *transport)
 {
-    FAB_POKE(transport->engaged, true);
+    return !(fab_queue_empty(&transport->delivery.packets)
+             && fab_queue_empty(&transport->context.finished)
+             && fab_queue_empty(&transport->peers.failed));
 }
 
-/* There is work that no queue will announce, so a thread that sleeps in the waiter must look. */
-static inline void fab_wake_sleepers(struct fab_transport *transport)
+/* Whether something has to be tried again, with no completion to prompt it. */
+static inline bool fab_has_retries(const struct fab_transport *transport)
 {
-    if (FAB_UNLIKELY(transport->rest.sleepers > 0)) {
-        fab_waiter_wake(transport->rest.waiter);
-    }
-}
-
-static inline void fab_count_event(struct fab_transport *transport, enum fab_event event)
-{
-    transport->counters.events[event]++;
+    return !fab_list_empty(&transport->channels.busy) || !fab_list_empty(&transport->links.changed)
+           || !fab_list_empty(&transport->links.opening);
 }
 
 #endif

@@ -1,51 +1,36 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The host's calls that concern one peer. */
+/* The way down: the host adds peers, registers memory, and submits operations. */
 #include <stdlib.h>
-#include <string.h>
 
-#include "btl_fabric/peer/route.h"
-#include "btl_fabric/channel/send.h"
-#include "btl_fabric/rma/region.h"
-#include "btl_fabric/rma/serve.h"
+#include "btl_fabric/engine/idle.h"
+#include "btl_fabric/engine/tempo.h"
 
-static void adopt_record(struct fab_peer *peer, fab_record *record, enum fab_path path)
-{
-    /* Under MPI Sessions, a process comes back with new addresses. */
-    if (peer->record != NULL && memcmp(peer->record->token, record->token, FAB_TOKEN_SIZE) != 0) {
-        peer->departed = false;
-    }
-    free(peer->record);
-    peer->record = record;
-    peer->closing = false;
-    /* A peer that has called us has chosen the path. */
-    if (peer->path == FAB_PATH_SELF) {
-        fab_peer_set_path(peer, path);
-    }
-}
+/* Peers and memory */
 
 struct fab_peer *fab_add_peer(struct fab_transport *transport, struct fab_name name,
                               const void *record, size_t record_size, struct fab_text *error)
 {
+    const struct fab_host *host = &transport->context.host;
     struct fab_text reason;
     struct fab_peer *peer;
     enum fab_path path;
     fab_record *copy;
 
-    if (fab_name_equal(name, transport->host.name)) {
+    if (fab_name_equal(name, host->name)) {
         return transport->self;
     }
     copy = fab_record_parse(record, record_size, &reason);
-    if (copy == NULL || !fab_choose_path(transport, copy, &path, &reason)) {
-        fab_text_set(error, "rank %u on %s cannot reach rank %u%s%s: %s", transport->host.name.rank,
-                     transport->host.host_name, name.rank, copy != NULL ? " on " : "",
+    if (copy == NULL || !fab_choose_path(&transport->providers, copy, &path, &reason)) {
+        fab_text_set(error, "rank %u on %s cannot reach rank %u%s%s: %s", host->name.rank,
+                     host->host_name, name.rank, copy != NULL ? " on " : "",
                      copy != NULL ? copy->host : "", reason.chars);
         free(copy);
         return NULL;
     }
     fab_lock(transport);
-    peer = fab_peer_find_or_create(transport, name);
+    peer = fab_peer_find_or_create(&transport->peers, name);
     if (peer != NULL) {
-        adopt_record(peer, copy, path);
+        fab_peer_set_record(peer, copy, path);
     } else {
         fab_text_set(error, "out of memory");
         free(copy);
@@ -56,46 +41,60 @@ struct fab_peer *fab_add_peer(struct fab_transport *transport, struct fab_name n
 
 void fab_remove_peer(struct fab_peer *peer)
 {
-    fab_lock(peer->transport);
-    if (peer->state == FAB_PEER_ACTIVE) {
-        peer->closing = true;
-        fab_peer_wake(peer);
-    }
-    fab_unlock(peer->transport);
+    fab_lock(fab_transport_of(peer));
+    fab_peer_close(peer);
+    fab_unlock(fab_transport_of(peer));
 }
 
-struct fab_name fab_peer_name(const struct fab_peer *peer)
+int fab_register(struct fab_transport *transport, struct fab_peer *peer, void *base, size_t length,
+                 unsigned access, struct fab_region *region)
 {
-    return peer->name;
+    bool registered;
+
+    fab_lock(transport);
+    registered = fab_region_register(&transport->regions, peer != NULL ? &peer->rma : NULL, base,
+                                     length, access, region);
+    fab_unlock(transport);
+    return registered ? 0 : -FI_ENOMEM;
 }
 
-void fab_describe_failure(struct fab_peer *peer, struct fab_text *text)
+void fab_deregister(struct fab_transport *transport, struct fab_region *region)
 {
-    fab_lock(peer->transport);
-    fab_explain_failure(peer, text);
-    fab_unlock(peer->transport);
+    fab_lock(transport);
+    fab_region_deregister(&transport->regions, region);
+    fab_unlock(transport);
 }
 
-static int submit_send(struct fab_peer *peer, struct fab_op *op)
-{
-    return FAB_LIKELY(fab_message_length(&op->message) <= FAB_MESSAGE_MAX) ? fab_send_op(peer, op)
-                                                                           : -FI_EMSGSIZE;
-}
+/* Operations */
 
 /* Programs take it for granted that a message to self is there at once, as with btl/self. */
 FAB_OUT_OF_LINE static int send_to_self(struct fab_transport *transport,
                                         const struct fab_message *message)
 {
+    struct fab_context *context = &transport->context;
+
     fab_lock(transport);
-    fab_count(&transport->counters, FAB_PATH_SELF, FAB_IMMEDIATE, message->header_length);
-    fab_count(&transport->counters, FAB_PATH_SELF, FAB_RECEIVED, message->header_length);
+    fab_count(&context->counters, FAB_PATH_SELF, FAB_IMMEDIATE, message->header_length);
+    fab_count(&context->counters, FAB_PATH_SELF, FAB_RECEIVED, message->header_length);
     fab_unlock(transport);
-    transport->host.receive(transport->host.context, transport->self, message->tag, message->header,
-                            message->header_length);
+    context->host.receive(context->host.context, transport->self, message->tag, message->header,
+                          message->header_length);
     return FAB_DONE;
 }
 
-static int submit_access(struct fab_peer *peer, struct fab_op *op)
+static int submit_send(struct fab_peer *peer, struct fab_op *op)
+{
+    int status = FAB_LIKELY(fab_message_length(&op->message) <= FAB_MESSAGE_MAX)
+                     ? fab_channel_send(&peer->channel, op)
+                     : -FI_EMSGSIZE;
+
+    if (FAB_UNLIKELY(peer->state == FAB_PEER_IDLE)) {
+        fab_peer_start_work(peer);
+    }
+    return status;
+}
+
+static int submit_access(struct fab_transport *transport, struct fab_peer *peer, struct fab_op *op)
 {
     static const enum fab_method methods[] = {
         [FAB_OP_PUT] = FAB_BY_PUT, [FAB_OP_GET] = FAB_BY_GET, [FAB_OP_ATOMIC] = FAB_BY_ATOMIC};
@@ -104,55 +103,66 @@ static int submit_access(struct fab_peer *peer, struct fab_op *op)
     if (!fab_handle_covers(&access->handle, access->address, access->length)) {
         return -FI_EACCES;
     }
-    fab_count(&peer->transport->counters, peer->path, methods[op->kind], access->length);
-    if (peer == peer->transport->self) {
-        fab_op_finish(peer->transport, op, fab_serve_self(peer->transport, op));
-    } else if (access->length > FAB_FRAMED_ACCESS_MAX) {
-        fab_transfer(peer, op);
+    fab_count(&transport->context.counters, peer->channel.path, methods[op->kind], access->length);
+    if (peer == transport->self) {
+        fab_op_finish(&transport->context, op, fab_rma_access_self(&transport->regions, op));
     } else {
-        (void) fab_send_op(peer, op);
+        fab_rma_submit(&peer->rma, op);
+        fab_peer_start_work(peer);
     }
     return FAB_PENDING;
 }
 
+/* The host may not call progress for long, so the ticker has to send what has been left waiting. */
+static void follow_up(struct fab_transport *transport, const struct fab_peer *peer)
+{
+    if (fab_channel_is_busy(&peer->channel) && transport->delivery.depth == 0) {
+        fab_flush_by_next_tick(transport);
+    }
+    fab_wake_sleepers(transport);
+}
+
 int fab_submit(struct fab_peer *peer, struct fab_op *op)
 {
-    struct fab_transport *transport = peer->transport;
+    struct fab_transport *transport = fab_transport_of(peer);
     int status = FAB_PENDING;
 
+    FAB_ASSERT(op->kind != FAB_OP_INTERNAL);
     if (FAB_UNLIKELY(peer == transport->self) && op->kind == FAB_OP_SEND) {
         return send_to_self(transport, &op->message);
     }
-    op->peer = peer;
     op->status = 0;
     op->started = 0;
     op->finished = 0;
-    fab_engage(transport);
+    FAB_POKE(transport->in_use, true);
     fab_lock(transport);
-    if (FAB_LIKELY(peer->state != FAB_PEER_FAILED)) {
-        status = op->kind == FAB_OP_SEND ? submit_send(peer, op) : submit_access(peer, op);
-    } else {
+    if (FAB_UNLIKELY(peer->state == FAB_PEER_FAILED)) {
         /* By a callback, so that the host hears of the peer first. */
-        fab_op_finish(transport, op, -FI_EHOSTUNREACH);
+        fab_op_finish(&transport->context, op, -FI_EHOSTUNREACH);
+    } else if (op->kind == FAB_OP_SEND) {
+        status = submit_send(peer, op);
+    } else {
+        status = submit_access(transport, peer, op);
     }
-    fab_wake_sleepers(transport);
+    follow_up(transport, peer);
     fab_unlock(transport);
     return status;
 }
 
 bool fab_may_send_now(const struct fab_peer *peer, bool may_hold)
 {
-    return (!may_hold || !fab_in_burst(peer) || fab_burst_takes_riders(peer))
-           && peer != peer->transport->self;
+    return fab_channel_may_send_now(&peer->channel, may_hold)
+           && peer != fab_transport_of(peer)->self;
 }
 
 bool fab_send_now(struct fab_peer *peer, const struct fab_message *message)
 {
+    struct fab_transport *transport = fab_transport_of(peer);
     bool sent;
 
-    fab_lock(peer->transport);
-    sent = fab_send_message_now(peer, message);
-    fab_wake_sleepers(peer->transport);
-    fab_unlock(peer->transport);
+    fab_lock(transport);
+    sent = fab_channel_send_now(&peer->channel, message);
+    follow_up(transport, peer);
+    fab_unlock(transport);
     return sent;
 }

@@ -9,7 +9,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "btl_fabric/peer/peer.h"
+#include "btl_fabric/engine/idle.h"
+#include "btl_fabric/engine/tempo.h"
 #include "btl_fabric/engine/progress.h"
 
 /* Keeps a held message well within 2 ms. */
@@ -29,9 +30,10 @@ enum {
     TURNS_PER_TICK = 8
 };
 
-struct tempo {
-    unsigned fast_ticks;    /* still to come */
-    unsigned crowded_ticks; /* likewise */
+/* The ticks of each kind that are still to come. */
+struct schedule {
+    unsigned fast_ticks;
+    unsigned crowded_ticks;
     bool one_core;
 };
 
@@ -60,30 +62,17 @@ static bool has_one_core(void)
     return sched_getaffinity(0, sizeof(cores), &cores) == 0 && CPU_COUNT(&cores) == 1;
 }
 
-static void count_flushes(struct fab_transport *transport)
-{
-    FAB_LIST_EACH (entry, &transport->busy_peers) {
-        struct fab_outbox *outbox = &FAB_CONTAINER(entry, struct fab_peer, on_busy)->outbox;
-
-        if (outbox->open != NULL) {
-            fab_count_event(transport, FAB_TIMER_FLUSHES);
-            /* Nobody waited for this burst, so the next is not to be held from its start. */
-            FAB_POKE(outbox->burst_length, 1);
-        }
-    }
-}
-
-static int take_turn(struct fab_transport *transport, bool thorough)
+static int take_turn(struct fab_transport *transport, bool chores)
 {
     struct fab_ticker *ticker = &transport->ticker;
-    int events = fab_turn(transport, thorough);
+    int events = fab_turn(transport, chores);
 
     if (ticker->runs_callbacks) {
         ticker->in_callbacks = true;
         events += fab_run_callbacks(transport);
         ticker->in_callbacks = false;
     } else {
-        fab_service_peers(transport);
+        fab_service(transport);
     }
     return events;
 }
@@ -91,7 +80,10 @@ static int take_turn(struct fab_transport *transport, bool thorough)
 static bool has_posts(const struct fab_transport *transport)
 {
     for (size_t i = 0; i < FAB_DOMAINS_MAX; i++) {
-        if (transport->domains[i] != NULL && transport->domains[i]->posted > 1) {
+        const struct fab_domain *domain = transport->providers.domains[i];
+
+        /* One may be a mere keepalive. */
+        if (domain != NULL && domain->posted > 1) {
             return true;
         }
     }
@@ -103,68 +95,60 @@ static bool do_chores(struct fab_transport *transport)
 {
     int turns = 0;
 
-    FAB_POKE(transport->ticker.due, false);
-    count_flushes(transport);
+    FAB_POKE(transport->tempo.chores_due, false);
+    fab_channels_note_timer_flush(&transport->channels);
     while (turns < TURNS_PER_TICK && take_turn(transport, turns == 0) > 0) {
         turns++;
     }
-    if (fab_delivery_waits(&transport->delivery)) {
+    if (fab_callbacks_are_due(transport)) {
         fab_wake_sleepers(transport);
     }
     return turns > 0;
 }
 
-static void nap(struct fab_ticker *ticker, fab_time length)
+/* Either fab_hurry_ticker sees `slow`, or this sees `hurried`. */
+static fab_time choose_tick(struct fab_tempo *tempo, struct schedule *schedule)
 {
-    struct timespec until = fab_timespec(fab_now() + length);
-
-    (void) sem_clockwait(&ticker->alarm, CLOCK_MONOTONIC, &until);
-}
-
-/* Either fab_ticker_wake sees `slow`, or this sees `hurried`. */
-static fab_time choose_tick(struct fab_ticker *ticker, struct tempo *tempo)
-{
-    if (tempo->fast_ticks == 0) {
-        atomic_store(&ticker->slow, true);
+    if (schedule->fast_ticks == 0) {
+        atomic_store(&tempo->slow, true);
     }
-    if (atomic_exchange(&ticker->hurried, false)) {
-        atomic_store(&ticker->slow, false);
-        tempo->fast_ticks = FAST_TICKS;
+    if (atomic_exchange(&tempo->hurried, false)) {
+        atomic_store(&tempo->slow, false);
+        schedule->fast_ticks = FAST_TICKS;
     }
-    if (atomic_exchange(&ticker->thread_switched, false) && tempo->one_core) {
-        tempo->crowded_ticks = CROWDED_TICKS;
+    if (atomic_exchange(&tempo->thread_switched, false) && schedule->one_core) {
+        schedule->crowded_ticks = CROWDED_TICKS;
     }
-    if (tempo->crowded_ticks > 0) {
-        tempo->crowded_ticks--;
+    if (schedule->crowded_ticks > 0) {
+        schedule->crowded_ticks--;
         return CROWDED_TICK;
     }
-    if (tempo->fast_ticks == 0) {
+    if (schedule->fast_ticks == 0) {
         return SLOW_TICK;
     }
-    tempo->fast_ticks--;
+    schedule->fast_ticks--;
     return FAST_TICK;
 }
 
-/* Returns how long to nap: not at all, if it has slept in the waiter. */
+/* Returns how long to sleep: not at all, if it has slept on the providers' queues. */
 static fab_time tick(struct fab_transport *transport, fab_time length)
 {
-    struct fab_ticker *ticker = &transport->ticker;
-    bool host_is_away = !atomic_exchange(&ticker->host_polled, false);
-    bool background = transport->settings.progress_thread;
+    struct fab_tempo *tempo = &transport->tempo;
+    bool host_is_away = !atomic_exchange(&tempo->host_polled, false);
     bool worked;
 
-    FAB_POKE(ticker->due, true);
-    if (!host_is_away && !FAB_PEEK(ticker->holding)) {
-        return background ? FAST_TICK : length;
+    FAB_POKE(tempo->chores_due, true);
+    if (!host_is_away && !FAB_PEEK(tempo->holding)) {
+        return transport->context.settings.progress_thread ? FAST_TICK : length;
     }
-    if (!fab_mutex_try(&transport->lock)) {
-        return FAB_PEEK(ticker->holding) ? RETRY_TICK : length;
+    if (!fab_mutex_try(&transport->context.lock)) {
+        return FAB_PEEK(tempo->holding) ? RETRY_TICK : length;
     }
     worked = do_chores(transport);
     if (length > FAST_TICK && (fab_has_retries(transport) || (worked && has_posts(transport)))) {
         length = FAST_TICK;
     }
-    if (ticker->runs_callbacks && host_is_away) {
+    if (transport->ticker.runs_callbacks && host_is_away) {
         fab_sleep_until_work(transport, worked ? RETRY_TICK : length);
         length = 0;
     }
@@ -174,78 +158,58 @@ static fab_time tick(struct fab_transport *transport, fab_time length)
 
 static void *run(void *argument)
 {
-    struct fab_ticker *ticker = argument;
-    struct tempo tempo = {.fast_ticks = FAST_TICKS, .one_core = has_one_core()};
+    struct fab_transport *transport = argument;
+    struct schedule schedule = {.fast_ticks = FAST_TICKS, .one_core = has_one_core()};
 
     (void) prctl(PR_SET_NAME, "btl-fabric-tick");
     ask_for_short_slices();
-    while (!atomic_load(&ticker->stopping)) {
-        fab_time length = tick(ticker->transport, choose_tick(ticker, &tempo));
+    while (!atomic_load(&transport->ticker.stopping)) {
+        fab_time length = tick(transport, choose_tick(&transport->tempo, &schedule));
 
         if (length > 0) {
-            nap(ticker, length);
+            fab_sleep(transport, NULL, length);
         }
     }
     return NULL;
 }
 
-static void end_sleep(struct fab_ticker *ticker)
-{
-    sem_post(&ticker->alarm);
-    if (ticker->transport->settings.progress_thread) {
-        fab_waiter_wake(ticker->transport->rest.waiter);
-    }
-}
-
-FAB_COLD void fab_ticker_wake(struct fab_ticker *ticker)
-{
-    atomic_store(&ticker->hurried, true);
-    if (atomic_exchange(&ticker->slow, false)) {
-        end_sleep(ticker);
-    }
-}
-
 int fab_ticker_start(struct fab_transport *transport)
 {
-    struct fab_ticker *ticker = &transport->ticker;
     sigset_t all;
     sigset_t before;
     int error;
 
-    ticker->transport = transport;
-    sem_init(&ticker->alarm, 0, 0);
     sigfillset(&all);
     /* Blocked, a fault in the application's memory would end the process without a report. */
     sigdelset(&all, SIGSEGV);
     sigdelset(&all, SIGBUS);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    error = pthread_create(&ticker->thread, NULL, run, ticker);
+    error = pthread_create(&transport->ticker.thread, NULL, run, transport);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
-    ticker->started = error == 0;
+    transport->ticker.started = error == 0;
     return -error;
 }
 
-void fab_ticker_stop(struct fab_ticker *ticker)
+void fab_ticker_stop(struct fab_transport *transport)
 {
+    struct fab_ticker *ticker = &transport->ticker;
+
+    FAB_ASSERT(!fab_mutex_is_mine(&transport->context.lock));
     if (ticker->started) {
         atomic_store(&ticker->stopping, true);
-        end_sleep(ticker);
+        fab_wake_ticker(transport);
         pthread_join(ticker->thread, NULL);
-        atomic_store(&ticker->slow, false);
+        atomic_store(&transport->tempo.slow, false);
         ticker->started = false;
     }
 }
 
 void fab_run_in_background(struct fab_transport *transport, bool running)
 {
-    const struct timespec pause = fab_timespec(RETRY_TICK);
-
     fab_lock(transport);
-    transport->ticker.runs_callbacks = running && transport->settings.progress_thread;
+    transport->ticker.runs_callbacks = running && transport->context.settings.progress_thread;
     while (!running && transport->ticker.in_callbacks) {
-        fab_unlock(transport);
-        nanosleep(&pause, NULL);
-        fab_lock(transport);
+        fab_sleep(transport, &transport->context.lock, RETRY_TICK);
     }
     fab_unlock(transport);
 }

@@ -1,19 +1,16 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Connects, accepts, and hears of lost connections. */
-#include "btl_fabric/link/connected.h"
-
+/* Links that are connections (FI_EP_MSG). The hellos travel as the connection's private data. */
 #include <rdma/fi_cm.h>
 #include <stdalign.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "btl_fabric/peer/handshake.h"
-#include "btl_fabric/engine/completions.h"
+#include "btl_fabric/link/link.h"
 #include "btl_fabric/provider/sockets.h"
 
+/* More than any provider carries, as a stranger may send that much. */
 enum {
-    EVENTS_PER_POLL = 64,
-    PRIVATE_DATA_MAX = 512, /* more than any provider carries, for a stranger may send it */
+    PRIVATE_DATA_MAX = 512
 };
 
 static int open_endpoint(struct fab_link *link, struct fi_info *info)
@@ -38,7 +35,7 @@ static int open_endpoint(struct fab_link *link, struct fi_info *info)
     return status == 0 ? fi_enable(endpoint) : status;
 }
 
-int fab_connected_call(struct fab_link *link, const void *address, size_t length)
+static int connect_to(struct fab_link *link, const void *address, size_t length)
 {
     struct fi_info *info = fi_dupinfo(link->rail->nic.info);
     int descriptor = fab_next_descriptor();
@@ -55,7 +52,7 @@ int fab_connected_call(struct fab_link *link, const void *address, size_t length
         memcpy(info->dest_addr, address, length);
         status = open_endpoint(link, info);
     }
-    if (status == 0 && !link->domain->transport->settings.system_congestion) {
+    if (status == 0 && !link->domain->context->settings.system_congestion) {
         fab_avoid_pacing(&link->endpoint->fid, descriptor);
     }
     if (status == 0) {
@@ -65,84 +62,118 @@ int fab_connected_call(struct fab_link *link, const void *address, size_t length
     return status;
 }
 
-static void answer_call(struct fi_eq_cm_entry *request, size_t length)
+static void reject_request(struct fab_links *links, const struct fab_link_event *request,
+                           const struct fab_wire_hello *answer)
 {
-    struct fab_rail *rail = request->fid->context;
-    struct fab_wire_hello answer;
-    struct fab_link *link = fab_admit(rail, request->data, length, &answer);
-    int status = 0;
+    struct fi_info *info = request->requester;
 
-    if (link != NULL) {
-        status = open_endpoint(link, request->info);
-        if (status == 0) {
-            status = fi_accept(link->endpoint, &answer, sizeof(answer));
-        }
-        answer.verdict = FAB_BUSY;
+    (void) links;
+    (void) fi_reject(request->rail->listener, info->handle, answer, sizeof(*answer));
+    fi_freeinfo(info);
+}
+
+static void accept_request(struct fab_link *link, const struct fab_link_event *request)
+{
+    int status = open_endpoint(link, request->requester);
+
+    if (status == 0) {
+        status = fi_accept(link->endpoint, &link->hello, sizeof(link->hello));
     }
-    if (link == NULL || link->endpoint == NULL) {
-        (void) fi_reject(rail->listener, request->info->handle, &answer, sizeof(answer));
+    /* Once there is an endpoint, the request is its to end. */
+    if (link->endpoint == NULL) {
+        link->hello.verdict = FAB_BUSY;
+        reject_request(link->all, request, &link->hello);
+    } else {
+        fi_freeinfo(request->requester);
     }
     if (status != 0) {
         fab_link_break(link, status);
     }
-    fi_freeinfo(request->info);
 }
 
-static void hear_event(struct fab_domain *domain, uint32_t event, struct fi_eq_cm_entry *entry,
-                       size_t length)
+static void read_event(uint32_t type, struct fi_eq_cm_entry *entry, size_t data_length,
+                       struct fab_link_event *event)
 {
-    struct fab_link *link = entry->fid->context;
-
-    if (event == FI_CONNREQ) {
-        answer_call(entry, length);
-    } else if (event == FI_SHUTDOWN) {
-        /* A goodbye may be among the last packets. */
-        fab_drain_completions(domain);
-        fab_link_break(link, -FI_ECONNRESET);
-    } else if (event == FI_CONNECTED && link->state == FAB_LINK_CONNECTING) {
-        fab_hear_answer(link, entry->data, length);
-    } else if (event == FI_CONNECTED && link->state == FAB_LINK_ACCEPTING) {
-        fab_link_up(link);
+    fab_link_event_set_hello(event, entry->data, data_length);
+    if (type == FI_CONNREQ) {
+        event->type = FAB_LINK_REQUESTED;
+        event->rail = entry->fid->context;
+        event->requester = entry->info;
+        return;
+    }
+    event->link = entry->fid->context;
+    if (type == FI_SHUTDOWN) {
+        event->type = FAB_LINK_HUNG_UP;
+    } else if (type == FI_CONNECTED && event->link->state == FAB_LINK_CONNECTING) {
+        event->type = FAB_LINK_ANSWERED;
+    } else if (type == FI_CONNECTED && event->link->state == FAB_LINK_ACCEPTING) {
+        fab_link_establish(event->link);
     }
 }
 
-static void hear_error(struct fab_domain *domain)
+/* A rejection comes as an error that carries the listener's answer. */
+static void read_error(struct fab_domain *domain, struct fab_link_event *event)
 {
     uint8_t data[PRIVATE_DATA_MAX];
     struct fi_eq_err_entry error = {.err_data = data, .err_data_size = sizeof(data)};
-    struct fab_link *link;
 
     if (fi_eq_readerr(domain->events, &error, 0) < 0 || error.fid == NULL
         || error.fid->fclass != FI_CLASS_EP) {
         return;
     }
-    link = error.fid->context;
-    if (link->state == FAB_LINK_CONNECTING && error.err == FI_ECONNREFUSED && error.err_data != NULL
-        && error.err_data_size >= sizeof(struct fab_wire_hello)
-        && ((const struct fab_wire_hello *) error.err_data)->verdict != FAB_ACCEPTED) {
-        fab_hear_answer(link, error.err_data, error.err_data_size);
+    event->link = error.fid->context;
+    fab_link_event_set_hello(event, error.err_data,
+                             error.err_data != NULL ? error.err_data_size : 0);
+    if (event->link->state == FAB_LINK_CONNECTING && error.err == FI_ECONNREFUSED
+        && event->hello.verdict > FAB_ACCEPTED) {
+        event->type = FAB_LINK_ANSWERED;
     } else {
-        fab_link_break(link, error.err > 0 ? -error.err : -FI_ECONNABORTED);
+        fab_link_break(event->link, error.err > 0 ? -error.err : -FI_ECONNABORTED);
     }
 }
 
-int fab_connected_poll(struct fab_domain *domain)
+static bool poll_events(struct fab_domain *domain, struct fab_link_event *event)
 {
     alignas(struct fi_eq_cm_entry) uint8_t bytes[sizeof(struct fi_eq_cm_entry) + PRIVATE_DATA_MAX];
     struct fi_eq_cm_entry *entry = (void *) bytes;
-    int count = 0;
+    uint32_t type = 0;
+    ssize_t size = fi_eq_read(domain->events, &type, bytes, sizeof(bytes), 0);
 
-    for (; count < EVENTS_PER_POLL; count++) {
-        uint32_t event = 0;
-        ssize_t size = fi_eq_read(domain->events, &event, bytes, sizeof(bytes), 0);
-
-        if (size == -FI_EAVAIL) {
-            hear_error(domain);
-        } else if (size >= (ssize_t) sizeof(*entry)) {
-            hear_event(domain, event, entry, (size_t) size - sizeof(*entry));
-        } else {
-            break;
-        }
+    *event = (struct fab_link_event){.kind = &fab_connected_kind};
+    if (size == -FI_EAVAIL) {
+        read_error(domain, event);
+    } else if (size >= (ssize_t) sizeof(*entry)) {
+        read_event(type, entry, (size_t) size - sizeof(*entry), event);
+    } else {
+        return false;
     }
-    return count;
+    return true;
 }
+
+static void shut_down(struct fab_link *link)
+{
+    if (link->domain->traits->fragile_reads && link->pace.in_flight > 0) {
+        fab_break_socket(link->endpoint, link->domain->completions);
+    }
+    (void) fi_shutdown(link->endpoint, 0);
+}
+
+static void close_endpoint(struct fab_link *link)
+{
+    FAB_CLOSE(link->endpoint);
+}
+
+const struct fab_link_kind fab_connected_kind = {
+    .endpoint_type = FI_EP_MSG,
+    .replaceable = true,
+    .ordered = true,
+    .reports_close = true,
+    .pushes_back = true,
+    .rma_proves_peer = true,
+    .connect = connect_to,
+    .accept = accept_request,
+    .reject = reject_request,
+    .poll = poll_events,
+    .shut_down = shut_down,
+    .close_endpoint = close_endpoint,
+};

@@ -1,67 +1,47 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Sends and hears hello packets. */
-#include "btl_fabric/link/connectionless.h"
-
+/*
+ * Links on a domain's one reliable, connectionless endpoint (FI_EP_RDM). The hellos travel in
+ * packets. Nothing can stop such a link's stalled writes, so no other link may take over from it.
+ */
 #include <string.h>
 
-#include "btl_fabric/peer/handshake.h"
+#include "btl_fabric/link/link.h"
 
-/* The sender's address follows. */
-struct greeting {
+struct hello_packet {
     struct fab_wire_packet header;
     struct fab_wire_hello hello;
     uint32_t reserved;
+    uint8_t address[FAB_ADDRESS_MAX]; /* the sender's; the packet ends where that does */
 };
 
-static_assert(sizeof(struct greeting) + FAB_ADDRESS_MAX <= FAB_SMALL_PACKET, "a hello is small");
+#define ADDRESS_OFFSET offsetof(struct hello_packet, address)
 
-static int post_hello(struct fab_link *link)
+static_assert(sizeof(struct hello_packet) <= FAB_SMALL_PACKET, "a hello is a control packet");
+
+static void send_hello(struct fab_link *link)
 {
-    struct fab_pool *pool = &link->domain->transport->pool;
-    struct fab_packet *packet = fab_pool_take(pool, FAB_PACKET_CONTROL, true);
-    struct greeting greeting = {.header = {.version = FAB_WIRE_VERSION,
-                                           .flags = FAB_PACKET_HELLO,
-                                           .link_epoch = link->remote.epoch,
-                                           .link_slot = link->remote.slot},
-                                .hello = link->hello};
-    int status;
+    const struct fab_rail *rail = link->rail;
+    struct hello_packet packet = {.header = fab_link_header(link, FAB_PACKET_HELLO),
+                                  .hello = link->hello};
 
-    if (packet == NULL) {
-        return -FI_EAGAIN;
-    }
-    memcpy(packet->bytes, &greeting, sizeof(greeting));
-    memcpy(packet->bytes + sizeof(greeting), link->rail->address, link->rail->address_length);
-    packet->length = (uint32_t) sizeof(greeting) + link->rail->address_length;
-    packet->flags = FAB_PACKET_HELLO;
-    status = fab_link_send(link, packet);
-    if (status != 0) {
-        fab_pool_give(pool, packet);
-    }
-    return status;
-}
-
-static void try_hello(struct fab_link *link)
-{
-    int status = post_hello(link);
-
-    if (status != 0) {
-        fab_link_post_failed(link, status);
+    memcpy(packet.address, rail->address, rail->address_length);
+    if (!fab_link_send_control(link, &packet, ADDRESS_OFFSET + rail->address_length, true)) {
         return;
     }
     link->hello_pending = false;
-    if (link->peer == NULL) {
+    if (link->bundle == NULL) {
         fab_link_close(link);
     } else if (link->state == FAB_LINK_ACCEPTING) {
-        fab_link_up(link);
+        fab_link_establish(link);
     } else {
-        /* The peer may accept at any time from now on, so this call cannot time out. */
-        fab_list_remove(&link->on_transport);
+        /* The listener may accept at any time from now on, so this request must not time out. */
+        fab_list_remove(&link->on_stage);
     }
 }
 
-int fab_connectionless_greet(struct fab_link *link, const void *address, size_t length)
+static int connect_to(struct fab_link *link, const void *address, size_t length)
 {
-    int status = fab_address_acquire(link->domain, address, length, &link->address);
+    int status = fab_address_acquire(&link->domain->addresses, address, length, &link->address);
 
     if (status != 0) {
         return status;
@@ -69,24 +49,40 @@ int fab_connectionless_greet(struct fab_link *link, const void *address, size_t 
     link->endpoint = link->domain->receiver;
     link->destination = link->address->handle;
     link->hello_pending = true;
-    try_hello(link);
+    send_hello(link);
     return 0;
 }
 
-void fab_retry_hellos(struct fab_transport *transport)
+static void accept_request(struct fab_link *link, const struct fab_link_event *request)
 {
-    FAB_LIST_EACH (entry, &transport->opening_links) {
-        struct fab_link *link = FAB_CONTAINER(entry, struct fab_link, on_transport);
+    int status = connect_to(link, request->requester, request->requester_length);
 
-        if (link->hello_pending && link->error == 0) {
-            try_hello(link);
-        }
+    if (status != 0) {
+        fab_link_break(link, status);
     }
 }
 
-static struct fab_rail *rail_of(struct fab_domain *domain)
+static void reject_request(struct fab_links *links, const struct fab_link_event *request,
+                           const struct fab_wire_hello *answer)
 {
-    struct fab_rail *rail = domain->transport->rails;
+    struct fab_link *link;
+
+    /* A stranger gets no answer, as that would send to any address it names. */
+    if (answer->verdict == FAB_WRONG_PROCESS) {
+        return;
+    }
+    link = fab_link_create(links, request->rail, NULL, FAB_LINK_ACCEPTING);
+    if (link != NULL) {
+        link->remote = (struct fab_wire_link){.slot = request->hello.link_slot,
+                                              .epoch = request->hello.link_epoch};
+        link->hello = *answer;
+        accept_request(link, request);
+    }
+}
+
+static struct fab_rail *rail_of(struct fab_providers *providers, const struct fab_domain *domain)
+{
+    struct fab_rail *rail = providers->rails;
 
     while (rail->domain != domain) {
         rail++;
@@ -94,47 +90,35 @@ static struct fab_rail *rail_of(struct fab_domain *domain)
     return rail;
 }
 
-static void answer_call(struct fab_rail *rail, const struct fab_wire_hello *call,
-                        const void *address, size_t length)
+static void read_hello(struct fab_links *links, struct fab_buffer *buffer,
+                       struct fab_link_event *event)
 {
-    struct fab_wire_hello answer;
-    struct fab_link *link = fab_admit(rail, call, sizeof(*call), &answer);
-    int status;
+    struct hello_packet *packet = (void *) buffer->bytes;
 
-    /* A stranger gets no answer, as that would send to any address it names. */
-    if (answer.verdict == FAB_WRONG_PROCESS) {
+    *event = (struct fab_link_event){.kind = &fab_connectionless_kind};
+    if (buffer->length <= ADDRESS_OFFSET || buffer->length > sizeof(*packet)) {
         return;
     }
-    if (link == NULL) {
-        link = fab_link_create(rail, NULL, FAB_LINK_ACCEPTING);
-        if (link == NULL) {
-            return;
-        }
-        link->remote = (struct fab_wire_link){.slot = call->link_slot, .epoch = call->link_epoch};
-        link->hello = answer;
+    event->hello = packet->hello;
+    if (packet->hello.verdict == FAB_REQUEST) {
+        event->type = FAB_LINK_REQUESTED;
+        event->rail = rail_of(links->providers, buffer->domain);
+        event->requester = packet->address;
+        event->requester_length = buffer->length - ADDRESS_OFFSET;
+        return;
     }
-    status = fab_connectionless_greet(link, address, length);
-    if (status != 0) {
-        fab_link_break(link, status);
+    event->link = fab_link_find(links, packet->header.link_slot, packet->header.link_epoch);
+    if (event->link != NULL && event->link->domain == buffer->domain
+        && event->link->state == FAB_LINK_CONNECTING) {
+        event->type = FAB_LINK_ANSWERED;
     }
 }
 
-FAB_COLD void fab_connectionless_hear(struct fab_domain *domain, const uint8_t *packet,
-                                      size_t length)
-{
-    const struct greeting *greeting = (const void *) packet;
-    struct fab_link *link;
-
-    if (length <= sizeof(*greeting) || length > sizeof(*greeting) + FAB_ADDRESS_MAX) {
-        return;
-    }
-    if (greeting->hello.verdict == FAB_REQUEST) {
-        answer_call(rail_of(domain), &greeting->hello, greeting + 1, length - sizeof(*greeting));
-        return;
-    }
-    link =
-        fab_link_find(domain->transport, greeting->header.link_slot, greeting->header.link_epoch);
-    if (link != NULL && link->domain == domain && link->state == FAB_LINK_CONNECTING) {
-        fab_hear_answer(link, &greeting->hello, sizeof(greeting->hello));
-    }
-}
+const struct fab_link_kind fab_connectionless_kind = {
+    .endpoint_type = FI_EP_RDM,
+    .connect = connect_to,
+    .accept = accept_request,
+    .reject = reject_request,
+    .read_hello = read_hello,
+    .resend_hello = send_hello,
+};

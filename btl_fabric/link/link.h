@@ -1,19 +1,40 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* A link is the way to one peer, from one of our rails to one of its rails. */
+/*
+ * The link layer. A link is one way to another process, from one of our rails to one of its rails.
+ * It carries packets, reads and writes, and promises nothing about those that a failure cuts off.
+ */
 #ifndef FAB_LINK_H
 #define FAB_LINK_H
 
 #include <rdma/fi_endpoint.h>
 
-#include "btl_fabric/provider/addresses.h"
-#include "btl_fabric/rma/depth.h"
-#include "btl_fabric/engine/state.h"
+#include "btl_fabric/link/depth.h"
+#include "btl_fabric/provider/providers.h"
+#include "btl_fabric/util/table.h"
 
 enum fab_link_state {
     FAB_LINK_CONNECTING,
     FAB_LINK_ACCEPTING,
     FAB_LINK_UP,
-    FAB_LINK_CLOSED
+    FAB_LINK_CLOSED /* it lives on until the provider has given back its posts */
+};
+
+/* All the links of this process. */
+struct fab_links {
+    struct fab_providers *providers;
+    struct fab_table table;  /* by slot, except the closed ones */
+    struct fab_list opening; /* whose handshake can time out */
+    struct fab_list changed; /* that have come up or broken, until fab_links_next_change */
+    struct fab_list closed;
+    unsigned counts[FAB_DOMAINS_MAX];
+    unsigned domains_in_use; /* a bit for each whose count is not 0 */
+};
+
+/* The links that lead to one process. */
+struct fab_bundle {
+    struct fab_link *primary; /* carries the packets; NULL while none is up */
+    struct fab_list links;
+    uint16_t epoch; /* of the newest */
 };
 
 /* How fast a link has lately moved reads and writes. */
@@ -22,105 +43,240 @@ struct fab_pace {
     double bytes;
     double time;
     fab_time measured_at;
-    fab_time round_trip; /* of the quickest chunk */
+    fab_time round_trip; /* of the quickest */
 };
 
 struct fab_link {
-    struct fid_ep *endpoint; /* its own if connected, else its domain's */
+    const struct fab_link_kind *kind;
+    struct fid_ep *endpoint;
     fi_addr_t destination;
     struct fab_domain *domain;
     struct fab_rail *rail;
-    struct fab_peer *peer; /* NULL on a link that exists only to refuse a caller */
+    struct fab_links *all;
+    struct fab_bundle *bundle; /* NULL on a link that exists only to carry a refusal */
     struct fab_wire_link local;
     struct fab_wire_link remote;
     uint64_t local_secret; /* that packets to us must carry */
     uint64_t remote_secret;
     enum fab_link_state state;
-    int error;   /* once broken, until its peer is serviced */
+    int error;   /* not 0 once it is broken */
     int refusal; /* the provider's latest, of a post that is to be tried again */
     unsigned posted;
     uint32_t reads;
-    bool heard; /* since the last watch */
-    bool spoke;
+    bool received; /* anything, since its owner last cleared this */
+    bool sent;     /* likewise */
     bool control_posted;
-    bool hello_pending; /* connectionless: the provider has yet to take it */
+    bool hello_pending; /* the provider has yet to take it */
     uint8_t remote_rail;
     uint8_t remote_domain;
     uint8_t remote_interface;
 
     struct fab_list posts;
-    struct fab_list on_peer;
-    struct fab_list on_transport; /* while opening, and once closed */
-    fab_time silence; /* for which we have listened in vain; at first, for the handshake */
-    fab_time spoke_at;
+    struct fab_list on_bundle;
+    struct fab_list on_stage; /* the opening links, or the closed ones */
+    struct fab_list on_changed;
+    fab_time silence; /* since the last packet came; while it opens, since it was created */
+    fab_time sent_at;
     struct fab_pace pace;
     struct fab_depth depth;
-    struct fab_address *address; /* connectionless */
-    struct fab_wire_hello hello; /* our call or our answer */
+    struct fab_address *address; /* of `destination`, if that is in an address vector */
+    struct fab_wire_hello hello; /* our request or our answer */
 };
 
-/* NULL for want of memory. */
-struct fab_link *fab_link_create(struct fab_rail *rail, struct fab_peer *peer,
-                                 enum fab_link_state state);
-void fab_link_up(struct fab_link *link);
+/* Kinds of link */
 
-/* Safe anywhere: it only marks the link. */
+enum fab_link_event_type {
+    FAB_LINK_NOTHING,   /* the link layer has dealt with it */
+    FAB_LINK_REQUESTED, /* somebody wants a link: answer by the kind's accept or reject */
+    FAB_LINK_ANSWERED,  /* `link` has its answer: establish it, or break it */
+    FAB_LINK_HUNG_UP,   /* the far end has closed `link`: read its last packets, and break it */
+};
+
+struct fab_link_event {
+    enum fab_link_event_type type;
+    const struct fab_link_kind *kind;
+    struct fab_link *link;
+    struct fab_rail *rail;       /* where a request came in */
+    struct fab_wire_hello hello; /* unchecked; all zeroes if it was too short */
+    void *requester;             /* these two are for the kind's own use */
+    size_t requester_length;
+};
+
+/*
+ * A kind of link is one file that fills in this table, and a line in the list in life.c. The
+ * layers above go by the properties, and never ask which kind they have.
+ */
+struct fab_link_kind {
+    enum fi_ep_type endpoint_type; /* of the domains that it serves */
+
+    bool replaceable;     /* closing it stops all its traffic, so another link can take over */
+    bool ordered;         /* packets come in order and with no gap, behind the handshake */
+    bool reports_close;   /* the far end's close comes as an event */
+    bool pushes_back;     /* a sender stalls when we post no receive; else packets would pile up */
+    bool rma_proves_peer; /* a read or write completes only if the far process is running */
+
+    /* Sends link->hello to the address, as a request. */
+    int (*connect)(struct fab_link *link, const void *address, size_t length);
+    /* Sends link->hello as the answer. The link is established later, or broken. */
+    void (*accept)(struct fab_link *link, const struct fab_link_event *request);
+    void (*reject)(struct fab_links *links, const struct fab_link_event *request,
+                   const struct fab_wire_hello *answer);
+    /* Takes the domain's next event, or returns false. May be NULL. */
+    bool (*poll)(struct fab_domain *domain, struct fab_link_event *event);
+    /* Turns a packet with FAB_PACKET_HELLO, from anyone, into an event. May be NULL. */
+    void (*read_hello)(struct fab_links *links, struct fab_buffer *packet,
+                       struct fab_link_event *event);
+    /* Tries again while link->hello_pending is set. May be NULL if it never is. */
+    void (*resend_hello)(struct fab_link *link);
+    /* Ends the traffic of a link that is up. May be NULL. */
+    void (*shut_down)(struct fab_link *link);
+    /* Takes back all the link's posts, failed ones too. NULL if it shares its endpoint. */
+    void (*close_endpoint)(struct fab_link *link);
+};
+
+extern const struct fab_link_kind fab_connected_kind;
+extern const struct fab_link_kind fab_connectionless_kind;
+
+const struct fab_link_kind *fab_link_kind_of(const struct fab_domain *domain);
+
+/* For the kinds. */
+void fab_link_event_set_hello(struct fab_link_event *event, const void *bytes, size_t length);
+
+/* A link's life */
+
+void fab_links_init(struct fab_links *links, struct fab_providers *providers);
+
+/* All links must have been freed. */
+void fab_links_destroy(struct fab_links *links);
+
+/* NULL for want of memory. */
+struct fab_link *fab_link_create(struct fab_links *links, struct fab_rail *rail,
+                                 struct fab_bundle *bundle, enum fab_link_state state);
+
+/* The error of a link on which a transfer arrived short, as its source could not be read. */
+#define FAB_LINK_LOST_DATA (-FI_ETRUNC)
+
+/* These two are safe anywhere: they only mark the link, for fab_links_next_change. */
+void fab_link_establish(struct fab_link *link);
 void fab_link_break(struct fab_link *link, int error);
 
-/* Stops its traffic. The link lives on until the provider has let go of its posts. */
+/* A link that has broken, or else come up. NULL if there is none. */
+struct fab_link *fab_links_next_change(struct fab_links *links);
+
+/* Tries again the hellos that the provider refused. */
+void fab_links_resend_hellos(struct fab_links *links);
+
+/* Breaks the links whose handshake has taken too long. `step` has passed since the last call. */
+void fab_links_expire(struct fab_links *links, fab_time step);
+
+/* Stops its traffic, and takes it out of its bundle. */
 void fab_link_close(struct fab_link *link);
-void fab_links_reap(struct fab_transport *transport);
 
-/* For the end: endpoints close before their domains, and posts are freed after them. */
-void fab_links_close_endpoints(struct fab_transport *transport);
-void fab_links_free(struct fab_transport *transport);
+void fab_links_close_all(struct fab_links *links);
 
-/* Takes note of a post that the provider refused with `status`, or that failed later. */
+/* For a closed link. The provider must have none of its posts. */
+void fab_link_free(struct fab_link *link);
+
+/* Bundles */
+
+/* The link that is up or opening between these rails, if any. */
+struct fab_link *fab_bundle_find(const struct fab_bundle *bundle, size_t local, size_t remote);
+
+/* The link that follows `entry` in the bundle, or NULL. */
+static inline struct fab_link *fab_bundle_next(const struct fab_bundle *bundle,
+                                               const struct fab_list *entry)
+{
+    return entry->next != &bundle->links ? FAB_CONTAINER(entry->next, struct fab_link, on_bundle)
+                                         : NULL;
+}
+
+static inline struct fab_link *fab_bundle_first(const struct fab_bundle *bundle)
+{
+    return fab_bundle_next(bundle, &bundle->links);
+}
+
+/* The body must not close a link. */
+#define FAB_BUNDLE_EACH(link, bundle)                                         \
+    for (struct fab_link * (link) = fab_bundle_first(bundle); (link) != NULL; \
+         (link) = fab_bundle_next((bundle), &(link)->on_bundle))
+
+/* Traffic. A post that is refused has been noted by fab_link_post_failed. */
+
+/* Takes note of a post that the provider refused with `status`. */
 void fab_link_post_failed(struct fab_link *link, int status);
 
-/* A transfer has arrived without its trailer, so the peer's provider could not read it all. */
-void fab_link_lost_data(struct fab_link *link);
+/* Sends a short packet, and forgets it. `must_complete` keeps the link until it has left. */
+bool fab_link_send_control(struct fab_link *link, const void *bytes, size_t length,
+                           bool must_complete);
 
-static inline struct fab_link *fab_link_find(const struct fab_transport *transport, uint32_t slot,
+/* The provider has given back such a packet, which it had on `link`. */
+void fab_link_control_returned(struct fab_link *link, struct fab_send_buffer *buffer);
+
+/* The buffer may be the provider's afterwards; see its post. */
+bool fab_link_send(struct fab_link *link, struct fab_send_buffer *buffer);
+
+/* Likewise, for a packet in several parts. These stay the provider's for as long as the buffer. */
+bool fab_link_send_parts(struct fab_link *link, struct fab_send_buffer *buffer,
+                         const struct iovec *parts, size_t count);
+
+/* The link that a received packet belongs to. NULL for a closed one, a stranger, and a hello. */
+struct fab_link *fab_link_of_packet(const struct fab_links *links, const struct fab_buffer *packet);
+
+/* False unless a packet that belongs to no link is a hello. The event lasts as long as it does. */
+bool fab_link_read_hello(struct fab_links *links, struct fab_buffer *packet,
+                         struct fab_link_event *event);
+
+static inline struct fab_link *fab_link_find(const struct fab_links *links, uint32_t slot,
                                              uint16_t epoch)
 {
-    struct fab_link *link = fab_table_find(&transport->links, slot);
+    struct fab_link *link = fab_table_find(&links->table, slot);
 
     return link != NULL && link->local.epoch == epoch ? link : NULL;
 }
 
-static inline bool fab_link_uses_sockets(const struct fab_link *link)
+/* A packet's header, as far as the link knows it. */
+static inline struct fab_wire_packet fab_link_header(const struct fab_link *link, uint8_t flags)
 {
-    return !link->domain->traits->hardware && !link->domain->traits->shared_memory;
+    return (struct fab_wire_packet){.version = FAB_WIRE_VERSION,
+                                    .flags = flags,
+                                    .link_epoch = link->remote.epoch,
+                                    .link_slot = link->remote.slot,
+                                    .secret = link->remote_secret};
+}
+
+static inline bool fab_link_is_usable(const struct fab_link *link)
+{
+    return link->state == FAB_LINK_UP && link->error == 0;
 }
 
 static inline bool fab_link_has_room(const struct fab_link *link)
 {
     const struct fab_domain *domain = link->domain;
 
-    return link->posted < domain->link_post_limit && domain->posted < domain->post_limit;
+    return link->posted < domain->endpoint_post_limit && domain->posted < domain->post_limit;
 }
 
+/* The provider has taken the post. */
 static inline void fab_link_attach(struct fab_link *link, struct fab_post *post)
 {
-    post->link = link;
-    fab_list_append(&link->posts, &post->on_link);
+    FAB_ASSERT(post->poster == NULL && link->state != FAB_LINK_CLOSED);
+    post->poster = link;
+    fab_list_append(&link->posts, &post->on_poster);
     link->posted++;
     link->domain->posted++;
 }
 
+/* The provider has given it back. */
 static inline struct fab_link *fab_link_detach(struct fab_post *post)
 {
-    struct fab_link *link = post->link;
+    struct fab_link *link = post->poster;
 
-    post->link = NULL;
-    fab_list_remove(&post->on_link);
+    FAB_ASSERT(link != NULL && link->posted > 0 && link->domain->posted > 0);
+    post->poster = NULL;
+    fab_list_remove(&post->on_poster);
     link->posted--;
     link->domain->posted--;
     return link;
 }
-
-/* Hands a packet to the provider, for a completion. */
-int fab_link_send(struct fab_link *link, struct fab_packet *packet);
 
 #endif

@@ -1,97 +1,88 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * A round of calls tries the best route alone, and then the others in batches that double, so that
- * dead ends cost little time and a clean network sees one connection. Rounds repeat until a link is
- * up or the watch gives up on the peer.
+ * A round of attempts tries the best route alone, and then the others in batches that double, so
+ * that dead ends cost little time and a clean network sees one connection. Rounds repeat until a
+ * link is up or the peer's timers give up on it.
  */
 #include "btl_fabric/peer/connector.h"
 
-#include "btl_fabric/link/connected.h"
-#include "btl_fabric/link/connectionless.h"
 #include "btl_fabric/peer/handshake.h"
-#include "btl_fabric/peer/peer.h"
 #include "btl_fabric/peer/route.h"
+#include "btl_fabric/peer/session.h"
 
 enum {
-    CALLS_AT_ONCE = 8,
-    LONGEST_PAUSE_ROUND = 8
+    ATTEMPTS_AT_ONCE = 8,
+    LONGEST_BACK_OFF_ROUND = 8
 };
 
 #define HEAD_START (250 * FAB_MILLISECOND)
-#define PAUSE_PER_ROUND (50 * FAB_MILLISECOND)
-#define SHM_PATIENCE (10 * FAB_SECOND)
-#define WIDENING_INTERVAL (5 * FAB_SECOND)
+#define BACK_OFF_PER_ROUND (50 * FAB_MILLISECOND)
+#define SHM_TIMEOUT (10 * FAB_SECOND)
+#define LANE_RETRY_INTERVAL (5 * FAB_SECOND)
 
-struct fab_link *fab_link_between(const struct fab_peer *peer, size_t local, size_t remote)
+static size_t find_routes(const struct fab_peer *peer, enum fab_path path, struct fab_route *routes)
 {
-    FAB_LIST_EACH (entry, &peer->links) {
-        struct fab_link *link = FAB_CONTAINER(entry, struct fab_link, on_peer);
-
-        if (link->rail->index == local && link->remote_rail == remote) {
-            return link;
-        }
-    }
-    return NULL;
+    return fab_find_routes(peer->all->providers, peer->record, path, routes);
 }
 
-static void call(struct fab_peer *peer, struct fab_route route)
+static void request_link(struct fab_peer *peer, struct fab_route route)
 {
     const struct fab_wire_rail *remote = fab_record_rail(peer->record, route.remote);
-    struct fab_rail *rail = &peer->transport->rails[route.local];
+    struct fab_rail *rail = &peer->all->providers->rails[route.local];
+    struct fab_bundle *bundle = &peer->channel.bundle;
     struct fab_link *link;
     int status;
 
-    if (fab_link_between(peer, route.local, route.remote) != NULL) {
+    if (fab_bundle_find(bundle, route.local, route.remote) != NULL) {
         return;
     }
-    if (peer->failure.rail == NULL) {
-        peer->failure.rail = rail;
+    if (peer->last_rail == NULL) {
+        peer->last_rail = rail;
     }
-    link = fab_link_create(rail, peer, FAB_LINK_CONNECTING);
+    link = fab_link_create(peer->all->links, rail, bundle, FAB_LINK_CONNECTING);
     if (link == NULL) {
-        peer->failure.error = -FI_ENOMEM;
+        peer->last_error = -FI_ENOMEM;
         return;
     }
     link->remote_rail = route.remote;
     link->remote_domain = remote->domain;
     link->remote_interface = remote->interface;
-    fab_write_call(link);
-    status = rail->domain->connected
-                 ? fab_connected_call(link, fab_rail_address(remote), remote->address_length)
-                 : fab_connectionless_greet(link, fab_rail_address(remote), remote->address_length);
+    fab_write_request(link);
+    status = link->kind->connect(link, fab_rail_address(remote), remote->address_length);
     if (status != 0) {
         fab_link_break(link, status);
     }
 }
 
+static bool a_round_has_failed(const struct fab_peer *peer)
+{
+    return peer->connector.rounds > 0 && fab_bundle_first(&peer->channel.bundle) == NULL
+           && peer->last_error != 0;
+}
+
 static bool should_leave_shm(const struct fab_peer *peer, fab_time now)
 {
     struct fab_route routes[FAB_RAILS_MAX];
-    bool failed =
-        peer->connector.rounds > 0 && fab_list_empty(&peer->links) && peer->failure.error != 0;
 
-    return peer->path == FAB_PATH_SHM && (failed || now - peer->connector.started_at > SHM_PATIENCE)
-           && fab_find_routes(peer->transport, peer->record, FAB_PATH_NETWORK, routes) > 0;
+    return peer->channel.path == FAB_PATH_SHM
+           && (a_round_has_failed(peer) || now - peer->connector.started_at > SHM_TIMEOUT)
+           && find_routes(peer, FAB_PATH_NETWORK, routes) > 0;
 }
 
-/* Nobody listens any more. At the end of a job, that is no reason to wait. */
-static bool stops_calling(struct fab_peer *peer)
+/* A goodbye may only have ended a session, so a message is still worth one round of attempts. */
+static bool is_worth_reaching(const struct fab_peer *peer)
 {
-    bool draining = peer->transport->draining;
-    bool refused = peer->connector.rounds > 0 && fab_list_empty(&peer->links)
-                   && peer->failure.error == -FI_ECONNREFUSED;
-    bool done = draining && !fab_peer_awaits_data(peer);
-    bool has_ended = refused && (peer->departed || draining);
+    bool draining = peer->all->draining;
+    bool nobody_listens = a_round_has_failed(peer) && peer->last_error == -FI_ECONNREFUSED;
+    bool needs_goodbye = !peer->departed && peer->remote_session != 0;
 
-    /* A goodbye may only have ended a session, so a message is still worth a call. */
-    if (has_ended || (done && (peer->departed || peer->peer_session == 0))) {
-        fab_peer_let_go(peer);
-        return true;
+    if (nobody_listens && (peer->departed || draining)) {
+        return false;
     }
-    return false;
+    return !draining || needs_goodbye || fab_peer_awaits_messages(peer);
 }
 
-void fab_connect(struct fab_peer *peer)
+FAB_OUT_OF_LINE void fab_connect(struct fab_peer *peer)
 {
     struct fab_connector *connector = &peer->connector;
     struct fab_route routes[FAB_RAILS_MAX];
@@ -99,8 +90,13 @@ void fab_connect(struct fab_peer *peer)
     size_t count;
     size_t end;
 
-    /* Without its record, we can only wait for the peer to call again. */
-    if (stops_calling(peer) || peer->record == NULL || now < connector->next_call_at) {
+    FAB_ASSERT(peer->state == FAB_PEER_ACTIVE && peer->channel.bundle.primary == NULL);
+    if (!is_worth_reaching(peer)) {
+        fab_peer_move(peer, FAB_SESSION_ABANDONED);
+        return;
+    }
+    /* Without its record, we can only wait for the peer to connect again. */
+    if (peer->record == NULL || now < connector->next_attempt_at) {
         return;
     }
     if (connector->started_at != 0 && should_leave_shm(peer, now)) {
@@ -108,76 +104,59 @@ void fab_connect(struct fab_peer *peer)
     }
     if (connector->started_at == 0) {
         connector->started_at = now;
-        peer->failure.error = 0;
+        peer->last_error = 0;
     }
-    count = fab_find_routes(peer->transport, peer->record, peer->path, routes);
-    end = fab_min(
-        count, connector->next_route == 0 ? 1 : 2 * (size_t) connector->next_route + CALLS_AT_ONCE);
+    count = find_routes(peer, peer->channel.path, routes);
+    end = fab_min(count, connector->next_route == 0
+                             ? 1
+                             : 2 * (size_t) connector->next_route + ATTEMPTS_AT_ONCE);
     while (connector->next_route < end) {
-        call(peer, routes[connector->next_route++]);
+        request_link(peer, routes[connector->next_route++]);
     }
-    connector->next_call_at = now + HEAD_START;
+    connector->next_attempt_at = now + HEAD_START;
     if (end == count) {
-        connector->rounds += connector->rounds < LONGEST_PAUSE_ROUND;
+        connector->rounds += connector->rounds < LONGEST_BACK_OFF_ROUND;
         connector->next_route = 0;
-        connector->next_call_at = now + connector->rounds * PAUSE_PER_ROUND;
+        connector->next_attempt_at = now + connector->rounds * BACK_OFF_PER_ROUND;
     }
 }
 
-void fab_connect_failed(struct fab_peer *peer, const struct fab_link *link, int error)
-{
-    /* The peer's own call is on its way. */
-    if (error == -FI_EALREADY) {
-        return;
-    }
-    /* A timeout says less than an earlier refusal or limit does. */
-    if (error != -FI_ETIMEDOUT || peer->failure.error == 0) {
-        peer->failure.error = error;
-        peer->failure.rail = link->rail;
-    }
-    if (peer->connector.next_route > 0 && fab_list_empty(&peer->links)) {
-        peer->connector.next_call_at = 0;
-    }
-}
-
-static bool shares_an_interface(const struct fab_peer *peer, const struct fab_rail *local,
+static bool shares_an_interface(const struct fab_peer *peer, const struct fab_nic *local,
                                 const struct fab_wire_rail *remote)
 {
-    FAB_LIST_EACH (entry, &peer->links) {
-        const struct fab_link *link = FAB_CONTAINER(entry, struct fab_link, on_peer);
+    FAB_BUNDLE_EACH (link, &peer->channel.bundle) {
+        const struct fab_nic *nic = &link->rail->nic;
 
-        if (link->rail->nic
-                    .interface == local->nic.interface || link->remote_interface == remote->interface) {
+        if (nic->interface == local->interface || link->remote_interface == remote->interface) {
             return true;
         }
     }
     return false;
 }
 
-void fab_connect_more_lanes(struct fab_peer *peer)
+FAB_OUT_OF_LINE void fab_connect_more_lanes(struct fab_peer *peer)
 {
-    const struct fab_transport *transport = peer->transport;
+    fab_time added_at = peer->connector.lanes_added_at;
     struct fab_route routes[FAB_RAILS_MAX];
     fab_time now = fab_now();
     size_t lanes = 0;
     size_t count;
 
-    if (peer->path != FAB_PATH_NETWORK || peer->record == NULL
-        || (peer->connector.widened_at != 0
-            && now - peer->connector.widened_at < WIDENING_INTERVAL)) {
+    if (peer->channel.path != FAB_PATH_NETWORK || peer->record == NULL
+        || (added_at != 0 && now - added_at < LANE_RETRY_INTERVAL)) {
         return;
     }
-    peer->connector.widened_at = now;
-    FAB_LIST_EACH (entry, &peer->links) {
-        lanes += FAB_CONTAINER(entry, struct fab_link, on_peer)->state == FAB_LINK_UP;
+    peer->connector.lanes_added_at = now;
+    FAB_BUNDLE_EACH (link, &peer->channel.bundle) {
+        lanes += link->state == FAB_LINK_UP;
     }
-    count = fab_find_routes(transport, peer->record, peer->path, routes);
-    for (size_t i = 0; i < count && lanes < transport->settings.max_rails; i++) {
-        const struct fab_rail *local = &transport->rails[routes[i].local];
+    count = find_routes(peer, FAB_PATH_NETWORK, routes);
+    for (size_t i = 0; i < count && lanes < peer->all->context->settings.max_rails; i++) {
+        const struct fab_nic *local = &peer->all->providers->rails[routes[i].local].nic;
 
-        if (local->nic.near
+        if (local->near
             && !shares_an_interface(peer, local, fab_record_rail(peer->record, routes[i].remote))) {
-            call(peer, routes[i]);
+            request_link(peer, routes[i]);
             lanes++;
         }
     }

@@ -1,7 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Peers by name. */
-#include "btl_fabric/peer/directory.h"
-
+/* Creates peers, and finds them by name. */
 #include <stdlib.h>
 
 #include "btl_fabric/peer/peer.h"
@@ -17,11 +15,6 @@ static struct fab_peer **slot_for(const struct fab_directory *directory, struct 
         slot = (slot + 1) & mask;
     }
     return &directory->slots[slot];
-}
-
-struct fab_peer *fab_directory_find(const struct fab_directory *directory, struct fab_name name)
-{
-    return directory->size > 0 ? *slot_for(directory, name) : NULL;
 }
 
 static bool grow(struct fab_directory *directory)
@@ -43,12 +36,54 @@ static bool grow(struct fab_directory *directory)
     return true;
 }
 
-bool fab_directory_add(struct fab_directory *directory, struct fab_peer *peer)
+static struct fab_peer *create(struct fab_peers *peers, struct fab_name name)
 {
-    if (2 * directory->count >= directory->size && !grow(directory)) {
-        return false;
+    struct fab_peer *peer = calloc(1, sizeof(*peer));
+
+    if (peer == NULL) {
+        return NULL;
     }
-    *slot_for(directory, peer->name) = peer;
-    directory->count++;
-    return true;
+    fab_channel_init(&peer->channel, peers->channels, peers->context);
+    fab_rma_init(&peer->rma, &peer->channel, peers->regions);
+    fab_list_init(&peer->on_active);
+    peer->all = peers;
+    peer->name = name;
+    /* Odd, and so never 0. */
+    peer->session = (uint32_t) fab_random_next(&peers->context->random) | 1;
+    return peer;
+}
+
+struct fab_peer *fab_peer_find_or_create(struct fab_peers *peers, struct fab_name name)
+{
+    struct fab_directory *directory = &peers->directory;
+    struct fab_peer *peer = directory->size > 0 ? *slot_for(directory, name) : NULL;
+
+    FAB_ASSERT_LOCKED(peers->context);
+    if (peer != NULL || (2 * directory->count >= directory->size && !grow(directory))) {
+        return peer;
+    }
+    peer = create(peers, name);
+    *slot_for(directory, name) = peer;
+    directory->count += peer != NULL;
+    return peer;
+}
+
+void fab_peers_init(struct fab_peers *peers)
+{
+    fab_list_init(&peers->active);
+}
+
+void fab_peers_free(struct fab_peers *peers)
+{
+    FAB_ASSERT(fab_list_empty(&peers->active));
+    for (size_t i = 0; i < peers->directory.size; i++) {
+        struct fab_peer *peer = peers->directory.slots[i];
+
+        if (peer != NULL) {
+            fab_channel_destroy(&peer->channel);
+            free(peer->record);
+            free(peer);
+        }
+    }
+    free((void *) peers->directory.slots);
 }

@@ -1,17 +1,18 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The call and the answer. */
+/* Who may open a link. The rules are the same for every kind; only the carrier differs. */
 #include "btl_fabric/peer/handshake.h"
 
 #include <string.h>
 
-#include "btl_fabric/peer/peer.h"
+#include "btl_fabric/peer/failover.h"
+#include "btl_fabric/peer/session.h"
 
 /* A process that starts anew counts from a random number, which is all but never this near. */
 enum {
     RECENT_SESSIONS = 256
 };
 
-/* Takes as long for a near miss as for any other. */
+/* Takes as long for a near miss as for any other, so that timing gives no token away. */
 static bool same_token(const uint8_t *a, const uint8_t *b)
 {
     unsigned difference = 0;
@@ -20,27 +21,6 @@ static bool same_token(const uint8_t *a, const uint8_t *b)
         difference |= a[i] ^ b[i];
     }
     return difference == 0;
-}
-
-static struct fab_wire_hello hello_on(const struct fab_link *link, enum fab_verdict verdict,
-                                      const uint8_t *token)
-{
-    struct fab_wire_hello hello = {
-        .version = FAB_WIRE_VERSION,
-        .verdict = (uint8_t) verdict,
-        .rail = link->rail->index,
-        .domain = link->domain->index,
-        .interface = link->rail->nic.interface,
-        .link_epoch = link->local.epoch,
-        .link_slot = link->local.slot,
-        .session = link->peer->session,
-        .peer_session = link->peer->peer_session,
-        .from = link->domain->transport->host.name,
-        .to = link->peer->name,
-    };
-
-    memcpy(hello.token, token, FAB_TOKEN_SIZE);
-    return hello;
 }
 
 /*
@@ -58,224 +38,235 @@ static uint64_t secret_of(const struct fab_link *link, struct fab_name sender,
 
 static void derive_secrets(struct fab_link *link)
 {
-    const struct fab_peer *peer = link->peer;
+    const struct fab_peer *peer = fab_peer_of_link(link);
 
     link->local_secret = secret_of(link, peer->name, peer->session);
-    link->remote_secret = secret_of(link, peer->transport->host.name, peer->peer_session);
+    link->remote_secret = secret_of(link, peer->all->context->host.name, peer->remote_session);
 }
 
-void fab_write_call(struct fab_link *link)
+static void write_hello(struct fab_link *link, enum fab_verdict verdict, const uint8_t *token)
 {
-    link->hello = hello_on(link, FAB_REQUEST, link->peer->record->token);
+    const struct fab_peer *peer = fab_peer_of_link(link);
+
+    link->hello = (struct fab_wire_hello){
+        .version = FAB_WIRE_VERSION,
+        .verdict = (uint8_t) verdict,
+        .rail = link->rail->index,
+        .domain = link->domain->index,
+        .interface = link->rail->nic.interface,
+        .link_epoch = link->local.epoch,
+        .link_slot = link->local.slot,
+        .session = peer->session,
+        .peer_session = peer->remote_session,
+        .from = peer->all->context->host.name,
+        .to = peer->name,
+    };
+    memcpy(link->hello.token, token, FAB_TOKEN_SIZE);
     derive_secrets(link);
 }
 
-static enum fab_verdict check_identity(const struct fab_transport *transport,
-                                       const struct fab_wire_hello *call)
+void fab_write_request(struct fab_link *link)
 {
-    struct fab_name own = transport->host.name;
+    write_hello(link, FAB_REQUEST, fab_peer_of_link(link)->record->token);
+}
 
-    if (!same_token(call->token, transport->record->token)) {
+/* The listener */
+
+static enum fab_verdict check_identity(const struct fab_peers *peers,
+                                       const struct fab_wire_hello *request)
+{
+    struct fab_name own = peers->context->host.name;
+
+    if (!same_token(request->token, peers->providers->record->token)) {
         return FAB_WRONG_PROCESS;
     }
-    if (call->version != FAB_WIRE_VERSION) {
+    if (request->version != FAB_WIRE_VERSION) {
         return FAB_WRONG_VERSION;
     }
-    if (call->verdict != FAB_REQUEST || !fab_name_equal(call->to, own)
-        || fab_name_equal(call->from, own) || call->domain >= FAB_DOMAINS_MAX
-        || call->interface >= FAB_RAILS_MAX || call->session == 0) {
+    if (request->verdict != FAB_REQUEST || !fab_name_equal(request->to, own)
+        || fab_name_equal(request->from, own) || request->domain >= FAB_DOMAINS_MAX
+        || request->interface >= FAB_RAILS_MAX || request->session == 0) {
         return FAB_WRONG_PROCESS;
     }
     return FAB_ACCEPTED;
 }
 
-/* A call may be held up on one rail while whole sessions pass on another. */
-static bool is_from_the_past(const struct fab_peer *peer, uint32_t session)
+/* A request may be held up on one rail while whole sessions pass on another. */
+static bool is_stale(const struct fab_peer *peer, uint32_t session)
 {
-    uint32_t latest = peer->peer_session != 0 ? peer->peer_session : peer->former_peer_session;
+    uint32_t latest =
+        peer->remote_session != 0 ? peer->remote_session : peer->former_remote_session;
 
-    return latest != 0 && session != peer->peer_session && latest - session < RECENT_SESSIONS;
+    return latest != 0 && session != peer->remote_session && latest - session < RECENT_SESSIONS;
 }
 
 /* Sequence numbers mean something only while both ends are in the same session. */
-static enum fab_verdict join_session(struct fab_peer *peer, const struct fab_wire_hello *call)
+static enum fab_verdict join_session(struct fab_peer *peer, const struct fab_wire_hello *request)
 {
-    if (peer->failure.cause != FAB_CAUSE_NONE) {
-        return peer->failure.cause == FAB_CAUSE_LOCAL_ADDRESS ? FAB_BAD_ADDRESS : FAB_GIVEN_UP;
+    if (fab_channel_has_failed(&peer->channel)) {
+        return peer->channel.fault.cause == FAB_CAUSE_LOCAL_ADDRESS ? FAB_BAD_ADDRESS
+                                                                    : FAB_GIVEN_UP;
     }
-    if (is_from_the_past(peer, call->session)) {
+    if (is_stale(peer, request->session)) {
         return FAB_FORGOTTEN;
     }
-    if (peer->peer_session != 0 && call->session != peer->peer_session) {
-        fab_peer_end_session(peer);
+    if (peer->remote_session != 0 && request->session != peer->remote_session) {
+        fab_peer_move(peer, FAB_SESSION_REPLACED);
     }
     if (peer->state == FAB_PEER_IDLE) {
-        if (call->peer_session != 0 || peer->transport->draining) {
+        if (request->peer_session != 0 || peer->all->draining) {
             return FAB_FORGOTTEN;
         }
-        fab_peer_begin_session(peer);
+        fab_peer_move(peer, FAB_SESSION_OPENS);
     }
-    if (call->peer_session != 0 && call->peer_session != peer->session) {
+    if (request->peer_session != 0 && request->peer_session != peer->session) {
         return FAB_FORGOTTEN;
     }
-    peer->peer_session = call->session;
+    peer->remote_session = request->session;
     return FAB_ACCEPTED;
 }
 
+/* A peer that has moved from shared memory to the network does not move back. */
 static enum fab_verdict agree_on_path(struct fab_peer *peer, const struct fab_rail *rail)
 {
     enum fab_path path = fab_domain_path(rail->domain);
 
-    if (path < peer->path) {
+    if (path < peer->channel.path) {
         return FAB_BUSY;
     }
-    if (path != peer->path) {
+    if (path != peer->channel.path) {
         fab_peer_set_path(peer, path);
     }
     return FAB_ACCEPTED;
 }
 
-/* Two rails have one link between them. Of two calls that cross, the lower name's stands. */
-static enum fab_verdict make_room(struct fab_peer *peer, const struct fab_rail *rail,
-                                  const struct fab_wire_hello *call)
+static bool name_is_lower(struct fab_name a, struct fab_name b)
 {
-    struct fab_transport *transport = peer->transport;
-    struct fab_link *rival = fab_link_between(peer, rail->index, call->rail);
+    return a.job != b.job ? a.job < b.job : a.rank < b.rank;
+}
+
+/* Two rails have one link between them. Of two requests that cross, the lower name's stands. */
+static enum fab_verdict displace_rival(struct fab_peer *peer, const struct fab_rail *rail,
+                                       const struct fab_wire_hello *request)
+{
+    struct fab_context *context = peer->all->context;
+    struct fab_link *rival = fab_bundle_find(&peer->channel.bundle, rail->index, request->rail);
 
     if (rival == NULL) {
         return FAB_ACCEPTED;
     }
     if (rival->state == FAB_LINK_CONNECTING) {
-        fab_count_event(transport, FAB_CONNECTS_CROSSED);
-        if (fab_name_before(transport->host.name, peer->name) && rival->error == 0) {
+        fab_count_event(context, FAB_CONNECTS_CROSSED);
+        if (name_is_lower(context->host.name, peer->name) && rival->error == 0) {
             return FAB_CROSSED;
         }
-    } else if ((int16_t) (call->link_epoch - rival->remote.epoch) <= 0) {
+    } else if ((int16_t) (request->link_epoch - rival->remote.epoch) <= 0) {
         return FAB_CROSSED;
     }
     fab_peer_lose_link(peer, rival, rival->state == FAB_LINK_UP ? -FI_ECONNRESET : -FI_EALREADY);
     return FAB_ACCEPTED;
 }
 
-static enum fab_verdict judge(struct fab_rail *rail, const struct fab_wire_hello *call,
-                              struct fab_link **link)
+/* Sets `link` if the verdict is FAB_ACCEPTED. */
+static enum fab_verdict judge(struct fab_peers *peers, struct fab_rail *rail,
+                              const struct fab_wire_hello *request, struct fab_link **link)
 {
-    struct fab_transport *transport = rail->domain->transport;
-    enum fab_verdict verdict = check_identity(transport, call);
+    enum fab_verdict verdict = check_identity(peers, request);
     struct fab_peer *peer;
 
     if (verdict != FAB_ACCEPTED) {
-        fab_count_event(transport, FAB_CALLERS_REFUSED);
+        fab_count_event(peers->context, FAB_CALLERS_REFUSED);
         return verdict;
     }
-    peer = fab_peer_find_or_create(transport, call->from);
-    verdict = peer != NULL ? join_session(peer, call) : FAB_BUSY;
+    peer = fab_peer_find_or_create(peers, request->from);
+    verdict = peer != NULL ? join_session(peer, request) : FAB_BUSY;
     if (verdict == FAB_ACCEPTED) {
         verdict = agree_on_path(peer, rail);
     }
     if (verdict == FAB_ACCEPTED) {
-        verdict = make_room(peer, rail, call);
+        verdict = displace_rival(peer, rail, request);
     }
     if (verdict == FAB_ACCEPTED) {
-        *link = fab_link_create(rail, peer, FAB_LINK_ACCEPTING);
+        *link = fab_link_create(peers->links, rail, &peer->channel.bundle, FAB_LINK_ACCEPTING);
         verdict = *link != NULL ? FAB_ACCEPTED : FAB_BUSY;
     }
     return verdict;
 }
 
-struct fab_link *fab_admit(struct fab_rail *rail, const void *bytes, size_t length,
-                           struct fab_wire_hello *answer)
+FAB_COLD void fab_peers_on_request(struct fab_peers *peers, const struct fab_link_event *request)
 {
-    struct fab_wire_hello call = {0};
+    const struct fab_wire_hello *hello = &request->hello;
     struct fab_link *link = NULL;
-    enum fab_verdict verdict;
+    enum fab_verdict verdict = judge(peers, request->rail, hello, &link);
 
-    if (length >= sizeof(call)) {
-        memcpy(&call, bytes, sizeof(call));
-    }
-    verdict = judge(rail, &call, &link);
     if (link == NULL) {
         /* A refusal tells a stranger nothing that it did not send. */
-        *answer = (struct fab_wire_hello){.version = FAB_WIRE_VERSION,
-                                          .verdict = (uint8_t) verdict,
-                                          .from = call.to,
-                                          .to = call.from};
-        memcpy(answer->token, call.token, FAB_TOKEN_SIZE);
-        return NULL;
+        struct fab_wire_hello refusal = {.version = FAB_WIRE_VERSION,
+                                         .verdict = (uint8_t) verdict,
+                                         .from = hello->to,
+                                         .to = hello->from};
+
+        memcpy(refusal.token, hello->token, FAB_TOKEN_SIZE);
+        request->kind->reject(peers->links, request, &refusal);
+        return;
     }
-    link->remote = (struct fab_wire_link){.slot = call.link_slot, .epoch = call.link_epoch};
-    link->remote_rail = call.rail;
-    link->remote_domain = call.domain;
-    link->remote_interface = call.interface;
-    link->hello = hello_on(link, FAB_ACCEPTED, call.token);
-    derive_secrets(link);
-    *answer = link->hello;
-    return link;
+    link->remote = (struct fab_wire_link){.slot = hello->link_slot, .epoch = hello->link_epoch};
+    link->remote_rail = hello->rail;
+    link->remote_domain = hello->domain;
+    link->remote_interface = hello->interface;
+    write_hello(link, FAB_ACCEPTED, hello->token);
+    link->kind->accept(link, request);
 }
 
-static void hear_acceptance(struct fab_link *link, const struct fab_wire_hello *answer)
-{
-    struct fab_peer *peer = link->peer;
+/* The requester */
 
+static void hear_acceptance(struct fab_peer *peer, struct fab_link *link,
+                            const struct fab_wire_hello *answer)
+{
     if (answer->peer_session != peer->session || answer->session == 0
-        || (peer->peer_session != 0 && answer->session != peer->peer_session)) {
+        || (peer->remote_session != 0 && answer->session != peer->remote_session)) {
         fab_link_break(link, -FI_ECONNABORTED);
         return;
     }
-    peer->peer_session = answer->session;
+    peer->remote_session = answer->session;
     link->remote = (struct fab_wire_link){.slot = answer->link_slot, .epoch = answer->link_epoch};
     derive_secrets(link);
-    fab_link_up(link);
+    fab_link_establish(link);
 }
 
-static void hear_final_refusal(struct fab_link *link, enum fab_cause cause)
+static enum fab_verdict verdict_of(const struct fab_link *link, const struct fab_wire_hello *answer)
 {
-    fab_link_break(link, -FI_ECONNREFUSED);
-    fab_peer_fail(link->peer, cause, 0);
+    if (!same_token(answer->token, link->hello.token)
+        || !fab_name_equal(answer->from, link->hello.to) || answer->verdict == FAB_WRONG_PROCESS
+        || answer->verdict >= FAB_VERDICT_COUNT) {
+        return FAB_WRONG_PROCESS;
+    }
+    return answer->version == FAB_WIRE_VERSION ? answer->verdict : FAB_WRONG_VERSION;
 }
 
-void fab_hear_answer(struct fab_link *link, const void *bytes, size_t length)
+FAB_COLD void fab_peers_on_answer(const struct fab_link_event *answer)
 {
-    struct fab_peer *peer = link->peer;
-    struct fab_wire_hello answer = {0};
+    static const enum fab_cause final_refusals[FAB_VERDICT_COUNT] = {
+        [FAB_GIVEN_UP] = FAB_CAUSE_GIVEN_UP,
+        [FAB_BAD_ADDRESS] = FAB_CAUSE_REMOTE_ADDRESS,
+        [FAB_WRONG_VERSION] = FAB_CAUSE_VERSION,
+    };
+    struct fab_link *link = answer->link;
+    struct fab_peer *peer = fab_peer_of_link(link);
+    enum fab_verdict verdict = verdict_of(link, &answer->hello);
 
-    if (length >= sizeof(answer)) {
-        memcpy(&answer, bytes, sizeof(answer));
-    }
-    if (!same_token(answer.token, link->hello.token) || !fab_name_equal(answer.from, peer->name)) {
-        answer.verdict = FAB_WRONG_PROCESS;
-    } else if (answer.version != FAB_WIRE_VERSION && answer.verdict != FAB_WRONG_PROCESS) {
-        answer.verdict = FAB_WRONG_VERSION;
-    }
-    switch (answer.verdict) {
-    case FAB_ACCEPTED:
-        hear_acceptance(link, &answer);
-        break;
-    case FAB_CROSSED:
+    FAB_ASSERT(link->state == FAB_LINK_CONNECTING);
+    if (verdict == FAB_ACCEPTED) {
+        hear_acceptance(peer, link, &answer->hello);
+    } else if (verdict == FAB_FORGOTTEN) {
+        /* One that refuses a new session is draining, and will take nothing more. */
+        fab_peer_move(peer, peer->remote_session == 0 ? FAB_SESSION_ABANDONED : FAB_SESSION_ENDS);
+    } else if (verdict == FAB_CROSSED) {
         fab_link_break(link, -FI_EALREADY);
-        break;
-    case FAB_BUSY:
-        fab_link_break(link, -FI_EBUSY);
-        break;
-    case FAB_FORGOTTEN:
-        if (peer->peer_session == 0) {
-            fab_peer_let_go(peer);
-        } else {
-            peer->departed = true;
-            fab_peer_end_session(peer);
-        }
-        break;
-    case FAB_GIVEN_UP:
-        hear_final_refusal(link, FAB_CAUSE_GIVEN_UP);
-        break;
-    case FAB_BAD_ADDRESS:
-        hear_final_refusal(link, FAB_CAUSE_REMOTE_ADDRESS);
-        break;
-    case FAB_WRONG_VERSION:
-        hear_final_refusal(link, FAB_CAUSE_VERSION);
-        break;
-    default:
-        fab_link_break(link, -FI_ECONNREFUSED);
-        break;
+    } else {
+        fab_link_break(link, verdict == FAB_BUSY ? -FI_EBUSY : -FI_ECONNREFUSED);
+    }
+    if (final_refusals[verdict] != FAB_CAUSE_NONE) {
+        fab_channel_fail(&peer->channel, final_refusals[verdict], 0);
     }
 }

@@ -1,21 +1,11 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Who may open a link. The rules are the same for both link kinds; only the carrier differs. */
+/* Within the peer layer: the hello with which a link is requested. */
 #ifndef FAB_HANDSHAKE_H
 #define FAB_HANDSHAKE_H
 
-#include "btl_fabric/link/link.h"
+#include "btl_fabric/peer/peer.h"
 
-/* Fills in link->hello for a call. */
-void fab_write_call(struct fab_link *link);
-
-/*
- * Judges `length` bytes that a caller sent to `rail`, and writes the answer. Returns the new link
- * if that is FAB_ACCEPTED, and NULL otherwise.
- */
-struct fab_link *fab_admit(struct fab_rail *rail, const void *bytes, size_t length,
-                           struct fab_wire_hello *answer);
-
-/* Brings a calling link up, or breaks it. */
-void fab_hear_answer(struct fab_link *link, const void *bytes, size_t length);
+/* Fills in link->hello. */
+void fab_write_request(struct fab_link *link);
 
 #endif

@@ -1,92 +1,85 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * A peer is another process, or this one. All that passes between two peers belongs to a
- * session, which starts with the first link, outlasts broken links, and ends with a goodbye.
+ * The peer layer. A peer is another process, or this one. All that passes between two peers belongs
+ * to a session, which starts with the first link, outlasts broken links, and ends with a goodbye.
+ * This layer opens and replaces the links, keeps the deadlines, and gives up on a peer.
  */
 #ifndef FAB_PEER_H
 #define FAB_PEER_H
 
-#include "btl_fabric/peer/connector.h"
-#include "btl_fabric/peer/failure.h"
-#include "btl_fabric/link/link.h"
-#include "btl_fabric/peer/keepalive.h"
-#include "btl_fabric/channel/outbox.h"
-#include "btl_fabric/channel/inbox.h"
-#include "btl_fabric/rma/transfer.h"
+#include "btl_fabric/peer/state.h"
 
-enum fab_peer_state {
-    FAB_PEER_IDLE,
-    FAB_PEER_ACTIVE,
-    FAB_PEER_CLOSING, /* it has said goodbye, and waits for our acknowledgement */
-    FAB_PEER_FAILED,
-};
+/* The peers (directory.c). One stays until the end, so a pointer to it is always good. */
 
-struct fab_peer {
-    struct fab_transport *transport;
-    struct fab_link *link; /* carries our packets; NULL while no link is up */
-    enum fab_peer_state state;
-    enum fab_path path;
-    size_t packet_limit;
-    struct fab_list on_busy;
-    struct fab_list on_owed;
-    struct fab_outbox outbox;
-    struct fab_inbox inbox;
-    struct fab_transfers transfers;
-
-    bool has_broken_link;
-    bool closing;  /* we say goodbye once the outbox is empty */
-    bool departed; /* it has said goodbye, so its absence is no failure */
-    uint16_t epoch;
-    uint32_t session;
-    uint32_t peer_session; /* 0 until heard */
-    uint32_t former_peer_session;
-    struct fab_list links;
-    struct fab_list on_active;
-    struct fab_connector connector;
-    struct fab_keepalive keepalive;
-    struct fab_failure failure;
-    struct fab_name name;
-    fab_record *record; /* NULL for a caller that the host has not added */
-};
+/* Follows the setting of the five pointers in `peers`. */
+void fab_peers_init(struct fab_peers *peers);
+void fab_peers_free(struct fab_peers *peers);
 
 /* NULL for want of memory. */
-struct fab_peer *fab_peer_find_or_create(struct fab_transport *transport, struct fab_name name);
-void fab_peer_free(struct fab_peer *peer);
+struct fab_peer *fab_peer_find_or_create(struct fab_peers *peers, struct fab_name name);
 
-/* Moves to the network, closing any shared-memory link. There is no way back. */
-void fab_peer_set_path(struct fab_peer *peer, enum fab_path path);
+/* Sessions (session.c) */
 
-void fab_peer_begin_session(struct fab_peer *peer);
+/* Takes over the record, which a peer that has come back under its old name replaces. */
+void fab_peer_set_record(struct fab_peer *peer, fab_record *record, enum fab_path path);
 
-/* Closes the links. What was started is dropped; what was not waits for the next session. */
-void fab_peer_end_session(struct fab_peer *peer);
+/* Ends the session, if there is one, once all that was sent has arrived. */
+void fab_peer_close(struct fab_peer *peer);
 
-/* The peer is gone, and no failure: nothing is kept for it. */
-void fab_peer_let_go(struct fab_peer *peer);
+/* Closes every session so, and accepts no new one. */
+void fab_peers_drain(struct fab_peers *peers);
 
-void fab_peer_link_up(struct fab_peer *peer, struct fab_link *link);
+/* Ends every session at once, without a word. */
+void fab_peers_abandon(struct fab_peers *peers);
 
-/* Closes a link, and has another carry what it had not delivered. */
-void fab_peer_lose_link(struct fab_peer *peer, struct fab_link *link, int error);
+/* As fab_note_job_is_over. */
+void fab_peers_note_job_is_over(struct fab_peers *peers);
 
-/* Does all that can be done for the peer now. Not for use while its queues are being walked. */
-void fab_peer_service(struct fab_peer *peer);
+/* Work (service.c, handshake.c, timers.c) */
+
+/* Acts on changed links, and does all that can be done for each busy channel. */
+void fab_peers_service(struct fab_peers *peers);
+
+/* For a peer that has just been given an operation: connects, or posts a long put or get. */
+void fab_peer_start_work(struct fab_peer *peer);
+
+/* These take a FAB_LINK_REQUESTED and a FAB_LINK_ANSWERED. */
+void fab_peers_on_request(struct fab_peers *peers, const struct fab_link_event *request);
+void fab_peers_on_answer(const struct fab_link_event *answer);
+
+/* Sends keepalives and checks deadlines. Call it often; it runs ten times a second. */
+void fab_peers_run_timers(struct fab_peers *peers, fab_time now);
+
+/* Handlers of frames. Each returns the fault that it found, or FAB_CAUSE_NONE. */
+
+enum fab_cause fab_peer_on_retire(struct fab_peer *peer, const struct fab_frame *frame);
+enum fab_cause fab_peer_on_goodbye(struct fab_peer *peer, const struct fab_frame *frame);
+
+/* Words (report.c) */
+
+/* For a peer that has failed: who lost whom, over what, why, and what to try. */
+void fab_peer_explain_failure(const struct fab_peer *peer, struct fab_text *text);
+
+/* Routes (route.c) */
+
+/* Shared memory where possible. False, with the reason, if nothing may reach the record's owner. */
+bool fab_choose_path(const struct fab_providers *providers, const fab_record *record,
+                     enum fab_path *path, struct fab_text *error);
+
+static inline struct fab_peer *fab_peer_of_channel(const struct fab_channel *channel)
+{
+    return FAB_CONTAINER(channel, struct fab_peer, channel);
+}
+
+static inline struct fab_peer *fab_peer_of_link(const struct fab_link *link)
+{
+    return fab_peer_of_channel(fab_channel_of_link(link));
+}
 
 /* Once the job is over, nothing that befalls one of its ranks matters to another. */
 static inline bool fab_peer_may_be_missed(const struct fab_peer *peer)
 {
-    return !peer->transport->job_is_over || peer->name.job != peer->transport->host.name.job;
-}
-
-/* Whether the peer may still be waiting for a message that it does not have. */
-static inline bool fab_peer_awaits_data(const struct fab_peer *peer)
-{
-    return fab_peer_may_be_missed(peer) && !fab_outbox_holds_no_data(&peer->outbox);
-}
-
-static inline void fab_peer_wake(struct fab_peer *peer)
-{
-    fab_list_ensure(&peer->transport->busy_peers, &peer->on_busy);
+    return !peer->all->job_is_over || peer->name.job != peer->all->context->host.name.job;
 }
 
 #endif

@@ -34,10 +34,10 @@ static struct fab_ip ip_of(const struct fab_wire_rail *rail)
                : none;
 }
 
-static size_t rail_with_address(const struct fab_transport *transport, const struct fab_ip *ip)
+static size_t rail_with_address(const struct fab_providers *providers, const struct fab_ip *ip)
 {
-    for (size_t i = first_network_rail(transport->record); i < transport->rail_count; i++) {
-        if (ip->family != AF_UNSPEC && fab_ip_equal(&transport->rails[i].nic.subnet.address, ip)) {
+    for (size_t i = first_network_rail(providers->record); i < providers->rail_count; i++) {
+        if (ip->family != AF_UNSPEC && fab_ip_equal(&providers->rails[i].nic.subnet.address, ip)) {
             return i;
         }
     }
@@ -45,13 +45,13 @@ static size_t rail_with_address(const struct fab_transport *transport, const str
 }
 
 /* Where several NICs share a subnet, each gets its turn. */
-static size_t least_used_on_subnet(const struct fab_transport *transport, const struct fab_ip *ip,
+static size_t least_used_on_subnet(const struct fab_providers *providers, const struct fab_ip *ip,
                                    const unsigned *uses)
 {
     size_t best = NO_RAIL;
 
-    for (size_t i = first_network_rail(transport->record); i < transport->rail_count; i++) {
-        if (fab_subnet_contains(&transport->rails[i].nic.subnet, ip)
+    for (size_t i = first_network_rail(providers->record); i < providers->rail_count; i++) {
+        if (fab_subnet_contains(&providers->rails[i].nic.subnet, ip)
             && (best == NO_RAIL || uses[i] < uses[best])) {
             best = i;
         }
@@ -75,23 +75,23 @@ static void insert(struct fab_route *routes, size_t first, size_t *count, size_t
 }
 
 /* An address that we have too, such as that of docker0, would lead back to this host. */
-static bool leads_away(const struct fab_transport *transport, const struct fab_ip *ip)
+static bool leads_away(const struct fab_providers *providers, const struct fab_ip *ip)
 {
     return ip->family != AF_UNSPEC && !fab_ip_is_loopback(ip)
-           && rail_with_address(transport, ip) == NO_RAIL;
+           && rail_with_address(providers, ip) == NO_RAIL;
 }
 
 /* The kernel picks one of our addresses by itself. A routing rule may lead there from others. */
-static void add_routed(const struct fab_transport *transport, const fab_record *record,
+static void add_routed(const struct fab_providers *providers, const fab_record *record,
                        size_t remote, struct fab_route *routes, size_t first, size_t *count)
 {
     const struct fab_wire_rail *rail = fab_record_rail(record, remote);
     struct fab_ip destination = ip_of(rail);
     struct fab_ip source = fab_ip_source_for(fab_rail_address(rail), rail->address_length);
 
-    for (size_t local = first_network_rail(transport->record);
-         local < transport->rail_count && *count < FAB_RAILS_MAX; local++) {
-        const struct fab_nic *nic = &transport->rails[local].nic;
+    for (size_t local = first_network_rail(providers->record);
+         local < providers->rail_count && *count < FAB_RAILS_MAX; local++) {
+        const struct fab_nic *nic = &providers->rails[local].nic;
         const struct fab_ip *own = &nic->subnet.address;
 
         if (own->family != destination.family) {
@@ -104,7 +104,7 @@ static void add_routed(const struct fab_transport *transport, const fab_record *
     }
 }
 
-static size_t routes_between_hosts(const struct fab_transport *transport, const fab_record *record,
+static size_t routes_between_hosts(const struct fab_providers *providers, const fab_record *record,
                                    struct fab_route *routes)
 {
     unsigned uses[FAB_RAILS_MAX] = {0};
@@ -114,9 +114,9 @@ static size_t routes_between_hosts(const struct fab_transport *transport, const 
 
     for (size_t remote = first_network_rail(record); remote < record->rail_count; remote++) {
         struct fab_ip ip = ip_of(fab_record_rail(record, remote));
-        size_t local = least_used_on_subnet(transport, &ip, uses);
+        size_t local = least_used_on_subnet(providers, &ip, uses);
 
-        if (!leads_away(transport, &ip)) {
+        if (!leads_away(providers, &ip)) {
             continue;
         }
         by_router[remote] = local == NO_RAIL;
@@ -128,31 +128,31 @@ static size_t routes_between_hosts(const struct fab_transport *transport, const 
     direct = count;
     for (size_t remote = 0; remote < record->rail_count; remote++) {
         if (by_router[remote]) {
-            add_routed(transport, record, remote, routes, direct, &count);
+            add_routed(providers, record, remote, routes, direct, &count);
         }
         /* Asking the kernel takes a descriptor. Without one, let a connect fail and say so. */
         if (by_router[remote] && count == 0 && fab_next_descriptor() == -EMFILE) {
-            insert(routes, 0, &count, first_network_rail(transport->record), remote);
+            insert(routes, 0, &count, first_network_rail(providers->record), remote);
         }
     }
     return count;
 }
 
 /* Within a network stack every address is equally near, so one route is enough. */
-static size_t route_within_host(const struct fab_transport *transport, const fab_record *record,
+static size_t route_within_host(const struct fab_providers *providers, const fab_record *record,
                                 struct fab_route *routes)
 {
     size_t count = 0;
 
     for (size_t remote = first_network_rail(record); remote < record->rail_count; remote++) {
         struct fab_ip ip = ip_of(fab_record_rail(record, remote));
-        size_t local = rail_with_address(transport, &ip);
+        size_t local = rail_with_address(providers, &ip);
 
         if (local != NO_RAIL) {
             insert(routes, 0, &count, local, remote);
         }
     }
-    return count > 0 ? 1 : routes_between_hosts(transport, record, routes);
+    return count > 0 ? 1 : routes_between_hosts(providers, record, routes);
 }
 
 static size_t rails_without_ip(const fab_record *record, uint8_t *rails)
@@ -189,10 +189,10 @@ static bool same_network_settings(const fab_record *a, const fab_record *b)
     return same_provider && a->connected == b->connected && a->packet_limit == b->packet_limit;
 }
 
-size_t fab_find_routes(const struct fab_transport *transport, const fab_record *record,
+size_t fab_find_routes(const struct fab_providers *providers, const fab_record *record,
                        enum fab_path path, struct fab_route *routes)
 {
-    const fab_record *own = transport->record;
+    const fab_record *own = providers->record;
     size_t count;
 
     if (path == FAB_PATH_SHM) {
@@ -205,8 +205,8 @@ size_t fab_find_routes(const struct fab_transport *transport, const fab_record *
         return 0;
     }
     count = own->network_host == record->network_host
-                ? route_within_host(transport, record, routes)
-                : routes_between_hosts(transport, record, routes);
+                ? route_within_host(providers, record, routes)
+                : routes_between_hosts(providers, record, routes);
     return add_routes_by_position(own, record, routes, count);
 }
 
@@ -236,14 +236,14 @@ static void list_addresses(const fab_record *record, struct fab_text *text)
     }
 }
 
-bool fab_choose_path(const struct fab_transport *transport, const fab_record *record,
+bool fab_choose_path(const struct fab_providers *providers, const fab_record *record,
                      enum fab_path *path, struct fab_text *error)
 {
-    const fab_record *own = transport->record;
+    const fab_record *own = providers->record;
     struct fab_route routes[FAB_RAILS_MAX];
 
     for (enum fab_path tried = FAB_PATH_SHM; tried <= FAB_PATH_NETWORK; tried++) {
-        if (fab_find_routes(transport, record, tried, routes) > 0) {
+        if (fab_find_routes(providers, record, tried, routes) > 0) {
             *path = tried;
             return true;
         }

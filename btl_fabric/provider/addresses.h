@@ -1,27 +1,37 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * The entries of a connectionless domain's address vector. Links share them, because not every
- * provider counts references, and an unused one stays a while, because injected data may need it.
+ * The entries of a connectionless domain's address vector. Their users share them, because not
+ * every provider counts references, and an unused one stays a while, because injected data may need
+ * it.
  */
 #ifndef FAB_ADDRESSES_H
 #define FAB_ADDRESSES_H
 
-#include "btl_fabric/provider/domain.h"
+#include <rdma/fi_domain.h>
+
+#include "btl_fabric/util/basics.h"
+#include "btl_fabric/util/list.h"
+#include "btl_fabric/wire/wire.h"
+
+struct fab_addresses {
+    struct fid_av *vector;
+    struct fab_list entries;
+};
 
 struct fab_address {
-    struct fab_list on_domain;
+    struct fab_list on_list;
     fi_addr_t handle;
     unsigned users;
     fab_time released_at;
     uint64_t bytes[FAB_ADDRESS_MAX / sizeof(uint64_t) + 1]; /* aligned, and ends in a zero */
 };
 
-int fab_address_acquire(struct fab_domain *domain, const void *bytes, size_t length,
+int fab_address_acquire(struct fab_addresses *addresses, const void *bytes, size_t length,
                         struct fab_address **address);
 void fab_address_release(struct fab_address *address);
 
 /* Removes the entries that have long been unused. */
-void fab_addresses_expire(struct fab_domain *domain, fab_time now);
-void fab_addresses_free(struct fab_domain *domain);
+void fab_addresses_expire(struct fab_addresses *addresses, fab_time now);
+void fab_addresses_free(struct fab_addresses *addresses);
 
 #endif

@@ -3,14 +3,15 @@
 #ifndef FAB_CATALOG_H
 #define FAB_CATALOG_H
 
+#include "btl_fabric/common/host.h"
 #include "btl_fabric/provider/traits.h"
-#include "btl_fabric/transport.h"
+#include "btl_fabric/settings/settings.h"
 
 enum {
     FAB_OFFERS_MAX = 32
 };
 
-/* One provider with one link kind. */
+/* One provider with one type of endpoint. */
 struct fab_offer {
     const char *name;
     const struct fab_traits *traits;

@@ -7,9 +7,6 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 
-#include "btl_fabric/provider/addresses.h"
-#include "btl_fabric/engine/state.h"
-
 enum {
     /* Hardware cannot survive an overrun, so posts are counted against this. */
     COMPLETION_QUEUE_SIZE = 2048,
@@ -34,9 +31,10 @@ static void read_attributes(struct fab_domain *domain)
     domain->inject_limit = traits->never_inject ? 0 : info->tx_attr->inject_size;
     domain->rdma_limit = info->ep_attr->max_msg_size;
     domain->packet_limit = fab_min(packet_limit, domain->rdma_limit) & ~(size_t) 63;
-    domain->link_post_limit = (unsigned) fab_min(info->tx_attr->size, COMPLETION_QUEUE_SIZE / 2);
+    domain->endpoint_post_limit =
+        (unsigned) fab_min(info->tx_attr->size, COMPLETION_QUEUE_SIZE / 2);
     domain->post_limit =
-        domain->connected ? COMPLETION_QUEUE_SIZE * 3 / 4 : domain->link_post_limit;
+        domain->connected ? COMPLETION_QUEUE_SIZE * 3 / 4 : domain->endpoint_post_limit;
 }
 
 /* A wait descriptor makes completions dearer, so a queue has one only if somebody will sleep. */
@@ -44,7 +42,7 @@ static bool prepare_waitable(const struct fab_domain *domain, struct fab_waitabl
 {
     *waitable =
         (struct fab_waitable){.fabric = domain->fabric, .quirks = domain->traits->wait_quirks};
-    return fab_settings_sleep(&domain->transport->settings);
+    return fab_settings_sleep(&domain->context->settings);
 }
 
 static int open_completion_queue(struct fab_domain *domain)
@@ -77,7 +75,7 @@ static int open_queues(struct fab_domain *domain, struct fab_text *error)
     }
     if (!domain->connected) {
         addresses.type = addresses.type == FI_AV_UNSPEC ? FI_AV_TABLE : addresses.type;
-        status = fi_av_open(domain->handle, &addresses, &domain->address_vector, NULL);
+        status = fi_av_open(domain->handle, &addresses, &domain->addresses.vector, NULL);
         return status == 0 ? 0 : fab_text_failure(error, status, "open an address vector");
     }
     status = open_event_queue(domain);
@@ -88,8 +86,8 @@ static int open_queues(struct fab_domain *domain, struct fab_text *error)
     return status == 0 ? 0 : fab_text_failure(error, status, "open a shared receive queue");
 }
 
-int fab_domain_open(struct fab_transport *transport, uint8_t index, const struct fab_offer *offer,
-                    const struct fi_info *info, struct fab_text *error)
+int fab_domain_open(struct fab_context *context, uint8_t index, const struct fab_offer *offer,
+                    const struct fi_info *info, struct fab_domain **opened, struct fab_text *error)
 {
     struct fab_domain *domain = calloc(1, sizeof(*domain));
     int status;
@@ -97,12 +95,12 @@ int fab_domain_open(struct fab_transport *transport, uint8_t index, const struct
     if (domain == NULL) {
         return fab_text_failure(error, -FI_ENOMEM, "open a domain");
     }
-    transport->domains[index] = domain;
-    domain->transport = transport;
+    *opened = domain;
+    domain->context = context;
     domain->traits = offer->traits;
     domain->index = index;
     domain->connected = offer->connected;
-    fab_list_init(&domain->addresses);
+    fab_list_init(&domain->addresses.entries);
     domain->info = fi_dupinfo(info);
     if (domain->info == NULL) {
         return fab_text_failure(error, -FI_ENOMEM, "open a domain");
@@ -120,7 +118,7 @@ int fab_domain_open(struct fab_transport *transport, uint8_t index, const struct
 static uint64_t random_key(struct fab_domain *domain)
 {
     size_t size = domain->info->domain_attr->mr_key_size;
-    uint64_t key = fab_random_next(&domain->transport->random);
+    uint64_t key = fab_random_next(&domain->context->random);
 
     return size > 0 && size < sizeof(key) ? key & ((UINT64_C(1) << (8 * size)) - 1) : key;
 }
@@ -157,9 +155,9 @@ static size_t buffer_memory_size(const struct fab_domain *domain)
     return domain->buffer_count * domain->packet_limit;
 }
 
-static int register_pools(struct fab_domain *domain, struct fab_text *error)
+static int register_pools(struct fab_domain *domain, const struct fab_pool *pool,
+                          struct fab_text *error)
 {
-    const struct fab_pool *pool = &domain->transport->pool;
     int status = fab_domain_register(domain, pool->memory, pool->size, FI_SEND | FI_READ,
                                      &domain->pool_registration);
 
@@ -181,6 +179,7 @@ static int register_pools(struct fab_domain *domain, struct fab_text *error)
 
 static bool post_buffer(struct fab_domain *domain, struct fab_buffer *buffer)
 {
+    FAB_ASSERT_LOCKED(domain->context);
     if (FAB_UNLIKELY(fi_recv(domain->receiver, buffer->bytes, domain->packet_limit,
                              domain->buffer_descriptor, FI_ADDR_UNSPEC, &buffer->post)
                      != 0)) {
@@ -209,7 +208,8 @@ FAB_COLD void fab_domain_post_idle_buffers(struct fab_domain *domain)
     } while (node != NULL && post_buffer(domain, FAB_CONTAINER(node, struct fab_buffer, node)));
 }
 
-int fab_domain_start(struct fab_domain *domain, unsigned buffer_count, struct fab_text *error)
+int fab_domain_start(struct fab_domain *domain, const struct fab_pool *pool, unsigned buffer_count,
+                     struct fab_text *error)
 {
     int status;
 
@@ -220,10 +220,11 @@ int fab_domain_start(struct fab_domain *domain, unsigned buffer_count, struct fa
         return fab_text_failure(error, -FI_ENOMEM, "allocate the receive buffers");
     }
     fab_reaper_start(&domain->reaper);
-    status = domain->registers_local ? register_pools(domain, error) : 0;
+    status = domain->registers_local ? register_pools(domain, pool, error) : 0;
     for (unsigned i = 0; status == 0 && i < domain->buffer_count; i++) {
         domain->buffers[i] = (struct fab_buffer){
-            .post.kind = FAB_POST_BUFFER,
+            .post.kind = FAB_POST_RECEIVE,
+            .path = fab_domain_path(domain),
             .domain = domain,
             .bytes = domain->buffer_memory + i * domain->packet_limit,
         };
@@ -234,7 +235,7 @@ int fab_domain_start(struct fab_domain *domain, unsigned buffer_count, struct fa
 
 void fab_domain_expire(struct fab_domain *domain, fab_time now)
 {
-    fab_addresses_expire(domain, now);
+    fab_addresses_expire(&domain->addresses, now);
     fab_reaper_run(&domain->reaper, now);
 }
 
@@ -246,9 +247,9 @@ void fab_domain_close(struct fab_domain *domain)
     FAB_CLOSE(domain->pool_registration);
     FAB_CLOSE(domain->buffer_registration);
     FAB_CLOSE(domain->receiver);
-    fab_addresses_free(domain);
-    FAB_CLOSE(domain->address_vector);
-    if (fab_settings_sleep(&domain->transport->settings)) {
+    fab_addresses_free(&domain->addresses);
+    FAB_CLOSE(domain->addresses.vector);
+    if (fab_settings_sleep(&domain->context->settings)) {
         (void) fab_waitable_close(&domain->completion_waitable);
         (void) fab_waitable_close(&domain->event_waitable);
     } else {
@@ -265,6 +266,5 @@ void fab_domain_close(struct fab_domain *domain)
     }
     fi_freeinfo(domain->info);
     free(domain->buffers);
-    domain->transport->domains[domain->index] = NULL;
     free(domain);
 }

@@ -1,33 +1,33 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* A libfabric domain with its queues. All links on it share one pool of receive buffers. */
+/* A libfabric domain with its queues. All its endpoints share one pool of receive buffers. */
 #ifndef FAB_DOMAIN_H
 #define FAB_DOMAIN_H
 
 #include <rdma/fi_domain.h>
 #include <stdio.h>
 
-#include "btl_fabric/provider/waiter.h"
+#include "btl_fabric/common/context.h"
+#include "btl_fabric/provider/addresses.h"
 #include "btl_fabric/provider/catalog.h"
-#include "btl_fabric/provider/post.h"
+#include "btl_fabric/provider/pool.h"
 #include "btl_fabric/provider/reaper.h"
-#include "btl_fabric/util/random.h"
+#include "btl_fabric/provider/waiter.h"
 
 /* A received packet: one of a domain's buffers, or a copy on the heap. */
 struct fab_buffer {
     struct fab_post post;
     struct fab_node node;
     struct fab_domain *domain; /* NULL for a copy */
-    struct fab_peer *peer;
+    void *owner;               /* for whoever keeps the packet */
     uint8_t *bytes;
     size_t length;
     enum fab_path path;
-    bool withholds_ack;
 };
 
 struct fab_domain {
     struct fid_cq *completions;
     struct fid_ep *receiver; /* the shared receive queue, or the connectionless endpoint */
-    struct fab_transport *transport;
+    struct fab_context *context;
     const struct fab_traits *traits;
     uint8_t index;
     bool connected;
@@ -39,16 +39,17 @@ struct fab_domain {
     size_t rdma_limit;
     size_t range_limit; /* of one read */
 
-    unsigned link_count;
     unsigned posted; /* sends, reads and writes */
     unsigned post_limit;
-    unsigned link_post_limit;
+    unsigned endpoint_post_limit;
     unsigned empty_polls; /* since the last completion or send */
     fab_time polled_at;
 
     struct fab_queue idle_buffers; /* that the provider would not take yet */
     unsigned posted_buffers;
     unsigned buffer_count;
+    uint64_t receives;        /* so far */
+    uint64_t polls_with_room; /* that left a receive unused, and so no packet waiting */
     struct fab_buffer *buffers;
     uint8_t *buffer_memory;
     struct fid_mr *buffer_registration;
@@ -59,9 +60,9 @@ struct fab_domain {
     struct fi_info *info;
     struct fid_fabric *fabric;
     struct fid_domain *handle;
-    struct fid_eq *events;         /* connected */
-    struct fid_av *address_vector; /* connectionless */
-    struct fab_list addresses;
+    struct fid_eq *events;                   /* connected */
+    struct fab_addresses addresses;          /* connectionless */
+    char file[FAB_ADDRESS_MAX];              /* of a shared-memory endpoint */
     struct fab_waitable completion_waitable; /* these two only if the settings ask for sleep */
     struct fab_waitable event_waitable;
     struct fab_reaper reaper;
@@ -69,24 +70,38 @@ struct fab_domain {
 };
 
 /*
- * Opens the queues, and enters the domain in the transport at `index`, even on failure. A
+ * Opens the queues, and sets `opened` even on failure, unless there is no memory for it. A
  * connectionless domain gets its endpoint from its rail; fab_domain_start follows that.
  */
-int fab_domain_open(struct fab_transport *transport, uint8_t index, const struct fab_offer *offer,
-                    const struct fi_info *info, struct fab_text *error);
+int fab_domain_open(struct fab_context *context, uint8_t index, const struct fab_offer *offer,
+                    const struct fi_info *info, struct fab_domain **opened, struct fab_text *error);
 
 /* Registers the pools, and posts up to `buffer_count` receives. */
-int fab_domain_start(struct fab_domain *domain, unsigned buffer_count, struct fab_text *error);
+int fab_domain_start(struct fab_domain *domain, const struct fab_pool *pool, unsigned buffer_count,
+                     struct fab_text *error);
 
 /* Lets go of what has long been unused. Call it several times a second. */
 void fab_domain_expire(struct fab_domain *domain, fab_time now);
 
-/* Its links and listeners must be closed. */
+/* Its endpoints and listeners must be closed. */
 void fab_domain_close(struct fab_domain *domain);
 
 /* Meets the provider's rules on keys and endpoints. `access` takes FI_ flags. */
 int fab_domain_register(struct fab_domain *domain, void *base, size_t length, uint64_t access,
                         struct fid_mr **registration);
+
+/* For a receive that has completed. The caller gives the buffer back by fab_buffer_release. */
+static inline struct fab_buffer *fab_domain_take_buffer(struct fab_domain *domain,
+                                                        struct fab_post *post, size_t length)
+{
+    struct fab_buffer *buffer = FAB_CONTAINER(post, struct fab_buffer, post);
+
+    FAB_ASSERT(buffer->domain == domain && domain->posted_buffers > 0);
+    domain->posted_buffers--;
+    domain->receives++;
+    buffer->length = length;
+    return buffer;
+}
 
 /* Hands a buffer back to the provider, or frees a copy. */
 void fab_buffer_release(struct fab_buffer *buffer);
@@ -95,6 +110,12 @@ void fab_domain_post_idle_buffers(struct fab_domain *domain);
 static inline enum fab_path fab_domain_path(const struct fab_domain *domain)
 {
     return domain->index == FAB_SHM_DOMAIN ? FAB_PATH_SHM : FAB_PATH_NETWORK;
+}
+
+/* Whether the kernel moves its data, so that a poll is a system call. */
+static inline bool fab_domain_uses_sockets(const struct fab_domain *domain)
+{
+    return !domain->traits->hardware && !domain->traits->shared_memory;
 }
 
 static inline const char *fab_domain_provider(const struct fab_domain *domain)

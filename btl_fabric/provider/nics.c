@@ -11,6 +11,7 @@
 
 #include "btl_fabric/common/log.h"
 #include "btl_fabric/provider/locality.h"
+#include "btl_fabric/util/list.h"
 #include "btl_fabric/util/fib.h"
 
 static bool has_socket_address(const struct fi_info *info)

@@ -1,19 +1,18 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The packets that this process sends: a fixed pool in a few sizes, shared by all peers. */
+/* Buffers to send from: a fixed pool in a few sizes, which every domain can read. */
 #ifndef FAB_POOL_H
 #define FAB_POOL_H
 
-#include <sys/uio.h>
-
 #include "btl_fabric/provider/post.h"
+#include "btl_fabric/util/assert.h"
 #include "btl_fabric/util/basics.h"
 
-enum fab_packet_class {
-    FAB_PACKET_CONTROL, /* outside the window, so that data cannot use them all */
-    FAB_PACKET_SMALL,
-    FAB_PACKET_MEDIUM,
-    FAB_PACKET_LARGE,
-    FAB_PACKET_CLASS_COUNT,
+enum fab_size_class {
+    FAB_CLASS_CONTROL, /* apart from the others, so that data cannot use them all */
+    FAB_CLASS_SMALL,
+    FAB_CLASS_MEDIUM,
+    FAB_CLASS_LARGE,
+    FAB_CLASS_COUNT,
 };
 
 enum {
@@ -21,80 +20,73 @@ enum {
     FAB_MEDIUM_PACKET = 4096
 };
 
-struct fab_packet {
+struct fab_send_buffer {
     struct fab_post post;
     struct fab_node node;
     uint8_t *bytes;
     uint32_t length;
-    uint32_t limit; /* on its length, while it is open */
     uint32_t capacity;
-    uint32_t sequence;
-    uint8_t class;
-    uint8_t flags;
-    bool retained;                /* it may have to be sent again */
-    struct fab_queue done_on_ack; /* operations that must arrive before they complete */
-    struct iovec parts[3];        /* the second is borrowed from the caller, or empty */
-    uint64_t trailer;             /* follows what is borrowed */
+    enum fab_size_class class;
 };
 
-struct fab_packet_stock {
-    struct fab_node *free; /* the last freed comes first, while it is in the cache */
+struct fab_free_list {
+    struct fab_node *first; /* the last freed, which is still in the cache */
     unsigned available;
     unsigned count;
 };
 
 struct fab_pool {
-    struct fab_packet_stock stocks[FAB_PACKET_CLASS_COUNT];
-    struct fab_packet *packets;
+    struct fab_free_list lists[FAB_CLASS_COUNT];
+    void *descriptors;
     uint8_t *memory;
     size_t size;
     uint8_t *sink; /* registered bytes for reads whose result nobody wants */
 };
 
-bool fab_pool_init(struct fab_pool *pool);
+/* Each buffer starts an object of `descriptor_size` bytes, whose rest is zeroed, for its taker. */
+bool fab_pool_init(struct fab_pool *pool, size_t descriptor_size);
 void fab_pool_destroy(struct fab_pool *pool);
 
 /* Zeroed pages, or NULL. */
 void *fab_map_memory(size_t size);
 
-static inline enum fab_packet_class fab_packet_class_for(size_t length)
+static inline enum fab_size_class fab_size_class_for(size_t length)
 {
     if (length <= FAB_SMALL_PACKET) {
-        return FAB_PACKET_SMALL;
+        return FAB_CLASS_SMALL;
     }
-    return length <= FAB_MEDIUM_PACKET ? FAB_PACKET_MEDIUM : FAB_PACKET_LARGE;
+    return length <= FAB_MEDIUM_PACKET ? FAB_CLASS_MEDIUM : FAB_CLASS_LARGE;
 }
 
-/* The last quarter goes only to `needy` callers, so that a few slow peers cannot stall the rest. */
-static inline struct fab_packet *fab_pool_take(struct fab_pool *pool, enum fab_packet_class class,
-                                               bool needy)
+/* The last quarter is a reserve, so that a few slow peers cannot stall the rest. */
+static inline struct fab_send_buffer *fab_pool_take(struct fab_pool *pool,
+                                                    enum fab_size_class class, bool from_reserve)
 {
-    struct fab_packet_stock *stock = &pool->stocks[class];
-    struct fab_packet *packet;
+    struct fab_free_list *list = &pool->lists[class];
+    struct fab_send_buffer *buffer;
 
-    if (FAB_UNLIKELY(stock->available <= (needy ? 0 : stock->count / 4))) {
+    if (FAB_UNLIKELY(list->available <= (from_reserve ? 0 : list->count / 4))) {
         return NULL;
     }
-    packet = FAB_CONTAINER(stock->free, struct fab_packet, node);
-    stock->free = stock->free->next;
-    stock->available--;
-    packet->flags = 0;
-    packet->parts[1].iov_len = 0;
-    return packet;
+    buffer = FAB_CONTAINER(list->first, struct fab_send_buffer, node);
+    list->first = list->first->next;
+    list->available--;
+    return buffer;
 }
 
-static inline void fab_pool_give(struct fab_pool *pool, struct fab_packet *packet)
+static inline void fab_pool_give(struct fab_pool *pool, struct fab_send_buffer *buffer)
 {
-    struct fab_packet_stock *stock = &pool->stocks[packet->class];
+    struct fab_free_list *list = &pool->lists[buffer->class];
 
-    packet->node.next = stock->free;
-    stock->free = &packet->node;
-    stock->available++;
+    FAB_ASSERT(buffer->post.poster == NULL && list->available < list->count);
+    buffer->node.next = list->first;
+    list->first = &buffer->node;
+    list->available++;
 }
 
-static inline bool fab_pool_is_low(const struct fab_pool *pool, enum fab_packet_class class)
+static inline bool fab_pool_is_low(const struct fab_pool *pool, enum fab_size_class class)
 {
-    return pool->stocks[class].available < pool->stocks[class].count / 2;
+    return pool->lists[class].available < pool->lists[class].count / 2;
 }
 
 #endif

@@ -8,7 +8,6 @@
 
 #include "btl_fabric/provider/shm_file.h"
 #include "btl_fabric/provider/sockets.h"
-#include "btl_fabric/engine/state.h"
 
 static int open_listener(struct fab_rail *rail, struct fi_info *info)
 {
@@ -20,7 +19,7 @@ static int open_listener(struct fab_rail *rail, struct fi_info *info)
     if (status != 0) {
         return status;
     }
-    if (!domain->transport->settings.system_congestion) {
+    if (!domain->context->settings.system_congestion) {
         fab_avoid_pacing(&listener->fid, descriptor);
     }
     status = fi_pep_bind(listener, &domain->events->fid, 0);
@@ -38,11 +37,10 @@ static int open_listener(struct fab_rail *rail, struct fi_info *info)
 /* The name is that of a file in /dev/shm, which the launcher must know to clean up after a kill. */
 static int name_file(struct fab_domain *domain, struct fid_ep *endpoint)
 {
-    struct fab_transport *transport = domain->transport;
-    char *name = transport->shm_file + strlen(FAB_SHM_FOLDER);
+    char *name = domain->file + strlen(FAB_SHM_FOLDER);
 
-    fab_shm_file_path(transport->shm_file, sizeof(transport->shm_file), transport->host.name.job,
-                      fab_random_next(&transport->random));
+    fab_shm_file_path(domain->file, sizeof(domain->file), domain->context->host.name.job,
+                      fab_random_next(&domain->context->random));
     return fi_setname(&endpoint->fid, name, strlen(name) + 1);
 }
 
@@ -59,7 +57,7 @@ static int open_endpoint(struct fab_rail *rail, struct fi_info *info)
         status = name_file(domain, endpoint);
     }
     if (status == 0) {
-        status = fi_ep_bind(endpoint, &domain->address_vector->fid, 0);
+        status = fi_ep_bind(endpoint, &domain->addresses.vector->fid, 0);
     }
     if (status == 0) {
         status = fi_ep_bind(endpoint, &domain->completions->fid, FI_TRANSMIT | FI_RECV);
@@ -98,7 +96,7 @@ static struct fab_port_range allowed_ports(const struct fab_settings *settings, 
 static int open_in_port_range(struct fab_rail *rail, struct fab_port_range ports,
                               struct fab_text *error)
 {
-    const struct fab_transport *transport = rail->domain->transport;
+    const struct fab_context *context = rail->domain->context;
     unsigned first = ports.first;
     unsigned count = ports.last - first + 1;
     struct fi_info *info = rail->nic.info;
@@ -106,15 +104,15 @@ static int open_in_port_range(struct fab_rail *rail, struct fab_port_range ports
 
     for (unsigned i = 0; i < count && (status == -FI_EADDRINUSE || status == -FI_EACCES); i++) {
         fab_ip_set_port(info->src_addr,
-                        (uint16_t) (first + (transport->host.local_rank + i) % count));
+                        (uint16_t) (first + (context->host.local_rank + i) % count));
         status = open_at(rail, info);
     }
-    /* Calls take their source address from here, and may leave from any port. */
+    /* Connections take their source address from here, and may leave from any port. */
     fab_ip_set_port(info->src_addr, 0);
     if (status != 0) {
         fab_text_set(error, "cannot listen on %s within %s %u-%u: ", rail->nic.name,
-                     transport->settings.first_port != 0 ? "btl_fabric_port_range"
-                                                         : "btl/tcp's port range",
+                     context->settings.first_port != 0 ? "btl_fabric_port_range"
+                                                       : "btl/tcp's port range",
                      first, first + count - 1);
         fab_text_add_cause(error, status);
         fab_text_add(error, "; each rank on a host needs a port of its own");
@@ -138,15 +136,14 @@ static int read_address(struct fab_rail *rail, struct fab_text *error)
     return 0;
 }
 
-int fab_rail_open(struct fab_domain *domain, const struct fab_nic *nic, struct fab_text *error)
+int fab_rail_open(struct fab_rail *rail, uint8_t index, struct fab_domain *domain,
+                  const struct fab_nic *nic, struct fab_text *error)
 {
-    struct fab_transport *transport = domain->transport;
-    struct fab_rail *rail = &transport->rails[transport->rail_count];
-    struct fab_port_range ports = allowed_ports(&transport->settings, nic->subnet.address.family);
+    struct fab_port_range ports =
+        allowed_ports(&domain->context->settings, nic->subnet.address.family);
     int status;
 
-    *rail = (struct fab_rail){
-        .domain = domain, .index = (uint8_t) transport->rail_count++, .nic = *nic};
+    *rail = (struct fab_rail){.domain = domain, .index = index, .nic = *nic};
     rail->nic.info = fi_dupinfo(nic->info);
     if (rail->nic.info == NULL) {
         return fab_text_failure(error, -FI_ENOMEM, "open a rail");

@@ -16,8 +16,9 @@ struct fab_rail {
     struct fab_nic nic; /* owns its info */
 };
 
-/* Adds a rail to the domain's transport, even on failure. */
-int fab_rail_open(struct fab_domain *domain, const struct fab_nic *nic, struct fab_text *error);
+/* The rail has to be closed even on failure. */
+int fab_rail_open(struct fab_rail *rail, uint8_t index, struct fab_domain *domain,
+                  const struct fab_nic *nic, struct fab_text *error);
 void fab_rail_close(struct fab_rail *rail);
 
 #endif

@@ -120,16 +120,21 @@ static int open_descriptors(struct fab_waiter *waiter)
     if (waiter->epoll_fd < 0) {
         return -errno;
     }
-    waiter->timer_fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);
-    if (waiter->timer_fd < 0) {
-        return -errno;
-    }
     waiter->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     if (waiter->wake_fd < 0) {
         return -errno;
     }
-    int status = watch(waiter, waiter->timer_fd, NULL);
-    return status != 0 ? status : watch(waiter, waiter->wake_fd, NULL);
+    return watch(waiter, waiter->wake_fd, NULL);
+}
+
+/* A waiter that only keeps time, and is woken, does without this descriptor. */
+static int open_timer(struct fab_waiter *waiter)
+{
+    if (waiter->timer_fd >= 0) {
+        return 0;
+    }
+    waiter->timer_fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);
+    return waiter->timer_fd >= 0 ? watch(waiter, waiter->timer_fd, NULL) : -errno;
 }
 
 int fab_waiter_open(fab_time poll_interval, struct fab_waiter **waiter)
@@ -220,7 +225,10 @@ int fab_waiter_add_queue(struct fab_waiter *waiter, const struct fab_waitable *w
         source.fd = -1;
     }
 
-    int status = add(waiter, source);
+    int status = open_timer(waiter);
+    if (status == 0) {
+        status = add(waiter, source);
+    }
     if (status == 0) {
         set_alarm(waiter, AT_ONCE); /* a thread that sleeps now has not armed this queue */
     }
@@ -336,6 +344,9 @@ int fab_waiter_arm(struct fab_waiter *waiter, void **ready, size_t capacity)
 {
     if (capacity == 0) {
         return -FI_EINVAL; /* 0 would read as leave to sleep */
+    }
+    if (fab_list_empty(&waiter->sources) && waiter->alarm == NEVER) {
+        return 0;
     }
     check_queues(waiter);
     int status = check_descriptors(waiter);

@@ -1,9 +1,11 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Waits for any mix of completion queues, event queues and plain descriptors. */
-
 /*
+ * Waits for a timeout, a wake, or any mix of completion queues, event queues and plain descriptors.
+ * It is the only way in which the transport sleeps.
+ *
  * A waiter has no lock. The caller serializes add, remove and arm, with the lock under which it
- * calls libfabric. Sleep and wake touch only the kernel, and are safe from any thread at any time.
+ * calls libfabric. Sleep and wake touch only the kernel, and are safe from any thread at any time,
+ * as is all use of a waiter to which nothing was ever added.
  * Errors are negative libfabric codes.
  */
 #ifndef FAB_WAITER_H

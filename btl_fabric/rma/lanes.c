@@ -6,8 +6,6 @@
  */
 #include "btl_fabric/rma/lanes.h"
 
-#include "btl_fabric/peer/peer.h"
-
 #define STRIPE (256 * FAB_KIB)
 #define TWO_SEGMENTS (126 * FAB_KIB) /* of TCP, with offload */
 /* Packets and keepalives queue behind this much. */
@@ -22,27 +20,31 @@ static const struct {
     /* A NIC, or a copy between processes, does best with a few large chunks. */
     [FAB_FILL_DIRECT] = {4 * FAB_MIB, IN_FLIGHT_MAX},
     [FAB_FILL_STRIPED] = {STRIPE, IN_FLIGHT_MAX},
-    /* A socket gets whichever of these two it finds faster; see depth.h. */
+    /* A socket gets whichever of these two it finds faster; see link/depth.h. */
     [FAB_FILL_SHALLOW] = {TWO_SEGMENTS, 4 * TWO_SEGMENTS},
     [FAB_FILL_DEEP] = {FAB_MIB, 4 * FAB_MIB},
     /* With a stream each way, requests queue behind data, and the deeper end starves the other. */
     [FAB_FILL_DUPLEX] = {2 * TWO_SEGMENTS, 12 * TWO_SEGMENTS},
 };
 
-/* Two links on one NIC are no faster than one. */
-static bool is_lane(const struct fab_peer *peer, const struct fab_link *link)
+static struct fab_link *primary(const struct fab_rma *rma)
 {
-    const struct fab_link *first = peer->link;
+    return rma->channel->bundle.primary;
+}
+
+/* Two links on one NIC are no faster than one. */
+static bool is_lane(const struct fab_rma *rma, const struct fab_link *link)
+{
+    const struct fab_link *first = primary(rma);
 
     return link == first
-           || (link->state == FAB_LINK_UP && link->error == 0
-               && peer->transport->settings.max_rails > 1
+           || (fab_link_is_usable(link) && rma->channel->context->settings.max_rails > 1
                && link->rail->nic.interface != first->rail->nic.interface);
 }
 
-static bool has_several_links(const struct fab_peer *peer)
+static bool has_several_links(const struct fab_rma *rma)
 {
-    return peer->links.next != peer->links.previous;
+    return rma->channel->bundle.links.next != rma->channel->bundle.links.previous;
 }
 
 static enum fab_fill fill_by_depth(const struct fab_link *link)
@@ -51,41 +53,41 @@ static enum fab_fill fill_by_depth(const struct fab_link *link)
 }
 
 /* Stripes must be short, so that the links end together. */
-enum fab_fill fab_choose_fill(const struct fab_peer *peer)
+enum fab_fill fab_choose_fill(const struct fab_rma *rma)
 {
-    if (!fab_link_uses_sockets(peer->link)) {
-        return has_several_links(peer) ? FAB_FILL_STRIPED : FAB_FILL_DIRECT;
+    if (!fab_domain_uses_sockets(primary(rma)->domain)) {
+        return has_several_links(rma) ? FAB_FILL_STRIPED : FAB_FILL_DIRECT;
     }
-    if (has_several_links(peer)) {
+    if (has_several_links(rma)) {
         return FAB_FILL_SHALLOW;
     }
-    return peer->transfers.offered > 1 ? FAB_FILL_DUPLEX : fill_by_depth(peer->link);
+    return rma->offers > 1 ? FAB_FILL_DUPLEX : fill_by_depth(primary(rma));
 }
 
 /* Each chunk costs a request, so a short end goes with the chunk before it. */
-size_t fab_chunk_length(const struct fab_peer *peer, size_t rest)
+size_t fab_chunk_length(const struct fab_rma *rma, size_t remaining)
 {
-    size_t usual = fills[fab_choose_fill(peer)].chunk;
+    size_t usual = fills[fab_choose_fill(rma)].chunk;
     size_t last = fab_max(usual + usual / 4, STRIPE);
 
-    return fab_min(rest <= last ? rest : usual, peer->link->domain->rdma_limit);
+    return fab_min(remaining <= last ? remaining : usual, primary(rma)->domain->rdma_limit);
 }
 
 /* One range is kept for the trailer. */
-bool fab_chunk_has_room(const struct fab_peer *peer, const struct fab_chunk *chunk, size_t length)
+bool fab_chunk_has_room(const struct fab_rma *rma, const struct fab_chunk *chunk, size_t length)
 {
     size_t whole = chunk->length + length;
 
-    return fab_link_uses_sockets(peer->link)
-           && chunk->part_count + 1 < fab_min(peer->link->domain->range_limit, FAB_CHUNK_PARTS)
-           && fab_chunk_length(peer, whole) == whole;
+    return fab_domain_uses_sockets(primary(rma)->domain)
+           && chunk->part_count + 1 < fab_min(primary(rma)->domain->range_limit, FAB_CHUNK_PARTS)
+           && fab_chunk_length(rma, whole) == whole;
 }
 
 /* Twice what the link moves in a round trip keeps it busy, and lets a distant one speed up. */
-static bool is_full(const struct fab_link *link)
+static bool is_full(const struct fab_rma *rma, const struct fab_link *link)
 {
     const struct fab_pace *pace = &link->pace;
-    enum fab_fill fill = fab_choose_fill(link->peer);
+    enum fab_fill fill = fab_choose_fill(rma);
 
     if (pace->in_flight >= IN_FLIGHT_MAX) {
         return true;
@@ -108,18 +110,17 @@ static double time_to_finish(const struct fab_pace *pace, size_t length, fab_tim
 }
 
 /* The lane that would finish `length` more bytes first, and when. NULL if that is unknown. */
-static struct fab_link *soonest_lane(const struct fab_peer *peer, size_t length, bool with_room,
+static struct fab_link *soonest_lane(const struct fab_rma *rma, size_t length, bool with_room,
                                      double *time)
 {
     struct fab_link *best = NULL;
     fab_time now = fab_now();
 
     *time = (double) PACE_LIFETIME;
-    FAB_LIST_EACH (entry, &peer->links) {
-        struct fab_link *link = FAB_CONTAINER(entry, struct fab_link, on_peer);
+    FAB_BUNDLE_EACH (link, &rma->channel->bundle) {
         double own = time_to_finish(&link->pace, length, now);
 
-        if (is_lane(peer, link) && own < *time && !(with_room && is_full(link))) {
+        if (is_lane(rma, link) && own < *time && !(with_room && is_full(rma, link))) {
             best = link;
             *time = own;
         }
@@ -127,21 +128,21 @@ static struct fab_link *soonest_lane(const struct fab_peer *peer, size_t length,
     return best;
 }
 
-struct fab_link *fab_choose_lane(const struct fab_peer *peer, size_t length, size_t rest)
+struct fab_link *fab_choose_lane(const struct fab_rma *rma, size_t length, size_t remaining)
 {
     struct fab_link *lane;
     double horizon;
     double time;
 
-    if (!has_several_links(peer)) {
-        return is_full(peer->link) ? NULL : peer->link;
+    if (!has_several_links(rma)) {
+        return is_full(rma, primary(rma)) ? NULL : primary(rma);
     }
-    (void) soonest_lane(peer, length + rest, false, &horizon);
-    lane = soonest_lane(peer, length, true, &time);
+    (void) soonest_lane(rma, length + remaining, false, &horizon);
+    lane = soonest_lane(rma, length, true, &time);
     if (lane != NULL && time <= horizon) {
         return lane;
     }
-    return peer->link->pace.in_flight == 0 ? peer->link : NULL;
+    return primary(rma)->pace.in_flight == 0 ? primary(rma) : NULL;
 }
 
 void fab_lane_measure(struct fab_link *link, const struct fab_chunk *chunk)

@@ -2,7 +2,7 @@
 /* Registers memory with the domains that may move it. */
 #include "btl_fabric/rma/region.h"
 
-#include "btl_fabric/peer/peer.h"
+#include <stdlib.h>
 
 /* The least that the provider needs; 0 where it need not know the region. */
 static uint64_t provider_access(const struct fab_domain *domain, unsigned access)
@@ -31,14 +31,14 @@ static void close_registrations(struct fab_region *region)
 }
 
 /* All or nothing, so that a transfer can take whichever link is left. */
-static void register_with_domains(struct fab_transport *transport, const struct fab_peer *peer,
+static void register_with_domains(struct fab_regions *regions, const struct fab_rma *user,
                                   void *base, struct fab_region *region)
 {
     for (size_t i = 0; i < FAB_DOMAINS_MAX; i++) {
-        struct fab_domain *domain = transport->domains[i];
+        struct fab_domain *domain = regions->providers->domains[i];
         uint64_t flags = domain != NULL ? provider_access(domain, region->access) : 0;
 
-        if (flags == 0 || (peer != NULL && peer->path != fab_domain_path(domain))) {
+        if (flags == 0 || (user != NULL && user->channel->path != fab_domain_path(domain))) {
             continue;
         }
         if (fab_domain_register(domain, base, region->handle.length, flags,
@@ -53,44 +53,43 @@ static void register_with_domains(struct fab_transport *transport, const struct 
     }
 }
 
-int fab_register(struct fab_transport *transport, struct fab_peer *peer, void *base, size_t length,
-                 unsigned access, struct fab_region *region)
+bool fab_region_register(struct fab_regions *regions, struct fab_rma *user, void *base,
+                         size_t length, unsigned access, struct fab_region *region)
 {
-    bool added;
+    struct fab_context *context = regions->providers->context;
 
+    FAB_ASSERT_LOCKED(context);
     *region = (struct fab_region){.handle = {.base = (uintptr_t) base, .length = length},
                                   .access = access};
-    fab_lock(transport);
-    added = fab_table_add(&transport->regions, region, &region->handle.region);
-    if (added) {
-        region->handle.secret = fab_random_next(&transport->random);
-        if (length > FAB_FRAMED_ACCESS_MAX) {
-            register_with_domains(transport, peer, base, region);
-        }
-        if (peer != NULL && access == FAB_ACCESS_REMOTE_READ) {
-            region->reader = peer;
-            peer->transfers.offered++;
-        }
+    if (!fab_table_add(&regions->table, region, &region->handle.region)) {
+        return false;
     }
-    fab_unlock(transport);
-    return added ? 0 : -FI_ENOMEM;
+    region->handle.secret = fab_random_next(&context->random);
+    if (length > FAB_FRAMED_ACCESS_MAX) {
+        register_with_domains(regions, user, base, region);
+    }
+    if (user != NULL && access == FAB_ACCESS_REMOTE_READ) {
+        region->offers = &user->offers;
+        user->offers++;
+    }
+    return true;
 }
 
-void fab_deregister(struct fab_transport *transport, struct fab_region *region)
+void fab_region_deregister(struct fab_regions *regions, struct fab_region *region)
 {
-    fab_lock(transport);
+    FAB_ASSERT_LOCKED(regions->providers->context);
+    FAB_ASSERT(fab_table_find(&regions->table, region->handle.region) == region);
     close_registrations(region);
-    if (region->reader != NULL) {
-        region->reader->transfers.offered--;
+    if (region->offers != NULL) {
+        (*region->offers)--;
     }
-    fab_table_remove(&transport->regions, region->handle.region);
-    fab_unlock(transport);
+    fab_table_remove(&regions->table, region->handle.region);
 }
 
-void *fab_region_resolve(const struct fab_transport *transport,
-                         const struct fab_wire_target *target, uint64_t length, unsigned access)
+void *fab_region_resolve(const struct fab_regions *regions, const struct fab_wire_target *target,
+                         uint64_t length, unsigned access)
 {
-    const struct fab_region *region = fab_table_find(&transport->regions, target->region);
+    const struct fab_region *region = fab_table_find(&regions->table, target->region);
 
     if (region == NULL || region->handle.secret != target->secret || (region->access & access) == 0
         || !fab_handle_covers(&region->handle, target->address, length)) {
@@ -102,40 +101,48 @@ void *fab_region_resolve(const struct fab_transport *transport,
 /* Peers know the table's key and address only where the provider lets us choose both. */
 static bool needs_trailers(const struct fab_domain *domain)
 {
-    return !domain->traits->hardware && !domain->traits->shared_memory && domain->range_limit > 1
+    return fab_domain_uses_sockets(domain) && domain->range_limit > 1
            && domain->info->domain_attr->mr_mode == 0;
 }
 
-int fab_regions_open(struct fab_transport *transport)
+int fab_regions_open(struct fab_regions *regions, struct fab_providers *providers)
 {
     static uint64_t table[FAB_TRAILER_COUNT];
     int status = 0;
 
+    regions->providers = providers;
     for (uint32_t i = 0; i < FAB_TRAILER_COUNT; i++) {
         table[i] = fab_trailer(i);
     }
     for (size_t i = 0; i < FAB_DOMAINS_MAX && status == 0; i++) {
-        const struct fab_domain *domain = transport->domains[i];
+        const struct fab_domain *domain = regions->providers->domains[i];
 
         if (domain != NULL && needs_trailers(domain)) {
             status = fi_mr_reg(domain->handle, table, sizeof(table), FI_REMOTE_READ, 0,
-                               FAB_TRAILER_KEY, 0, &transport->trailers[i], NULL);
+                               FAB_TRAILER_KEY, 0, &regions->trailers[i], NULL);
         }
     }
     return status;
 }
 
-void fab_regions_close(struct fab_transport *transport)
+void fab_regions_close(struct fab_regions *regions)
 {
     for (size_t i = 0; i < FAB_DOMAINS_MAX; i++) {
-        FAB_CLOSE(transport->trailers[i]);
+        FAB_CLOSE(regions->trailers[i]);
     }
-    for (uint32_t slot = 0; slot < transport->regions.size; slot++) {
-        struct fab_region *region = fab_table_find(&transport->regions, slot);
+    for (uint32_t slot = 0; slot < regions->table.size; slot++) {
+        struct fab_region *region = fab_table_find(&regions->table, slot);
 
         if (region != NULL) {
             close_registrations(region);
         }
     }
-    fab_table_destroy(&transport->regions);
+}
+
+void fab_regions_free(struct fab_regions *regions)
+{
+    for (struct fab_node *node; (node = fab_queue_pop(&regions->spare_chunks)) != NULL;) {
+        free(FAB_CONTAINER(node, struct fab_chunk, node));
+    }
+    fab_table_destroy(&regions->table);
 }

@@ -1,12 +1,101 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The target's side of an access by frames, and the replies to our own. */
-#include "btl_fabric/rma/serve.h"
-
+/*
+ * The target's side of an access that travels in frames. Every atomic is one of these, because
+ * providers' atomics are atomic neither with each other's nor with the CPU's.
+ */
+#include <stdlib.h>
 #include <string.h>
 
-#include "btl_fabric/channel/send.h"
-#include "btl_fabric/rma/region.h"
+#include "btl_fabric/rma/request.h"
 #include "btl_fabric/util/memory.h"
+
+/* Replies */
+
+/* The answer to a get, or with no source to an atomic. */
+struct reply {
+    struct fab_op op;
+    struct fab_wire_target source;
+    size_t length;
+    uint64_t value;
+};
+
+/* The region is looked up each time, as it may have been deregistered while the reply waited. */
+static bool write_reply(struct fab_rma *rma, struct reply *reply, bool batching)
+{
+    const uint8_t *source = (const uint8_t *) &reply->value;
+    size_t *written = &reply->op.started;
+
+    if (reply->source.secret != 0) {
+        source =
+            fab_region_resolve(rma->regions, &reply->source, reply->length, FAB_ACCESS_REMOTE_READ);
+    }
+    if (source == NULL) {
+        fab_channel_fail(rma->channel, FAB_CAUSE_BAD_ACCESS, 0);
+        return false;
+    }
+    do {
+        size_t length = fab_min(reply->length - *written, fab_channel_body_limit(rma->channel));
+        void *body = fab_channel_add_frame(rma->channel, FAB_FRAME_REPLY, 0, length, batching);
+
+        if (body == NULL) {
+            return false;
+        }
+        memcpy(body, source + *written, length);
+        *written += length;
+    } while (*written < reply->length);
+    return true;
+}
+
+static void free_reply(struct fab_op *op, int status)
+{
+    struct fab_rma *rma = op->owner;
+
+    (void) status;
+    rma->queued_replies--;
+    free(FAB_CONTAINER(op, struct reply, op));
+}
+
+static enum fab_pack_result pack_reply(struct fab_op *op, bool batching)
+{
+    if (!write_reply(op->owner, FAB_CONTAINER(op, struct reply, op), batching)) {
+        return FAB_NO_ROOM;
+    }
+    free_reply(op, 0);
+    return FAB_PACKED;
+}
+
+/* `reply` is on the stack, and is copied if it has to wait. */
+static enum fab_cause send_reply(struct fab_rma *rma, struct reply *reply)
+{
+    struct fab_channel *channel = rma->channel;
+    struct reply *copy;
+
+    /* The peer stops at our goodbye, and would never acknowledge what follows it. */
+    if (channel->said_goodbye) {
+        return FAB_CAUSE_NONE;
+    }
+    fab_channel_mark_busy(channel);
+    if (fab_channel_takes_urgent_now(channel) && write_reply(rma, reply, false)) {
+        return FAB_CAUSE_NONE;
+    }
+    if (rma->queued_replies == FAB_UNANSWERED_MAX) {
+        return FAB_CAUSE_MALFORMED;
+    }
+    copy = malloc(sizeof(*copy));
+    if (copy == NULL) {
+        return FAB_CAUSE_MEMORY;
+    }
+    *copy = *reply;
+    copy->op.kind = FAB_OP_INTERNAL;
+    copy->op.complete = free_reply;
+    copy->op.owner = rma;
+    copy->op.pack = pack_reply;
+    rma->queued_replies++;
+    fab_channel_queue_urgent(channel, &copy->op);
+    return FAB_CAUSE_NONE;
+}
+
+/* Atomics */
 
 static uint64_t combine(const struct fab_wire_atomic *atomic, uint64_t old)
 {
@@ -36,11 +125,11 @@ static uint64_t combine(const struct fab_wire_atomic *atomic, uint64_t old)
 }
 
 /* Neighbours may map the same word, so the lock is not enough. Stores the old value. */
-static bool apply_atomic(const struct fab_transport *transport,
-                         const struct fab_wire_atomic *atomic, void *result)
+static bool apply_atomic(const struct fab_regions *regions, const struct fab_wire_atomic *atomic,
+                         void *result)
 {
     void *word =
-        fab_region_resolve(transport, &atomic->target, atomic->width, FAB_ACCESS_REMOTE_ATOMIC);
+        fab_region_resolve(regions, &atomic->target, atomic->width, FAB_ACCESS_REMOTE_ATOMIC);
 
     if (word == NULL || atomic->target.address % atomic->width != 0) {
         return false;
@@ -63,97 +152,60 @@ static bool apply_atomic(const struct fab_transport *transport,
     return true;
 }
 
-static bool serve_put(struct fab_peer *peer, const struct fab_frame *frame)
+/* Handlers */
+
+enum fab_cause fab_rma_on_put(struct fab_rma *rma, const struct fab_frame *frame)
 {
     const struct fab_wire_target *target = (const void *) frame->body;
     size_t length = frame->length - sizeof(*target);
-    void *to = fab_region_resolve(peer->transport, target, length, FAB_ACCESS_REMOTE_WRITE);
+    void *to = fab_region_resolve(rma->regions, target, length, FAB_ACCESS_REMOTE_WRITE);
 
-    if (to != NULL) {
-        memcpy(to, target + 1, length);
+    if (to == NULL) {
+        return FAB_CAUSE_BAD_ACCESS;
     }
-    return to != NULL;
+    memcpy(to, target + 1, length);
+    return FAB_CAUSE_NONE;
 }
 
-static bool serve_get(struct fab_peer *peer, const struct fab_wire_get *get)
+enum fab_cause fab_rma_on_get(struct fab_rma *rma, const struct fab_frame *frame)
 {
-    struct fab_reply reply = {.source = get->target, .length = get->length};
+    const struct fab_wire_get *get = (const void *) frame->body;
+    struct reply reply = {.source = get->target, .length = get->length};
 
-    if (fab_region_resolve(peer->transport, &get->target, get->length, FAB_ACCESS_REMOTE_READ)
-        == NULL) {
-        return false;
-    }
-    fab_send_reply(peer, &reply);
-    return true;
+    return fab_region_resolve(rma->regions, &get->target, get->length, FAB_ACCESS_REMOTE_READ)
+                   != NULL
+               ? send_reply(rma, &reply)
+               : FAB_CAUSE_BAD_ACCESS;
 }
 
-static bool serve_atomic(struct fab_peer *peer, const struct fab_wire_atomic *atomic)
+enum fab_cause fab_rma_on_atomic(struct fab_rma *rma, const struct fab_frame *frame)
 {
-    struct fab_reply reply = {.length = atomic->width};
+    const struct fab_wire_atomic *atomic = (const void *) frame->body;
+    struct reply reply = {.length = atomic->width};
 
-    if (!apply_atomic(peer->transport, atomic, &reply.value)) {
-        return false;
+    if (atomic->operation >= FAB_ATOMIC_COUNT
+        || (atomic->width != sizeof(uint32_t) && atomic->width != sizeof(uint64_t))) {
+        return FAB_CAUSE_MALFORMED;
     }
-    fab_send_reply(peer, &reply);
-    return true;
+    return apply_atomic(rma->regions, atomic, &reply.value) ? send_reply(rma, &reply)
+                                                            : FAB_CAUSE_BAD_ACCESS;
 }
 
 /* The transfer may have finished since, so a region that is gone is no fault. */
-static void serve_probe(struct fab_peer *peer, const struct fab_wire_get *range, bool writes)
+enum fab_cause fab_rma_on_probe(struct fab_rma *rma, const struct fab_frame *frame)
 {
+    const struct fab_wire_get *range = (const void *) frame->body;
+    bool writes = frame->tag != 0;
     const void *start =
-        fab_region_resolve(peer->transport, &range->target, range->length,
+        fab_region_resolve(rma->regions, &range->target, range->length,
                            writes ? FAB_ACCESS_REMOTE_WRITE : FAB_ACCESS_REMOTE_READ);
 
-    if (start != NULL && !fab_memory_is_usable(start, range->length, writes)) {
-        fab_peer_fail(peer, FAB_CAUSE_LOCAL_ADDRESS, 0);
-    }
+    return start == NULL || fab_memory_is_usable(start, range->length, writes)
+               ? FAB_CAUSE_NONE
+               : FAB_CAUSE_LOCAL_ADDRESS;
 }
 
-static void take_reply(struct fab_peer *peer, const struct fab_frame *frame)
-{
-    struct fab_outbox *outbox = &peer->outbox;
-    struct fab_node *oldest = outbox->awaiting.head;
-    struct fab_op *op = oldest != NULL ? FAB_CONTAINER(oldest, struct fab_op, node) : NULL;
-
-    if (op == NULL || frame->length > op->access.length - op->finished) {
-        fab_peer_fail(peer, FAB_CAUSE_MALFORMED, 0);
-        return;
-    }
-    if (op->access.local != NULL) {
-        memcpy((uint8_t *) op->access.local + op->finished, frame->body, frame->length);
-    }
-    op->finished += frame->length;
-    if (op->finished == op->access.length) {
-        (void) fab_queue_pop(&outbox->awaiting);
-        fab_op_finish(peer->transport, op, 0);
-        if (outbox->awaiting_count-- == FAB_AWAITING_MAX) {
-            fab_peer_wake(peer);
-        }
-    }
-}
-
-void fab_serve(struct fab_peer *peer, const struct fab_frame *frame)
-{
-    bool allowed = true;
-
-    if (frame->type == FAB_FRAME_PUT) {
-        allowed = serve_put(peer, frame);
-    } else if (frame->type == FAB_FRAME_GET) {
-        allowed = serve_get(peer, (const void *) frame->body);
-    } else if (frame->type == FAB_FRAME_ATOMIC) {
-        allowed = serve_atomic(peer, (const void *) frame->body);
-    } else if (frame->type == FAB_FRAME_PROBE) {
-        serve_probe(peer, (const void *) frame->body, frame->tag != 0);
-    } else {
-        take_reply(peer, frame);
-    }
-    if (!allowed) {
-        fab_peer_fail(peer, FAB_CAUSE_BAD_ACCESS, 0);
-    }
-}
-
-FAB_OUT_OF_LINE int fab_serve_self(struct fab_transport *transport, const struct fab_op *op)
+FAB_OUT_OF_LINE int fab_rma_access_self(const struct fab_regions *regions, const struct fab_op *op)
 {
     const struct fab_access *access = &op->access;
     struct fab_wire_atomic request = fab_atomic_request(access);
@@ -162,11 +214,11 @@ FAB_OUT_OF_LINE int fab_serve_self(struct fab_transport *transport, const struct
     void *memory;
 
     if (op->kind == FAB_OP_ATOMIC) {
-        return apply_atomic(transport, &request, access->local != NULL ? access->local : &unwanted)
+        return apply_atomic(regions, &request, access->local != NULL ? access->local : &unwanted)
                    ? 0
                    : -FI_EACCES;
     }
-    memory = fab_region_resolve(transport, &request.target, access->length,
+    memory = fab_region_resolve(regions, &request.target, access->length,
                                 is_put ? FAB_ACCESS_REMOTE_WRITE : FAB_ACCESS_REMOTE_READ);
     if (memory == NULL) {
         return -FI_EACCES;

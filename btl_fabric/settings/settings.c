@@ -4,7 +4,6 @@
 
 #include <string.h>
 
-#include "btl_fabric/settings/values.h"
 #include "btl_fabric/util/ip.h"
 #include "btl_fabric/util/list.h"
 #include "btl_fabric/wire/wire.h"

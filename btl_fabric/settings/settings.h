@@ -5,17 +5,8 @@
 
 #include <stdbool.h>
 
+#include "btl_fabric/settings/values.h"
 #include "btl_fabric/util/text.h"
-
-enum {
-    FAB_WORDS_MAX = 64,
-    FAB_WORD_SIZE = 56
-};
-
-struct fab_words {
-    size_t count;
-    char word[FAB_WORDS_MAX][FAB_WORD_SIZE];
-};
 
 enum fab_endpoint_kind {
     FAB_ENDPOINT_AUTO,
@@ -56,6 +47,12 @@ struct fab_settings {
     bool progress_thread;
     bool report;
 };
+
+/* Whether some thread will sleep on the providers' queues. */
+static inline bool fab_settings_sleep(const struct fab_settings *settings)
+{
+    return settings->adaptive_wait || settings->progress_thread;
+}
 
 struct fab_parameter {
     const char *name; /* without the btl_fabric_ prefix */

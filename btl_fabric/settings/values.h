@@ -3,7 +3,19 @@
 #ifndef FAB_VALUES_H
 #define FAB_VALUES_H
 
-#include "btl_fabric/settings/settings.h"
+#include <stdbool.h>
+
+#include "btl_fabric/util/text.h"
+
+enum {
+    FAB_WORDS_MAX = 64,
+    FAB_WORD_SIZE = 56
+};
+
+struct fab_words {
+    size_t count;
+    char word[FAB_WORDS_MAX][FAB_WORD_SIZE];
+};
 
 /*
  * Copies the value without the white space and quotes around it, and with plain spaces, quotes and

@@ -3,6 +3,7 @@
 #ifndef FAB_BASICS_H
 #define FAB_BASICS_H
 
+#include <stdatomic.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <time.h>
@@ -18,6 +19,10 @@
 #define FAB_FLAT __attribute__((flatten))
 #define FAB_OUT_OF_LINE __attribute__((noinline))
 #define FAB_COLD __attribute__((noinline, cold))
+
+/* For atomic fields that other threads read without the lock, as hints. */
+#define FAB_PEEK(field) atomic_load_explicit(&(field), memory_order_relaxed)
+#define FAB_POKE(field, value) atomic_store_explicit(&(field), (value), memory_order_relaxed)
 
 #define FAB_KIB ((size_t) 1024)
 #define FAB_MIB (1024 * FAB_KIB)
@@ -43,6 +48,11 @@ static inline struct timespec fab_timespec(fab_time time)
 }
 
 static inline size_t fab_min(size_t a, size_t b)
+{
+    return a < b ? a : b;
+}
+
+static inline fab_time fab_shorter(fab_time a, fab_time b)
 {
     return a < b ? a : b;
 }

@@ -15,6 +15,7 @@ FAB_COLD void fab_mutex_wait(struct fab_mutex *mutex)
         (void) syscall(SYS_futex, &mutex->state, FUTEX_WAIT_PRIVATE, FAB_MUTEX_WANTED, NULL);
     }
     atomic_fetch_sub_explicit(&mutex->contenders, 1, memory_order_relaxed);
+    fab_mutex_note_owner(mutex, true);
 }
 
 FAB_COLD void fab_mutex_wake(struct fab_mutex *mutex)

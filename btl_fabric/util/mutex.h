@@ -6,9 +6,11 @@
 #ifndef FAB_MUTEX_H
 #define FAB_MUTEX_H
 
+#include <pthread.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 
+#include "btl_fabric/util/assert.h"
 #include "btl_fabric/util/basics.h"
 
 enum fab_mutex_state {
@@ -21,21 +23,43 @@ enum fab_mutex_state {
 struct fab_mutex {
     atomic_uint state;
     atomic_uint contenders; /* threads that wait for it, or have been woken and not yet run */
+    atomic_uintptr_t owner; /* kept only with FAB_ASSERTIONS */
 };
 
 void fab_mutex_wait(struct fab_mutex *mutex);
 void fab_mutex_wake(struct fab_mutex *mutex);
 
+static inline void fab_mutex_note_owner(struct fab_mutex *mutex, bool is_this_thread)
+{
+#ifdef FAB_ASSERTIONS
+    atomic_store_explicit(&mutex->owner, is_this_thread ? (uintptr_t) pthread_self() : 0,
+                          memory_order_relaxed);
+#else
+    (void) mutex, (void) is_this_thread;
+#endif
+}
+
+/* Only for use inside FAB_ASSERT. */
+static inline bool fab_mutex_is_mine(const struct fab_mutex *mutex)
+{
+    return atomic_load_explicit(&mutex->owner, memory_order_relaxed) == (uintptr_t) pthread_self();
+}
+
 static inline bool fab_mutex_try(struct fab_mutex *mutex)
 {
     unsigned expected = FAB_MUTEX_FREE;
 
-    return atomic_compare_exchange_strong_explicit(&mutex->state, &expected, FAB_MUTEX_HELD,
-                                                   memory_order_acquire, memory_order_relaxed);
+    if (!atomic_compare_exchange_strong_explicit(&mutex->state, &expected, FAB_MUTEX_HELD,
+                                                 memory_order_acquire, memory_order_relaxed)) {
+        return false;
+    }
+    fab_mutex_note_owner(mutex, true);
+    return true;
 }
 
 static inline void fab_mutex_lock(struct fab_mutex *mutex)
 {
+    FAB_ASSERT(!fab_mutex_is_mine(mutex));
     if (FAB_UNLIKELY(!fab_mutex_try(mutex))) {
         fab_mutex_wait(mutex);
     }
@@ -43,6 +67,8 @@ static inline void fab_mutex_lock(struct fab_mutex *mutex)
 
 static inline void fab_mutex_unlock(struct fab_mutex *mutex)
 {
+    FAB_ASSERT(fab_mutex_is_mine(mutex));
+    fab_mutex_note_owner(mutex, false);
     if (FAB_UNLIKELY(atomic_exchange_explicit(&mutex->state, FAB_MUTEX_FREE, memory_order_release)
                      == FAB_MUTEX_WANTED)) {
         fab_mutex_wake(mutex);

@@ -54,10 +54,8 @@ static inline struct fab_frame_reader fab_frames_of(uint8_t *packet, size_t leng
         .packet = packet, .length = length, .offset = sizeof(struct fab_wire_packet)};
 }
 
-/* Whether the body is one that a frame of its type can have. */
-bool fab_frame_body_valid(const struct fab_frame *frame);
-
-/* False at the end of the packet, and at a bad frame, which also sets reader->malformed. */
+/* False at the end of the packet, and at a frame that overruns it, which also sets
+ * reader->malformed. */
 static inline bool fab_frame_next(struct fab_frame_reader *reader, struct fab_frame *frame)
 {
     const struct fab_wire_frame *header;
@@ -75,10 +73,6 @@ static inline bool fab_frame_next(struct fab_frame_reader *reader, struct fab_fr
                                 .tag = header->tag,
                                 .length = header->length,
                                 .body = reader->packet + body};
-    if (frame->type != FAB_FRAME_MESSAGE && !fab_frame_body_valid(frame)) {
-        reader->malformed = true;
-        return false;
-    }
     reader->offset = fab_frame_align(body + frame->length);
     return true;
 }

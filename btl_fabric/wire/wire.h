@@ -7,6 +7,7 @@
 #define FAB_WIRE_H
 
 #include <assert.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 #define FAB_WIRE_MAGIC 0x46414252U
@@ -29,6 +30,11 @@ struct fab_name {
     uint32_t job;
     uint32_t rank;
 };
+
+static inline bool fab_name_equal(struct fab_name a, struct fab_name b)
+{
+    return a.job == b.job && a.rank == b.rank;
+}
 
 /* The modex record: this header, then rail_count times a fab_wire_rail and its address. */
 struct fab_wire_record {
@@ -64,12 +70,12 @@ struct fab_wire_link {
 };
 
 enum fab_verdict {
-    FAB_REQUEST, /* not a verdict yet: the request */
+    FAB_REQUEST, /* not a verdict yet: the hello asks for a link */
     FAB_ACCEPTED,
-    FAB_CROSSED,   /* both ends called at once, and the other call stands */
-    FAB_BUSY,      /* call again later */
-    FAB_FORGOTTEN, /* the listener has said or heard goodbye */
-    FAB_GIVEN_UP,  /* the listener has reported the caller lost */
+    FAB_CROSSED,   /* both ends connected at once, and the other request stands */
+    FAB_BUSY,      /* try again later */
+    FAB_FORGOTTEN, /* the listener has ended that session */
+    FAB_GIVEN_UP,  /* the listener has reported the requester lost */
     FAB_WRONG_PROCESS,
     FAB_WRONG_VERSION,
     FAB_BAD_ADDRESS, /* as FAB_GIVEN_UP, for memory of the listener's that cannot be used */
@@ -130,6 +136,7 @@ enum {
     FAB_TRAILER_COUNT = 1024, /* no fewer than the reads that a link can have in flight */
 };
 
+/* Each has a row in engine/frames.c. */
 enum fab_frame_type {
     FAB_FRAME_MESSAGE,  /* data for the host, under `tag` */
     FAB_FRAME_FRAGMENT, /* fab_wire_fragment and part of a message */

@@ -8,9 +8,9 @@
 
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <pthread.h>
 #include <sched.h>
-#include <semaphore.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -30,16 +30,16 @@ static atomic_bool timer_waits;
 static pthread_mutex_t timer_gate = PTHREAD_MUTEX_INITIALIZER;
 
 /*
- * The plugin's timer thread naps in this function. Under callgrind it would tick many times more
+ * The plugin's timer thread sleeps in this function. Under callgrind it would tick many times more
  * often per message than it really does, and take over part of the work, so it is kept here.
  */
-__attribute__((visibility("default"))) int sem_clockwait(sem_t *sem, clockid_t clock,
-                                                         const struct timespec *abstime)
+__attribute__((visibility("default"))) int ppoll(struct pollfd *fds, nfds_t nfds,
+                                                 const struct timespec *timeout, const sigset_t *ss)
 {
-    static int (*_Atomic real)(sem_t *, clockid_t, const struct timespec *);
+    static __typeof__(ppoll) *_Atomic real;
 
     if (!real) {
-        real = (int (*)(sem_t *, clockid_t, const struct timespec *)) dlsym(RTLD_NEXT, __func__);
+        real = (__typeof__(ppoll) *) dlsym(RTLD_NEXT, __func__);
     }
     if (pthread_mutex_trylock(&timer_gate) != 0) {
         timer_waits = true;
@@ -47,7 +47,7 @@ __attribute__((visibility("default"))) int sem_clockwait(sem_t *sem, clockid_t c
         timer_waits = false;
     }
     pthread_mutex_unlock(&timer_gate);
-    return real(sem, clock, abstime);
+    return real(fds, nfds, timeout, ss);
 }
 
 static void hold_timer(void)

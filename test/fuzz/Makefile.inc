@@ -9,7 +9,7 @@ EXTRA_DIST += $(FUZZ_TARGETS) test/fuzz/fuzz.h test/fuzz/run
 CLEANFILES += $(FUZZERS) test/fuzz/*.fuzzer.log $(FUZZ_OBJECTS) test/fuzz/wrapped.fuzz-o
 
 FUZZERS = $(FUZZ_TARGETS:.c=.fuzzer)
-FUZZ_COMPILE = $(FUZZ_CC) $(DEFS) -I$(abs_top_srcdir) -D_GNU_SOURCE -std=c11 -pthread \
+FUZZ_COMPILE = $(FUZZ_CC) $(DEFS) -I$(abs_top_srcdir) -D_GNU_SOURCE -DFAB_ASSERTIONS -std=c11 -pthread \
     -O1 -gline-tables-only -fsanitize=address,undefined -fno-sanitize-recover=all \
     $(LIBFABRIC_CFLAGS) $(HWLOC_CFLAGS)
 

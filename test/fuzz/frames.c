@@ -11,7 +11,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
     struct fab_frame frame;
 
     while (fab_frame_next(&reader, &frame)) {
-        SIM_REQUIRE(frame.type < FAB_FRAME_TYPE_COUNT && frame.body > end);
+        SIM_REQUIRE(frame.body > end);
         SIM_REQUIRE((uintptr_t) frame.body % FAB_FRAME_ALIGNMENT == 0);
         end = frame.body + frame.length;
         SIM_REQUIRE(end <= packet + size);

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Calls to a listener, and the answer to a call of our own. */
-#include "btl_fabric/peer/handshake.h"
 #include "test/fuzz/fuzz.h"
 #include "test/unit/sim/forge.h"
 #include "test/unit/sim/workload.h"
@@ -25,18 +24,22 @@ static void call(struct input *input)
 static void answer(struct input *input)
 {
     struct fab_peer *peer = world.ranks[0].peers[1];
-    struct fab_link *link = FAB_CONTAINER(peer->links.next, struct fab_link, on_peer);
+    struct fab_link *link = fab_bundle_first(&peer->channel.bundle);
     struct fab_wire_hello hello = link->hello;
     size_t length = take_length(input, sizeof(hello));
     void *bytes = sim_allocate(length);
+    struct fab_link_event event = {.type = FAB_LINK_ANSWERED, .link = link};
 
     hello.verdict = take_byte(input) % (FAB_VERDICT_COUNT + 1);
     hello.from = link->hello.to;
     hello.to = link->hello.from;
     hello.peer_session = link->hello.session;
     distort(&hello, sizeof(hello), input);
-    fab_hear_answer(link, memcpy(bytes, &hello, length), length);
-    SIM_REQUIRE(peer->link == NULL
+    fab_link_event_set_hello(&event, memcpy(bytes, &hello, length), length);
+    fab_lock(world.ranks[0].transport);
+    fab_peers_on_answer(&event);
+    fab_unlock(world.ranks[0].transport);
+    SIM_REQUIRE(link->state != FAB_LINK_UP
                 || memcmp(hello.token, link->hello.token, sizeof(hello.token)) == 0);
     sim_free(bytes);
 }

@@ -1,8 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* A run of packets from a peer with an open link, through fab_receive and on to the host. */
+/* A run of packets from a peer with an open link, through the layers and on to the host. */
 #include <stdalign.h>
 
-#include "btl_fabric/rma/region.h"
 #include "test/fuzz/fuzz.h"
 #include "test/unit/sim/forge.h"
 #include "test/unit/sim/workload.h"
@@ -41,6 +40,7 @@ static size_t write_body(union body *body, enum fab_frame_type type, struct inpu
         body->target = target;
         return sizeof(target) + number % (BODY_MAX - sizeof(target));
     case FAB_FRAME_GET:
+    case FAB_FRAME_PROBE:
         body->get = (struct fab_wire_get){.target = target, .length = number};
         return sizeof(body->get);
     case FAB_FRAME_ATOMIC:
@@ -48,7 +48,7 @@ static size_t write_body(union body *body, enum fab_frame_type type, struct inpu
             .target = target, .operation = number / 2 % 16, .width = 4U << number % 2};
         return sizeof(body->atomic);
     case FAB_FRAME_RETIRE:
-        body->link = world.ranks[0].peers[1]->link->remote;
+        body->link = world.ranks[0].peers[1]->channel.bundle.primary->remote;
         return sizeof(body->link);
     default:
         return type == FAB_FRAME_GOODBYE ? 0 : number % BODY_MAX;

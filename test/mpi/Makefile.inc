@@ -72,6 +72,16 @@ test_mpi_mca_accelerator_mock_la_LDFLAGS = -module -avoid-version -rpath $(abs_b
 test_mpi_mca_accelerator_mock_la_LIBADD = $(OPAL_LIBS)
 test_mpi_mca_accelerator_mock_la_SOURCES = test/mpi/mock_accelerator.c test/mpi/mock_accelerator.h
 
+# The plugin with its assertions. The cases run this one, unless run.py is given --shipped.
+checked = test/mpi/checked/mca_btl_fabric.la
+EXTRA_LTLIBRARIES += $(checked)
+CLEANFILES += $(checked)
+test_mpi_checked_mca_btl_fabric_la_SHORTNAME = checked
+test_mpi_checked_mca_btl_fabric_la_SOURCES = $(mca_mca_btl_fabric_la_SOURCES)
+test_mpi_checked_mca_btl_fabric_la_CFLAGS = $(mca_mca_btl_fabric_la_CFLAGS) -DFAB_ASSERTIONS
+test_mpi_checked_mca_btl_fabric_la_LIBADD = $(mca_mca_btl_fabric_la_LIBADD)
+test_mpi_checked_mca_btl_fabric_la_LDFLAGS = $(mca_mca_btl_fabric_la_LDFLAGS) -rpath /nowhere
+
 # The plugin as the next wire version would have it.
 other_wire = test/mpi/other_wire/mca_btl_fabric.la
 EXTRA_LTLIBRARIES += $(other_wire)
@@ -124,14 +134,18 @@ EXTRA_DIST += \
 RUN_MPI_TESTS = $(PYTHON) -B $(srcdir)/test/mpi/run.py --mpirun '$(MPIRUN)' \
     --ompi-info '$(OMPI_INFO)' --sanitizer $(SANITIZER)
 
-.PHONY: mpi-tests check-mpi check-mpi-full check-mpi-sanitized check-strict check-verbs clean-mpi
-mpi-tests: all $(mpi_test_binaries) $(mock_accelerator)
+.PHONY: mpi-tests check-mpi check-mpi-full check-mpi-shipped check-mpi-sanitized
+.PHONY: check-strict check-verbs clean-mpi
+mpi-tests: all $(checked) $(mpi_test_binaries) $(mock_accelerator)
 
 check-mpi: mpi-tests $(other_wire) test/rig/strict/libstrict.la
 	@$(RUN_MPI_TESTS) --suite quick $(MPI_FLAGS)
 
 check-mpi-full: mpi-tests $(other_wire) test/rig/strict/libstrict.la
 	@$(RUN_MPI_TESTS) --suite full $(MPI_FLAGS)
+
+check-mpi-shipped: mpi-tests $(other_wire) test/rig/strict/libstrict.la
+	@$(RUN_MPI_TESTS) --suite quick --shipped $(MPI_FLAGS)
 
 check-mpi-sanitized: mpi-tests
 	@test $(SANITIZER) != no || { \

@@ -65,6 +65,7 @@ def parse_options():
 
     add = parser.add_argument_group("the build").add_argument
     add("--build", type=Path, default=Path(), metavar="FOLDER")
+    add("--shipped", action="store_true", help="run the plugin that has no assertions")
     add("--mpirun", default="mpirun", metavar="PROGRAM")
     add("--ompi-info", default="ompi_info", metavar="PROGRAM")
     add("--libfabric", type=Path, metavar="PREFIX", help="in place of the build's own")
@@ -169,7 +170,7 @@ def run_tests(tests, options, build):
 def main():
     sys.stdout.reconfigure(line_buffering=True)
     options = parse_options()
-    build = Build(options.build.resolve(), options.mpirun, options.ompi_info, options.sanitizer)
+    build = Build(options.build.resolve(), options.mpirun, options.ompi_info, options.sanitizer, options.shipped)
     load_cases(options)
     tests = select_tests(options, build)
     if not tests:

@@ -1,85 +1,145 @@
 # SPDX-License-Identifier: BSD-3-Clause
-# Unit tests of the transport. None needs Open MPI.
+# Unit tests of the transport, in a folder for each layer. None needs Open MPI.
 
-UNIT_TESTS = test/unit/test_catalog test/unit/test_locality test/unit/test_routes \
-    test/unit/test_settings test/unit/test_util test/unit/test_waiter test/unit/test_wire
-EXTRA_DIST += test/unit/dice.h test/unit/unit.h
+UNIT_TESTS = \
+    test/unit/util/test_util test/unit/wire/test_wire test/unit/settings/test_settings \
+    test/unit/provider/test_catalog test/unit/provider/test_locality \
+    test/unit/provider/test_waiter \
+    test/unit/link/test_links \
+    test/unit/channel/test_stream \
+    test/unit/rma/test_access \
+    test/unit/peer/test_routes test/unit/peer/test_sessions \
+    test/unit/engine/test_faults test/unit/engine/test_flow test/unit/engine/test_guards \
+    test/unit/engine/test_schedules test/unit/engine/test_transfers
+EXTRA_DIST += test/unit/channel/channels.h test/unit/dice.h test/unit/libfabric_suppressions.h \
+    test/unit/unit.h
 
 if HAVE_CMOCKA
 check_PROGRAMS += $(UNIT_TESTS)
 TESTS += $(UNIT_TESTS)
 endif
 
-UNIT_FLAGS = $(AM_CFLAGS) $(LIBFABRIC_CFLAGS) $(HWLOC_CFLAGS) $(CMOCKA_CFLAGS)
-UNIT_LIBS = btl_fabric/libtransport.la $(CMOCKA_LIBS)
+UNIT_FLAGS = $(AM_CFLAGS) $(LIBFABRIC_CFLAGS) $(HWLOC_CFLAGS) $(CMOCKA_CFLAGS) -DFAB_ASSERTIONS
 
-test_unit_test_catalog_CFLAGS = $(UNIT_FLAGS)
-test_unit_test_catalog_LDADD = $(UNIT_LIBS)
-test_unit_test_catalog_LDFLAGS = -Wl,--wrap=fi_getinfo,--wrap=fi_version,--wrap=glob \
-    -Wl,--wrap=fab_locality_order
+# Each layer, with its assertions. A test links its own layer and those beneath, and no other.
+check_LTLIBRARIES += test/unit/libleaves.la test/unit/libprovider.la test/unit/liblink.la \
+    test/unit/libchannel.la test/unit/librma.la test/unit/libpeer.la test/unit/libengine.la
 
-test_unit_test_locality_SOURCES = test/unit/test_locality.c
-test_unit_test_locality_CFLAGS = $(UNIT_FLAGS)
-test_unit_test_locality_LDADD = $(UNIT_LIBS)
+test_unit_libleaves_la_SOURCES = $(LEAVES_FILES)
+test_unit_libleaves_la_CFLAGS = $(UNIT_FLAGS)
+UP_TO_LEAVES = test/unit/libleaves.la $(LIBFABRIC_LIBS) $(HWLOC_LIBS) $(CMOCKA_LIBS)
 
-test_unit_test_waiter_SOURCES = test/unit/test_waiter.c test/unit/libfabric_suppressions.h
-test_unit_test_waiter_CFLAGS = $(UNIT_FLAGS)
-test_unit_test_waiter_LDADD = $(UNIT_LIBS)
+test_unit_libprovider_la_SOURCES = $(PROVIDER_FILES)
+test_unit_libprovider_la_CFLAGS = $(UNIT_FLAGS)
+UP_TO_PROVIDER = test/unit/libprovider.la $(UP_TO_LEAVES)
 
-test_unit_test_routes_CFLAGS = $(UNIT_FLAGS)
-test_unit_test_routes_LDADD = $(UNIT_LIBS)
-test_unit_test_routes_LDFLAGS = -Wl,--wrap=fab_ip_source_for,--wrap=fab_fib_leaves_by
+test_unit_liblink_la_SOURCES = $(LINK_FILES)
+test_unit_liblink_la_CFLAGS = $(UNIT_FLAGS)
+UP_TO_LINK = test/unit/liblink.la $(UP_TO_PROVIDER)
 
-test_unit_test_settings_CFLAGS = $(UNIT_FLAGS)
-test_unit_test_settings_LDADD = $(UNIT_LIBS)
+test_unit_libchannel_la_SOURCES = $(CHANNEL_FILES)
+test_unit_libchannel_la_CFLAGS = $(UNIT_FLAGS)
+UP_TO_CHANNEL = test/unit/libchannel.la $(UP_TO_LINK)
 
-test_unit_test_util_CFLAGS = $(UNIT_FLAGS)
-test_unit_test_util_LDADD = $(UNIT_LIBS)
+test_unit_librma_la_SOURCES = $(RMA_FILES)
+test_unit_librma_la_CFLAGS = $(UNIT_FLAGS)
+UP_TO_RMA = test/unit/librma.la $(UP_TO_CHANNEL)
 
-test_unit_test_wire_CFLAGS = $(UNIT_FLAGS)
-test_unit_test_wire_LDADD = $(UNIT_LIBS)
+test_unit_libpeer_la_SOURCES = $(PEER_FILES)
+test_unit_libpeer_la_CFLAGS = $(UNIT_FLAGS)
+UP_TO_PEER = test/unit/libpeer.la $(UP_TO_RMA)
 
-# These run the transport over a simulated libfabric and operating system; see sim/world.h.
-UNIT_TESTS += test/unit/test_faults test/unit/test_flow test/unit/test_guards \
-    test/unit/test_schedules test/unit/test_transfers
+test_unit_libengine_la_SOURCES = $(ENGINE_FILES)
+test_unit_libengine_la_CFLAGS = $(UNIT_FLAGS)
+UP_TO_ENGINE = test/unit/libengine.la $(UP_TO_PEER)
 
-SIM_FILES = \
+# A simulated libfabric and operating system; see sim/network.h and sim/system.h.
+SIM_NETWORK_FILES = \
     test/unit/sim/channel.c test/unit/sim/domain.c test/unit/sim/endpoint.c test/unit/sim/info.c \
-    test/unit/sim/network.h test/unit/sim/objects.h test/unit/sim/posts.c test/unit/sim/queues.c \
-    test/unit/sim/system.c test/unit/sim/system.h test/unit/sim/threads.c test/unit/sim/threads.h \
-    test/unit/sim/workload.c test/unit/sim/workload.h test/unit/sim/world.c test/unit/sim/world.h \
-    test/unit/sim/cases.h test/unit/sim/forge.c test/unit/sim/forge.h test/unit/sim/wrap.h
-SIM_WRAPS = \
+    test/unit/sim/network.h test/unit/sim/objects.h test/unit/sim/pair.c test/unit/sim/pair.h \
+    test/unit/sim/posts.c test/unit/sim/providers.h test/unit/sim/queues.c \
+    test/unit/sim/system.c test/unit/sim/system.h test/unit/sim/wrap.h
+NETWORK_WRAPS = \
     -Wl,--wrap=malloc,--wrap=calloc,--wrap=reallocarray,--wrap=free,--wrap=mmap,--wrap=munmap \
-    -Wl,--wrap=clock_gettime,--wrap=nanosleep,--wrap=getrandom,--wrap=statvfs \
-    -Wl,--wrap=pthread_create,--wrap=pthread_join,--wrap=sem_clockwait,--wrap=prctl,--wrap=syscall \
+    -Wl,--wrap=clock_gettime,--wrap=getrandom,--wrap=statvfs,--wrap=syscall \
     -Wl,--wrap=getifaddrs,--wrap=freeifaddrs,--wrap=socket \
     -Wl,--wrap=opendir,--wrap=fab_shm_file_reserve,--wrap=fab_shm_file_remove_stale \
     -Wl,--wrap=fi_getinfo,--wrap=fi_dupinfo,--wrap=fi_freeinfo,--wrap=fi_fabric \
     -Wl,--wrap=fi_version,--wrap=fi_strerror \
     -Wl,--wrap=fab_log,--wrap=fab_locality_order,--wrap=fab_shm_identity,--wrap=fab_network_identity
-SIM_LIBS = test/unit/sim/libsim.la $(UNIT_LIBS)
 
-check_LTLIBRARIES += test/unit/sim/libsim.la
-test_unit_sim_libsim_la_SOURCES = $(SIM_FILES)
-test_unit_sim_libsim_la_CFLAGS = $(UNIT_FLAGS)
+# Whole ranks on top of that; see sim/world.h.
+SIM_WORLD_FILES = \
+    test/unit/sim/cases.h test/unit/sim/forge.c test/unit/sim/forge.h \
+    test/unit/sim/threads.c test/unit/sim/threads.h \
+    test/unit/sim/workload.c test/unit/sim/workload.h test/unit/sim/world.c test/unit/sim/world.h
+SIM_FILES = $(SIM_NETWORK_FILES) $(SIM_WORLD_FILES)
+SIM_WRAPS = $(NETWORK_WRAPS) -Wl,--wrap=pthread_create,--wrap=pthread_join,--wrap=prctl \
+    -Wl,--wrap=fab_waiter_open,--wrap=fab_waiter_wait,--wrap=fab_waiter_wake
 
-test_unit_test_faults_CFLAGS = $(UNIT_FLAGS)
-test_unit_test_faults_LDFLAGS = $(SIM_WRAPS)
-test_unit_test_faults_LDADD = $(SIM_LIBS)
+check_LTLIBRARIES += test/unit/sim/libnetwork.la test/unit/sim/libworld.la
+test_unit_sim_libnetwork_la_SOURCES = $(SIM_NETWORK_FILES)
+test_unit_sim_libnetwork_la_CFLAGS = $(UNIT_FLAGS)
+test_unit_sim_libworld_la_SOURCES = $(SIM_WORLD_FILES)
+test_unit_sim_libworld_la_CFLAGS = $(UNIT_FLAGS)
+SIM_LIBS = test/unit/sim/libworld.la test/unit/sim/libnetwork.la $(UP_TO_ENGINE)
 
-test_unit_test_flow_CFLAGS = $(UNIT_FLAGS)
-test_unit_test_flow_LDFLAGS = $(SIM_WRAPS)
-test_unit_test_flow_LDADD = $(SIM_LIBS)
+test_unit_util_test_util_CFLAGS = $(UNIT_FLAGS)
+test_unit_util_test_util_LDADD = $(UP_TO_LEAVES)
 
-test_unit_test_guards_CFLAGS = $(UNIT_FLAGS)
-test_unit_test_guards_LDFLAGS = $(SIM_WRAPS)
-test_unit_test_guards_LDADD = $(SIM_LIBS)
+test_unit_wire_test_wire_CFLAGS = $(UNIT_FLAGS)
+test_unit_wire_test_wire_LDADD = $(UP_TO_LEAVES)
 
-test_unit_test_schedules_CFLAGS = $(UNIT_FLAGS)
-test_unit_test_schedules_LDFLAGS = $(SIM_WRAPS)
-test_unit_test_schedules_LDADD = $(SIM_LIBS)
+test_unit_settings_test_settings_CFLAGS = $(UNIT_FLAGS)
+test_unit_settings_test_settings_LDADD = $(UP_TO_LEAVES)
 
-test_unit_test_transfers_CFLAGS = $(UNIT_FLAGS)
-test_unit_test_transfers_LDFLAGS = $(SIM_WRAPS)
-test_unit_test_transfers_LDADD = $(SIM_LIBS)
+test_unit_provider_test_catalog_CFLAGS = $(UNIT_FLAGS)
+test_unit_provider_test_catalog_LDADD = $(UP_TO_PROVIDER)
+test_unit_provider_test_catalog_LDFLAGS = -Wl,--wrap=fi_getinfo,--wrap=fi_version,--wrap=glob \
+    -Wl,--wrap=fab_locality_order
+
+test_unit_provider_test_locality_CFLAGS = $(UNIT_FLAGS)
+test_unit_provider_test_locality_LDADD = $(UP_TO_PROVIDER)
+
+test_unit_provider_test_waiter_CFLAGS = $(UNIT_FLAGS)
+test_unit_provider_test_waiter_LDADD = $(UP_TO_PROVIDER)
+
+test_unit_link_test_links_CFLAGS = $(UNIT_FLAGS)
+test_unit_link_test_links_LDADD = test/unit/sim/libnetwork.la $(UP_TO_LINK)
+test_unit_link_test_links_LDFLAGS = $(NETWORK_WRAPS)
+
+test_unit_channel_test_stream_CFLAGS = $(UNIT_FLAGS)
+test_unit_channel_test_stream_LDADD = test/unit/sim/libnetwork.la $(UP_TO_CHANNEL)
+test_unit_channel_test_stream_LDFLAGS = $(NETWORK_WRAPS)
+
+test_unit_rma_test_access_CFLAGS = $(UNIT_FLAGS)
+test_unit_rma_test_access_LDADD = test/unit/sim/libnetwork.la $(UP_TO_RMA)
+test_unit_rma_test_access_LDFLAGS = $(NETWORK_WRAPS)
+
+test_unit_peer_test_sessions_CFLAGS = $(UNIT_FLAGS)
+test_unit_peer_test_sessions_LDADD = test/unit/sim/libnetwork.la $(UP_TO_PEER)
+test_unit_peer_test_sessions_LDFLAGS = $(NETWORK_WRAPS)
+
+test_unit_peer_test_routes_CFLAGS = $(UNIT_FLAGS)
+test_unit_peer_test_routes_LDADD = $(UP_TO_PEER)
+test_unit_peer_test_routes_LDFLAGS = -Wl,--wrap=fab_ip_source_for,--wrap=fab_fib_leaves_by
+
+test_unit_engine_test_faults_CFLAGS = $(UNIT_FLAGS)
+test_unit_engine_test_faults_LDADD = $(SIM_LIBS)
+test_unit_engine_test_faults_LDFLAGS = $(SIM_WRAPS)
+
+test_unit_engine_test_flow_CFLAGS = $(UNIT_FLAGS)
+test_unit_engine_test_flow_LDADD = $(SIM_LIBS)
+test_unit_engine_test_flow_LDFLAGS = $(SIM_WRAPS)
+
+test_unit_engine_test_guards_CFLAGS = $(UNIT_FLAGS)
+test_unit_engine_test_guards_LDADD = $(SIM_LIBS)
+test_unit_engine_test_guards_LDFLAGS = $(SIM_WRAPS)
+
+test_unit_engine_test_schedules_CFLAGS = $(UNIT_FLAGS)
+test_unit_engine_test_schedules_LDADD = $(SIM_LIBS)
+test_unit_engine_test_schedules_LDFLAGS = $(SIM_WRAPS)
+
+test_unit_engine_test_transfers_CFLAGS = $(UNIT_FLAGS)
+test_unit_engine_test_transfers_LDADD = $(SIM_LIBS)
+test_unit_engine_test_transfers_LDFLAGS = $(SIM_WRAPS)

@@ -16,6 +16,8 @@ class Build:
     mpirun: str
     ompi_info: str
     sanitizer: str
+    # Whether jobs get the plugin that is installed, and not the one with assertions.
+    shipped: bool
 
     @cached_property
     def ompi_version(self):
@@ -27,8 +29,13 @@ class Build:
         return self.ompi_version[0]
 
     @property
-    def plugin(self):
+    def shipped_plugin(self):
         return self.file("mca/.libs/mca_btl_fabric.so")
+
+    @property
+    def plugin(self):
+        checked = "test/mpi/checked/.libs/mca_btl_fabric.so"
+        return self.shipped_plugin if self.shipped else self.file(checked)
 
     def file(self, name):
         path = self.folder / name

@@ -13,7 +13,7 @@ PLUGIN = "mca_btl_fabric.so"
 # These act only on their caller's behalf.
 SERVANTS = ("libasan", "libtsan", "libc.so", "libfabric", "libhwloc")
 # The function that copies a get's reply to its destination.
-REPLY_WRITER = " take_reply "
+REPLY_WRITER = " fab_rma_on_reply "
 FRAME = re.compile(r"^ *#\d+ \[(?:.*/)?([^/\]]*)\]", re.M)
 
 

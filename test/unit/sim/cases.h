@@ -1,19 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* For cmocka cases that run on several simulated providers. */
+/* For cmocka cases that run whole transports. */
 #ifndef SIM_CASES_H
 #define SIM_CASES_H
 
 #include "test/unit/sim/workload.h"
-#include "test/unit/unit.h"
-
-#define PROVIDER ((const struct sim_provider *) *state)
-
-/* clang-format off */
-#define ON(provider, test) {#test ":" #provider, test, NULL, NULL, (void *) &sim_##provider}
-/* clang-format on */
-#define ON_CONNECTED(test) ON(tcp, test), ON(verbs, test)
-#define ON_NETWORKS(test) ON_CONNECTED(test), ON(rxm, test), ON(efa, test)
-#define ON_ALL(test) ON_NETWORKS(test), ON(shm, test)
+#include "test/unit/sim/providers.h"
 
 #define EACH_SEED(seed, count)                                                                \
     for (uint64_t seed = sim_first_seed(); (seed) < sim_first_seed() + sim_seed_count(count); \

@@ -14,10 +14,10 @@ struct fab_wire_hello sim_honest_request(unsigned from, unsigned to)
     struct fab_wire_hello call = {.version = FAB_WIRE_VERSION,
                                   .domain = FAB_SHM_DOMAIN + 1,
                                   .session = world.ranks[from].peers[to]->session,
-                                  .from = world.ranks[from].transport->host.name,
-                                  .to = listener->host.name};
+                                  .from = world.ranks[from].transport->context.host.name,
+                                  .to = listener->context.host.name};
 
-    memcpy(call.token, listener->record->token, sizeof(call.token));
+    memcpy(call.token, listener->providers.record->token, sizeof(call.token));
     return call;
 }
 
@@ -27,16 +27,16 @@ struct fab_wire_packet sim_honest_header(unsigned from, unsigned to, uint8_t fla
 
     return (struct fab_wire_packet){.version = FAB_WIRE_VERSION,
                                     .flags = flags,
-                                    .link_epoch = peer->link->remote.epoch,
-                                    .link_slot = peer->link->remote.slot,
-                                    .sequence = peer->outbox.next_sequence,
-                                    .ack = peer->inbox.ack,
-                                    .secret = peer->link->remote_secret};
+                                    .link_epoch = peer->channel.bundle.primary->remote.epoch,
+                                    .link_slot = peer->channel.bundle.primary->remote.slot,
+                                    .sequence = peer->channel.outbox.next_sequence,
+                                    .ack = peer->channel.inbox.ack,
+                                    .secret = peer->channel.bundle.primary->remote_secret};
 }
 
 static struct fab_rail *first_rail(unsigned rank)
 {
-    return &world.ranks[rank].transport->rails[0];
+    return &world.ranks[rank].transport->providers.rails[0];
 }
 
 void sim_forge_packet(unsigned to, const void *bytes, size_t length)

@@ -12,6 +12,7 @@
 #include <sys/mman.h>
 
 #include "btl_fabric/common/log.h"
+#include "btl_fabric/util/list.h"
 #include "test/unit/sim/wrap.h"
 
 /* These are null without AddressSanitizer. */
@@ -186,6 +187,12 @@ WRAP(ssize_t, getrandom, (void *bytes, size_t size, unsigned flags))
         memcpy((uint8_t *) bytes + done, &word, fab_min(sizeof(word), size - done));
     }
     return (ssize_t) size;
+}
+
+WRAP(long, syscall, (long number, ...))
+{
+    errno = ENOSYS;
+    return -1;
 }
 
 WRAP(void, fab_log,

@@ -3,6 +3,7 @@
 #include "test/unit/sim/threads.h"
 
 #include <errno.h>
+#include <semaphore.h>
 
 #include "test/unit/sim/wrap.h"
 
@@ -17,7 +18,8 @@ struct sim_drain {
     bool finished;
 };
 
-static void *(*ticker_loop)(void *ticker);
+static void *(*ticker_loop)(void *transport);
+static struct fab_transport *ticking;
 static _Thread_local struct sim_drain *own_drain;
 
 WRAP(int, pthread_create,
@@ -37,24 +39,12 @@ WRAP(int, prctl, (int option, ...))
     return 0;
 }
 
-WRAP(long, syscall, (long number, ...))
-{
-    errno = ENOSYS;
-    return -1;
-}
-
-WRAP(int, sem_clockwait, (sem_t * alarm, clockid_t clock, const struct timespec *until))
-{
-    atomic_store(&FAB_CONTAINER(alarm, struct fab_ticker, alarm)->stopping, true);
-    return 0;
-}
-
 void sim_tick(struct sim_rank *rank)
 {
-    struct fab_ticker *ticker = &rank->transport->ticker;
-
-    ticker_loop(ticker);
-    atomic_store(&ticker->stopping, false);
+    ticking = rank->transport;
+    ticker_loop(ticking);
+    atomic_store(&ticking->ticker.stopping, false);
+    ticking = NULL;
 }
 
 static void await(sem_t *semaphore)
@@ -63,12 +53,31 @@ static void await(sem_t *semaphore)
     }
 }
 
-WRAP(int, nanosleep, (const struct timespec *length, struct timespec *left))
+WRAP(int, fab_waiter_open, (fab_time poll_interval, struct fab_waiter **waiter))
 {
-    SIM_REQUIRE(own_drain != NULL);
-    sem_post(&own_drain->paused);
-    await(&own_drain->resumed);
-    return 0;
+    *waiter = NULL;
+    return sim_fault();
+}
+
+WRAP(void, fab_waiter_wake, (struct fab_waiter * waiter))
+{
+}
+
+/* The ticker's sleep ends its loop, and a drain's hands control back. Nothing else may sleep. */
+WRAP(int, fab_waiter_wait,
+     (struct fab_waiter * waiter, struct fab_mutex *held, fab_time timeout, void **ready,
+      size_t capacity))
+{
+    if (own_drain == NULL) {
+        SIM_REQUIRE(ticking != NULL && held == NULL);
+        atomic_store(&ticking->ticker.stopping, true);
+    } else {
+        fab_mutex_unlock(held);
+        sem_post(&own_drain->paused);
+        await(&own_drain->resumed);
+        fab_mutex_lock(held);
+    }
+    return -FI_ETIMEDOUT;
 }
 
 static void *run_drain(void *argument)

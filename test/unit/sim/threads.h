@@ -5,7 +5,7 @@
 
 #include "test/unit/sim/world.h"
 
-/* Runs the ticker's loop up to its next nap. */
+/* Runs the ticker's loop up to its next sleep. */
 void sim_tick(struct sim_rank *rank);
 
 /* Runs fab_drain up to its next pause. True once it has returned. */

@@ -9,7 +9,7 @@
 
 #define SHORTEST_STRIDE (20 * FAB_MICROSECOND)
 #define LONGEST_STRIDE (50 * FAB_MILLISECOND)
-#define PATIENCE (200 * FAB_SECOND)
+#define HANG_TIME (200 * FAB_SECOND)
 
 enum {
     STEPS_MAX = 1000000
@@ -74,8 +74,8 @@ static bool add_peers(struct sim_rank *rank)
         size_t size;
         const void *record = fab_own_record(other->transport, &size);
 
-        rank->peers[other->index] = fab_add_peer(rank->transport, other->transport->host.name,
-                                                 record, size, &rank->failure);
+        rank->peers[other->index] = fab_add_peer(
+            rank->transport, other->transport->context.host.name, record, size, &rank->failure);
         if (rank->peers[other->index] == NULL) {
             SIM_REQUIRE(rank->failure.length > 0);
             return false;
@@ -164,7 +164,7 @@ void sim_run_for(fab_time length)
 
 void sim_run_until(const char *(*obstacle)(void) )
 {
-    fab_time deadline = sim.now + PATIENCE;
+    fab_time deadline = sim.now + HANG_TIME;
 
     world.stride = SHORTEST_STRIDE;
     for (unsigned steps = 0; obstacle() != NULL; steps++) {
@@ -177,19 +177,19 @@ void sim_run_until(const char *(*obstacle)(void) )
 
 static const char *audit_peer(const struct fab_peer *peer)
 {
-    if (peer->outbox.charged != 0 || peer->outbox.stalled) {
+    if (peer->channel.outbox.charged != 0 || peer->channel.outbox.stalled) {
         return "credits have not come back";
     }
-    if (peer->outbox.awaiting_count != 0 || peer->outbox.urgent_count != 0) {
+    if (peer->rma.unanswered_count != 0 || peer->rma.queued_replies != 0) {
         return "replies are outstanding";
     }
-    if (peer->inbox.withheld != 0 || !fab_queue_empty(&peer->inbox.early)) {
+    if (peer->channel.inbox.withheld != 0 || !fab_queue_empty(&peer->channel.inbox.early)) {
         return "copies of packets are kept";
     }
-    if (peer->transfers.retiring != 0 || !fab_list_empty(&peer->transfers.chunks)) {
+    if (peer->rma.pauses != 0 || !fab_list_empty(&peer->rma.chunks)) {
         return "transfers are outstanding";
     }
-    if (peer->closing || peer->state == FAB_PEER_CLOSING) {
+    if (peer->channel.closing || peer->state == FAB_PEER_CLOSING) {
         return "a goodbye is unfinished";
     }
     return NULL;
@@ -203,20 +203,21 @@ static const char *audit_rank(const struct sim_rank *rank)
     for (size_t i = 0; fault == NULL && i < world.plan.rank_count; i++) {
         fault = audit_peer(rank->peers[i]);
     }
-    for (size_t i = 0; fault == NULL && i < FAB_PACKET_CLASS_COUNT; i++) {
-        if (transport->pool.stocks[i].available != transport->pool.stocks[i].count) {
+    for (size_t i = 0; fault == NULL && i < FAB_CLASS_COUNT; i++) {
+        if (transport->providers.pool.lists[i].available
+            != transport->providers.pool.lists[i].count) {
             fault = "packets have not come back";
         }
     }
     for (size_t i = 0; fault == NULL && i < FAB_DOMAINS_MAX; i++) {
-        const struct fab_domain *domain = transport->domains[i];
+        const struct fab_domain *domain = transport->providers.domains[i];
 
         if (domain != NULL
             && (domain->posted != 0 || domain->posted_buffers != domain->buffer_count)) {
             fault = "posts or buffers have not come back";
         }
     }
-    if (fault == NULL && !fab_list_empty(&transport->closed_links)) {
+    if (fault == NULL && !fab_list_empty(&transport->links.closed)) {
         fault = "a closed link lingers";
     }
     return fault;

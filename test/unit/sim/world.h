@@ -3,7 +3,7 @@
 #ifndef SIM_WORLD_H
 #define SIM_WORLD_H
 
-#include "btl_fabric/peer/peer.h"
+#include "btl_fabric/engine/state.h"
 #include "test/unit/sim/network.h"
 
 enum {

@@ -1,0 +1,104 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* A channel's start, goodbye, reset and failure. */
+#include <stdlib.h>
+
+#include "btl_fabric/channel/outbox.h"
+
+void fab_channels_init(struct fab_channels *channels, struct fab_pool *pool)
+{
+    channels->pool = pool;
+    fab_list_init(&channels->busy);
+    fab_list_init(&channels->owed);
+    /* A new channel has 0, and so is in no burst. */
+    FAB_POKE(channels->burst, 1);
+}
+
+void fab_channels_destroy(struct fab_channels *channels)
+{
+    free(channels->spare_reassembly);
+}
+
+void fab_channel_init(struct fab_channel *channel, struct fab_channels *channels,
+                      struct fab_context *context)
+{
+    channel->all = channels;
+    channel->context = context;
+    channel->bundle.epoch = (uint16_t) fab_random_next(&context->random);
+    fab_list_init(&channel->bundle.links);
+    fab_list_init(&channel->on_busy);
+    fab_list_init(&channel->on_owed);
+}
+
+void fab_channel_destroy(struct fab_channel *channel)
+{
+    free(channel->reassembly.bytes);
+}
+
+void fab_channel_set_path(struct fab_channel *channel, enum fab_path path, size_t packet_limit)
+{
+    FAB_ASSERT(fab_bundle_first(&channel->bundle) == NULL && path > channel->path);
+    fab_channel_rewind(channel);
+    channel->path = path;
+    channel->packet_limit = (uint32_t) packet_limit;
+}
+
+void fab_channel_set_closing(struct fab_channel *channel, bool closing)
+{
+    channel->closing = closing;
+    if (closing) {
+        fab_channel_mark_busy(channel);
+    }
+}
+
+void fab_channel_hear_goodbye(struct fab_channel *channel)
+{
+    channel->heard_goodbye = true;
+    channel->closed = true;
+}
+
+static void reset_inbox(struct fab_inbox *inbox)
+{
+    for (struct fab_node *node; (node = fab_queue_pop(&inbox->early)) != NULL;) {
+        fab_buffer_release(FAB_CONTAINER(node, struct fab_buffer, node));
+    }
+    /* Packets that wait for the host outlast the stream. */
+    *inbox = (struct fab_inbox){.withheld = inbox->withheld};
+}
+
+void fab_channel_reset(struct fab_channel *channel, int status)
+{
+    FAB_ASSERT_LOCKED(channel->context);
+    FAB_ASSERT(fab_bundle_first(&channel->bundle) == NULL);
+    fab_outbox_reset(channel, status);
+    reset_inbox(&channel->inbox);
+    channel->closing = channel->said_goodbye = channel->heard_goodbye = channel->closed = false;
+}
+
+FAB_COLD void fab_channel_fail(struct fab_channel *channel, enum fab_cause cause, int error)
+{
+    const struct fab_link *link = channel->bundle.primary;
+
+    FAB_ASSERT_LOCKED(channel->context);
+    FAB_ASSERT(cause != FAB_CAUSE_NONE);
+    /* A goodbye excuses the peer, but not our own loss of its last messages. */
+    if (fab_channel_has_failed(channel) || (channel->heard_goodbye && cause != FAB_CAUSE_MEMORY)) {
+        return;
+    }
+    channel->fault = (struct fab_fault){cause, error, link != NULL ? link->rail : NULL};
+    fab_channel_mark_busy(channel);
+}
+
+struct fab_channel_progress fab_channel_progress(const struct fab_channel *channel)
+{
+    const struct fab_outbox *outbox = &channel->outbox;
+    const struct fab_inbox *inbox = &channel->inbox;
+
+    return (struct fab_channel_progress){
+        .acknowledged = outbox->acknowledged,
+        .awaits_ack = !fab_queue_empty(&outbox->sealed),
+        .oldest_is_posted = outbox->unposted != outbox->sealed.head,
+        .received = inbox->expected,
+        .misses_packets = (int32_t) (inbox->announced - inbox->expected) > 0,
+        .peer_not_ready = inbox->peer_not_ready,
+    };
+}

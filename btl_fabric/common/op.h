@@ -1,0 +1,98 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Operations, and the memory that they name. Their submitter provides the storage of both. */
+#ifndef FAB_OP_H
+#define FAB_OP_H
+
+#include "btl_fabric/util/list.h"
+#include "btl_fabric/wire/wire.h"
+
+enum {
+    FAB_ACCESS_REMOTE_READ = 1 << 0,
+    FAB_ACCESS_REMOTE_WRITE = 1 << 1,
+    FAB_ACCESS_REMOTE_ATOMIC = 1 << 2,
+    FAB_ACCESS_LOCAL_WRITE = 1 << 3,
+};
+
+/* Registered memory. The host copies the handle to peers. */
+struct fab_region {
+    struct fab_handle handle;
+    unsigned access;
+    bool refused;     /* a NIC would not register it, so its data is copied */
+    unsigned *offers; /* counts it, while one peer is expected to get it; else NULL */
+    struct fid_mr *registrations[FAB_DOMAINS_MAX];
+};
+
+enum fab_op_kind {
+    FAB_OP_SEND,
+    FAB_OP_PUT,
+    FAB_OP_GET,
+    FAB_OP_ATOMIC,
+    FAB_OP_INTERNAL, /* the transport's own; it completes at once, under the lock */
+};
+
+/* The receiver sees the header and the payload as one. To self, there is only a header. */
+struct fab_message {
+    uint8_t tag;
+    bool may_hold;      /* the host waits for its completion, so it can wait for a batch */
+    bool may_zero_copy; /* its completion can wait for the peer, so it need not be copied */
+    bool invites_get;   /* the peer will answer it with a get, for which the host waits */
+    void *header;
+    size_t header_length;
+    void *payload;
+    size_t payload_length;
+};
+
+static inline size_t fab_message_length(const struct fab_message *message)
+{
+    return message->header_length + message->payload_length;
+}
+
+struct fab_access {
+    void *local; /* for an atomic, where the old value goes; may be NULL */
+    const struct fab_region *local_region; /* may be NULL */
+    uint64_t address;
+    size_t length; /* for an atomic, 4 or 8 */
+    struct fab_handle handle;
+    enum fab_atomic atomic;
+    uint64_t operand;
+    uint64_t compare;
+};
+
+enum fab_pack_result {
+    FAB_PACKED,
+    FAB_NO_ROOM,    /* in the window or the pool */
+    FAB_PACK_LATER, /* the operation's owner will ask for another try */
+};
+
+/* The submitter fills in `kind`, `complete` and the union. The rest is the transport's. */
+struct fab_op {
+    enum fab_op_kind kind;
+    void (*complete)(struct fab_op *op, int status);
+    union {
+        struct fab_message message;
+        struct fab_access access;
+    };
+
+    struct fab_node node;
+    void *owner; /* whatever `pack` needs */
+    /*
+     * Writes frames from `started` on; `batching` says that more will follow. With FAB_PACKED, it
+     * has also finished the operation, or queued it for whatever will.
+     */
+    enum fab_pack_result (*pack)(struct fab_op *op, bool batching);
+    int status;
+    size_t started;  /* bytes handed on */
+    size_t finished; /* bytes that have arrived */
+};
+
+enum {
+    FAB_PENDING = 0,
+    FAB_DONE = 1
+};
+
+static inline struct fab_op *fab_op_at(struct fab_node *node)
+{
+    return FAB_CONTAINER(node, struct fab_op, node);
+}
+
+#endif

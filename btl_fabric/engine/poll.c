@@ -1,0 +1,204 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The way up: from a completion or an event, through the layers, to the delivery queue. */
+#include "btl_fabric/engine/poll.h"
+
+#include <stdlib.h>
+
+#include "btl_fabric/engine/frames.h"
+
+enum {
+    COMPLETIONS_PER_READ = 64,
+    READS_PER_DRAIN = 256,
+    EVENTS_PER_POLL = 64,
+};
+
+/* Receives */
+
+static void take_hello(struct fab_transport *transport, const struct fab_link_event *event)
+{
+    if (event->type == FAB_LINK_REQUESTED) {
+        FAB_POKE(transport->in_use, true);
+        fab_peers_on_request(&transport->peers, event);
+    } else if (event->type == FAB_LINK_ANSWERED) {
+        fab_peers_on_answer(event);
+    }
+}
+
+/* It may be a hello. Anything else is a stranger's, or has outlived its link. */
+FAB_COLD static void receive_without_link(struct fab_transport *transport,
+                                          struct fab_buffer *packet)
+{
+    struct fab_link_event event;
+
+    if (fab_link_read_hello(&transport->links, packet, &event)) {
+        take_hello(transport, &event);
+    }
+    fab_buffer_release(packet);
+}
+
+static void receive(struct fab_transport *transport, struct fab_buffer *packet)
+{
+    struct fab_link *link = fab_link_of_packet(&transport->links, packet);
+    struct fab_channel *channel;
+
+    if (FAB_UNLIKELY(link == NULL)) {
+        receive_without_link(transport, packet);
+        return;
+    }
+    channel = fab_channel_of_link(link);
+    for (packet = fab_channel_receive(channel, link, packet); packet != NULL;
+         packet = fab_channel_next_packet(channel)) {
+        const struct fab_wire_packet *header = (const void *) packet->bytes;
+
+        if ((header->flags & FAB_PACKET_REQUESTS) != 0) {
+            fab_serve_frames(fab_peer_of_channel(channel), packet);
+        }
+        packet = fab_channel_acknowledge(channel, packet);
+        if (packet != NULL) {
+            fab_queue_push(&transport->delivery.packets, &packet->node);
+        }
+    }
+}
+
+/* Sends, reads and writes */
+
+static void return_post(struct fab_post *post, bool succeeded)
+{
+    struct fab_link *link = fab_link_detach(post);
+
+    if (post->kind == FAB_POST_DATA) {
+        fab_channel_packet_returned(link, post);
+    } else if (post->kind == FAB_POST_RMA) {
+        fab_rma_chunk_returned(link, post, succeeded);
+    } else {
+        fab_link_control_returned(link, FAB_CONTAINER(post, struct fab_send_buffer, post));
+    }
+}
+
+static void fail_post(struct fab_post *post, int error)
+{
+    struct fab_link *link = post->poster;
+
+    if (link->state == FAB_LINK_UP && post->kind == FAB_POST_RMA) {
+        fab_rma_chunk_failed(post);
+    } else if (link->state == FAB_LINK_UP && error == -FI_EFAULT) {
+        fab_channel_fail(fab_channel_of_link(link), FAB_CAUSE_LOCAL_ADDRESS, 0);
+    }
+    fab_link_break(link, error);
+    /* Otherwise the provider may name the post again, until the link's endpoint has closed. */
+    if (link->kind->close_endpoint == NULL) {
+        return_post(post, false);
+    }
+}
+
+FAB_COLD static int read_error(struct fab_domain *domain)
+{
+    struct fi_cq_err_entry entry = {0};
+    struct fab_post *post;
+
+    if (fi_cq_readerr(domain->completions, &entry, 0) != 1) {
+        return 0;
+    }
+    post = entry.op_context;
+    /* shm does not say which copy failed, but the post itself has found that out. */
+    if (post == NULL) {
+        return 1;
+    }
+    if (post->kind == FAB_POST_RECEIVE) {
+        fab_buffer_release(fab_domain_take_buffer(domain, post, 0));
+    } else if (post->poster != NULL) {
+        fail_post(post, entry.err != 0 ? -abs(entry.err) : -FI_EIO);
+    }
+    return 1;
+}
+
+int fab_poll_completions(struct fab_transport *transport, struct fab_domain *domain)
+{
+    struct fi_cq_msg_entry entries[COMPLETIONS_PER_READ];
+    ssize_t count = fi_cq_read(domain->completions, entries, COMPLETIONS_PER_READ);
+
+    FAB_ASSERT_LOCKED(&transport->context);
+    if (count < 0) {
+        return FAB_UNLIKELY(count == -FI_EAVAIL) ? read_error(domain) : 0;
+    }
+    for (ssize_t i = 0; i < count; i++) {
+        struct fab_post *post = entries[i].op_context;
+
+        if (FAB_UNLIKELY(post == NULL)) {
+            continue;
+        }
+        if (post->kind == FAB_POST_RECEIVE) {
+            receive(transport, fab_domain_take_buffer(domain, post, entries[i].len));
+        } else {
+            return_post(post, true);
+        }
+    }
+    return (int) count;
+}
+
+FAB_OUT_OF_LINE static void drain_completions(struct fab_transport *transport,
+                                              struct fab_domain *domain)
+{
+    for (int reads = 0; reads < READS_PER_DRAIN && fab_poll_completions(transport, domain) > 0;
+         reads++) {
+    }
+}
+
+/* Links */
+
+static int poll_domain_events(struct fab_transport *transport, struct fab_domain *domain)
+{
+    const struct fab_link_kind *kind = fab_link_kind_of(domain);
+    struct fab_link_event event;
+    int count = 0;
+
+    for (; kind->poll != NULL && count < EVENTS_PER_POLL && kind->poll(domain, &event); count++) {
+        if (event.type == FAB_LINK_HUNG_UP) {
+            /* A goodbye may be among the last packets. */
+            drain_completions(transport, domain);
+            fab_link_break(event.link, -FI_ECONNRESET);
+        } else {
+            take_hello(transport, &event);
+        }
+    }
+    return count;
+}
+
+FAB_COLD int fab_poll_link_events(struct fab_transport *transport)
+{
+    int count = 0;
+
+    for (size_t i = 0; i < FAB_DOMAINS_MAX; i++) {
+        struct fab_domain *domain = transport->providers.domains[i];
+
+        if (domain != NULL) {
+            /* Over TCP, one read accepts a socket, and the next finds its request. */
+            count += poll_domain_events(transport, domain);
+            count += poll_domain_events(transport, domain);
+        }
+    }
+    fab_links_resend_hellos(&transport->links);
+    return count;
+}
+
+FAB_COLD void fab_reap_links(struct fab_transport *transport, bool force)
+{
+    FAB_LIST_EACH (entry, &transport->links.closed) {
+        struct fab_link *link = FAB_CONTAINER(entry, struct fab_link, on_stage);
+        bool owns_endpoint = link->kind->close_endpoint != NULL;
+
+        /* Completions name an endpoint's posts before it closes and after, so they are read first.
+         */
+        if (owns_endpoint && link->endpoint != NULL) {
+            drain_completions(transport, link->domain);
+            link->kind->close_endpoint(link);
+            drain_completions(transport, link->domain);
+        }
+        while ((owns_endpoint || force) && !fab_list_empty(&link->posts)) {
+            return_post(FAB_CONTAINER(link->posts.next, struct fab_post, on_poster), false);
+        }
+        if (link->posted == 0) {
+            fab_link_free(link);
+        }
+    }
+}

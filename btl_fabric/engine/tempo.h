@@ -1,0 +1,45 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* How the host's threads and the ticker thread steer each other, without the lock. */
+#ifndef FAB_TEMPO_H
+#define FAB_TEMPO_H
+
+#include "btl_fabric/engine/state.h"
+
+/* Ends the ticker's sleep, wherever that is. */
+static inline void fab_wake_ticker(struct fab_transport *transport)
+{
+    fab_waiter_wake(transport->tempo.timer);
+    if (transport->context.settings.progress_thread) {
+        fab_waiter_wake(transport->idle.waiter);
+    }
+}
+
+/* Has the ticker tick fast for a while. It costs a system call only after a long calm. */
+static inline void fab_hurry_ticker(struct fab_transport *transport)
+{
+    struct fab_tempo *tempo = &transport->tempo;
+
+    if (FAB_UNLIKELY(!FAB_PEEK(tempo->hurried))) {
+        /* Either this sees `slow`, or the ticker sees `hurried` before it sleeps. */
+        atomic_store(&tempo->hurried, true);
+        if (atomic_exchange(&tempo->slow, false)) {
+            fab_wake_ticker(transport);
+        }
+    }
+}
+
+/* Something waits to be sent. The next tick sends it, unless a progress call comes first. */
+static inline void fab_flush_by_next_tick(struct fab_transport *transport)
+{
+    FAB_POKE(transport->tempo.holding, true);
+    fab_hurry_ticker(transport);
+}
+
+/* For the host's progress call. True if a tick has left its chores to the host. */
+static inline bool fab_take_chores(struct fab_tempo *tempo)
+{
+    FAB_POKE(tempo->host_polled, true);
+    return FAB_UNLIKELY(FAB_PEEK(tempo->chores_due)) && atomic_exchange(&tempo->chores_due, false);
+}
+
+#endif

@@ -1,0 +1,127 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Hands packets to the provider, and finds the link of one that has come. */
+#include <string.h>
+
+#include "btl_fabric/link/link.h"
+
+FAB_COLD void fab_link_post_failed(struct fab_link *link, int status)
+{
+    if (status == -FI_EAGAIN || status == -FI_ENOMEM) {
+        fab_count_event(link->domain->context, FAB_POST_RETRIES);
+        link->refusal = status;
+    } else {
+        fab_link_break(link, status);
+    }
+}
+
+/* `post` is NULL for an injected packet, which gets no completion. */
+static bool note_send(struct fab_link *link, struct fab_post *post, ssize_t status)
+{
+    FAB_ASSERT_LOCKED(link->domain->context);
+    if (FAB_UNLIKELY(status != 0)) {
+        fab_link_post_failed(link, (int) status);
+        return false;
+    }
+    if (post != NULL) {
+        fab_link_attach(link, post);
+    }
+    link->sent = true;
+    link->domain->empty_polls = 0;
+    return true;
+}
+
+static bool inject(struct fab_link *link, const void *bytes, size_t length)
+{
+    return note_send(link, NULL, fi_inject(link->endpoint, bytes, length, link->destination));
+}
+
+static bool post_send(struct fab_link *link, struct fab_send_buffer *buffer)
+{
+    return note_send(link, &buffer->post,
+                     fab_link_has_room(link)
+                         ? fi_send(link->endpoint, buffer->bytes, buffer->length,
+                                   link->domain->pool_descriptor, link->destination, &buffer->post)
+                         : -FI_EAGAIN);
+}
+
+bool fab_link_send(struct fab_link *link, struct fab_send_buffer *buffer)
+{
+    FAB_ASSERT(fab_link_is_usable(link) && buffer->length <= link->domain->packet_limit);
+    return buffer->length <= link->domain->inject_limit
+               ? inject(link, buffer->bytes, buffer->length)
+               : post_send(link, buffer);
+}
+
+FAB_OUT_OF_LINE bool fab_link_send_parts(struct fab_link *link, struct fab_send_buffer *buffer,
+                                         const struct iovec *parts, size_t count)
+{
+    FAB_ASSERT(fab_link_is_usable(link) && link->domain->can_gather);
+    return note_send(link, &buffer->post,
+                     fab_link_has_room(link) ? fi_sendv(link->endpoint, parts, NULL, count,
+                                                        link->destination, &buffer->post)
+                                             : -FI_EAGAIN);
+}
+
+/* One at a time, or they would pile up in front of a process that is not reading. */
+FAB_OUT_OF_LINE static bool post_control(struct fab_link *link, const void *bytes, size_t length)
+{
+    struct fab_pool *pool = &link->all->providers->pool;
+    struct fab_send_buffer *buffer =
+        link->control_posted ? NULL : fab_pool_take(pool, FAB_CLASS_CONTROL, true);
+
+    if (buffer == NULL) {
+        return note_send(link, NULL, -FI_EAGAIN);
+    }
+    FAB_ASSERT(length <= buffer->capacity);
+    memcpy(buffer->bytes, bytes, length);
+    buffer->length = (uint32_t) length;
+    link->control_posted = post_send(link, buffer);
+    if (!link->control_posted) {
+        fab_pool_give(pool, buffer);
+    }
+    return link->control_posted;
+}
+
+bool fab_link_send_control(struct fab_link *link, const void *bytes, size_t length,
+                           bool must_complete)
+{
+    return !must_complete && length <= link->domain->inject_limit
+               ? inject(link, bytes, length)
+               : post_control(link, bytes, length);
+}
+
+void fab_link_control_returned(struct fab_link *link, struct fab_send_buffer *buffer)
+{
+    link->control_posted = false;
+    fab_pool_give(&link->all->providers->pool, buffer);
+}
+
+struct fab_link *fab_link_of_packet(const struct fab_links *links, const struct fab_buffer *packet)
+{
+    const struct fab_wire_packet *header = (const void *) packet->bytes;
+    struct fab_link *link;
+
+    if (FAB_UNLIKELY(packet->length < sizeof(*header) || header->version != FAB_WIRE_VERSION
+                     || (header->flags & FAB_PACKET_HELLO) != 0)) {
+        return NULL;
+    }
+    link = fab_link_find(links, header->link_slot, header->link_epoch);
+    return link != NULL && link->domain == packet->domain && link->bundle != NULL
+                   && link->local_secret == header->secret
+               ? link
+               : NULL;
+}
+
+bool fab_link_read_hello(struct fab_links *links, struct fab_buffer *packet,
+                         struct fab_link_event *event)
+{
+    const struct fab_link_kind *kind = fab_link_kind_of(packet->domain);
+    const struct fab_wire_packet *header = (const void *) packet->bytes;
+
+    if (kind->read_hello == NULL || packet->length < sizeof(*header)
+        || header->version != FAB_WIRE_VERSION || (header->flags & FAB_PACKET_HELLO) == 0) {
+        return false;
+    }
+    kind->read_hello(links, packet, event);
+    return true;
+}

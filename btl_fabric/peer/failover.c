@@ -1,0 +1,163 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Chooses the link that carries a peer's packets, and replaces one that is lost. */
+#include "btl_fabric/peer/failover.h"
+
+#include <stdlib.h>
+
+#include "btl_fabric/peer/report.h"
+
+/*
+ * A write on a lost link could still land, after its repeat and after what follows that. So no
+ * chunk is posted until the peer has acknowledged a RETIRE frame, which has it close its end.
+ */
+struct retirement {
+    struct fab_op op;
+    struct fab_wire_link link;
+};
+
+static enum fab_pack_result pack_retirement(struct fab_op *op, bool batching)
+{
+    struct fab_peer *peer = op->owner;
+    struct fab_wire_link *link =
+        fab_channel_add_frame(&peer->channel, FAB_FRAME_RETIRE, 0, sizeof(*link), batching);
+
+    if (link == NULL) {
+        return FAB_NO_ROOM;
+    }
+    *link = FAB_CONTAINER(op, struct retirement, op)->link;
+    fab_channel_finish_on_ack(&peer->channel, op);
+    return FAB_PACKED;
+}
+
+static void end_retirement(struct fab_op *op, int status)
+{
+    struct fab_peer *peer = op->owner;
+
+    (void) status;
+    fab_rma_resume(&peer->rma);
+    free(FAB_CONTAINER(op, struct retirement, op));
+}
+
+static void retire(struct fab_peer *peer, const struct fab_link *link)
+{
+    struct retirement *retirement = malloc(sizeof(*retirement));
+
+    if (retirement == NULL) {
+        fab_channel_fail(&peer->channel, FAB_CAUSE_MEMORY, 0);
+        return;
+    }
+    *retirement = (struct retirement){.op = {.kind = FAB_OP_INTERNAL,
+                                             .complete = end_retirement,
+                                             .owner = peer,
+                                             .pack = pack_retirement},
+                                      .link = link->remote};
+    fab_rma_pause(&peer->rma);
+    fab_channel_queue_urgent(&peer->channel, &retirement->op);
+}
+
+enum fab_cause fab_peer_on_retire(struct fab_peer *peer, const struct fab_frame *frame)
+{
+    const struct fab_wire_link *name = (const void *) frame->body;
+    struct fab_link *link = fab_link_find(peer->all->links, name->slot, name->epoch);
+
+    /* Now, and not when the peer is serviced: our acknowledgement promises that it is closed. */
+    if (link != NULL && link->bundle == &peer->channel.bundle) {
+        fab_peer_lose_link(peer, link, -FI_ECONNRESET);
+    }
+    return FAB_CAUSE_NONE;
+}
+
+static bool has_link_on_interface(const struct fab_peer *peer, const struct fab_rail *rail)
+{
+    FAB_BUNDLE_EACH (link, &peer->channel.bundle) {
+        if (link->state == FAB_LINK_UP && link->rail->nic.interface == rail->nic.interface) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Warns, once for the process, if traffic has moved off an interface that went dead. */
+static void choose_primary(struct fab_peer *peer)
+{
+    struct fab_bundle *bundle = &peer->channel.bundle;
+
+    FAB_BUNDLE_EACH (link, bundle) {
+        if (bundle->primary == NULL && fab_link_is_usable(link)) {
+            bundle->primary = link;
+        }
+    }
+    if (bundle->primary == NULL || peer->lost_rail == NULL) {
+        return;
+    }
+    if (!peer->all->warned_of_failover && !has_link_on_interface(peer, peer->lost_rail)) {
+        peer->all->warned_of_failover = true;
+        fab_warn_of_failover(peer, peer->lost_rail);
+    }
+    peer->lost_rail = NULL;
+}
+
+static void note_failed_attempt(struct fab_peer *peer, const struct fab_link *link, int error)
+{
+    /* The requests have crossed, and the peer's own is on its way. */
+    if (error == -FI_EALREADY) {
+        return;
+    }
+    /* A timeout says less than an earlier refusal or limit does. */
+    if (error != -FI_ETIMEDOUT || peer->last_error == 0) {
+        peer->last_error = error;
+        peer->last_rail = link->rail;
+    }
+    if (peer->connector.next_route > 0 && fab_bundle_first(&peer->channel.bundle) == NULL) {
+        peer->connector.next_attempt_at = 0;
+    }
+}
+
+FAB_COLD void fab_peer_lose_link(struct fab_peer *peer, struct fab_link *link, int error)
+{
+    struct fab_channel *channel = &peer->channel;
+    bool was_up = link->state == FAB_LINK_UP;
+    bool was_primary = link == channel->bundle.primary;
+
+    fab_log_link(link, was_up ? "is lost" : "did not open", error);
+    fab_link_close(link);
+    fab_channel_mark_busy(channel);
+    if (!was_up) {
+        note_failed_attempt(peer, link, error);
+        return;
+    }
+    if (was_primary) {
+        peer->connector = (struct fab_connector){0};
+        fab_channel_rewind(channel);
+    }
+    /* After a goodbye, links are expected to close. */
+    if (!channel->closed) {
+        fab_count_event(channel->context, FAB_LINKS_LOST);
+        peer->timers.since_loss = 0;
+        peer->lost_rail = peer->last_rail = link->rail;
+        retire(peer, link);
+    }
+    choose_primary(peer);
+}
+
+FAB_OUT_OF_LINE void fab_peer_on_link_change(struct fab_link *link)
+{
+    struct fab_peer *peer = fab_peer_of_link(link);
+    struct fab_channel *channel = &peer->channel;
+
+    fab_channel_mark_busy(channel);
+    if (link->state == FAB_LINK_UP) {
+        peer->departed = false;
+    }
+    if (link->error == 0) {
+        fab_log_link(link, "is up", 0);
+        peer->timers.heard = true;
+        choose_primary(peer);
+    } else if (link->kind->replaceable || link->state != FAB_LINK_UP || channel->closed) {
+        fab_peer_lose_link(peer, link, link->error);
+    } else if (link->error == FAB_LINK_LOST_DATA) {
+        fab_channel_fail(channel, FAB_CAUSE_REMOTE_ADDRESS, 0);
+    } else {
+        fab_channel_fail(channel, FAB_CAUSE_PROVIDER, link->error);
+    }
+}

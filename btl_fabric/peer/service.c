@@ -1,0 +1,102 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Does what was put off until the top of the stack: for changed links, and for busy channels. */
+#include "btl_fabric/peer/connector.h"
+#include "btl_fabric/peer/failover.h"
+#include "btl_fabric/peer/session.h"
+
+static void post_chunks(struct fab_peer *peer)
+{
+    if (FAB_UNLIKELY(fab_rma_take_wish_for_lanes(&peer->rma))) {
+        fab_connect_more_lanes(peer);
+    }
+    fab_rma_post_chunks(&peer->rma);
+}
+
+/* For a peer whose channel has failed, or has no link. */
+FAB_OUT_OF_LINE static void fail_or_connect(struct fab_peer *peer)
+{
+    struct fab_channel *channel = &peer->channel;
+
+    if (fab_channel_has_failed(channel) && peer->state != FAB_PEER_FAILED) {
+        fab_peer_move(peer, FAB_SESSION_FAILS);
+    }
+    if (peer->state == FAB_PEER_IDLE
+        && (fab_channel_has_backlog(channel) || fab_rma_has_chunks_to_post(&peer->rma))) {
+        fab_peer_move(peer, FAB_SESSION_OPENS);
+    }
+    if (peer->state == FAB_PEER_ACTIVE && channel->bundle.primary == NULL) {
+        fab_connect(peer);
+    }
+}
+
+/* Where a close can be heard, the end that said goodbye closes, once that is acknowledged. */
+FAB_OUT_OF_LINE static bool session_is_over(const struct fab_peer *peer)
+{
+    const struct fab_channel *channel = &peer->channel;
+    const struct fab_link *primary = channel->bundle.primary;
+    const struct fab_link *first = fab_bundle_first(&channel->bundle);
+
+    if (primary != NULL && fab_channel_owes_ack(channel)) {
+        return false;
+    }
+    if (peer->state == FAB_PEER_CLOSING && primary == NULL) {
+        /* On an unordered link, the goodbye may have overtaken the answer to our request. */
+        return first == NULL || first->kind->ordered;
+    }
+    return fab_channel_goodbye_arrived(channel)
+           || (peer->state == FAB_PEER_CLOSING && !primary->kind->reports_close);
+}
+
+static void service(struct fab_peer *peer)
+{
+    struct fab_channel *channel = &peer->channel;
+
+    if (FAB_UNLIKELY(channel->bundle.primary == NULL || fab_channel_has_failed(channel))) {
+        fail_or_connect(peer);
+    }
+    if (FAB_LIKELY(channel->bundle.primary != NULL)) {
+        if (fab_rma_has_chunks_to_post(&peer->rma)) {
+            post_chunks(peer);
+        }
+        fab_channel_flush(channel);
+    }
+    if (FAB_UNLIKELY(channel->closed) && session_is_over(peer)) {
+        fab_peer_move(peer, FAB_SESSION_ENDS);
+    }
+}
+
+void fab_peers_service(struct fab_peers *peers)
+{
+    struct fab_list busy;
+
+    FAB_ASSERT_LOCKED(peers->context);
+    for (struct fab_link *link; (link = fab_links_next_change(peers->links)) != NULL;) {
+        fab_peer_on_link_change(link);
+    }
+    /* A channel that stays busy waits for the next call. */
+    fab_list_move(&busy, &peers->channels->busy);
+    while (!fab_list_empty(&busy)) {
+        struct fab_channel *channel = FAB_CONTAINER(busy.next, struct fab_channel, on_busy);
+
+        fab_list_remove(&channel->on_busy);
+        service(fab_peer_of_channel(channel));
+    }
+}
+
+FAB_OUT_OF_LINE void fab_peer_start_work(struct fab_peer *peer)
+{
+    struct fab_channel *channel = &peer->channel;
+
+    if (peer->state == FAB_PEER_IDLE) {
+        fail_or_connect(peer);
+    }
+    if (!fab_rma_has_chunks_to_post(&peer->rma)) {
+        return;
+    }
+    /* Callbacks that are running may start more gets, which can then share a chunk. */
+    if (channel->bundle.primary != NULL && !channel->all->flush_follows) {
+        post_chunks(peer);
+    } else {
+        fab_channel_mark_busy(channel);
+    }
+}

@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Within the peer layer: the one way to change a peer's state. */
+#ifndef FAB_SESSION_H
+#define FAB_SESSION_H
+
+#include "btl_fabric/peer/peer.h"
+
+enum fab_peer_event {
+    FAB_SESSION_OPENS,     /* we have something to send, or the peer asks for a link */
+    FAB_SESSION_GOODBYE,   /* the peer has said it */
+    FAB_SESSION_ENDS,      /* after a goodbye from either end */
+    FAB_SESSION_REPLACED,  /* the peer has begun another */
+    FAB_SESSION_ABANDONED, /* the peer is gone, and nobody will miss it */
+    FAB_SESSION_FAILS,     /* its channel has a fault */
+    FAB_PEER_EVENT_COUNT
+};
+
+/* The first wait for a silent link. A fresh connection beats TCP's backed-off retransmission. */
+#define FAB_FIRST_LINK_TIMEOUT (3 * FAB_SECOND)
+
+/* Not for use while the channel's queues are being walked, except with FAB_SESSION_GOODBYE. */
+void fab_peer_move(struct fab_peer *peer, enum fab_peer_event event);
+
+/* From none to shared memory or the network, or from the first to the second. Closes the links. */
+void fab_peer_set_path(struct fab_peer *peer, enum fab_path path);
+
+/* Whether the peer may still be waiting for a message that it does not have. */
+static inline bool fab_peer_awaits_messages(const struct fab_peer *peer)
+{
+    return fab_peer_may_be_missed(peer) && fab_channel_holds_messages(&peer->channel);
+}
+
+#endif

@@ -1,0 +1,212 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * Keepalives, and the deadlines that keep a job from hanging. Each link carries a packet at least
+ * once a second, even while the rank computes, so silence means that the peer or the way to it is
+ * gone. Only time in which we could have heard the peer counts against it.
+ */
+#include "btl_fabric/peer/session.h"
+
+#define TIMER_INTERVAL (100 * FAB_MILLISECOND)
+#define KEEPALIVE_INTERVAL FAB_SECOND
+#define LAST_LINK_TIMEOUT (48 * FAB_SECOND)
+/* An outage just short of peer_timeout starts between keepalives, and ends between attempts. */
+#define GRACE (5 * FAB_SECOND / 2)
+/* For the answer to our goodbye, and for the close that follows the peer's. */
+#define GOODBYE_TIMEOUT (5 * FAB_SECOND)
+#define CLOSE_TIMEOUT (2 * FAB_SECOND)
+/* Of a longer time in which we were stopped or had no receive buffer, only this much counts. */
+#define LONGEST_STEP FAB_SECOND
+
+static bool is_overdue(const struct fab_peer *peer, fab_time waited)
+{
+    fab_time timeout = peer->all->context->settings.peer_timeout;
+
+    return timeout > 0 && waited > timeout + GRACE;
+}
+
+/* In a flood there is never a buffer to spare, but the provider serves the links in turn. */
+static void time_domain(struct fab_peers *peers, struct fab_domain *domain, fab_time now,
+                        fab_time step)
+{
+    struct fab_listening *listening = &peers->listening[domain->index];
+    bool refuses = domain->posted_buffers == 0 && !fab_queue_empty(&domain->idle_buffers);
+
+    listening->refused = refuses ? listening->refused + step : 0;
+    listening->step = 0;
+    if (domain->polls_with_room != listening->polls_with_room
+        || domain->receives - listening->receives > 2 * peers->links->counts[domain->index]) {
+        listening->step = fab_shorter(now - listening->listened_at, LONGEST_STEP);
+        listening->listened_at = now;
+        listening->polls_with_room = domain->polls_with_room;
+        listening->receives = domain->receives;
+    }
+    fab_domain_expire(domain, now);
+}
+
+static const struct fab_listening *listening_on(const struct fab_peer *peer,
+                                                const struct fab_link *link)
+{
+    return &peer->all->listening[link->domain->index];
+}
+
+static void time_link(struct fab_peer *peer, struct fab_link *link, fab_time now)
+{
+    struct fab_channel *channel = &peer->channel;
+    struct fab_timers *timers = &peer->timers;
+
+    timers->heard |= link->received;
+    link->silence = link->received ? 0 : link->silence + listening_on(peer, link)->step;
+    link->received = false;
+    if (link->sent
+        || (now - link->sent_at >= KEEPALIVE_INTERVAL
+            && fab_channel_send_keepalive(channel, link))) {
+        link->sent = false;
+        link->sent_at = now;
+    }
+    if (is_overdue(peer, listening_on(peer, link)->refused)) {
+        fab_channel_fail(channel, FAB_CAUSE_REFUSED, 0);
+    } else if (!link->kind->replaceable) {
+        if (is_overdue(peer, link->silence)
+            && (!channel->closing || fab_peer_awaits_messages(peer))) {
+            fab_channel_fail(channel, FAB_CAUSE_SILENT, 0);
+        }
+    } else if (link->silence > timers->link_timeout) {
+        /* A link that is merely slow must not be cut again and again. */
+        timers->link_timeout = fab_shorter(2 * timers->link_timeout, LAST_LINK_TIMEOUT);
+        fab_link_break(link, -FI_ETIMEDOUT);
+    }
+}
+
+/* A gap in an ordered link's packets comes only with its loss, after which they are sent again. */
+static void time_missing_packets(struct fab_peer *peer, const struct fab_channel_progress *progress,
+                                 fab_time step)
+{
+    const struct fab_link *link = peer->channel.bundle.primary;
+    struct fab_timers *timers = &peer->timers;
+
+    timers->missing += step;
+    if (!progress->misses_packets || timers->received != progress->received || link == NULL
+        || link->kind->ordered) {
+        timers->received = progress->received;
+        timers->missing = 0;
+    } else if (is_overdue(peer, timers->missing)) {
+        fab_channel_fail(&peer->channel, FAB_CAUSE_PACKETS_LOST, 0);
+    }
+}
+
+/* A peer that has been silent all the while is about to be reported for that instead. */
+static void check_deadline(struct fab_peer *peer, fab_time waited, bool is_posted)
+{
+    const struct fab_link *link = peer->channel.bundle.primary;
+    int refusal = !is_posted && link != NULL ? link->refusal : 0;
+
+    if (is_overdue(peer, waited) && peer->timers.silence + KEEPALIVE_INTERVAL < waited) {
+        fab_channel_fail(&peer->channel, refusal != 0 ? FAB_CAUSE_REFUSED : FAB_CAUSE_STALLED,
+                         refusal);
+    }
+}
+
+/* An outage is timed as silence, and neither a busy peer nor a full queue of ours is a fault. */
+static bool transfers_can_move(const struct fab_peer *peer,
+                               const struct fab_channel_progress *progress)
+{
+    const struct fab_link *link = peer->channel.bundle.primary;
+
+    return !progress->peer_not_ready
+           && (link != NULL ? link->domain->posted < link->domain->post_limit : peer->timers.heard);
+}
+
+/* Keepalives prove a link, but not that data moves. So the oldest packet and chunk are timed. */
+static void time_transfers(struct fab_peer *peer, const struct fab_channel_progress *progress,
+                           fab_time step)
+{
+    struct fab_timers *timers = &peer->timers;
+    bool chunk_is_posted;
+    fab_time chunk_wait;
+
+    step = transfers_can_move(peer, progress) ? step : 0;
+    timers->unacknowledged += step;
+    if (!progress->awaits_ack || timers->acknowledged != progress->acknowledged) {
+        timers->acknowledged = progress->acknowledged;
+        timers->unacknowledged = 0;
+    }
+    check_deadline(peer, timers->unacknowledged, progress->oldest_is_posted);
+    chunk_wait = fab_rma_time_oldest_chunk(&peer->rma, step, &chunk_is_posted);
+    check_deadline(peer, chunk_wait, chunk_is_posted);
+}
+
+/* Whether we have waited long enough for a peer that needs nothing more from us. */
+static bool may_abandon(const struct fab_peer *peer, fab_time now)
+{
+    const struct fab_peers *peers = peer->all;
+    fab_time silence = peer->timers.silence;
+
+    if (!fab_peer_may_be_missed(peer)) {
+        return now - peers->job_ended_at > GOODBYE_TIMEOUT;
+    }
+    return (is_overdue(peer, silence) || (peers->draining && silence > GOODBYE_TIMEOUT))
+           && (peer->departed || (peer->channel.closing && !fab_peer_awaits_messages(peer)));
+}
+
+static void check_silence(struct fab_peer *peer, fab_time now)
+{
+    if (peer->state == FAB_PEER_CLOSING) {
+        if (peer->timers.silence > CLOSE_TIMEOUT) {
+            fab_peer_move(peer, FAB_SESSION_ENDS);
+        }
+    } else if (may_abandon(peer, now)) {
+        fab_peer_move(peer, FAB_SESSION_ABANDONED);
+    } else if (is_overdue(peer, peer->timers.silence)) {
+        fab_channel_fail(&peer->channel,
+                         peer->remote_session != 0 ? FAB_CAUSE_SILENT : FAB_CAUSE_UNANSWERED, 0);
+    }
+}
+
+static void time_peer(struct fab_peer *peer, fab_time now, fab_time step)
+{
+    struct fab_channel *channel = &peer->channel;
+    struct fab_channel_progress progress = fab_channel_progress(channel);
+    struct fab_timers *timers = &peer->timers;
+
+    if (channel->bundle.primary != NULL) {
+        step = listening_on(peer, channel->bundle.primary)->step;
+    } else {
+        /* An attempt to connect may be due. */
+        fab_channel_mark_busy(channel);
+    }
+    fab_channel_set_listening(channel, step > 0);
+    FAB_BUNDLE_EACH (link, &channel->bundle) {
+        if (fab_link_is_usable(link)) {
+            time_link(peer, link, now);
+        }
+    }
+    timers->silence = timers->heard ? 0 : timers->silence + step;
+    timers->since_loss += step;
+    if (timers->since_loss > LAST_LINK_TIMEOUT && timers->heard) {
+        timers->link_timeout = FAB_FIRST_LINK_TIMEOUT;
+    }
+    time_missing_packets(peer, &progress, step);
+    time_transfers(peer, &progress, step);
+    timers->heard = false;
+    check_silence(peer, now);
+}
+
+void fab_peers_run_timers(struct fab_peers *peers, fab_time now)
+{
+    fab_time step = fab_shorter(now - peers->timers_ran_at, LONGEST_STEP);
+
+    FAB_ASSERT_LOCKED(peers->context);
+    if (step < TIMER_INTERVAL) {
+        return;
+    }
+    peers->timers_ran_at = now;
+    for (size_t i = 0; i < FAB_DOMAINS_MAX; i++) {
+        if (peers->providers->domains[i] != NULL) {
+            time_domain(peers, peers->providers->domains[i], now, step);
+        }
+    }
+    FAB_LIST_EACH (entry, &peers->active) {
+        time_peer(FAB_CONTAINER(entry, struct fab_peer, on_active), now, step);
+    }
+    fab_links_expire(peers->links, step);
+}

@@ -1,0 +1,332 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* From the catalog to open domains and rails. */
+#include "btl_fabric/provider/providers.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+
+#include "btl_fabric/common/log.h"
+#include "btl_fabric/provider/identity.h"
+#include "btl_fabric/provider/shm_file.h"
+#include "btl_fabric/provider/signals.h"
+
+/* With the send pool, these keep a rank's buffers under 8 MiB. The NICs share theirs out. */
+enum {
+    SHM_BUFFERS = 128,
+    NETWORK_BUFFERS = 24,
+    FIRST_NIC_DOMAIN = FAB_SHM_DOMAIN + 1
+};
+
+static void close_from(struct fab_providers *providers, size_t first_rail, size_t first_domain)
+{
+    while (providers->rail_count > first_rail) {
+        fab_rail_close(&providers->rails[--providers->rail_count]);
+    }
+    for (size_t i = first_domain; i < FAB_DOMAINS_MAX; i++) {
+        if (providers->domains[i] != NULL) {
+            fab_domain_close(providers->domains[i]);
+            providers->domains[i] = NULL;
+        }
+    }
+}
+
+static int add_rail(struct fab_providers *providers, struct fab_domain *domain,
+                    const struct fab_nic *nic, struct fab_text *error)
+{
+    size_t index = providers->rail_count++;
+
+    FAB_ASSERT(index < FAB_RAILS_MAX);
+    return fab_rail_open(&providers->rails[index], (uint8_t) index, domain, nic, error);
+}
+
+static int check_shm_limits(const struct fab_traits *traits, const struct fab_host *host,
+                            struct fab_text *error)
+{
+    if (host->local_size > traits->peer_limit) {
+        fab_text_set(error, "it serves %u ranks on a host, not %u", traits->peer_limit,
+                     host->local_size);
+        return -FI_ENOSPC;
+    }
+    return fab_shm_file_check_room(host->name.job, host->local_size, traits->file_size, error);
+}
+
+static int open_shm(struct fab_providers *providers, const struct fab_offer *offer,
+                    struct fab_text *error)
+{
+    struct fab_nic nic = {
+        .info = offer->first, .name = "/dev/shm", .subnet.address.family = AF_UNSPEC, .near = true};
+    int status = check_shm_limits(offer->traits, &providers->context->host, error);
+
+    if (status == 0) {
+        status = fab_domain_open(providers->context, FAB_SHM_DOMAIN, offer, offer->first,
+                                 &providers->domains[FAB_SHM_DOMAIN], error);
+    }
+    if (status == 0) {
+        status = add_rail(providers, providers->domains[FAB_SHM_DOMAIN], &nic, error);
+    }
+    if (status == 0) {
+        status = fab_shm_file_reserve(providers->domains[FAB_SHM_DOMAIN]->file,
+                                      &providers->domains[FAB_SHM_DOMAIN]->file_lock, error);
+    }
+    if (status == 0) {
+        status = fab_domain_start(providers->domains[FAB_SHM_DOMAIN], &providers->pool, SHM_BUFFERS,
+                                  error);
+    }
+    return status;
+}
+
+static struct fab_domain *find_domain(const struct fab_providers *providers,
+                                      const struct fab_offer *offer, const struct fab_nic *nic)
+{
+    for (size_t i = FIRST_NIC_DOMAIN; i < FAB_DOMAINS_MAX && providers->domains[i] != NULL; i++) {
+        const char *device = providers->domains[i]->info->domain_attr->name;
+
+        if ((offer->connected && offer->traits->one_domain)
+            || (device != NULL && strcmp(device, nic->info->domain_attr->name) == 0)) {
+            return providers->domains[i];
+        }
+    }
+    return NULL;
+}
+
+/* Returns 0 also for a NIC that is left out. */
+static int open_nic(struct fab_providers *providers, const struct fab_offer *offer,
+                    const struct fab_nic *nic, unsigned *domain_count, struct fab_text *error)
+{
+    struct fab_domain *domain = find_domain(providers, offer, nic);
+    size_t first_rail = providers->rail_count;
+    uint8_t new_index = (uint8_t) (FIRST_NIC_DOMAIN + *domain_count);
+    int status = 0;
+
+    if (domain != NULL ? !offer->connected
+                       : *domain_count == providers->context->settings.max_rails) {
+        fab_log(&providers->context->host, FAB_LOG_CHOICES, "not using %s: %s", nic->name,
+                domain != NULL ? "its device has an address already"
+                               : "btl_fabric_max_rails better ones are open");
+        return 0;
+    }
+    if (domain == NULL) {
+        status = fab_domain_open(providers->context, new_index, offer, nic->info,
+                                 &providers->domains[new_index], error);
+        domain = providers->domains[new_index];
+    }
+    if (status == 0) {
+        status = add_rail(providers, domain, nic, error);
+    }
+    if (status != 0) {
+        close_from(providers, first_rail, new_index);
+        fab_log(&providers->context->host, FAB_LOG_CHOICES, "not using %s: %s", nic->name,
+                error->chars);
+        return status;
+    }
+    *domain_count += domain->index == new_index;
+    return 0;
+}
+
+static int open_network(struct fab_providers *providers, const struct fab_offer *offer,
+                        struct fab_text *error)
+{
+    struct fab_nic nics[FAB_RAILS_MAX];
+    size_t count = fab_choose_nics(offer, &providers->context->settings, &providers->context->host,
+                                   nics, error);
+    unsigned domain_count = 0;
+    int status = -FI_ENODEV;
+
+    /* An address that cannot be bound is only left out, but a limit would hide the right one. */
+    for (size_t i = 0; i < count; i++) {
+        status = open_nic(providers, offer, &nics[i], &domain_count, error);
+        if (status == -FI_EMFILE || status == -FI_EADDRINUSE) {
+            return status;
+        }
+    }
+    for (unsigned i = 0; i < domain_count; i++) {
+        status = fab_domain_start(providers->domains[FIRST_NIC_DOMAIN + i], &providers->pool,
+                                  NETWORK_BUFFERS / domain_count, error);
+        if (status != 0) {
+            break;
+        }
+    }
+    return status;
+}
+
+static int open_best_shm(struct fab_providers *providers, const struct fab_catalog *catalog,
+                         struct fab_text *error)
+{
+    for (size_t i = 0; i < catalog->count; i++) {
+        const struct fab_offer *offer = &catalog->offers[i];
+
+        if (!offer->traits->shared_memory) {
+            continue;
+        }
+        if (open_shm(providers, offer, error) == 0) {
+            return 0;
+        }
+        fab_log(&providers->context->host, FAB_LOG_CHOICES, "not using provider %s: %s",
+                offer->name, error->chars);
+        close_from(providers, 0, FAB_SHM_DOMAIN);
+    }
+    return -FI_ENODATA;
+}
+
+/* If all fail, the error is that of the best. Returns 0 where there is none to try. */
+static int open_best_network(struct fab_providers *providers, const struct fab_catalog *catalog,
+                             struct fab_text *error)
+{
+    const struct fab_host *host = &providers->context->host;
+    const struct fab_offer *first_failed = NULL;
+    const struct fab_offer *chosen = NULL;
+    size_t first_rail = providers->rail_count;
+    int first_status = 0;
+
+    for (size_t i = 0; i < catalog->count; i++) {
+        const struct fab_offer *offer = &catalog->offers[i];
+        struct fab_text reason;
+        int status;
+
+        if (offer->traits->shared_memory) {
+            continue;
+        }
+        fab_text_set(&reason, "another comes first");
+        status = chosen == NULL ? open_network(providers, offer, &reason) : -FI_EALREADY;
+        if (status == 0) {
+            chosen = offer;
+            continue;
+        }
+        /* A NIC's queues are locked memory too. */
+        if (offer->traits->hardware && (status == -FI_ENOMEM || status == -FI_EPERM)) {
+            fab_text_add_limit(&reason, RLIMIT_MEMLOCK);
+        }
+        fab_log(host, FAB_LOG_CHOICES, "not using provider %s, %s: %s", offer->name,
+                fab_link_kind_name(offer->connected), reason.chars);
+        if (chosen == NULL) {
+            close_from(providers, first_rail, FIRST_NIC_DOMAIN);
+        }
+        if (chosen == NULL && first_failed == NULL) {
+            first_failed = offer;
+            first_status = status;
+            *error = reason;
+        }
+        /* The other ranks would not follow to a lesser provider, and nothing would connect. */
+        if (status == -FI_EMFILE || status == -FI_EADDRINUSE) {
+            break;
+        }
+    }
+    if (chosen != NULL && first_failed != NULL && first_failed->traits->hardware
+        && first_status != -FI_ENODEV && host->local_rank == 0) {
+        fab_log(host, FAB_LOG_ALWAYS, "warning: %s uses provider %s, because %s failed: %s",
+                host->host_name, chosen->name, first_failed->name, error->chars);
+    }
+    return chosen != NULL ? 0 : first_status;
+}
+
+static void write_record(struct fab_providers *providers)
+{
+    const struct fab_domain *network = providers->domains[FIRST_NIC_DOMAIN];
+    fab_record *record = providers->record;
+
+    *record = (fab_record){.magic = FAB_WIRE_MAGIC,
+                           .version = FAB_WIRE_VERSION,
+                           .shm_host = fab_shm_identity(providers->context->host.host_name),
+                           .network_host = fab_network_identity()};
+    for (size_t i = 0; i < sizeof(record->token); i += sizeof(uint64_t)) {
+        uint64_t word = fab_random_next(&providers->context->random);
+
+        memcpy(record->token + i, &word, sizeof(word));
+    }
+    snprintf(record->host, sizeof(record->host), "%s", providers->context->host.host_name);
+    if (network != NULL) {
+        record->connected = network->connected;
+        record->packet_limit = FAB_PACKET_MAX;
+        snprintf(record->provider, sizeof(record->provider), "%s", fab_domain_provider(network));
+    }
+    for (size_t i = 0; i < providers->rail_count; i++) {
+        const struct fab_rail *rail = &providers->rails[i];
+        struct fab_wire_rail entry = {
+            .domain = rail->domain->index,
+            .interface = rail->nic.interface,
+            .flags = rail->nic.subnet.address.family != AF_UNSPEC ? FAB_RAIL_IP : 0,
+            .address_length = rail->address_length,
+        };
+
+        fab_record_add_rail(record, &entry, rail->address);
+        if (rail->domain->index != FAB_SHM_DOMAIN) {
+            record->packet_limit =
+                (uint32_t) fab_min(record->packet_limit, rail->domain->packet_limit);
+        }
+    }
+}
+
+/* A job that names fabric and allows no network provider gets shm, needed or not. */
+static bool wants_shm(const struct fab_catalog *catalog, const struct fab_host *host)
+{
+    bool has_network = false;
+
+    for (size_t i = 0; i < catalog->count; i++) {
+        has_network |= !catalog->offers[i].traits->shared_memory;
+    }
+    return host->needs_shm || (!has_network && !host->unasked);
+}
+
+static int open_providers(struct fab_providers *providers, struct fab_text *error)
+{
+    struct fab_catalog catalog;
+    struct fab_text shm_error;
+    int status;
+
+    /* First, because libfabric withholds shm when /dev/shm is short of room. */
+    if (providers->context->host.needs_shm && providers->context->host.local_rank == 0) {
+        fab_shm_file_remove_stale();
+    }
+    status =
+        fab_catalog_load(&catalog, &providers->context->settings, &providers->context->host, error);
+    fab_text_set(&shm_error, "libfabric offers none that the settings allow");
+    if (status == 0) {
+        /* Without shared memory, neighbours are reached over the network. */
+        if (wants_shm(&catalog, &providers->context->host)) {
+            (void) open_best_shm(providers, &catalog, &shm_error);
+        }
+        status = open_best_network(providers, &catalog, error);
+    }
+    fab_catalog_free(&catalog);
+    if (status == 0 && providers->rail_count == 0) {
+        fab_text_set(error, "there is no usable provider: %s", shm_error.chars);
+        status = -FI_ENODATA;
+    }
+    if (status == 0) {
+        write_record(providers);
+    }
+    return status;
+}
+
+int fab_providers_open(struct fab_providers *providers, size_t descriptor_size,
+                       struct fab_text *error)
+{
+    struct fab_signals signals;
+    int status;
+
+    providers->record = calloc(1, FAB_RECORD_MAX);
+    if (providers->record == NULL || !fab_pool_init(&providers->pool, descriptor_size)) {
+        return fab_text_failure(error, -FI_ENOMEM, "allocate the send buffers");
+    }
+    fab_signals_save(&signals);
+    status = open_providers(providers, error);
+    fab_signals_restore(&signals);
+    return status;
+}
+
+void fab_providers_close(struct fab_providers *providers)
+{
+    struct fab_signals signals;
+
+    fab_signals_save(&signals);
+    close_from(providers, 0, 0);
+    fab_signals_restore(&signals);
+}
+
+void fab_providers_free(struct fab_providers *providers)
+{
+    fab_pool_destroy(&providers->pool);
+    free(providers->record);
+}

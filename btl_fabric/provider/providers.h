@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The provider layer as a whole: shared memory and the best network provider that works. */
+#ifndef FAB_PROVIDERS_H
+#define FAB_PROVIDERS_H
+
+#include "btl_fabric/provider/rail.h"
+#include "btl_fabric/wire/record.h"
+
+/* The opener zeroes it, and sets `context`. */
+struct fab_providers {
+    struct fab_context *context;
+    struct fab_domain *domains[FAB_DOMAINS_MAX]; /* NULL where there is none */
+    struct fab_pool pool;
+    fab_record *record; /* that tells peers how to reach the rails */
+    size_t rail_count;
+    struct fab_rail rails[FAB_RAILS_MAX]; /* in the order of the record */
+};
+
+/* For `descriptor_size`, see fab_pool_init. */
+int fab_providers_open(struct fab_providers *providers, size_t descriptor_size,
+                       struct fab_text *error);
+
+/* Every endpoint and registration that others opened must be closed. Also follows a failed open. */
+void fab_providers_close(struct fab_providers *providers);
+
+/* Frees the memory that posts may have named. */
+void fab_providers_free(struct fab_providers *providers);
+
+#endif

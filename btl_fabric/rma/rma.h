@@ -1,0 +1,92 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * The RMA layer: puts, gets and atomics on a peer's registered memory. Short ones, and all atomics,
+ * travel in the channel's frames, and the owner of the memory carries them out. Long ones use the
+ * provider's reads and writes, in chunks that are striped over the links of the channel's bundle.
+ */
+#ifndef FAB_RMA_H
+#define FAB_RMA_H
+
+#include "btl_fabric/rma/state.h"
+
+/* A put or get up to this long travels in frames, where it can join a batch. */
+enum {
+    FAB_FRAMED_ACCESS_MAX = 8 * 1024
+};
+
+/* Memory (region.c) */
+
+/* The regions must be zeroed, and the providers open. */
+int fab_regions_open(struct fab_regions *regions, struct fab_providers *providers);
+
+/* Takes what is still registered away from the providers, before they close. */
+void fab_regions_close(struct fab_regions *regions);
+
+/* After they have closed. */
+void fab_regions_free(struct fab_regions *regions);
+
+/* `user` is the one peer that the region is for, or NULL. False for want of memory. */
+bool fab_region_register(struct fab_regions *regions, struct fab_rma *user, void *base,
+                         size_t length, unsigned access, struct fab_region *region);
+void fab_region_deregister(struct fab_regions *regions, struct fab_region *region);
+
+static inline bool fab_handle_covers(const struct fab_handle *handle, uint64_t address,
+                                     uint64_t length)
+{
+    return address >= handle->base && length <= handle->length
+           && address - handle->base <= handle->length - length;
+}
+
+/* The origin (transfer.c, request.c) */
+
+/* The state must be zeroed. */
+void fab_rma_init(struct fab_rma *rma, struct fab_channel *channel, struct fab_regions *regions);
+
+/* A long put or get only waits, for fab_rma_post_chunks. */
+void fab_rma_submit(struct fab_rma *rma, struct fab_op *op);
+
+/* Posts what the links have room for. The channel must have a link. */
+void fab_rma_post_chunks(struct fab_rma *rma);
+
+/* No chunk is posted until each pause has had its resume. */
+void fab_rma_pause(struct fab_rma *rma);
+void fab_rma_resume(struct fab_rma *rma);
+
+/* Ends all that has left the channel's queues with `status`. */
+void fab_rma_abandon(struct fab_rma *rma, int status);
+
+/* The provider has given back a FAB_POST_RMA, which it had on `link`. */
+void fab_rma_chunk_returned(struct fab_link *link, struct fab_post *post, bool succeeded);
+
+/* The provider has failed such a post, and not yet given it back. */
+void fab_rma_chunk_failed(struct fab_post *post);
+
+/* Adds `step` to the wait of the oldest chunk, and returns that wait. 0 if there is none. */
+fab_time fab_rma_time_oldest_chunk(struct fab_rma *rma, fab_time step, bool *is_posted);
+
+static inline bool fab_rma_has_chunks_to_post(const struct fab_rma *rma)
+{
+    return !fab_queue_empty(&rma->waiting) || !fab_queue_empty(&rma->unposted);
+}
+
+/* True once after each transfer that more links would speed up. */
+static inline bool fab_rma_take_wish_for_lanes(struct fab_rma *rma)
+{
+    bool wanted = rma->wants_lanes;
+
+    rma->wants_lanes = false;
+    return wanted;
+}
+
+/* Handlers of frames. Each returns the fault that it found, or FAB_CAUSE_NONE. */
+
+enum fab_cause fab_rma_on_put(struct fab_rma *rma, const struct fab_frame *frame);
+enum fab_cause fab_rma_on_get(struct fab_rma *rma, const struct fab_frame *frame);
+enum fab_cause fab_rma_on_atomic(struct fab_rma *rma, const struct fab_frame *frame);
+enum fab_cause fab_rma_on_probe(struct fab_rma *rma, const struct fab_frame *frame);
+enum fab_cause fab_rma_on_reply(struct fab_rma *rma, const struct fab_frame *frame);
+
+/* Carries out an access to this process's own memory (serve.c). */
+int fab_rma_access_self(const struct fab_regions *regions, const struct fab_op *op);
+
+#endif

@@ -1,0 +1,472 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Batching, credits and the bounds on memory, over the simulated network. */
+#include "test/unit/sim/cases.h"
+#include "test/unit/sim/threads.h"
+
+enum {
+    SEEDS = 100
+};
+
+static uint64_t packets_sent(void)
+{
+    return sim_count(&world.ranks[0], FAB_PACKETS_SENT);
+}
+
+/* Returns the bytes that the messages take in packets. */
+static size_t send_burst(unsigned count, unsigned flags)
+{
+    size_t bytes = 0;
+
+    for (unsigned i = 0; i < count; i++) {
+        size_t length = sim_below(300);
+
+        sim_send(0, 1, length, flags);
+        bytes += fab_frame_align(sizeof(struct fab_wire_frame) + length);
+    }
+    return bytes;
+}
+
+TEST(a_burst_leaves_in_few_packets_and_its_first_message_at_once)
+{
+    EACH_SEED (seed, SEEDS) {
+        unsigned count, cut_short;
+        uint64_t before;
+        size_t batch;
+        size_t bytes;
+
+        start_linked(seed, (struct sim_plan){.provider = PROVIDER});
+        batch = fab_min(world.ranks[0].peers[1]->channel.packet_limit, FAB_BATCH_LIMIT);
+        before = packets_sent();
+        send_burst(1, SIM_MAY_HOLD);
+        assert_int_equal(packets_sent(), before + 1);
+        assert_int_equal(workload.pending, 0);
+
+        count = 1 + sim_below(500);
+        cut_short = PROVIDER == &sim_shm ? count / FAB_SHM_BATCH : 0;
+        bytes = send_burst(count, SIM_MAY_HOLD | sim_below(2) * SIM_TRY_NOW);
+        sim_settle();
+        assert_in_range(packets_sent() - before, 2, 2 + cut_short + bytes / (batch * 3 / 4));
+        sim_close();
+    }
+}
+
+TEST(a_held_message_completes_only_when_it_leaves)
+{
+    start_linked(0, (struct sim_plan){.provider = PROVIDER});
+    send_burst(5, SIM_MAY_HOLD);
+    assert_int_equal(workload.pending, 4);
+    assert_int_equal(packets_sent(), 2);
+    fab_progress(world.ranks[0].transport);
+    assert_int_equal(packets_sent(), 3);
+    assert_int_equal(workload.pending, 0);
+    sim_settle();
+    sim_close();
+}
+
+static uint64_t batched_messages(void)
+{
+    const struct fab_peer *peer = world.ranks[0].peers[1];
+
+    return fab_transport_of(peer)
+        ->context.counters.traffic[peer->channel.path][FAB_BATCHED]
+        .messages;
+}
+
+/* Returns how many of the burst's messages were held. */
+static uint64_t held_of_burst(unsigned count, bool awaited)
+{
+    uint64_t before = batched_messages();
+    uint64_t held;
+
+    send_burst(count, SIM_MAY_HOLD);
+    held = batched_messages() - before;
+    if (awaited) {
+        fab_progress(world.ranks[0].transport);
+    } else {
+        sim_tick(&world.ranks[0]);
+    }
+    sim_settle();
+    return held;
+}
+
+TEST(a_first_message_is_held_only_after_a_long_burst_that_was_awaited)
+{
+    start_linked(0, (struct sim_plan){.provider = PROVIDER});
+    assert_int_equal(held_of_burst(10, true), 9);
+    assert_int_equal(held_of_burst(10, false), 10);
+    assert_int_equal(held_of_burst(10, true), 9);
+    assert_int_equal(held_of_burst(1, true), 1);
+    assert_int_equal(held_of_burst(1, true), 0);
+    sim_close();
+}
+
+/* The messages that stay open are what brings the host back to progress. */
+TEST(the_rest_of_a_long_burst_completes_at_once_and_leaves_with_its_start)
+{
+    const unsigned open[] = {FAB_LONG_BURST, 1};
+
+    start_linked(0, (struct sim_plan){.provider = PROVIDER});
+    for (size_t i = 0; i < FAB_COUNT(open); i++) {
+        unsigned received = workload.received;
+
+        send_burst(10, SIM_MAY_HOLD);
+        send_burst(10, SIM_MAY_HOLD | SIM_TRY_NOW);
+        assert_int_equal(workload.pending, open[i]);
+        fab_progress(world.ranks[0].transport);
+        world.ranks[0].activity = SIM_STOPPED;
+        sim_run_for(FAB_MILLISECOND);
+        assert_int_equal(workload.received, received + 20);
+        world.ranks[0].activity = SIM_POLLING;
+        sim_settle();
+    }
+    sim_close();
+}
+
+TEST(a_message_that_completed_early_survives_the_senders_end)
+{
+    start_linked(0, (struct sim_plan){.provider = PROVIDER});
+    send_burst(2 * FAB_LONG_BURST, SIM_MAY_HOLD);
+    sim_start_finalizing(&world.ranks[0]);
+    sim_run_for(FAB_SECOND);
+    assert_int_equal(workload.received, 1 + 2 * FAB_LONG_BURST);
+    sim_close();
+}
+
+TEST(the_ticker_sends_the_tail_of_a_burst)
+{
+    start_linked(0, (struct sim_plan){.provider = PROVIDER});
+    send_burst(5, SIM_MAY_HOLD);
+    sim_tick(&world.ranks[0]);
+    assert_int_equal(sim_count(&world.ranks[0], FAB_TIMER_FLUSHES), 1);
+    world.ranks[0].activity = SIM_STOPPED;
+    sim_run_for(FAB_MILLISECOND);
+    assert_int_equal(workload.received, 1 + 5);
+    sim_close();
+}
+
+TEST(a_control_message_takes_the_batch_with_it)
+{
+    start_linked(0, (struct sim_plan){.provider = PROVIDER});
+    send_burst(5, SIM_MAY_HOLD);
+    send_burst(1, 0);
+    world.ranks[0].activity = SIM_STOPPED;
+    sim_run_for(FAB_MILLISECOND);
+    assert_int_equal(workload.received, 1 + 6);
+    sim_close();
+}
+
+TEST(without_batching_each_message_is_a_packet)
+{
+    start_linked(0, (struct sim_plan){.provider = PROVIDER, .settings = {{"batch", "0"}}});
+    send_burst(1000, SIM_MAY_HOLD);
+    sim_settle();
+    assert_int_equal(packets_sent(), 1 + 1000);
+    sim_close();
+}
+
+TEST(a_sender_stops_at_the_window_and_goes_on_when_it_opens)
+{
+    EACH_SEED (seed, SEEDS / 4) {
+        const size_t window = 128 * FAB_KIB;
+        uint64_t *sent;
+
+        start_linked(seed,
+                     (struct sim_plan){.provider = PROVIDER, .settings = {{"window", "128k"}}});
+        sent = &world.ranks[0].transport->providers.rails[0].bytes;
+        *sent = 0;
+        world.ranks[1].activity = SIM_STOPPED;
+        for (size_t offered = 0; offered < 4 * window;) {
+            size_t length = sim_below(1U << sim_below(18));
+
+            sim_send(0, 1, length, sim_below(2 * SIM_TRY_NOW));
+            offered += length;
+            sim_step();
+        }
+        sim_run_for(FAB_SECOND / 2);
+        assert_in_range(*sent, 1, window + FAB_PACKET_MAX);
+        assert_int_equal(sim_count(&world.ranks[0], FAB_CREDIT_STALLS), 1);
+        assert_true(workload.pending > 0);
+        world.ranks[1].activity = SIM_POLLING;
+        sim_settle();
+        sim_close();
+    }
+}
+
+TEST(a_stalled_peer_holds_up_no_other)
+{
+    start(0, (struct sim_plan){
+                 .provider = PROVIDER, .rank_count = 3, .settings = {{"window", "64m"}}});
+    sim_send(0, 1, 1, 0);
+    sim_settle();
+    world.ranks[1].activity = SIM_COMPUTING;
+    for (int i = 0; i < 200; i++) {
+        sim_send(0, 1, 60 * FAB_KIB, 0);
+    }
+    sim_run_for(FAB_SECOND);
+    for (int i = 0; i < 50; i++) {
+        sim_send(0, 2, 60 * FAB_KIB, 0);
+    }
+    sim_run_for(FAB_SECOND);
+    assert_int_equal(workload.received, 1 + 50);
+    world.ranks[1].activity = SIM_POLLING;
+    sim_settle();
+    sim_close();
+}
+
+enum {
+    MORE_THAN_THE_RECEIVES = 300
+};
+
+/* The last message of those that were dispatched together waits for all the others. */
+static void wait_inside_callback(struct sim_rank *rank)
+{
+    if (!fab_queue_empty(&rank->transport->delivery.taken.packets)) {
+        return;
+    }
+    workload.on_message = NULL;
+    for (int steps = 0; workload.received <= MORE_THAN_THE_RECEIVES; steps++) {
+        assert_true(steps < 10000);
+        sim_step();
+    }
+}
+
+TEST(a_callback_that_waits_for_more_packets_gets_them)
+{
+    start_linked(0, (struct sim_plan){.provider = PROVIDER, .settings = {{"batch", "0"}}});
+    world.ranks[1].activity = SIM_COMPUTING;
+    send_burst(MORE_THAN_THE_RECEIVES, 0);
+    sim_run_for(FAB_SECOND);
+    workload.on_message = wait_inside_callback;
+    world.ranks[1].activity = SIM_POLLING;
+    sim_settle();
+    assert_null(workload.on_message);
+    sim_close();
+}
+
+TEST(the_largest_message_arrives_and_a_larger_is_refused)
+{
+    struct fab_op op = {.kind = FAB_OP_SEND, .message.payload_length = FAB_MESSAGE_MAX + 1};
+
+    start(0, (struct sim_plan){.provider = PROVIDER, .nic_count = 2});
+    assert_int_equal(fab_submit(world.ranks[0].peers[1], &op), -FI_EMSGSIZE);
+    sim_send(0, 1, FAB_MESSAGE_MAX, SIM_MAY_ZERO_COPY);
+    sim_put(0, 1, FAB_MESSAGE_MAX);
+    sim_get(0, 1, FAB_MESSAGE_MAX);
+    sim_settle();
+    sim_close();
+}
+
+TEST(invitations_to_get_are_batched_only_on_a_socket)
+{
+    start_linked(0, (struct sim_plan){.provider = PROVIDER});
+    send_burst(5, SIM_INVITES_GET);
+    assert_int_equal(workload.pending, PROVIDER == &sim_tcp || PROVIDER == &sim_rxm ? 4 : 0);
+    sim_settle();
+    sim_close();
+}
+
+TEST(a_long_burst_starts_to_leave_before_it_ends)
+{
+    uint64_t before;
+
+    start_linked(0, (struct sim_plan){.provider = PROVIDER});
+    before = packets_sent();
+    for (int held = 0; held <= 2 * FAB_SHM_BATCH; held++) {
+        sim_send(0, 1, 8, SIM_MAY_HOLD);
+        assert_int_equal(packets_sent() - before, 1 + held / FAB_SHM_BATCH);
+    }
+    sim_settle();
+    sim_close();
+}
+
+/* Each alone takes two. */
+TEST(a_burst_of_long_messages_fills_its_packets)
+{
+    uint64_t before;
+
+    start_linked(0, (struct sim_plan){.provider = PROVIDER});
+    before = packets_sent();
+    for (int i = 0; i < 64; i++) {
+        sim_send(0, 1, world.ranks[0].peers[1]->channel.packet_limit, SIM_MAY_HOLD);
+    }
+    assert_int_equal(packets_sent() - before, 2);
+    sim_settle();
+    assert_in_range(packets_sent() - before, 65, 70);
+    sim_close();
+}
+
+TEST(more_atomics_than_may_await_replies_all_apply)
+{
+    start_linked(0, (struct sim_plan){.provider = PROVIDER, .settings = {{"window", "128k"}}});
+    for (int i = 0; i < 1000; i++) {
+        sim_increment(0, 1);
+        sim_increment(1, 0);
+        sim_get(0, 1, 8 * FAB_KIB);
+    }
+    sim_settle();
+    sim_close();
+}
+
+TEST(sequence_numbers_wrap_around)
+{
+    start_linked(0, (struct sim_plan){.provider = PROVIDER});
+    for (unsigned i = 0; i < 2; i++) {
+        struct fab_peer *peer = world.ranks[i].peers[1 - i];
+
+        peer->channel.outbox.next_sequence = peer->channel.outbox.posted_sequence = UINT32_MAX - 20;
+        peer->channel.outbox.acknowledged = peer->channel.inbox.announced = UINT32_MAX - 20;
+        peer->channel.inbox.expected = peer->channel.inbox.ack = peer->channel.inbox.ack_sent =
+            UINT32_MAX - 20;
+    }
+    network.delay = FAB_MILLISECOND;
+    for (unsigned i = 0; i < 200; i++) {
+        sim_random_operation(i % 2, 1 - i % 2);
+        if (i % 20 == 0) {
+            (void) sim_reset_a_connection();
+        }
+        sim_step();
+    }
+    sim_settle();
+    assert_in_range(world.ranks[0].peers[1]->channel.outbox.acknowledged, 1, 100000);
+    sim_close();
+}
+
+/*
+ * Every rank has the same pools, and what the flood adds is the receiver's at worst. Only where
+ * the provider cannot push back may that be more: copies of one window for each sender.
+ */
+TEST(a_flood_at_a_busy_receiver_stays_within_bounds)
+{
+    size_t copies = PROVIDER->connected ? 0 : (SIM_RANKS_MAX - 2) * (FAB_MIB + FAB_PACKET_MAX);
+    size_t at_rest;
+
+    start(0, (struct sim_plan){.provider = PROVIDER,
+                               .rank_count = SIM_RANKS_MAX,
+                               .ranks_per_host = 2,
+                               .nic_count = 2,
+                               .settings = {{"peer_timeout", "5"}}});
+    at_rest = sim.peak_memory = sim.memory;
+    world.ranks[0].activity = SIM_COMPUTING;
+    for (unsigned from = 2; from < SIM_RANKS_MAX; from++) {
+        for (int i = 0; i < 150; i++) {
+            sim_send(from, 0, 60 * FAB_KIB, SIM_MAY_HOLD);
+        }
+    }
+    sim_run_for(20 * FAB_SECOND);
+    assert_true(workload.pending > workload.completed);
+    assert_in_range(at_rest / SIM_RANKS_MAX + sim.peak_memory - at_rest, FAB_MIB,
+                    8 * FAB_MIB + copies);
+    world.ranks[0].activity = SIM_POLLING;
+    sim_settle();
+    sim_close();
+}
+
+static uint64_t calls_while_idle(void)
+{
+    uint64_t before = sim.calls;
+
+    for (int i = 0; i < 100; i++) {
+        sim.now += FAB_MILLISECOND;
+        FAB_POKE(world.ranks[0].transport->tempo.chores_due, i % 10 == 0);
+        assert_int_equal(fab_progress(world.ranks[0].transport), 0);
+    }
+    return sim.calls - before;
+}
+
+TEST(idle_peers_cost_little_memory_and_no_progress)
+{
+    enum {
+        PEERS = 10000
+    };
+    static struct fab_peer *peers[PEERS];
+    struct fab_text error;
+    uint64_t calls_with_two;
+    size_t before, size;
+    const void *record;
+
+    start_linked(0, (struct sim_plan){.provider = PROVIDER, .nic_count = 2});
+    (void) calls_while_idle(), (void) calls_while_idle(); /* until the link counts as silent */
+    calls_with_two = calls_while_idle();
+    record = fab_own_record(world.ranks[1].transport, &size);
+    before = sim.memory;
+    for (uint32_t i = 0; i < PEERS; i++) {
+        struct fab_name name = {.job = 2, .rank = i};
+
+        peers[i] = fab_add_peer(world.ranks[0].transport, name, record, size, &error);
+        assert_non_null(peers[i]);
+    }
+    assert_in_range((sim.memory - before) / PEERS, size, FAB_KIB);
+
+    /* Under AddressSanitizer, progress may not even look at them. */
+    for (size_t i = 0; i < PEERS; i++) {
+        sim_fence(peers[i], sizeof(*peers[i]));
+    }
+    assert_int_equal(calls_while_idle(), calls_with_two);
+    for (size_t i = 0; i < PEERS; i++) {
+        sim_unfence(peers[i], sizeof(*peers[i]));
+    }
+    sim_close();
+}
+
+static unsigned polls_in(unsigned calls, fab_time step)
+{
+    const struct fab_domain *domain = world.ranks[0].peers[1]->channel.bundle.primary->domain;
+    unsigned before = domain->empty_polls;
+
+    for (unsigned i = 0; i < calls; i++) {
+        sim.now += step;
+        assert_int_equal(fab_progress(world.ranks[0].transport), 0);
+    }
+    return domain->empty_polls - before;
+}
+
+TEST(a_silent_socket_is_polled_once_a_microsecond_until_a_send)
+{
+    start_linked(0, (struct sim_plan){.provider = PROVIDER});
+    (void) polls_in(1000, FAB_MICROSECOND);
+    assert_int_equal(polls_in(1000, FAB_MICROSECOND / 10), 100);
+    assert_int_equal(polls_in(1000, FAB_MICROSECOND), 1000);
+    sim_send(0, 1, 1, 0);
+    assert_int_equal(polls_in(100, FAB_MICROSECOND / 10), 100);
+    sim_settle();
+    sim_close();
+}
+
+TEST(progress_calls_nothing_before_the_first_link)
+{
+    uint64_t before;
+
+    start(0, (struct sim_plan){.provider = PROVIDER});
+    before = sim.calls;
+    assert_int_equal(fab_progress(world.ranks[0].transport), 0);
+    assert_int_equal(sim.calls, before);
+    sim_close();
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        ON_ALL(a_burst_leaves_in_few_packets_and_its_first_message_at_once),
+        ON_ALL(a_held_message_completes_only_when_it_leaves),
+        ON_ALL(the_ticker_sends_the_tail_of_a_burst),
+        ON_ALL(a_first_message_is_held_only_after_a_long_burst_that_was_awaited),
+        ON_ALL(the_rest_of_a_long_burst_completes_at_once_and_leaves_with_its_start),
+        ON_ALL(a_message_that_completed_early_survives_the_senders_end),
+        ON_ALL(a_control_message_takes_the_batch_with_it),
+        ON_ALL(without_batching_each_message_is_a_packet),
+        ON_ALL(a_sender_stops_at_the_window_and_goes_on_when_it_opens),
+        ON_ALL(a_stalled_peer_holds_up_no_other),
+        ON_ALL(a_callback_that_waits_for_more_packets_gets_them),
+        ON_ALL(the_largest_message_arrives_and_a_larger_is_refused),
+        ON_ALL(invitations_to_get_are_batched_only_on_a_socket),
+        ON(shm, a_burst_of_long_messages_fills_its_packets),
+        ON(shm, a_long_burst_starts_to_leave_before_it_ends),
+        ON_ALL(more_atomics_than_may_await_replies_all_apply),
+        ON_ALL(sequence_numbers_wrap_around),
+        ON_ALL(a_flood_at_a_busy_receiver_stays_within_bounds),
+        ON_ALL(idle_peers_cost_little_memory_and_no_progress),
+        ON(tcp, a_silent_socket_is_polled_once_a_microsecond_until_a_send),
+        ON_ALL(progress_calls_nothing_before_the_first_link),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
