@@ -84,9 +84,6 @@ Install libopenmpi-dev (or openmpi-devel), or give --with-ompi=PREFIX.])])
 Set LD_LIBRARY_PATH for it, or give --with-ompi=PREFIX for another Open MPI.])])
     AC_SUBST([OMPI_PREFIX], [FAB_OMPI_PATH([prefix])])
     FAB_OMPI_LAYOUT
-    # libtool drops the wrapper's own rpath on the way through an archive, and the system's libmpi
-    # may have the same name.
-    AS_IF([test "$OMPI_PREFIX" != /usr], [MPI_LIBS="$MPI_LIBS -R[]FAB_OMPI_PATH([libdir])"])
 
     AC_ARG_WITH([component-dir], [AS_HELP_STRING([--with-component-dir=DIR],
         [where to install the plugin @<:@default: beside Open MPI's own components@:>@])],

@@ -1,9 +1,9 @@
 # SPDX-License-Identifier: BSD-3-Clause
 # Real MPI jobs over the plugin. run.py starts the programs built here.
 
+# Each program links MPI itself, since libtool would not pass its rpath on through an archive.
 check_LTLIBRARIES += test/mpi/libsupport.la
 test_mpi_libsupport_la_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_CFLAGS)
-test_mpi_libsupport_la_LIBADD = $(MPI_LIBS)
 test_mpi_libsupport_la_SOURCES = \
     test/mpi/support/buffer.c test/mpi/support/buffer.h \
     test/mpi/support/check.c test/mpi/support/check.h \
@@ -19,7 +19,7 @@ mpi_test_binaries = test/mpi/run_scenarios test/mpi/sessions test/mpi/tool_inter
 check_PROGRAMS += $(mpi_test_binaries)
 
 test_mpi_run_scenarios_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_CFLAGS)
-test_mpi_run_scenarios_LDADD = test/mpi/libsupport.la -ldl
+test_mpi_run_scenarios_LDADD = test/mpi/libsupport.la $(MPI_LIBS) -ldl
 test_mpi_run_scenarios_SOURCES = \
     test/mpi/scenarios/accumulate.c \
     test/mpi/scenarios/background.c \
@@ -50,16 +50,16 @@ test_mpi_run_scenarios_SOURCES = \
     test/mpi/scenarios/window.c test/mpi/scenarios/window.h
 
 test_mpi_sessions_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_CFLAGS)
-test_mpi_sessions_LDADD = test/mpi/libsupport.la -ldl
+test_mpi_sessions_LDADD = test/mpi/libsupport.la $(MPI_LIBS) -ldl
 test_mpi_sessions_SOURCES = test/mpi/sessions.c
 
 test_mpi_tool_interface_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_CFLAGS)
-test_mpi_tool_interface_LDADD = test/mpi/libsupport.la
+test_mpi_tool_interface_LDADD = test/mpi/libsupport.la $(MPI_LIBS)
 test_mpi_tool_interface_SOURCES = test/mpi/tool_interface.c
 
 test_mpi_race_SOURCES = test/mpi/race.c
 
-test_mpi_without_cma_LDADD = test/mpi/libsupport.la
+test_mpi_without_cma_LDADD = test/mpi/libsupport.la $(MPI_LIBS)
 test_mpi_without_cma_SOURCES = test/mpi/without_cma.c
 
 # Without -rpath, libtool would make an archive of a module that is never installed.
