@@ -27,7 +27,7 @@ CLEANFILES += test/install/exchange $(misfits)
 EXTRA_DIST += test/install/run.py test/install/sandbox.py test/install/cases_conda.py \
     test/install/cases_configure.py test/install/cases_doctor.py test/install/cases_install.py \
     test/install/cases_package.py test/install/exchange.py test/install/lookup_spy.c \
-    test/install/mock_cuda.c test/install/odd_convertor.c test/install/conda-environment
+    test/install/mock_cuda.c test/install/odd_host.c test/install/conda-environment
 
 # Where conda-forge's environments are kept. micromamba fetches those that are missing. One for
 # Open MPI 5.0 can be given apart.

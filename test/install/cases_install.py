@@ -124,9 +124,10 @@ def plugin_with_other_debugging_is_refused():
 
 
 @case(hosts=2)
-def host_with_other_convertors_is_refused():
+def odd_host_is_refused():
     offer(sandbox.PLUGIN)
-    library = sandbox.scratch() / "odd_convertor.so"
-    run(MPICC, "-shared", "-fPIC", "-o", library, SOURCE / "test/install/odd_convertor.c")
-    os.environ.update(LD_PRELOAD=str(library))
-    expect_stepping_aside("lays out its convertors", ask_doctor=False)
+    library = sandbox.scratch() / "odd_host.so"
+    run(MPICC, "-shared", "-fPIC", "-o", library, SOURCE / "test/install/odd_host.c")
+    for part, reason in ("convertor", "lays out its convertors"), ("hwloc", "uses hwloc 1,"):
+        os.environ.update(LD_PRELOAD=str(library), FABRIC_TEST_ODD=part)
+        expect_stepping_aside(reason, ask_doctor=False)
