@@ -54,7 +54,7 @@ FETCH = $(srcdir)/test/install/conda-environment
 check-conda: all
 	@$(FETCH) "$(CONDA_OMPI)" openmpi=5.0 mpi4py
 	@test "$(ONLY)" = this_build || \
-	    $(FETCH) "$(CONDA)/openmpi-4.1" openmpi=4.1 mpi4py libfabric libhwloc
+	    $(FETCH) "$(CONDA)/openmpi-4.1" openmpi=4.1 mpi4py libfabric=1.22 libhwloc
 	@$(RUN_INSTALL_TESTS) conda
 
 # This build, which may have the oldest libfabric's headers, with the newest library.

@@ -83,7 +83,8 @@ def connect_accept(job):
 )
 def sessions(job):
     output = compare_with_baseline(
-        job.but({"btl_fabric_report": "1"}),
+        # Where it is allowed, pml/ucx crashes in a second session.
+        job.but({"btl_fabric_report": "1", "pml": "ob1", "osc": "^ucx"}),
         ["sessions"],
         # With more ranks, Open MPI's own transports do not survive a second session.
         baseline_layout=Layout(1, 1),

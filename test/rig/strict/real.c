@@ -8,7 +8,7 @@
 #include <dlfcn.h>
 #include <string.h>
 
-#define CARRIER (FI_MAJOR_VERSION < 2 ? "net" : "tcp")
+#define CARRIER (FI_MAJOR(fi_version()) < 2 ? "net" : "tcp")
 
 static _Thread_local unsigned depth;
 
@@ -61,21 +61,27 @@ static bool carries(const struct fi_info *info, const char *interface)
 
 struct fi_info *real_carriers(const char *interface)
 {
-    struct fi_info hints = {
-        .caps = FI_MSG,
-        .addr_format = FI_SOCKADDR_IN,
-        .tx_attr = &(struct fi_tx_attr){.msg_order = FI_ORDER_SAS},
-        .rx_attr = &(struct fi_rx_attr){0}, /* without it, FI_MULTI_RECV is on by default */
-        .ep_attr = &(struct fi_ep_attr){.type = FI_EP_RDM},
-        .domain_attr = &(struct fi_domain_attr){.threading = FI_THREAD_DOMAIN,
-                                                .data_progress = FI_PROGRESS_MANUAL},
-        .fabric_attr = &(struct fi_fabric_attr){.prov_name = (char *) CARRIER},
-    };
+    /* Not on the stack: the library's structures may be longer than the headers'. */
+    struct fi_info *hints = fi_allocinfo();
     struct fi_info *all = NULL;
     struct fi_info *kept = NULL;
     struct fi_info **tail = &kept;
 
-    if (real_getinfo(FI_VERSION(FI_MAJOR_VERSION, FI_MINOR_VERSION), NULL, NULL, 0, &hints, &all)) {
+    if (!hints) {
+        return NULL;
+    }
+    hints->caps = FI_MSG;
+    hints->addr_format = FI_SOCKADDR_IN;
+    hints->tx_attr->msg_order = FI_ORDER_SAS;
+    hints->ep_attr->type = FI_EP_RDM;
+    hints->domain_attr->threading = FI_THREAD_DOMAIN;
+    hints->domain_attr->data_progress = FI_PROGRESS_MANUAL;
+    hints->fabric_attr->prov_name = strdup(CARRIER);
+    int status =
+        real_getinfo(FI_VERSION(FI_MAJOR_VERSION, FI_MINOR_VERSION), NULL, NULL, 0, hints, &all);
+
+    fi_freeinfo(hints);
+    if (status != 0) {
         return NULL;
     }
     for (const struct fi_info *info = all; info; info = info->next) {
