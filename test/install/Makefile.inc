@@ -58,7 +58,7 @@ check-conda: all
 	@$(RUN_INSTALL_TESTS) conda
 
 # This build, which may have the oldest libfabric's headers, with the newest library.
-check-newest-libfabric: mpi-tests $(other_wire)
+check-newest-libfabric: mpi-tests $(other_wire) test/rig/strict/libstrict.la
 	@$(FETCH) "$(CONDA)/libfabric" libfabric
 	@if test -d "$(CONDA)/libfabric"; then \
 	    $(RUN_MPI_TESTS) --suite quick --libfabric "$(CONDA)/libfabric" $(MPI_FLAGS); \
