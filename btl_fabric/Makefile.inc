@@ -48,16 +48,18 @@ LINK_FILES = \
     btl_fabric/link/depth.c btl_fabric/link/depth.h \
     btl_fabric/link/life.c \
     btl_fabric/link/link.h \
+    btl_fabric/link/socket.c \
     btl_fabric/link/traffic.c
 
 CHANNEL_FILES = \
     btl_fabric/channel/channel.h \
-    btl_fabric/channel/inbox.c \
+    btl_fabric/channel/inbox.c btl_fabric/channel/inbox.h \
     btl_fabric/channel/life.c \
     btl_fabric/channel/message.c btl_fabric/channel/message.h \
     btl_fabric/channel/outbox.c btl_fabric/channel/outbox.h \
     btl_fabric/channel/send.c \
-    btl_fabric/channel/state.h
+    btl_fabric/channel/state.h \
+    btl_fabric/channel/window.c btl_fabric/channel/window.h
 
 RMA_FILES = \
     btl_fabric/rma/chunk.c btl_fabric/rma/chunk.h \
@@ -70,6 +72,7 @@ RMA_FILES = \
     btl_fabric/rma/transfer.c
 
 PEER_FILES = \
+    btl_fabric/peer/connections.c btl_fabric/peer/connections.h \
     btl_fabric/peer/connector.c btl_fabric/peer/connector.h \
     btl_fabric/peer/directory.c \
     btl_fabric/peer/failover.c btl_fabric/peer/failover.h \

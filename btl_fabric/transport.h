@@ -80,6 +80,9 @@ void fab_describe_failure(struct fab_peer *peer, struct fab_text *text);
 
 /* Memory */
 
+/* Whether a message this long would reach the peer sooner in sends than by its get. */
+bool fab_prefers_sending(struct fab_peer *peer, size_t length);
+
 /* `peer` may be NULL, for any. Fails only for want of memory. */
 int fab_register(struct fab_transport *transport, struct fab_peer *peer, void *base, size_t length,
                  unsigned access, struct fab_region *region);

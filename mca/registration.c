@@ -136,6 +136,10 @@ struct host_handle *mca_btl_fabric_register_mem(struct host_btl *btl,
     (void) btl;
     if (size > 0 && host_is_on_device(base)) {
         region = register_device(flags);
+    } else if (peer != NULL && access_of(flags) == FAB_ACCESS_REMOTE_READ
+               && fab_prefers_sending(peer, size)) {
+        /* ob1 asks this for the source of a message. Turned down, it sends it in fragments. */
+        return NULL;
     } else {
         region = peer != mca_btl_fabric.self ? register_cached(base, size, flags) : NULL;
         if (region == NULL) {

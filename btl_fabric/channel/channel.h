@@ -52,7 +52,11 @@ bool fab_channel_send_now(struct fab_channel *channel, const struct fab_message 
 /* These take an operation whose `pack` is set. This one packs it now, if nothing waits. */
 void fab_channel_submit(struct fab_channel *channel, struct fab_op *op, bool may_hold,
                         size_t length);
+
+/* This one puts it behind the others of its kind. It outlasts a reset, unless it has started. */
 void fab_channel_queue(struct fab_channel *channel, struct fab_op *op);
+
+/* This one overtakes those, and ends at a reset. Only within a session, and before our goodbye. */
 void fab_channel_queue_urgent(struct fab_channel *channel, struct fab_op *op);
 
 /* For a `pack`: where the body of a frame for the peer's transport goes. NULL if there is no room.
@@ -81,13 +85,14 @@ void fab_channels_note_timer_flush(struct fab_channels *channels);
 /* Up (inbox.c, message.c) */
 
 /*
- * Takes a packet that has come on `link`. Returns it if it is the next in order, and otherwise
- * NULL. The caller handles the frames for the transport, and then calls fab_channel_acknowledge.
+ * Takes a packet that has come on `link`. Returns it, or a copy, if it is the next in order, and
+ * otherwise NULL. The caller handles the frames for the transport, and then calls
+ * fab_channel_acknowledge.
  */
 struct fab_buffer *fab_channel_receive(struct fab_channel *channel, struct fab_link *link,
                                        struct fab_buffer *packet);
 
-/* Returns the packet, or a copy, if it has messages for the host; fab_channel_release follows. */
+/* Returns the packet if it has messages for the host; fab_channel_release follows. */
 struct fab_buffer *fab_channel_acknowledge(struct fab_channel *channel, struct fab_buffer *packet);
 
 /* Like fab_channel_receive, for a packet that came early and whose turn it now is. */
@@ -155,7 +160,8 @@ static inline bool fab_channel_has_failed(const struct fab_channel *channel)
 
 static inline bool fab_channel_has_backlog(const struct fab_channel *channel)
 {
-    return !fab_queue_empty(&channel->outbox.backlog);
+    return !fab_queue_empty(&channel->outbox.requests)
+           || !fab_queue_empty(&channel->outbox.messages);
 }
 
 /* Whether an urgent operation could be packed at once, and overtake no other. */

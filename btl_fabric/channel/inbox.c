@@ -1,13 +1,21 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Takes a peer's packets exactly once and in order, whatever link and order they came by. */
+/*
+ * Takes a peer's packets exactly once and in order, whatever link and order they came by.
+ *
+ * All peers share the provider's receives, so messages that the host leaves waiting must not use
+ * them up. Such packets are copied, and their sender gets its credit back only when the host has
+ * taken them. With no room left for copies, packets are dropped, and asked for again later.
+ */
+#include "btl_fabric/channel/inbox.h"
+
 #include <stdlib.h>
 #include <string.h>
 
 #include "btl_fabric/channel/outbox.h"
 
-/* More than the send pool holds, so no honest peer is this far ahead. */
+/* More than the largest window holds, so no honest peer is this far ahead. */
 enum {
-    EARLY_MAX = 4096
+    EARLY_MAX = 1 << 19
 };
 
 static const struct fab_wire_packet *header_of(const struct fab_buffer *packet)
@@ -20,70 +28,136 @@ static struct fab_buffer *packet_at(struct fab_node *node)
     return FAB_CONTAINER(node, struct fab_buffer, node);
 }
 
-static bool is_copy(const struct fab_buffer *packet)
-{
-    return packet->domain == NULL;
-}
-
-/* Frees the provider's buffer for more. NULL for want of memory, which fails the channel. */
-FAB_OUT_OF_LINE static struct fab_buffer *copy_to_heap(struct fab_channel *channel,
-                                                       struct fab_buffer *packet)
-{
-    struct fab_buffer *copy = malloc(sizeof(*copy) + packet->length);
-
-    if (copy != NULL) {
-        *copy = (struct fab_buffer){
-            .bytes = (uint8_t *) (copy + 1), .length = packet->length, .path = packet->path};
-        memcpy(copy->bytes, packet->bytes, packet->length);
-    } else {
-        fab_channel_fail(channel, FAB_CAUSE_MEMORY, 0);
-    }
-    fab_buffer_release(packet);
-    return copy;
-}
-
 static void ack_now(struct fab_channel *channel)
 {
     channel->inbox.ack_now = true;
     fab_channel_mark_busy(channel);
 }
 
-static struct fab_buffer *take_in_order(struct fab_inbox *inbox, struct fab_buffer *packet)
+/* Copies */
+
+static bool is_copy(const struct fab_buffer *packet)
 {
-    FAB_ASSERT(header_of(packet)->sequence == inbox->expected);
-    inbox->expected++;
-    /* Before its frames are handled, so that a reply to one can carry the acknowledgement. */
-    if (FAB_LIKELY(inbox->withheld == 0 && (header_of(packet)->flags & FAB_PACKET_MESSAGES) == 0)) {
-        inbox->ack = inbox->expected;
-    }
-    return packet;
+    return packet->domain == NULL;
 }
 
+static size_t size_of_copy(const struct fab_buffer *packet)
+{
+    return sizeof(*packet) + packet->length;
+}
+
+static bool is_refusing(const struct fab_channel *channel)
+{
+    return !fab_list_empty(&channel->inbox.on_refusing);
+}
+
+static void ask_for_resend(struct fab_channel *channel)
+{
+    fab_list_remove(&channel->inbox.on_refusing);
+    channel->inbox.notices = FAB_PACKET_RESEND;
+    ack_now(channel);
+}
+
+FAB_OUT_OF_LINE static void free_copy(struct fab_channels *channels, struct fab_buffer *copy)
+{
+    channels->copied -= size_of_copy(copy);
+    free(copy);
+    if (channels->copied <= channels->pool->limit / 2) {
+        FAB_LIST_EACH (entry, &channels->refusing) {
+            ask_for_resend(FAB_CONTAINER(entry, struct fab_channel, inbox.on_refusing));
+        }
+    }
+}
+
+static void release(struct fab_channel *channel, struct fab_buffer *packet)
+{
+    if (FAB_UNLIKELY(is_copy(packet))) {
+        free_copy(channel->all, packet);
+    } else {
+        fab_buffer_release(packet);
+    }
+}
+
+/* Gives the provider its buffer back. Returns NULL if the packet had to be dropped. */
+FAB_OUT_OF_LINE static struct fab_buffer *copy_to_heap(struct fab_channel *channel,
+                                                       struct fab_buffer *packet, size_t limit)
+{
+    struct fab_channels *channels = channel->all;
+    struct fab_buffer *copy = NULL;
+
+    if (channels->copied + size_of_copy(packet) > limit) {
+        fab_list_ensure(&channels->refusing, &channel->inbox.on_refusing);
+        channel->inbox.notices = FAB_PACKET_NOT_READY;
+    } else if ((copy = malloc(size_of_copy(packet))) == NULL) {
+        fab_channel_fail(channel, FAB_CAUSE_MEMORY, 0);
+    } else {
+        *copy = (struct fab_buffer){.bytes = (uint8_t *) (copy + 1),
+                                    .length = packet->length,
+                                    .path = packet->path,
+                                    .generation = channel->inbox.generation};
+        memcpy(copy->bytes, packet->bytes, packet->length);
+        channels->copied += size_of_copy(copy);
+    }
+    fab_buffer_release(packet);
+    return copy;
+}
+
+/* A provider that does not push back would hoard packets without limit, even for a moment. */
+static bool should_copy(const struct fab_channel *channel, const struct fab_link *link)
+{
+    const struct fab_domain *domain = link->domain;
+
+    if (channel->all->delivery_follows) {
+        return !link->kind->pushes_back && domain->posted_buffers < domain->buffer_count / 4;
+    }
+    return domain->posted_buffers < domain->buffer_count / 4 * 3;
+}
+
+/* Order */
+
+static uint32_t sequence_at(struct fab_node *node)
+{
+    return header_of(packet_at(node))->sequence;
+}
+
+/* These may take only half the room for copies, as the host cannot free them. */
 FAB_COLD static void keep_early(struct fab_channel *channel, struct fab_buffer *packet)
 {
+    struct fab_queue *early = &channel->inbox.early;
     uint32_t sequence = header_of(packet)->sequence;
-    struct fab_node **place = &channel->inbox.early.head;
+    struct fab_node **place = &early->head;
 
-    while (*place != NULL && (int32_t) (header_of(packet_at(*place))->sequence - sequence) < 0) {
+    if (!fab_queue_empty(early) && (int32_t) (sequence_at(early->tail) - sequence) < 0) {
+        place = &early->tail->next;
+    }
+    while (*place != NULL && (int32_t) (sequence_at(*place) - sequence) < 0) {
         place = &(*place)->next;
     }
-    if (*place != NULL && header_of(packet_at(*place))->sequence == sequence) {
+    if (is_refusing(channel) || (*place != NULL && sequence_at(*place) == sequence)) {
         fab_buffer_release(packet);
         return;
     }
-    packet = copy_to_heap(channel, packet);
+    packet = copy_to_heap(channel, packet, channel->all->pool->limit / 2);
     if (packet != NULL) {
         packet->node.next = *place;
         *place = &packet->node;
+        early->tail = packet->node.next == NULL ? &packet->node : early->tail;
     }
 }
 
-static struct fab_buffer *take_data(struct fab_channel *channel, struct fab_buffer *packet)
+static struct fab_buffer *take_data(struct fab_channel *channel, const struct fab_link *link,
+                                    struct fab_buffer *packet)
 {
-    int32_t lead = (int32_t) (header_of(packet)->sequence - channel->inbox.expected);
+    const struct fab_wire_packet *header = header_of(packet);
+    int32_t lead = (int32_t) (header->sequence - channel->inbox.expected);
 
     if (FAB_LIKELY(lead == 0)) {
-        return take_in_order(&channel->inbox, packet);
+        if ((header->flags & FAB_PACKET_MESSAGES) != 0
+            && FAB_UNLIKELY(should_copy(channel, link))) {
+            packet = copy_to_heap(channel, packet, channel->all->pool->limit);
+        }
+        channel->inbox.expected += packet != NULL;
+        return packet;
     }
     if (lead > 0 && lead <= EARLY_MAX) {
         keep_early(channel, packet);
@@ -125,11 +199,12 @@ struct fab_buffer *fab_channel_receive(struct fab_channel *channel, struct fab_l
         return NULL;
     }
     link->received = true;
+    link->remote_quiet = header->quiet;
     channel->inbox.peer_not_ready = (header->flags & FAB_PACKET_NOT_READY) != 0;
-    if (FAB_UNLIKELY(!fab_outbox_release(channel, header->ack))) {
+    if (FAB_UNLIKELY(!fab_outbox_hear(channel, header))) {
         fab_channel_fail(channel, FAB_CAUSE_MALFORMED, 0);
     } else if (FAB_LIKELY((header->flags & FAB_PACKET_DATA) != 0)) {
-        return take_data(channel, packet);
+        return take_data(channel, link, packet);
     }
     channel->inbox.announced = header->sequence;
     fab_buffer_release(packet);
@@ -141,72 +216,52 @@ struct fab_buffer *fab_channel_next_packet(struct fab_channel *channel)
     struct fab_inbox *inbox = &channel->inbox;
 
     if (FAB_LIKELY(fab_queue_empty(&inbox->early)) || fab_channel_has_failed(channel)
-        || header_of(packet_at(inbox->early.head))->sequence != inbox->expected) {
+        || sequence_at(inbox->early.head) != inbox->expected) {
         return NULL;
     }
-    return take_in_order(inbox, packet_at(fab_queue_pop(&inbox->early)));
+    inbox->expected++;
+    return packet_at(fab_queue_pop(&inbox->early));
 }
 
-/*
- * Some providers hoard packets without limit when our receives run out, hellos and keepalives
- * among them. There we keep receives free by copying, and push back by not acknowledging the
- * copies.
- */
-static bool is_short_of_buffers(const struct fab_domain *domain)
-{
-    return domain != NULL && domain->posted_buffers < domain->buffer_count / 4
-           && !fab_link_kind_of(domain)->pushes_back;
-}
-
-static struct fab_buffer *keep_for_host(struct fab_channel *channel, struct fab_buffer *packet)
-{
-    if (FAB_UNLIKELY(is_short_of_buffers(packet->domain))) {
-        packet = copy_to_heap(channel, packet);
-    }
-    if (FAB_LIKELY(packet != NULL)) {
-        packet->owner = channel;
-        channel->inbox.withheld += is_copy(packet);
-    }
-    return packet;
-}
+/* Acknowledgement and credit */
 
 struct fab_buffer *fab_channel_acknowledge(struct fab_channel *channel, struct fab_buffer *packet)
 {
-    struct fab_inbox *inbox = &channel->inbox;
     uint8_t flags = header_of(packet)->flags;
 
-    if ((flags & FAB_PACKET_MESSAGES) != 0) {
-        packet = keep_for_host(channel, packet);
-    } else {
-        fab_buffer_release(packet);
-        packet = NULL;
-    }
-    if (FAB_LIKELY(inbox->withheld == 0 || channel->heard_goodbye)) {
-        inbox->ack = inbox->expected;
+    /* It completes the peer's puts, so every frame must have been carried out. */
+    if (FAB_LIKELY(!fab_channel_has_failed(channel))) {
+        channel->inbox.ack = channel->inbox.expected;
     }
     if ((flags & FAB_PACKET_ACK_NOW) != 0) {
         ack_now(channel);
     }
     fab_list_ensure(&channel->all->owed, &channel->on_owed);
+    if ((flags & FAB_PACKET_MESSAGES) == 0) {
+        release(channel, packet);
+        return NULL;
+    }
+    /* In the provider's buffer, it takes no memory that credit has to bound. */
+    if (FAB_LIKELY(!is_copy(packet))) {
+        channel->inbox.credit += fab_credit_cost(packet->length);
+    }
+    packet->owner = channel;
     return packet;
 }
 
 void fab_channel_release(struct fab_buffer *packet)
 {
     struct fab_channel *channel = packet->owner;
-    struct fab_inbox *inbox = &channel->inbox;
 
     FAB_ASSERT_LOCKED(channel->context);
-    if (FAB_UNLIKELY(is_copy(packet))) {
-        uint32_t ack = --inbox->withheld == 0 ? inbox->expected : header_of(packet)->sequence + 1;
-
-        /* The copy may be left from before the stream was reset. */
-        if (ack - inbox->ack <= inbox->expected - inbox->ack) {
-            inbox->ack = ack;
+    if (FAB_UNLIKELY(is_copy(packet)) && packet->generation == channel->inbox.generation) {
+        channel->inbox.credit += fab_credit_cost(packet->length);
+        /* The least window holds four of these, so a sender that waits for credit gets it. */
+        if (channel->inbox.credit - channel->inbox.credit_sent >= 32 * FAB_KIB) {
             ack_now(channel);
         }
     }
-    fab_buffer_release(packet);
+    release(channel, packet);
 }
 
 void fab_channels_acknowledge_all(struct fab_channels *channels)
@@ -223,5 +278,24 @@ void fab_channels_acknowledge_all(struct fab_channels *channels)
 
 void fab_channel_set_listening(struct fab_channel *channel, bool listening)
 {
-    channel->inbox.readiness = listening && channel->inbox.withheld == 0 ? 0 : FAB_PACKET_NOT_READY;
+    struct fab_inbox *inbox = &channel->inbox;
+
+    /* Early packets may have filled their half with no copy left for the host to free. */
+    if (is_refusing(channel) && channel->all->copied <= channel->all->pool->limit / 2) {
+        ask_for_resend(channel);
+    }
+    inbox->notices &= (uint8_t) ~FAB_PACKET_NOT_READY;
+    inbox->notices |= listening && !is_refusing(channel) ? 0 : FAB_PACKET_NOT_READY;
+}
+
+void fab_inbox_reset(struct fab_channel *channel)
+{
+    struct fab_inbox *inbox = &channel->inbox;
+
+    fab_list_remove(&inbox->on_refusing);
+    for (struct fab_node *node; (node = fab_queue_pop(&inbox->early)) != NULL;) {
+        free_copy(channel->all, packet_at(node));
+    }
+    *inbox = (struct fab_inbox){.generation = inbox->generation + 1};
+    fab_list_init(&inbox->on_refusing);
 }

@@ -2,6 +2,7 @@
 /* A channel's start, goodbye, reset and failure. */
 #include <stdlib.h>
 
+#include "btl_fabric/channel/inbox.h"
 #include "btl_fabric/channel/outbox.h"
 
 void fab_channels_init(struct fab_channels *channels, struct fab_pool *pool)
@@ -9,6 +10,7 @@ void fab_channels_init(struct fab_channels *channels, struct fab_pool *pool)
     channels->pool = pool;
     fab_list_init(&channels->busy);
     fab_list_init(&channels->owed);
+    fab_list_init(&channels->refusing);
     /* A new channel has 0, and so is in no burst. */
     FAB_POKE(channels->burst, 1);
 }
@@ -27,6 +29,8 @@ void fab_channel_init(struct fab_channel *channel, struct fab_channels *channels
     fab_list_init(&channel->bundle.links);
     fab_list_init(&channel->on_busy);
     fab_list_init(&channel->on_owed);
+    fab_list_init(&channel->inbox.on_refusing);
+    fab_window_init(&channel->outbox.window, context->settings.window);
 }
 
 void fab_channel_destroy(struct fab_channel *channel)
@@ -39,12 +43,12 @@ void fab_channel_set_path(struct fab_channel *channel, enum fab_path path, size_
     FAB_ASSERT(fab_bundle_first(&channel->bundle) == NULL && path > channel->path);
     fab_channel_rewind(channel);
     channel->path = path;
-    channel->packet_limit = (uint32_t) packet_limit;
+    channel->packet_limit = channel->path_packet_limit = (uint32_t) packet_limit;
 }
 
 void fab_channel_set_closing(struct fab_channel *channel, bool closing)
 {
-    channel->closing = closing;
+    channel->wants_goodbye = closing;
     if (closing) {
         fab_channel_mark_busy(channel);
     }
@@ -56,22 +60,14 @@ void fab_channel_hear_goodbye(struct fab_channel *channel)
     channel->closed = true;
 }
 
-static void reset_inbox(struct fab_inbox *inbox)
-{
-    for (struct fab_node *node; (node = fab_queue_pop(&inbox->early)) != NULL;) {
-        fab_buffer_release(FAB_CONTAINER(node, struct fab_buffer, node));
-    }
-    /* Packets that wait for the host outlast the stream. */
-    *inbox = (struct fab_inbox){.withheld = inbox->withheld};
-}
-
 void fab_channel_reset(struct fab_channel *channel, int status)
 {
     FAB_ASSERT_LOCKED(channel->context);
     FAB_ASSERT(fab_bundle_first(&channel->bundle) == NULL);
     fab_outbox_reset(channel, status);
-    reset_inbox(&channel->inbox);
-    channel->closing = channel->said_goodbye = channel->heard_goodbye = channel->closed = false;
+    fab_inbox_reset(channel);
+    channel->wants_goodbye = channel->said_goodbye = channel->heard_goodbye = channel->closed =
+        false;
 }
 
 FAB_COLD void fab_channel_fail(struct fab_channel *channel, enum fab_cause cause, int error)
@@ -98,7 +94,8 @@ struct fab_channel_progress fab_channel_progress(const struct fab_channel *chann
         .awaits_ack = !fab_queue_empty(&outbox->sealed),
         .oldest_is_posted = outbox->unposted != outbox->sealed.head,
         .received = inbox->expected,
-        .misses_packets = (int32_t) (inbox->announced - inbox->expected) > 0,
+        .misses_packets = (int32_t) (inbox->announced - inbox->expected) > 0
+                          && fab_list_empty(&inbox->on_refusing),
         .peer_not_ready = inbox->peer_not_ready,
     };
 }

@@ -20,7 +20,8 @@ static inline bool fab_message_is_zero_copy(const struct fab_channel *channel,
 {
     return message->may_zero_copy && message->payload_length >= FAB_ZERO_COPY_MIN
            && fab_message_length(message) + sizeof(uint64_t) <= fab_channel_body_limit(channel)
-           && channel->bundle.primary->domain->can_gather;
+           && channel->bundle.primary->domain->can_gather
+           && !fab_link_is_distant(channel->bundle.primary);
 }
 
 /* Copies a message that fits one frame into the open packet. False where there is no room. */

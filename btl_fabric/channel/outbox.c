@@ -4,9 +4,10 @@
 
 #include <string.h>
 
-/* A tiny packet still takes one of the receiver's buffers. */
 enum {
-    LEAST_CHARGE = 2048
+    FIT_FROM = 128 * 1024,
+    /* The most bytes between two requests for an acknowledgement. */
+    ASK_EVERY = 512 * 1024
 };
 
 static struct fab_packet *packet_at(struct fab_node *node)
@@ -14,26 +15,29 @@ static struct fab_packet *packet_at(struct fab_node *node)
     return FAB_CONTAINER(node, struct fab_packet, buffer.node);
 }
 
-static size_t charge_of(const struct fab_packet *packet)
+static uint32_t charge_of(const struct fab_packet *packet)
 {
-    size_t room = fab_max(packet->buffer.length, packet->buffer.capacity / 2);
+    return packet->buffer.capacity + (uint32_t) fab_packet_zero_copy_length(packet);
+}
 
-    return fab_max(room, LEAST_CHARGE) + fab_packet_zero_copy_length(packet);
+/*
+ * What the channel may have in sealed packets. It takes no more than a third of what it finds free,
+ * so that peers which have stopped always leave some for the others.
+ */
+static size_t allowance(const struct fab_channel *channel)
+{
+    ptrdiff_t room = channel->all->pool->room;
+
+    return fab_min(channel->outbox.window.size, room > 0 ? (size_t) room / 2 + 1 : 1);
 }
 
 /* Filling */
 
 static struct fab_packet *take_packet(struct fab_channel *channel, size_t length)
 {
-    struct fab_pool *pool = channel->all->pool;
-    enum fab_size_class class = fab_size_class_for(length);
-    bool has_none = fab_queue_empty(&channel->outbox.sealed);
-    struct fab_send_buffer *buffer = fab_pool_take(pool, class, has_none);
+    struct fab_send_buffer *buffer = fab_pool_take(channel->all->pool, fab_size_class_for(length));
     struct fab_packet *packet;
 
-    if (FAB_UNLIKELY(buffer == NULL) && class == FAB_CLASS_SMALL) {
-        buffer = fab_pool_take(pool, FAB_CLASS_MEDIUM, has_none);
-    }
     if (FAB_UNLIKELY(buffer == NULL)) {
         return NULL;
     }
@@ -45,26 +49,43 @@ static struct fab_packet *take_packet(struct fab_channel *channel, size_t length
     return packet;
 }
 
-FAB_OUT_OF_LINE static bool grow_open_packet(struct fab_channel *channel, size_t length)
+/* Moves the open packet into a buffer that suits `length`, if there is one. */
+FAB_OUT_OF_LINE static bool resize_open_packet(struct fab_channel *channel, size_t length)
 {
-    struct fab_packet *small = channel->outbox.open;
-    struct fab_packet *large;
+    struct fab_packet *old = channel->outbox.open;
+    struct fab_packet *new = take_packet(channel, length);
 
-    if (length > fab_min(channel->packet_limit, FAB_BATCH_LIMIT)) {
+    if (new == NULL) {
         return false;
     }
-    large = take_packet(channel, length);
-    if (large == NULL) {
-        return false;
-    }
-    memcpy(large->buffer.bytes, small->buffer.bytes, small->buffer.length);
-    large->buffer.length = small->buffer.length;
-    large->limit = (uint32_t) fab_min(large->limit, FAB_BATCH_LIMIT);
-    large->flags = small->flags;
-    fab_queue_splice(&large->done_on_ack, &small->done_on_ack);
-    fab_pool_give(channel->all->pool, &small->buffer);
-    channel->outbox.open = large;
+    memcpy(new->buffer.bytes, old->buffer.bytes, old->buffer.length);
+    new->buffer.length = old->buffer.length;
+    new->limit = (uint32_t) fab_min(new->limit, FAB_BATCH_LIMIT);
+    new->flags = old->flags;
+    fab_queue_splice(&new->done_on_ack, &old->done_on_ack);
+    fab_pool_give(channel->all->pool, &old->buffer);
+    channel->outbox.open = new;
     return true;
+}
+
+/* `reason` is one of the outbox's two flags. */
+FAB_COLD static bool stall(struct fab_channel *channel, bool *reason)
+{
+    if (!channel->outbox.stalled && !channel->outbox.out_of_credit) {
+        fab_count_event(channel->context, FAB_CREDIT_STALLS);
+    }
+    *reason = true;
+    return false;
+}
+
+/* The pool keeps a quarter for short packets, so the caller is to try again with those. */
+FAB_COLD static bool do_without_buffer(struct fab_channel *channel, size_t length)
+{
+    if (length > FAB_MEDIUM_PACKET) {
+        channel->packet_limit = FAB_MEDIUM_PACKET;
+        return false;
+    }
+    return channel->outbox.charged > 0 && stall(channel, &channel->outbox.stalled);
 }
 
 bool fab_outbox_make_room(struct fab_channel *channel, size_t body_length, bool batching)
@@ -73,27 +94,28 @@ bool fab_outbox_make_room(struct fab_channel *channel, size_t body_length, bool 
     size_t length = FAB_FRAME_OVERHEAD + body_length;
 
     if (outbox->open != NULL) {
-        if (grow_open_packet(channel, fab_frame_end(outbox->open->buffer.length, body_length))) {
+        size_t batch = fab_min(channel->packet_limit, FAB_BATCH_LIMIT);
+
+        if (fab_frame_end(outbox->open->buffer.length, body_length) <= batch
+            && resize_open_packet(channel, batch)) {
             return true;
         }
         fab_outbox_seal(channel);
     }
-    if (FAB_UNLIKELY(outbox->charged >= channel->context->settings.window)) {
-        if (!outbox->stalled) {
-            fab_count_event(channel->context, FAB_CREDIT_STALLS);
-        }
-        outbox->stalled = true;
-        return false;
+    if (FAB_UNLIKELY(outbox->charged >= allowance(channel))) {
+        return stall(channel, &channel->outbox.stalled);
     }
     if (batching) {
-        outbox->open = take_packet(
-            channel, fab_min(fab_max(2 * length, FAB_MEDIUM_PACKET), channel->packet_limit));
+        size_t batch = length <= FAB_MEDIUM_PACKET / 2 ? FAB_MEDIUM_PACKET
+                                                       : fab_max(2 * length, FAB_BATCH_LIMIT);
+
+        outbox->open = take_packet(channel, fab_min(batch, channel->packet_limit));
     }
     if (outbox->open == NULL) {
         outbox->open = take_packet(channel, length);
     }
     if (FAB_UNLIKELY(outbox->open == NULL)) {
-        return false;
+        return do_without_buffer(channel, length);
     }
     if (length <= FAB_BATCH_LIMIT / 2) {
         outbox->open->limit = (uint32_t) fab_min(outbox->open->limit, FAB_BATCH_LIMIT);
@@ -123,16 +145,19 @@ static struct fab_wire_packet header_for(const struct fab_channel *channel,
                                          const struct fab_link *link, uint8_t flags,
                                          uint32_t sequence)
 {
-    struct fab_wire_packet header = fab_link_header(link, flags | channel->inbox.readiness);
+    struct fab_wire_packet header = fab_link_header(link, flags | channel->inbox.notices);
 
     header.sequence = sequence;
     header.ack = channel->inbox.ack;
+    header.credit = channel->inbox.credit;
     return header;
 }
 
 static void note_ack_sent(struct fab_channel *channel)
 {
     channel->inbox.ack_sent = channel->inbox.ack;
+    channel->inbox.credit_sent = channel->inbox.credit;
+    channel->inbox.notices &= (uint8_t) ~FAB_PACKET_RESEND;
     channel->inbox.ack_now = false;
 }
 
@@ -183,17 +208,49 @@ bool fab_outbox_post(struct fab_channel *channel)
     return true;
 }
 
+/* A batch may have stayed short. With much in flight, its spare room would waste the window. */
+static void fit_open_packet(struct fab_channel *channel)
+{
+    const struct fab_send_buffer *buffer = &channel->outbox.open->buffer;
+
+    if (FAB_UNLIKELY(channel->outbox.charged >= FIT_FROM) && buffer->capacity > FAB_SMALL_PACKET
+        && buffer->length <= buffer->capacity / 4
+        && fab_packet_zero_copy_length(channel->outbox.open) == 0) {
+        (void) resize_open_packet(channel, buffer->length);
+    }
+}
+
+static void spend_credit(struct fab_channel *channel, const struct fab_packet *packet)
+{
+    struct fab_outbox *outbox = &channel->outbox;
+
+    outbox->spent += fab_credit_cost(packet->buffer.length + fab_packet_zero_copy_length(packet));
+    if (FAB_UNLIKELY(outbox->spent - outbox->credit >= outbox->window.size)) {
+        (void) stall(channel, &outbox->out_of_credit);
+    }
+}
+
 static void number_open_packet(struct fab_channel *channel)
 {
     struct fab_outbox *outbox = &channel->outbox;
-    struct fab_packet *packet = outbox->open;
-    size_t charge = charge_of(packet);
+    struct fab_packet *packet;
 
+    fit_open_packet(channel);
+    packet = outbox->open;
     outbox->open = NULL;
-    outbox->unasked = fab_min(outbox->unasked, outbox->charged) + charge;
-    outbox->charged += charge;
-    if (outbox->unasked >= channel->context->settings.window / 4
-        || fab_pool_is_low(channel->all->pool, packet->buffer.class)) {
+    outbox->unasked = (uint32_t) fab_min(outbox->unasked, outbox->charged) + charge_of(packet);
+    outbox->charged += charge_of(packet);
+    if ((packet->flags & FAB_PACKET_MESSAGES) != 0) {
+        spend_credit(channel, packet);
+    }
+    if (FAB_UNLIKELY(outbox->unasked >= fab_min(allowance(channel) / 4, ASK_EVERY))) {
+        packet->flags |= FAB_PACKET_ACK_NOW;
+        if (outbox->window.timed_at == 0 && channel->context->settings.window == 0) {
+            fab_window_start_timing(&outbox->window, outbox->next_sequence);
+        }
+    }
+    /* The next packet may have to wait for this one's buffer. */
+    if (FAB_UNLIKELY(channel->all->pool->size > channel->all->pool->limit / 2)) {
         packet->flags |= FAB_PACKET_ACK_NOW;
     }
     if ((packet->flags & FAB_PACKET_ACK_NOW) != 0) {
@@ -215,6 +272,9 @@ void fab_outbox_seal(struct fab_channel *channel)
     if (FAB_LIKELY(outbox->unposted == NULL)) {
         outbox->unposted = outbox->sealed.tail;
         (void) fab_outbox_post(channel);
+    }
+    if (FAB_UNLIKELY(fab_link_is_distant(channel->bundle.primary))) {
+        outbox->sealed_at = fab_now();
     }
 }
 
@@ -262,12 +322,33 @@ static void free_if_unused(struct fab_context *context, struct fab_pool *pool,
     fab_pool_give(pool, &packet->buffer);
 }
 
-bool fab_outbox_release(struct fab_channel *channel, uint32_t ack)
+/* After an acknowledgement, for a channel that waits for one. */
+FAB_OUT_OF_LINE static void resume(struct fab_channel *channel)
 {
     struct fab_outbox *outbox = &channel->outbox;
 
-    if ((int32_t) (ack - outbox->posted_sequence) > 0) {
+    outbox->stalled = outbox->charged >= allowance(channel);
+    outbox->out_of_credit = outbox->spent - outbox->credit >= outbox->window.size;
+    channel->packet_limit = channel->path_packet_limit;
+    fab_channel_mark_busy(channel);
+}
+
+bool fab_outbox_hear(struct fab_channel *channel, const struct fab_wire_packet *header)
+{
+    struct fab_outbox *outbox = &channel->outbox;
+    uint32_t ack = header->ack;
+
+    if ((int32_t) (ack - outbox->posted_sequence) > 0
+        || (int32_t) (header->credit - outbox->spent) > 0) {
         return false;
+    }
+    /* Packets may overtake each other, so this may be old news. */
+    if ((int32_t) (header->credit - outbox->credit) > 0) {
+        outbox->credit = header->credit;
+    }
+    if (FAB_UNLIKELY(outbox->window.timed_at != 0)
+        && (int32_t) (ack - outbox->window.timed_sequence) > 0) {
+        fab_window_adjust(&outbox->window, outbox->charged);
     }
     for (; (int32_t) (ack - outbox->acknowledged) > 0; outbox->acknowledged++) {
         struct fab_node *node = fab_queue_pop(&outbox->sealed);
@@ -282,9 +363,14 @@ bool fab_outbox_release(struct fab_channel *channel, uint32_t ack)
         packet->retained = false;
         free_if_unused(channel->context, channel->all->pool, packet);
     }
-    if (FAB_UNLIKELY(outbox->stalled || channel->closed || channel->closing)) {
-        outbox->stalled = outbox->charged >= channel->context->settings.window;
+    if (FAB_UNLIKELY((header->flags & FAB_PACKET_RESEND) != 0)) {
+        fab_channel_rewind(channel);
         fab_channel_mark_busy(channel);
+    }
+    if (FAB_UNLIKELY(outbox->stalled || outbox->out_of_credit || channel->closed
+                     || channel->wants_goodbye
+                     || channel->packet_limit != channel->path_packet_limit)) {
+        resume(channel);
     }
     return true;
 }
@@ -325,18 +411,25 @@ static void abandon_all(struct fab_context *context, struct fab_queue *ops, int 
 
 void fab_channel_drop_backlog(struct fab_channel *channel, int status)
 {
-    abandon_all(channel->context, &channel->outbox.backlog, status);
+    abandon_all(channel->context, &channel->outbox.requests, status);
+    abandon_all(channel->context, &channel->outbox.messages, status);
+}
+
+static void abandon_if_started(struct fab_context *context, struct fab_queue *ops, int status)
+{
+    if (!fab_queue_empty(ops) && fab_op_at(ops->head)->started > 0) {
+        abandon(context, fab_op_at(fab_queue_pop(ops)), status);
+    }
 }
 
 void fab_outbox_reset(struct fab_channel *channel, int status)
 {
     struct fab_context *context = channel->context;
     struct fab_outbox *outbox = &channel->outbox;
-    struct fab_node *node = outbox->backlog.head;
+    struct fab_node *node;
 
-    if (node != NULL && fab_op_at(node)->started > 0) {
-        abandon(context, fab_op_at(fab_queue_pop(&outbox->backlog)), status);
-    }
+    abandon_if_started(context, &outbox->requests, status);
+    abandon_if_started(context, &outbox->messages, status);
     abandon_all(context, &outbox->held, status);
     abandon_all(context, &outbox->urgent, status);
     if (outbox->open != NULL) {
@@ -353,9 +446,10 @@ void fab_outbox_reset(struct fab_channel *channel, int status)
         free_if_unused(context, channel->all->pool, packet);
     }
     outbox->unposted = NULL;
-    outbox->stalled = false;
+    outbox->stalled = outbox->out_of_credit = false;
     outbox->next_sequence = outbox->posted_sequence = outbox->acknowledged = 0;
-    outbox->charged = outbox->unasked = 0;
+    outbox->charged = outbox->unasked = outbox->spent = outbox->credit = 0;
+    fab_window_init(&outbox->window, context->settings.window);
 }
 
 bool fab_channel_holds_messages(const struct fab_channel *channel)

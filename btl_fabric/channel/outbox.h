@@ -20,8 +20,8 @@ bool fab_outbox_post(struct fab_channel *channel);
 /* It needs no room in the window. If the provider refuses it, the channel stays busy. */
 void fab_outbox_send_ack(struct fab_channel *channel);
 
-/* Lets go of the packets before `ack`. False for a number that the peer cannot have sent. */
-bool fab_outbox_release(struct fab_channel *channel, uint32_t ack);
+/* Takes a header's acknowledgement and credit. False for numbers that the peer cannot have sent. */
+bool fab_outbox_hear(struct fab_channel *channel, const struct fab_wire_packet *header);
 
 void fab_outbox_reset(struct fab_channel *channel, int status);
 
@@ -39,7 +39,10 @@ static inline void *fab_outbox_add_frame(struct fab_channel *channel, uint8_t au
     struct fab_packet *packet = channel->outbox.open;
     uint8_t *body;
 
-    FAB_ASSERT(length <= fab_channel_body_limit(channel) && !channel->said_goodbye);
+    FAB_ASSERT(length + FAB_FRAME_OVERHEAD <= channel->path_packet_limit && !channel->said_goodbye);
+    if ((audience & FAB_PACKET_MESSAGES) != 0 && FAB_UNLIKELY(channel->outbox.out_of_credit)) {
+        return NULL;
+    }
     if (packet == NULL || fab_frame_end(packet->buffer.length, length) > packet->limit) {
         if (FAB_UNLIKELY(!fab_outbox_make_room(channel, length, batching))) {
             return NULL;

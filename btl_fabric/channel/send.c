@@ -12,21 +12,34 @@
  */
 #include "btl_fabric/channel/message.h"
 
+#define STREAM_GAP (20 * FAB_MICROSECOND)
+
+enum {
+    STREAM_STREAK = 16
+};
+
 static bool burst_has_begun(const struct fab_channel *channel)
 {
     return FAB_PEEK(channel->outbox.burst) == FAB_PEEK(channel->all->burst);
 }
 
+static bool is_streaming(const struct fab_channel *channel)
+{
+    return FAB_PEEK(channel->outbox.streak) == STREAM_STREAK;
+}
+
 static bool is_in_burst(const struct fab_channel *channel)
 {
-    return (burst_has_begun(channel) || FAB_PEEK(channel->outbox.expects_burst))
+    return (burst_has_begun(channel) || FAB_PEEK(channel->outbox.expects_burst)
+            || is_streaming(channel))
            && channel->context->settings.batch;
 }
 
 static bool completes_early(const struct fab_channel *channel)
 {
     return FAB_PEEK(channel->outbox.burst_length)
-           >= (FAB_PEEK(channel->outbox.expects_burst) ? 1 : FAB_LONG_BURST);
+               >= (FAB_PEEK(channel->outbox.expects_burst) ? 1 : FAB_LONG_BURST)
+           || is_streaming(channel);
 }
 
 static void begin_burst(struct fab_channel *channel)
@@ -34,9 +47,40 @@ static void begin_burst(struct fab_channel *channel)
     FAB_POKE(channel->outbox.burst, FAB_PEEK(channel->all->burst));
 }
 
-static bool can_pack_now(const struct fab_channel *channel)
+/*
+ * Blocking sends make each message a burst of its own, and so a packet. On a distant link, where a
+ * tick's delay counts for little, a run of them with no work between is taken for one long burst.
+ */
+FAB_OUT_OF_LINE static void look_for_stream(struct fab_channel *channel)
 {
-    return channel->bundle.primary != NULL && !fab_channel_has_backlog(channel) && !channel->closed;
+    struct fab_outbox *outbox = &channel->outbox;
+    bool follows = fab_now() - outbox->sealed_at <= STREAM_GAP;
+
+    FAB_POKE(outbox->streak, follows ? FAB_PEEK(outbox->streak) + !is_streaming(channel) : 0);
+}
+
+static void note_message(struct fab_channel *channel)
+{
+    if (channel->outbox.open == NULL && FAB_UNLIKELY(channel->outbox.sealed_at != 0)) {
+        look_for_stream(channel);
+    }
+}
+
+static struct fab_queue *queue_for(struct fab_channel *channel, const struct fab_op *op)
+{
+    return op->kind == FAB_OP_SEND ? &channel->outbox.messages : &channel->outbox.requests;
+}
+
+static bool can_pack_now(const struct fab_channel *channel, const struct fab_queue *ahead)
+{
+    return channel->bundle.primary != NULL && fab_queue_empty(ahead) && !channel->closed;
+}
+
+/* Whether the next acknowledgement will mark the channel busy, and nothing can be packed before. */
+static bool waits_for_peer(const struct fab_channel *channel, const struct fab_queue *queue)
+{
+    return channel->outbox.stalled
+           || (queue == &channel->outbox.messages && channel->outbox.out_of_credit);
 }
 
 /* A message that fills half a packet has nothing to gain from a batch. */
@@ -68,9 +112,8 @@ static void hold_or_seal(struct fab_channel *channel, bool hold)
 void fab_channel_queue(struct fab_channel *channel, struct fab_op *op)
 {
     FAB_ASSERT_LOCKED(channel->context);
-    fab_queue_push(&channel->outbox.backlog, &op->node);
-    /* Otherwise, the acknowledgement that opens the window does this. */
-    if (!channel->outbox.stalled) {
+    fab_queue_push(queue_for(channel, op), &op->node);
+    if (!waits_for_peer(channel, queue_for(channel, op))) {
         fab_channel_mark_busy(channel);
     }
 }
@@ -93,6 +136,10 @@ static enum fab_pack_result pack_queue(struct fab_channel *channel, struct fab_q
 
         if (result != FAB_PACKED) {
             fab_queue_push_front(queue, node);
+            /* Nothing announces that the pool has room again. */
+            if (result == FAB_NO_ROOM && !waits_for_peer(channel, queue)) {
+                fab_channel_mark_busy(channel);
+            }
             return result;
         }
         if (!batch) {
@@ -105,36 +152,36 @@ static enum fab_pack_result pack_queue(struct fab_channel *channel, struct fab_q
 /* A lost link may take the goodbye's acknowledgement, which must leave no message in doubt. */
 static bool may_say_goodbye(const struct fab_channel *channel)
 {
-    return channel->closing
+    return channel->wants_goodbye && !fab_channel_has_backlog(channel)
            && (!channel->bundle.primary->kind->replaceable
                || (channel->outbox.open == NULL && !fab_channel_holds_messages(channel)));
 }
 
-static enum fab_pack_result pack_goodbye(struct fab_channel *channel)
+static void pack_goodbye(struct fab_channel *channel)
 {
-    if (fab_channel_add_frame(channel, FAB_FRAME_GOODBYE, 0, 0, false) == NULL) {
-        return FAB_NO_ROOM;
+    if (fab_channel_add_frame(channel, FAB_FRAME_GOODBYE, 0, 0, false) != NULL) {
+        channel->outbox.open->flags |= FAB_PACKET_ACK_NOW;
+        channel->said_goodbye = true;
+        channel->closed = true;
+    } else if (!channel->outbox.stalled) {
+        fab_channel_mark_busy(channel);
     }
-    channel->outbox.open->flags |= FAB_PACKET_ACK_NOW;
-    channel->said_goodbye = true;
-    channel->closed = true;
-    return FAB_PACKED;
 }
 
-static enum fab_pack_result pack_all(struct fab_channel *channel)
+static void pack_all(struct fab_channel *channel)
 {
-    enum fab_pack_result result;
+    struct fab_outbox *outbox = &channel->outbox;
 
-    /* The backlog may hold an operation whose memory has just turned out to be bad. */
-    if (fab_channel_has_failed(channel)) {
-        return FAB_PACK_LATER;
+    /* A queue may hold an operation whose memory has just turned out to be bad. */
+    if (fab_channel_has_failed(channel) || pack_queue(channel, &outbox->urgent) != FAB_PACKED
+        || channel->closed) {
+        return;
     }
-    result = pack_queue(channel, &channel->outbox.urgent);
-    if (result != FAB_PACKED || channel->closed) {
-        return result;
+    (void) pack_queue(channel, &outbox->requests);
+    (void) pack_queue(channel, &outbox->messages);
+    if (may_say_goodbye(channel)) {
+        pack_goodbye(channel);
     }
-    result = pack_queue(channel, &channel->outbox.backlog);
-    return result == FAB_PACKED && may_say_goodbye(channel) ? pack_goodbye(channel) : result;
 }
 
 static void send_queued(struct fab_channel *channel)
@@ -148,10 +195,7 @@ static void send_queued(struct fab_channel *channel)
     if (FAB_UNLIKELY(outbox->unposted != NULL) && !fab_outbox_post(channel)) {
         return;
     }
-    /* An acknowledgement marks a stalled channel busy, but nothing does when the pool refills. */
-    if (pack_all(channel) == FAB_NO_ROOM && !outbox->stalled) {
-        fab_channel_mark_busy(channel);
-    }
+    pack_all(channel);
     fab_outbox_seal_if_open(channel);
 }
 
@@ -190,7 +234,7 @@ static bool waits_for_next(const struct fab_channel *channel, const struct fab_o
 
 FAB_OUT_OF_LINE static void send_through_backlog(struct fab_channel *channel, struct fab_op *op)
 {
-    bool starts_now = can_pack_now(channel) && !waits_for_next(channel, op);
+    bool starts_now = can_pack_now(channel, queue_for(channel, op)) && !waits_for_next(channel, op);
 
     fab_channel_queue(channel, op);
     if (starts_now) {
@@ -205,7 +249,8 @@ static inline bool send_by_copy(struct fab_channel *channel, const struct fab_me
 {
     size_t length = fab_message_length(message);
 
-    if (FAB_UNLIKELY(!can_pack_now(channel) || length > fab_channel_body_limit(channel)
+    if (FAB_UNLIKELY(!can_pack_now(channel, &channel->outbox.messages)
+                     || length > fab_channel_body_limit(channel)
                      || fab_message_is_zero_copy(channel, message)
                      || !fab_message_copy(channel, message, hold))) {
         return false;
@@ -228,11 +273,13 @@ static bool may_hold_message(const struct fab_channel *channel, const struct fab
 int fab_channel_send(struct fab_channel *channel, struct fab_op *op)
 {
     const struct fab_message *message = &op->message;
-    bool hold =
-        should_hold(channel, may_hold_message(channel, message), fab_message_length(message));
-    bool done = !hold || completes_early(channel);
+    bool hold;
+    bool done;
 
     FAB_ASSERT_LOCKED(channel->context);
+    note_message(channel);
+    hold = should_hold(channel, may_hold_message(channel, message), fab_message_length(message));
+    done = !hold || completes_early(channel);
     if (!send_by_copy(channel, message, hold)) {
         op->owner = channel;
         op->pack = fab_message_pack;
@@ -254,9 +301,11 @@ bool fab_channel_may_send_now(const struct fab_channel *channel, bool may_hold)
 
 bool fab_channel_send_now(struct fab_channel *channel, const struct fab_message *message)
 {
-    bool hold = should_hold(channel, message->may_hold, fab_message_length(message));
+    bool hold;
 
     FAB_ASSERT_LOCKED(channel->context);
+    note_message(channel);
+    hold = should_hold(channel, message->may_hold, fab_message_length(message));
     return channel->outbox.unposted == NULL && (!hold || completes_early(channel))
            && send_by_copy(channel, message, hold);
 }
@@ -267,7 +316,7 @@ void fab_channel_submit(struct fab_channel *channel, struct fab_op *op, bool may
     bool hold = should_hold(channel, may_hold, length);
 
     FAB_ASSERT_LOCKED(channel->context);
-    if (can_pack_now(channel) && op->pack(op, hold) == FAB_PACKED) {
+    if (can_pack_now(channel, &channel->outbox.requests) && op->pack(op, hold) == FAB_PACKED) {
         hold_or_seal(channel, hold);
     } else {
         send_through_backlog(channel, op);

@@ -5,6 +5,7 @@
 
 #include <sys/uio.h>
 
+#include "btl_fabric/channel/window.h"
 #include "btl_fabric/common/cause.h"
 #include "btl_fabric/link/link.h"
 #include "btl_fabric/wire/frame.h"
@@ -16,6 +17,9 @@ struct fab_channels {
     struct fab_list owed; /* may owe an acknowledgement */
     atomic_uint burst;    /* numbers the current burst; see send.c */
     bool flush_follows;   /* every busy channel will be flushed before the host gets control back */
+    bool delivery_follows; /* the host is about to take each packet that comes */
+    size_t copied; /* bytes of received packets on the heap; the pool's limit is theirs too */
+    struct fab_list refusing;  /* drop their peers' packets, until there is room for copies again */
     uint8_t *spare_reassembly; /* the dispatching thread's, without the lock */
 };
 
@@ -40,30 +44,42 @@ struct fab_outbox {
     atomic_uint burst;        /* the one in which the latest packet was sealed */
     atomic_uint burst_length; /* messages held in it */
     atomic_bool expects_burst;
-    bool stalled; /* on the window */
+    atomic_uchar
+        streak; /* on a distant link: packets in a row that began right after the last left */
+    fab_time sealed_at; /* of the latest packet on such a link, or 0 */
+    bool stalled;       /* on the window, or on its share of the pool */
+    bool out_of_credit; /* messages wait for the peer's host to take earlier ones */
 
-    struct fab_queue backlog; /* operations that are not yet wholly in packets */
-    struct fab_queue urgent;  /* likewise, but they overtake the backlog */
+    /* Operations that are not yet wholly in packets. No queue waits for a later one. */
+    struct fab_queue urgent;
+    struct fab_queue requests; /* for the peer's transport, and so they need no credit */
+    struct fab_queue messages;
 
     struct fab_queue sealed;
     struct fab_node *unposted; /* the first of those that the primary link has not taken */
     uint32_t next_sequence;
     uint32_t posted_sequence; /* packets before it have left at least once */
     uint32_t acknowledged;
-    size_t charged;
-    size_t unasked; /* charged since the last request for an acknowledgement */
+    uint32_t charged; /* the memory of the sealed packets */
+    uint32_t unasked; /* charged since the last request for an acknowledgement */
+    uint32_t spent;   /* the cost in credit of all packets so far */
+    uint32_t credit;  /* what the peer has given back of that */
+    struct fab_window window;
 };
 
 struct fab_inbox {
     uint32_t expected; /* the sequence number of the next packet */
-    uint32_t ack;      /* lags behind while copies wait for the host */
+    uint32_t ack;      /* lags behind that while a packet's frames are being handled */
     uint32_t ack_sent;
     uint32_t announced; /* how many packets the peer says that it has sent */
-    unsigned withheld;  /* copies that wait for the host */
-    uint8_t readiness;  /* FAB_PACKET_NOT_READY or 0, for our packets to the peer */
+    uint32_t credit;    /* for the peer; see fab_wire_packet */
+    uint32_t credit_sent;
+    uint32_t generation; /* rises with each reset, which copies may outlast */
+    uint8_t notices;     /* FAB_PACKET_NOT_READY and FAB_PACKET_RESEND, for our next packets */
     bool peer_not_ready;
     bool ack_now;
     struct fab_queue early; /* copies of packets that came out of order, sorted */
+    struct fab_list on_refusing;
 };
 
 /* A message that arrives in fragments. It belongs to the dispatching thread, not to the lock. */
@@ -85,8 +101,9 @@ struct fab_channel {
     struct fab_channels *all;
     struct fab_context *context;
     enum fab_path path;
-    uint32_t packet_limit;
-    bool closing; /* we say goodbye once all else has been sent */
+    uint32_t packet_limit; /* lower than the path's while the pool is all but used up */
+    uint32_t path_packet_limit;
+    bool wants_goodbye; /* we say goodbye once all else has been sent */
     bool said_goodbye;
     bool heard_goodbye;
     bool closed; /* by either goodbye, so the backlog waits for the next session */

@@ -25,6 +25,7 @@ struct fab_context {
     struct fab_queue finished; /* the host's operations, until their callbacks run */
     struct fab_counters counters;
     struct fab_random random;
+    unsigned crowding; /* the ranks for each core of this machine, and at least 1 */
     struct fab_host host;
     struct fab_settings settings;
 };

@@ -17,8 +17,8 @@ enum {
 struct fab_region {
     struct fab_handle handle;
     unsigned access;
-    bool refused;     /* a NIC would not register it, so its data is copied */
-    unsigned *offers; /* counts it, while one peer is expected to get it; else NULL */
+    bool refused;           /* a NIC would not register it, so its data is copied */
+    unsigned *awaited_gets; /* counts it, while one peer is expected to get it; else NULL */
     struct fid_mr *registrations[FAB_DOMAINS_MAX];
 };
 
@@ -27,7 +27,7 @@ enum fab_op_kind {
     FAB_OP_PUT,
     FAB_OP_GET,
     FAB_OP_ATOMIC,
-    FAB_OP_INTERNAL, /* the transport's own; it completes at once, under the lock */
+    FAB_OP_INTERNAL, /* the transport's own, whose `complete` runs inline, under the lock */
 };
 
 /* The receiver sees the header and the payload as one. To self, there is only a header. */

@@ -50,7 +50,7 @@ static enum fab_cause serve(struct fab_peer *peer, const struct fab_frame *frame
         return FAB_CAUSE_MALFORMED;
     }
     if (kind->for_rma != NULL) {
-        return kind->for_rma(&peer->rma, frame);
+        return kind->for_rma(&peer->work->rma, frame);
     }
     return kind->for_peer != NULL ? kind->for_peer(peer, frame) : FAB_CAUSE_NONE;
 }

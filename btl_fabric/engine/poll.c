@@ -70,8 +70,6 @@ static void return_post(struct fab_post *post, bool succeeded)
         fab_channel_packet_returned(link, post);
     } else if (post->kind == FAB_POST_RMA) {
         fab_rma_chunk_returned(link, post, succeeded);
-    } else {
-        fab_link_control_returned(link, FAB_CONTAINER(post, struct fab_send_buffer, post));
     }
 }
 
@@ -82,7 +80,7 @@ static void fail_post(struct fab_post *post, int error)
     if (link->state == FAB_LINK_UP && post->kind == FAB_POST_RMA) {
         fab_rma_chunk_failed(post);
     } else if (link->state == FAB_LINK_UP && error == -FI_EFAULT) {
-        fab_channel_fail(fab_channel_of_link(link), FAB_CAUSE_LOCAL_ADDRESS, 0);
+        fab_channel_fail(fab_channel_of_link(link), FAB_CAUSE_BAD_LOCAL_BUFFER, 0);
     }
     fab_link_break(link, error);
     /* Otherwise the provider may name the post again, until the link's endpoint has closed. */
@@ -177,7 +175,7 @@ FAB_COLD int fab_poll_link_events(struct fab_transport *transport)
             count += poll_domain_events(transport, domain);
         }
     }
-    fab_links_resend_hellos(&transport->links);
+    fab_links_repost_hellos(&transport->links);
     return count;
 }
 

@@ -15,11 +15,14 @@
  */
 #define COLD_POLL_INTERVAL (4 * FAB_MICROSECOND)
 #define SILENT_POLL_INTERVAL FAB_MICROSECOND
-#define ACK_DELAY (10 * FAB_MILLISECOND)
+#define TRIM_INTERVAL FAB_SECOND
+/* A sender that needs an acknowledgement asks for it, so the others can wait for data to ride on.
+ */
+#define ACK_DELAY (100 * FAB_MILLISECOND)
+#define OPENING_POLL_INTERVAL (10 * FAB_MICROSECOND)
 
 enum {
     POLLS_OF_A_SILENCE = 128, /* longer than a round trip, so that an answer is not kept waiting */
-    OPENING_POLL_PERIOD = 8,
     CALLBACK_ROUNDS = 2
 };
 
@@ -98,20 +101,35 @@ static int poll_domains(struct fab_transport *transport, bool all)
     return events;
 }
 
+FAB_COLD static bool handshakes_are_due(struct fab_transport *transport)
+{
+    fab_time now = fab_now();
+
+    if (now - transport->handshakes_polled_at < OPENING_POLL_INTERVAL) {
+        return false;
+    }
+    transport->handshakes_polled_at = now;
+    return true;
+}
+
 FAB_COLD static void run_timers(struct fab_transport *transport)
 {
     fab_time now = fab_now();
 
-    if (now - transport->acknowledged_at >= ACK_DELAY) {
+    if (now - transport->acknowledged_at >= ACK_DELAY || transport->peers.draining) {
         transport->acknowledged_at = now;
         fab_channels_acknowledge_all(&transport->channels);
+    }
+    if (now - transport->trimmed_at >= TRIM_INTERVAL) {
+        transport->trimmed_at = now;
+        fab_pool_trim(&transport->providers.pool);
+        fab_regions_trim(&transport->regions);
     }
     fab_peers_run_timers(&transport->peers, now);
 }
 
 int fab_turn(struct fab_transport *transport, bool chores)
 {
-    unsigned turn = transport->turns++;
     int events;
 
     FAB_ASSERT_LOCKED(&transport->context);
@@ -123,7 +141,7 @@ int fab_turn(struct fab_transport *transport, bool chores)
     events = poll_domains(transport, chores);
     if (FAB_UNLIKELY(
             chores
-            || (!fab_list_empty(&transport->links.opening) && turn % OPENING_POLL_PERIOD == 0))) {
+            || (!fab_list_empty(&transport->links.opening) && handshakes_are_due(transport)))) {
         events += fab_poll_link_events(transport);
     }
     if (FAB_UNLIKELY(chores)) {
@@ -168,7 +186,9 @@ FAB_FLAT int fab_progress(struct fab_transport *transport)
     }
     fab_lock(transport);
     called_at = FAB_UNLIKELY(adaptive) ? fab_idle_begin_call(&transport->idle) : 0;
+    transport->channels.delivery_follows = transport->delivery.depth == 0;
     events = fab_turn(transport, fab_take_chores(&transport->tempo));
+    transport->channels.delivery_follows = false;
     events += fab_run_callbacks(transport);
     if (FAB_UNLIKELY(adaptive) && events > 0) {
         fab_idle_note_events(&transport->idle);

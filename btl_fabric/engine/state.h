@@ -62,9 +62,10 @@ struct fab_idle {
 
 struct fab_transport {
     atomic_bool in_use; /* there has been a link or an operation, so progress has work */
-    unsigned turns;
+    fab_time handshakes_polled_at;
     struct fab_domain *busiest; /* had the latest completion */
     fab_time acknowledged_at;
+    fab_time trimmed_at;
     struct fab_peer *self;
     struct fab_tempo tempo;
     struct fab_delivery delivery;

@@ -46,14 +46,25 @@ void fab_remove_peer(struct fab_peer *peer)
     fab_unlock(fab_transport_of(peer));
 }
 
+bool fab_prefers_sending(struct fab_peer *peer, size_t length)
+{
+    bool prefers;
+
+    fab_lock(fab_transport_of(peer));
+    prefers = peer->work != NULL && fab_rma_is_slower_than_sending(&peer->work->rma, length);
+    fab_unlock(fab_transport_of(peer));
+    return prefers;
+}
+
 int fab_register(struct fab_transport *transport, struct fab_peer *peer, void *base, size_t length,
                  unsigned access, struct fab_region *region)
 {
     bool registered;
 
     fab_lock(transport);
-    registered = fab_region_register(&transport->regions, peer != NULL ? &peer->rma : NULL, base,
-                                     length, access, region);
+    registered = (peer == NULL || fab_peer_prepare(peer))
+                 && fab_region_register(&transport->regions, peer != NULL ? &peer->work->rma : NULL,
+                                        base, length, access, region);
     fab_unlock(transport);
     return registered ? 0 : -FI_ENOMEM;
 }
@@ -106,8 +117,12 @@ static int submit_access(struct fab_transport *transport, struct fab_peer *peer,
     fab_count(&transport->context.counters, peer->channel.path, methods[op->kind], access->length);
     if (peer == transport->self) {
         fab_op_finish(&transport->context, op, fab_rma_access_self(&transport->regions, op));
+    } else if (FAB_UNLIKELY(!fab_peer_prepare(peer))) {
+        fab_channel_fail(&peer->channel, FAB_CAUSE_MEMORY, 0);
+        fab_peer_start_work(peer);
+        fab_op_finish(&transport->context, op, -FI_EHOSTUNREACH);
     } else {
-        fab_rma_submit(&peer->rma, op);
+        fab_rma_submit(&peer->work->rma, op);
         fab_peer_start_work(peer);
     }
     return FAB_PENDING;

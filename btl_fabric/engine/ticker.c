@@ -27,7 +27,7 @@
 enum {
     FAST_TICKS = 10,
     CROWDED_TICKS = 150,
-    TURNS_PER_TICK = 8
+    TURNS_PER_TICK = 32
 };
 
 /* The ticks of each kind that are still to come. */
@@ -90,8 +90,8 @@ static bool has_posts(const struct fab_transport *transport)
     return false;
 }
 
-/* Returns whether it did anything. */
-static bool do_chores(struct fab_transport *transport)
+/* Returns the number of turns that found work. */
+static int do_chores(struct fab_transport *transport)
 {
     int turns = 0;
 
@@ -103,7 +103,7 @@ static bool do_chores(struct fab_transport *transport)
     if (fab_callbacks_are_due(transport)) {
         fab_wake_sleepers(transport);
     }
-    return turns > 0;
+    return turns;
 }
 
 /* Either fab_hurry_ticker sees `slow`, or this sees `hurried`. */
@@ -135,7 +135,7 @@ static fab_time tick(struct fab_transport *transport, fab_time length)
 {
     struct fab_tempo *tempo = &transport->tempo;
     bool host_is_away = !atomic_exchange(&tempo->host_polled, false);
-    bool worked;
+    int turns;
 
     FAB_POKE(tempo->chores_due, true);
     if (!host_is_away && !FAB_PEEK(tempo->holding)) {
@@ -144,12 +144,14 @@ static fab_time tick(struct fab_transport *transport, fab_time length)
     if (!fab_mutex_try(&transport->context.lock)) {
         return FAB_PEEK(tempo->holding) ? RETRY_TICK : length;
     }
-    worked = do_chores(transport);
-    if (length > FAST_TICK && (fab_has_retries(transport) || (worked && has_posts(transport)))) {
+    turns = do_chores(transport);
+    if (length > FAST_TICK
+        && (fab_has_retries(transport) || turns == TURNS_PER_TICK
+            || (turns > 0 && has_posts(transport)))) {
         length = FAST_TICK;
     }
     if (transport->ticker.runs_callbacks && host_is_away) {
-        fab_sleep_until_work(transport, worked ? RETRY_TICK : length);
+        fab_sleep_until_work(transport, turns > 0 ? RETRY_TICK : length);
         length = 0;
     }
     fab_unlock(transport);
@@ -166,8 +168,9 @@ static void *run(void *argument)
     while (!atomic_load(&transport->ticker.stopping)) {
         fab_time length = tick(transport, choose_tick(&transport->tempo, &schedule));
 
+        /* Where ranks share a core, all their tickers together take no more of it than one. */
         if (length > 0) {
-            fab_sleep(transport, NULL, length);
+            fab_sleep(transport, NULL, length * transport->context.crowding);
         }
     }
     return NULL;

@@ -3,6 +3,7 @@
 #include "btl_fabric/transport.h"
 
 #include <stdlib.h>
+#include <sys/sysinfo.h>
 
 #include "btl_fabric/engine/delivery.h"
 #include "btl_fabric/engine/idle.h"
@@ -13,6 +14,13 @@
 /* How long the last acknowledgements may take to leave. */
 #define LINGER (200 * FAB_MILLISECOND)
 #define DRAIN_PAUSE (50 * FAB_MICROSECOND)
+
+static unsigned ranks_per_core(const struct fab_host *host)
+{
+    const size_t most = 16;
+
+    return (unsigned) fab_min(fab_max(host->local_size / (size_t) get_nprocs(), 1), most);
+}
 
 /* From here on, fab_close can undo whatever has been opened. */
 static void init_layers(struct fab_transport *transport)
@@ -73,6 +81,7 @@ int fab_open(const struct fab_settings *settings, const struct fab_host *host,
     }
     created->context.settings = *settings;
     created->context.host = *host;
+    created->context.crowding = ranks_per_core(host);
     init_layers(created);
     fab_lock(created);
     status = open_layers(created, error);

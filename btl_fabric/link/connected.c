@@ -53,7 +53,7 @@ static int connect_to(struct fab_link *link, const void *address, size_t length)
         status = open_endpoint(link, info);
     }
     if (status == 0 && !link->domain->context->settings.system_congestion) {
-        fab_avoid_pacing(&link->endpoint->fid, descriptor);
+        fab_avoid_pacing(&link->endpoint->fid, descriptor, link->domain->replaced_congestion);
     }
     if (status == 0) {
         status = fi_connect(link->endpoint, info->dest_addr, &link->hello, sizeof(link->hello));

@@ -120,5 +120,5 @@ const struct fab_link_kind fab_connectionless_kind = {
     .accept = accept_request,
     .reject = reject_request,
     .read_hello = read_hello,
-    .resend_hello = send_hello,
+    .repost_hello = send_hello,
 };

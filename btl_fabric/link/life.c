@@ -53,6 +53,13 @@ struct fab_link *fab_link_create(struct fab_links *links, struct fab_rail *rail,
         free(link);
         return NULL;
     }
+    link->control = fab_pool_take(&links->providers->pool, FAB_CLASS_CONTROL);
+    if (link->control == NULL) {
+        fab_table_remove(&links->table, link->local.slot);
+        free(link);
+        return NULL;
+    }
+    link->requested = state == FAB_LINK_CONNECTING;
     link->kind = fab_link_kind_of(rail->domain);
     link->domain = rail->domain;
     link->rail = rail;
@@ -72,6 +79,13 @@ struct fab_link *fab_link_create(struct fab_links *links, struct fab_rail *rail,
     return link;
 }
 
+void fab_link_make_extra(struct fab_link *link)
+{
+    FAB_ASSERT(link->state < FAB_LINK_UP && !link->extra && link->kind->replaceable);
+    link->extra = true;
+    link->all->extras += link->requested;
+}
+
 void fab_link_establish(struct fab_link *link)
 {
     FAB_ASSERT(link->state < FAB_LINK_UP && link->bundle != NULL);
@@ -80,6 +94,7 @@ void fab_link_establish(struct fab_link *link)
     link->state = FAB_LINK_UP;
     link->received = true;
     link->sent_at = fab_now();
+    fab_link_find_socket(link);
     fab_list_remove(&link->on_stage);
     fab_list_ensure(&link->all->changed, &link->on_changed);
 }
@@ -110,13 +125,13 @@ struct fab_link *fab_links_next_change(struct fab_links *links)
     return link;
 }
 
-void fab_links_resend_hellos(struct fab_links *links)
+void fab_links_repost_hellos(struct fab_links *links)
 {
     FAB_LIST_EACH (entry, &links->opening) {
         struct fab_link *link = FAB_CONTAINER(entry, struct fab_link, on_stage);
 
         if (link->hello_pending && link->error == 0) {
-            link->kind->resend_hello(link);
+            link->kind->repost_hello(link);
         }
     }
 }
@@ -127,7 +142,7 @@ void fab_links_expire(struct fab_links *links, fab_time step)
         struct fab_link *link = FAB_CONTAINER(entry, struct fab_link, on_stage);
 
         link->silence += step;
-        if (link->silence > HANDSHAKE_TIMEOUT) {
+        if (link->silence > HANDSHAKE_TIMEOUT * links->providers->context->crowding) {
             fab_link_break(link, -FI_ETIMEDOUT);
         }
     }
@@ -144,6 +159,7 @@ void fab_link_close(struct fab_link *link)
         link->bundle->primary = NULL;
     }
     link->state = FAB_LINK_CLOSED;
+    link->all->extras -= link->extra && link->requested;
     fab_table_remove(&link->all->table, link->local.slot);
     fab_list_remove(&link->on_bundle);
     fab_list_remove(&link->on_changed);
@@ -166,8 +182,9 @@ void fab_link_free(struct fab_link *link)
 {
     FAB_ASSERT(link->state == FAB_LINK_CLOSED && link->posted == 0);
     if (link->address != NULL) {
-        fab_address_release(link->address);
+        fab_address_release(&link->domain->addresses, link->address);
     }
+    fab_pool_give(&link->all->providers->pool, link->control);
     if (--link->all->counts[link->domain->index] == 0) {
         link->all->domains_in_use &= ~(1U << link->domain->index);
     }
@@ -178,7 +195,7 @@ void fab_link_free(struct fab_link *link)
 struct fab_link *fab_bundle_find(const struct fab_bundle *bundle, size_t local, size_t remote)
 {
     FAB_BUNDLE_EACH (link, bundle) {
-        if (link->rail->index == local && link->remote_rail == remote) {
+        if (link->rail->index == local && link->remote_rail == remote && !link->extra) {
             return link;
         }
     }

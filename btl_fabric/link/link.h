@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * The link layer. A link is one way to another process, from one of our rails to one of its rails.
- * It carries packets, reads and writes, and promises nothing about those that a failure cuts off.
+ * The link layer. A link joins one of our rails to one of another process's. It carries packets
+ * both ways, and reads and writes, and promises nothing about those that a failure cuts off.
  */
 #ifndef FAB_LINK_H
 #define FAB_LINK_H
@@ -27,6 +27,7 @@ struct fab_links {
     struct fab_list changed; /* that have come up or broken, until fab_links_next_change */
     struct fab_list closed;
     unsigned counts[FAB_DOMAINS_MAX];
+    unsigned extras;         /* that we have requested, and not closed */
     unsigned domains_in_use; /* a bit for each whose count is not 0 */
 };
 
@@ -46,6 +47,15 @@ struct fab_pace {
     fab_time round_trip; /* of the quickest */
 };
 
+/* What the kernel knows of a link that is a TCP connection. All zeroes for any other. */
+struct fab_socket {
+    bool found;
+    bool has_system_congestion;
+    int descriptor;
+    fab_time round_trip;
+    uint64_t bytes;
+};
+
 struct fab_link {
     const struct fab_link_kind *kind;
     struct fid_ep *endpoint;
@@ -53,30 +63,37 @@ struct fab_link {
     struct fab_domain *domain;
     struct fab_rail *rail;
     struct fab_links *all;
-    struct fab_bundle *bundle; /* NULL on a link that exists only to carry a refusal */
+    struct fab_bundle *bundle; /* NULL on a link that exists only to carry a rejection */
     struct fab_wire_link local;
     struct fab_wire_link remote;
     uint64_t local_secret; /* that packets to us must carry */
     uint64_t remote_secret;
     enum fab_link_state state;
-    int error;   /* not 0 once it is broken */
-    int refusal; /* the provider's latest, of a post that is to be tried again */
+    int error;           /* not 0 once it is broken */
+    int last_post_error; /* of a post that is to be tried again */
     unsigned posted;
     uint32_t reads;
-    bool received; /* anything, since its owner last cleared this */
-    bool sent;     /* likewise */
-    bool control_posted;
+    bool received;      /* set by any packet that comes; cleared by peer/timers.c */
+    bool sent;          /* set by any packet that leaves; cleared there too */
     bool hello_pending; /* the provider has yet to take it */
+    bool extra;     /* a further connection between two rails, for its requester's chunks alone */
+    bool requested; /* by us */
+    bool surplus;   /* an extra one that is to close once its chunks are back */
+    uint8_t quiet;  /* see fab_wire_packet */
+    uint8_t remote_quiet; /* by the latest packet */
     uint8_t remote_rail;
     uint8_t remote_domain;
     uint8_t remote_interface;
 
+    struct fab_send_buffer *control; /* its own, so that no other link can hold up its keepalives */
     struct fab_list posts;
     struct fab_list on_bundle;
     struct fab_list on_stage; /* the opening links, or the closed ones */
     struct fab_list on_changed;
     fab_time silence; /* since the last packet came; while it opens, since it was created */
+    fab_time excused; /* of the time since then, by remote_quiet; that is not in `silence` */
     fab_time sent_at;
+    struct fab_socket socket;
     struct fab_pace pace;
     struct fab_depth depth;
     struct fab_address *address; /* of `destination`, if that is in an address vector */
@@ -126,8 +143,8 @@ struct fab_link_kind {
     /* Turns a packet with FAB_PACKET_HELLO, from anyone, into an event. May be NULL. */
     void (*read_hello)(struct fab_links *links, struct fab_buffer *packet,
                        struct fab_link_event *event);
-    /* Tries again while link->hello_pending is set. May be NULL if it never is. */
-    void (*resend_hello)(struct fab_link *link);
+    /* Posts a hello again that our own provider refused. NULL if it never sets hello_pending. */
+    void (*repost_hello)(struct fab_link *link);
     /* Ends the traffic of a link that is up. May be NULL. */
     void (*shut_down)(struct fab_link *link);
     /* Takes back all the link's posts, failed ones too. NULL if it shares its endpoint. */
@@ -153,10 +170,16 @@ void fab_links_destroy(struct fab_links *links);
 struct fab_link *fab_link_create(struct fab_links *links, struct fab_rail *rail,
                                  struct fab_bundle *bundle, enum fab_link_state state);
 
+/* For a new link, before its hello is written. */
+void fab_link_make_extra(struct fab_link *link);
+
 /* The error of a link on which a transfer arrived short, as its source could not be read. */
 #define FAB_LINK_LOST_DATA (-FI_ETRUNC)
 
-/* These two are safe anywhere: they only mark the link, for fab_links_next_change. */
+/*
+ * These two are safe anywhere, as they only mark the link for fab_links_next_change. One that has
+ * no bundle, and so nobody to act on that, closes as soon as it breaks.
+ */
 void fab_link_establish(struct fab_link *link);
 void fab_link_break(struct fab_link *link, int error);
 
@@ -164,7 +187,7 @@ void fab_link_break(struct fab_link *link, int error);
 struct fab_link *fab_links_next_change(struct fab_links *links);
 
 /* Tries again the hellos that the provider refused. */
-void fab_links_resend_hellos(struct fab_links *links);
+void fab_links_repost_hellos(struct fab_links *links);
 
 /* Breaks the links whose handshake has taken too long. `step` has passed since the last call. */
 void fab_links_expire(struct fab_links *links, fab_time step);
@@ -177,9 +200,23 @@ void fab_links_close_all(struct fab_links *links);
 /* For a closed link. The provider must have none of its posts. */
 void fab_link_free(struct fab_link *link);
 
+/* Sockets (socket.c) */
+
+/* For a link that has just come up. */
+void fab_link_find_socket(struct fab_link *link);
+
+/* Asks the kernel. True if more than keepalives has crossed since the last call. */
+bool fab_link_check_socket(struct fab_link *link);
+
+/* Whether a round trip costs more than a copy of what could be sent meanwhile. */
+static inline bool fab_link_is_distant(const struct fab_link *link)
+{
+    return link->socket.round_trip >= 150 * FAB_MICROSECOND;
+}
+
 /* Bundles */
 
-/* The link that is up or opening between these rails, if any. */
+/* The link that is up or opening between these rails, if any. Extra ones do not count. */
 struct fab_link *fab_bundle_find(const struct fab_bundle *bundle, size_t local, size_t remote);
 
 /* The link that follows `entry` in the bundle, or NULL. */
@@ -208,9 +245,6 @@ void fab_link_post_failed(struct fab_link *link, int status);
 /* Sends a short packet, and forgets it. `must_complete` keeps the link until it has left. */
 bool fab_link_send_control(struct fab_link *link, const void *bytes, size_t length,
                            bool must_complete);
-
-/* The provider has given back such a packet, which it had on `link`. */
-void fab_link_control_returned(struct fab_link *link, struct fab_send_buffer *buffer);
 
 /* The buffer may be the provider's afterwards; see its post. */
 bool fab_link_send(struct fab_link *link, struct fab_send_buffer *buffer);
@@ -241,7 +275,8 @@ static inline struct fab_wire_packet fab_link_header(const struct fab_link *link
                                     .flags = flags,
                                     .link_epoch = link->remote.epoch,
                                     .link_slot = link->remote.slot,
-                                    .secret = link->remote_secret};
+                                    .secret = link->remote_secret,
+                                    .quiet = link->quiet};
 }
 
 static inline bool fab_link_is_usable(const struct fab_link *link)

@@ -8,7 +8,7 @@ FAB_COLD void fab_link_post_failed(struct fab_link *link, int status)
 {
     if (status == -FI_EAGAIN || status == -FI_ENOMEM) {
         fab_count_event(link->domain->context, FAB_POST_RETRIES);
-        link->refusal = status;
+        link->last_post_error = status;
     } else {
         fab_link_break(link, status);
     }
@@ -40,7 +40,8 @@ static bool post_send(struct fab_link *link, struct fab_send_buffer *buffer)
     return note_send(link, &buffer->post,
                      fab_link_has_room(link)
                          ? fi_send(link->endpoint, buffer->bytes, buffer->length,
-                                   link->domain->pool_descriptor, link->destination, &buffer->post)
+                                   buffer->slab->descriptors[link->domain->index],
+                                   link->destination, &buffer->post)
                          : -FI_EAGAIN);
 }
 
@@ -65,21 +66,15 @@ FAB_OUT_OF_LINE bool fab_link_send_parts(struct fab_link *link, struct fab_send_
 /* One at a time, or they would pile up in front of a process that is not reading. */
 FAB_OUT_OF_LINE static bool post_control(struct fab_link *link, const void *bytes, size_t length)
 {
-    struct fab_pool *pool = &link->all->providers->pool;
-    struct fab_send_buffer *buffer =
-        link->control_posted ? NULL : fab_pool_take(pool, FAB_CLASS_CONTROL, true);
+    struct fab_send_buffer *buffer = link->control;
 
-    if (buffer == NULL) {
+    FAB_ASSERT(length <= buffer->capacity);
+    if (buffer->post.poster != NULL) {
         return note_send(link, NULL, -FI_EAGAIN);
     }
-    FAB_ASSERT(length <= buffer->capacity);
     memcpy(buffer->bytes, bytes, length);
     buffer->length = (uint32_t) length;
-    link->control_posted = post_send(link, buffer);
-    if (!link->control_posted) {
-        fab_pool_give(pool, buffer);
-    }
-    return link->control_posted;
+    return post_send(link, buffer);
 }
 
 bool fab_link_send_control(struct fab_link *link, const void *bytes, size_t length,
@@ -88,12 +83,6 @@ bool fab_link_send_control(struct fab_link *link, const void *bytes, size_t leng
     return !must_complete && length <= link->domain->inject_limit
                ? inject(link, bytes, length)
                : post_control(link, bytes, length);
-}
-
-void fab_link_control_returned(struct fab_link *link, struct fab_send_buffer *buffer)
-{
-    link->control_posted = false;
-    fab_pool_give(&link->all->providers->pool, buffer);
 }
 
 struct fab_link *fab_link_of_packet(const struct fab_links *links, const struct fab_buffer *packet)

@@ -25,7 +25,7 @@ static size_t find_routes(const struct fab_peer *peer, enum fab_path path, struc
     return fab_find_routes(peer->all->providers, peer->record, path, routes);
 }
 
-static void request_link(struct fab_peer *peer, struct fab_route route)
+static void request_link(struct fab_peer *peer, struct fab_route route, bool extra)
 {
     const struct fab_wire_rail *remote = fab_record_rail(peer->record, route.remote);
     struct fab_rail *rail = &peer->all->providers->rails[route.local];
@@ -33,7 +33,7 @@ static void request_link(struct fab_peer *peer, struct fab_route route)
     struct fab_link *link;
     int status;
 
-    if (fab_bundle_find(bundle, route.local, route.remote) != NULL) {
+    if (!extra && fab_bundle_find(bundle, route.local, route.remote) != NULL) {
         return;
     }
     if (peer->last_rail == NULL) {
@@ -43,6 +43,9 @@ static void request_link(struct fab_peer *peer, struct fab_route route)
     if (link == NULL) {
         peer->last_error = -FI_ENOMEM;
         return;
+    }
+    if (extra) {
+        fab_link_make_extra(link);
     }
     link->remote_rail = route.remote;
     link->remote_domain = remote->domain;
@@ -56,7 +59,7 @@ static void request_link(struct fab_peer *peer, struct fab_route route)
 
 static bool a_round_has_failed(const struct fab_peer *peer)
 {
-    return peer->connector.rounds > 0 && fab_bundle_first(&peer->channel.bundle) == NULL
+    return peer->work->connector.rounds > 0 && fab_bundle_first(&peer->channel.bundle) == NULL
            && peer->last_error != 0;
 }
 
@@ -65,7 +68,7 @@ static bool should_leave_shm(const struct fab_peer *peer, fab_time now)
     struct fab_route routes[FAB_RAILS_MAX];
 
     return peer->channel.path == FAB_PATH_SHM
-           && (a_round_has_failed(peer) || now - peer->connector.started_at > SHM_TIMEOUT)
+           && (a_round_has_failed(peer) || now - peer->work->connector.started_at > SHM_TIMEOUT)
            && find_routes(peer, FAB_PATH_NETWORK, routes) > 0;
 }
 
@@ -84,7 +87,7 @@ static bool is_worth_reaching(const struct fab_peer *peer)
 
 FAB_OUT_OF_LINE void fab_connect(struct fab_peer *peer)
 {
-    struct fab_connector *connector = &peer->connector;
+    struct fab_connector *connector = &peer->work->connector;
     struct fab_route routes[FAB_RAILS_MAX];
     fab_time now = fab_now();
     size_t count;
@@ -111,7 +114,7 @@ FAB_OUT_OF_LINE void fab_connect(struct fab_peer *peer)
                              ? 1
                              : 2 * (size_t) connector->next_route + ATTEMPTS_AT_ONCE);
     while (connector->next_route < end) {
-        request_link(peer, routes[connector->next_route++]);
+        request_link(peer, routes[connector->next_route++], false);
     }
     connector->next_attempt_at = now + HEAD_START;
     if (end == count) {
@@ -136,7 +139,7 @@ static bool shares_an_interface(const struct fab_peer *peer, const struct fab_ni
 
 FAB_OUT_OF_LINE void fab_connect_more_lanes(struct fab_peer *peer)
 {
-    fab_time added_at = peer->connector.lanes_added_at;
+    fab_time added_at = peer->work->connector.lanes_added_at;
     struct fab_route routes[FAB_RAILS_MAX];
     fab_time now = fab_now();
     size_t lanes = 0;
@@ -146,9 +149,9 @@ FAB_OUT_OF_LINE void fab_connect_more_lanes(struct fab_peer *peer)
         || (added_at != 0 && now - added_at < LANE_RETRY_INTERVAL)) {
         return;
     }
-    peer->connector.lanes_added_at = now;
+    peer->work->connector.lanes_added_at = now;
     FAB_BUNDLE_EACH (link, &peer->channel.bundle) {
-        lanes += link->state == FAB_LINK_UP;
+        lanes += link->state == FAB_LINK_UP && !link->extra;
     }
     count = find_routes(peer, FAB_PATH_NETWORK, routes);
     for (size_t i = 0; i < count && lanes < peer->all->context->settings.max_rails; i++) {
@@ -156,8 +159,13 @@ FAB_OUT_OF_LINE void fab_connect_more_lanes(struct fab_peer *peer)
 
         if (local->near
             && !shares_an_interface(peer, local, fab_record_rail(peer->record, routes[i].remote))) {
-            request_link(peer, routes[i]);
+            request_link(peer, routes[i], false);
             lanes++;
         }
     }
+}
+
+void fab_connect_extra(struct fab_peer *peer, const struct fab_link *link)
+{
+    request_link(peer, (struct fab_route){link->rail->index, link->remote_rail}, true);
 }

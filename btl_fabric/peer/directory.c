@@ -44,7 +44,6 @@ static struct fab_peer *create(struct fab_peers *peers, struct fab_name name)
         return NULL;
     }
     fab_channel_init(&peer->channel, peers->channels, peers->context);
-    fab_rma_init(&peer->rma, &peer->channel, peers->regions);
     fab_list_init(&peer->on_active);
     peer->all = peers;
     peer->name = name;
@@ -68,6 +67,14 @@ struct fab_peer *fab_peer_find_or_create(struct fab_peers *peers, struct fab_nam
     return peer;
 }
 
+bool fab_peer_prepare(struct fab_peer *peer)
+{
+    if (peer->work == NULL && (peer->work = calloc(1, sizeof(*peer->work))) != NULL) {
+        fab_rma_init(&peer->work->rma, &peer->channel, peer->all->regions);
+    }
+    return peer->work != NULL;
+}
+
 void fab_peers_init(struct fab_peers *peers)
 {
     fab_list_init(&peers->active);
@@ -81,6 +88,7 @@ void fab_peers_free(struct fab_peers *peers)
 
         if (peer != NULL) {
             fab_channel_destroy(&peer->channel);
+            free(peer->work);
             free(peer->record);
             free(peer);
         }

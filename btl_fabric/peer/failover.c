@@ -34,7 +34,7 @@ static void end_retirement(struct fab_op *op, int status)
     struct fab_peer *peer = op->owner;
 
     (void) status;
-    fab_rma_resume(&peer->rma);
+    fab_rma_resume(&peer->work->rma);
     free(FAB_CONTAINER(op, struct retirement, op));
 }
 
@@ -51,7 +51,7 @@ static void retire(struct fab_peer *peer, const struct fab_link *link)
                                              .owner = peer,
                                              .pack = pack_retirement},
                                       .link = link->remote};
-    fab_rma_pause(&peer->rma);
+    fab_rma_pause(&peer->work->rma);
     fab_channel_queue_urgent(&peer->channel, &retirement->op);
 }
 
@@ -70,7 +70,8 @@ enum fab_cause fab_peer_on_retire(struct fab_peer *peer, const struct fab_frame 
 static bool has_link_on_interface(const struct fab_peer *peer, const struct fab_rail *rail)
 {
     FAB_BUNDLE_EACH (link, &peer->channel.bundle) {
-        if (link->state == FAB_LINK_UP && link->rail->nic.interface == rail->nic.interface) {
+        if (link->state == FAB_LINK_UP && !link->extra
+            && link->rail->nic.interface == rail->nic.interface) {
             return true;
         }
     }
@@ -83,7 +84,7 @@ static void choose_primary(struct fab_peer *peer)
     struct fab_bundle *bundle = &peer->channel.bundle;
 
     FAB_BUNDLE_EACH (link, bundle) {
-        if (bundle->primary == NULL && fab_link_is_usable(link)) {
+        if (bundle->primary == NULL && fab_link_is_usable(link) && !link->extra) {
             bundle->primary = link;
         }
     }
@@ -108,8 +109,18 @@ static void note_failed_attempt(struct fab_peer *peer, const struct fab_link *li
         peer->last_error = error;
         peer->last_rail = link->rail;
     }
-    if (peer->connector.next_route > 0 && fab_bundle_first(&peer->channel.bundle) == NULL) {
-        peer->connector.next_attempt_at = 0;
+    if (peer->work->connector.next_route > 0 && fab_bundle_first(&peer->channel.bundle) == NULL) {
+        peer->work->connector.next_attempt_at = 0;
+    }
+}
+
+/* They share its fate, and would take long to find that out by themselves. */
+static void break_extras_beside(struct fab_peer *peer, const struct fab_link *lost, int error)
+{
+    FAB_BUNDLE_EACH (link, &peer->channel.bundle) {
+        if (link->extra && link->rail == lost->rail && link->remote_rail == lost->remote_rail) {
+            fab_link_break(link, error);
+        }
     }
 }
 
@@ -122,18 +133,27 @@ FAB_COLD void fab_peer_lose_link(struct fab_peer *peer, struct fab_link *link, i
     fab_log_link(link, was_up ? "is lost" : "did not open", error);
     fab_link_close(link);
     fab_channel_mark_busy(channel);
+    /* Its requester closes one at will, and retires it if that was not by choice. */
+    if (link->extra) {
+        if (was_up && link->requested && !channel->closed) {
+            fab_count_event(channel->context, FAB_LINKS_LOST);
+            retire(peer, link);
+        }
+        return;
+    }
     if (!was_up) {
         note_failed_attempt(peer, link, error);
         return;
     }
+    break_extras_beside(peer, link, error);
     if (was_primary) {
-        peer->connector = (struct fab_connector){0};
+        peer->work->connector = (struct fab_connector){0};
         fab_channel_rewind(channel);
     }
     /* After a goodbye, links are expected to close. */
     if (!channel->closed) {
         fab_count_event(channel->context, FAB_LINKS_LOST);
-        peer->timers.since_loss = 0;
+        peer->work->timers.since_loss = 0;
         peer->lost_rail = peer->last_rail = link->rail;
         retire(peer, link);
     }
@@ -151,12 +171,12 @@ FAB_OUT_OF_LINE void fab_peer_on_link_change(struct fab_link *link)
     }
     if (link->error == 0) {
         fab_log_link(link, "is up", 0);
-        peer->timers.heard = true;
+        peer->work->timers.heard = true;
         choose_primary(peer);
     } else if (link->kind->replaceable || link->state != FAB_LINK_UP || channel->closed) {
         fab_peer_lose_link(peer, link, link->error);
     } else if (link->error == FAB_LINK_LOST_DATA) {
-        fab_channel_fail(channel, FAB_CAUSE_REMOTE_ADDRESS, 0);
+        fab_channel_fail(channel, FAB_CAUSE_BAD_REMOTE_BUFFER, 0);
     } else {
         fab_channel_fail(channel, FAB_CAUSE_PROVIDER, link->error);
     }

@@ -54,6 +54,7 @@ static void write_hello(struct fab_link *link, enum fab_verdict verdict, const u
         .rail = link->rail->index,
         .domain = link->domain->index,
         .interface = link->rail->nic.interface,
+        .extra = link->extra,
         .link_epoch = link->local.epoch,
         .link_slot = link->local.slot,
         .session = peer->session,
@@ -104,8 +105,8 @@ static bool is_stale(const struct fab_peer *peer, uint32_t session)
 static enum fab_verdict join_session(struct fab_peer *peer, const struct fab_wire_hello *request)
 {
     if (fab_channel_has_failed(&peer->channel)) {
-        return peer->channel.fault.cause == FAB_CAUSE_LOCAL_ADDRESS ? FAB_BAD_ADDRESS
-                                                                    : FAB_GIVEN_UP;
+        return peer->channel.fault.cause == FAB_CAUSE_BAD_LOCAL_BUFFER ? FAB_BAD_ADDRESS
+                                                                       : FAB_GIVEN_UP;
     }
     if (is_stale(peer, request->session)) {
         return FAB_FORGOTTEN;
@@ -167,6 +168,19 @@ static enum fab_verdict displace_rival(struct fab_peer *peer, const struct fab_r
     return FAB_ACCEPTED;
 }
 
+/* An extra connection joins a session that has a link, and displaces none. */
+static bool has_room_for_extra(const struct fab_peer *peer, const struct fab_rail *rail,
+                               const struct fab_wire_hello *request)
+{
+    unsigned extras = 0;
+
+    FAB_BUNDLE_EACH (link, &peer->channel.bundle) {
+        extras += link->extra && !link->requested;
+    }
+    return request->peer_session != 0 && fab_link_kind_of(rail->domain)->replaceable
+           && extras < FAB_DOMAINS_MAX * FAB_CONNECTIONS_MAX;
+}
+
 /* Sets `link` if the verdict is FAB_ACCEPTED. */
 static enum fab_verdict judge(struct fab_peers *peers, struct fab_rail *rail,
                               const struct fab_wire_hello *request, struct fab_link **link)
@@ -179,11 +193,13 @@ static enum fab_verdict judge(struct fab_peers *peers, struct fab_rail *rail,
         return verdict;
     }
     peer = fab_peer_find_or_create(peers, request->from);
-    verdict = peer != NULL ? join_session(peer, request) : FAB_BUSY;
+    verdict = peer != NULL && fab_peer_prepare(peer) ? join_session(peer, request) : FAB_BUSY;
     if (verdict == FAB_ACCEPTED) {
         verdict = agree_on_path(peer, rail);
     }
-    if (verdict == FAB_ACCEPTED) {
+    if (verdict == FAB_ACCEPTED && request->extra) {
+        verdict = has_room_for_extra(peer, rail, request) ? FAB_ACCEPTED : FAB_BUSY;
+    } else if (verdict == FAB_ACCEPTED) {
         verdict = displace_rival(peer, rail, request);
     }
     if (verdict == FAB_ACCEPTED) {
@@ -211,6 +227,9 @@ FAB_COLD void fab_peers_on_request(struct fab_peers *peers, const struct fab_lin
         return;
     }
     link->remote = (struct fab_wire_link){.slot = hello->link_slot, .epoch = hello->link_epoch};
+    if (hello->extra) {
+        fab_link_make_extra(link);
+    }
     link->remote_rail = hello->rail;
     link->remote_domain = hello->domain;
     link->remote_interface = hello->interface;
@@ -248,7 +267,7 @@ FAB_COLD void fab_peers_on_answer(const struct fab_link_event *answer)
 {
     static const enum fab_cause final_refusals[FAB_VERDICT_COUNT] = {
         [FAB_GIVEN_UP] = FAB_CAUSE_GIVEN_UP,
-        [FAB_BAD_ADDRESS] = FAB_CAUSE_REMOTE_ADDRESS,
+        [FAB_BAD_ADDRESS] = FAB_CAUSE_BAD_REMOTE_BUFFER,
         [FAB_WRONG_VERSION] = FAB_CAUSE_VERSION,
     };
     struct fab_link *link = answer->link;

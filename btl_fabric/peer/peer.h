@@ -11,12 +11,15 @@
 
 /* The peers (directory.c). One stays until the end, so a pointer to it is always good. */
 
-/* Follows the setting of the five pointers in `peers`. */
+/* Set `context`, `providers`, `links`, `channels` and `regions` first. */
 void fab_peers_init(struct fab_peers *peers);
 void fab_peers_free(struct fab_peers *peers);
 
 /* NULL for want of memory. */
 struct fab_peer *fab_peer_find_or_create(struct fab_peers *peers, struct fab_name name);
+
+/* Gives the peer its `work`, which a session and an access need. False for want of memory. */
+bool fab_peer_prepare(struct fab_peer *peer);
 
 /* Sessions (session.c) */
 
@@ -26,13 +29,13 @@ void fab_peer_set_record(struct fab_peer *peer, fab_record *record, enum fab_pat
 /* Ends the session, if there is one, once all that was sent has arrived. */
 void fab_peer_close(struct fab_peer *peer);
 
-/* Closes every session so, and accepts no new one. */
+/* Ends every session as fab_peer_close does, and accepts no new one. */
 void fab_peers_drain(struct fab_peers *peers);
 
 /* Ends every session at once, without a word. */
 void fab_peers_abandon(struct fab_peers *peers);
 
-/* As fab_note_job_is_over. */
+/* From now on, a rank of this job is waited for only briefly, and its loss is no error. */
 void fab_peers_note_job_is_over(struct fab_peers *peers);
 
 /* Work (service.c, handshake.c, timers.c) */

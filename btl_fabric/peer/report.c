@@ -26,10 +26,10 @@ static const struct {
     [FAB_CAUSE_REFUSED] = {"the provider has refused a transfer for", true,
                            "Check the host's free memory and /dev/shm; FI_LOG_LEVEL=warn shows the "
                            "provider's reasons"},
-    [FAB_CAUSE_LOCAL_ADDRESS] = {"a buffer of this rank's cannot be read or written (Bad address)",
-                                 false, check_buffers},
-    [FAB_CAUSE_REMOTE_ADDRESS] = {"a buffer of that rank's cannot be read or written (Bad address)",
-                                  false, check_buffers},
+    [FAB_CAUSE_BAD_LOCAL_BUFFER] =
+        {"a buffer of this rank's cannot be read or written (Bad address)", false, check_buffers},
+    [FAB_CAUSE_BAD_REMOTE_BUFFER] =
+        {"a buffer of that rank's cannot be read or written (Bad address)", false, check_buffers},
     [FAB_CAUSE_PACKETS_LOST] = {"packets that it sent have been missing for", true,
                                 "Where the provider has them, connected links survive a loss: try "
                                 "btl_fabric_endpoint=msg"},
@@ -65,7 +65,7 @@ static struct fab_fault fault_to_explain(const struct fab_peer *peer)
 {
     struct fab_fault fault = peer->channel.fault;
     bool bad_address =
-        fault.cause == FAB_CAUSE_LOCAL_ADDRESS || fault.cause == FAB_CAUSE_REMOTE_ADDRESS;
+        fault.cause == FAB_CAUSE_BAD_LOCAL_BUFFER || fault.cause == FAB_CAUSE_BAD_REMOTE_BUFFER;
 
     if (fault.rail == NULL) {
         fault.rail = peer->last_rail;

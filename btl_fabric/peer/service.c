@@ -1,15 +1,20 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Does what was put off until the top of the stack: for changed links, and for busy channels. */
+#include "btl_fabric/peer/connections.h"
 #include "btl_fabric/peer/connector.h"
 #include "btl_fabric/peer/failover.h"
 #include "btl_fabric/peer/session.h"
 
 static void post_chunks(struct fab_peer *peer)
 {
-    if (FAB_UNLIKELY(fab_rma_take_wish_for_lanes(&peer->rma))) {
+    if (FAB_UNLIKELY(fab_rma_take_wish_for_lanes(&peer->work->rma))) {
         fab_connect_more_lanes(peer);
+        fab_connections_prepare(peer);
     }
-    fab_rma_post_chunks(&peer->rma);
+    if (FAB_UNLIKELY(peer->all->search.peer == peer)) {
+        fab_connections_measure(peer);
+    }
+    fab_rma_post_chunks(&peer->work->rma);
 }
 
 /* For a peer whose channel has failed, or has no link. */
@@ -17,11 +22,14 @@ FAB_OUT_OF_LINE static void fail_or_connect(struct fab_peer *peer)
 {
     struct fab_channel *channel = &peer->channel;
 
+    if (peer->state != FAB_PEER_FAILED && !fab_peer_prepare(peer)) {
+        fab_channel_fail(channel, FAB_CAUSE_MEMORY, 0);
+    }
     if (fab_channel_has_failed(channel) && peer->state != FAB_PEER_FAILED) {
         fab_peer_move(peer, FAB_SESSION_FAILS);
     }
     if (peer->state == FAB_PEER_IDLE
-        && (fab_channel_has_backlog(channel) || fab_rma_has_chunks_to_post(&peer->rma))) {
+        && (fab_channel_has_backlog(channel) || fab_rma_has_chunks_to_post(&peer->work->rma))) {
         fab_peer_move(peer, FAB_SESSION_OPENS);
     }
     if (peer->state == FAB_PEER_ACTIVE && channel->bundle.primary == NULL) {
@@ -55,7 +63,7 @@ static void service(struct fab_peer *peer)
         fail_or_connect(peer);
     }
     if (FAB_LIKELY(channel->bundle.primary != NULL)) {
-        if (fab_rma_has_chunks_to_post(&peer->rma)) {
+        if (fab_rma_has_chunks_to_post(&peer->work->rma)) {
             post_chunks(peer);
         }
         fab_channel_flush(channel);
@@ -90,7 +98,7 @@ FAB_OUT_OF_LINE void fab_peer_start_work(struct fab_peer *peer)
     if (peer->state == FAB_PEER_IDLE) {
         fail_or_connect(peer);
     }
-    if (!fab_rma_has_chunks_to_post(&peer->rma)) {
+    if (peer->state == FAB_PEER_FAILED || !fab_rma_has_chunks_to_post(&peer->work->rma)) {
         return;
     }
     /* Callbacks that are running may start more gets, which can then share a chunk. */

@@ -48,8 +48,8 @@ FAB_OUT_OF_LINE void fab_peer_move(struct fab_peer *peer, enum fab_peer_event ev
 static void open_session(struct fab_peer *peer)
 {
     peer->session += 2;
-    peer->connector = (struct fab_connector){0};
-    peer->timers = (struct fab_timers){.heard = true, .link_timeout = FAB_FIRST_LINK_TIMEOUT};
+    peer->work->connector = (struct fab_connector){0};
+    peer->work->timers = (struct fab_timers){.heard = true, .link_timeout = FAB_FIRST_LINK_TIMEOUT};
     peer->lost_rail = NULL;
     fab_channel_set_closing(&peer->channel, peer->all->draining);
     fab_list_append(&peer->all->active, &peer->on_active);
@@ -73,7 +73,9 @@ static void leave_session(struct fab_peer *peer, int status)
 {
     close_links(peer);
     fab_channel_reset(&peer->channel, status);
-    fab_rma_abandon(&peer->rma, status != 0 ? status : -FI_ESHUTDOWN);
+    if (peer->work != NULL) {
+        fab_rma_abandon(&peer->work->rma, status != 0 ? status : -FI_ESHUTDOWN);
+    }
     if (peer->remote_session != 0) {
         peer->former_remote_session = peer->remote_session;
     }
@@ -123,7 +125,9 @@ void fab_peer_set_path(struct fab_peer *peer, enum fab_path path)
     const struct fab_providers *providers = peer->all->providers;
 
     close_links(peer);
-    peer->connector = (struct fab_connector){0};
+    if (peer->work != NULL) {
+        peer->work->connector = (struct fab_connector){0};
+    }
     fab_channel_set_path(&peer->channel, path,
                          path == FAB_PATH_SHM ? providers->domains[FAB_SHM_DOMAIN]->packet_limit
                                               : providers->record->packet_limit);

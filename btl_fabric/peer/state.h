@@ -26,6 +26,8 @@ struct fab_connector {
 /* A session's timers. Each is a length of time for which we have been listening. */
 struct fab_timers {
     bool heard;              /* anything, since the timers last ran */
+    bool moved;              /* bytes of a packet that is not yet whole, likewise */
+    bool excused;            /* a link is only as quiet as it has announced, likewise */
     fab_time silence;        /* since the last packet */
     fab_time link_timeout;   /* the silence after which a link is replaced */
     fab_time since_loss;     /* of a link */
@@ -35,11 +37,19 @@ struct fab_timers {
     uint32_t received;       /* likewise */
 };
 
+/* What a peer needs only once it has been used. Most of a large job's never are. */
+struct fab_peer_work {
+    struct fab_rma rma;
+    struct fab_connector connector;
+    struct fab_timers timers;
+};
+
 struct fab_peer {
     struct fab_channel channel;
-    struct fab_rma rma;
+    struct fab_peer_work *work; /* NULL until fab_peer_prepare; then it stays */
     struct fab_peers *all;
     enum fab_peer_state state;
+    uint8_t connections;     /* on each NIC, that have proved faster than fewer; 0 for untried */
     bool departed;           /* it has said goodbye, so its absence is no failure */
     uint32_t session;        /* our number for it */
     uint32_t remote_session; /* the peer's; 0 until heard */
@@ -49,8 +59,6 @@ struct fab_peer {
     const struct fab_rail *lost_rail; /* until another link has taken over */
     struct fab_list on_active;
     struct fab_node on_failed;
-    struct fab_connector connector;
-    struct fab_timers timers;
     struct fab_name name;
     fab_record *record; /* NULL for one that has connected to us before the host added it */
 };
@@ -71,6 +79,19 @@ struct fab_listening {
     fab_time refused; /* for which the provider has taken no receive buffer */
 };
 
+/* The search for the number of connections that is best for one peer; see connections.c. */
+struct fab_search {
+    struct fab_peer *peer; /* NULL between searches */
+    unsigned connections;  /* that are being measured */
+    bool measuring;        /* they are all up */
+    bool has_gained;
+    struct fab_throughput start;
+    double rate_to_beat; /* in bytes a nanosecond; 0 while the first count is measured */
+    fab_time deadline;
+    fab_time next_at; /* of the next search */
+    fab_time back_off;
+};
+
 /* All the peers, and the layers beneath them. */
 struct fab_peers {
     struct fab_context *context;
@@ -82,6 +103,7 @@ struct fab_peers {
     struct fab_queue failed; /* until the host has been told */
     struct fab_list active;  /* in a session */
     struct fab_directory directory;
+    struct fab_search search;
     struct fab_listening listening[FAB_DOMAINS_MAX];
     fab_time timers_ran_at;
     fab_time job_ended_at;

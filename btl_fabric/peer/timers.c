@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * Keepalives, and the deadlines that keep a job from hanging. Each link carries a packet at least
- * once a second, even while the rank computes, so silence means that the peer or the way to it is
- * gone. Only time in which we could have heard the peer counts against it.
+ * Keepalives, and the deadlines that keep a job from hanging. Each link carries a packet once a
+ * second, or as seldom as it has announced, even while the rank computes. So silence means that the
+ * peer or the way to it is gone. Only time in which we could have heard the peer counts against it.
  */
+#include "btl_fabric/peer/connections.h"
 #include "btl_fabric/peer/session.h"
 
 #define TIMER_INTERVAL (100 * FAB_MILLISECOND)
@@ -16,6 +17,11 @@
 #define CLOSE_TIMEOUT (2 * FAB_SECOND)
 /* Of a longer time in which we were stopped or had no receive buffer, only this much counts. */
 #define LONGEST_STEP FAB_SECOND
+
+enum {
+    LINKS_PER_QUIET_SECOND = 16,
+    QUIET_MAX = 60
+};
 
 static bool is_overdue(const struct fab_peer *peer, fab_time waited)
 {
@@ -49,25 +55,70 @@ static const struct fab_listening *listening_on(const struct fab_peer *peer,
     return &peer->all->listening[link->domain->index];
 }
 
-static void time_link(struct fab_peer *peer, struct fab_link *link, fab_time now)
+/* A rank with many links sends keepalives less often, but many within peer_timeout. */
+static uint8_t quiet_seconds(const struct fab_peers *peers, const struct fab_link *link)
 {
-    struct fab_channel *channel = &peer->channel;
-    struct fab_timers *timers = &peer->timers;
+    fab_time timeout = peers->context->settings.peer_timeout;
+    size_t most = timeout > 0 ? fab_min((size_t) (timeout / FAB_SECOND) / 8, QUIET_MAX) : QUIET_MAX;
 
-    timers->heard |= link->received;
-    link->silence = link->received ? 0 : link->silence + listening_on(peer, link)->step;
-    link->received = false;
-    if (link->sent
-        || (now - link->sent_at >= KEEPALIVE_INTERVAL
-            && fab_channel_send_keepalive(channel, link))) {
+    return (uint8_t) fab_min(peers->links->counts[link->domain->index] / LINKS_PER_QUIET_SECOND,
+                             most);
+}
+
+static void keep_alive(struct fab_peer *peer, struct fab_link *link, fab_time now)
+{
+    uint8_t announced = link->quiet;
+
+    if (!link->sent && now - link->sent_at >= KEEPALIVE_INTERVAL + announced * FAB_SECOND) {
+        link->quiet = quiet_seconds(peer->all, link);
+        if (!fab_channel_send_keepalive(&peer->channel, link)) {
+            link->quiet = announced;
+        }
+    }
+    if (link->sent) {
         link->sent = false;
         link->sent_at = now;
     }
+}
+
+/* A peer that owes us an answer has no excuse for being quiet. */
+static fab_time excused_silence(const struct fab_peer *peer, const struct fab_link *link)
+{
+    bool awaited =
+        link->pace.in_flight > 0
+        || (link == peer->channel.bundle.primary && peer->work->timers.unacknowledged > 0);
+
+    return awaited ? 0 : link->remote_quiet * FAB_SECOND;
+}
+
+static void time_link(struct fab_peer *peer, struct fab_link *link, fab_time now)
+{
+    struct fab_channel *channel = &peer->channel;
+    struct fab_timers *timers = &peer->work->timers;
+    fab_time step = listening_on(peer, link)->step;
+
+    /* On a very slow path, one packet takes longer than any timeout. */
+    if ((link->sent || link->received || link->silence > KEEPALIVE_INTERVAL
+         || timers->unacknowledged > 0)
+        && fab_link_check_socket(link)) {
+        timers->moved |= !link->received;
+        link->received = true;
+    }
+    link->excused = link->received ? 0 : link->excused;
+    if (!link->received && link->excused < excused_silence(peer, link)) {
+        link->excused += step;
+        timers->excused = true;
+    } else {
+        link->silence = link->received ? 0 : link->silence + step;
+    }
+    timers->heard |= link->received;
+    link->received = false;
+    keep_alive(peer, link, now);
     if (is_overdue(peer, listening_on(peer, link)->refused)) {
         fab_channel_fail(channel, FAB_CAUSE_REFUSED, 0);
     } else if (!link->kind->replaceable) {
         if (is_overdue(peer, link->silence)
-            && (!channel->closing || fab_peer_awaits_messages(peer))) {
+            && (!channel->wants_goodbye || fab_peer_awaits_messages(peer))) {
             fab_channel_fail(channel, FAB_CAUSE_SILENT, 0);
         }
     } else if (link->silence > timers->link_timeout) {
@@ -82,7 +133,7 @@ static void time_missing_packets(struct fab_peer *peer, const struct fab_channel
                                  fab_time step)
 {
     const struct fab_link *link = peer->channel.bundle.primary;
-    struct fab_timers *timers = &peer->timers;
+    struct fab_timers *timers = &peer->work->timers;
 
     timers->missing += step;
     if (!progress->misses_packets || timers->received != progress->received || link == NULL
@@ -98,9 +149,9 @@ static void time_missing_packets(struct fab_peer *peer, const struct fab_channel
 static void check_deadline(struct fab_peer *peer, fab_time waited, bool is_posted)
 {
     const struct fab_link *link = peer->channel.bundle.primary;
-    int refusal = !is_posted && link != NULL ? link->refusal : 0;
+    int refusal = !is_posted && link != NULL ? link->last_post_error : 0;
 
-    if (is_overdue(peer, waited) && peer->timers.silence + KEEPALIVE_INTERVAL < waited) {
+    if (is_overdue(peer, waited) && peer->work->timers.silence + KEEPALIVE_INTERVAL < waited) {
         fab_channel_fail(&peer->channel, refusal != 0 ? FAB_CAUSE_REFUSED : FAB_CAUSE_STALLED,
                          refusal);
     }
@@ -112,15 +163,16 @@ static bool transfers_can_move(const struct fab_peer *peer,
 {
     const struct fab_link *link = peer->channel.bundle.primary;
 
-    return !progress->peer_not_ready
-           && (link != NULL ? link->domain->posted < link->domain->post_limit : peer->timers.heard);
+    return !progress->peer_not_ready && !peer->work->timers.moved
+           && (link != NULL ? link->domain->posted < link->domain->post_limit
+                            : peer->work->timers.heard);
 }
 
 /* Keepalives prove a link, but not that data moves. So the oldest packet and chunk are timed. */
 static void time_transfers(struct fab_peer *peer, const struct fab_channel_progress *progress,
                            fab_time step)
 {
-    struct fab_timers *timers = &peer->timers;
+    struct fab_timers *timers = &peer->work->timers;
     bool chunk_is_posted;
     fab_time chunk_wait;
 
@@ -131,7 +183,7 @@ static void time_transfers(struct fab_peer *peer, const struct fab_channel_progr
         timers->unacknowledged = 0;
     }
     check_deadline(peer, timers->unacknowledged, progress->oldest_is_posted);
-    chunk_wait = fab_rma_time_oldest_chunk(&peer->rma, step, &chunk_is_posted);
+    chunk_wait = fab_rma_time_oldest_chunk(&peer->work->rma, step, &chunk_is_posted);
     check_deadline(peer, chunk_wait, chunk_is_posted);
 }
 
@@ -139,24 +191,24 @@ static void time_transfers(struct fab_peer *peer, const struct fab_channel_progr
 static bool may_abandon(const struct fab_peer *peer, fab_time now)
 {
     const struct fab_peers *peers = peer->all;
-    fab_time silence = peer->timers.silence;
+    fab_time silence = peer->work->timers.silence;
 
     if (!fab_peer_may_be_missed(peer)) {
         return now - peers->job_ended_at > GOODBYE_TIMEOUT;
     }
     return (is_overdue(peer, silence) || (peers->draining && silence > GOODBYE_TIMEOUT))
-           && (peer->departed || (peer->channel.closing && !fab_peer_awaits_messages(peer)));
+           && (peer->departed || (peer->channel.wants_goodbye && !fab_peer_awaits_messages(peer)));
 }
 
 static void check_silence(struct fab_peer *peer, fab_time now)
 {
     if (peer->state == FAB_PEER_CLOSING) {
-        if (peer->timers.silence > CLOSE_TIMEOUT) {
+        if (peer->work->timers.silence > CLOSE_TIMEOUT) {
             fab_peer_move(peer, FAB_SESSION_ENDS);
         }
     } else if (may_abandon(peer, now)) {
         fab_peer_move(peer, FAB_SESSION_ABANDONED);
-    } else if (is_overdue(peer, peer->timers.silence)) {
+    } else if (is_overdue(peer, peer->work->timers.silence)) {
         fab_channel_fail(&peer->channel,
                          peer->remote_session != 0 ? FAB_CAUSE_SILENT : FAB_CAUSE_UNANSWERED, 0);
     }
@@ -166,7 +218,7 @@ static void time_peer(struct fab_peer *peer, fab_time now, fab_time step)
 {
     struct fab_channel *channel = &peer->channel;
     struct fab_channel_progress progress = fab_channel_progress(channel);
-    struct fab_timers *timers = &peer->timers;
+    struct fab_timers *timers = &peer->work->timers;
 
     if (channel->bundle.primary != NULL) {
         step = listening_on(peer, channel->bundle.primary)->step;
@@ -175,19 +227,20 @@ static void time_peer(struct fab_peer *peer, fab_time now, fab_time step)
         fab_channel_mark_busy(channel);
     }
     fab_channel_set_listening(channel, step > 0);
+    fab_connections_expire(peer, now);
     FAB_BUNDLE_EACH (link, &channel->bundle) {
         if (fab_link_is_usable(link)) {
             time_link(peer, link, now);
         }
     }
-    timers->silence = timers->heard ? 0 : timers->silence + step;
+    timers->silence = timers->heard ? 0 : timers->silence + (timers->excused ? 0 : step);
     timers->since_loss += step;
     if (timers->since_loss > LAST_LINK_TIMEOUT && timers->heard) {
         timers->link_timeout = FAB_FIRST_LINK_TIMEOUT;
     }
     time_missing_packets(peer, &progress, step);
     time_transfers(peer, &progress, step);
-    timers->heard = false;
+    timers->heard = timers->moved = timers->excused = false;
     check_silence(peer, now);
 }
 

@@ -15,11 +15,12 @@
 
 struct fab_addresses {
     struct fid_av *vector;
-    struct fab_list entries;
+    void *tree;             /* of all entries, for tsearch */
+    struct fab_list unused; /* the longest unused first */
 };
 
 struct fab_address {
-    struct fab_list on_list;
+    struct fab_list on_unused;
     fi_addr_t handle;
     unsigned users;
     fab_time released_at;
@@ -28,10 +29,12 @@ struct fab_address {
 
 int fab_address_acquire(struct fab_addresses *addresses, const void *bytes, size_t length,
                         struct fab_address **address);
-void fab_address_release(struct fab_address *address);
+void fab_address_release(struct fab_addresses *addresses, struct fab_address *address);
 
 /* Removes the entries that have long been unused. */
 void fab_addresses_expire(struct fab_addresses *addresses, fab_time now);
+
+/* Every entry must have been released. */
 void fab_addresses_free(struct fab_addresses *addresses);
 
 #endif

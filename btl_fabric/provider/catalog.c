@@ -144,13 +144,13 @@ static int check_words(const struct fab_catalog *catalog, const struct fab_setti
 static const char *reason_to_drop(const struct fab_offer *offer,
                                   const struct fab_settings *settings, const struct fab_host *host)
 {
-    bool listed = offer->wish < settings->providers.count;
+    bool listed = offer->user_order < settings->providers.count;
     bool only_listed = settings->providers.count > 0 && !settings->providers_excluded;
 
     if (only_listed ? !listed : listed) {
         return "btl_fabric_provider rules it out";
     }
-    if (offer->traits->rank == 0 && !only_listed && getenv("FI_PROVIDER") == NULL) {
+    if (offer->traits->priority == 0 && !only_listed && getenv("FI_PROVIDER") == NULL) {
         return "it is used only when named";
     }
     if (host->unasked && !offer->traits->proven && !only_listed) {
@@ -176,7 +176,7 @@ static int keep_allowed(struct fab_catalog *catalog, const struct fab_settings *
         struct fab_offer offer = catalog->offers[i];
         const char *reason;
 
-        offer.wish = find_word(&settings->providers, offer.name);
+        offer.user_order = find_word(&settings->providers, offer.name);
         reason = reason_to_drop(&offer, settings, host);
         if (reason == NULL && !is_wanted_kind(&offer, settings)) {
             reason = "btl_fabric_endpoint rules it out";
@@ -206,11 +206,11 @@ static int compare_offers(const void *left, const void *right)
     const struct fab_offer *a = left;
     const struct fab_offer *b = right;
 
-    if (a->wish != b->wish) {
-        return a->wish < b->wish ? -1 : 1;
+    if (a->user_order != b->user_order) {
+        return a->user_order < b->user_order ? -1 : 1;
     }
-    if (a->traits->rank != b->traits->rank) {
-        return b->traits->rank - a->traits->rank;
+    if (a->traits->priority != b->traits->priority) {
+        return b->traits->priority - a->traits->priority;
     }
     return a->connected != b->connected ? b->connected - a->connected : strcmp(a->name, b->name);
 }

@@ -17,7 +17,7 @@ struct fab_offer {
     const struct fab_traits *traits;
     bool connected;
     struct fi_info *first; /* later entries of its list may belong to it too */
-    size_t wish;           /* its place in the user's list */
+    size_t user_order;     /* its place in the user's list */
 };
 
 struct fab_catalog {

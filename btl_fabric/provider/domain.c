@@ -12,6 +12,9 @@ enum {
     COMPLETION_QUEUE_SIZE = 2048,
     EVENT_QUEUE_SIZE = 256,
     KEY_ATTEMPTS = 16,
+    SINK_SIZE = 64,
+    /* A NIC retries only after 0.64 ms when it finds no receive, so it gets many short ones. */
+    HARDWARE_PACKET_LIMIT = 16 * 1024 + 256,
     /* Before 1.5, mr_mode was one of these values, and some providers still answer so. */
     LEGACY_MR_BASIC = 1,
     LEGACY_MR_SCALABLE = 2,
@@ -22,7 +25,8 @@ static void read_attributes(struct fab_domain *domain)
     const struct fi_info *info = domain->info;
     const struct fab_traits *traits = domain->traits;
     int mr_mode = info->domain_attr->mr_mode;
-    size_t packet_limit = traits->packet_limit > 0 ? traits->packet_limit : FAB_PACKET_MAX;
+    size_t usual_limit = traits->hardware ? HARDWARE_PACKET_LIMIT : FAB_PACKET_MAX;
+    size_t packet_limit = traits->packet_limit > 0 ? traits->packet_limit : usual_limit;
 
     domain->registers_local = (mr_mode & FI_MR_LOCAL) != 0;
     domain->virtual_addresses = mr_mode == LEGACY_MR_BASIC || (mr_mode & FI_MR_VIRT_ADDR) != 0;
@@ -100,7 +104,7 @@ int fab_domain_open(struct fab_context *context, uint8_t index, const struct fab
     domain->traits = offer->traits;
     domain->index = index;
     domain->connected = offer->connected;
-    fab_list_init(&domain->addresses.entries);
+    fab_list_init(&domain->addresses.unused);
     domain->info = fi_dupinfo(info);
     if (domain->info == NULL) {
         return fab_text_failure(error, -FI_ENOMEM, "open a domain");
@@ -150,31 +154,36 @@ int fab_domain_register(struct fab_domain *domain, void *base, size_t length, ui
     return 0;
 }
 
-static size_t buffer_memory_size(const struct fab_domain *domain)
+size_t fab_domain_memory(const struct fab_domain *domain)
 {
-    return domain->buffer_count * domain->packet_limit;
+    return domain->buffer_count * domain->packet_limit + SINK_SIZE;
 }
 
-static int register_pools(struct fab_domain *domain, const struct fab_pool *pool,
-                          struct fab_text *error)
+void *fab_map_memory(size_t size)
 {
-    int status = fab_domain_register(domain, pool->memory, pool->size, FI_SEND | FI_READ,
-                                     &domain->pool_registration);
+    void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
-    if (status == 0) {
-        status = fab_domain_register(domain, domain->buffer_memory, buffer_memory_size(domain),
-                                     FI_RECV, &domain->buffer_registration);
-    }
-    if (status == 0) {
-        domain->pool_descriptor = fi_mr_desc(domain->pool_registration);
-        domain->buffer_descriptor = fi_mr_desc(domain->buffer_registration);
-        return 0;
-    }
-    fab_text_set(error, "cannot lock %zu KiB for the buffer pools: ",
-                 (pool->size + buffer_memory_size(domain)) / FAB_KIB);
+    return memory != MAP_FAILED ? memory : NULL;
+}
+
+int fab_explain_locking(struct fab_text *error, size_t size, int status)
+{
+    fab_text_set(error, "cannot lock %zu KiB for the buffer pools: ", size / FAB_KIB);
     fab_text_add_cause(error, status);
     fab_text_add_limit(error, RLIMIT_MEMLOCK);
     return status;
+}
+
+static int register_buffers(struct fab_domain *domain, struct fab_text *error)
+{
+    int status = fab_domain_register(domain, domain->buffer_memory, fab_domain_memory(domain),
+                                     FI_RECV | FI_READ, &domain->buffer_registration);
+
+    if (status != 0) {
+        return fab_explain_locking(error, fab_domain_memory(domain), status);
+    }
+    domain->buffer_descriptor = fi_mr_desc(domain->buffer_registration);
+    return 0;
 }
 
 static bool post_buffer(struct fab_domain *domain, struct fab_buffer *buffer)
@@ -192,11 +201,7 @@ static bool post_buffer(struct fab_domain *domain, struct fab_buffer *buffer)
 
 void fab_buffer_release(struct fab_buffer *buffer)
 {
-    if (FAB_LIKELY(buffer->domain != NULL)) {
-        (void) post_buffer(buffer->domain, buffer);
-    } else {
-        free(buffer);
-    }
+    (void) post_buffer(buffer->domain, buffer);
 }
 
 FAB_COLD void fab_domain_post_idle_buffers(struct fab_domain *domain)
@@ -208,19 +213,19 @@ FAB_COLD void fab_domain_post_idle_buffers(struct fab_domain *domain)
     } while (node != NULL && post_buffer(domain, FAB_CONTAINER(node, struct fab_buffer, node)));
 }
 
-int fab_domain_start(struct fab_domain *domain, const struct fab_pool *pool, unsigned buffer_count,
-                     struct fab_text *error)
+int fab_domain_start(struct fab_domain *domain, unsigned buffer_count, struct fab_text *error)
 {
     int status;
 
     domain->buffer_count = (unsigned) fab_min(buffer_count, domain->info->rx_attr->size);
     domain->buffers = calloc(domain->buffer_count, sizeof(*domain->buffers));
-    domain->buffer_memory = fab_map_memory(buffer_memory_size(domain));
+    domain->buffer_memory = fab_map_memory(fab_domain_memory(domain));
     if (domain->buffers == NULL || domain->buffer_memory == NULL) {
         return fab_text_failure(error, -FI_ENOMEM, "allocate the receive buffers");
     }
+    domain->sink = domain->buffer_memory + fab_domain_memory(domain) - SINK_SIZE;
     fab_reaper_start(&domain->reaper);
-    status = domain->registers_local ? register_pools(domain, pool, error) : 0;
+    status = domain->registers_local ? register_buffers(domain, error) : 0;
     for (unsigned i = 0; status == 0 && i < domain->buffer_count; i++) {
         domain->buffers[i] = (struct fab_buffer){
             .post.kind = FAB_POST_RECEIVE,
@@ -244,7 +249,6 @@ void fab_domain_close(struct fab_domain *domain)
     fab_reaper_stop(&domain->reaper);
     /* Releases of libfabric disagree on whether an endpoint or its registrations close first. */
     FAB_CLOSE(domain->receiver);
-    FAB_CLOSE(domain->pool_registration);
     FAB_CLOSE(domain->buffer_registration);
     FAB_CLOSE(domain->receiver);
     fab_addresses_free(&domain->addresses);
@@ -262,7 +266,7 @@ void fab_domain_close(struct fab_domain *domain)
         fclose(domain->file_lock);
     }
     if (domain->buffer_memory != NULL) {
-        munmap(domain->buffer_memory, buffer_memory_size(domain));
+        munmap(domain->buffer_memory, fab_domain_memory(domain));
     }
     fi_freeinfo(domain->info);
     free(domain->buffers);

@@ -9,8 +9,9 @@
 #include "btl_fabric/common/context.h"
 #include "btl_fabric/provider/addresses.h"
 #include "btl_fabric/provider/catalog.h"
-#include "btl_fabric/provider/pool.h"
+#include "btl_fabric/provider/post.h"
 #include "btl_fabric/provider/reaper.h"
+#include "btl_fabric/provider/sockets.h"
 #include "btl_fabric/provider/waiter.h"
 
 /* A received packet: one of a domain's buffers, or a copy on the heap. */
@@ -22,6 +23,7 @@ struct fab_buffer {
     uint8_t *bytes;
     size_t length;
     enum fab_path path;
+    uint32_t generation; /* the owner's too */
 };
 
 struct fab_domain {
@@ -53,9 +55,8 @@ struct fab_domain {
     struct fab_buffer *buffers;
     uint8_t *buffer_memory;
     struct fid_mr *buffer_registration;
-    struct fid_mr *pool_registration;
     void *buffer_descriptor;
-    void *pool_descriptor;
+    uint8_t *sink; /* bytes under that descriptor, for reads whose result nobody wants */
 
     struct fi_info *info;
     struct fid_fabric *fabric;
@@ -65,6 +66,7 @@ struct fab_domain {
     char file[FAB_ADDRESS_MAX];              /* of a shared-memory endpoint */
     struct fab_waitable completion_waitable; /* these two only if the settings ask for sleep */
     struct fab_waitable event_waitable;
+    char replaced_congestion[FAB_CONGESTION_NAME_SIZE]; /* by Reno, in its sockets; or empty */
     struct fab_reaper reaper;
     FILE *file_lock; /* marks the file of a shared-memory endpoint as in use */
 };
@@ -76,9 +78,17 @@ struct fab_domain {
 int fab_domain_open(struct fab_context *context, uint8_t index, const struct fab_offer *offer,
                     const struct fi_info *info, struct fab_domain **opened, struct fab_text *error);
 
-/* Registers the pools, and posts up to `buffer_count` receives. */
-int fab_domain_start(struct fab_domain *domain, const struct fab_pool *pool, unsigned buffer_count,
-                     struct fab_text *error);
+/* Posts up to `buffer_count` receives. */
+int fab_domain_start(struct fab_domain *domain, unsigned buffer_count, struct fab_text *error);
+
+/* What its receive buffers take. */
+size_t fab_domain_memory(const struct fab_domain *domain);
+
+/* Zeroed pages, or NULL. */
+void *fab_map_memory(size_t size);
+
+/* Says that `size` bytes could not be registered, and names the limit. Returns `status`. */
+int fab_explain_locking(struct fab_text *error, size_t size, int status);
 
 /* Lets go of what has long been unused. Call it several times a second. */
 void fab_domain_expire(struct fab_domain *domain, fab_time now);
@@ -103,7 +113,7 @@ static inline struct fab_buffer *fab_domain_take_buffer(struct fab_domain *domai
     return buffer;
 }
 
-/* Hands a buffer back to the provider, or frees a copy. */
+/* Hands a buffer back to the provider. */
 void fab_buffer_release(struct fab_buffer *buffer);
 void fab_domain_post_idle_buffers(struct fab_domain *domain);
 

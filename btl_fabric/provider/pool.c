@@ -1,73 +1,202 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Lays the buffers out in one mapping, so that one registration covers them. */
+/* Adds and removes the pool's slabs. */
 #include "btl_fabric/provider/pool.h"
 
 #include <stdlib.h>
 #include <sys/mman.h>
 
-#include "btl_fabric/wire/wire.h"
-
-enum {
-    SINK_SIZE = 4096
-};
-
-static const struct {
-    uint32_t capacity;
-    unsigned count;
-} layout[FAB_CLASS_COUNT] = {
-    [FAB_CLASS_CONTROL] = {FAB_SMALL_PACKET, 256},
-    [FAB_CLASS_SMALL] = {FAB_SMALL_PACKET, 1024},
-    [FAB_CLASS_MEDIUM] = {FAB_MEDIUM_PACKET, 256},
-    [FAB_CLASS_LARGE] = {FAB_PACKET_MAX, 16},
-};
-
-void *fab_map_memory(size_t size)
+static size_t capacity_of(unsigned class)
 {
-    void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-
-    return memory != MAP_FAILED ? memory : NULL;
+    if (class >= FAB_CLASS_LARGEST) {
+        return class == FAB_CLASS_CONTROL ? FAB_SMALL_PACKET : FAB_PACKET_MAX;
+    }
+    return (size_t) FAB_SMALL_PACKET << class;
 }
 
-bool fab_pool_init(struct fab_pool *pool, size_t descriptor_size)
+/* Few enough that a slab is small, and enough that one mapping serves several packets. */
+static size_t count_in_slab(unsigned class)
 {
-    uint8_t *descriptor;
-    uint8_t *bytes;
-    size_t count = 0;
+    return fab_min(fab_max(128 * FAB_KIB / capacity_of(class), 2), 64);
+}
 
-    *pool = (struct fab_pool){.size = SINK_SIZE};
-    for (size_t i = 0; i < FAB_CLASS_COUNT; i++) {
-        count += layout[i].count;
-        pool->size += (size_t) layout[i].count * layout[i].capacity;
-    }
-    pool->descriptors = calloc(count, descriptor_size);
-    pool->memory = fab_map_memory(pool->size);
-    if (pool->descriptors == NULL || pool->memory == NULL) {
-        return false;
-    }
-    descriptor = pool->descriptors;
-    bytes = pool->memory;
-    for (size_t i = 0; i < FAB_CLASS_COUNT; i++) {
-        pool->lists[i].count = layout[i].count;
-        for (unsigned n = 0; n < layout[i].count; n++, descriptor += descriptor_size) {
-            struct fab_send_buffer *buffer = (void *) descriptor;
+static size_t memory_size(unsigned class)
+{
+    return count_in_slab(class) * capacity_of(class);
+}
 
-            *buffer = (struct fab_send_buffer){
-                .post.kind = i == FAB_CLASS_CONTROL ? FAB_POST_CONTROL : FAB_POST_DATA,
-                .bytes = bytes,
-                .capacity = layout[i].capacity,
-                .class = i};
-            fab_pool_give(pool, buffer);
-            bytes += layout[i].capacity;
+static size_t counted_size(const struct fab_pool *pool, unsigned class)
+{
+    return class == FAB_CLASS_CONTROL
+               ? 0
+               : sizeof(struct fab_slab) + count_in_slab(class) * pool->object_size
+                     + memory_size(class);
+}
+
+static void deregister_slab(struct fab_slab *slab)
+{
+    for (size_t i = 0; i < FAB_DOMAINS_MAX; i++) {
+        FAB_CLOSE(slab->registrations[i]);
+    }
+}
+
+static void free_slab(struct fab_pool *pool, struct fab_slab *slab)
+{
+    if (slab->memory != NULL) {
+        munmap(slab->memory, memory_size(slab->class));
+    }
+    pool->size -= counted_size(pool, slab->class);
+    fab_list_remove(&slab->on_pool);
+    free(slab);
+}
+
+static int register_slab(const struct fab_pool *pool, struct fab_slab *slab)
+{
+    for (size_t i = 0; i < FAB_DOMAINS_MAX; i++) {
+        struct fab_domain *domain = pool->domains[i];
+        int status;
+
+        if (domain == NULL || !domain->registers_local) {
+            continue;
+        }
+        status = fab_domain_register(domain, slab->memory, memory_size(slab->class), FI_SEND,
+                                     &slab->registrations[i]);
+        if (status != 0) {
+            deregister_slab(slab);
+            return status;
+        }
+        slab->descriptors[i] = fi_mr_desc(slab->registrations[i]);
+    }
+    return 0;
+}
+
+static int add_slab(struct fab_pool *pool, unsigned class, bool permanent)
+{
+    struct fab_slab *slab = calloc(1, sizeof(*slab) + count_in_slab(class) * pool->object_size);
+    int status;
+
+    if (slab == NULL) {
+        return -FI_ENOMEM;
+    }
+    slab->class = (uint8_t) class;
+    slab->permanent = permanent;
+    slab->memory = fab_map_memory(memory_size(class));
+    pool->size += counted_size(pool, class);
+    fab_list_append(&pool->slabs, &slab->on_pool);
+    status = slab->memory != NULL ? register_slab(pool, slab) : -FI_ENOMEM;
+    if (status != 0) {
+        free_slab(pool, slab);
+        return status;
+    }
+    for (size_t i = count_in_slab(class); i-- > 0;) {
+        struct fab_send_buffer *buffer =
+            (void *) ((uint8_t *) slab->objects + i * pool->object_size);
+
+        *buffer = (struct fab_send_buffer){
+            .post.kind = class == FAB_CLASS_CONTROL ? FAB_POST_CONTROL : FAB_POST_DATA,
+            .node.next = pool->free[class],
+            .slab = slab,
+            .bytes = slab->memory + i * capacity_of(class),
+            .capacity = (uint32_t) capacity_of(class)};
+        pool->free[class] = &buffer->node;
+    }
+    return 0;
+}
+
+/* With these, a packet of any size gets a buffer in the end, though the pool can never grow. */
+int fab_pool_open(struct fab_pool *pool, struct fab_domain *const *domains, size_t limit,
+                  size_t object_size)
+{
+    static const unsigned permanent[] = {FAB_CLASS_CONTROL, 0, FAB_CLASS_LARGEST};
+    int status = 0;
+
+    FAB_ASSERT(limit >= FAB_POOL_LEAST && object_size % sizeof(uint64_t) == 0);
+    *pool = (struct fab_pool){.room = (ptrdiff_t) (limit / 4 * 3),
+                              .limit = limit,
+                              .object_size = object_size,
+                              .domains = domains};
+    fab_list_init(&pool->slabs);
+    for (size_t i = 0; i < FAB_COUNT(permanent) && status == 0; i++) {
+        status = add_slab(pool, permanent[i], true);
+    }
+    return status;
+}
+
+static bool is_idle(const struct fab_slab *slab)
+{
+    return slab->taken == 0 && !slab->used && !slab->permanent;
+}
+
+static void unlist_idle_buffers(struct fab_pool *pool)
+{
+    for (size_t class = 0; class < FAB_CLASS_COUNT; class ++) {
+        for (struct fab_node **place = &pool->free[class]; *place != NULL;) {
+            if (is_idle(FAB_CONTAINER(*place, struct fab_send_buffer, node)->slab)) {
+                *place = (*place)->next;
+            } else {
+                place = &(*place)->next;
+            }
         }
     }
-    pool->sink = bytes;
-    return true;
 }
 
-void fab_pool_destroy(struct fab_pool *pool)
+void fab_pool_trim(struct fab_pool *pool)
 {
-    if (pool->memory != NULL) {
-        munmap(pool->memory, pool->size);
+    bool any_idle = false;
+
+    FAB_LIST_EACH (entry, &pool->slabs) {
+        any_idle |= is_idle(FAB_CONTAINER(entry, struct fab_slab, on_pool));
     }
-    free(pool->descriptors);
+    if (any_idle) {
+        unlist_idle_buffers(pool);
+    }
+    FAB_LIST_EACH (entry, &pool->slabs) {
+        struct fab_slab *slab = FAB_CONTAINER(entry, struct fab_slab, on_pool);
+
+        if (is_idle(slab)) {
+            deregister_slab(slab);
+            free_slab(pool, slab);
+        } else {
+            slab->used = false;
+        }
+    }
+}
+
+static bool grow(struct fab_pool *pool, unsigned class)
+{
+    size_t limit = capacity_of(class) <= FAB_MEDIUM_PACKET ? pool->limit : pool->limit / 4 * 3;
+
+    return pool->size + counted_size(pool, class) <= limit && add_slab(pool, class, false) == 0;
+}
+
+FAB_COLD unsigned fab_pool_refill(struct fab_pool *pool, unsigned class)
+{
+    if (grow(pool, class)) {
+        return class;
+    }
+    for (unsigned larger = class + 1; larger <= FAB_CLASS_LARGEST; larger++) {
+        if (pool->free[larger] != NULL) {
+            return larger;
+        }
+    }
+    /* Free slabs of other sizes may be in the way. One that was just used goes on the next try. */
+    fab_pool_trim(pool);
+    return grow(pool, class) ? class : FAB_CLASS_COUNT;
+}
+
+void fab_pool_deregister(struct fab_pool *pool)
+{
+    if (pool->domains != NULL) {
+        FAB_LIST_EACH (entry, &pool->slabs) {
+            deregister_slab(FAB_CONTAINER(entry, struct fab_slab, on_pool));
+        }
+    }
+}
+
+void fab_pool_free(struct fab_pool *pool)
+{
+    if (pool->domains != NULL) {
+        FAB_LIST_EACH (entry, &pool->slabs) {
+            free_slab(pool, FAB_CONTAINER(entry, struct fab_slab, on_pool));
+        }
+    }
 }

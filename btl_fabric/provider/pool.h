@@ -1,92 +1,112 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Buffers to send from: a fixed pool in a few sizes, which every domain can read. */
+/*
+ * Buffers to send from, in sizes that double. They come in slabs, which every domain can read. The
+ * pool starts small, grows up to a limit, and gives back the slabs that have fallen idle.
+ */
 #ifndef FAB_POOL_H
 #define FAB_POOL_H
 
-#include "btl_fabric/provider/post.h"
-#include "btl_fabric/util/assert.h"
-#include "btl_fabric/util/basics.h"
-
-enum fab_size_class {
-    FAB_CLASS_CONTROL, /* apart from the others, so that data cannot use them all */
-    FAB_CLASS_SMALL,
-    FAB_CLASS_MEDIUM,
-    FAB_CLASS_LARGE,
-    FAB_CLASS_COUNT,
-};
+#include "btl_fabric/provider/domain.h"
 
 enum {
     FAB_SMALL_PACKET = 256,
-    FAB_MEDIUM_PACKET = 4096
+    /* Only buffers up to this size may take the last quarter of the limit. */
+    FAB_MEDIUM_PACKET = 4096,
+    /* The classes below this hold FAB_SMALL_PACKET << class bytes. */
+    FAB_CLASS_LARGEST = 9,
+    /* A small buffer that a link keeps for life. These do not count against the limit. */
+    FAB_CLASS_CONTROL,
+    FAB_CLASS_COUNT,
+};
+
+struct fab_slab {
+    struct fab_list on_pool;
+    unsigned taken;
+    bool used; /* since the last trim */
+    bool permanent;
+    uint8_t class;
+    uint8_t *memory;
+    void
+        *descriptors[FAB_DOMAINS_MAX]; /* libfabric's, where a domain needs the memory registered */
+    struct fid_mr *registrations[FAB_DOMAINS_MAX];
+    uint64_t objects[]; /* one for each buffer; see fab_pool_open */
 };
 
 struct fab_send_buffer {
     struct fab_post post;
     struct fab_node node;
+    struct fab_slab *slab;
     uint8_t *bytes;
     uint32_t length;
     uint32_t capacity;
-    enum fab_size_class class;
-};
-
-struct fab_free_list {
-    struct fab_node *first; /* the last freed, which is still in the cache */
-    unsigned available;
-    unsigned count;
 };
 
 struct fab_pool {
-    struct fab_free_list lists[FAB_CLASS_COUNT];
-    void *descriptors;
-    uint8_t *memory;
-    size_t size;
-    uint8_t *sink; /* registered bytes for reads whose result nobody wants */
+    struct fab_node *free[FAB_CLASS_COUNT]; /* the last freed comes first: it is in the cache */
+    ptrdiff_t room; /* what may still be taken of the first three quarters of the limit */
+    size_t size;    /* of the slabs that count against the limit */
+    size_t limit;
+    size_t object_size;
+    struct fab_domain *const *domains;
+    struct fab_list slabs;
 };
 
-/* Each buffer starts an object of `descriptor_size` bytes, whose rest is zeroed, for its taker. */
-bool fab_pool_init(struct fab_pool *pool, size_t descriptor_size);
-void fab_pool_destroy(struct fab_pool *pool);
+/* The least limit with which a pool works. */
+#define FAB_POOL_LEAST (2 * FAB_MIB)
 
-/* Zeroed pages, or NULL. */
-void *fab_map_memory(size_t size);
+/*
+ * `domains` are FAB_DOMAINS_MAX, of which some may be NULL. Each buffer starts an object of
+ * `object_size` bytes, whose rest is its taker's, and zeroed at first. Close it even on failure.
+ */
+int fab_pool_open(struct fab_pool *pool, struct fab_domain *const *domains, size_t limit,
+                  size_t object_size);
 
-static inline enum fab_size_class fab_size_class_for(size_t length)
+/* The first comes before the domains close. The second comes after, and may come alone. */
+void fab_pool_deregister(struct fab_pool *pool);
+void fab_pool_free(struct fab_pool *pool);
+
+/* Gives back each slab that has not been used since the last call. */
+void fab_pool_trim(struct fab_pool *pool);
+
+/* Returns a class with a free buffer, which may be a larger one, or else FAB_CLASS_COUNT. */
+unsigned fab_pool_refill(struct fab_pool *pool, unsigned class);
+
+static inline unsigned fab_size_class_for(size_t length)
 {
-    if (length <= FAB_SMALL_PACKET) {
-        return FAB_CLASS_SMALL;
-    }
-    return length <= FAB_MEDIUM_PACKET ? FAB_CLASS_MEDIUM : FAB_CLASS_LARGE;
+    const unsigned small_bits = 8;
+    unsigned bits = 64 - (unsigned) __builtin_clzll((length - 1) | (FAB_SMALL_PACKET - 1));
+
+    return (unsigned) fab_min(bits - small_bits, FAB_CLASS_LARGEST);
 }
 
-/* The last quarter is a reserve, so that a few slow peers cannot stall the rest. */
-static inline struct fab_send_buffer *fab_pool_take(struct fab_pool *pool,
-                                                    enum fab_size_class class, bool from_reserve)
+/* NULL at the limit, and for want of memory. */
+static inline struct fab_send_buffer *fab_pool_take(struct fab_pool *pool, unsigned class)
 {
-    struct fab_free_list *list = &pool->lists[class];
     struct fab_send_buffer *buffer;
 
-    if (FAB_UNLIKELY(list->available <= (from_reserve ? 0 : list->count / 4))) {
-        return NULL;
+    if (FAB_UNLIKELY(pool->free[class] == NULL)) {
+        class = fab_pool_refill(pool, class);
+        if (class == FAB_CLASS_COUNT) {
+            return NULL;
+        }
     }
-    buffer = FAB_CONTAINER(list->first, struct fab_send_buffer, node);
-    list->first = list->first->next;
-    list->available--;
+    buffer = FAB_CONTAINER(pool->free[class], struct fab_send_buffer, node);
+    pool->free[class] = buffer->node.next;
+    pool->room -= buffer->capacity;
+    buffer->slab->taken++;
+    buffer->slab->used = true;
     return buffer;
 }
 
 static inline void fab_pool_give(struct fab_pool *pool, struct fab_send_buffer *buffer)
 {
-    struct fab_free_list *list = &pool->lists[buffer->class];
+    struct fab_slab *slab = buffer->slab;
 
-    FAB_ASSERT(buffer->post.poster == NULL && list->available < list->count);
-    buffer->node.next = list->first;
-    list->first = &buffer->node;
-    list->available++;
-}
-
-static inline bool fab_pool_is_low(const struct fab_pool *pool, enum fab_size_class class)
-{
-    return pool->lists[class].available < pool->lists[class].count / 2;
+    FAB_ASSERT(buffer->post.poster == NULL && slab->taken > 0);
+    buffer->node.next = pool->free[slab->class];
+    pool->free[slab->class] = &buffer->node;
+    pool->room += buffer->capacity;
+    slab->taken--;
 }
 
 #endif

@@ -2,6 +2,7 @@
 /* From the catalog to open domains and rails. */
 #include "btl_fabric/provider/providers.h"
 
+#include <rdma/fi_endpoint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,10 +13,11 @@
 #include "btl_fabric/provider/shm_file.h"
 #include "btl_fabric/provider/signals.h"
 
-/* With the send pool, these keep a rank's buffers under 8 MiB. The NICs share theirs out. */
+/* The receives of each domain. They come to 0.5 MiB on shm, and 3 MiB on the others. */
 enum {
     SHM_BUFFERS = 128,
-    NETWORK_BUFFERS = 24,
+    SOCKET_BUFFERS = 24,
+    HARDWARE_BUFFERS = 192,
     FIRST_NIC_DOMAIN = FAB_SHM_DOMAIN + 1
 };
 
@@ -71,8 +73,7 @@ static int open_shm(struct fab_providers *providers, const struct fab_offer *off
                                       &providers->domains[FAB_SHM_DOMAIN]->file_lock, error);
     }
     if (status == 0) {
-        status = fab_domain_start(providers->domains[FAB_SHM_DOMAIN], &providers->pool, SHM_BUFFERS,
-                                  error);
+        status = fab_domain_start(providers->domains[FAB_SHM_DOMAIN], SHM_BUFFERS, error);
     }
     return status;
 }
@@ -142,8 +143,9 @@ static int open_network(struct fab_providers *providers, const struct fab_offer 
         }
     }
     for (unsigned i = 0; i < domain_count; i++) {
-        status = fab_domain_start(providers->domains[FIRST_NIC_DOMAIN + i], &providers->pool,
-                                  NETWORK_BUFFERS / domain_count, error);
+        status =
+            fab_domain_start(providers->domains[FIRST_NIC_DOMAIN + i],
+                             offer->traits->hardware ? HARDWARE_BUFFERS : SOCKET_BUFFERS, error);
         if (status != 0) {
             break;
         }
@@ -300,20 +302,46 @@ static int open_providers(struct fab_providers *providers, struct fab_text *erro
     return status;
 }
 
-int fab_providers_open(struct fab_providers *providers, size_t descriptor_size,
-                       struct fab_text *error)
+/* Sending and receiving each get half of what the receives leave, so neither can starve the other.
+ */
+static int share_out_limit(struct fab_providers *providers, size_t object_size,
+                           struct fab_text *error)
+{
+    size_t limit = providers->context->settings.buffer_limit;
+    size_t receives = 0;
+    size_t least;
+    int status;
+
+    for (size_t i = 0; i < FAB_DOMAINS_MAX; i++) {
+        receives += providers->domains[i] != NULL ? fab_domain_memory(providers->domains[i]) : 0;
+    }
+    least = receives + 2 * FAB_POOL_LEAST;
+    if (limit < least) {
+        fab_text_set(
+            error,
+            "btl_fabric_buffer_limit: %zu bytes are too few for this host's providers; use "
+            "at least %zum",
+            limit, (least + FAB_MIB - 1) / FAB_MIB);
+        return -FI_EINVAL;
+    }
+    status =
+        fab_pool_open(&providers->pool, providers->domains, (limit - receives) / 2, object_size);
+    return status == 0 ? 0 : fab_explain_locking(error, receives + providers->pool.size, status);
+}
+
+int fab_providers_open(struct fab_providers *providers, size_t object_size, struct fab_text *error)
 {
     struct fab_signals signals;
     int status;
 
     providers->record = calloc(1, FAB_RECORD_MAX);
-    if (providers->record == NULL || !fab_pool_init(&providers->pool, descriptor_size)) {
-        return fab_text_failure(error, -FI_ENOMEM, "allocate the send buffers");
+    if (providers->record == NULL) {
+        return fab_text_failure(error, -FI_ENOMEM, "allocate the record");
     }
     fab_signals_save(&signals);
     status = open_providers(providers, error);
     fab_signals_restore(&signals);
-    return status;
+    return status == 0 ? share_out_limit(providers, object_size, error) : status;
 }
 
 void fab_providers_close(struct fab_providers *providers)
@@ -321,12 +349,19 @@ void fab_providers_close(struct fab_providers *providers)
     struct fab_signals signals;
 
     fab_signals_save(&signals);
+    /* An endpoint may still be sending from the pool. */
+    for (size_t i = 0; i < FAB_DOMAINS_MAX; i++) {
+        if (providers->domains[i] != NULL) {
+            FAB_CLOSE(providers->domains[i]->receiver);
+        }
+    }
+    fab_pool_deregister(&providers->pool);
     close_from(providers, 0, 0);
     fab_signals_restore(&signals);
 }
 
 void fab_providers_free(struct fab_providers *providers)
 {
-    fab_pool_destroy(&providers->pool);
+    fab_pool_free(&providers->pool);
     free(providers->record);
 }

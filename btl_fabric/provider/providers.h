@@ -3,6 +3,7 @@
 #ifndef FAB_PROVIDERS_H
 #define FAB_PROVIDERS_H
 
+#include "btl_fabric/provider/pool.h"
 #include "btl_fabric/provider/rail.h"
 #include "btl_fabric/wire/record.h"
 
@@ -16,9 +17,8 @@ struct fab_providers {
     struct fab_rail rails[FAB_RAILS_MAX]; /* in the order of the record */
 };
 
-/* For `descriptor_size`, see fab_pool_init. */
-int fab_providers_open(struct fab_providers *providers, size_t descriptor_size,
-                       struct fab_text *error);
+/* For `object_size`, see fab_pool_open. */
+int fab_providers_open(struct fab_providers *providers, size_t object_size, struct fab_text *error);
 
 /* Every endpoint and registration that others opened must be closed. Also follows a failed open. */
 void fab_providers_close(struct fab_providers *providers);

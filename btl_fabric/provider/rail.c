@@ -20,7 +20,7 @@ static int open_listener(struct fab_rail *rail, struct fi_info *info)
         return status;
     }
     if (!domain->context->settings.system_congestion) {
-        fab_avoid_pacing(&listener->fid, descriptor);
+        fab_avoid_pacing(&listener->fid, descriptor, domain->replaced_congestion);
     }
     status = fi_pep_bind(listener, &domain->events->fid, 0);
     if (status == 0) {

@@ -4,8 +4,8 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <linux/tcp.h>
 #include <netinet/in.h>
-#include <netinet/tcp.h>
 #include <rdma/fi_cm.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,6 +14,10 @@
 
 enum {
     DESCRIPTORS_MAX = 1 << 20,
+    NEARBY_DESCRIPTORS = 32,
+    /* A path is lossy from this many retransmissions, if they are one packet in so many. */
+    LOSSES_LEAST = 8,
+    PACKETS_PER_LOSS = 2000,
     /* A poll takes in at least one transfer, and a socket's buffer holds fewer than this. */
     POLLS_TO_THE_END = 2048,
 };
@@ -62,8 +66,7 @@ static int try_every_descriptor(const struct socket_ends *wanted)
     return -1;
 }
 
-/* Returns -1 for a connection that has broken already. */
-static int find_socket(struct fid_ep *endpoint)
+int fab_find_socket(struct fid_ep *endpoint, int next_descriptor)
 {
     struct socket_ends ends = {0};
     size_t local_size = sizeof(ends.local);
@@ -74,6 +77,12 @@ static int find_socket(struct fid_ep *endpoint)
     if (fi_getname(&endpoint->fid, &ends.local, &local_size) != 0
         || fi_getpeer(endpoint, &ends.remote, &remote_size) != 0) {
         return -1;
+    }
+    for (descriptor = next_descriptor - 1;
+         descriptor >= 0 && descriptor >= next_descriptor - NEARBY_DESCRIPTORS; descriptor--) {
+        if (has_ends(descriptor, &ends)) {
+            return descriptor;
+        }
     }
     descriptors = fab_descriptors_open();
     if (descriptors == NULL) {
@@ -88,7 +97,7 @@ static int find_socket(struct fid_ep *endpoint)
 
 void fab_break_socket(struct fid_ep *endpoint, struct fid_cq *completions)
 {
-    int descriptor = find_socket(endpoint);
+    int descriptor = fab_find_socket(endpoint, 0);
 
     if (descriptor >= 0) {
         (void) shutdown(descriptor, SHUT_RDWR);
@@ -122,15 +131,37 @@ static bool is_socket_of(struct fid *owner, int descriptor)
            && memcmp(&found, &wanted, found_size) == 0;
 }
 
-void fab_avoid_pacing(struct fid *owner, int descriptor)
+bool fab_read_socket(int descriptor, struct fab_socket_report *report)
+{
+    struct tcp_info info = {0};
+    socklen_t length = sizeof(info);
+
+    if (getsockopt(descriptor, IPPROTO_TCP, TCP_INFO, &info, &length) != 0) {
+        return false;
+    }
+    *report = (struct fab_socket_report){
+        .round_trip = info.tcpi_min_rtt != UINT32_MAX ? info.tcpi_min_rtt * FAB_MICROSECOND : 0,
+        .bytes = info.tcpi_bytes_received + info.tcpi_bytes_acked,
+        .lossy = info.tcpi_total_retrans >= LOSSES_LEAST
+                 && info.tcpi_total_retrans > info.tcpi_data_segs_out / PACKETS_PER_LOSS};
+    return true;
+}
+
+void fab_set_congestion_control(int descriptor, const char *name)
+{
+    (void) setsockopt(descriptor, IPPROTO_TCP, TCP_CONGESTION, name, (socklen_t) strlen(name));
+}
+
+void fab_avoid_pacing(struct fid *owner, int descriptor, char replaced[FAB_CONGESTION_NAME_SIZE])
 {
     static const char paced[] = "bbr";
-    static const char unpaced[] = "reno"; /* the one that every kernel lets every user choose */
-    char name[sizeof(paced)] = {0};
+    char name[FAB_CONGESTION_NAME_SIZE] = {0};
     socklen_t length = sizeof(name) - 1;
 
     if (getsockopt(descriptor, IPPROTO_TCP, TCP_CONGESTION, name, &length) == 0
-        && strcmp(name, paced) == 0 && is_socket_of(owner, descriptor)) {
-        (void) setsockopt(descriptor, IPPROTO_TCP, TCP_CONGESTION, unpaced, sizeof(unpaced));
+        && strncmp(name, paced, strlen(paced)) == 0 && is_socket_of(owner, descriptor)) {
+        /* The one that every kernel lets every user choose. */
+        fab_set_congestion_control(descriptor, "reno");
+        memcpy(replaced, name, sizeof(name));
     }
 }

@@ -7,6 +7,8 @@
 #include <rdma/fi_endpoint.h>
 #include <stdbool.h>
 
+#include "btl_fabric/util/basics.h"
+
 /* The list of the process's descriptors; NULL without /proc, or without a descriptor to spare. */
 DIR *fab_descriptors_open(void);
 
@@ -19,10 +21,27 @@ void fab_break_socket(struct fid_ep *endpoint, struct fid_cq *completions);
 /* The number that the provider's next socket will have, or a negative errno. */
 int fab_next_descriptor(void);
 
+/* The socket of a connected endpoint, or -1. It tries those below `next_descriptor` first. */
+int fab_find_socket(struct fid_ep *endpoint, int next_descriptor);
+
+struct fab_socket_report {
+    fab_time round_trip; /* the shortest that the kernel has seen */
+    uint64_t bytes;      /* received, or sent and acknowledged */
+    bool lossy;
+};
+
+bool fab_read_socket(int descriptor, struct fab_socket_report *report);
+
+enum {
+    FAB_CONGESTION_NAME_SIZE = 16
+};
+
 /*
  * Gives `owner`'s socket, if that is `descriptor`, Reno in place of BBR, which paces each burst by
- * timers. The socket must not be connected yet. Those that a listener accepts take after it.
+ * timers. It then stores the name of what it replaced. The socket must not be connected yet. Those
+ * that a listener accepts take after it.
  */
-void fab_avoid_pacing(struct fid *owner, int descriptor);
+void fab_avoid_pacing(struct fid *owner, int descriptor, char replaced[FAB_CONGESTION_NAME_SIZE]);
+void fab_set_congestion_control(int descriptor, const char *name);
 
 #endif

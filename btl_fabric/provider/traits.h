@@ -20,7 +20,7 @@ struct fab_traits {
     const char *const *fabrics; /* the starts of the only ones to use, up to a NULL; or NULL */
     uint32_t skipped_protocol;  /* 0 for none */
     uint32_t until_version;     /* the row is for releases before this one; 0 for all */
-    int rank;                   /* the highest wins; 0 is used only when asked for */
+    int priority;               /* the highest wins; 0 is used only when asked for */
     size_t packet_limit;        /* 0 for FAB_PACKET_MAX */
     size_t file_size;           /* what an endpoint may take of /dev/shm */
     unsigned peer_limit;        /* ranks on a host, leaving room for spawned ones; 0 for any */

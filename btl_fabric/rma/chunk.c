@@ -109,8 +109,8 @@ int fab_chunk_post_read_back(struct fab_link *link, struct fab_chunk *chunk)
     const struct fab_part *part = &chunk->parts[0];
 
     chunk->reading_back = true;
-    chunk->local[0] = (struct iovec){.iov_base = link->all->providers->pool.sink, .iov_len = 1};
+    chunk->local[0] = (struct iovec){.iov_base = link->domain->sink, .iov_len = 1};
     chunk->remote[0] = remote_range(link, &part->op->access, part->offset + part->length - 1, 1);
-    chunk->descriptors[0] = link->domain->pool_descriptor;
+    chunk->descriptors[0] = link->domain->buffer_descriptor;
     return post_ranges(link, chunk, false);
 }

@@ -32,19 +32,27 @@ static struct fab_link *primary(const struct fab_rma *rma)
     return rma->channel->bundle.primary;
 }
 
-/* Two links on one NIC are no faster than one. */
+/* A second link on one NIC is a lane only if it was opened to be one. */
 static bool is_lane(const struct fab_rma *rma, const struct fab_link *link)
 {
     const struct fab_link *first = primary(rma);
 
-    return link == first
-           || (fab_link_is_usable(link) && rma->channel->context->settings.max_rails > 1
-               && link->rail->nic.interface != first->rail->nic.interface);
+    if (link == first || !fab_link_is_usable(link) || link->extra) {
+        return link == first || (fab_link_is_usable(link) && link->requested && !link->surplus);
+    }
+    return rma->channel->context->settings.max_rails > 1
+           && link->rail->nic.interface != first->rail->nic.interface;
 }
 
-static bool has_several_links(const struct fab_rma *rma)
+/* One that is still opening counts, so that a large chunk does not take its share. */
+static bool has_several_lanes(const struct fab_rma *rma)
 {
-    return rma->channel->bundle.links.next != rma->channel->bundle.links.previous;
+    FAB_BUNDLE_EACH (link, &rma->channel->bundle) {
+        if (link != primary(rma) && (link->state == FAB_LINK_CONNECTING || is_lane(rma, link))) {
+            return true;
+        }
+    }
+    return false;
 }
 
 static enum fab_fill fill_by_depth(const struct fab_link *link)
@@ -56,12 +64,12 @@ static enum fab_fill fill_by_depth(const struct fab_link *link)
 enum fab_fill fab_choose_fill(const struct fab_rma *rma)
 {
     if (!fab_domain_uses_sockets(primary(rma)->domain)) {
-        return has_several_links(rma) ? FAB_FILL_STRIPED : FAB_FILL_DIRECT;
+        return has_several_lanes(rma) ? FAB_FILL_STRIPED : FAB_FILL_DIRECT;
     }
-    if (has_several_links(rma)) {
+    if (has_several_lanes(rma)) {
         return FAB_FILL_SHALLOW;
     }
-    return rma->offers > 1 ? FAB_FILL_DUPLEX : fill_by_depth(primary(rma));
+    return rma->awaited_gets > 1 ? FAB_FILL_DUPLEX : fill_by_depth(primary(rma));
 }
 
 /* Each chunk costs a request, so a short end goes with the chunk before it. */
@@ -134,7 +142,7 @@ struct fab_link *fab_choose_lane(const struct fab_rma *rma, size_t length, size_
     double horizon;
     double time;
 
-    if (!has_several_links(rma)) {
+    if (!has_several_lanes(rma)) {
         return is_full(rma, primary(rma)) ? NULL : primary(rma);
     }
     (void) soonest_lane(rma, length + remaining, false, &horizon);
@@ -156,6 +164,9 @@ void fab_lane_measure(struct fab_link *link, const struct fab_chunk *chunk)
     pace->bytes = pace->bytes * memory + (double) chunk->length;
     pace->time = pace->time * memory + (double) (now - started_at);
     pace->measured_at = now;
+    chunk->rma->moved.bytes += chunk->length;
+    chunk->rma->moved.time += fab_shorter(now - posted_at, now - chunk->rma->moved_at);
+    chunk->rma->moved_at = now;
     if (pace->round_trip == 0 || now - posted_at < pace->round_trip) {
         pace->round_trip = now - posted_at;
     }

@@ -53,6 +53,20 @@ static void register_with_domains(struct fab_regions *regions, const struct fab_
     }
 }
 
+/*
+ * A get takes one more round trip than sending does. That is lost in the time of a transfer only
+ * if it lasts for many, at the rate of a fast link or at the most that TCP keeps in flight.
+ */
+bool fab_rma_is_slower_than_sending(const struct fab_rma *rma, size_t length)
+{
+    const size_t round_trips = 16;
+    const struct fab_link *link = rma->channel->bundle.primary;
+
+    /* A byte a nanosecond is 8 Gbit/s. */
+    return link != NULL && fab_link_is_distant(link)
+           && length < round_trips * fab_min((size_t) link->socket.round_trip, 4 * FAB_MIB);
+}
+
 bool fab_region_register(struct fab_regions *regions, struct fab_rma *user, void *base,
                          size_t length, unsigned access, struct fab_region *region)
 {
@@ -69,8 +83,8 @@ bool fab_region_register(struct fab_regions *regions, struct fab_rma *user, void
         register_with_domains(regions, user, base, region);
     }
     if (user != NULL && access == FAB_ACCESS_REMOTE_READ) {
-        region->offers = &user->offers;
-        user->offers++;
+        region->awaited_gets = &user->awaited_gets;
+        user->awaited_gets++;
     }
     return true;
 }
@@ -80,8 +94,8 @@ void fab_region_deregister(struct fab_regions *regions, struct fab_region *regio
     FAB_ASSERT_LOCKED(regions->providers->context);
     FAB_ASSERT(fab_table_find(&regions->table, region->handle.region) == region);
     close_registrations(region);
-    if (region->offers != NULL) {
-        (*region->offers)--;
+    if (region->awaited_gets != NULL) {
+        (*region->awaited_gets)--;
     }
     fab_table_remove(&regions->table, region->handle.region);
 }
@@ -139,10 +153,15 @@ void fab_regions_close(struct fab_regions *regions)
     }
 }
 
-void fab_regions_free(struct fab_regions *regions)
+void fab_regions_trim(struct fab_regions *regions)
 {
     for (struct fab_node *node; (node = fab_queue_pop(&regions->spare_chunks)) != NULL;) {
         free(FAB_CONTAINER(node, struct fab_chunk, node));
     }
+}
+
+void fab_regions_free(struct fab_regions *regions)
+{
+    fab_regions_trim(regions);
     fab_table_destroy(&regions->table);
 }

@@ -129,7 +129,7 @@ void fab_request_probe(struct fab_rma *rma, const struct fab_op *op, size_t offs
     struct probe *probe;
 
     if (!fab_memory_is_usable((uint8_t *) op->access.local + offset, length, !puts)) {
-        fab_channel_fail(channel, FAB_CAUSE_LOCAL_ADDRESS, 0);
+        fab_channel_fail(channel, FAB_CAUSE_BAD_LOCAL_BUFFER, 0);
         return;
     }
     if (channel->closed) {

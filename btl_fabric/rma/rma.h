@@ -22,8 +22,14 @@ int fab_regions_open(struct fab_regions *regions, struct fab_providers *provider
 /* Takes what is still registered away from the providers, before they close. */
 void fab_regions_close(struct fab_regions *regions);
 
-/* After they have closed. */
+/* Frees the chunks that were kept for reuse. */
+void fab_regions_trim(struct fab_regions *regions);
+
+/* After the providers have closed. */
 void fab_regions_free(struct fab_regions *regions);
+
+/* Whether a message would reach the peer sooner in packets than by its get. */
+bool fab_rma_is_slower_than_sending(const struct fab_rma *rma, size_t length);
 
 /* `user` is the one peer that the region is for, or NULL. False for want of memory. */
 bool fab_region_register(struct fab_regions *regions, struct fab_rma *user, void *base,
@@ -67,6 +73,11 @@ fab_time fab_rma_time_oldest_chunk(struct fab_rma *rma, fab_time step, bool *is_
 static inline bool fab_rma_has_chunks_to_post(const struct fab_rma *rma)
 {
     return !fab_queue_empty(&rma->waiting) || !fab_queue_empty(&rma->unposted);
+}
+
+static inline bool fab_rma_is_idle(const struct fab_rma *rma)
+{
+    return fab_list_empty(&rma->chunks) && fab_queue_empty(&rma->waiting);
 }
 
 /* True once after each transfer that more links would speed up. */

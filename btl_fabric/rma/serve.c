@@ -202,7 +202,7 @@ enum fab_cause fab_rma_on_probe(struct fab_rma *rma, const struct fab_frame *fra
 
     return start == NULL || fab_memory_is_usable(start, range->length, writes)
                ? FAB_CAUSE_NONE
-               : FAB_CAUSE_LOCAL_ADDRESS;
+               : FAB_CAUSE_BAD_LOCAL_BUFFER;
 }
 
 FAB_OUT_OF_LINE int fab_rma_access_self(const struct fab_regions *regions, const struct fab_op *op)

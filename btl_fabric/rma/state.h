@@ -49,11 +49,16 @@ struct fab_chunk {
     uint64_t trailer;          /* as it has arrived */
     uint64_t expected_trailer; /* 0 for none */
     fab_time posted_at;
-    fab_time waited; /* as the oldest */
+    fab_time waited; /* as the oldest, since any chunk last arrived */
     /* Some providers read these after the call has returned. */
     struct iovec local[FAB_CHUNK_PARTS];
     struct fi_rma_iov remote[FAB_CHUNK_PARTS];
     void *descriptors[FAB_CHUNK_PARTS];
+};
+
+struct fab_throughput {
+    uint64_t bytes;
+    fab_time time; /* for which any chunk was on its way */
 };
 
 /* The accesses to and from one peer. */
@@ -69,12 +74,14 @@ struct fab_rma {
     /* In chunks */
     struct fab_queue waiting; /* operations with bytes that are in no chunk yet */
     struct fab_queue unposted;
-    struct fab_list chunks; /* all, the oldest first */
+    struct fab_list chunks;      /* all, the oldest first */
+    struct fab_throughput moved; /* so far, on all lanes together */
+    fab_time moved_at;
     unsigned pauses;
-    unsigned offers;    /* regions that wait for the peer's get */
-    bool wants_lanes;   /* a transfer is worth striping */
-    bool copy_failed;   /* between processes, for the first unposted chunk */
-    bool copies_denied; /* for all */
+    unsigned awaited_gets; /* regions that wait for the peer's get */
+    bool wants_lanes;      /* a transfer is worth striping */
+    bool copy_failed;      /* between processes, for the first unposted chunk */
+    bool copies_denied;    /* for all */
 };
 
 #endif

@@ -291,6 +291,10 @@ FAB_OUT_OF_LINE void fab_rma_chunk_returned(struct fab_link *link, struct fab_po
         fab_lane_measure(link, chunk);
         finish_parts(chunk, 0);
         free_chunk(chunk);
+        /* Lanes that share a slow link can starve each other for a while. */
+        if (oldest_chunk(rma) != NULL) {
+            oldest_chunk(rma)->waited = 0;
+        }
     } else {
         probe_chunk(chunk, link);
         fab_queue_push_front(&rma->unposted, &chunk->node);

@@ -102,9 +102,38 @@ static bool parse_batch(struct fab_settings *settings, const char *value)
     return fab_parse_switch(value, &settings->batch);
 }
 
+static bool is_auto(const char *value)
+{
+    static const char *const names[] = {"auto", NULL};
+    size_t choice;
+
+    return fab_parse_choice(value, names, &choice);
+}
+
+static bool parse_connections(struct fab_settings *settings, const char *value)
+{
+    uint64_t count = 0;
+
+    if (!is_auto(value) && !fab_parse_number(value, 1, FAB_CONNECTIONS_MAX, &count)) {
+        return false;
+    }
+    settings->connections = (unsigned) count;
+    return true;
+}
+
 static bool parse_window(struct fab_settings *settings, const char *value)
 {
+    if (is_auto(value)) {
+        settings->window = 0;
+        return true;
+    }
     return fab_parse_size(value, 128 * FAB_KIB, 64 * FAB_MIB, &settings->window);
+}
+
+/* The least that works depends on the providers, which check it when they open. */
+static bool parse_buffer_limit(struct fab_settings *settings, const char *value)
+{
+    return fab_parse_size(value, 0, 64 * FAB_KIB * FAB_MIB, &settings->buffer_limit);
 }
 
 static bool parse_peer_timeout(struct fab_settings *settings, const char *value)
@@ -168,15 +197,23 @@ const struct fab_parameter fab_parameters[FAB_PARAMETER_COUNT] = {
      "follows btl/tcp's range",
      "LOW-HIGH, with 1 <= LOW <= HIGH <= 65535", parse_port_range},
     {"tcp_congestion", "auto", 5,
-     "The congestion control on connected TCP links: system, or auto, which is the system's unless "
-     "that is BBR, and then Reno",
+     "The congestion control on connected TCP links: system, or auto, which puts Reno in place of "
+     "BBR while a path is short and loses nothing",
      "auto or system", parse_tcp_congestion},
     {"max_rails", "4", 4, "The most NICs that one large transfer is striped over",
      "a number from 1 to 4", parse_max_rails},
+    {"connections", "auto", 4,
+     "The TCP connections on each NIC for a large transfer: a number, or auto, which adds them "
+     "while they raise its rate",
+     "auto, or a number from 1 to 16", parse_connections},
     {"batch", "1", 5, "Whether a burst of small messages is packed into few fabric sends", "1 or 0",
      parse_batch},
-    {"window", "1m", 5, "How many bytes of messages may be unacknowledged at one peer",
-     "a size from 128k to 64m", parse_window},
+    {"window", "auto", 5,
+     "How many bytes may be on their way to one peer, or waiting there: a size, or auto, which "
+     "follows the link's rate and round trip",
+     "auto, or a size from 128k to 64m", parse_window},
+    {"buffer_limit", "256m", 4, "The most memory that a rank's packet buffers may take",
+     "a size of up to 64g", parse_buffer_limit},
     {"peer_timeout", "120", 2,
      "Seconds of silence after which a peer counts as lost. 0 never gives up, which suits a "
      "debugger",

@@ -8,6 +8,10 @@
 #include "btl_fabric/settings/values.h"
 #include "btl_fabric/util/text.h"
 
+enum {
+    FAB_CONNECTIONS_MAX = 16
+};
+
 enum fab_endpoint_kind {
     FAB_ENDPOINT_AUTO,
     FAB_ENDPOINT_MSG,
@@ -41,7 +45,9 @@ struct fab_settings {
     bool system_congestion; /* leave the congestion control of sockets alone */
     unsigned max_rails;
     bool batch;
-    size_t window;
+    size_t window; /* 0 follows the link */
+    size_t buffer_limit;
+    unsigned connections;  /* on each NIC; 0 finds out */
     fab_time peer_timeout; /* 0 never gives up */
     bool adaptive_wait;
     bool progress_thread;
@@ -64,7 +70,7 @@ struct fab_parameter {
 };
 
 enum {
-    FAB_PARAMETER_COUNT = 14
+    FAB_PARAMETER_COUNT = 16
 };
 
 extern const struct fab_parameter fab_parameters[FAB_PARAMETER_COUNT];

@@ -8,6 +8,7 @@
 
 #include <assert.h>
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 #define FAB_WIRE_MAGIC 0x46414252U
@@ -41,7 +42,7 @@ struct fab_wire_record {
     uint32_t magic;
     uint16_t version;
     uint8_t rail_count;
-    uint8_t connected; /* the link kind on the network */
+    uint8_t connected; /* on the network: 1 for FI_EP_MSG, 0 for FI_EP_RDM */
     uint8_t token[FAB_TOKEN_SIZE];
     uint64_t shm_host;     /* equal where two processes can share memory */
     uint64_t network_host; /* equal where they share a network stack */
@@ -89,7 +90,7 @@ struct fab_wire_hello {
     uint8_t rail; /* the sender's, with its domain and interface */
     uint8_t domain;
     uint8_t interface;
-    uint8_t reserved;
+    uint8_t extra; /* 1 for a further connection between two rails, for the requester's chunks */
     uint16_t link_epoch; /* the sender's name for the link */
     uint32_t link_slot;
     uint32_t session;      /* the sender's number for it */
@@ -103,10 +104,11 @@ enum {
     FAB_PACKET_DATA = 1 << 0,      /* sequenced; frames follow */
     FAB_PACKET_ACK_NOW = 1 << 1,   /* the sender waits for the acknowledgement */
     FAB_PACKET_HELLO = 1 << 2,     /* connectionless links: a hello and an address follow */
-    FAB_PACKET_MESSAGES = 1 << 3,  /* some frames are for the host */
-    FAB_PACKET_REQUESTS = 1 << 4,  /* some frames are for the transport */
+    FAB_PACKET_MESSAGES = 1 << 3,  /* some frames are messages, for Open MPI */
+    FAB_PACKET_REQUESTS = 1 << 4,  /* some frames, replies too, are for the transport */
     FAB_PACKET_TRAILER = 1 << 5,   /* it ends with fab_trailer(sequence) */
     FAB_PACKET_NOT_READY = 1 << 6, /* the sender takes no packets until its host has caught up */
+    FAB_PACKET_RESEND = 1 << 7,    /* it has dropped those from `ack` on, and is ready again */
 };
 
 /* Starts every fabric send. Alone, it is an acknowledgement or a keepalive. */
@@ -118,7 +120,18 @@ struct fab_wire_packet {
     uint32_t sequence; /* without DATA: the number of packets sent so far */
     uint32_t ack;      /* the number of packets received in order */
     uint64_t secret;   /* of the session, in this direction */
+    uint32_t credit;   /* the cost of all packets of messages that take no more memory */
+    uint8_t quiet;     /* seconds by which the next keepalive may come later than the usual one */
+    uint8_t reserved[3];
 };
+
+/* What a packet of messages costs its sender in credit. Its length leaves out any trailer. */
+static inline uint32_t fab_credit_cost(size_t length)
+{
+    const uint32_t bookkeeping = 128;
+
+    return (uint32_t) length + bookkeeping;
+}
 
 /*
  * A socket provider that cannot read the memory of a transfer drops the rest of it, and goes on
@@ -208,7 +221,7 @@ struct fab_handle {
 
 static_assert(sizeof(struct fab_wire_record) == 144, "the record has no padding");
 static_assert(sizeof(struct fab_wire_hello) == 52, "verbs carries 55 bytes with a request");
-static_assert(sizeof(struct fab_wire_packet) == 24, "the header has no padding");
+static_assert(sizeof(struct fab_wire_packet) == 32, "the header has no padding");
 static_assert(sizeof(struct fab_wire_frame) == FAB_FRAME_ALIGNMENT, "frame bodies are aligned");
 static_assert(sizeof(struct fab_wire_atomic) == 48, "the request has no padding");
 static_assert(sizeof(struct fab_handle) == 72, "osc/rdma wants a multiple of 8");

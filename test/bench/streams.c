@@ -13,6 +13,7 @@ enum {
 /* The tag of each message. */
 enum phase {
     WARMING,
+    WARM,
     MEASURED,
     LAST
 };
@@ -69,9 +70,11 @@ static double receive_stream(struct trial *trial, int window)
                       &requests[i]);
         }
         MPI_Waitall(window, requests, statuses);
-        if (statuses[0].MPI_TAG == WARMING) {
+        if (statuses[0].MPI_TAG == WARM) {
+            /* So that no measured message is waiting here already. */
             start = now();
-        } else {
+            MPI_Send(NULL, 0, MPI_BYTE, peer, 0, MPI_COMM_WORLD);
+        } else if (statuses[0].MPI_TAG != WARMING) {
             bytes += (double) (window * trial->bytes);
         }
     } while (statuses[0].MPI_TAG != LAST);
@@ -86,6 +89,8 @@ static void measure_one_way(struct trial *trial, int window)
 
     if (rank == 0) {
         send_phase(trial, window, WARMING, warming);
+        send_window(trial, window, WARM);
+        MPI_Recv(NULL, 0, MPI_BYTE, peer, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
         send_phase(trial, window, MEASURED, 2 * warming);
         send_window(trial, window, LAST);
     } else {

@@ -16,7 +16,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
     }
     SIM_REQUIRE(settings.first_port <= settings.last_port && settings.peer_timeout >= 0);
     SIM_REQUIRE(settings.max_rails >= 1 && settings.max_rails < FAB_DOMAINS_MAX);
-    SIM_REQUIRE(settings.window >= 128 * FAB_KIB && settings.window <= 64 * FAB_MIB);
+    SIM_REQUIRE(settings.window == 0
+                || (settings.window >= 128 * FAB_KIB && settings.window <= 64 * FAB_MIB));
     for (size_t i = 0; i < settings.if_include.count; i++) {
         SIM_REQUIRE(strlen(settings.if_include.word[i]) < FAB_WORD_SIZE);
     }

@@ -110,6 +110,7 @@ EXTRA_DIST += \
     test/mpi/cases/rails.py \
     test/mpi/cases/sanitizer_reports.py \
     test/mpi/cases/scale.py \
+    test/mpi/cases/shaped.py \
     test/mpi/cases/signals.py \
     test/mpi/cases/site.py \
     test/mpi/cases/strangers.py \
@@ -136,7 +137,7 @@ RUN_MPI_TESTS = $(PYTHON) -B $(srcdir)/test/mpi/run.py --mpirun '$(MPIRUN)' \
 
 .PHONY: mpi-tests check-mpi check-mpi-full check-mpi-shipped check-mpi-sanitized
 .PHONY: check-strict check-verbs clean-mpi
-mpi-tests: all $(checked) $(mpi_test_binaries) $(mock_accelerator)
+mpi-tests: all $(checked) test/rig/relay $(mpi_test_binaries) $(mock_accelerator)
 
 check-mpi: mpi-tests $(other_wire) test/rig/strict/libstrict.la
 	@$(RUN_MPI_TESTS) --suite quick $(MPI_FLAGS)

@@ -170,7 +170,13 @@ def run_tests(tests, options, build):
 def main():
     sys.stdout.reconfigure(line_buffering=True)
     options = parse_options()
-    build = Build(options.build.resolve(), options.mpirun, options.ompi_info, options.sanitizer, options.shipped)
+    build = Build(
+        options.build.resolve(),
+        options.mpirun,
+        options.ompi_info,
+        options.sanitizer,
+        options.shipped,
+    )
     load_cases(options)
     tests = select_tests(options, build)
     if not tests:

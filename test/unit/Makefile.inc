@@ -10,7 +10,8 @@ UNIT_TESTS = \
     test/unit/rma/test_access \
     test/unit/peer/test_routes test/unit/peer/test_sessions \
     test/unit/engine/test_faults test/unit/engine/test_flow test/unit/engine/test_guards \
-    test/unit/engine/test_schedules test/unit/engine/test_transfers
+    test/unit/engine/test_schedules test/unit/engine/test_transfers \
+    test/unit/engine/test_buffers test/unit/engine/test_scale
 EXTRA_DIST += test/unit/channel/channels.h test/unit/dice.h test/unit/libfabric_suppressions.h \
     test/unit/unit.h
 
@@ -63,6 +64,7 @@ NETWORK_WRAPS = \
     -Wl,--wrap=malloc,--wrap=calloc,--wrap=reallocarray,--wrap=free,--wrap=mmap,--wrap=munmap \
     -Wl,--wrap=clock_gettime,--wrap=getrandom,--wrap=statvfs,--wrap=syscall \
     -Wl,--wrap=getifaddrs,--wrap=freeifaddrs,--wrap=socket \
+    -Wl,--wrap=fab_find_socket,--wrap=fab_read_socket \
     -Wl,--wrap=opendir,--wrap=fab_shm_file_reserve,--wrap=fab_shm_file_remove_stale \
     -Wl,--wrap=fi_getinfo,--wrap=fi_dupinfo,--wrap=fi_freeinfo,--wrap=fi_fabric \
     -Wl,--wrap=fi_version,--wrap=fi_strerror \
@@ -75,7 +77,7 @@ SIM_WORLD_FILES = \
     test/unit/sim/workload.c test/unit/sim/workload.h test/unit/sim/world.c test/unit/sim/world.h
 SIM_FILES = $(SIM_NETWORK_FILES) $(SIM_WORLD_FILES)
 SIM_WRAPS = $(NETWORK_WRAPS) -Wl,--wrap=pthread_create,--wrap=pthread_join,--wrap=prctl \
-    -Wl,--wrap=fab_waiter_open,--wrap=fab_waiter_wait,--wrap=fab_waiter_wake
+    -Wl,--wrap=get_nprocs,--wrap=fab_waiter_open,--wrap=fab_waiter_wait,--wrap=fab_waiter_wake
 
 check_LTLIBRARIES += test/unit/sim/libnetwork.la test/unit/sim/libworld.la
 test_unit_sim_libnetwork_la_SOURCES = $(SIM_NETWORK_FILES)
@@ -143,3 +145,11 @@ test_unit_engine_test_schedules_LDFLAGS = $(SIM_WRAPS)
 test_unit_engine_test_transfers_CFLAGS = $(UNIT_FLAGS)
 test_unit_engine_test_transfers_LDADD = $(SIM_LIBS)
 test_unit_engine_test_transfers_LDFLAGS = $(SIM_WRAPS)
+
+test_unit_engine_test_buffers_CFLAGS = $(UNIT_FLAGS)
+test_unit_engine_test_buffers_LDADD = $(SIM_LIBS)
+test_unit_engine_test_buffers_LDFLAGS = $(SIM_WRAPS)
+
+test_unit_engine_test_scale_CFLAGS = $(UNIT_FLAGS)
+test_unit_engine_test_scale_LDADD = $(SIM_LIBS)
+test_unit_engine_test_scale_LDFLAGS = $(SIM_WRAPS)

@@ -64,7 +64,7 @@ def on_slow_link(scenario, rate, **suites):
 
 on_slow_link("large_message", "4mbit", quick=TWO_HOSTS, full=CONNECTIONLESS)
 on_slow_link("large_put", "4mbit", full=TWO_HOSTS + CONNECTIONLESS)
-on_slow_link("eager_message", "200kbit", full=CONNECTIONLESS)
+on_slow_link("eager_message", "200kbit", full=TWO_HOSTS + CONNECTIONLESS)
 
 
 @case(seconds=30, quick=on("mixed", "3on3"), full=on("tcp-rdm", "3on3"))

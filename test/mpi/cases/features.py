@@ -53,6 +53,9 @@ FEATURES = {
     "included interfaces": "if_include*",
     "excluded interfaces": "if_exclude",
     "port ranges": "port_range*",
+    "extra connections": "connections_*",
+    "distant links": "distant_link",
+    "the buffer limit": "smallest_buffer_limit",
     "congestion control": "congestion_control",
     # Faults
     "outages": "outage* longest_outage",

@@ -11,7 +11,9 @@ ANYWHERE = on("mixed", "1on1")
 
 
 def symbols(job, which):
-    listing = subprocess.check_output(["nm", "--dynamic", which, job.build.shipped_plugin], text=True)
+    listing = subprocess.check_output(
+        ["nm", "--dynamic", which, job.build.shipped_plugin], text=True
+    )
     return [line.split()[-1].split("@")[0] for line in listing.splitlines()]
 
 

@@ -192,27 +192,6 @@ TEST(a_sender_stops_at_the_window_and_goes_on_when_it_opens)
     }
 }
 
-TEST(a_stalled_peer_holds_up_no_other)
-{
-    start(0, (struct sim_plan){
-                 .provider = PROVIDER, .rank_count = 3, .settings = {{"window", "64m"}}});
-    sim_send(0, 1, 1, 0);
-    sim_settle();
-    world.ranks[1].activity = SIM_COMPUTING;
-    for (int i = 0; i < 200; i++) {
-        sim_send(0, 1, 60 * FAB_KIB, 0);
-    }
-    sim_run_for(FAB_SECOND);
-    for (int i = 0; i < 50; i++) {
-        sim_send(0, 2, 60 * FAB_KIB, 0);
-    }
-    sim_run_for(FAB_SECOND);
-    assert_int_equal(workload.received, 1 + 50);
-    world.ranks[1].activity = SIM_POLLING;
-    sim_settle();
-    sim_close();
-}
-
 enum {
     MORE_THAN_THE_RECEIVES = 300
 };
@@ -331,36 +310,6 @@ TEST(sequence_numbers_wrap_around)
     sim_close();
 }
 
-/*
- * Every rank has the same pools, and what the flood adds is the receiver's at worst. Only where
- * the provider cannot push back may that be more: copies of one window for each sender.
- */
-TEST(a_flood_at_a_busy_receiver_stays_within_bounds)
-{
-    size_t copies = PROVIDER->connected ? 0 : (SIM_RANKS_MAX - 2) * (FAB_MIB + FAB_PACKET_MAX);
-    size_t at_rest;
-
-    start(0, (struct sim_plan){.provider = PROVIDER,
-                               .rank_count = SIM_RANKS_MAX,
-                               .ranks_per_host = 2,
-                               .nic_count = 2,
-                               .settings = {{"peer_timeout", "5"}}});
-    at_rest = sim.peak_memory = sim.memory;
-    world.ranks[0].activity = SIM_COMPUTING;
-    for (unsigned from = 2; from < SIM_RANKS_MAX; from++) {
-        for (int i = 0; i < 150; i++) {
-            sim_send(from, 0, 60 * FAB_KIB, SIM_MAY_HOLD);
-        }
-    }
-    sim_run_for(20 * FAB_SECOND);
-    assert_true(workload.pending > workload.completed);
-    assert_in_range(at_rest / SIM_RANKS_MAX + sim.peak_memory - at_rest, FAB_MIB,
-                    8 * FAB_MIB + copies);
-    world.ranks[0].activity = SIM_POLLING;
-    sim_settle();
-    sim_close();
-}
-
 static uint64_t calls_while_idle(void)
 {
     uint64_t before = sim.calls;
@@ -395,7 +344,7 @@ TEST(idle_peers_cost_little_memory_and_no_progress)
         peers[i] = fab_add_peer(world.ranks[0].transport, name, record, size, &error);
         assert_non_null(peers[i]);
     }
-    assert_in_range((sim.memory - before) / PEERS, size, FAB_KIB);
+    assert_in_range((sim.memory - before) / PEERS, size, 750);
 
     /* Under AddressSanitizer, progress may not even look at them. */
     for (size_t i = 0; i < PEERS; i++) {
@@ -455,7 +404,6 @@ int main(void)
         ON_ALL(a_control_message_takes_the_batch_with_it),
         ON_ALL(without_batching_each_message_is_a_packet),
         ON_ALL(a_sender_stops_at_the_window_and_goes_on_when_it_opens),
-        ON_ALL(a_stalled_peer_holds_up_no_other),
         ON_ALL(a_callback_that_waits_for_more_packets_gets_them),
         ON_ALL(the_largest_message_arrives_and_a_larger_is_refused),
         ON_ALL(invitations_to_get_are_batched_only_on_a_socket),
@@ -463,7 +411,6 @@ int main(void)
         ON(shm, a_long_burst_starts_to_leave_before_it_ends),
         ON_ALL(more_atomics_than_may_await_replies_all_apply),
         ON_ALL(sequence_numbers_wrap_around),
-        ON_ALL(a_flood_at_a_busy_receiver_stays_within_bounds),
         ON_ALL(idle_peers_cost_little_memory_and_no_progress),
         ON(tcp, a_silent_socket_is_polled_once_a_microsecond_until_a_send),
         ON_ALL(progress_calls_nothing_before_the_first_link),

@@ -314,6 +314,26 @@ TEST(a_flawed_access_fails_and_touches_nothing)
     }
 }
 
+static void answer(struct sim_rank *rank)
+{
+    workload.on_message = NULL;
+    sim_send(rank->index, 0, 8, 0);
+}
+
+/* The target has a message to answer, whose packet must not bring the acknowledgement. */
+TEST(a_refused_put_is_never_acknowledged)
+{
+    struct fab_op op;
+
+    start_linked(0, (struct sim_plan){.provider = PROVIDER, .settings = {{"peer_timeout", "1"}}});
+    op = access_to(1, FAB_OP_PUT, FAB_ACCESS_REMOTE_READ);
+    workload.on_message = answer;
+    world.losses_allowed = true;
+    sim_send(0, 1, 8, 0);
+    assert_true(carry_out(1, &op) < 0);
+    sim_close();
+}
+
 TEST(a_large_put_without_the_key_or_the_right_fails)
 {
     for (int read_only = 0; read_only < 2; read_only++) {
@@ -381,6 +401,7 @@ int main(void)
         ON_ALL(a_malformed_packet_fails_its_sender),
         ON(tcp, a_frame_of_the_wrong_length_is_malformed),
         ON_ALL(a_flawed_access_fails_and_touches_nothing),
+        ON_ALL(a_refused_put_is_never_acknowledged),
         ON(tcp, a_large_put_without_the_key_or_the_right_fails),
         ON(rxm, a_large_put_without_the_key_or_the_right_fails),
         ON(tcp, each_atomic_gives_its_result_at_both_widths),

@@ -20,13 +20,15 @@ static struct sim_plan random_plan(void)
 {
     static const struct sim_provider *const providers[] = {
         &sim_tcp, &sim_tcp, &sim_tcp, &sim_verbs, &sim_verbs, &sim_rxm, &sim_efa, &sim_shm};
-    struct sim_plan plan = {.settings = {{"window"}, {"batch"}}};
+    struct sim_plan plan = {.settings = {{"window"}, {"batch"}, {"buffer_limit"}, {"connections"}}};
 
     plan.provider = providers[sim_below(FAB_COUNT(providers))];
     plan.rank_count = sim_chance(25) ? 3 : 2;
     plan.ranks_per_host = plan.rank_count == 3 && sim_chance(50) ? 2 : 1;
     plan.nic_count = 1 + sim_below(SIM_NICS_MAX);
-    plan.settings[0][1] = sim_chance(50) ? "128k" : "1m";
+    plan.settings[0][1] = sim_chance(50) ? "128k" : "auto";
+    plan.settings[2][1] = sim_chance(50) ? "11m" : "";
+    plan.settings[3][1] = sim_chance(30) ? "3" : "auto";
     plan.settings[1][1] = sim_chance(85) ? "1" : "0";
     sim_trace("%s, %u ranks, %u a host, %u NICs", plan.provider->name, plan.rank_count,
               plan.ranks_per_host, plan.nic_count);

@@ -97,15 +97,15 @@ TEST(a_stream_each_way_is_not_filled_deeply)
     peer = world.ranks[0].peers[1];
     first_link()->depth.deep = true;
     for (size_t i = 0; i < 2; i++) {
-        assert_int_equal(fab_choose_fill(&peer->rma), FAB_FILL_DEEP);
+        assert_int_equal(fab_choose_fill(&peer->work->rma), FAB_FILL_DEEP);
         assert_int_equal(fab_register(fab_transport_of(peer), peer, bytes[i], sizeof(bytes[i]),
                                       FAB_ACCESS_REMOTE_READ, &regions[i]),
                          0);
     }
-    assert_int_equal(fab_choose_fill(&peer->rma), FAB_FILL_DUPLEX);
+    assert_int_equal(fab_choose_fill(&peer->work->rma), FAB_FILL_DUPLEX);
     for (size_t i = 0; i < 2; i++) {
         fab_deregister(fab_transport_of(peer), &regions[i]);
-        assert_int_equal(fab_choose_fill(&peer->rma), FAB_FILL_DEEP);
+        assert_int_equal(fab_choose_fill(&peer->work->rma), FAB_FILL_DEEP);
     }
     sim_close();
 }

@@ -43,7 +43,7 @@ static void finish(void)
 static bool send_packet(struct fab_wire_packet header, uint32_t length)
 {
     struct fab_pool *pool = &pair.sides[0].providers.pool;
-    struct fab_send_buffer *buffer = fab_pool_take(pool, FAB_CLASS_MEDIUM, true);
+    struct fab_send_buffer *buffer = fab_pool_take(pool, fab_size_class_for(length));
 
     memset(buffer->bytes, (int) length, length);
     memcpy(buffer->bytes, &header, sizeof(header));

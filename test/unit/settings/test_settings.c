@@ -27,7 +27,9 @@ TEST(defaults_are_the_documented_ones)
     assert_int_equal(settings.endpoint, FAB_ENDPOINT_AUTO);
     assert_int_equal(settings.first_port, 0);
     assert_int_equal(settings.max_rails, 4);
-    assert_int_equal(settings.window, FAB_MIB);
+    assert_int_equal(settings.window, 0);
+    assert_int_equal(settings.buffer_limit, 256 * FAB_MIB);
+    assert_int_equal(settings.connections, 0);
     assert_int_equal(settings.peer_timeout, 120 * FAB_SECOND);
     assert_true(settings.batch && settings.serve_unasked);
     assert_false(settings.providers_excluded || settings.adaptive_wait || settings.progress_thread

@@ -2,6 +2,7 @@
 /* Carries parcels from one simulated endpoint to another, as late as the weather has it. */
 #include <string.h>
 
+#include "btl_fabric/provider/sockets.h"
 #include "test/unit/sim/objects.h"
 
 #define LONGEST_STALL (500 * FAB_MILLISECOND)
@@ -272,6 +273,17 @@ bool sim_network_run(void)
         }
     }
     return moved;
+}
+
+WRAP(int, fab_find_socket, (struct fid_ep * endpoint, int next_descriptor))
+{
+    return 0;
+}
+
+WRAP(bool, fab_read_socket, (int descriptor, struct fab_socket_report *report))
+{
+    *report = (struct fab_socket_report){.round_trip = 2 * network.distance};
+    return true;
 }
 
 bool sim_network_is_empty(void)

@@ -30,7 +30,8 @@ struct fab_wire_packet sim_honest_header(unsigned from, unsigned to, uint8_t fla
                                     .link_epoch = peer->channel.bundle.primary->remote.epoch,
                                     .link_slot = peer->channel.bundle.primary->remote.slot,
                                     .sequence = peer->channel.outbox.next_sequence,
-                                    .ack = peer->channel.inbox.ack,
+                                    .ack = peer->channel.inbox.expected,
+                                    .credit = peer->channel.inbox.credit,
                                     .secret = peer->channel.bundle.primary->remote_secret};
 }
 

@@ -9,7 +9,7 @@ struct sim_pair pair;
 #define EACH_SIDE(side) \
     for (struct sim_side * (side) = pair.sides; (side) < pair.sides + 2; (side)++)
 
-void sim_pair_open(uint64_t seed, const struct sim_provider *provider, size_t descriptor_size)
+void sim_pair_open(uint64_t seed, const struct sim_provider *provider, size_t object_size)
 {
     struct fab_text error;
 
@@ -20,11 +20,12 @@ void sim_pair_open(uint64_t seed, const struct sim_provider *provider, size_t de
         network.calling_host = (unsigned) (side - pair.sides);
         side->context.host = (struct fab_host){
             .name.rank = network.calling_host, .host_name = "host", .local_size = 1};
+        side->context.crowding = 1;
         side->providers.context = &side->context;
         fab_settings_init(&side->context.settings);
         fab_mutex_lock(&side->context.lock);
         SIM_REQUIRE(fab_random_refill(&side->context.random));
-        SIM_REQUIRE(fab_providers_open(&side->providers, descriptor_size, &error) == 0);
+        SIM_REQUIRE(fab_providers_open(&side->providers, object_size, &error) == 0);
         fab_links_init(&side->links, &side->providers);
     }
 }
@@ -74,9 +75,7 @@ static void return_post(struct fab_post *post, bool succeeded)
 {
     struct fab_link *link = fab_link_detach(post);
 
-    if (post->kind == FAB_POST_CONTROL) {
-        fab_link_control_returned(link, FAB_CONTAINER(post, struct fab_send_buffer, post));
-    } else {
+    if (post->kind != FAB_POST_CONTROL) {
         pair.on_post(link, post, succeeded);
     }
 }
@@ -144,7 +143,7 @@ static void step(struct sim_side *side)
     while (kind->poll != NULL && kind->poll(domain, &event)) {
         take_event(side, &event);
     }
-    fab_links_resend_hellos(&side->links);
+    fab_links_repost_hellos(&side->links);
     for (struct fab_link *link; (link = fab_links_next_change(&side->links)) != NULL;) {
         if (link->error != 0) {
             side->lost_with = link->error;

@@ -28,8 +28,8 @@ struct sim_pair {
 
 extern struct sim_pair pair;
 
-/* Leaves both locks held, until sim_pair_close. For `descriptor_size`, see fab_pool_init. */
-void sim_pair_open(uint64_t seed, const struct sim_provider *provider, size_t descriptor_size);
+/* Leaves both locks held, until sim_pair_close. For `object_size`, see fab_pool_open. */
+void sim_pair_open(uint64_t seed, const struct sim_provider *provider, size_t object_size);
 
 /* Side 0 asks for a link. */
 void sim_pair_connect(void);

@@ -31,7 +31,7 @@ static struct mapping {
     void *memory;
     size_t size;
     bool in_use;
-} mappings[256];
+} mappings[1 << 15];
 
 void sim_system_reset(uint64_t seed)
 {

@@ -34,6 +34,11 @@ WRAP(int, pthread_join, (pthread_t thread, void **result))
     return 0;
 }
 
+WRAP(int, get_nprocs, (void) )
+{
+    return SIM_RANKS_MAX;
+}
+
 WRAP(int, prctl, (int option, ...))
 {
     return 0;

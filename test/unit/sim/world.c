@@ -177,19 +177,23 @@ void sim_run_until(const char *(*obstacle)(void) )
 
 static const char *audit_peer(const struct fab_peer *peer)
 {
-    if (peer->channel.outbox.charged != 0 || peer->channel.outbox.stalled) {
+    if (peer->channel.outbox.charged != 0 || peer->channel.outbox.stalled
+        || peer->channel.outbox.out_of_credit) {
         return "credits have not come back";
     }
-    if (peer->rma.unanswered_count != 0 || peer->rma.queued_replies != 0) {
+    if (peer->work == NULL) {
+        return NULL;
+    }
+    if (peer->work->rma.unanswered_count != 0 || peer->work->rma.queued_replies != 0) {
         return "replies are outstanding";
     }
-    if (peer->channel.inbox.withheld != 0 || !fab_queue_empty(&peer->channel.inbox.early)) {
+    if (!fab_queue_empty(&peer->channel.inbox.early)) {
         return "copies of packets are kept";
     }
-    if (peer->rma.pauses != 0 || !fab_list_empty(&peer->rma.chunks)) {
+    if (peer->work->rma.pauses != 0 || !fab_list_empty(&peer->work->rma.chunks)) {
         return "transfers are outstanding";
     }
-    if (peer->channel.closing || peer->state == FAB_PEER_CLOSING) {
+    if (peer->channel.wants_goodbye || peer->state == FAB_PEER_CLOSING) {
         return "a goodbye is unfinished";
     }
     return NULL;
@@ -203,11 +207,15 @@ static const char *audit_rank(const struct sim_rank *rank)
     for (size_t i = 0; fault == NULL && i < world.plan.rank_count; i++) {
         fault = audit_peer(rank->peers[i]);
     }
-    for (size_t i = 0; fault == NULL && i < FAB_CLASS_COUNT; i++) {
-        if (transport->providers.pool.lists[i].available
-            != transport->providers.pool.lists[i].count) {
+    FAB_LIST_EACH (entry, &transport->providers.pool.slabs) {
+        const struct fab_slab *slab = FAB_CONTAINER(entry, struct fab_slab, on_pool);
+
+        if (slab->taken > 0 && slab->class != FAB_CLASS_CONTROL) {
             fault = "packets have not come back";
         }
+    }
+    if (transport->channels.copied != 0) {
+        fault = "copies of packets are kept";
     }
     for (size_t i = 0; fault == NULL && i < FAB_DOMAINS_MAX; i++) {
         const struct fab_domain *domain = transport->providers.domains[i];

@@ -1,0 +1,39 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * Looks at the socket beneath a link. Its round trip is the network's alone, however busy the peer,
+ * and its counts show a packet that is still trickling in.
+ */
+#include "btl_fabric/link/link.h"
+
+enum {
+    MORE_THAN_KEEPALIVES = 1024
+};
+
+void fab_link_find_socket(struct fab_link *link)
+{
+    if (link->kind->close_endpoint != NULL && fab_domain_uses_sockets(link->domain)) {
+        link->socket.descriptor = fab_find_socket(link->endpoint, fab_next_descriptor());
+        link->socket.found = link->socket.descriptor >= 0;
+        link->socket.has_system_congestion = link->domain->replaced_congestion[0] == '\0';
+        (void) fab_link_check_socket(link);
+    }
+}
+
+bool fab_link_check_socket(struct fab_link *link)
+{
+    struct fab_socket *socket = &link->socket;
+    struct fab_socket_report report;
+    uint64_t before = socket->bytes;
+
+    if (!socket->found || !fab_read_socket(socket->descriptor, &report)) {
+        return false;
+    }
+    socket->round_trip = report.round_trip;
+    socket->bytes = report.bytes;
+    /* Reno is faster only on a short path that loses nothing. */
+    if (!socket->has_system_congestion && (fab_link_is_distant(link) || report.lossy)) {
+        fab_set_congestion_control(socket->descriptor, link->domain->replaced_congestion);
+        socket->has_system_congestion = true;
+    }
+    return report.bytes - before >= MORE_THAN_KEEPALIVES;
+}

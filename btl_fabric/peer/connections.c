@@ -1,0 +1,187 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * Clouds and bonded links cap each flow, and only trying can tell. So a search measures a large
+ * transfer's rate, multiplies the connections, and keeps them for as long as that pays. There is
+ * one search at a time, and after one that gained nothing, the next waits ever longer.
+ */
+#include "btl_fabric/peer/connections.h"
+
+#include "btl_fabric/peer/connector.h"
+#include "btl_fabric/peer/report.h"
+
+#define WORTHWHILE_GAIN 1.5
+/* In bytes a nanosecond. Above this, the limit is the core that copies the data. */
+#define FASTEST_CAPPED_FLOW 1.3
+/* Below this, more connections would only starve each other. */
+#define SLOWEST_CAPPED_FLOW 0.0025
+#define SHORTEST_MEASUREMENT (15 * FAB_MILLISECOND)
+#define STEP_TIMEOUT (5 * FAB_SECOND)
+#define FIRST_BACK_OFF (2 * FAB_SECOND)
+#define LAST_BACK_OFF (512 * FAB_SECOND)
+#define IDLE_TIMEOUT (10 * FAB_SECOND)
+
+enum {
+    STEP = 4,
+    ROUND_TRIPS_MEASURED = 3,
+    /* Of the whole process, when it finds the number itself. Each takes a descriptor. */
+    EXTRAS_MAX = 64
+};
+
+static bool is_ours(const struct fab_link *link)
+{
+    return link->extra && link->requested;
+}
+
+static bool may_have_extras(const struct fab_peer *peer)
+{
+    const struct fab_link *link = peer->channel.bundle.primary;
+
+    return link != NULL && link->kind->replaceable && fab_domain_uses_sockets(link->domain)
+           && peer->record != NULL && !peer->channel.closed;
+}
+
+/* Opens extra connections beside `first`, or marks them as surplus, to have `count` in all. */
+static void set_count_beside(struct fab_peer *peer, const struct fab_link *first, unsigned count)
+{
+    bool limited = peer->all->context->settings.connections == 0;
+    unsigned found = 1;
+
+    FAB_BUNDLE_EACH (link, &peer->channel.bundle) {
+        if (is_ours(link) && link->rail == first->rail && link->remote_rail == first->remote_rail) {
+            link->surplus = ++found > count;
+        }
+    }
+    for (; found < count && !(limited && peer->all->links->extras >= EXTRAS_MAX); found++) {
+        fab_connect_extra(peer, first);
+    }
+}
+
+static bool is_first_on_its_nic(const struct fab_peer *peer, const struct fab_link *link)
+{
+    const struct fab_link *primary = peer->channel.bundle.primary;
+
+    return link == primary
+           || (!link->extra && fab_link_is_usable(link)
+               && peer->all->context->settings.max_rails > 1
+               && link->rail->nic.interface != primary->rail->nic.interface);
+}
+
+static void set_count(struct fab_peer *peer, unsigned count)
+{
+    FAB_BUNDLE_EACH (link, &peer->channel.bundle) {
+        if (is_first_on_its_nic(peer, link)) {
+            set_count_beside(peer, link, count);
+        }
+    }
+}
+
+static void start_step(struct fab_search *search, unsigned connections, double rate_to_beat)
+{
+    search->connections = connections;
+    search->rate_to_beat = rate_to_beat;
+    search->measuring = false;
+    search->deadline = fab_now() + STEP_TIMEOUT;
+    set_count(search->peer, connections);
+}
+
+static void end_search(struct fab_search *search)
+{
+    if (may_have_extras(search->peer)) {
+        set_count(search->peer, search->peer->connections);
+    }
+    search->back_off = search->has_gained
+                           ? 0
+                           : fab_shorter(STEP * search->back_off + FIRST_BACK_OFF, LAST_BACK_OFF);
+    search->next_at = fab_now() + search->back_off;
+    search->peer = NULL;
+}
+
+FAB_OUT_OF_LINE void fab_connections_prepare(struct fab_peer *peer)
+{
+    struct fab_search *search = &peer->all->search;
+    unsigned setting = peer->all->context->settings.connections;
+
+    if (!may_have_extras(peer) || search->peer == peer) {
+        return;
+    }
+    peer->connections = (uint8_t) (setting != 0 ? setting : fab_max(peer->connections, 1));
+    if (setting == 0 && peer->connections < FAB_CONNECTIONS_MAX && fab_now() >= search->next_at) {
+        /* A session that has ended leaves its search behind. */
+        if (search->peer == NULL || search->peer->state != FAB_PEER_ACTIVE) {
+            search->peer = peer;
+            search->has_gained = false;
+            start_step(search, peer->connections, 0);
+            return;
+        }
+    }
+    if (peer->connections > 1) {
+        set_count(peer, peer->connections);
+    }
+}
+
+static bool all_are_up(const struct fab_peer *peer)
+{
+    FAB_BUNDLE_EACH (link, &peer->channel.bundle) {
+        if (link->state != FAB_LINK_UP) {
+            return false;
+        }
+    }
+    return true;
+}
+
+FAB_OUT_OF_LINE void fab_connections_measure(struct fab_peer *peer)
+{
+    struct fab_search *search = &peer->all->search;
+    struct fab_throughput moved = peer->work->rma.moved;
+    fab_time time = moved.time - search->start.time;
+    double rate;
+
+    FAB_ASSERT(search->peer == peer);
+    if (!may_have_extras(peer)) {
+        end_search(search);
+        return;
+    }
+    if (!search->measuring) {
+        search->measuring = all_are_up(peer);
+        search->start = moved;
+        return;
+    }
+    if (time < SHORTEST_MEASUREMENT
+        || time < ROUND_TRIPS_MEASURED * peer->channel.bundle.primary->pace.round_trip) {
+        return;
+    }
+    rate = (double) (moved.bytes - search->start.bytes) / (double) time;
+    if (rate <= search->rate_to_beat) {
+        end_search(search);
+        return;
+    }
+    search->has_gained |= search->connections > peer->connections;
+    peer->connections = (uint8_t) search->connections;
+    if (search->connections == FAB_CONNECTIONS_MAX
+        || rate / search->connections > FASTEST_CAPPED_FLOW || rate < SLOWEST_CAPPED_FLOW) {
+        end_search(search);
+    } else {
+        start_step(search, (unsigned) fab_min(STEP * search->connections, FAB_CONNECTIONS_MAX),
+                   WORTHWHILE_GAIN * rate);
+    }
+}
+
+void fab_connections_expire(struct fab_peer *peer, fab_time now)
+{
+    struct fab_search *search = &peer->all->search;
+    struct fab_bundle *bundle = &peer->channel.bundle;
+    bool idle = fab_rma_is_idle(&peer->work->rma) && now - peer->work->rma.moved_at > IDLE_TIMEOUT;
+    struct fab_link *next;
+
+    if (search->peer == peer && now > search->deadline) {
+        end_search(search);
+    }
+    for (struct fab_link *link = fab_bundle_first(bundle); link != NULL; link = next) {
+        next = fab_bundle_next(bundle, &link->on_bundle);
+        if (is_ours(link) && (link->surplus || idle) && link->pace.in_flight == 0
+            && link->error == 0) {
+            fab_log_link(link, "is closed", 0);
+            fab_link_close(link);
+        }
+    }
+}
