@@ -122,8 +122,11 @@ static void time_link(struct fab_peer *peer, struct fab_link *link, fab_time now
             fab_channel_fail(channel, FAB_CAUSE_SILENT, 0);
         }
     } else if (link->silence > timers->link_timeout) {
-        /* A link that is merely slow must not be cut again and again. */
-        timers->link_timeout = fab_shorter(2 * timers->link_timeout, LAST_LINK_TIMEOUT);
+        /* A link that is merely slow must not be cut again and again. An extra one need not return.
+         */
+        if (!link->extra) {
+            timers->link_timeout = fab_shorter(2 * timers->link_timeout, LAST_LINK_TIMEOUT);
+        }
         fab_link_break(link, -FI_ETIMEDOUT);
     }
 }

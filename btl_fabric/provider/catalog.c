@@ -115,7 +115,7 @@ static int refuse_provider(const struct fab_catalog *catalog, const char *word,
 static int check_words(const struct fab_catalog *catalog, const struct fab_settings *settings,
                        struct fab_text *error)
 {
-    const char *absent = NULL;
+    const char *missing = NULL;
     bool has_network = false;
 
     for (size_t i = 0; i < settings->providers.count; i++) {
@@ -127,7 +127,7 @@ static int check_words(const struct fab_catalog *catalog, const struct fab_setti
         if (!fab_provider_known(word)) {
             return refuse_provider(catalog, word, error);
         }
-        absent = word;
+        missing = word;
     }
     for (size_t i = 0; i < catalog->count; i++) {
         const struct fab_offer *offer = &catalog->offers[i];
@@ -135,8 +135,8 @@ static int check_words(const struct fab_catalog *catalog, const struct fab_setti
         has_network |= !offer->traits->shared_memory
                        && find_word(&settings->providers, offer->name) < settings->providers.count;
     }
-    if (absent != NULL && !has_network && !settings->providers_excluded) {
-        return refuse_provider(catalog, absent, error);
+    if (missing != NULL && !has_network && !settings->providers_excluded) {
+        return refuse_provider(catalog, missing, error);
     }
     return 0;
 }

@@ -14,7 +14,7 @@
 
 /*
  * A small message finds the instruction cache cold after each system call, so its path is laid out
- * as one piece: a flat function takes in all that it calls, except what is marked to stay out.
+ * in one block: a flat function takes in all that it calls, except what is marked to stay out.
  */
 #define FAB_FLAT __attribute__((flatten))
 #define FAB_OUT_OF_LINE __attribute__((noinline))
