@@ -62,10 +62,9 @@ static void receive(struct fab_transport *transport, struct fab_buffer *packet)
 
 /* Sends, reads and writes */
 
-static void return_post(struct fab_post *post, bool succeeded)
+static void return_post(struct fab_link *link, struct fab_post *post, bool succeeded)
 {
-    struct fab_link *link = fab_link_detach(post);
-
+    fab_link_detach(link, post);
     if (post->kind == FAB_POST_DATA) {
         fab_channel_packet_returned(link, post);
     } else if (post->kind == FAB_POST_RMA) {
@@ -85,7 +84,7 @@ static void fail_post(struct fab_post *post, int error)
     fab_link_break(link, error);
     /* Otherwise the provider may name the post again, until the link's endpoint has closed. */
     if (link->kind->close_endpoint == NULL) {
-        return_post(post, false);
+        return_post(link, post, false);
     }
 }
 
@@ -128,7 +127,7 @@ int fab_poll_completions(struct fab_transport *transport, struct fab_domain *dom
         if (post->kind == FAB_POST_RECEIVE) {
             receive(transport, fab_domain_take_buffer(domain, post, entries[i].len));
         } else {
-            return_post(post, true);
+            return_post(post->poster, post, true);
         }
     }
     return (int) count;
@@ -193,7 +192,7 @@ FAB_COLD void fab_reap_links(struct fab_transport *transport, bool force)
             drain_completions(transport, link->domain);
         }
         while ((owns_endpoint || force) && !fab_list_empty(&link->posts)) {
-            return_post(FAB_CONTAINER(link->posts.next, struct fab_post, on_poster), false);
+            return_post(link, FAB_CONTAINER(link->posts.next, struct fab_post, on_poster), false);
         }
         if (link->posted == 0) {
             fab_link_free(link);

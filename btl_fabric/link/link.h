@@ -302,16 +302,13 @@ static inline void fab_link_attach(struct fab_link *link, struct fab_post *post)
 }
 
 /* The provider has given it back. */
-static inline struct fab_link *fab_link_detach(struct fab_post *post)
+static inline void fab_link_detach(struct fab_link *link, struct fab_post *post)
 {
-    struct fab_link *link = post->poster;
-
-    FAB_ASSERT(link != NULL && link->posted > 0 && link->domain->posted > 0);
+    FAB_ASSERT(post->poster == link && link->posted > 0 && link->domain->posted > 0);
     post->poster = NULL;
     fab_list_remove(&post->on_poster);
     link->posted--;
     link->domain->posted--;
-    return link;
 }
 
 #endif

@@ -61,7 +61,12 @@ static const struct fab_traits table[] = {
      .proven = true,
      .one_domain = true,
      .wait_quirks = FAB_WAIT_PEEKS},
-    {.name = "tcp;ofi_rxm", .priority = 10, .proven = true, .wait_quirks = FAB_WAIT_PEEKS},
+    /* rxm cuts larger sends into segments, and in 2.1 crashes if their sender closes meanwhile. */
+    {.name = "tcp;ofi_rxm",
+     .packet_limit = 16 * FAB_KIB,
+     .priority = 10,
+     .proven = true,
+     .wait_quirks = FAB_WAIT_PEEKS},
     {.name = "net;ofi_rxm", .priority = 9, .wait_quirks = FAB_WAIT_PEEKS | FAB_WAIT_NEEDS_POLLING},
 
     {.name = "sockets", .put_proof = FAB_PROOF_READ_BACK},

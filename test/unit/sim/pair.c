@@ -73,8 +73,9 @@ static void take_event(struct sim_side *side, const struct fab_link_event *event
 
 static void return_post(struct fab_post *post, bool succeeded)
 {
-    struct fab_link *link = fab_link_detach(post);
+    struct fab_link *link = post->poster;
 
+    fab_link_detach(link, post);
     if (post->kind != FAB_POST_CONTROL) {
         pair.on_post(link, post, succeeded);
     }
