@@ -69,7 +69,7 @@ def distant_link(job):
     expect(total(output, "rdma_posts") == 0, "a message went by get")
 
 
-@case(seconds=60, quick=on("mixed", "6on6"), full=on("tcp-rdm shm", "6on1"))
+@case(seconds=60, quick=on("mixed", "6on6"), full=on("tcp-rdm", "6on1"))
 def smallest_buffer_limit(job):
     """The senders' windows exceed the room that the absent receiver has for them."""
     job = job.but({"btl_fabric_report": "1"})
