@@ -3,10 +3,11 @@
 
 from pathlib import Path
 
-from cases.faults import RESETS, TWO_HOSTS, ride_out
 from runner.hosts import expect_explained_failure, expect_no_warning, scripted, total
 from runner.outcomes import expect
 from runner.registry import case, on
+
+from cases.faults import RESETS, TWO_HOSTS, ride_out
 
 SHAPE = Path(__file__).resolve().parents[2] / "rig" / "shape"
 
