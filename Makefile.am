@@ -56,7 +56,7 @@ check: all need-cmocka
 	+@$(RUN_TARGETS) $(CHECK_TARGETS)
 
 check-full: all need-cmocka
-	+@$(RUN_TARGETS) check-unit check-abi check-mpi-full check-mpi-shipped check-conda \
+	+@$(RUN_TARGETS) check-unit check-abi check-mpi-full check-mpi-shipped check-verbs check-conda \
 	    check-newest-libfabric
 
 check-unit: all need-cmocka

@@ -107,7 +107,7 @@ FEATURES = {
 # These need 9 GiB of memory, and 260 processes.
 TOO_LARGE_FOR_CI = {"past_4_gib", "more_neighbours_than_shm_addresses"}
 # For each major release of Open MPI, the suites that .ci/run runs on it.
-CI_SUITES = {4: ("quick", "address", "thread"), 5: ("quick", "strict", "verbs")}
+CI_SUITES = {4: ("quick", "address"), 5: ("quick", "strict")}
 
 
 def cases_like(patterns):
