@@ -102,7 +102,7 @@ bool fab_outbox_make_room(struct fab_channel *channel, size_t body_length, bool 
         }
         fab_outbox_seal(channel);
     }
-    if (FAB_UNLIKELY(outbox->charged >= allowance(channel))) {
+    if (outbox->charged > 0 && FAB_UNLIKELY(outbox->charged >= allowance(channel))) {
         return stall(channel, &channel->outbox.stalled);
     }
     if (batching) {
@@ -243,7 +243,8 @@ static void number_open_packet(struct fab_channel *channel)
     if ((packet->flags & FAB_PACKET_MESSAGES) != 0) {
         spend_credit(channel, packet);
     }
-    if (FAB_UNLIKELY(outbox->unasked >= fab_min(allowance(channel) / 4, ASK_EVERY))) {
+    if (outbox->unasked > FAB_SMALL_PACKET
+        && FAB_UNLIKELY(outbox->unasked >= fab_min(allowance(channel) / 4, ASK_EVERY))) {
         packet->flags |= FAB_PACKET_ACK_NOW;
         if (outbox->window.timed_at == 0 && channel->context->settings.window == 0) {
             fab_window_start_timing(&outbox->window, outbox->next_sequence);

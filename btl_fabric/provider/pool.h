@@ -74,9 +74,12 @@ unsigned fab_pool_refill(struct fab_pool *pool, unsigned class);
 static inline unsigned fab_size_class_for(size_t length)
 {
     const unsigned small_bits = 8;
-    unsigned bits = 64 - (unsigned) __builtin_clzll((length - 1) | (FAB_SMALL_PACKET - 1));
 
-    return (unsigned) fab_min(bits - small_bits, FAB_CLASS_LARGEST);
+    if (FAB_LIKELY(length <= FAB_SMALL_PACKET)) {
+        return 0;
+    }
+    return (unsigned) fab_min(64 - (unsigned) __builtin_clzll(length - 1) - small_bits,
+                              FAB_CLASS_LARGEST);
 }
 
 /* NULL at the limit, and for want of memory. */
