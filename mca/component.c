@@ -42,12 +42,20 @@ static int register_error(struct host_btl *btl, host_failed *callback)
     return HOST_SUCCESS;
 }
 
+/* Slurm may end the closing barrier as soon as the ranks of one host have come. */
+static bool was_started_by_srun(void)
+{
+    const char *job = getenv("PMIX_NAMESPACE");
+
+    return job != NULL && strncmp(job, "slurm.", strlen("slurm.")) == 0;
+}
+
 /* Must come before Open MPI's variables are gone, which in 5.0 is before btl_finalize. */
 static void watch_for_closing_barrier(void)
 {
     const bool *skipped = host_variable("async_mpi_finalize");
 
-    if (skipped != NULL && !*skipped) {
+    if (skipped != NULL && !*skipped && !was_started_by_srun()) {
         mca_btl_fabric.mpi_state = host_find_symbol(skipped, "ompi_mpi_state");
     }
 }
