@@ -12,9 +12,12 @@ doctor_btl_fabric_doctor_CPPFLAGS = $(AM_CPPFLAGS) $(DOCTOR_DEFINES) $(LIBFABRIC
     $(HWLOC_CFLAGS) $(MPI_CFLAGS)
 # Otherwise a function of ours would stand in for one of libmpi's that has its name.
 doctor_btl_fabric_doctor_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden
-doctor_btl_fabric_doctor_LDADD = btl_fabric/libtransport.la $(MPI_LIBS)
+doctor_btl_fabric_doctor_LDADD = btl_fabric/libtransport.la $(MPI_LIBS) -ldl
 doctor_btl_fabric_doctor_SOURCES = \
     doctor/board.c doctor/board.h \
+    doctor/board_mpirun.c \
+    doctor/board_srun.c \
+    doctor/check_hardware.c \
     doctor/check_install.c \
     doctor/check_limits.c \
     doctor/check_locality.c \
@@ -23,7 +26,10 @@ doctor_btl_fabric_doctor_SOURCES = \
     doctor/examine.c doctor/examine.h \
     doctor/findings.c doctor/findings.h \
     doctor/main.c \
+    doctor/nic.c doctor/nic.h \
+    doctor/nic_trials.c doctor/nic_trials.h \
     doctor/ompi_info.c doctor/ompi_info.h \
+    doctor/placement.c doctor/placement.h \
     doctor/print_json.c \
     doctor/print_text.c \
     doctor/probe.c doctor/probe.h \

@@ -1,123 +1,63 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* A note is published in pages: its size, then its bytes in hexadecimal. */
+/* Picks the launcher's board, and gives each call to it a deadline. */
 #include "doctor/board.h"
 
-#include <mpi.h>
-#include <stdio.h>
-#include <stdlib.h>
-
-#include "btl_fabric/util/text.h"
 #include "doctor/support.h"
 
-enum {
-    PAGE_BYTES = (MPI_MAX_PORT_NAME - 2) / 2
-};
-
-#define FIRST_PAUSE FAB_MILLISECOND
-#define LONGEST_PAUSE (100 * FAB_MILLISECOND)
-
-static const char advice[] = "check that every host reaches the one where mpirun runs";
-
+static const struct board *board;
 static unsigned patience = 120;
-static int own_rank;
-static MPI_Info lookup_terms;
-
-void board_open(void)
-{
-    /* No MPI message is ever sent, so keep out whatever would open a NIC or take our ports. */
-    setenv("OMPI_MCA_pml", "ob1", 1);
-    setenv("OMPI_MCA_btl", "^fabric,ofi,openib,uct,usnic", 1);
-    start_waiting(patience, "MPI to start; %s", advice);
-    MPI_Init(NULL, NULL);
-    stop_waiting();
-    MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
-    MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_RETURN);
-    MPI_Comm_rank(MPI_COMM_WORLD, &own_rank);
-
-    /* Unless told, 5.0.7 looks a name up in a random range, at times that of this host alone. */
-    MPI_Info_create(&lookup_terms);
-    MPI_Info_set(lookup_terms, "range", "session");
-}
-
-void board_close(void)
-{
-    start_waiting(patience, "the other ranks to end; %s", advice);
-    MPI_Info_free(&lookup_terms);
-    MPI_Finalize();
-    stop_waiting();
-}
 
 void board_set_patience(unsigned seconds)
 {
     patience = seconds;
 }
 
-/* Jobs can share a name server. */
-static struct fab_text name_page(int rank, const char *topic, size_t page)
+void board_open(enum launcher launcher)
 {
-    const char *job = getenv("PMIX_NAMESPACE");
-    struct fab_text name;
-
-    fab_text_set(&name, "doctor.%s.%d.%s.%zu", job != NULL ? job : "", rank, topic, page);
-    return name;
+    board = launcher == LAUNCHER_SRUN ? &srun_board : &mpirun_board;
+    start_waiting(patience, "the job to start; %s", board->advice);
+    board->open();
+    stop_waiting();
 }
 
-static void post_page(const char *topic, size_t page, const char *text)
+void board_share(void)
 {
-    struct fab_text name = name_page(own_rank, topic, page);
-
-    if (MPI_Publish_name(name.chars, MPI_INFO_NULL, text) != MPI_SUCCESS) {
-        die("the launcher does not serve MPI_Publish_name; start this command with mpirun");
-    }
+    start_waiting(patience, "the other ranks' notes; %s", board->advice);
+    board->share();
+    stop_waiting();
 }
 
-static void read_page(int rank, const char *topic, size_t page, char text[MPI_MAX_PORT_NAME])
+void board_start_round(int partner)
 {
-    struct fab_text name = name_page(rank, topic, page);
-    fab_time pause = FIRST_PAUSE;
-
-    while (MPI_Lookup_name(name.chars, lookup_terms, text) != MPI_SUCCESS) {
-        struct timespec duration = fab_timespec(pause);
-
-        nanosleep(&duration, NULL);
-        pause = 2 * pause < LONGEST_PAUSE ? 2 * pause : LONGEST_PAUSE;
+    if (partner == BOARD_NOBODY) {
+        start_waiting(patience, "the other ranks; %s", board->advice);
+    } else {
+        start_waiting(patience, "rank %d; %s", partner, board->advice);
     }
+    board->start_round(partner);
+    stop_waiting();
+}
+
+void board_close(void)
+{
+    start_waiting(patience, "the other ranks to end; %s", board->advice);
+    board->close();
+    stop_waiting();
 }
 
 void board_post(const char *topic, const void *data, size_t size)
 {
-    const uint8_t *bytes = data;
-    char text[MPI_MAX_PORT_NAME];
-
-    start_waiting(patience, "mpirun; %s", advice);
-    snprintf(text, sizeof(text), "%zu", size);
-    post_page(topic, 0, text);
-    for (size_t done = 0; done < size; done += PAGE_BYTES) {
-        for (size_t i = 0; i < fab_min(PAGE_BYTES, size - done); i++) {
-            snprintf(&text[2 * i], 3, "%02x", bytes[done + i]);
-        }
-        post_page(topic, 1 + done / PAGE_BYTES, text);
-    }
+    start_waiting(patience, "the launcher; %s", board->advice);
+    board->post(topic, data, size);
     stop_waiting();
 }
 
 void *board_read(int rank, const char *topic, size_t *size)
 {
-    char text[MPI_MAX_PORT_NAME] = "";
-    uint8_t *bytes;
+    void *data;
 
-    start_waiting(patience, "rank %d; %s", rank, advice);
-    read_page(rank, topic, 0, text);
-    *size = strtoul(text, NULL, 10);
-    bytes = allocated(calloc(*size + 1, 1));
-    for (size_t done = 0; done < *size; done += PAGE_BYTES) {
-        read_page(rank, topic, 1 + done / PAGE_BYTES, text);
-        for (size_t i = 0; i < fab_min(PAGE_BYTES, *size - done); i++) {
-            const char digits[] = {text[2 * i], text[2 * i + 1], '\0'};
-
-            bytes[done + i] = (uint8_t) strtoul(digits, NULL, 16);
-        }
-    }
+    start_waiting(patience, "rank %d; %s", rank, board->advice);
+    data = board->read(rank, topic, size);
     stop_waiting();
-    return bytes;
+    return data;
 }

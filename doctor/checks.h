@@ -14,6 +14,7 @@ struct fab_transport *check_providers(struct findings *findings,
                                       const struct fab_settings *settings,
                                       const struct fab_host *host);
 
+void check_hardware(struct findings *findings);
 void check_locality(struct findings *findings, struct fab_transport *transport);
 
 /* `transport` may be NULL. */

@@ -22,6 +22,7 @@ struct examination {
     const struct options *options;
     char host_name[HOST_NAME_MAX + 1];
     struct fab_host host;
+    enum launcher launcher;
     unsigned job_size;
     int *examiners; /* a rank for each host, ascending */
     size_t host_count;
@@ -30,13 +31,6 @@ struct examination {
     void *card;
     size_t card_size;
 };
-
-static unsigned from_mpirun(const char *variable, unsigned otherwise)
-{
-    const char *value = getenv(variable);
-
-    return value != NULL ? (unsigned) strtoul(value, NULL, 10) : otherwise;
-}
 
 static void examine_host(struct examination *self)
 {
@@ -55,6 +49,11 @@ static void examine_host(struct examination *self)
         check_locality(&self->findings, transport);
     }
     check_limits(&self->findings, transport, self->job_size, self->host.local_size);
+    if (self->launcher == LAUNCHER_SRUN_WITHOUT_PMIX) {
+        found_fault(&self->findings, SEVERITY_WARNING, "links", "Give srun --mpi=pmix.",
+                    "the tasks cannot find each other, so this one checks only %s",
+                    self->host_name);
+    }
     self->card = prober_start(self->prober, transport, &self->card_size);
 }
 
@@ -64,6 +63,7 @@ static void find_examiners(struct examination *self)
     size_t size;
 
     board_post("name", self->host_name, self->host.local_rank == 0 ? strlen(self->host_name) : 0);
+    board_share();
     if (self->host.name.rank == 0) {
         int *ranks = allocated(calloc(self->job_size, sizeof(int)));
         size_t count = 0;
@@ -77,6 +77,7 @@ static void find_examiners(struct examination *self)
         board_post("examiners", ranks, count * sizeof(int));
         free(ranks);
     }
+    board_share();
     self->examiners = board_read(0, "examiners", &size);
     self->host_count = size / sizeof(int);
 }
@@ -89,17 +90,13 @@ static struct fab_text topic_about(const char *topic, int rank)
     return text;
 }
 
-/* A dead link delays its two hosts, so each pair starts only when both are free. */
 static struct measurement meet(struct examination *self, int rank)
 {
     struct fab_text cause = {0};
     struct measurement result;
     size_t card_size;
-    size_t size;
     void *card = board_read(rank, "card", &card_size);
 
-    board_post(topic_about("ready", rank).chars, NULL, 0);
-    free(board_read(rank, topic_about("ready", (int) self->host.name.rank).chars, &size));
     result = prober_measure(self->prober, rank, card, card_size, &cause);
     if (!result.alive) {
         board_post(topic_about("cause", rank).chars, cause.chars, cause.length);
@@ -115,18 +112,21 @@ static void measure_links(struct examination *self)
     struct measurement *results = allocated(calloc(count, sizeof(*results)));
     size_t own = 0;
 
-    while (self->examiners[own] != (int) self->host.name.rank) {
+    while (own < count && self->examiners[own] != (int) self->host.name.rank) {
         own++;
     }
-    board_post("card", self->card, self->card_size);
     for (size_t round = 0; round < count; round++) {
         size_t other = (round + count - own) % count;
+        int partner = own < count && other != own ? self->examiners[other] : BOARD_NOBODY;
 
-        if (other != own) {
-            results[other] = meet(self, self->examiners[other]);
+        board_start_round(partner);
+        if (partner != BOARD_NOBODY) {
+            results[other] = meet(self, partner);
         }
     }
-    board_post("links", results, count * sizeof(*results));
+    if (own < count) {
+        board_post("links", results, count * sizeof(*results));
+    }
     free(results);
 }
 
@@ -197,15 +197,19 @@ static int report_together(struct examination *self)
 {
     int status = EXIT_SUCCESS;
 
-    board_open();
+    board_open(self->launcher);
+    if (self->host.local_rank == 0) {
+        board_post("card", self->card, self->card_size);
+    }
     find_examiners(self);
     board_set_patience(BASE_PATIENCE
                        + (unsigned) self->host_count * TIMEOUTS_PER_ROUND
                              * (self->options->timeout + 1));
+    measure_links(self);
     if (self->host.local_rank == 0) {
         post_findings(self);
-        measure_links(self);
     }
+    board_share();
     if (self->host.name.rank == 0) {
         struct report report;
 
@@ -222,15 +226,17 @@ static int report_together(struct examination *self)
 
 int examine(const struct options *options)
 {
+    const struct placement place = find_placement();
     struct examination self = {
         .options = options,
-        .host = {.name.rank = from_mpirun("OMPI_COMM_WORLD_RANK", 0),
+        .host = {.name.rank = place.rank,
                  .host_name = self.host_name,
-                 .local_rank = from_mpirun("OMPI_COMM_WORLD_LOCAL_RANK", 0),
-                 .local_size = from_mpirun("OMPI_COMM_WORLD_LOCAL_SIZE", 1),
+                 .local_rank = place.local_rank,
+                 .local_size = place.local_size,
                  .needs_shm = true,
                  .verbosity = options->verbose ? FAB_LOG_LINKS : FAB_LOG_ALWAYS},
-        .job_size = from_mpirun("OMPI_COMM_WORLD_SIZE", 1),
+        .launcher = place.launcher,
+        .job_size = place.size,
     };
     int status;
 

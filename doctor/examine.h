@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Runs the checks on this host, or under mpirun on every host and every pair of them. */
+/* Runs the checks on this host, or under mpirun or srun on every host and every pair of them. */
 #ifndef DOCTOR_EXAMINE_H
 #define DOCTOR_EXAMINE_H
 

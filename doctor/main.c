@@ -6,6 +6,7 @@
 
 #include "btl_fabric/settings/values.h"
 #include "doctor/examine.h"
+#include "doctor/nic.h"
 #include "doctor/support.h"
 
 enum {
@@ -17,11 +18,13 @@ static void print_usage(void)
 {
     printf("usage: " PROGRAM " [OPTION]...\n"
            "       mpirun --host HOST,HOST... " PROGRAM " [OPTION]...\n"
+           "       srun --mpi=pmix -N COUNT " PROGRAM " [OPTION]...\n"
            "\n"
            "Checks that Open MPI can use btl/fabric on this host, and says how to mend what is\n"
            "wrong. Under mpirun it checks every host, and measures the link between each pair.\n"
            "\n"
            "  --json             print the report as JSON\n"
+           "  --nic              with two ranks on two hosts, try the NIC with a checked job\n"
            "  --timeout SECONDS  call a link dead after this much silence (default %d)\n"
            "  --verbose          say on stderr why each provider and interface lost\n"
            "  --help             print this text\n"
@@ -45,16 +48,24 @@ static unsigned parse_timeout(const char *text)
 int main(int argc, char **argv)
 {
     static const struct option known[] = {
-        {"json", no_argument, NULL, 'j'},    {"timeout", required_argument, NULL, 't'},
-        {"verbose", no_argument, NULL, 'v'}, {"help", no_argument, NULL, 'h'},
-        {"version", no_argument, NULL, 'V'}, {0},
+        {"json", no_argument, NULL, 'j'},
+        {"timeout", required_argument, NULL, 't'},
+        {"verbose", no_argument, NULL, 'v'},
+        {"help", no_argument, NULL, 'h'},
+        {"version", no_argument, NULL, 'V'},
+        {"nic", no_argument, NULL, 'n'},
+        {0},
     };
     struct options options = {.timeout = DEFAULT_TIMEOUT};
+    bool nic = false;
 
     for (int option; (option = getopt_long(argc, argv, "h", known, NULL)) != -1;) {
         switch (option) {
         case 'j':
             options.json = true;
+            break;
+        case 'n':
+            nic = true;
             break;
         case 't':
             options.timeout = parse_timeout(optarg);
@@ -75,5 +86,5 @@ int main(int argc, char **argv)
     if (optind < argc) {
         die("unexpected argument \"%s\"; try --help", argv[optind]);
     }
-    return examine(&options);
+    return nic ? try_nic(&options) : examine(&options);
 }

@@ -31,7 +31,7 @@ static void print_wrapped(const char *text)
     puts(text);
 }
 
-static void print_finding(const struct report *report, const struct finding *finding)
+void print_finding_as_text(const struct report *report, const struct finding *finding)
 {
     enum {
         HOSTS_NAMED = 8
@@ -39,7 +39,8 @@ static void print_finding(const struct report *report, const struct finding *fin
     bool names_its_hosts = strcmp(finding->check, "links") == 0;
     struct fab_text text = {0};
 
-    if (!names_its_hosts && finding->host_count > 0 && finding->host_count < report->host_count) {
+    if (report != NULL && !names_its_hosts && finding->host_count > 0
+        && finding->host_count < report->host_count) {
         for (size_t i = 0; i < fab_min(finding->host_count, HOSTS_NAMED); i++) {
             fab_text_add_once(&text, report->hosts[finding->hosts[i]]);
         }
@@ -99,7 +100,7 @@ void print_text(const struct report *report)
     size_t warnings = findings_count(&report->findings, SEVERITY_WARNING);
 
     for (size_t i = 0; i < report->findings.count; i++) {
-        print_finding(report, &report->findings.list[i]);
+        print_finding_as_text(report, &report->findings.list[i]);
     }
     if (report->host_count > 1) {
         print_matrix(report, LATENCY, "Latency in microseconds");

@@ -32,6 +32,8 @@ static inline struct link *report_link(const struct report *report, size_t from,
 /* Compares the hosts and the links with each other, and adds findings for those that stand out. */
 void report_judge(struct report *report);
 
+/* Without a report, it does not name the hosts. */
+void print_finding_as_text(const struct report *report, const struct finding *finding);
 void print_text(const struct report *report);
 void print_json(const struct report *report);
 
