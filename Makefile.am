@@ -30,6 +30,7 @@ include btl_fabric/Makefile.inc
 include mca/Makefile.inc
 include doctor/Makefile.inc
 include config/Makefile.inc
+include packaging/Makefile.inc
 include test/abi/Makefile.inc
 include test/install/Makefile.inc
 include test/unit/Makefile.inc
@@ -57,7 +58,19 @@ check: all need-cmocka
 
 check-full: all need-cmocka
 	+@$(RUN_TARGETS) check-unit check-abi check-mpi-full check-mpi-shipped check-verbs check-conda \
-	    check-newest-libfabric
+	    check-newest-libfabric check-install check-slurm check-package check-conda-recipe \
+	    check-ecosystem check-thread-sanitizer
+
+# These builds start from the release archive's files, which shows that none is left out of it.
+check-address-sanitizer check-thread-sanitizer: check-%-sanitizer:
+	@rm -rf $*-build && $(MAKE) $(AM_MAKEFLAGS) distdir distdir=$*-build
+	@cd $*-build && ./configure --quiet --enable-werror --enable-sanitizer=$* \
+	    --with-ompi="$(OMPI_PREFIX)"
+	@$(MAKE) $(AM_MAKEFLAGS) -C $*-build check CHECK_TARGETS='check-unit check-mpi-sanitized'
+
+clean-local: clean-sanitized
+clean-sanitized:
+	rm -rf address-build thread-build
 
 check-unit: all need-cmocka
 	@$(MAKE) $(AM_MAKEFLAGS) check-programs
@@ -69,8 +82,8 @@ check-programs: $(check_LTLIBRARIES) $(check_PROGRAMS)
 
 need-cmocka:
 if !HAVE_CMOCKA
-	@echo "The tests need cmocka: install libcmocka-dev (or libcmocka-devel), or give" \
-	    "--with-cmocka=PREFIX, and run configure again." >&2; exit 1
+	@echo "The tests need cmocka. Run configure again with --with-cmocka=PREFIX, or after:" \
+	    "$$($(srcdir)/config/install-command libcmocka-dev)" >&2; exit 1
 endif
 
 lint:
@@ -81,4 +94,5 @@ lint:
 format:
 	@$(srcdir)/config/lint format
 
-.PHONY: check-full check-unit check-programs need-cmocka lint format
+.PHONY: check-full check-unit check-programs need-cmocka lint format \
+    check-address-sanitizer check-thread-sanitizer clean-sanitized

@@ -10,6 +10,10 @@ AM_INIT_AUTOMAKE([1.14 foreign subdir-objects tar-ustar -Wall -Wno-override -Wno
 AM_SILENT_RULES([yes])
 
 : "${CFLAGS=-O2 -g}"
+AC_CHECK_PROGS([fab_compiler], [gcc cc clang])
+AS_IF([test -z "$CC$fab_compiler"],
+    [AC_MSG_ERROR([there is no C compiler.
+Give CC=COMPILER, or install one: FAB_INSTALL([gcc libc6-dev make])])])
 AC_PROG_CC
 AC_PATH_PROG([PKG_CONFIG], [pkg-config], [false])
 AC_ARG_VAR([PYTHON], [Python 3 interpreter, for the tests and the benchmark])
@@ -39,4 +43,5 @@ btl/fabric $PACKAGE_VERSION
   unit tests:   $fab_have_cmocka
   sanitizer:    $SANITIZER
   -Werror:      $enable_werror
-"])
+
+Next: make, then make install, or without root make install-user."])

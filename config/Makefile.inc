@@ -1,8 +1,7 @@
 # SPDX-License-Identifier: BSD-3-Clause
-# Installing, and the Debian package.
+# Installing.
 
-EXTRA_DIST += config/build-deb config/debian/control config/debian/rules \
-    config/choose-doctor
+EXTRA_DIST += config/choose-doctor config/install-command
 
 # In a folder that several Open MPIs search, the chooser stands for the plugin, and finds this
 # build here: see mca/chooser.c. Both recipes take the shell variable "folder".
@@ -33,6 +32,16 @@ install-binPROGRAMS: $(bin_PROGRAMS)
 	@$(MKDIR_P) "$(DESTDIR)$(bindir)"
 	$(INSTALL_PROGRAM) $(bin_PROGRAMS) "$(DESTDIR)$(bindir)"
 
+# Whoever stages an install is making a package, and has other things to do next.
+NEXT_STEPS = test -n "$(DESTDIR)" || printf '%s\n' "" \
+    "btl/fabric is installed for Open MPI $(OMPI_SERIES) in $(OMPI_PREFIX). Next:" \
+    "  check this host:  $$doctor" \
+    "  run a program:    mpirun --mca btl fabric --mca btl_fabric_report 1 ./app" \
+    "  take it back:     make -C $(abs_builddir) $$undo"
+
+install: install-am
+	@doctor="$(bindir)/btl-fabric-doctor" undo=uninstall; $(NEXT_STEPS)
+
 # Every Open MPI searches this folder, after its own.
 USER_COMPONENTS = $${HOME:?}/.openmpi/components
 USER_FOLDERS = componentdir="$(USER_COMPONENTS)/$(BUILD_FOLDER)" \
@@ -44,13 +53,14 @@ USER_PARAMS = $(DESTDIR)$$HOME/.openmpi/mca-params.conf
 USER_PATH = opal_mca_base_component_path = SYSTEM_DEFAULT:USER_DEFAULT
 
 install-user:
-	@$(MAKE) $(AM_MAKEFLAGS) install $(USER_FOLDERS)
+	@$(MAKE) $(AM_MAKEFLAGS) install-am $(USER_FOLDERS)
 	folder="$(DESTDIR)$(USER_COMPONENTS)" && $(ADD_CHOOSER)
 	$(INSTALL_SCRIPT) -D $(srcdir)/config/choose-doctor "$(USER_DOCTOR)"
 	@test -z "$(pmix_componentdir)" || grep -qs '^ *opal_mca_base_component_path' "$(USER_PARAMS)" || { \
 	    echo "Adding to $(USER_PARAMS): $(USER_PATH)"; \
 	    test -z "$$(tail -c 1 "$(USER_PARAMS)" 2>/dev/null)" || echo >>"$(USER_PARAMS)"; \
 	    echo '$(USER_PATH)' >>"$(USER_PARAMS)"; }
+	@doctor="$(USER_DOCTOR)" undo=uninstall-user; $(NEXT_STEPS)
 
 uninstall-user:
 	@folder="$(DESTDIR)$(USER_COMPONENTS)" && { $(REMOVE_BUILD); } && \
@@ -66,12 +76,4 @@ uninstall-user-shared:
 	@cd "$(DESTDIR)$$HOME" && for folder in .openmpi/components .local/bin \
 	    .local/share/man/man1 .local/share/man/man7; do $(PRUNE) $$folder 2>/dev/null || :; done
 
-deb:
-	@rm -rf deb-build && mkdir deb-build
-	@$(MAKE) $(AM_MAKEFLAGS) distdir distdir=deb-build/$(distdir)
-	@$(srcdir)/config/build-deb deb-build/$(distdir) $(PACKAGE_VERSION)
-	@rm -rf deb-build
-
-CLEANFILES += openmpi-btl-fabric*.deb
-
-.PHONY: install-user uninstall-user uninstall-user-shared deb
+.PHONY: install-user uninstall-user uninstall-user-shared

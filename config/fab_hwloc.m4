@@ -8,5 +8,5 @@ AC_DEFUN([FAB_HWLOC], [
          _Static_assert(HWLOC_API_VERSION >= 0x20000, "");],
         [return hwloc_get_api_version() == 0;],
         [AC_MSG_ERROR([hwloc 2.0 or later was not found.
-Install libhwloc-dev (hwloc-devel; in conda, libhwloc), or give --with-hwloc=PREFIX.])])
+Give --with-hwloc=PREFIX, or install it: FAB_INSTALL([libhwloc-dev])])])
 ])

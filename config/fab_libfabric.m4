@@ -9,7 +9,7 @@ AC_DEFUN([FAB_LIBFABRIC], [
          _Static_assert(FI_VERSION(FI_MAJOR_VERSION, FI_MINOR_VERSION) >= FI_VERSION(1, 17), "");],
         [return fi_version() == 0;],
         [AC_MSG_ERROR([libfabric 1.17 or later was not found.
-Install libfabric-dev (libfabric-devel; in conda, libfabric=1.22), or give --with-libfabric=PREFIX.])])
+Give --with-libfabric=PREFIX, or install it: FAB_INSTALL([libfabric-dev])])])
     LIBFABRIC_RPATH=
     for fab_flag in $LIBFABRIC_LIBS; do
         AS_CASE([$fab_flag], [-L/*], [LIBFABRIC_RPATH="$LIBFABRIC_RPATH -Wl,-rpath,${fab_flag@%:@-L}"])

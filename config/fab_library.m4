@@ -22,6 +22,10 @@ AC_DEFUN([FAB_FOLDER], [
     AS_IF([test -d "$$1"], [$1=$(cd "$$1" && pwd)], [AC_MSG_ERROR([$2: "$$1" is not a folder])])
 ])
 
+# FAB_INSTALL(DEBIAN-PACKAGE)
+# Expands to the command that installs it on this system, for the Open MPI that has been found.
+AC_DEFUN([FAB_INSTALL], [$($SHELL "$srcdir/config/install-command" --prefix "$OMPI_PREFIX" $1)])
+
 # FAB_TRY_LINK(PREFIX, WHAT, PROLOGUE, BODY, IF-NOT)
 # Links a program with PREFIX_CFLAGS and PREFIX_LIBS, leaving the user's flags as they were.
 AC_DEFUN([FAB_TRY_LINK], [

@@ -9,7 +9,7 @@ AC_DEFUN([FAB_OMPI_PROGRAM], [
     $1=
     AC_PATH_PROGS([$1], [$2.openmpi $2], [], [$fab_ompi_path])
     AS_IF([test -z "$$1"], [AC_MSG_ERROR([Open MPI's $2 was not found in $fab_ompi_path.
-Install $3 (or openmpi-devel), or give --with-ompi=PREFIX.])])
+Load its module, give --with-ompi=PREFIX, or install it: FAB_INSTALL([$3])])])
 ])
 
 # Sets fab_ompi_path to the real folder of the first ompi_info or Open MPI mpicc on the PATH.
@@ -61,7 +61,7 @@ AC_DEFUN([FAB_OMPI], [
     AS_CASE([$OMPI_VERSION],
         [4.1.* | 5.0.* | 6.0.*], [],
         [""], [AC_MSG_ERROR([$MPICC does not run as Open MPI's compiler wrapper.
-Install libopenmpi-dev (or openmpi-devel), or give --with-ompi=PREFIX.])],
+Give --with-ompi=PREFIX, or install it: FAB_INSTALL([libopenmpi-dev])])],
         [@<:@1-3@:>@.* | 4.0.*], [AC_MSG_ERROR([Open MPI $OMPI_VERSION is too old.
 Give --with-ompi=PREFIX for a 4.1, a 5.0 or a 6.0.])],
         [6.*], [fab_ompi_remark=", an untested series"
@@ -76,7 +76,7 @@ Give --with-ompi=PREFIX for a 4.1, a 5.0 or a 6.0.])])
     FAB_SYSTEM_INCLUDES([MPI_CFLAGS])
     FAB_TRY_LINK([MPI], [mpi.h and libmpi], [#include <mpi.h>], [return MPI_Finalize();],
         [AC_MSG_ERROR([an MPI program does not build.
-Install libopenmpi-dev (or openmpi-devel), or give --with-ompi=PREFIX.])])
+Give --with-ompi=PREFIX, or install it: FAB_INSTALL([libopenmpi-dev])])])
 
     fab_ompi_paths=$("$OMPI_INFO" --parsable --path all 2>&AS_MESSAGE_LOG_FD)
     AS_IF([test -z "FAB_OMPI_PATH([pkglibdir])"],

@@ -27,7 +27,9 @@ CLEANFILES += test/install/exchange $(misfits)
 EXTRA_DIST += test/install/run.py test/install/sandbox.py test/install/cases_conda.py \
     test/install/cases_configure.py test/install/cases_doctor.py test/install/cases_install.py \
     test/install/cases_package.py test/install/exchange.py test/install/lookup_spy.c \
-    test/install/mock_cuda.c test/install/odd_host.c test/install/conda-environment
+    test/install/mock_cuda.c test/install/odd_host.c test/install/conda-environment \
+    test/install/conda-packages test/install/cases_slurm.py test/install/last_words.c \
+    test/install/cases_recipes.py test/install/flip_a_bit.c
 
 # Where conda-forge's environments are kept. micromamba fetches those that are missing. One for
 # Open MPI 5.0 can be given apart.
@@ -37,6 +39,7 @@ CONDA_OMPI = $(CONDA)/openmpi-5.0
 RUN_INSTALL_TESTS = BUILD="$(abs_builddir)" MPIRUN="$(MPIRUN)" OMPI_INFO="$(OMPI_INFO)" \
     MPICC="$(MPICC)" COMPONENTDIR="$(componentdir)" BINDIR="$(bindir)" MANDIR="$(mandir)" \
     LINKDIR="$(linkdir)" BUILD_FOLDER="$(BUILD_FOLDER)" \
+    VERSION="$(PACKAGE_VERSION)" CONDA_PACKAGES="$(CONDA)/packages" \
     CONDA_4="$(CONDA)/openmpi-4.1" CONDA_5="$(CONDA_OMPI)" \
     $(PYTHON) -B $(srcdir)/test/install/run.py --only "$(ONLY)"
 
@@ -48,6 +51,9 @@ check-install: all test/install/exchange $(misfits)
 check-package: all test/install/exchange
 	@$(RUN_INSTALL_TESTS) package
 
+check-slurm: all test/install/exchange
+	@$(RUN_INSTALL_TESTS) slurm
+
 FETCH = $(srcdir)/test/install/conda-environment
 
 # The cases cannot fetch anything from within their namespaces, and skip what is missing.
@@ -57,6 +63,15 @@ check-conda: all
 	    $(FETCH) "$(CONDA)/openmpi-4.1" openmpi=4.1 mpi4py libfabric=1.22 libhwloc
 	@$(RUN_INSTALL_TESTS) conda
 
+check-conda-recipe: all
+	@rm -rf conda-release && $(MAKE) $(AM_MAKEFLAGS) distdir distdir=conda-release
+	@$(srcdir)/test/install/conda-packages "$(CONDA)/packages" "$(abs_builddir)/conda-release"
+	@rm -rf conda-release
+	@$(RUN_INSTALL_TESTS) --only conda recipes
+
+check-easybuild: all test/install/exchange
+	@$(RUN_INSTALL_TESTS) --only easybuild recipes
+
 # This build, which may have the oldest libfabric's headers, with the newest library.
 check-newest-libfabric: mpi-tests $(other_wire) test/rig/strict/libstrict.la
 	@$(FETCH) "$(CONDA)/libfabric" libfabric
@@ -64,4 +79,5 @@ check-newest-libfabric: mpi-tests $(other_wire) test/rig/strict/libstrict.la
 	    $(RUN_MPI_TESTS) --suite quick --libfabric "$(CONDA)/libfabric" $(MPI_FLAGS); \
 	else echo "0 passed, 0 failed, 1 skipped"; fi
 
-.PHONY: check-install check-package check-conda check-newest-libfabric
+.PHONY: check-install check-package check-slurm check-conda check-conda-recipe check-easybuild \
+    check-newest-libfabric

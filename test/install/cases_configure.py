@@ -2,8 +2,22 @@
 """What configure finds, and what it says when something is missing."""
 
 import os
+import re
+import shutil
 
-from sandbox import MPICC, MPIRUN, OMPI_INFO, SOURCE, case, expect_in, run, scratch, write_script
+from sandbox import (
+    MPICC,
+    MPIRUN,
+    OMPI_INFO,
+    SOURCE,
+    VERSION,
+    case,
+    expect,
+    expect_in,
+    run,
+    scratch,
+    write_script,
+)
 
 
 def configure(*options, status=1, **variables):
@@ -35,7 +49,7 @@ def without_header(header):
 
 @case()
 def missing_open_mpi_names_its_package():
-    expect_in(configure(f"--with-ompi={scratch()}"), "ompi_info was not found", "openmpi-bin")
+    expect_in(configure(f"--with-ompi={scratch()}"), "ompi_info was not found", "install openmpi")
     prefix = wrap_ompi()
     (prefix / "bin/mpicc").unlink()
     expect_in(configure(f"--with-ompi={prefix}"), "mpicc was not found", "libopenmpi-dev")
@@ -43,8 +57,11 @@ def missing_open_mpi_names_its_package():
 
 @case()
 def missing_headers_name_their_package():
-    expect_in(configure(without_header("rdma/fabric.h")), "libfabric-dev", "--with-libfabric=")
-    expect_in(configure(without_header("hwloc.h")), "libhwloc-dev", "--with-hwloc=")
+    for header, name, deb in (
+        ("rdma/fabric.h", "libfabric", "libfabric-dev"),
+        ("hwloc.h", "hwloc", "libhwloc-dev"),
+    ):
+        expect_in(configure(without_header(header)), f"apt-get install {deb}", f"--with-{name}=")
 
 
 @case()
@@ -76,3 +93,40 @@ def a_link_to_mpicc_is_enough():
     path = f"{links}:{os.environ['PATH']}"
     output = configure(f"--with-component-dir={folder}", status=0, PATH=path)
     expect_in(output, rf"Open MPI: .*\({prefix}/bin/mpirun\)", f"plugin in: +{folder}")
+
+
+@case()
+def each_system_gets_its_own_command():
+    def command(manager, *options):
+        path = scratch()
+        write_script(path / "id", "echo 1000")
+        write_script(path / manager, "exit 1")
+        packages = ("libhwloc-dev", "make")
+        return run(SOURCE / "config/install-command", *options, *packages, PATH=path).stdout
+
+    conda = scratch()
+    (conda / "conda-meta").mkdir()
+    expect_in(command("apt-get"), "^sudo apt-get install libhwloc-dev make\n")
+    expect_in(command("dnf"), "^sudo dnf install hwloc-devel make\n")
+    expect_in(command("dnf", "--prefix", conda), f"^conda install -p {conda} .* libhwloc make\n")
+
+
+@case()
+def bootstrap_names_what_is_missing():
+    """On a system with dnf, where it installs nothing itself."""
+    path = scratch()
+    for tool in "realpath", "dirname", "tr", "sed", "id", "make", "cc", "as":
+        (path / tool).symlink_to(shutil.which(tool))
+    write_script(path / "dnf", "exit 1")
+    errors = run(SOURCE / "bootstrap", "install", status=1, PATH=path).stderr
+    expect_in(errors, "install them: dnf install .*pkgconf openmpi openmpi-devel")
+    expect(" make" not in errors, f"make is there:\n{errors}")
+
+
+@case()
+def recipes_are_for_this_release():
+    for pattern in "rpm/*.spec", "conda/recipe.yaml", "easybuild/*.eb", "spack/**/package.py":
+        (recipe,) = SOURCE.glob(f"packaging/{pattern}")
+        text = recipe.read_text().split("%changelog")[0] + recipe.name
+        found = set(re.findall(r"(?i)(?:version\W+|btl-fabric-)(\d+\.\d+\.\d+)", text))
+        expect(found == {VERSION}, f"{recipe} is for {found}, and this is {VERSION}")

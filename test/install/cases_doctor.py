@@ -8,7 +8,7 @@ import shutil
 from pathlib import Path
 
 from sandbox import (
-    BUILD,
+    DOCTOR,
     MPICC,
     MPIRUN,
     PLUGIN,
@@ -21,7 +21,6 @@ from sandbox import (
     skip,
 )
 
-DOCTOR = BUILD / "doctor/btl-fabric-doctor"
 PATH = {"OMPI_MCA_mca_base_component_path": f"{PLUGIN.parent}:SYS_DEFAULT"}
 
 
@@ -55,7 +54,7 @@ def command_line():
     expect_in(run(DOCTOR, "--version").stdout, r"^btl-fabric-doctor \d+\.\d+\.\d+\n$")
     manual = (SOURCE / "man/btl-fabric-doctor.1").read_text().replace("\\-", "-")
     for text in run(DOCTOR, "--help").stdout, manual:
-        expect_in(text, "--json", "--timeout", "--verbose", "--help", "--version")
+        expect_in(text, "--json", "--nic", "--timeout", "--verbose", "--help", "--version")
     expect_in(run(DOCTOR, "--jason", status=2).stderr, "--jason", "try --help")
     expect_in(run(DOCTOR, "--timeout", "soon", status=2).stderr, '"soon" is not valid')
     expect_in(run(DOCTOR, "h1", status=2).stderr, 'unexpected argument "h1"')
@@ -176,3 +175,21 @@ def host_without_a_transport():
     expect(links_in(report, "dead") == {"h1h2", "h2h1", "h2h3", "h3h2"}, report)
     expect([fault["hosts"] for fault in faults(report, "providers")].count(["h2"]) == 1, report)
     expect_fault(report, "error", "links", "every link of h2 is dead", "if_include")
+
+
+@case(hosts=2)
+def nic_passes_only_with_right_bytes_over_the_network():
+    def try_nic(hosts, *options, status):
+        job = (MPIRUN, "--host", hosts, "--mca", "mpi_yield_when_idle", 1, *options)
+        return run(*job, DOCTOR, "--nic", status=status, **PATH).stdout
+
+    result = try_nic("h1,h2", status=0)
+    expect_in(result, r"Host h1\n", r"differs\n.* \(10.0.0.2\)", "ok +hardware +Linux", "\nPASSED")
+    expect(result.count("bytes, all right") == 6, result)
+
+    flipper = scratch() / "flipper.so"
+    run(MPICC, "-shared", "-fPIC", "-o", flipper, SOURCE / "test/install/flip_a_bit.c")
+    result = try_nic("h1,h2", "-x", f"LD_PRELOAD={flipper}", status=1)
+    expect_in(result, r"error +messages +lengths .*: 2 of \d+\s+bytes\s+arrived", "\nFAILED")
+    expect_in(try_nic("h1:2", status=1), r"only 0 of", "Put the ranks on two hosts", "\nFAILED")
+    expect_in(run(DOCTOR, "--nic", status=2).stderr, "needs two ranks")

@@ -1,26 +1,66 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""The release archive and the Debian package, each made in a copy of the sources."""
+"""A clone, the release archive, and the Debian and RPM packages, each built outside the sources."""
 
 import os
+import re
 import shutil
 from pathlib import Path
 
 import sandbox
-from sandbox import BUILD, case, expect, expect_in, run, scratch
+from sandbox import AS_NOBODY, BUILD, OMPI_INFO, SOURCE, case, expect, expect_in, run, scratch
 
-JOBS = f"--jobs={len(os.sched_getaffinity(0))}"
+JOBS = f"--jobs={sandbox.CORES}"
 
 
-def configured_release():
-    """Unpacks and configures the release's files where autotools cannot be run."""
+def hide_autotools():
     tools = scratch()
     for tool in ("autoconf", "autom4te", "autoreconf", "libtoolize", "m4", "automake", "aclocal"):
         sandbox.write_script(tools / tool, "exit 127")
     os.environ["PATH"] = f"{tools}:{os.environ['PATH']}"
+
+
+def configured_release():
+    hide_autotools()
     release = scratch() / "release"
     run("make", "-C", BUILD, "distdir", f"distdir={release}")
     run("./configure", cwd=release)
     return release
+
+
+def follow_the_readme(*commands):
+    """As a user without root, who then does as the last lines say."""
+    if Path("/proc/self/uid_map").read_text().split()[2] == "1":
+        sandbox.skip("becoming another user needs root")
+    home = Path.home()
+    os.chown(home, 65534, 65534)
+    result = run(*AS_NOBODY, "sh", "-ec", "\n".join(commands), cwd=home, TMPDIR=home)
+    output = result.stdout + result.stderr
+    expect(len(output.splitlines()) <= 12, f"this is not quiet:\n{output}")
+    expect_in(output, r"Building +\d+ s\n", "mpirun --mca btl fabric")
+
+    os.chdir(scratch())
+    sandbox.expect_job_over_fabric()
+    doctor, undo = re.findall("(?:check this host|take it back): +(.*)", output)
+    expect_in(run(doctor).stdout, rf"loads\s+{home}/")
+    run(*AS_NOBODY, *undo.split(), TMPDIR=home)
+    expect(not sandbox.lists_fabric(), "ompi_info still lists the plugin")
+
+
+@case(hosts=2, seconds=900)
+def from_a_git_url():
+    if not (shutil.which("git") and (SOURCE / ".git").exists()):
+        sandbox.skip("this needs git, and sources that are a clone")
+    origin = scratch() / "btl-fabric.git"
+    run("git", "clone", "--bare", "--no-hardlinks", SOURCE, origin)
+    run("chown", "-R", "65534:65534", origin.parent)
+    follow_the_readme(f"git clone --quiet file://{origin}", "cd btl-fabric", "./bootstrap install")
+
+
+@case(hosts=2, seconds=900)
+def from_the_archive():
+    archive = sandbox.release_archive()
+    hide_autotools()
+    follow_the_readme(f"tar xf {archive}", "cd btl-fabric-*", "./bootstrap install")
 
 
 @case(seconds=900)
@@ -45,4 +85,28 @@ def debian_package():
     sandbox.expect_job_over_fabric()
     run("/usr/bin/btl-fabric-doctor")
     run(*dpkg, "--purge", "openmpi-btl-fabric")
+    expect(not sandbox.lists_fabric(), "ompi_info still lists the plugin")
+
+
+@case(hosts=2, seconds=900)
+def rpm_package():
+    """The system's packages are unknown to rpm here, so it is told not to look for them."""
+    if not (shutil.which("rpmbuild") and shutil.which("rpmlint")):
+        sandbox.skip("this needs rpm and rpmlint")
+    top, prefix = scratch(), OMPI_INFO.parents[1]
+    macros = (f"--define=_topdir {top}", f"--define=ompi_prefix {prefix}")
+    run("rpmbuild", "-ta", "--nodeps", *macros, sandbox.release_archive())
+    (package,) = top.glob("RPMS/*/openmpi-btl-fabric-[0-9]*.rpm")
+    run("rpmlint", "--rpmlintrc", SOURCE / "packaging/rpm/rpmlintrc", package, *top.glob("SRPMS/*"))
+    major, minor = map(int, re.findall(r"\d+", run(OMPI_INFO, "--version").stdout)[:2])
+    series = rf"openmpi >= {major}\.{minor} with openmpi < {major}\.{minor + 1}\)"
+    expect_in(run("rpm", "--query", "--requires", "--package", package).stdout, series)
+
+    sandbox.shield(Path("/usr"), prefix)
+    rpm = ("rpm", f"--dbpath={scratch()}")
+    run(*rpm, "--install", "--nodeps", package)
+    os.chdir(scratch())
+    sandbox.expect_job_over_fabric()
+    run(prefix / "bin/btl-fabric-doctor")
+    run(*rpm, "--erase", "openmpi-btl-fabric")
     expect(not sandbox.lists_fabric(), "ompi_info still lists the plugin")

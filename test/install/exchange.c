@@ -1,8 +1,12 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* A user's first job: messages, a put and an atomic around a ring, with every byte checked. */
+/*
+ * A user's first job: messages, a put and an atomic around a ring, with every byte checked.
+ * usage: exchange [--window [FILE-TO-WAIT-FOR]]
+ */
 #include <mpi.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 enum {
     WORDS = 1 << 18
@@ -66,6 +70,19 @@ static void access_window(void)
     check("a window", WORDS);
 }
 
+/* Stays in MPI meanwhile, as a rank that waits for a slower one does. */
+static void await_file(const char *path)
+{
+    int arrived;
+
+    printf("rank %d is waiting as %d\n", rank, (int) getpid());
+    fflush(stdout);
+    while (access(path, F_OK) != 0) {
+        MPI_Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, MPI_COMM_WORLD, &arrived, MPI_STATUS_IGNORE);
+        usleep(10000);
+    }
+}
+
 int main(int argc, char **argv)
 {
     char library[MPI_MAX_LIBRARY_VERSION_STRING];
@@ -78,6 +95,10 @@ int main(int argc, char **argv)
     left = (rank + size - 1) % size;
     right = (rank + 1) % size;
     pass_messages();
+    if (argc > 2) {
+        await_file(argv[2]);
+        pass_messages();
+    }
     if (argc > 1 && strcmp(argv[1], "--window") == 0) {
         access_window();
     }

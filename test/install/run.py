@@ -15,6 +15,7 @@ import sandbox
 
 def run_case(group, case):
     command = [sandbox.SOURCE / "test/rig/cluster", "--hosts", str(case.hosts), "--management"]
+    command += ["--rails", str(case.rails)]
     command += ["--", sys.executable, "-B", __file__, "--inside", case.name, group]
     start = time.monotonic()
     try:

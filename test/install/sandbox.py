@@ -17,7 +17,10 @@ BUILD, MPIRUN, MPICC, OMPI_INFO, COMPONENTDIR, BINDIR, MANDIR = (
     for name in ("BUILD", "MPIRUN", "MPICC", "OMPI_INFO", "COMPONENTDIR", "BINDIR", "MANDIR")
 )
 PLUGIN = BUILD / "mca/.libs/mca_btl_fabric.so"
+DOCTOR = BUILD / "doctor/btl-fabric-doctor"
 EXCHANGE = BUILD / "test/install/exchange"
+CORES = len(os.sched_getaffinity(0))
+VERSION = os.environ["VERSION"]
 
 # Reads the build wherever it lies, but can write nothing of root's.
 AS_NOBODY = ("setpriv", "--reuid=65534", "--regid=65534", "--clear-groups")
@@ -30,10 +33,11 @@ class Case:
     function: Callable
     hosts: int
     seconds: int
+    rails: int
 
 
-def case(hosts=0, seconds=200):
-    return lambda function: Case(function.__name__, function, hosts, seconds)
+def case(hosts=0, seconds=200, rails=1):
+    return lambda function: Case(function.__name__, function, hosts, seconds, rails)
 
 
 def expect(condition, message):
@@ -109,6 +113,13 @@ def shield(*folders):
             result = run("mount", "-n", "-t", "overlay", "-o", layers, "none", folder, status=None)
             if result.returncode != 0:
                 skip(f"no overlay on {folder}: {result.stderr}")
+
+
+def release_archive():
+    folder, name = scratch(), f"btl-fabric-{VERSION}"
+    run("make", "-C", BUILD, "distdir", f"distdir={folder / name}")
+    run("tar", "--create", "--gzip", "--remove-files", f"--file={name}.tar.gz", name, cwd=folder)
+    return folder / f"{name}.tar.gz"
 
 
 def lists_fabric(ompi_info=OMPI_INFO):

@@ -5,4 +5,4 @@ EXTRA_PROGRAMS += test/rig/relay
 CLEANFILES += test/rig/relay
 
 EXTRA_DIST += test/rig/cluster test/rig/cluster-agent test/rig/debian-root test/rig/shape \
-    test/rig/verbs-guest test/rig/verbs-guest-init
+    test/rig/slurm test/rig/verbs-guest test/rig/verbs-guest-init
