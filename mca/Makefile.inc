@@ -18,6 +18,7 @@ component_LTLIBRARIES += mca/mca_btl_fabric.la
 
 mca_mca_btl_fabric_la_SOURCES = $(btl_fabric_libtransport_la_SOURCES) $(component_sources)
 component_sources = $(host_entry_sources) \
+    mca/barriers.c \
     mca/btl_fabric.h \
     mca/component.c \
     mca/failure.c \
@@ -26,6 +27,7 @@ component_sources = $(host_entry_sources) \
     mca/host/device.c \
     mca/host/launcher.c \
     mca/host/osc.h \
+    mca/host/pml.h \
     mca/libfabric.c \
     mca/messages.c \
     mca/monitor.c \

@@ -24,6 +24,7 @@ struct mca_btl_fabric_module {
     host_failed *error_callback;       /* NULL unless ob1 is the PML */
     bool requested;                    /* the btl parameter names fabric */
     bool awaits_pml;                   /* on rank 0, until ob1 takes the module */
+    bool awaits_world;                 /* ob1 cannot take a message yet */
     bool in_background;                /* the progress thread runs callbacks */
     bool thread_multiple;              /* the job asked for MPI_THREAD_MULTIPLE */
     atomic_bool has_procs;             /* btl_add_procs has been called */
@@ -62,6 +63,14 @@ static_assert(offsetof(struct fab_region, handle) == 0, "a region starts with it
 /* component.c */
 
 void mca_btl_fabric_run_in_background(bool running);
+
+/* barriers.c */
+
+/* Where MPI_Init has no barrier, sets awaits_world until ob1 has MPI_COMM_WORLD. */
+void mca_btl_fabric_await_world(void);
+/* Must come before Open MPI's variables are gone, which in 5.0 is before btl_finalize. */
+void mca_btl_fabric_watch_for_closing_barrier(void);
+bool mca_btl_fabric_is_behind_closing_barrier(void);
 
 /* libfabric.c */
 

@@ -23,6 +23,7 @@ struct mca_btl_fabric_module mca_btl_fabric;
 
 void mca_btl_fabric_run_in_background(bool running)
 {
+    running &= !mca_btl_fabric.awaits_world;
     if (mca_btl_fabric.settings.progress_thread && mca_btl_fabric.in_background != running) {
         mca_btl_fabric.in_background = running;
         fab_run_in_background(mca_btl_fabric.transport, running);
@@ -34,36 +35,13 @@ static int register_error(struct host_btl *btl, host_failed *callback)
 {
     (void) btl;
     if (mca_btl_fabric.error_callback == NULL) {
+        mca_btl_fabric_await_world();
         mca_btl_fabric.error_callback = callback;
         mca_btl_fabric.awaits_pml = false;
         mca_btl_fabric_report_routes();
         mca_btl_fabric_run_in_background(true);
     }
     return HOST_SUCCESS;
-}
-
-/* Slurm may end the closing barrier as soon as the ranks of one host have come. */
-static bool was_started_by_srun(void)
-{
-    const char *job = getenv("PMIX_NAMESPACE");
-
-    return job != NULL && strncmp(job, "slurm.", strlen("slurm.")) == 0;
-}
-
-/* Must come before Open MPI's variables are gone, which in 5.0 is before btl_finalize. */
-static void watch_for_closing_barrier(void)
-{
-    const bool *skipped = host_variable("async_mpi_finalize");
-
-    if (skipped != NULL && !*skipped && !was_started_by_srun()) {
-        mca_btl_fabric.mpi_state = host_find_symbol(skipped, "ompi_mpi_state");
-    }
-}
-
-/* MPI_Finalized would not do: it stays true while a session outlives MPI_Finalize. */
-static bool is_behind_closing_barrier(void)
-{
-    return mca_btl_fabric.mpi_state != NULL && *mca_btl_fabric.mpi_state == HOST_FINALIZING;
 }
 
 /* In 5.0, PMIx and most of OPAL are gone by now. */
@@ -76,7 +54,7 @@ static int finalize(struct host_btl *btl)
         return HOST_SUCCESS;
     }
     mca_btl_fabric_run_in_background(false);
-    if (is_behind_closing_barrier()) {
+    if (mca_btl_fabric_is_behind_closing_barrier()) {
         fab_note_job_is_over(transport);
     }
     fab_drain(transport);
@@ -288,7 +266,7 @@ static void open_module(void)
     if (properties.shm_file != NULL) {
         host_remove_at_exit(properties.shm_file);
     }
-    watch_for_closing_barrier();
+    mca_btl_fabric_watch_for_closing_barrier();
     host_devices_open();
     mca_btl_fabric_send_open();
     mca_btl_fabric_rdma_open();
@@ -368,8 +346,10 @@ static struct host_btl **component_init(int *count, bool progress_threads, bool 
 
 static int component_progress(void)
 {
-    return FAB_LIKELY(mca_btl_fabric.transport != NULL) ? fab_progress(mca_btl_fabric.transport)
-                                                        : 0;
+    bool ready = mca_btl_fabric.transport != NULL
+                 && !(HOST_POLLS_BEFORE_WORLD && mca_btl_fabric.awaits_world);
+
+    return FAB_LIKELY(ready) ? fab_progress(mca_btl_fabric.transport) : 0;
 }
 
 struct mca_btl_fabric_component mca_btl_fabric_component = {

@@ -33,6 +33,8 @@ struct host_datatype;
 #define HOST_HAS_ACCELERATORS 0
 /* A message's callback gets a descriptor of its own kind, which names the sender. */
 #define HOST_DESCRIBES_ARRIVALS 0
+/* MPI_Init polls the BTLs while MPI_COMM_WORLD exists, but is unknown to the PML. */
+#define HOST_POLLS_BEFORE_WORLD 0
 /* A job that is left with no BTL crashes, where it should fail. */
 #define HOST_CRASHES_WITHOUT_BTL 1
 /* osc/rdma outranks the other osc components, but only over a BTL with atomics. */
@@ -62,6 +64,7 @@ struct host_process {     /* = opal_process_info_t */
 #define HOST_WRAPS_PMIX 0
 #define HOST_HAS_ACCELERATORS 1
 #define HOST_DESCRIBES_ARRIVALS 1
+#define HOST_POLLS_BEFORE_WORLD 1
 #define HOST_CRASHES_WITHOUT_BTL 0
 #define HOST_LETS_BTL_DECIDE_OSC 0
 #define HOST_LAST_FAULTY_OSC_RDMA (-1)

@@ -21,6 +21,7 @@ Version:        0.1.0
 Release:        1%{?dist}
 Summary:        Open MPI transport over libfabric
 License:        BSD-3-Clause
+Group:          Development/Libraries
 Source0:        %{name}-%{version}.tar.gz
 ExcludeArch:    %{ix86} %{arm}
 
@@ -37,6 +38,7 @@ operations over libfabric's providers, such as shared memory, TCP and verbs.
 
 %package -n %{ompi_package}-btl-fabric
 Summary:        Open MPI transport over libfabric
+Group:          Development/Libraries
 Requires:       (%{ompi_package} >= %{ompi_series} with %{ompi_package} < %{ompi_next})
 Requires:       libfabric >= 1.17
 

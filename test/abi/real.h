@@ -13,6 +13,7 @@
 #include "opal/util/arch.h"
 #include "opal/util/proc.h"
 
+#include "ompi/mca/pml/pml.h"
 #include "ompi/runtime/mpiruntime.h"
 
 #if OPAL_MAJOR_VERSION >= 5

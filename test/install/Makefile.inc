@@ -29,7 +29,7 @@ EXTRA_DIST += test/install/run.py test/install/sandbox.py test/install/cases_con
     test/install/cases_package.py test/install/exchange.py test/install/lookup_spy.c \
     test/install/mock_cuda.c test/install/odd_host.c test/install/conda-environment \
     test/install/conda-packages test/install/cases_slurm.py test/install/last_words.c \
-    test/install/cases_recipes.py test/install/flip_a_bit.c
+    test/install/cases_recipes.py test/install/flip_a_bit.c test/install/late_fence.c
 
 # Where conda-forge's environments are kept. micromamba fetches those that are missing. One for
 # Open MPI 5.0 can be given apart.

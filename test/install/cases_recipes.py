@@ -36,8 +36,8 @@ def easybuild_module():
     os.chown(home, 65534, 65534)
     options = (f"--prefix={home}", f"--sourcepath={archive.parent}", f"--tmpdir={home}")
     options += ("--try-toolchain=system,system", f"--parallel={sandbox.CORES}", "--disable-rpath")
-    run(*AS_NOBODY, "eb", "--check-style", easyconfig, *options, cwd=home)
-    run(*AS_NOBODY, "eb", easyconfig, *options, cwd=home)
+    run(*AS_NOBODY, "eb", "--check-style", easyconfig, *options, cwd=home, TMPDIR=home)
+    run(*AS_NOBODY, "eb", easyconfig, *options, cwd=home, TMPDIR=home)
 
     expect(not sandbox.lists_fabric(), "Open MPI has the plugin before its module is loaded")
     load = f". {LMOD}/init/bash && module use {home}/modules/all && module load btl-fabric"

@@ -131,6 +131,19 @@ def scancel_leaves_nothing():
     expect(not shm_files(), f"left behind: {shm_files()}")
 
 
+@case(hosts=2)
+def first_message_waits_for_mpi_init():
+    """Under Slurm, the barrier in MPI_Init may not wait for the other hosts."""
+    start_slurm()
+    delay = sandbox.scratch() / "late_fence.so"
+    run(MPICC, "-shared", "-fPIC", "-o", delay, SOURCE / "test/install/late_fence.c")
+    os.environ.update(OMPI_MCA_btl="fabric", OMPI_MCA_btl_fabric_report="1")
+    for thread in 0, 1:
+        job = (*SRUN, *UNEVEN, "env", f"LD_PRELOAD={delay}", EXCHANGE)
+        result = run(*job, OMPI_MCA_btl_fabric_progress_thread=thread)
+        expect_carried(result.stdout + result.stderr, "shm")
+
+
 @case(hosts=2, rails=2)
 def last_message_outlasts_an_outage():
     """Under Slurm, the barrier in MPI_Finalize may not wait for the other hosts."""

@@ -21,5 +21,10 @@ typedef pthread_cond_t opal_thread_internal_cond_t;
 #define opal_thread_internal_mutex_lock(mutex) ((void) pthread_mutex_lock(mutex))
 #define opal_thread_internal_mutex_unlock(mutex) ((void) pthread_mutex_unlock(mutex))
 #define opal_thread_internal_mutex_trylock(mutex) (pthread_mutex_trylock(mutex) != 0)
+#define opal_thread_internal_mutex_init(mutex, recursive) pthread_mutex_init(mutex, NULL)
+#define opal_thread_internal_mutex_destroy(mutex) ((void) pthread_mutex_destroy(mutex))
+#define opal_thread_internal_cond_init(cond) pthread_cond_init(cond, NULL)
+#define opal_thread_internal_cond_signal(cond) ((void) pthread_cond_signal(cond))
+#define opal_thread_internal_cond_destroy(cond) ((void) pthread_cond_destroy(cond))
 
 #endif

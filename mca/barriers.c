@@ -1,0 +1,77 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * MPI_Init and MPI_Finalize each have a barrier, unless a parameter takes it out. Slurm may also
+ * end one as soon as the ranks of a single host have come. This is what the plugin does without
+ * them.
+ */
+#include "mca/btl_fabric.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "mca/host/pml.h"
+
+static bool was_started_by_srun(void)
+{
+    const char *job = getenv("PMIX_NAMESPACE");
+
+    return job != NULL && strncmp(job, "slurm.", strlen("slurm.")) == 0;
+}
+
+#if HOST_POLLS_BEFORE_WORLD
+
+static struct host_pml *pml;
+static host_add_communicator *add_in_pml;
+
+/* The first is MPI_COMM_WORLD. */
+static int add_communicator(struct host_communicator *comm)
+{
+    int status;
+
+    pml->add_communicator = add_in_pml;
+    status = add_in_pml(comm);
+    mca_btl_fabric.awaits_world = false;
+    mca_btl_fabric_run_in_background(true);
+    return status;
+}
+
+/* A rank that is already out of MPI_Init could send a message on which ob1 here would crash. */
+void mca_btl_fabric_await_world(void)
+{
+    const bool *skipped = host_variable("async_mpi_init");
+    const volatile int32_t *state;
+
+    if (skipped == NULL || !(*skipped || was_started_by_srun())) {
+        return;
+    }
+    state = host_find_symbol(skipped, "ompi_mpi_state");
+    pml = host_find_symbol(skipped, "mca_pml");
+    if (state != NULL && *state == HOST_INITIALIZING && pml != NULL) {
+        add_in_pml = pml->add_communicator;
+        pml->add_communicator = add_communicator;
+        mca_btl_fabric.awaits_world = true;
+    }
+}
+
+#else
+
+void mca_btl_fabric_await_world(void)
+{
+}
+
+#endif
+
+void mca_btl_fabric_watch_for_closing_barrier(void)
+{
+    const bool *skipped = host_variable("async_mpi_finalize");
+
+    if (skipped != NULL && !*skipped && !was_started_by_srun()) {
+        mca_btl_fabric.mpi_state = host_find_symbol(skipped, "ompi_mpi_state");
+    }
+}
+
+/* MPI_Finalized would not do: it stays true while a session outlives MPI_Finalize. */
+bool mca_btl_fabric_is_behind_closing_barrier(void)
+{
+    return mca_btl_fabric.mpi_state != NULL && *mca_btl_fabric.mpi_state == HOST_FINALIZING;
+}
