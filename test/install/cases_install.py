@@ -2,6 +2,7 @@
 """make install and its relatives."""
 
 import os
+import re
 import shutil
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from sandbox import (
     COMPONENTDIR,
     MANDIR,
     MPICC,
+    MPIRUN,
     SOURCE,
     case,
     expect,
@@ -131,3 +133,39 @@ def odd_host_is_refused():
     for part, reason in ("convertor", "lays out its convertors"), ("hwloc", "uses hwloc 1,"):
         os.environ.update(LD_PRELOAD=str(library), FABRIC_TEST_ODD=part)
         expect_stepping_aside(reason, ask_doctor=False)
+
+
+def quoted_on_the_site_page(start):
+    """The block of docs/site.md that starts so."""
+    page = (SOURCE / "docs/site.md").read_text()
+    return re.search(f"```text\n({start}.*?)```", page, re.S)[1]
+
+
+@case(hosts=2)
+def rollout_behind_a_firewall():
+    """Follows docs/site.md, with its own lines."""
+    if not shutil.which("nft"):
+        sandbox.skip("this needs nftables")
+    start_uninstalled()
+    settings = Path.home() / ".openmpi/mca-params.conf"
+    settings.parent.mkdir()
+    network = quoted_on_the_site_page("btl_fabric_if_include") + "btl_fabric_report = 1\n"
+    settings.write_text(network + "btl_fabric_unasked = 0\n")
+    make("install")
+    unasked = sandbox.start_job("--mca", "btl_tcp_if_include", "eth0").stderr
+    expect("fabric" not in unasked, f"a job that did not ask had the plugin:\n{unasked}")
+
+    rules = sandbox.scratch() / "rules"
+    allowed = quoted_on_the_site_page("ct state")
+    chain = f"type filter hook input priority 0\n{allowed}iifname eth0 drop\n"
+    rules.write_text(f"table inet site {{\nchain input {{\n{chain}}}\n}}\n")
+    for host in "h1", "h2":
+        run("ip", "netns", "exec", host, "nft", "--file", rules)
+    sandbox.expect_job_over_fabric()
+    settings.write_text(network)
+    expect_in(sandbox.start_job().stderr, r"rank 2 on h2: network \w+: [1-9]")
+
+    settings.unlink()
+    doctor = (MPIRUN, "--host", "h1,h2", "--mca", "btl_fabric_if_include", "eth0")
+    blocked = run(*doctor, BINDIR / "btl-fabric-doctor", "--timeout", 1, status=1)
+    expect_in(blocked.stdout, "h1 and h2 is dead", "btl_fabric_port_range")
