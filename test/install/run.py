@@ -4,13 +4,18 @@
 import argparse
 import importlib
 import os
+import signal
 import subprocess
 import sys
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
 
 import sandbox
+
+GRACE = 30  # seconds for a case that has timed out to say where
 
 
 def run_case(group, case):
@@ -19,7 +24,7 @@ def run_case(group, case):
     command += ["--", sys.executable, "-B", __file__, "--inside", case.name, group]
     start = time.monotonic()
     try:
-        result = sandbox.run(*command, status=None, timeout=case.seconds)
+        result = sandbox.run(*command, status=None, timeout=case.seconds + GRACE)
         outcome = {0: "passed", sandbox.SKIPPED: "skipped"}.get(result.returncode, "failed")
         output = result.stdout + result.stderr
     except subprocess.TimeoutExpired:
@@ -27,6 +32,16 @@ def run_case(group, case):
     heading = f"{outcome:8}{time.monotonic() - start:6.1f} s  {group}: {case.name}\n"
     print(heading + ("" if outcome == "passed" else output), end="", flush=True)
     return outcome
+
+
+def time_out(*_):
+    """The traceback names the command that hangs, and this list what is left of it."""
+    lines = ["timed out, with these processes:"]
+    for process in Path("/proc").glob("[0-9]*"):
+        with suppress(OSError):
+            place, command = ((process / name).read_text() for name in ("wchan", "cmdline"))
+            lines.append(f"{process.name:>6} {place:24} {command.replace(chr(0), ' '):.150}")
+    raise TimeoutError("\n".join(lines))
 
 
 def cases_of(group):
@@ -44,7 +59,10 @@ def main():
 
     if options.inside:
         sandbox.enter()
-        next(case for _, case in cases if case.name == options.inside).function()
+        case = next(case for _, case in cases if case.name == options.inside)
+        signal.signal(signal.SIGALRM, time_out)
+        signal.alarm(case.seconds)
+        case.function()
         return 0
 
     with ThreadPoolExecutor(min(4, len(os.sched_getaffinity(0)))) as pool:

@@ -1,13 +1,15 @@
 # SPDX-License-Identifier: BSD-3-Clause
+# ruff: noqa: F403, F405, I001
 import os
 
-from spack.package import EnvironmentModifications, depends_on, license, requires, version
 from spack_repo.builtin.build_systems.autotools import AutotoolsPackage
+
+from spack.package import *
 
 
 class BtlFabric(AutotoolsPackage):
-    """A byte transfer layer (BTL) that carries Open MPI's messages and one-sided operations over
-    libfabric's providers, such as shared memory, TCP and verbs."""
+    """A byte transfer layer (BTL) that carries Open MPI's messages and one-sided operations
+    over libfabric's providers, such as shared memory, TCP and verbs."""
 
     # Spack looks for the release archive in the current folder, and in its mirrors.
     url = f"file://{os.getcwd()}/btl-fabric-0.1.0.tar.gz"
@@ -38,6 +40,6 @@ class BtlFabric(AutotoolsPackage):
         ]
 
     def setup_run_environment(self, env: EnvironmentModifications) -> None:
-        # Open MPI's own folder is left alone, so only those who load this package get the plugin.
+        # Open MPI's own folder is left alone, so only those who load this get the plugin.
         path = f"{self.component_dir}:SYS_DEFAULT:USER_DEFAULT"
         env.set("OMPI_MCA_opal_mca_base_component_path", path)
