@@ -35,8 +35,8 @@ def behind_small_bridge(scenario, **suites):
     def _(job):
         timing = "start_clock; give_cue go; await_end"
         job = scripted(job.but(IMPATIENT), SMALL_BRIDGE, WHEN_READY, timing, management=True)
-        # There, the end of the first rank to tell fails the other's transfer.
-        pattern = "MTU|the provider failed" if is_connectionless(job) else "MTU"
+        # The first rank to tell fails the other's transfer, or turns its next call away.
+        pattern = "MTU|the provider failed" if is_connectionless(job) else "MTU|has given up on"
         output = expect_explained_failure(job, pattern, scenario)
         expect("MTU" in "".join(output.errors), "no error names the MTU")
         expect_timely_end(output)
