@@ -52,6 +52,7 @@ LINK_FILES = \
     btl_fabric/link/traffic.c
 
 CHANNEL_FILES = \
+    btl_fabric/channel/burst.c btl_fabric/channel/burst.h \
     btl_fabric/channel/channel.h \
     btl_fabric/channel/inbox.c btl_fabric/channel/inbox.h \
     btl_fabric/channel/life.c \

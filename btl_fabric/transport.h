@@ -96,9 +96,6 @@ void fab_deregister(struct fab_transport *transport, struct fab_region *region);
  */
 int fab_submit(struct fab_peer *peer, struct fab_op *op);
 
-/* A cheap guess, without the lock: false where fab_send_now would decline for a batch's sake. */
-bool fab_may_send_now(const struct fab_peer *peer, bool may_hold);
-
 /* Takes the message, with no completion to follow, or else does nothing and returns false. */
 bool fab_send_now(struct fab_peer *peer, const struct fab_message *message);
 

@@ -257,7 +257,7 @@ FAB_FLAT int mca_btl_fabric_sendi(struct host_btl *btl, struct host_endpoint *en
 {
     struct fab_peer *peer = mca_btl_fabric_peer(endpoint);
 
-    if (peer != mca_btl_fabric.self && fab_may_send_now(peer, tag == TAG_MATCH)
+    if (peer != mca_btl_fabric.self
         && send_now(peer, convertor, header, header_size, payload_size, tag)) {
         return HOST_SUCCESS;
     }

@@ -14,7 +14,6 @@ enum {
     FAB_BATCH_LIMIT = 62 * 1024,
     /* A packet costs little on shm, so the receiver can start on this many messages. */
     FAB_SHM_BATCH = 32,
-    FAB_LONG_BURST = 8,
 };
 
 /* Life (life.c) */
@@ -41,7 +40,7 @@ void fab_channel_drop_backlog(struct fab_channel *channel, int status);
 /* Safe anywhere: it only notes the first fault, and marks the channel busy. `error` may be 0. */
 void fab_channel_fail(struct fab_channel *channel, enum fab_cause cause, int error);
 
-/* Down (send.c, message.c, outbox.c) */
+/* Down (send.c, burst.c, message.c, outbox.c) */
 
 /* Returns FAB_DONE or FAB_PENDING, as fab_submit does. */
 int fab_channel_send(struct fab_channel *channel, struct fab_op *op);
@@ -79,8 +78,11 @@ bool fab_channel_send_keepalive(struct fab_channel *channel, struct fab_link *li
 /* The provider has given back a FAB_POST_DATA, which it had on `link`. */
 void fab_channel_packet_returned(struct fab_link *link, struct fab_post *post);
 
-/* The host has left its bursts unflushed, so they are about to leave by the timer. */
-void fab_channels_note_timer_flush(struct fab_channels *channels);
+/* The host has called progress, or its callbacks have returned. A flush has to follow. */
+void fab_channels_end_burst(struct fab_channels *channels);
+
+/* The ticker is about to send what the host has left. */
+void fab_channels_note_tick(struct fab_channels *channels);
 
 /* Up (inbox.c, message.c) */
 
@@ -186,13 +188,5 @@ static inline size_t fab_channel_body_limit(const struct fab_channel *channel)
 {
     return channel->packet_limit - FAB_FRAME_OVERHEAD;
 }
-
-static inline void fab_channels_end_burst(struct fab_channels *channels)
-{
-    FAB_POKE(channels->burst, FAB_PEEK(channels->burst) + 1);
-}
-
-/* Needs no lock, and so is a guess: false where fab_channel_send_now would decline, to batch. */
-bool fab_channel_may_send_now(const struct fab_channel *channel, bool may_hold);
 
 #endif

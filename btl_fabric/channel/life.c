@@ -2,6 +2,7 @@
 /* A channel's start, goodbye, reset and failure. */
 #include <stdlib.h>
 
+#include "btl_fabric/channel/burst.h"
 #include "btl_fabric/channel/inbox.h"
 #include "btl_fabric/channel/outbox.h"
 
@@ -11,8 +12,7 @@ void fab_channels_init(struct fab_channels *channels, struct fab_pool *pool)
     fab_list_init(&channels->busy);
     fab_list_init(&channels->owed);
     fab_list_init(&channels->refusing);
-    /* A new channel has 0, and so is in no burst. */
-    FAB_POKE(channels->burst, 1);
+    fab_bursts_init(&channels->bursts);
 }
 
 void fab_channels_destroy(struct fab_channels *channels)
@@ -30,6 +30,7 @@ void fab_channel_init(struct fab_channel *channel, struct fab_channels *channels
     fab_list_init(&channel->on_busy);
     fab_list_init(&channel->on_owed);
     fab_list_init(&channel->inbox.on_refusing);
+    fab_burst_init(&channel->burst, &channels->bursts);
     fab_window_init(&channel->outbox.window, context->settings.window);
 }
 

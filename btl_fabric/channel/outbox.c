@@ -4,6 +4,8 @@
 
 #include <string.h>
 
+#include "btl_fabric/channel/burst.h"
+
 enum {
     FIT_FROM = 128 * 1024,
     /* The most bytes between two requests for an acknowledgement. */
@@ -261,7 +263,6 @@ static void number_open_packet(struct fab_channel *channel)
     packet->sequence = outbox->next_sequence++;
     packet->retained = true;
     fab_queue_push(&outbox->sealed, &packet->buffer.node);
-    fab_queue_splice(&channel->context->finished, &outbox->held);
 }
 
 void fab_outbox_seal(struct fab_channel *channel)
@@ -274,9 +275,7 @@ void fab_outbox_seal(struct fab_channel *channel)
         outbox->unposted = outbox->sealed.tail;
         (void) fab_outbox_post(channel);
     }
-    if (FAB_UNLIKELY(fab_link_is_distant(channel->bundle.primary))) {
-        outbox->sealed_at = fab_now();
-    }
+    fab_bursts_note_activity(&channel->all->bursts);
 }
 
 static bool send_header_alone(struct fab_channel *channel, struct fab_link *link,
@@ -431,7 +430,6 @@ void fab_outbox_reset(struct fab_channel *channel, int status)
 
     abandon_if_started(context, &outbox->requests, status);
     abandon_if_started(context, &outbox->messages, status);
-    abandon_all(context, &outbox->held, status);
     abandon_all(context, &outbox->urgent, status);
     if (outbox->open != NULL) {
         number_open_packet(channel);

@@ -10,17 +10,53 @@
 #include "btl_fabric/link/link.h"
 #include "btl_fabric/wire/frame.h"
 
+enum {
+    FAB_HABIT_BITS = 8
+};
+
+/* How long the bursts of one kind have been; see burst.c for this and the next two. */
+struct fab_habit {
+    uint32_t key;
+    uint16_t length;
+    int16_t debt;
+};
+
+/* The host's current burst, to all peers together. */
+struct fab_bursts {
+    uint32_t number;
+    bool has_begun;
+    bool times_send;    /* the clock was read just before the latest message, with none held */
+    unsigned held;      /* messages, since `active_at` */
+    fab_time active_at; /* when the host was last seen to be sending */
+    fab_time excused;   /* of the time since then, for the held messages */
+    fab_time send_cost; /* of a small packet */
+    uint32_t channel_count;
+    struct fab_list watched; /* whose burst there is something to learn from */
+    struct fab_habit habits[1 << FAB_HABIT_BITS];
+};
+
+/* One channel's part in a burst. */
+struct fab_burst {
+    uint32_t number;
+    uint32_t salt; /* keeps its habits apart from other channels' */
+    uint32_t key;
+    uint32_t length;
+    uint16_t expected; /* by a habit, or 0 */
+    int16_t debt;
+    struct fab_list on_watched;
+};
+
 /* What all channels share. */
 struct fab_channels {
     struct fab_pool *pool;
     struct fab_list busy; /* have something to send, or a fault to act on */
     struct fab_list owed; /* may owe an acknowledgement */
-    atomic_uint burst;    /* numbers the current burst; see send.c */
     bool flush_follows;   /* every busy channel will be flushed before the host gets control back */
     bool delivery_follows; /* the host is about to take each packet that comes */
     size_t copied; /* bytes of received packets on the heap; the pool's limit is theirs too */
     struct fab_list refusing;  /* drop their peers' packets, until there is room for copies again */
     uint8_t *spare_reassembly; /* the dispatching thread's, without the lock */
+    struct fab_bursts bursts;
 };
 
 struct fab_packet {
@@ -40,13 +76,6 @@ struct fab_packet {
  */
 struct fab_outbox {
     struct fab_packet *open;
-    struct fab_queue held;    /* operations that complete when the open packet is sealed */
-    atomic_uint burst;        /* the one in which the latest packet was sealed */
-    atomic_uint burst_length; /* messages held in it */
-    atomic_bool expects_burst;
-    atomic_uchar
-        streak; /* on a distant link: packets in a row that began right after the last left */
-    fab_time sealed_at; /* of the latest packet on such a link, or 0 */
     bool stalled;       /* on the window, or on its share of the pool */
     bool out_of_credit; /* messages wait for the peer's host to take earlier ones */
 
@@ -109,6 +138,7 @@ struct fab_channel {
     bool closed; /* by either goodbye, so the backlog waits for the next session */
     struct fab_list on_busy;
     struct fab_list on_owed;
+    struct fab_burst burst;
     struct fab_outbox outbox;
     struct fab_inbox inbox;
     struct fab_reassembly reassembly;

@@ -33,7 +33,7 @@ enum fab_op_kind {
 /* The receiver sees the header and the payload as one. To self, there is only a header. */
 struct fab_message {
     uint8_t tag;
-    bool may_hold;      /* the host waits for its completion, so it can wait for a batch */
+    bool may_hold;      /* it can wait for a batch, as no protocol of the host's hangs on it */
     bool may_zero_copy; /* its completion can wait for the peer, so it need not be copied */
     bool invites_get;   /* the peer will answer it with a get, for which the host waits */
     void *header;

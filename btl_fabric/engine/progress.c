@@ -137,7 +137,6 @@ int fab_turn(struct fab_transport *transport, bool chores)
         fab_release_spent(transport);
     }
     fab_service(transport);
-    fab_channels_end_burst(&transport->channels);
     events = poll_domains(transport, chores);
     if (FAB_UNLIKELY(
             chores
@@ -186,6 +185,7 @@ FAB_FLAT int fab_progress(struct fab_transport *transport)
     }
     fab_lock(transport);
     called_at = FAB_UNLIKELY(adaptive) ? fab_idle_begin_call(&transport->idle) : 0;
+    fab_channels_end_burst(&transport->channels);
     transport->channels.delivery_follows = transport->delivery.depth == 0;
     events = fab_turn(transport, fab_take_chores(&transport->tempo));
     transport->channels.delivery_follows = false;

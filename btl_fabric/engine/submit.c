@@ -164,12 +164,6 @@ int fab_submit(struct fab_peer *peer, struct fab_op *op)
     return status;
 }
 
-bool fab_may_send_now(const struct fab_peer *peer, bool may_hold)
-{
-    return fab_channel_may_send_now(&peer->channel, may_hold)
-           && peer != fab_transport_of(peer)->self;
-}
-
 bool fab_send_now(struct fab_peer *peer, const struct fab_message *message)
 {
     struct fab_transport *transport = fab_transport_of(peer);

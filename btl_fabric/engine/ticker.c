@@ -96,7 +96,7 @@ static int do_chores(struct fab_transport *transport)
     int turns = 0;
 
     FAB_POKE(transport->tempo.chores_due, false);
-    fab_channels_note_timer_flush(&transport->channels);
+    fab_channels_note_tick(&transport->channels);
     while (turns < TURNS_PER_TICK && take_turn(transport, turns == 0) > 0) {
         turns++;
     }

@@ -9,6 +9,7 @@ UNIT_TESTS = \
     test/unit/channel/test_stream \
     test/unit/rma/test_access \
     test/unit/peer/test_routes test/unit/peer/test_sessions \
+    test/unit/engine/test_bursts \
     test/unit/engine/test_faults test/unit/engine/test_flow test/unit/engine/test_guards \
     test/unit/engine/test_schedules test/unit/engine/test_transfers \
     test/unit/engine/test_buffers test/unit/engine/test_scale
@@ -125,6 +126,10 @@ test_unit_peer_test_sessions_LDFLAGS = $(NETWORK_WRAPS)
 test_unit_peer_test_routes_CFLAGS = $(UNIT_FLAGS)
 test_unit_peer_test_routes_LDADD = $(UP_TO_PEER)
 test_unit_peer_test_routes_LDFLAGS = -Wl,--wrap=fab_ip_source_for,--wrap=fab_fib_leaves_by
+
+test_unit_engine_test_bursts_CFLAGS = $(UNIT_FLAGS)
+test_unit_engine_test_bursts_LDADD = $(SIM_LIBS)
+test_unit_engine_test_bursts_LDFLAGS = $(SIM_WRAPS)
 
 test_unit_engine_test_faults_CFLAGS = $(UNIT_FLAGS)
 test_unit_engine_test_faults_LDADD = $(SIM_LIBS)

@@ -42,7 +42,7 @@ scenarios("many_ranks", "all_pairs collectives", seconds=600, full=on("mixed", "
 
 scenarios(
     "batching",
-    "burst timer blocking_burst flood mutual_flood",
+    "sends_between_work burst timer flood mutual_flood",
     quick=EACH_PROVIDER,
     full=on(EVERY_TRANSPORT, SMALL_LAYOUTS),
     address=on("mixed", "3on2"),
@@ -50,7 +50,7 @@ scenarios(
 )
 scenarios(
     "batching_off",
-    "burst_unbatched blocking_burst all_pairs",
+    "burst_unbatched all_pairs",
     {"btl_fabric_batch": "0"},
     quick=on("mixed", "3on2"),
     full=on(PROVIDERS, SMALL_LAYOUTS),

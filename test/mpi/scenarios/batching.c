@@ -1,17 +1,41 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Bursts of small messages: batches, their timer, and the credit window. */
+#include <unistd.h>
+
 #include "test/mpi/scenarios/scenario.h"
 
 enum {
-    BURST = 64,
+    /* Longer than any evidence that the plugin can ask for before it holds a message. */
+    BURST = 4096,
     SMALL = 8
 };
 
-/* The tags differ so that the patterns do. */
-static void start_burst(const struct pair *pair, struct message *out, int count)
+static struct buffer outgoing[BURST];
+static MPI_Request requests[BURST];
+
+/* The tags differ so that the patterns do. Filling them between the sends would end the burst. */
+static void start_burst(const struct pair *pair, bool blocking)
 {
-    for (int tag = 0; pair->sends && tag < count; tag++) {
-        out[tag] = start_send(MPI_Isend, pair->to, tag, SMALL);
+    for (int tag = 0; pair->sends && tag < BURST; tag++) {
+        outgoing[tag] = buffer_filled(SMALL, message_seed(job.rank, pair->to, tag, SMALL));
+        requests[tag] = MPI_REQUEST_NULL;
+        claim(pair->path, ANY_BYTES, SMALL);
+    }
+    for (int tag = 0; pair->sends && tag < BURST; tag++) {
+        if (blocking) {
+            MPI_Send(outgoing[tag].data, SMALL, MPI_BYTE, pair->to, tag, MPI_COMM_WORLD);
+        } else {
+            MPI_Isend(outgoing[tag].data, SMALL, MPI_BYTE, pair->to, tag, MPI_COMM_WORLD,
+                      &requests[tag]);
+        }
+    }
+}
+
+static void finish_burst(const struct pair *pair)
+{
+    for (int tag = 0; pair->sends && tag < BURST; tag++) {
+        MPI_Wait(&requests[tag], MPI_STATUS_IGNORE);
+        buffer_free(outgoing[tag]);
     }
 }
 
@@ -28,12 +52,10 @@ static void receive_in_order(const struct pair *pair, int count, size_t size)
 
 static void run_burst(const struct pair *pair)
 {
-    struct message out[BURST] = {0};
-
     warm_up(pair);
-    start_burst(pair, out, BURST);
+    start_burst(pair, false);
     receive_in_order(pair, BURST, SMALL);
-    finish_all(out, BURST);
+    finish_burst(pair);
 }
 
 static void check_all_immediate(const struct pair *pair)
@@ -48,10 +70,10 @@ PAIR_SCENARIO(burst, TWO_SIDED)
     if (pair->sends && pair->distance == SAME_PROCESS) {
         check_all_immediate(pair);
     } else if (pair->sends) {
-        /* A tick ends a burst, so the message after one leaves at once as well. */
-        check_path_counter(pair->path, "immediate_messages", 1, BURST / 8);
-        check_path_counter(pair->path, "batched_messages", BURST - BURST / 8, BURST - 1);
-        check_counter(pair->path, "packets_sent", 1, BURST / 2);
+        /* The plugin waits for evidence at the start, and again after each preemption. */
+        check_path_counter(pair->path, "immediate_messages", 1, BURST - BURST / 4);
+        check_path_counter(pair->path, "batched_messages", BURST / 4, BURST - 1);
+        check_counter(pair->path, "packets_sent", 1, BURST - BURST / 8);
     }
 }
 
@@ -68,36 +90,40 @@ PAIR_SCENARIO(burst_unbatched, TWO_SIDED)
 PAIR_SCENARIO(timer, TWO_SIDED)
 {
     enum {
-        ROUNDS = 3
+        ROUNDS = 4
     };
 
-    for (int round = 0; pair->distance != SAME_PROCESS && round < ROUNDS; round++) {
-        struct message out[BURST] = {0};
-
-        warm_up(pair);
-        start_burst(pair, out, BURST);
+    warm_up(pair);
+    for (int round = 0; round < ROUNDS; round++) {
+        start_burst(pair, round % 2 == 1);
         receive_in_order(pair, BURST, SMALL);
         meet_outside_mpi();
-        if (pair->sends) {
-            check_counter(pair->path, "timer_flushes", 1, UNLIMITED);
-        }
-        finish_all(out, BURST);
+        finish_burst(pair);
+    }
+    if (pair->sends && pair->distance != SAME_PROCESS) {
+        check_counter(pair->path, "timer_flushes", 1, UNLIMITED);
     }
 }
 
-/* A send that has returned needs no further call from the sender. */
-PAIR_SCENARIO(blocking_burst, TWO_SIDED)
+/* With nothing known of the program, and work between its sends, no message waits for another. */
+PAIR_SCENARIO(sends_between_work, TWO_SIDED)
 {
-    warm_up(pair);
-    for (int tag = 0; pair->sends && tag < BURST; tag++) {
-        struct buffer out = buffer_filled(SMALL, message_seed(job.rank, pair->to, tag, SMALL));
+    enum {
+        MESSAGES = 20
+    };
 
-        MPI_Send(out.data, SMALL, MPI_BYTE, pair->to, tag, MPI_COMM_WORLD);
-        claim(pair->path, ANY_BYTES, SMALL);
-        buffer_free(out);
+    warm_up(pair);
+    for (int tag = 0; pair->sends && tag < MESSAGES; tag++) {
+        struct message out = start_send(MPI_Isend, pair->to, tag, SMALL);
+
+        finish(&out);
+        usleep(1000);
     }
-    receive_in_order(pair, BURST, SMALL);
+    receive_in_order(pair, MESSAGES, SMALL);
     meet_outside_mpi();
+    if (pair->sends) {
+        check_path_counter(pair->path, "immediate_messages", MESSAGES, MESSAGES);
+    }
 }
 
 /* More messages than ob1's 16-bit sequence numbers can tell apart, before the receiver looks. */

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Batching, credits and the bounds on memory, over the simulated network. */
+/* Credits and the bounds on memory, over the simulated network. */
 #include "test/unit/sim/cases.h"
 #include "test/unit/sim/threads.h"
 
@@ -12,147 +12,11 @@ static uint64_t packets_sent(void)
     return sim_count(&world.ranks[0], FAB_PACKETS_SENT);
 }
 
-/* Returns the bytes that the messages take in packets. */
-static size_t send_burst(unsigned count, unsigned flags)
+static void send_burst(unsigned count, unsigned flags)
 {
-    size_t bytes = 0;
-
     for (unsigned i = 0; i < count; i++) {
-        size_t length = sim_below(300);
-
-        sim_send(0, 1, length, flags);
-        bytes += fab_frame_align(sizeof(struct fab_wire_frame) + length);
+        sim_send(0, 1, sim_below(300), flags);
     }
-    return bytes;
-}
-
-TEST(a_burst_leaves_in_few_packets_and_its_first_message_at_once)
-{
-    EACH_SEED (seed, SEEDS) {
-        unsigned count, cut_short;
-        uint64_t before;
-        size_t batch;
-        size_t bytes;
-
-        start_linked(seed, (struct sim_plan){.provider = PROVIDER});
-        batch = fab_min(world.ranks[0].peers[1]->channel.packet_limit, FAB_BATCH_LIMIT);
-        before = packets_sent();
-        send_burst(1, SIM_MAY_HOLD);
-        assert_int_equal(packets_sent(), before + 1);
-        assert_int_equal(workload.pending, 0);
-
-        count = 1 + sim_below(500);
-        cut_short = PROVIDER == &sim_shm ? count / FAB_SHM_BATCH : 0;
-        bytes = send_burst(count, SIM_MAY_HOLD | sim_below(2) * SIM_TRY_NOW);
-        sim_settle();
-        assert_in_range(packets_sent() - before, 2, 2 + cut_short + bytes / (batch * 3 / 4));
-        sim_close();
-    }
-}
-
-TEST(a_held_message_completes_only_when_it_leaves)
-{
-    start_linked(0, (struct sim_plan){.provider = PROVIDER});
-    send_burst(5, SIM_MAY_HOLD);
-    assert_int_equal(workload.pending, 4);
-    assert_int_equal(packets_sent(), 2);
-    fab_progress(world.ranks[0].transport);
-    assert_int_equal(packets_sent(), 3);
-    assert_int_equal(workload.pending, 0);
-    sim_settle();
-    sim_close();
-}
-
-static uint64_t batched_messages(void)
-{
-    const struct fab_peer *peer = world.ranks[0].peers[1];
-
-    return fab_transport_of(peer)
-        ->context.counters.traffic[peer->channel.path][FAB_BATCHED]
-        .messages;
-}
-
-/* Returns how many of the burst's messages were held. */
-static uint64_t held_of_burst(unsigned count, bool awaited)
-{
-    uint64_t before = batched_messages();
-    uint64_t held;
-
-    send_burst(count, SIM_MAY_HOLD);
-    held = batched_messages() - before;
-    if (awaited) {
-        fab_progress(world.ranks[0].transport);
-    } else {
-        sim_tick(&world.ranks[0]);
-    }
-    sim_settle();
-    return held;
-}
-
-TEST(a_first_message_is_held_only_after_a_long_burst_that_was_awaited)
-{
-    start_linked(0, (struct sim_plan){.provider = PROVIDER});
-    assert_int_equal(held_of_burst(10, true), 9);
-    assert_int_equal(held_of_burst(10, false), 10);
-    assert_int_equal(held_of_burst(10, true), 9);
-    assert_int_equal(held_of_burst(1, true), 1);
-    assert_int_equal(held_of_burst(1, true), 0);
-    sim_close();
-}
-
-/* The messages that stay open are what brings the host back to progress. */
-TEST(the_rest_of_a_long_burst_completes_at_once_and_leaves_with_its_start)
-{
-    const unsigned open[] = {FAB_LONG_BURST, 1};
-
-    start_linked(0, (struct sim_plan){.provider = PROVIDER});
-    for (size_t i = 0; i < FAB_COUNT(open); i++) {
-        unsigned received = workload.received;
-
-        send_burst(10, SIM_MAY_HOLD);
-        send_burst(10, SIM_MAY_HOLD | SIM_TRY_NOW);
-        assert_int_equal(workload.pending, open[i]);
-        fab_progress(world.ranks[0].transport);
-        world.ranks[0].activity = SIM_STOPPED;
-        sim_run_for(FAB_MILLISECOND);
-        assert_int_equal(workload.received, received + 20);
-        world.ranks[0].activity = SIM_POLLING;
-        sim_settle();
-    }
-    sim_close();
-}
-
-TEST(a_message_that_completed_early_survives_the_senders_end)
-{
-    start_linked(0, (struct sim_plan){.provider = PROVIDER});
-    send_burst(2 * FAB_LONG_BURST, SIM_MAY_HOLD);
-    sim_start_finalizing(&world.ranks[0]);
-    sim_run_for(FAB_SECOND);
-    assert_int_equal(workload.received, 1 + 2 * FAB_LONG_BURST);
-    sim_close();
-}
-
-TEST(the_ticker_sends_the_tail_of_a_burst)
-{
-    start_linked(0, (struct sim_plan){.provider = PROVIDER});
-    send_burst(5, SIM_MAY_HOLD);
-    sim_tick(&world.ranks[0]);
-    assert_int_equal(sim_count(&world.ranks[0], FAB_TIMER_FLUSHES), 1);
-    world.ranks[0].activity = SIM_STOPPED;
-    sim_run_for(FAB_MILLISECOND);
-    assert_int_equal(workload.received, 1 + 5);
-    sim_close();
-}
-
-TEST(a_control_message_takes_the_batch_with_it)
-{
-    start_linked(0, (struct sim_plan){.provider = PROVIDER});
-    send_burst(5, SIM_MAY_HOLD);
-    send_burst(1, 0);
-    world.ranks[0].activity = SIM_STOPPED;
-    sim_run_for(FAB_MILLISECOND);
-    assert_int_equal(workload.received, 1 + 6);
-    sim_close();
 }
 
 TEST(without_batching_each_message_is_a_packet)
@@ -232,45 +96,6 @@ TEST(the_largest_message_arrives_and_a_larger_is_refused)
     sim_put(0, 1, FAB_MESSAGE_MAX);
     sim_get(0, 1, FAB_MESSAGE_MAX);
     sim_settle();
-    sim_close();
-}
-
-TEST(invitations_to_get_are_batched_only_on_a_socket)
-{
-    start_linked(0, (struct sim_plan){.provider = PROVIDER});
-    send_burst(5, SIM_INVITES_GET);
-    assert_int_equal(workload.pending, PROVIDER == &sim_tcp || PROVIDER == &sim_rxm ? 4 : 0);
-    sim_settle();
-    sim_close();
-}
-
-TEST(a_long_burst_starts_to_leave_before_it_ends)
-{
-    uint64_t before;
-
-    start_linked(0, (struct sim_plan){.provider = PROVIDER});
-    before = packets_sent();
-    for (int held = 0; held <= 2 * FAB_SHM_BATCH; held++) {
-        sim_send(0, 1, 8, SIM_MAY_HOLD);
-        assert_int_equal(packets_sent() - before, 1 + held / FAB_SHM_BATCH);
-    }
-    sim_settle();
-    sim_close();
-}
-
-/* Each alone takes two. */
-TEST(a_burst_of_long_messages_fills_its_packets)
-{
-    uint64_t before;
-
-    start_linked(0, (struct sim_plan){.provider = PROVIDER});
-    before = packets_sent();
-    for (int i = 0; i < 64; i++) {
-        sim_send(0, 1, world.ranks[0].peers[1]->channel.packet_limit, SIM_MAY_HOLD);
-    }
-    assert_int_equal(packets_sent() - before, 2);
-    sim_settle();
-    assert_in_range(packets_sent() - before, 65, 70);
     sim_close();
 }
 
@@ -395,20 +220,10 @@ TEST(progress_calls_nothing_before_the_first_link)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        ON_ALL(a_burst_leaves_in_few_packets_and_its_first_message_at_once),
-        ON_ALL(a_held_message_completes_only_when_it_leaves),
-        ON_ALL(the_ticker_sends_the_tail_of_a_burst),
-        ON_ALL(a_first_message_is_held_only_after_a_long_burst_that_was_awaited),
-        ON_ALL(the_rest_of_a_long_burst_completes_at_once_and_leaves_with_its_start),
-        ON_ALL(a_message_that_completed_early_survives_the_senders_end),
-        ON_ALL(a_control_message_takes_the_batch_with_it),
         ON_ALL(without_batching_each_message_is_a_packet),
         ON_ALL(a_sender_stops_at_the_window_and_goes_on_when_it_opens),
         ON_ALL(a_callback_that_waits_for_more_packets_gets_them),
         ON_ALL(the_largest_message_arrives_and_a_larger_is_refused),
-        ON_ALL(invitations_to_get_are_batched_only_on_a_socket),
-        ON(shm, a_burst_of_long_messages_fills_its_packets),
-        ON(shm, a_long_burst_starts_to_leave_before_it_ends),
         ON_ALL(more_atomics_than_may_await_replies_all_apply),
         ON_ALL(sequence_numbers_wrap_around),
         ON_ALL(idle_peers_cost_little_memory_and_no_progress),

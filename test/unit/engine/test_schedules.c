@@ -57,6 +57,10 @@ static void submit_burst(unsigned from)
 {
     unsigned to = sim_chance(3) ? from : random_peer_of(from);
 
+    /* Enough of a stream for its end to be held. */
+    for (uint64_t n = sim_chance(10) ? 20 : 0; n > 0; n--) {
+        sim_send(from, to, sim_below(100), SIM_MAY_HOLD);
+    }
     for (uint64_t n = 1 + sim_below(sim_chance(10) ? 20 : 3); n > 0; n--) {
         sim_random_operation(from, to);
     }

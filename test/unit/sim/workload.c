@@ -203,7 +203,7 @@ static void submit(struct task *task, bool try_now)
     int status = FAB_DONE;
 
     workload.pending++;
-    if (!try_now || !fab_may_send_now(peer, message->may_hold) || !fab_send_now(peer, message)) {
+    if (!try_now || task->from == task->to || !fab_send_now(peer, message)) {
         status = fab_submit(peer, &task->op);
     }
     SIM_REQUIRE(status == FAB_PENDING || status == FAB_DONE);

@@ -1,0 +1,266 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * Two kinds of evidence let a message be held. Each keeps an account, in units of one send: what
+ * holding would have saved is taken off its debt, and the waits that it would have caused are added
+ * several times over. So holding loses a fraction of what it has gained, at worst.
+ *
+ * - A habit: bursts that began like this one have all had one length. Its last message sends them.
+ * - A channel's debt: its host has called progress right after its bursts, whatever their length.
+ *   Messages are held once the burst is longer than the debt.
+ */
+#include "btl_fabric/channel/burst.h"
+
+#include "btl_fabric/channel/outbox.h"
+
+#define LEAST_SEND_COST (3 * FAB_MICROSECOND / 2)
+/* A packet on a distant link costs more than its send, and a wait counts for less. */
+#define DISTANT_GAP (20 * FAB_MICROSECOND)
+#define LONGEST_WAIT FAB_MILLISECOND /* the ticker sees to that */
+
+enum {
+    FIRST_DEBT = 16,
+    LEAST_DEBT = -64,
+    MOST_DEBT = 1024,
+    WAIT_PENALTY = 4,
+    /* The clock is read for one in so many held messages, and for each that is this long. */
+    HELD_PER_CHECK = 16,
+    CHECKED_LENGTH = 2048,
+    BYTES_PER_NANOSECOND = 2, /* of a slow copy */
+};
+
+void fab_bursts_init(struct fab_bursts *bursts)
+{
+    /* A new channel has 0, and so is in no burst. */
+    *bursts = (struct fab_bursts){.number = 1, .send_cost = LEAST_SEND_COST};
+    fab_list_init(&bursts->watched);
+}
+
+void fab_burst_init(struct fab_burst *burst, struct fab_bursts *bursts)
+{
+    *burst = (struct fab_burst){.salt = ++bursts->channel_count, .debt = FIRST_DEBT};
+    fab_list_init(&burst->on_watched);
+}
+
+/* The longest time between two messages for which a shared packet is worth the wait. */
+static fab_time longest_gap(const struct fab_channel *channel)
+{
+    const struct fab_link *link = channel->bundle.primary;
+    fab_time gap = 2 * channel->all->bursts.send_cost;
+
+    return link != NULL && FAB_UNLIKELY(fab_link_is_distant(link)) && gap < DISTANT_GAP
+               ? DISTANT_GAP
+               : gap;
+}
+
+/* Learning */
+
+static struct fab_habit *habit_for(struct fab_bursts *bursts, uint32_t key)
+{
+    return &bursts->habits[key >> (32 - FAB_HABIT_BITS)];
+}
+
+static int16_t settle(int64_t debt, int64_t least)
+{
+    return (int16_t) (debt < least ? least : debt > MOST_DEBT ? MOST_DEBT : debt);
+}
+
+/* `wait` is what held messages had to wait, or would have, in sends. */
+static void learn_habit(struct fab_habit *habit, const struct fab_burst *burst, int64_t wait)
+{
+    uint16_t length = (uint16_t) fab_min(burst->length, INT16_MAX);
+    int64_t error = (int64_t) fab_max(length, habit->length);
+
+    if (habit->key != burst->key) {
+        *habit = (struct fab_habit){burst->key, length, settle(length, 0)};
+    } else if (habit->length == length) {
+        /* The credit forgives one burst that an interrupt has cut in two. */
+        habit->debt = settle(habit->debt - (length - 1), -2 * (int64_t) length);
+    } else {
+        habit->debt = settle(habit->debt + error + (length < habit->length ? wait : 0), INT16_MIN);
+        habit->length = habit->debt > 0 ? length : habit->length;
+    }
+}
+
+static void learn(struct fab_channel *channel, fab_time pause)
+{
+    struct fab_burst *burst = &channel->burst;
+    int64_t wait = WAIT_PENALTY * (fab_shorter(pause, LONGEST_WAIT) / longest_gap(channel));
+
+    learn_habit(habit_for(&channel->all->bursts, burst->key), burst, wait);
+    if (burst->length > 1) {
+        burst->debt = settle(burst->debt + wait - (burst->length - 1), LEAST_DEBT);
+    }
+}
+
+/* Ending */
+
+/* The time since the last look, beyond what the held messages account for. */
+static fab_time take_pause(struct fab_bursts *bursts)
+{
+    fab_time before = bursts->active_at + bursts->excused;
+
+    fab_bursts_note_activity(bursts);
+    return bursts->active_at > before ? bursts->active_at - before : 0;
+}
+
+static void start_next(struct fab_bursts *bursts)
+{
+    bursts->number++;
+    bursts->has_begun = false;
+}
+
+FAB_OUT_OF_LINE static void learn_all(struct fab_bursts *bursts, fab_time pause, bool sends)
+{
+    FAB_LIST_EACH (entry, &bursts->watched) {
+        struct fab_channel *channel = FAB_CONTAINER(entry, struct fab_channel, burst.on_watched);
+
+        fab_list_remove(entry);
+        learn(channel, pause);
+        if (sends && channel->bundle.primary != NULL) {
+            fab_outbox_seal_if_open(channel);
+        }
+    }
+}
+
+void fab_channels_end_burst(struct fab_channels *channels)
+{
+    struct fab_bursts *bursts = &channels->bursts;
+
+    if (!bursts->has_begun) {
+        return;
+    }
+    if (!fab_list_empty(&bursts->watched)) {
+        learn_all(bursts, take_pause(bursts), false);
+    }
+    start_next(bursts);
+}
+
+void fab_channels_note_tick(struct fab_channels *channels)
+{
+    struct fab_bursts *bursts = &channels->bursts;
+    fab_time pause = take_pause(bursts);
+
+    FAB_LIST_EACH (entry, &channels->busy) {
+        struct fab_channel *channel = FAB_CONTAINER(entry, struct fab_channel, on_busy);
+
+        if (channel->outbox.open != NULL) {
+            fab_count_event(channel->context, FAB_TIMER_FLUSHES);
+        }
+    }
+    /* A shorter pause is the ticker's own doing. */
+    if (pause > DISTANT_GAP) {
+        learn_all(bursts, pause, false);
+        start_next(bursts);
+    }
+}
+
+/* The host has computed since its last message, so what was held for this one has waited enough. */
+FAB_OUT_OF_LINE static void end_if_paused(struct fab_channel *channel)
+{
+    struct fab_bursts *bursts = &channel->all->bursts;
+    bool times_send = bursts->held == 0;
+    fab_time pause = take_pause(bursts);
+
+    if (pause > longest_gap(channel)) {
+        learn_all(bursts, pause, true);
+        start_next(bursts);
+    }
+    bursts->times_send = times_send;
+}
+
+/* Adding */
+
+static bool is_in_burst(const struct fab_channel *channel)
+{
+    return channel->burst.number == channel->all->bursts.number;
+}
+
+static bool expects_more_than(const struct fab_burst *burst, uint32_t length)
+{
+    return length < burst->expected || (length > burst->expected && (int64_t) length > burst->debt);
+}
+
+/* Bursts are told apart by their peer, and by the length of their first message. */
+static bool begin(struct fab_channel *channel, size_t length)
+{
+    const uint64_t golden_ratio = UINT64_C(0x9e3779b97f4a7c15);
+    struct fab_bursts *bursts = &channel->all->bursts;
+    struct fab_burst *burst = &channel->burst;
+    uint32_t key = (uint32_t) (((uint64_t) burst->salt << 32 | length) * golden_ratio >> 32);
+    const struct fab_habit *habit = habit_for(bursts, key);
+
+    burst->number = bursts->number;
+    burst->key = key;
+    burst->length = 1;
+    burst->expected = 0;
+    if (FAB_LIKELY(habit->key != key || habit->length <= 1)) {
+        return false;
+    }
+    burst->expected = habit->debt <= 0 ? habit->length : 0;
+    fab_list_ensure(&bursts->watched, &burst->on_watched);
+    return burst->expected > 0;
+}
+
+static bool needs_clock(const struct fab_channel *channel, size_t length)
+{
+    return channel->all->bursts.held % HELD_PER_CHECK == 0 || length >= CHECKED_LENGTH
+           || !is_in_burst(channel)
+           || !expects_more_than(&channel->burst, channel->burst.length + 1);
+}
+
+bool fab_burst_add(struct fab_channel *channel, size_t length)
+{
+    struct fab_bursts *bursts = &channel->all->bursts;
+    struct fab_burst *burst = &channel->burst;
+    bool is_first = !bursts->has_begun;
+
+    bursts->times_send = false;
+    /* Callbacks need no evidence, as the transport sends all that they leave. */
+    if (channel->all->flush_follows) {
+        bool follows = is_in_burst(channel);
+
+        burst->number = bursts->number;
+        bursts->has_begun = true;
+        return follows;
+    }
+    if (!is_first && needs_clock(channel, length)) {
+        end_if_paused(channel);
+    }
+    bursts->has_begun = true;
+    if (!is_in_burst(channel)) {
+        bool expects_more = begin(channel, length);
+
+        if (is_first && expects_more) {
+            fab_bursts_note_activity(bursts);
+        }
+        return expects_more;
+    }
+    burst->length += burst->length < UINT32_MAX;
+    fab_list_ensure(&bursts->watched, &burst->on_watched);
+    return expects_more_than(burst, burst->length);
+}
+
+void fab_burst_hold(struct fab_channel *channel, size_t length)
+{
+    struct fab_bursts *bursts = &channel->all->bursts;
+
+    bursts->held++;
+    bursts->excused += longest_gap(channel) + (fab_time) (length / BYTES_PER_NANOSECOND);
+    fab_channel_mark_busy(channel);
+}
+
+/* A send that was interrupted says nothing, so the cost falls at once, and rises slowly. */
+void fab_burst_send(struct fab_channel *channel)
+{
+    struct fab_bursts *bursts = &channel->all->bursts;
+    bool timed = bursts->times_send && channel->outbox.open->buffer.length <= FAB_SMALL_PACKET;
+    fab_time before = bursts->active_at;
+
+    fab_outbox_seal(channel);
+    if (FAB_UNLIKELY(timed)) {
+        fab_time cost =
+            fab_shorter(bursts->active_at - before, bursts->send_cost + bursts->send_cost / 4);
+
+        bursts->send_cost = cost > LEAST_SEND_COST ? cost : LEAST_SEND_COST;
+    }
+}
