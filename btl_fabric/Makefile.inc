@@ -63,14 +63,16 @@ CHANNEL_FILES = \
     btl_fabric/channel/window.c btl_fabric/channel/window.h
 
 RMA_FILES = \
+    btl_fabric/rma/arrival.c btl_fabric/rma/arrival.h \
     btl_fabric/rma/chunk.c btl_fabric/rma/chunk.h \
     btl_fabric/rma/lanes.c btl_fabric/rma/lanes.h \
+    btl_fabric/rma/push.c btl_fabric/rma/push.h \
     btl_fabric/rma/region.c btl_fabric/rma/region.h \
     btl_fabric/rma/request.c btl_fabric/rma/request.h \
     btl_fabric/rma/rma.h \
     btl_fabric/rma/serve.c \
     btl_fabric/rma/state.h \
-    btl_fabric/rma/transfer.c
+    btl_fabric/rma/transfer.c btl_fabric/rma/transfer.h
 
 PEER_FILES = \
     btl_fabric/peer/connections.c btl_fabric/peer/connections.h \

@@ -17,9 +17,16 @@ static struct fab_packet *packet_at(struct fab_node *node)
     return FAB_CONTAINER(node, struct fab_packet, buffer.node);
 }
 
+static bool is_loan(const struct fab_packet *packet)
+{
+    return (packet->flags & (FAB_PACKET_TRAILER | FAB_PACKET_MESSAGES)) == FAB_PACKET_TRAILER;
+}
+
 static uint32_t charge_of(const struct fab_packet *packet)
 {
-    return packet->buffer.capacity + (uint32_t) fab_packet_zero_copy_length(packet);
+    size_t payload = fab_packet_zero_copy_length(packet);
+
+    return packet->buffer.capacity + (payload == 0 || is_loan(packet) ? 0 : (uint32_t) payload);
 }
 
 /*
@@ -360,6 +367,7 @@ bool fab_outbox_hear(struct fab_channel *channel, const struct fab_wire_packet *
             outbox->unposted = node->next;
         }
         outbox->charged -= charge_of(packet);
+        outbox->loans -= is_loan(packet);
         packet->retained = false;
         free_if_unused(channel->context, channel->all->pool, packet);
     }
@@ -447,7 +455,7 @@ void fab_outbox_reset(struct fab_channel *channel, int status)
     outbox->unposted = NULL;
     outbox->stalled = outbox->out_of_credit = false;
     outbox->next_sequence = outbox->posted_sequence = outbox->acknowledged = 0;
-    outbox->charged = outbox->unasked = outbox->spent = outbox->credit = 0;
+    outbox->charged = outbox->loans = outbox->unasked = outbox->spent = outbox->credit = 0;
     fab_window_init(&outbox->window, context->settings.window);
 }
 

@@ -31,4 +31,6 @@ const struct fab_label fab_event_labels[FAB_EVENT_COUNT] = {
     [FAB_CREDIT_STALLS] = {"credit_stalls", "Times that a peer's window was full"},
     [FAB_POST_RETRIES] = {"post_retries", "Operations that the provider asked to have repeated"},
     [FAB_RDMA_POSTS] = {"rdma_posts", "Reads and writes handed to the provider"},
+    [FAB_PUSHES] = {"pushes", "Large messages whose data followed their request unasked"},
+    [FAB_PUSHES_DROPPED] = {"pushes_dropped", "Pushes from peers that found no room, or no get"},
 };

@@ -37,6 +37,8 @@ enum fab_event {
     FAB_CREDIT_STALLS,
     FAB_POST_RETRIES,
     FAB_RDMA_POSTS,
+    FAB_PUSHES,
+    FAB_PUSHES_DROPPED,
     FAB_EVENT_COUNT,
 };
 

@@ -3,6 +3,7 @@
 #ifndef FAB_OP_H
 #define FAB_OP_H
 
+#include "btl_fabric/util/basics.h"
 #include "btl_fabric/util/list.h"
 #include "btl_fabric/wire/wire.h"
 
@@ -18,7 +19,10 @@ struct fab_region {
     struct fab_handle handle;
     unsigned access;
     bool refused;           /* a NIC would not register it, so its data is copied */
-    unsigned *awaited_gets; /* counts it, while one peer is expected to get it; else NULL */
+    struct fab_rma *getter; /* the one peer that is expected to get it, or NULL */
+    uint32_t pushed;        /* bytes that were sent to that peer unasked */
+    fab_time pushed_at;
+    uint64_t fragments_before; /* the getter's count of such bytes, then */
     struct fid_mr *registrations[FAB_DOMAINS_MAX];
 };
 

@@ -95,10 +95,15 @@ FAB_OUT_OF_LINE static int send_to_self(struct fab_transport *transport,
 
 static int submit_send(struct fab_peer *peer, struct fab_op *op)
 {
-    int status = FAB_LIKELY(fab_message_length(&op->message) <= FAB_MESSAGE_MAX)
-                     ? fab_channel_send(&peer->channel, op)
-                     : -FI_EMSGSIZE;
+    const struct fab_message *message = &op->message;
+    int status;
 
+    if (FAB_UNLIKELY(fab_message_length(message) > FAB_MESSAGE_MAX)) {
+        return -FI_EMSGSIZE;
+    }
+    status = (message->invites_get || message->may_zero_copy) && peer->work != NULL
+                 ? fab_rma_send(&peer->work->rma, op)
+                 : fab_channel_send(&peer->channel, op);
     if (FAB_UNLIKELY(peer->state == FAB_PEER_IDLE)) {
         fab_peer_start_work(peer);
     }

@@ -201,3 +201,23 @@ struct fab_link *fab_bundle_find(const struct fab_bundle *bundle, size_t local, 
     }
     return NULL;
 }
+
+bool fab_link_is_first_on_its_nic(const struct fab_link *link)
+{
+    const struct fab_link *primary = link->bundle->primary;
+
+    return link == primary
+           || (!link->extra && fab_link_is_usable(link)
+               && link->domain->context->settings.max_rails > 1
+               && link->rail->nic.interface != primary->rail->nic.interface);
+}
+
+bool fab_link_has_other_lanes(const struct fab_link *link)
+{
+    FAB_BUNDLE_EACH (other, link->bundle) {
+        if (other != link && (other->extra || fab_link_is_first_on_its_nic(other))) {
+            return true;
+        }
+    }
+    return false;
+}

@@ -219,6 +219,12 @@ static inline bool fab_link_is_distant(const struct fab_link *link)
 /* The link that is up or opening between these rails, if any. Extra ones do not count. */
 struct fab_link *fab_bundle_find(const struct fab_bundle *bundle, size_t local, size_t remote);
 
+/* Whether a link that is no extra one is the primary, or can add another NIC's rate to it. */
+bool fab_link_is_first_on_its_nic(const struct fab_link *link);
+
+/* Whether other links than this primary one can carry reads and writes, for either end. */
+bool fab_link_has_other_lanes(const struct fab_link *link);
+
 /* The link that follows `entry` in the bundle, or NULL. */
 static inline struct fab_link *fab_bundle_next(const struct fab_bundle *bundle,
                                                const struct fab_list *entry)

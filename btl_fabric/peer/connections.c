@@ -56,20 +56,10 @@ static void set_count_beside(struct fab_peer *peer, const struct fab_link *first
     }
 }
 
-static bool is_first_on_its_nic(const struct fab_peer *peer, const struct fab_link *link)
-{
-    const struct fab_link *primary = peer->channel.bundle.primary;
-
-    return link == primary
-           || (!link->extra && fab_link_is_usable(link)
-               && peer->all->context->settings.max_rails > 1
-               && link->rail->nic.interface != primary->rail->nic.interface);
-}
-
 static void set_count(struct fab_peer *peer, unsigned count)
 {
     FAB_BUNDLE_EACH (link, &peer->channel.bundle) {
-        if (is_first_on_its_nic(peer, link)) {
+        if (fab_link_is_first_on_its_nic(link)) {
             set_count_beside(peer, link, count);
         }
     }

@@ -98,7 +98,14 @@ FAB_OUT_OF_LINE void fab_peer_start_work(struct fab_peer *peer)
     if (peer->state == FAB_PEER_IDLE) {
         fail_or_connect(peer);
     }
-    if (peer->state == FAB_PEER_FAILED || !fab_rma_has_chunks_to_post(&peer->work->rma)) {
+    if (peer->state == FAB_PEER_FAILED) {
+        return;
+    }
+    if (!fab_rma_has_chunks_to_post(&peer->work->rma)) {
+        /* The data of a get has all been pushed. Less will be, once there are other lanes. */
+        if (channel->bundle.primary != NULL && fab_rma_take_wish_for_lanes(&peer->work->rma)) {
+            fab_connect_more_lanes(peer);
+        }
         return;
     }
     /* Callbacks that are running may start more gets, which can then share a chunk. */

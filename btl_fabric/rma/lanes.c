@@ -33,22 +33,17 @@ static struct fab_link *primary(const struct fab_rma *rma)
 }
 
 /* A second link on one NIC is a lane only if it was opened to be one. */
-static bool is_lane(const struct fab_rma *rma, const struct fab_link *link)
+static bool is_lane(const struct fab_link *link)
 {
-    const struct fab_link *first = primary(rma);
-
-    if (link == first || !fab_link_is_usable(link) || link->extra) {
-        return link == first || (fab_link_is_usable(link) && link->requested && !link->surplus);
-    }
-    return rma->channel->context->settings.max_rails > 1
-           && link->rail->nic.interface != first->rail->nic.interface;
+    return link->extra ? fab_link_is_usable(link) && link->requested && !link->surplus
+                       : fab_link_is_first_on_its_nic(link);
 }
 
 /* One that is still opening counts, so that a large chunk does not take its share. */
 static bool has_several_lanes(const struct fab_rma *rma)
 {
     FAB_BUNDLE_EACH (link, &rma->channel->bundle) {
-        if (link != primary(rma) && (link->state == FAB_LINK_CONNECTING || is_lane(rma, link))) {
+        if (link != primary(rma) && (link->state == FAB_LINK_CONNECTING || is_lane(link))) {
             return true;
         }
     }
@@ -128,7 +123,7 @@ static struct fab_link *soonest_lane(const struct fab_rma *rma, size_t length, b
     FAB_BUNDLE_EACH (link, &rma->channel->bundle) {
         double own = time_to_finish(&link->pace, length, now);
 
-        if (is_lane(rma, link) && own < *time && !(with_room && is_full(rma, link))) {
+        if (is_lane(link) && own < *time && !(with_room && is_full(rma, link))) {
             best = link;
             *time = own;
         }

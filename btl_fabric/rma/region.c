@@ -4,6 +4,9 @@
 
 #include <stdlib.h>
 
+#include "btl_fabric/rma/arrival.h"
+#include "btl_fabric/rma/push.h"
+
 /* The least that the provider needs; 0 where it need not know the region. */
 static uint64_t provider_access(const struct fab_domain *domain, unsigned access)
 {
@@ -56,6 +59,7 @@ static void register_with_domains(struct fab_regions *regions, const struct fab_
 /*
  * A get takes one more round trip than sending does. That is lost in the time of a transfer only
  * if it lasts for many, at the rate of a fast link or at the most that TCP keeps in flight.
+ * One that is pushed whole takes none.
  */
 bool fab_rma_is_slower_than_sending(const struct fab_rma *rma, size_t length)
 {
@@ -64,7 +68,8 @@ bool fab_rma_is_slower_than_sending(const struct fab_rma *rma, size_t length)
 
     /* A byte a nanosecond is 8 Gbit/s. */
     return link != NULL && fab_link_is_distant(link)
-           && length < round_trips * fab_min((size_t) link->socket.round_trip, 4 * FAB_MIB);
+           && length < round_trips * fab_min((size_t) link->socket.round_trip, 4 * FAB_MIB)
+           && fab_push_length(rma, length) < length;
 }
 
 bool fab_region_register(struct fab_regions *regions, struct fab_rma *user, void *base,
@@ -83,7 +88,8 @@ bool fab_region_register(struct fab_regions *regions, struct fab_rma *user, void
         register_with_domains(regions, user, base, region);
     }
     if (user != NULL && access == FAB_ACCESS_REMOTE_READ) {
-        region->awaited_gets = &user->awaited_gets;
+        region->getter = user;
+        user->pushes.next = region;
         user->awaited_gets++;
     }
     return true;
@@ -94,8 +100,9 @@ void fab_region_deregister(struct fab_regions *regions, struct fab_region *regio
     FAB_ASSERT_LOCKED(regions->providers->context);
     FAB_ASSERT(fab_table_find(&regions->table, region->handle.region) == region);
     close_registrations(region);
-    if (region->awaited_gets != NULL) {
-        (*region->awaited_gets)--;
+    if (region->getter != NULL) {
+        fab_push_end(region);
+        region->getter->awaited_gets--;
     }
     fab_table_remove(&regions->table, region->handle.region);
 }
@@ -125,6 +132,7 @@ int fab_regions_open(struct fab_regions *regions, struct fab_providers *provider
     int status = 0;
 
     regions->providers = providers;
+    fab_list_init(&regions->arrivals);
     for (uint32_t i = 0; i < FAB_TRAILER_COUNT; i++) {
         table[i] = fab_trailer(i);
     }
@@ -153,15 +161,21 @@ void fab_regions_close(struct fab_regions *regions)
     }
 }
 
-void fab_regions_trim(struct fab_regions *regions)
+static void free_spare_chunks(struct fab_regions *regions)
 {
     for (struct fab_node *node; (node = fab_queue_pop(&regions->spare_chunks)) != NULL;) {
         free(FAB_CONTAINER(node, struct fab_chunk, node));
     }
 }
 
+void fab_regions_trim(struct fab_regions *regions)
+{
+    free_spare_chunks(regions);
+    fab_arrivals_expire(regions);
+}
+
 void fab_regions_free(struct fab_regions *regions)
 {
-    fab_regions_trim(regions);
+    free_spare_chunks(regions);
     fab_table_destroy(&regions->table);
 }

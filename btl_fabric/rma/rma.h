@@ -3,6 +3,7 @@
  * The RMA layer: puts, gets and atomics on a peer's registered memory. Short ones, and all atomics,
  * travel in the channel's frames, and the owner of the memory carries them out. Long ones use the
  * provider's reads and writes, in chunks that are striped over the links of the channel's bundle.
+ * Over sockets, the data of a get that is sure to come is pushed ahead of it.
  */
 #ifndef FAB_RMA_H
 #define FAB_RMA_H
@@ -22,7 +23,7 @@ int fab_regions_open(struct fab_regions *regions, struct fab_providers *provider
 /* Takes what is still registered away from the providers, before they close. */
 void fab_regions_close(struct fab_regions *regions);
 
-/* Frees the chunks that were kept for reuse. */
+/* Frees the chunks that were kept for reuse, and pushed data that has long waited for its get. */
 void fab_regions_trim(struct fab_regions *regions);
 
 /* After the providers have closed. */
@@ -89,12 +90,22 @@ static inline bool fab_rma_take_wish_for_lanes(struct fab_rma *rma)
     return wanted;
 }
 
+/* The owner (push.c) */
+
+/*
+ * As fab_channel_send, for any message to a peer that may get. One that invites a get is for the
+ * region that was last registered for that peer, whose data may follow it.
+ */
+int fab_rma_send(struct fab_rma *rma, struct fab_op *op);
+
 /* Handlers of frames. Each returns the fault that it found, or FAB_CAUSE_NONE. */
 
 enum fab_cause fab_rma_on_put(struct fab_rma *rma, const struct fab_frame *frame);
 enum fab_cause fab_rma_on_get(struct fab_rma *rma, const struct fab_frame *frame);
 enum fab_cause fab_rma_on_atomic(struct fab_rma *rma, const struct fab_frame *frame);
 enum fab_cause fab_rma_on_probe(struct fab_rma *rma, const struct fab_frame *frame);
+enum fab_cause fab_rma_on_push(struct fab_rma *rma, const struct fab_frame *frame);
+enum fab_cause fab_rma_on_pushed(struct fab_rma *rma, const struct fab_frame *frame);
 enum fab_cause fab_rma_on_reply(struct fab_rma *rma, const struct fab_frame *frame);
 
 /* Carries out an access to this process's own memory (serve.c). */

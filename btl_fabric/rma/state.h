@@ -13,6 +13,7 @@ struct fab_regions {
     struct fab_table table;
     struct fid_mr *trailers[FAB_DOMAINS_MAX]; /* where reads end with one; see fab_trailer */
     struct fab_queue spare_chunks;
+    struct fab_list arrivals; /* of all peers */
 };
 
 /* How long the chunks are, and how many are in flight; see lanes.c. */
@@ -61,6 +62,16 @@ struct fab_throughput {
     fab_time time; /* for which any chunk was on its way */
 };
 
+/* What we push to one peer; see push.c. */
+struct fab_pushes {
+    struct fab_region *next; /* whose invitation is about to be sent */
+    uint64_t fragment_bytes; /* of all messages that may have been such a region, sent again */
+    uint32_t outstanding;    /* bytes, of regions that are still registered */
+    uint16_t to_skip;
+    uint16_t back_off;
+    bool only_lead;
+};
+
 /* The accesses to and from one peer. */
 struct fab_rma {
     struct fab_channel *channel;
@@ -70,6 +81,11 @@ struct fab_rma {
     struct fab_queue unanswered; /* our gets and atomics, in the order of their replies */
     unsigned unanswered_count;
     unsigned queued_replies; /* to the peer's */
+
+    /* Unasked */
+    struct fab_pushes pushes;
+    struct fab_list arrivals; /* the peer's pushes that have not met their get; see arrival.c */
+    unsigned arrival_count;
 
     /* In chunks */
     struct fab_queue waiting; /* operations with bytes that are in no chunk yet */

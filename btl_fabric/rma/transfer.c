@@ -1,7 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Cuts long puts and gets into chunks, and posts these again if their link is lost. */
+#include "btl_fabric/rma/transfer.h"
+
 #include <stdlib.h>
 
+#include "btl_fabric/rma/arrival.h"
 #include "btl_fabric/rma/chunk.h"
 #include "btl_fabric/rma/lanes.h"
 #include "btl_fabric/rma/request.h"
@@ -33,19 +36,27 @@ void fab_rma_init(struct fab_rma *rma, struct fab_channel *channel, struct fab_r
 {
     rma->channel = channel;
     rma->regions = regions;
+    fab_list_init(&rma->arrivals);
     fab_list_init(&rma->chunks);
+}
+
+void fab_transfer_start(struct fab_rma *rma, struct fab_op *op)
+{
+    if (op->access.length > FAB_FRAMED_ACCESS_MAX || op->started > 0) {
+        fab_queue_push(&rma->waiting, &op->node);
+    } else {
+        /* osc/rdma posts an unlock and never waits for it, so an atomic is not held. */
+        fab_channel_submit(rma->channel, op, op->kind != FAB_OP_ATOMIC, op->access.length);
+    }
 }
 
 void fab_rma_submit(struct fab_rma *rma, struct fab_op *op)
 {
     op->owner = rma;
     op->pack = fab_request_pack;
-    if (op->access.length > FAB_FRAMED_ACCESS_MAX) {
-        fab_queue_push(&rma->waiting, &op->node);
-        rma->wants_lanes |= op->access.length >= STRIPED_TRANSFER_MIN;
-    } else {
-        /* osc/rdma posts an unlock and never waits for it, so an atomic is not held. */
-        fab_channel_submit(rma->channel, op, op->kind != FAB_OP_ATOMIC, op->access.length);
+    rma->wants_lanes |= op->access.length >= STRIPED_TRANSFER_MIN;
+    if (op->kind != FAB_OP_GET || !fab_arrival_take_get(rma, op)) {
+        fab_transfer_start(rma, op);
     }
 }
 
@@ -202,7 +213,7 @@ FAB_OUT_OF_LINE void fab_rma_post_chunks(struct fab_rma *rma)
 
 /* Completing */
 
-static void finish_bytes(struct fab_rma *rma, struct fab_op *op, size_t length, int status)
+void fab_transfer_finish_bytes(struct fab_rma *rma, struct fab_op *op, size_t length, int status)
 {
     op->status = status != 0 ? status : op->status;
     op->finished += length;
@@ -215,7 +226,7 @@ static void finish_bytes(struct fab_rma *rma, struct fab_op *op, size_t length, 
 static void finish_parts(const struct fab_chunk *chunk, int status)
 {
     for (size_t i = 0; i < chunk->part_count; i++) {
-        finish_bytes(chunk->rma, chunk->parts[i].op, chunk->parts[i].length, status);
+        fab_transfer_finish_bytes(chunk->rma, chunk->parts[i].op, chunk->parts[i].length, status);
     }
 }
 
@@ -309,10 +320,11 @@ void fab_rma_abandon(struct fab_rma *rma, int status)
     FAB_ASSERT(status != 0);
     fab_ops_finish(rma->channel->context, &rma->unanswered, status);
     rma->unanswered_count = 0;
+    fab_arrivals_abandon(rma, status);
     for (struct fab_node *node; (node = fab_queue_pop(&rma->waiting)) != NULL;) {
         struct fab_op *op = fab_op_at(node);
 
-        finish_bytes(rma, op, op->access.length - op->started, status);
+        fab_transfer_finish_bytes(rma, op, op->access.length - op->started, status);
     }
     rma->unposted = (struct fab_queue){0};
     rma->copy_failed = false;

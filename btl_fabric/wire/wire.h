@@ -13,7 +13,7 @@
 
 #define FAB_WIRE_MAGIC 0x46414252U
 #ifndef FAB_WIRE_VERSION /* a test builds a plugin with another */
-#define FAB_WIRE_VERSION 2
+#define FAB_WIRE_VERSION 3
 #endif
 
 enum {
@@ -24,6 +24,7 @@ enum {
     FAB_SHM_DOMAIN = 0,          /* the index of the shared-memory domain; NICs follow */
     FAB_PACKET_MAX = 130 * 1024, /* 128 KiB of messages, and every header */
     FAB_MESSAGE_MAX = 4 << 20,   /* a message that exceeds a packet travels in fragments */
+    FAB_PUSH_MAX = 4 << 20,      /* pushed to one peer, and not yet known to be taken */
     FAB_FRAME_ALIGNMENT = 8,
 };
 
@@ -159,7 +160,9 @@ enum fab_frame_type {
     FAB_FRAME_REPLY,    /* data for the oldest unanswered get or atomic */
     FAB_FRAME_RETIRE,   /* fab_wire_link: the receiver is to close that link */
     FAB_FRAME_GOODBYE,
-    FAB_FRAME_PROBE, /* fab_wire_get: the owner is to test its memory, for writing if `tag` is 1 */
+    FAB_FRAME_PROBE,  /* fab_wire_get: the owner is to test its memory, for writing if `tag` is 1 */
+    FAB_FRAME_PUSH,   /* fab_wire_push: that many bytes of a region will follow unasked */
+    FAB_FRAME_PUSHED, /* fab_wire_push, and the region's bytes from that offset */
     FAB_FRAME_TYPE_COUNT,
 };
 
@@ -186,6 +189,11 @@ struct fab_wire_target {
 struct fab_wire_get {
     struct fab_wire_target target;
     uint64_t length;
+};
+
+struct fab_wire_push {
+    uint64_t secret; /* of the region */
+    uint64_t position;
 };
 
 enum fab_atomic {
