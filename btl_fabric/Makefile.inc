@@ -45,6 +45,7 @@ PROVIDER_FILES = \
 LINK_FILES = \
     btl_fabric/link/connected.c \
     btl_fabric/link/connectionless.c \
+    btl_fabric/link/datagram.c \
     btl_fabric/link/depth.c btl_fabric/link/depth.h \
     btl_fabric/link/life.c \
     btl_fabric/link/link.h \
@@ -54,6 +55,7 @@ LINK_FILES = \
 CHANNEL_FILES = \
     btl_fabric/channel/burst.c btl_fabric/channel/burst.h \
     btl_fabric/channel/channel.h \
+    btl_fabric/channel/datagram.c btl_fabric/channel/datagram.h \
     btl_fabric/channel/inbox.c btl_fabric/channel/inbox.h \
     btl_fabric/channel/life.c \
     btl_fabric/channel/message.c btl_fabric/channel/message.h \

@@ -92,6 +92,9 @@ void fab_channel_rewind(struct fab_channel *channel);
 /* A packet with no frames, on any link of the bundle. False if the provider did not take it. */
 bool fab_channel_send_keepalive(struct fab_channel *channel, struct fab_link *link);
 
+/* For each tick of a link that uses datagrams. Sends those again that are overdue. */
+void fab_channel_tick_datagrams(struct fab_link *link, fab_time now);
+
 /* The provider has given back a FAB_POST_DATA, which it had on `link`. */
 void fab_channel_packet_returned(struct fab_link *link, struct fab_post *post);
 

@@ -31,6 +31,7 @@ static struct fab_buffer *packet_at(struct fab_node *node)
 static void ack_now(struct fab_channel *channel)
 {
     channel->inbox.ack_now = true;
+    channel->inbox.ack_may_be_lost = false;
     fab_channel_mark_busy(channel);
 }
 
@@ -118,9 +119,10 @@ FAB_OUT_OF_LINE static struct fab_buffer *copy_to_heap(struct fab_channel *chann
 }
 
 /* A provider that does not push back would hoard packets without limit, even for a moment. */
-static bool should_copy(const struct fab_channel *channel, const struct fab_link *link)
+static bool should_copy(const struct fab_channel *channel, const struct fab_link *link,
+                        const struct fab_buffer *packet)
 {
-    const struct fab_domain *domain = link->domain;
+    const struct fab_domain *domain = packet->domain;
 
     if (channel->all->delivery_follows) {
         return !link->kind->pushes_back && domain->posted_buffers < domain->buffer_count / 4;
@@ -168,7 +170,7 @@ static struct fab_buffer *take_data(struct fab_channel *channel, const struct fa
 
     if (FAB_LIKELY(lead == 0)) {
         if ((header->flags & FAB_PACKET_MESSAGES) != 0
-            && FAB_UNLIKELY(should_copy(channel, link))) {
+            && FAB_UNLIKELY(should_copy(channel, link, packet))) {
             packet = copy_to_heap(channel, packet, channel->all->pool->limit);
         }
         channel->inbox.expected += packet != NULL;
@@ -213,9 +215,13 @@ struct fab_buffer *fab_channel_receive(struct fab_channel *channel, struct fab_l
         fab_buffer_release(packet);
         return NULL;
     }
-    link->received = true;
-    link->remote_quiet = header->quiet;
-    channel->inbox.peer_not_ready = (header->flags & FAB_PACKET_NOT_READY) != 0;
+    /* A datagram may be old, and does not prove that the link is alive. */
+    if (!fab_link_came_as_datagram(link, packet)) {
+        link->received = true;
+        link->remote_quiet = header->quiet;
+        channel->inbox.peer_not_ready = (header->flags & FAB_PACKET_NOT_READY) != 0;
+    }
+    fab_link_hear_of_datagrams(link, packet);
     if (FAB_UNLIKELY(!fab_outbox_hear(channel, header))) {
         fab_channel_fail(channel, FAB_CAUSE_MALFORMED, 0);
     } else if (FAB_LIKELY((header->flags & FAB_PACKET_DATA) != 0)) {
@@ -249,7 +255,11 @@ struct fab_buffer *fab_channel_acknowledge(struct fab_channel *channel, struct f
         channel->inbox.ack = channel->inbox.expected;
     }
     if ((flags & FAB_PACKET_ACK_NOW) != 0) {
+        bool may_be_lost = (!channel->inbox.ack_now || channel->inbox.ack_may_be_lost)
+                           && !is_copy(packet) && fab_domain_has_datagrams(packet->domain);
+
         ack_now(channel);
+        channel->inbox.ack_may_be_lost = may_be_lost;
     }
     fab_list_ensure(&channel->all->owed, &channel->on_owed);
     if ((flags & FAB_PACKET_MESSAGES) == 0) {

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "btl_fabric/channel/burst.h"
+#include "btl_fabric/channel/datagram.h"
 
 enum {
     FIT_FROM = 128 * 1024,
@@ -54,6 +55,7 @@ static struct fab_packet *take_packet(struct fab_channel *channel, size_t length
     packet = FAB_CONTAINER(buffer, struct fab_packet, buffer);
     packet->limit = (uint32_t) fab_min(buffer->capacity, channel->packet_limit);
     packet->flags = 0;
+    packet->is_datagram = false;
     packet->parts[1].iov_len = 0;
     return packet;
 }
@@ -150,26 +152,6 @@ void fab_channel_finish_on_ack(struct fab_channel *channel, struct fab_op *op)
 
 /* Posting */
 
-static struct fab_wire_packet header_for(const struct fab_channel *channel,
-                                         const struct fab_link *link, uint8_t flags,
-                                         uint32_t sequence)
-{
-    struct fab_wire_packet header = fab_link_header(link, flags | channel->inbox.notices);
-
-    header.sequence = sequence;
-    header.ack = channel->inbox.ack;
-    header.credit = channel->inbox.credit;
-    return header;
-}
-
-static void note_ack_sent(struct fab_channel *channel)
-{
-    channel->inbox.ack_sent = channel->inbox.ack;
-    channel->inbox.credit_sent = channel->inbox.credit;
-    channel->inbox.notices &= (uint8_t) ~FAB_PACKET_RESEND;
-    channel->inbox.ack_now = false;
-}
-
 FAB_OUT_OF_LINE static bool post_zero_copy(struct fab_link *link, struct fab_packet *packet)
 {
     packet->trailer = fab_trailer(packet->sequence);
@@ -178,7 +160,7 @@ FAB_OUT_OF_LINE static bool post_zero_copy(struct fab_link *link, struct fab_pac
     return fab_link_send_parts(link, &packet->buffer, packet->parts, FAB_COUNT(packet->parts));
 }
 
-static bool post_packet(struct fab_channel *channel, struct fab_packet *packet)
+bool fab_outbox_post_packet(struct fab_channel *channel, struct fab_packet *packet)
 {
     struct fab_link *link = channel->bundle.primary;
     size_t zero_copy_length = fab_packet_zero_copy_length(packet);
@@ -188,18 +170,20 @@ static bool post_packet(struct fab_channel *channel, struct fab_packet *packet)
         return false;
     }
     *(struct fab_wire_packet *) (void *) packet->buffer.bytes =
-        header_for(channel, link, packet->flags, packet->sequence);
+        fab_outbox_header(channel, link, packet->flags, packet->sequence);
     if (FAB_UNLIKELY(zero_copy_length == 0 ? !fab_link_send(link, &packet->buffer)
                                            : !post_zero_copy(link, packet))) {
         return false;
     }
-    note_ack_sent(channel);
+    fab_outbox_note_ack_sent(channel);
     link->rail->bytes += packet->buffer.length + zero_copy_length;
     if (FAB_LIKELY(packet->sequence == channel->outbox.posted_sequence)) {
         channel->outbox.posted_sequence++;
         fab_count_event(channel->context, FAB_PACKETS_SENT);
     } else {
-        fab_count_event(channel->context, FAB_PACKETS_RESENT);
+        fab_count_event(channel->context,
+                        packet->is_datagram ? FAB_DATAGRAMS_RESENT : FAB_PACKETS_RESENT);
+        packet->is_datagram = false;
     }
     return true;
 }
@@ -209,7 +193,7 @@ bool fab_outbox_post(struct fab_channel *channel)
     struct fab_outbox *outbox = &channel->outbox;
 
     for (; outbox->unposted != NULL; outbox->unposted = outbox->unposted->next) {
-        if (FAB_UNLIKELY(!post_packet(channel, packet_at(outbox->unposted)))) {
+        if (FAB_UNLIKELY(!fab_outbox_post_packet(channel, packet_at(outbox->unposted)))) {
             fab_channel_mark_busy(channel);
             return false;
         }
@@ -275,26 +259,30 @@ static void number_open_packet(struct fab_channel *channel)
 void fab_outbox_seal(struct fab_channel *channel)
 {
     struct fab_outbox *outbox = &channel->outbox;
+    struct fab_packet *packet;
 
     FAB_ASSERT(outbox->open != NULL && channel->bundle.primary != NULL);
     number_open_packet(channel);
-    if (FAB_LIKELY(outbox->unposted == NULL)) {
+    packet = packet_at(outbox->sealed.tail);
+    if (FAB_LIKELY(outbox->unposted == NULL) && !fab_datagram_try_packet(channel, packet)) {
         outbox->unposted = outbox->sealed.tail;
         (void) fab_outbox_post(channel);
     }
     fab_bursts_note_activity(&channel->all->bursts);
+    packet->sealed_at = channel->all->bursts.active_at;
 }
 
 static bool send_header_alone(struct fab_channel *channel, struct fab_link *link,
                               bool must_complete)
 {
-    struct fab_wire_packet header = header_for(channel, link, 0, channel->outbox.posted_sequence);
+    struct fab_wire_packet header =
+        fab_outbox_header(channel, link, 0, channel->outbox.posted_sequence);
 
     if (!fab_link_send_control(link, &header, sizeof(header), must_complete)) {
         return false;
     }
     if (link == channel->bundle.primary) {
-        note_ack_sent(channel);
+        fab_outbox_note_ack_sent(channel);
     }
     return true;
 }
@@ -302,7 +290,8 @@ static bool send_header_alone(struct fab_channel *channel, struct fab_link *link
 void fab_outbox_send_ack(struct fab_channel *channel)
 {
     /* The acknowledgement of a goodbye has to leave before the endpoint closes. */
-    if (send_header_alone(channel, channel->bundle.primary, channel->closed)) {
+    if (fab_datagram_try_ack(channel)
+        || send_header_alone(channel, channel->bundle.primary, channel->closed)) {
         fab_count_event(channel->context, FAB_ACKS_SENT);
     } else {
         fab_channel_mark_busy(channel);
@@ -401,6 +390,7 @@ void fab_channel_rewind(struct fab_channel *channel)
     if (outbox->unposted != NULL) {
         packet_at(outbox->sealed.tail)->flags |= FAB_PACKET_ACK_NOW;
     }
+    channel->inbox.ack_may_be_lost = false;
     channel->inbox.ack_now |= channel->inbox.expected != 0;
 }
 

@@ -17,6 +17,9 @@ void fab_outbox_seal(struct fab_channel *channel);
 /* Posts the sealed packets that wait. False if some have to wait on. */
 bool fab_outbox_post(struct fab_channel *channel);
 
+/* Posts a sealed packet on the primary link, for the first time or again. */
+bool fab_outbox_post_packet(struct fab_channel *channel, struct fab_packet *packet);
+
 /* It needs no room in the window. If the provider refuses it, the channel stays busy. */
 void fab_outbox_send_ack(struct fab_channel *channel);
 
@@ -24,6 +27,27 @@ void fab_outbox_send_ack(struct fab_channel *channel);
 bool fab_outbox_hear(struct fab_channel *channel, const struct fab_wire_packet *header);
 
 void fab_outbox_reset(struct fab_channel *channel, int status);
+
+static inline struct fab_wire_packet fab_outbox_header(const struct fab_channel *channel,
+                                                       const struct fab_link *link, uint8_t flags,
+                                                       uint32_t sequence)
+{
+    struct fab_wire_packet header = fab_link_header(link, flags | channel->inbox.notices);
+
+    header.sequence = sequence;
+    header.ack = channel->inbox.ack;
+    header.credit = channel->inbox.credit;
+    return header;
+}
+
+/* Such a header has left. */
+static inline void fab_outbox_note_ack_sent(struct fab_channel *channel)
+{
+    channel->inbox.ack_sent = channel->inbox.ack;
+    channel->inbox.credit_sent = channel->inbox.credit;
+    channel->inbox.notices &= (uint8_t) ~FAB_PACKET_RESEND;
+    channel->inbox.ack_now = channel->inbox.ack_may_be_lost = false;
+}
 
 static inline size_t fab_packet_zero_copy_length(const struct fab_packet *packet)
 {

@@ -64,6 +64,8 @@ struct fab_packet {
     uint32_t limit; /* on its length, while it is open */
     uint32_t sequence;
     uint8_t flags;
+    bool is_datagram; /* it has left as one, and not yet on the link itself */
+    fab_time sealed_at;
     bool retained;                /* it may have to be sent again */
     struct fab_queue done_on_ack; /* operations that must arrive before they complete */
     struct iovec parts[3];        /* zero-copy: the buffer, the caller's payload, the trailer */
@@ -108,6 +110,7 @@ struct fab_inbox {
     uint8_t notices;     /* FAB_PACKET_NOT_READY and FAB_PACKET_RESEND, for our next packets */
     bool peer_not_ready;
     bool ack_now;
+    bool ack_may_be_lost;   /* only a datagram has asked for it, which would be sent again */
     struct fab_queue early; /* copies of packets that came out of order, sorted */
     struct fab_list on_refusing;
 };

@@ -31,6 +31,8 @@ const struct fab_label fab_event_labels[FAB_EVENT_COUNT] = {
     [FAB_CREDIT_STALLS] = {"credit_stalls", "Times that a peer's window was full"},
     [FAB_POST_RETRIES] = {"post_retries", "Operations that the provider asked to have repeated"},
     [FAB_RDMA_POSTS] = {"rdma_posts", "Reads and writes handed to the provider"},
+    [FAB_DATAGRAMS_SENT] = {"datagrams_sent", "Packets and acknowledgements sent as datagrams"},
+    [FAB_DATAGRAMS_RESENT] = {"datagrams_resent", "Datagrams sent again on the connection"},
     [FAB_PUSHES] = {"pushes", "Large messages whose data followed their request unasked"},
     [FAB_PUSHES_DROPPED] = {"pushes_dropped", "Pushes from peers that found no room, or no get"},
 };

@@ -44,6 +44,16 @@ int fab_idle_open(struct fab_transport *transport)
     return status;
 }
 
+/* If this fails, the end of each step of sleep still finds them. */
+void fab_idle_watch_datagrams(struct fab_transport *transport)
+{
+    struct fab_domain *domain = transport->providers.datagrams;
+
+    if (transport->idle.waiter != NULL) {
+        (void) fab_waiter_add_queue(transport->idle.waiter, &domain->completion_waitable, domain);
+    }
+}
+
 void fab_idle_close(struct fab_transport *transport)
 {
     if (transport->idle.waiter != NULL) {
@@ -54,6 +64,9 @@ void fab_idle_close(struct fab_transport *transport)
 /* Whether the waiter's context is that of a queue which every turn reads. */
 static bool is_read_each_turn(const struct fab_transport *transport, const void *source)
 {
+    if (source == transport->providers.datagrams) {
+        return transport->links.datagrams.hot_ticks > 0;
+    }
     for (size_t i = 0; i < FAB_DOMAINS_MAX; i++) {
         if (source == transport->providers.domains[i]) {
             return transport->links.counts[i] > 0;

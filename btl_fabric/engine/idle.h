@@ -27,6 +27,7 @@ static inline fab_time fab_idle_begin_call(struct fab_idle *idle)
 
 /* Follows the opening of the domains. */
 int fab_idle_open(struct fab_transport *transport);
+void fab_idle_watch_datagrams(struct fab_transport *transport); /* once their port has opened */
 void fab_idle_close(struct fab_transport *transport);
 
 /* These two release the lock while they sleep. */

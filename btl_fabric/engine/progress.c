@@ -14,6 +14,8 @@
  * silence, a program that tests between small steps of work should not pay for one each.
  */
 #define COLD_POLL_INTERVAL (4 * FAB_MICROSECOND)
+/* A TCP domain and the datagrams beside it take turns more evenly, as one dialogue uses both. */
+#define SIBLING_POLL_INTERVAL FAB_MICROSECOND
 #define SILENT_POLL_INTERVAL FAB_MICROSECOND
 #define TRIM_INTERVAL FAB_SECOND
 /* A sender that needs an acknowledgement asks for it, so the others can wait for data to ride on.
@@ -23,6 +25,7 @@
 
 enum {
     POLLS_OF_A_SILENCE = 128, /* longer than a round trip, so that an answer is not kept waiting */
+    DATAGRAMS_IN_A_ROW = 2 * FAB_DATAGRAM_WINDOW,
     CALLBACK_ROUNDS = 2
 };
 
@@ -52,7 +55,7 @@ static fab_time poll_interval(const struct fab_transport *transport,
     }
     if (FAB_UNLIKELY(domain != busiest) && busiest != NULL
         && transport->links.counts[busiest->index] > 0) {
-        return COLD_POLL_INTERVAL;
+        return busiest->index == domain->index ? SIBLING_POLL_INTERVAL : COLD_POLL_INTERVAL;
     }
     return domain->empty_polls >= POLLS_OF_A_SILENCE ? SILENT_POLL_INTERVAL : 0;
 }
@@ -73,29 +76,71 @@ static bool is_due(const struct fab_transport *transport, struct fab_domain *dom
     return true;
 }
 
-static int poll_domains(struct fab_transport *transport, bool all)
+static int poll_domain(struct fab_transport *transport, struct fab_domain *domain)
 {
-    unsigned left =
-        FAB_UNLIKELY(all) ? (1U << FAB_DOMAINS_MAX) - 1 : transport->links.domains_in_use;
+    int count;
+
+    if (FAB_UNLIKELY(!fab_queue_empty(&domain->idle_buffers))) {
+        fab_domain_post_idle_buffers(domain);
+    }
+    count = fab_poll_completions(transport, domain);
+    domain->empty_polls++;
+    domain->polls_with_room += domain->posted_buffers > 0;
+    if (count > 0) {
+        domain->empty_polls = 0;
+        transport->busiest = domain;
+    }
+    return count;
+}
+
+/* The provider takes in one datagram for each poll. */
+FAB_COLD static int drain_datagrams(struct fab_transport *transport)
+{
     int events = 0;
 
-    for (; left != 0; left &= left - 1) {
-        struct fab_domain *domain = transport->providers.domains[__builtin_ctz(left)];
-        int count;
+    while (transport->providers.datagrams != NULL
+           && events < FAB_DATAGRAM_PEERS * FAB_DATAGRAM_WINDOW) {
+        int count = poll_domain(transport, transport->providers.datagrams);
 
-        if (all ? domain == NULL : !is_due(transport, domain)) {
-            continue;
+        if (count == 0) {
+            break;
         }
-        if (FAB_UNLIKELY(!fab_queue_empty(&domain->idle_buffers))) {
-            fab_domain_post_idle_buffers(domain);
+        events += count;
+    }
+    return events;
+}
+
+FAB_COLD static int poll_all_domains(struct fab_transport *transport)
+{
+    int events = drain_datagrams(transport);
+
+    for (size_t i = 0; i < FAB_DOMAINS_MAX; i++) {
+        if (transport->providers.domains[i] != NULL) {
+            events += poll_domain(transport, transport->providers.domains[i]);
         }
-        count = fab_poll_completions(transport, domain);
-        domain->empty_polls++;
-        domain->polls_with_room += domain->posted_buffers > 0;
-        if (count > 0) {
-            domain->empty_polls = 0;
-            transport->busiest = domain;
-            events += count;
+    }
+    return events;
+}
+
+/* A datagram is delivered without a look at the other queues, but not so often as to starve them.
+ */
+static int poll_due_domains(struct fab_transport *transport)
+{
+    struct fab_domain *datagrams = transport->providers.datagrams;
+    int events = 0;
+
+    if (transport->links.datagrams.hot_ticks > 0 && is_due(transport, datagrams)) {
+        events = poll_domain(transport, datagrams);
+        if (events > 0 && ++transport->datagrams_in_a_row < DATAGRAMS_IN_A_ROW) {
+            return events;
+        }
+    }
+    transport->datagrams_in_a_row = 0;
+    for (unsigned left = transport->links.domains_in_use; left != 0; left &= left - 1) {
+        struct fab_domain *domain = transport->providers.domains[__builtin_ctz(left)];
+
+        if (is_due(transport, domain)) {
+            events += poll_domain(transport, domain);
         }
     }
     return events;
@@ -112,6 +157,19 @@ FAB_COLD static bool handshakes_are_due(struct fab_transport *transport)
     return true;
 }
 
+static void tick_datagrams(struct fab_transport *transport, fab_time now)
+{
+    struct fab_datagram_port *port = &transport->links.datagrams;
+
+    if (fab_links_tick_datagrams(&transport->links, now)) {
+        fab_idle_watch_datagrams(transport);
+    }
+    /* A user that ends leaves its place to the last. */
+    for (unsigned i = port->user_count; i > 0; i--) {
+        fab_channel_tick_datagrams(port->users[i - 1], now);
+    }
+}
+
 FAB_COLD static void run_timers(struct fab_transport *transport)
 {
     fab_time now = fab_now();
@@ -125,6 +183,7 @@ FAB_COLD static void run_timers(struct fab_transport *transport)
         fab_pool_trim(&transport->providers.pool);
         fab_regions_trim(&transport->regions);
     }
+    tick_datagrams(transport, now);
     fab_peers_run_timers(&transport->peers, now);
 }
 
@@ -137,7 +196,7 @@ int fab_turn(struct fab_transport *transport, bool chores)
         fab_release_spent(transport);
     }
     fab_service(transport);
-    events = poll_domains(transport, chores);
+    events = FAB_UNLIKELY(chores) ? poll_all_domains(transport) : poll_due_domains(transport);
     if (FAB_UNLIKELY(
             chores
             || (!fab_list_empty(&transport->links.opening) && handshakes_are_due(transport)))) {

@@ -64,6 +64,7 @@ struct fab_transport {
     atomic_bool in_use; /* there has been a link or an operation, so progress has work */
     fab_time handshakes_polled_at;
     struct fab_domain *busiest; /* had the latest completion */
+    unsigned datagrams_in_a_row;
     fab_time acknowledged_at;
     fab_time trimmed_at;
     struct fab_peer *self;

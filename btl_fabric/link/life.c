@@ -158,6 +158,7 @@ void fab_link_close(struct fab_link *link)
     if (link->bundle != NULL && link->bundle->primary == link) {
         link->bundle->primary = NULL;
     }
+    fab_link_end_datagrams(link);
     link->state = FAB_LINK_CLOSED;
     link->all->extras -= link->extra && link->requested;
     fab_table_remove(&link->all->table, link->local.slot);

@@ -19,6 +19,41 @@ enum fab_link_state {
     FAB_LINK_CLOSED /* it lives on until the provider has given back its posts */
 };
 
+/*
+ * Peers have at most FAB_DATAGRAM_PEERS * FAB_DATAGRAM_WINDOW datagrams on their way to us. A UDP
+ * socket holds that many by default, and they are too few to need congestion control.
+ */
+enum {
+    FAB_DATAGRAM_PEERS = 16,
+    FAB_DATAGRAM_WINDOW = 5
+};
+
+/* The one endpoint for datagrams, and the links that may use it; see datagram.c. */
+struct fab_datagram_port {
+    const struct fab_rail *rail; /* of those links; NULL until the first has asked */
+    bool unavailable;
+    unsigned hot_ticks; /* for which every turn still reads it */
+    unsigned user_count;
+    struct fab_link *users[FAB_DATAGRAM_PEERS];
+};
+
+/* A link's use of it. */
+struct fab_datagrams {
+    uint16_t limit; /* on a packet's length; 0 while none may go as a datagram */
+    uint16_t port;  /* that our packets announce, or 0 */
+    bool heard;
+    bool is_user;
+    uint16_t remote_port; /* these two as the peer announces them */
+    bool remote_heard;
+    uint8_t exchanges;
+    int16_t credit;
+    uint16_t idle_ticks;
+    uint16_t probe_ticks;
+    struct fab_address *address;
+    fab_time rests_until;
+    fab_time back_off;
+};
+
 /* All the links of this process. */
 struct fab_links {
     struct fab_providers *providers;
@@ -29,6 +64,7 @@ struct fab_links {
     unsigned counts[FAB_DOMAINS_MAX];
     unsigned extras;         /* that we have requested, and not closed */
     unsigned domains_in_use; /* a bit for each whose count is not 0 */
+    struct fab_datagram_port datagrams;
 };
 
 /* The links that lead to one process. */
@@ -54,6 +90,7 @@ struct fab_socket {
     int descriptor;
     fab_time round_trip;
     uint64_t bytes;
+    size_t segment_size;
 };
 
 struct fab_link {
@@ -94,6 +131,7 @@ struct fab_link {
     fab_time excused; /* of the time since then, by remote_quiet; that is not in `silence` */
     fab_time sent_at;
     struct fab_socket socket;
+    struct fab_datagrams datagrams;
     struct fab_pace pace;
     struct fab_depth depth;
     struct fab_address *address; /* of `destination`, if that is in an address vector */
@@ -214,6 +252,42 @@ static inline bool fab_link_is_distant(const struct fab_link *link)
     return link->socket.round_trip >= 150 * FAB_MICROSECOND;
 }
 
+/* Datagrams (datagram.c). They carry a TCP link's packets, and may be lost, doubled or late. */
+
+/* A small packet, which could have been a datagram, follows an answer from the peer. */
+void fab_link_note_exchange(struct fab_link *link);
+
+/* For a packet of at most link->datagrams.limit bytes. False if it has to take the link itself. */
+bool fab_link_send_datagram(struct fab_link *link, const void *bytes, size_t length);
+
+/* Sends a header, padded to the longest datagram, which finds out whether those arrive. */
+void fab_link_send_probe(struct fab_link *link, const struct fab_wire_packet *header);
+
+/* For each packet of the link's, whichever way it has come. */
+void fab_link_hear_of_datagrams(struct fab_link *link, const struct fab_buffer *packet);
+
+/* For each tick, before the users'. True if the port has just opened. */
+bool fab_links_tick_datagrams(struct fab_links *links, fab_time now);
+
+enum fab_datagram_step {
+    FAB_DATAGRAMS_GO_ON,
+    FAB_DATAGRAMS_PROBE,
+    FAB_DATAGRAMS_END, /* the link is a user no more, and the peer is to be told */
+};
+
+/* For each user's tick. `overdue` counts its datagrams that have gone unacknowledged too long. */
+enum fab_datagram_step fab_link_tick_datagrams(struct fab_link *link, unsigned overdue,
+                                               fab_time now);
+
+/* Gives up the link's place among the users, if it has one. */
+void fab_link_end_datagrams(struct fab_link *link);
+
+static inline bool fab_link_came_as_datagram(const struct fab_link *link,
+                                             const struct fab_buffer *packet)
+{
+    return packet->domain != link->domain;
+}
+
 /* Bundles */
 
 /* The link that is up or opening between these rails, if any. Extra ones do not count. */
@@ -282,7 +356,9 @@ static inline struct fab_wire_packet fab_link_header(const struct fab_link *link
                                     .link_epoch = link->remote.epoch,
                                     .link_slot = link->remote.slot,
                                     .secret = link->remote_secret,
-                                    .quiet = link->quiet};
+                                    .quiet = link->quiet,
+                                    .hears_datagrams = link->datagrams.heard,
+                                    .datagram_port = link->datagrams.port};
 }
 
 static inline bool fab_link_is_usable(const struct fab_link *link)

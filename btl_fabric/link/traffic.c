@@ -95,19 +95,23 @@ struct fab_link *fab_link_of_packet(const struct fab_links *links, const struct 
         return NULL;
     }
     link = fab_link_find(links, header->link_slot, header->link_epoch);
-    return link != NULL && link->domain == packet->domain && link->bundle != NULL
-                   && link->local_secret == header->secret
-               ? link
-               : NULL;
+    if (link == NULL || link->bundle == NULL || link->local_secret != header->secret) {
+        return NULL;
+    }
+    if (packet->domain == links->providers->datagrams) {
+        return link->socket.found && link->rail == links->datagrams.rail ? link : NULL;
+    }
+    return link->domain == packet->domain ? link : NULL;
 }
 
 bool fab_link_read_hello(struct fab_links *links, struct fab_buffer *packet,
                          struct fab_link_event *event)
 {
-    const struct fab_link_kind *kind = fab_link_kind_of(packet->domain);
+    const struct fab_link_kind *kind =
+        fab_domain_has_datagrams(packet->domain) ? NULL : fab_link_kind_of(packet->domain);
     const struct fab_wire_packet *header = (const void *) packet->bytes;
 
-    if (kind->read_hello == NULL || packet->length < sizeof(*header)
+    if (kind == NULL || kind->read_hello == NULL || packet->length < sizeof(*header)
         || header->version != FAB_WIRE_VERSION || (header->flags & FAB_PACKET_HELLO) == 0) {
         return false;
     }

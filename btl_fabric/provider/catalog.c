@@ -10,6 +10,7 @@
 
 #include "btl_fabric/common/log.h"
 #include "btl_fabric/provider/shm_file.h"
+#include "btl_fabric/util/ip.h"
 
 /* Newer releases keep to its conventions. Before 1.18, efa leaves RDMA off on its first devices. */
 #define API_VERSION FI_VERSION(1, 18)
@@ -242,4 +243,35 @@ void fab_catalog_free(struct fab_catalog *catalog)
 {
     fi_freeinfo(catalog->connected);
     fi_freeinfo(catalog->connectionless);
+}
+
+int fab_catalog_find_datagrams(const struct fab_settings *settings, const void *address,
+                               size_t length, struct fi_info **list)
+{
+    struct fi_info *hints;
+    int status;
+
+    if (settings->providers_excluded
+        && find_word(&settings->providers, fab_datagram_provider) < settings->providers.count) {
+        return -FI_ENODATA;
+    }
+    hints = fi_allocinfo();
+    if (hints == NULL) {
+        return -FI_ENOMEM;
+    }
+    hints->caps = FI_MSG;
+    hints->mode = FI_CONTEXT | FI_CONTEXT2;
+    hints->ep_attr->type = FI_EP_DGRAM;
+    hints->domain_attr->threading = FI_THREAD_DOMAIN;
+    hints->addr_format =
+        fab_ip_of(address, length).family == AF_INET ? FI_SOCKADDR_IN : FI_SOCKADDR_IN6;
+    hints->src_addr = (void *) address;
+    hints->src_addrlen = length;
+    hints->fabric_attr->prov_name = (char *) fab_datagram_provider;
+    status = fi_getinfo((uint32_t) fab_min(API_VERSION, fi_version()), NULL, NULL, 0, hints, list);
+    /* These are not for fi_freeinfo to free. */
+    hints->src_addr = NULL;
+    hints->fabric_attr->prov_name = NULL;
+    fi_freeinfo(hints);
+    return status;
 }

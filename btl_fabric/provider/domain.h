@@ -128,6 +128,11 @@ static inline bool fab_domain_uses_sockets(const struct fab_domain *domain)
     return !domain->traits->hardware && !domain->traits->shared_memory;
 }
 
+static inline bool fab_domain_has_datagrams(const struct fab_domain *domain)
+{
+    return domain->info->ep_attr->type == FI_EP_DGRAM;
+}
+
 static inline const char *fab_domain_provider(const struct fab_domain *domain)
 {
     return domain->info->fabric_attr->prov_name;

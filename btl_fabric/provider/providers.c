@@ -18,6 +18,7 @@ enum {
     SHM_BUFFERS = 128,
     SOCKET_BUFFERS = 24,
     HARDWARE_BUFFERS = 192,
+    DATAGRAM_BUFFERS = 32,
     FIRST_NIC_DOMAIN = FAB_SHM_DOMAIN + 1
 };
 
@@ -344,6 +345,51 @@ int fab_providers_open(struct fab_providers *providers, size_t object_size, stru
     return status == 0 ? share_out_limit(providers, object_size, error) : status;
 }
 
+static void close_datagrams(struct fab_providers *providers)
+{
+    if (providers->datagrams != NULL) {
+        fab_domain_close(providers->datagrams);
+        providers->datagrams = NULL;
+    }
+}
+
+static int open_datagrams(struct fab_providers *providers, uint8_t index, struct fi_info *info,
+                          struct fab_text *error)
+{
+    struct fab_offer offer = {.traits = fab_traits_of(info)};
+    int status =
+        fab_domain_open(providers->context, index, &offer, info, &providers->datagrams, error);
+
+    if (status != 0) {
+        return status;
+    }
+    status = fab_open_shared_endpoint(providers->datagrams, info);
+    return status == 0 ? fab_domain_start(providers->datagrams, DATAGRAM_BUFFERS, error)
+                       : fab_text_failure(error, status, "bind a UDP port");
+}
+
+int fab_providers_open_datagrams(struct fab_providers *providers, const struct fab_rail *rail,
+                                 struct fab_text *error)
+{
+    struct sockaddr_storage address;
+    struct fi_info *info = NULL;
+    int status;
+
+    FAB_ASSERT(providers->datagrams == NULL && rail->address_length <= sizeof(address));
+    memcpy(&address, rail->address, rail->address_length);
+    status = fab_catalog_find_datagrams(&providers->context->settings, &address,
+                                        rail->address_length, &info);
+    if (status != 0) {
+        return fab_text_failure(error, status, "find a provider of datagrams");
+    }
+    status = open_datagrams(providers, rail->domain->index, info, error);
+    if (status != 0) {
+        close_datagrams(providers);
+    }
+    fi_freeinfo(info);
+    return status;
+}
+
 void fab_providers_close(struct fab_providers *providers)
 {
     struct fab_signals signals;
@@ -356,6 +402,7 @@ void fab_providers_close(struct fab_providers *providers)
         }
     }
     fab_pool_deregister(&providers->pool);
+    close_datagrams(providers);
     close_from(providers, 0, 0);
     fab_signals_restore(&signals);
 }

@@ -44,11 +44,10 @@ static int name_file(struct fab_domain *domain, struct fid_ep *endpoint)
     return fi_setname(&endpoint->fid, name, strlen(name) + 1);
 }
 
-static int open_endpoint(struct fab_rail *rail, struct fi_info *info)
+int fab_open_shared_endpoint(struct fab_domain *domain, struct fi_info *info)
 {
-    struct fab_domain *domain = rail->domain;
     struct fid_ep *endpoint = NULL;
-    int status = fi_endpoint(domain->handle, info, &endpoint, rail);
+    int status = fi_endpoint(domain->handle, info, &endpoint, NULL);
 
     if (status != 0) {
         return status;
@@ -75,7 +74,8 @@ static int open_endpoint(struct fab_rail *rail, struct fi_info *info)
 
 static int open_at(struct fab_rail *rail, struct fi_info *info)
 {
-    int status = rail->domain->connected ? open_listener(rail, info) : open_endpoint(rail, info);
+    int status = rail->domain->connected ? open_listener(rail, info)
+                                         : fab_open_shared_endpoint(rail->domain, info);
 
     /* tcp calls any failure to get a socket an I/O error. */
     return status == -FI_EIO && fab_next_descriptor() == -EMFILE ? -FI_EMFILE : status;

@@ -21,4 +21,7 @@ int fab_rail_open(struct fab_rail *rail, uint8_t index, struct fab_domain *domai
                   const struct fab_nic *nic, struct fab_text *error);
 void fab_rail_close(struct fab_rail *rail);
 
+/* Gives a connectionless domain its endpoint, at the source address in `info`. */
+int fab_open_shared_endpoint(struct fab_domain *domain, struct fi_info *info);
+
 #endif

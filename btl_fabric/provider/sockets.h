@@ -27,6 +27,7 @@ int fab_find_socket(struct fid_ep *endpoint, int next_descriptor);
 struct fab_socket_report {
     fab_time round_trip; /* the shortest that the kernel has seen */
     uint64_t bytes;      /* received, or sent and acknowledged */
+    size_t segment_size; /* what the path is known to carry in one IP packet */
     bool lossy;
 };
 

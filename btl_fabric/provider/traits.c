@@ -14,6 +14,8 @@
 static const char *const psm3_fabrics[] = {"RoCE-", "IB/OPA-", "autoselect:RoCE-",
                                            "autoselect:IB/OPA-", NULL};
 
+const char fab_datagram_provider[] = "udp";
+
 static const struct fab_traits table[] = {
     /* Larger sends take a path that can hang when the receiver is behind. */
     {.name = "shm",
@@ -68,6 +70,9 @@ static const struct fab_traits table[] = {
      .proven = true,
      .wait_quirks = FAB_WAIT_PEEKS},
     {.name = "net;ofi_rxm", .priority = 9, .wait_quirks = FAB_WAIT_PEEKS | FAB_WAIT_NEEDS_POLLING},
+
+    /* Only for datagrams, beside a TCP link. */
+    {.name = fab_datagram_provider},
 
     {.name = "sockets", .put_proof = FAB_PROOF_READ_BACK},
     {.name = "udp;ofi_rxd",

@@ -45,6 +45,9 @@ bool fab_traits_admit(const struct fab_traits *traits, const struct fi_info *inf
 /* The provider that `word` means if that is one for shared memory, or else NULL. */
 const struct fab_traits *fab_shared_memory_traits(const char *word);
 
+/* The provider whose datagrams can go beside a TCP link. */
+extern const char fab_datagram_provider[];
+
 /* For the provider name in the hints: what is not worth asking on this host, or NULL. */
 const char *fab_provider_filter(void);
 

@@ -110,6 +110,12 @@ static bool is_auto(const char *value)
     return fab_parse_choice(value, names, &choice);
 }
 
+static bool parse_datagrams(struct fab_settings *settings, const char *value)
+{
+    settings->datagrams = true;
+    return is_auto(value) || fab_parse_switch(value, &settings->datagrams);
+}
+
 static bool parse_connections(struct fab_settings *settings, const char *value)
 {
     uint64_t count = 0;
@@ -208,6 +214,10 @@ const struct fab_parameter fab_parameters[FAB_PARAMETER_COUNT] = {
      "auto, or a number from 1 to 16", parse_connections},
     {"batch", "1", 5, "Whether a burst of small messages is packed into few fabric sends", "1 or 0",
      parse_batch},
+    {"datagrams", "auto", 4,
+     "Whether a lone small packet may go as a UDP datagram beside its TCP connection: auto, which "
+     "does so while datagrams are answered, or 0",
+     "auto or 0", parse_datagrams},
     {"window", "auto", 5,
      "How many bytes may be on their way to one peer, or waiting there: a size, or auto, which "
      "follows the link's rate and round trip",

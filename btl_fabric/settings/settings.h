@@ -45,6 +45,7 @@ struct fab_settings {
     bool system_congestion; /* leave the congestion control of sockets alone */
     unsigned max_rails;
     bool batch;
+    bool datagrams;
     size_t window; /* 0 follows the link */
     size_t buffer_limit;
     unsigned connections;  /* on each NIC; 0 finds out */
@@ -70,7 +71,7 @@ struct fab_parameter {
 };
 
 enum {
-    FAB_PARAMETER_COUNT = 16
+    FAB_PARAMETER_COUNT = 17
 };
 
 extern const struct fab_parameter fab_parameters[FAB_PARAMETER_COUNT];

@@ -38,6 +38,15 @@ struct fab_ip fab_ip_of(const void *socket_address, size_t length)
     return ip;
 }
 
+uint16_t fab_ip_port_of(const void *socket_address)
+{
+    uint16_t port;
+
+    memcpy(&port, (const uint8_t *) socket_address + offsetof(struct sockaddr_in, sin_port),
+           sizeof(port));
+    return ntohs(port);
+}
+
 void fab_ip_set_port(void *socket_address, uint16_t port)
 {
     /* Both families keep the port in the same place. */

@@ -20,6 +20,7 @@ struct fab_subnet {
 
 /* The socket address need not be aligned. */
 struct fab_ip fab_ip_of(const void *socket_address, size_t length);
+uint16_t fab_ip_port_of(const void *socket_address);
 void fab_ip_set_port(void *socket_address, uint16_t port);
 
 bool fab_ip_equal(const struct fab_ip *a, const struct fab_ip *b);

@@ -123,7 +123,8 @@ struct fab_wire_packet {
     uint64_t secret;   /* of the session, in this direction */
     uint32_t credit;   /* the cost of all packets of messages that take no more memory */
     uint8_t quiet;     /* seconds by which the next keepalive may come later than the usual one */
-    uint8_t reserved[3];
+    uint8_t hears_datagrams; /* 1 once one has come from the receiver, at the port below */
+    uint16_t datagram_port;  /* where the sender takes this link's datagrams; 0 if it does not */
 };
 
 /* What a packet of messages costs its sender in credit. Its length leaves out any trailer. */

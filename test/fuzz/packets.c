@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* A run of packets from a peer with an open link, through the layers and on to the host. */
+/* A run of packets and datagrams from a peer with an open link, through the layers to the host. */
 #include <stdalign.h>
 
 #include "test/fuzz/fuzz.h"
@@ -20,6 +20,7 @@ union body {
     struct fab_wire_get get;
     struct fab_wire_atomic atomic;
     struct fab_wire_link link;
+    struct fab_wire_push push;
 };
 
 static struct fab_region window;
@@ -47,6 +48,12 @@ static size_t write_body(union body *body, enum fab_frame_type type, struct inpu
         body->atomic = (struct fab_wire_atomic){
             .target = target, .operation = number / 2 % 16, .width = 4U << number % 2};
         return sizeof(body->atomic);
+    case FAB_FRAME_PUSH:
+        body->push = (struct fab_wire_push){.secret = number % 2, .position = 8U << number / 2 % 3};
+        return sizeof(body->push);
+    case FAB_FRAME_PUSHED:
+        body->push = (struct fab_wire_push){.secret = number % 2, .position = number / 2 % 4 * 8};
+        return sizeof(body->push) + 8;
     case FAB_FRAME_RETIRE:
         body->link = world.ranks[0].peers[1]->channel.bundle.primary->remote;
         return sizeof(body->link);
@@ -72,7 +79,11 @@ static void send_packet(struct fab_wire_packet header, struct input *input)
     }
     memcpy(packet, &header, sizeof(header));
     distort(packet, length, input);
-    sim_forge_packet(1, packet, take_length(input, length));
+    if (world.ranks[1].transport->providers.datagrams != NULL && take_byte(input) % 4 != 0) {
+        sim_forge_datagram(1, packet, take_length(input, length));
+    } else {
+        sim_forge_packet(1, packet, take_length(input, length));
+    }
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
@@ -85,7 +96,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
     struct fab_wire_packet header;
 
     open_world(&input);
-    sim_send(0, 1, 1, 0);
+    /* A long one opens the port for datagrams. */
+    sim_dialogue(0, 1, world.plan.provider == &sim_tcp && take_byte(&input) % 2 == 0 ? 80 : 1);
     sim_run_until(sim_unfinished_work);
     workload.takes_anything = true;
     world.ranks[0].activity = SIM_STOPPED;

@@ -9,7 +9,7 @@ UNIT_TESTS = \
     test/unit/channel/test_stream \
     test/unit/rma/test_access \
     test/unit/peer/test_routes test/unit/peer/test_sessions \
-    test/unit/engine/test_bursts \
+    test/unit/engine/test_bursts test/unit/engine/test_datagrams test/unit/engine/test_pushes \
     test/unit/engine/test_faults test/unit/engine/test_flow test/unit/engine/test_guards \
     test/unit/engine/test_schedules test/unit/engine/test_transfers \
     test/unit/engine/test_buffers test/unit/engine/test_scale
@@ -130,6 +130,14 @@ test_unit_peer_test_routes_LDFLAGS = -Wl,--wrap=fab_ip_source_for,--wrap=fab_fib
 test_unit_engine_test_bursts_CFLAGS = $(UNIT_FLAGS)
 test_unit_engine_test_bursts_LDADD = $(SIM_LIBS)
 test_unit_engine_test_bursts_LDFLAGS = $(SIM_WRAPS)
+
+test_unit_engine_test_datagrams_CFLAGS = $(UNIT_FLAGS)
+test_unit_engine_test_datagrams_LDADD = $(SIM_LIBS)
+test_unit_engine_test_datagrams_LDFLAGS = $(SIM_WRAPS)
+
+test_unit_engine_test_pushes_CFLAGS = $(UNIT_FLAGS)
+test_unit_engine_test_pushes_LDADD = $(SIM_LIBS)
+test_unit_engine_test_pushes_LDFLAGS = $(SIM_WRAPS)
 
 test_unit_engine_test_faults_CFLAGS = $(UNIT_FLAGS)
 test_unit_engine_test_faults_LDADD = $(SIM_LIBS)

@@ -18,6 +18,7 @@ WRONG_VALUES = {
     "tcp_congestion": ("cubic", "auto or system"),
     "max_rails": ("0", "from 1 to 4"),
     "batch": ("perhaps", "1 or 0"),
+    "datagrams": ("often", "auto or 0"),
     "window": ("12q", "from 128k to 64m"),
     "peer_timeout": ("-1", "seconds"),
     "wait": ("doze", "spin or adaptive"),

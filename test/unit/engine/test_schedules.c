@@ -40,6 +40,8 @@ static void choose_weather(void)
     network.delay = sim_chance(50) ? 0 : (fab_time) sim_below(FAB_MILLISECOND);
     network.busy_percent = sim_chance(50) ? 0 : sim_below(50);
     network.stall_percent = sim_chance(70) ? 0 : sim_below(10);
+    network.lost_percent = sim_chance(50) ? 0 : sim_below(30);
+    network.doubled_percent = sim_chance(50) ? 0 : sim_below(30);
     workload.reaction_percent = sim_chance(50) ? 0 : sim_below(30);
 }
 
@@ -92,7 +94,12 @@ static void act(bool may_remove)
     uint64_t choice = sim_below(100);
     unsigned rank = random_rank();
 
-    if (choice < 25) {
+    if (choice < 3) {
+        sim_dialogue(rank, random_peer_of(rank), 40);
+    } else if (choice < 6) {
+        sim_rendezvous(rank, random_peer_of(rank), 1 + sim_below(sim_chance(10) ? FAB_MIB : 100000),
+                       sim_below(SIM_ANSWER_COUNT));
+    } else if (choice < 25) {
         submit_burst(rank);
     } else if (choice < 33) {
         (void) sim_reset_a_connection();
@@ -156,6 +163,11 @@ static void run_schedule(uint64_t seed)
 {
     sim_system_reset(seed);
     SIM_REQUIRE(sim_open(random_plan()));
+    /* So that datagrams are in use from the start. */
+    if (world.plan.provider == &sim_tcp && sim_chance(50)) {
+        sim_dialogue(0, 1, 60);
+        sim_run_until(sim_unfinished_work);
+    }
     for (uint64_t rounds = 1 + sim_below(ROUNDS_MAX); rounds > 0; rounds--) {
         bool may_remove = sim_chance(30);
 
@@ -181,7 +193,8 @@ TEST(every_schedule_delivers_exactly_once)
 {
     static const enum fab_event hardships[] = {
         FAB_CONNECTS_CROSSED, FAB_LINKS_LOST,   FAB_PACKETS_RESENT, FAB_TIMER_FLUSHES,
-        FAB_CREDIT_STALLS,    FAB_POST_RETRIES, FAB_RDMA_POSTS};
+        FAB_CREDIT_STALLS,    FAB_POST_RETRIES, FAB_RDMA_POSTS,     FAB_DATAGRAMS_SENT,
+        FAB_DATAGRAMS_RESENT, FAB_PUSHES,       FAB_PUSHES_DROPPED};
     uint64_t count = sim_seed_count(SCHEDULES);
 
     for (uint64_t i = 0; i < count; i++) {

@@ -282,7 +282,9 @@ WRAP(int, fab_find_socket, (struct fid_ep * endpoint, int next_descriptor))
 
 WRAP(bool, fab_read_socket, (int descriptor, struct fab_socket_report *report))
 {
-    *report = (struct fab_socket_report){.round_trip = 2 * network.distance};
+    *report = (struct fab_socket_report){
+        .round_trip = 2 * network.distance,
+        .segment_size = network.segment_size > 0 ? network.segment_size : 1448};
     return true;
 }
 

@@ -112,7 +112,7 @@ static int insert_address(struct fid_av *av, const void *address, size_t count, 
                           uint64_t flags, void *context)
 {
     struct address_vector *vector = (struct address_vector *) av;
-    struct endpoint *endpoint = find_endpoint(address);
+    struct endpoint *endpoint = find_endpoint(address, vector->of_udp);
     int status = sim_fault();
 
     if (status != 0 || endpoint == NULL) {
@@ -140,6 +140,7 @@ static int open_vector(struct fid_domain *domain, struct fi_av_attr *attr, struc
         return sim.fault_status;
     }
     (*av)->ops = &ops;
+    ((struct address_vector *) *av)->of_udp = ((struct domain *) domain)->provider == &sim_udp;
     return 0;
 }
 

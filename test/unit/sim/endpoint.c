@@ -22,12 +22,13 @@ static struct endpoint *new_endpoint(const struct sim_provider *provider, unsign
     return endpoint;
 }
 
-struct endpoint *find_endpoint(const void *address)
+struct endpoint *find_endpoint(const void *address, bool of_udp)
 {
     FAB_LIST_EACH (entry, &endpoints) {
         const struct address *own = &endpoint_at(entry)->address;
 
-        if (own->length > 0 && memcmp(own->bytes, address, own->length) == 0) {
+        if ((endpoint_at(entry)->provider == &sim_udp) == of_udp && own->length > 0
+            && memcmp(own->bytes, address, own->length) == 0) {
             return endpoint_at(entry);
         }
     }
@@ -110,7 +111,7 @@ void hear_signal(struct endpoint *endpoint, const struct parcel *parcel)
 static int call(struct fid_ep *ep, const void *address, const void *data, size_t length)
 {
     struct endpoint *endpoint = (struct endpoint *) ep;
-    struct endpoint *listener = find_endpoint(address);
+    struct endpoint *listener = find_endpoint(address, false);
     int status = listener != NULL ? sim_fault() : -FI_EHOSTUNREACH;
 
     if (status != 0) {
@@ -259,6 +260,7 @@ static int close_endpoint(struct fid *fid)
 
 static struct fi_ops_cm connection_ops = {.setname = set_name,
                                           .getname = get_name,
+                                          .getpeer = name_far_end,
                                           .connect = call,
                                           .listen = start_listening,
                                           .accept = accept_call,
@@ -303,6 +305,9 @@ int open_endpoint(struct fid_domain *domain, struct fi_info *info, struct fid_ep
     if (!endpoint->provider->connected) {
         name_endpoint(endpoint);
         add_receives(endpoint);
+    }
+    if (endpoint->provider == &sim_udp) {
+        endpoint->address = ((struct info *) info)->source;
     }
     hand_out(endpoint, FI_CLASS_EP, context);
     *ep = &endpoint->ep;

@@ -40,12 +40,20 @@ static struct fab_rail *first_rail(unsigned rank)
     return &world.ranks[rank].transport->providers.rails[0];
 }
 
-void sim_forge_packet(unsigned to, const void *bytes, size_t length)
+static void forge_on(const struct fab_domain *domain, const void *bytes, size_t length)
 {
-    const struct fab_domain *domain = first_rail(to)->domain;
-
     fill_receive((struct endpoint *) domain->receiver, (struct queue *) domain->completions, bytes,
                  length);
+}
+
+void sim_forge_packet(unsigned to, const void *bytes, size_t length)
+{
+    forge_on(first_rail(to)->domain, bytes, length);
+}
+
+void sim_forge_datagram(unsigned to, const void *bytes, size_t length)
+{
+    forge_on(world.ranks[to].transport->providers.datagrams, bytes, length);
 }
 
 static enum fab_verdict verdict_in(struct fid_eq *events)

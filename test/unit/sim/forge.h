@@ -11,6 +11,7 @@ struct fab_wire_packet sim_honest_header(unsigned from, unsigned to, uint8_t fla
 
 /* As if the provider had received them. */
 void sim_forge_packet(unsigned to, const void *bytes, size_t length);
+void sim_forge_datagram(unsigned to, const void *bytes, size_t length); /* its port must be open */
 
 /*
  * A process that is no rank calls `to` with these bytes, and hangs up. Returns the verdict, or

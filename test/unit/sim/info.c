@@ -49,6 +49,9 @@ const struct sim_provider sim_shm = {.name = "shm",
                                      .message_limit = SIZE_MAX,
                                      .queue_size = 1024};
 
+const struct sim_provider sim_udp = {
+    .name = "udp", .has_ip = true, .reorders = true, .inject_size = 1472, .message_limit = 1472};
+
 static char nic_names[SIM_NICS_MAX][5] = {"eth0", "eth1"};
 
 static struct sockaddr_in socket_address(unsigned host, unsigned nic, uint16_t port)
@@ -125,6 +128,26 @@ WRAP(const char *, fi_strerror, (int error))
     return strerror(error);
 }
 
+static struct fi_info *info_for_datagrams(const struct sockaddr_in *source)
+{
+    uint32_t ip = ntohl(source->sin_addr.s_addr);
+    struct fi_info *info = info_for(&sim_udp, (ip & 0xff) - 1, ip >> 8 & 0xff);
+
+    info->ep_attr->type = FI_EP_DGRAM;
+    memcpy(info->src_addr, source, sizeof(*source));
+    return info;
+}
+
+int name_far_end(struct fid_ep *ep, void *bytes, size_t *length)
+{
+    const struct endpoint *far_end = ((struct endpoint *) ep)->far_end;
+    struct address address = address_of(far_end->host, far_end->nic, 0);
+
+    *length = address.length;
+    memcpy(bytes, address.bytes, address.length);
+    return sim_fault();
+}
+
 WRAP(int, fi_getinfo,
      (uint32_t version, const char *node, const char *service, uint64_t flags,
       const struct fi_info *hints, struct fi_info **list))
@@ -136,6 +159,10 @@ WRAP(int, fi_getinfo,
     *list = NULL;
     if (status != 0) {
         return status;
+    }
+    if (hints->ep_attr->type == FI_EP_DGRAM) {
+        *list = network.lacks_udp ? NULL : info_for_datagrams(hints->src_addr);
+        return *list != NULL ? 0 : -FI_ENODATA;
     }
     for (unsigned nic = 0; connected == network.provider->connected && nic < network.nic_count;
          nic++) {

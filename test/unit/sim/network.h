@@ -24,7 +24,7 @@ struct sim_provider {
     size_t queue_size;
 };
 
-extern const struct sim_provider sim_tcp, sim_verbs, sim_rxm, sim_efa, sim_shm;
+extern const struct sim_provider sim_tcp, sim_verbs, sim_rxm, sim_efa, sim_shm, sim_udp;
 
 struct sim_network {
     const struct sim_provider *provider; /* between hosts; sim_shm is offered beside it */
@@ -38,6 +38,13 @@ struct sim_network {
     size_t refused_from;    /* sends, reads and writes this long always meet it; 0 for none */
     unsigned stall_percent; /* of parcels, that are held up for long */
     bool dead[SIM_HOSTS_MAX][SIM_NICS_MAX]; /* traffic waits, and nobody is told */
+
+    unsigned lost_percent;    /* of datagrams */
+    unsigned doubled_percent; /* likewise */
+    size_t lost_from;         /* datagrams this long are all lost; 0 for none */
+    size_t segment_size;      /* of TCP; 0 for Ethernet's */
+    bool lacks_udp;
+    size_t longest_datagram; /* so far */
 
     unsigned open_objects;
     uint64_t refused_accesses; /* reads and writes with a bad key, range or right */

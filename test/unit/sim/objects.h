@@ -67,6 +67,7 @@ struct entry {
 
 struct address_vector {
     struct fid_av av;
+    bool of_udp;
     size_t count;
     struct endpoint *entries[256];
 };
@@ -149,6 +150,7 @@ struct parcel {
 /* info.c */
 struct fi_info *info_for(const struct sim_provider *provider, unsigned host, unsigned nic);
 void name_endpoint(struct endpoint *endpoint);
+int name_far_end(struct fid_ep *ep, void *bytes, size_t *length);
 
 /* domain.c */
 void *open_object(size_t size, size_t class, struct fi_ops *ops, void *context);
@@ -175,7 +177,7 @@ int open_receiver(struct fid_domain *domain, struct fi_rx_attr *attr, struct fid
                   void *context);
 int open_listener(struct fid_fabric *fabric, struct fi_info *info, struct fid_pep **pep,
                   void *context);
-struct endpoint *find_endpoint(const void *address);
+struct endpoint *find_endpoint(const void *address, bool of_udp);
 void break_connection(struct endpoint *endpoint, int error);
 void hear_signal(struct endpoint *endpoint, const struct parcel *parcel);
 void free_endpoints(void);

@@ -110,13 +110,26 @@ static ssize_t post_send(struct fid_ep *ep, const void *bytes, size_t length, vo
                        context);
 }
 
+static unsigned copies_of(const struct endpoint *endpoint, size_t length)
+{
+    if (endpoint->provider != &sim_udp) {
+        return 1;
+    }
+    network.longest_datagram = fab_max(network.longest_datagram, length);
+    if (sim_chance(network.lost_percent)
+        || (network.lost_from > 0 && length >= network.lost_from)) {
+        return 0;
+    }
+    return 1 + sim_chance(network.doubled_percent);
+}
+
 static ssize_t post_inject(struct fid_ep *ep, const void *bytes, size_t length, fi_addr_t address)
 {
     struct endpoint *endpoint = (struct endpoint *) ep;
     int status = admit(endpoint, length);
 
     SIM_REQUIRE(length <= endpoint->provider->inject_size);
-    if (status == 0) {
+    for (unsigned n = status == 0 ? copies_of(endpoint, length) : 0; n > 0; n--) {
         post(endpoint, address, new_parcel(PARCEL_SEND, bytes, length), NULL);
     }
     return status;

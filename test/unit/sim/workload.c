@@ -30,6 +30,11 @@ struct task {
     struct memory local;
     struct memory remote;
     uint64_t fetched;
+    void (*on_arrival)(struct task *task); /* of a send */
+    void (*on_success)(struct task *task);
+    struct task *large;     /* the message that this is a step of; it has the source */
+    enum sim_answer answer; /* to that */
+    unsigned messages_left; /* of a dialogue */
 };
 
 /* What one rank sends to another. */
@@ -145,7 +150,9 @@ static void check_result(struct task *task)
     if (task->op.kind == FAB_OP_PUT) {
         SIM_REQUIRE(memcmp(task->remote.bytes, bytes_of(task), task->length) == 0);
     } else if (task->op.kind == FAB_OP_GET) {
-        SIM_REQUIRE(memcmp(task->local.bytes, bytes_of(task), task->length) == 0);
+        SIM_REQUIRE(memcmp(task->local.bytes, bytes_of(task->large != NULL ? task->large : task),
+                           task->length)
+                    == 0);
     } else if (task->op.kind == FAB_OP_ATOMIC) {
         SIM_REQUIRE(task->fetched < counter->submitted && !counter->fetched[task->fetched]);
         counter->fetched[task->fetched] = true;
@@ -175,6 +182,9 @@ static void complete(struct fab_op *op, int status)
     if (sim_chance(50)) {
         delist(&task->local);
         delist(&task->remote);
+    }
+    if (task->on_success != NULL) {
+        task->on_success(task);
     }
 }
 
@@ -212,7 +222,7 @@ static void submit(struct task *task, bool try_now)
     }
 }
 
-void sim_send(unsigned from, unsigned to, size_t length, unsigned flags)
+static struct task *prepare_send(unsigned from, unsigned to, size_t length, unsigned flags)
 {
     struct task *task = new_task(FAB_OP_SEND, from, to, length);
     size_t header_length = from == to ? length : fab_min(length, sim_below(HEADER_MAX));
@@ -227,7 +237,12 @@ void sim_send(unsigned from, unsigned to, size_t length, unsigned flags)
                                             .payload = task->local.bytes + header_length,
                                             .payload_length = length - header_length};
     fab_queue_push(&streams[from][to].expected, &task->on_stream);
-    submit(task, (flags & SIM_TRY_NOW) != 0);
+    return task;
+}
+
+void sim_send(unsigned from, unsigned to, size_t length, unsigned flags)
+{
+    submit(prepare_send(from, to, length, flags), (flags & SIM_TRY_NOW) != 0);
 }
 
 static void transfer(enum fab_op_kind kind, unsigned from, unsigned to, size_t length)
@@ -287,6 +302,128 @@ void sim_increment(unsigned from, unsigned to)
     submit(task, false);
 }
 
+/* Dialogues */
+
+static void answer_dialogue(struct task *task)
+{
+    sim_dialogue(task->to, task->from, task->messages_left);
+}
+
+void sim_dialogue(unsigned from, unsigned to, unsigned messages)
+{
+    if (messages > 0) {
+        struct task *task = prepare_send(from, to, sim_below(1500), SIM_MAY_HOLD);
+
+        task->messages_left = messages - 1;
+        task->on_arrival = answer_dialogue;
+        submit(task, true);
+    }
+}
+
+/* Large messages */
+
+/* A short message of the protocol, from whoever has just got `previous`. */
+static void reply(const struct task *previous, unsigned from, void (*on_arrival)(struct task *))
+{
+    struct task *large = previous->large;
+    struct task *task = prepare_send(from, from == large->from ? large->to : large->from, 24, 0);
+
+    task->large = large;
+    task->on_arrival = on_arrival;
+    submit(task, false);
+}
+
+/* The source is the application's again, so no packet may be left that would read it. */
+static void release_source(struct task *task)
+{
+    struct task *large = task->large;
+    const struct fab_outbox *outbox = &world.ranks[large->from].peers[large->to]->channel.outbox;
+
+    for (struct fab_node *node = outbox->sealed.head; node != NULL; node = node->next) {
+        const struct iovec *lent = &FAB_CONTAINER(node, struct fab_packet, buffer.node)->parts[1];
+
+        SIM_REQUIRE(lent->iov_len == 0
+                    || (uintptr_t) lent->iov_base - (uintptr_t) large->local.bytes
+                           >= large->length);
+    }
+    delist(&large->local);
+    reuse(&large->local, large->length);
+    workload.rendezvous_done++;
+}
+
+static void report_get(struct task *get)
+{
+    reply(get, get->from, release_source);
+}
+
+static void start_get(struct task *task)
+{
+    struct task *large = task->large;
+    size_t length = large->answer == SIM_GETS_THE_START ? sim_below(large->length) : large->length;
+    struct task *get = new_task(FAB_OP_GET, large->to, large->from, length);
+
+    allocate(&get->local, get, false);
+    SIM_REQUIRE(enlist(&get->local, length, get->from, get->to, FAB_ACCESS_LOCAL_WRITE));
+    get->large = large;
+    get->on_success = report_get;
+    get->op.access = (struct fab_access){.local = get->local.bytes,
+                                         .local_region = &get->local.region,
+                                         .address = (uintptr_t) large->local.bytes,
+                                         .length = length,
+                                         .handle = large->local.region.handle};
+    submit(get, false);
+}
+
+static void echo(struct task *task)
+{
+    reply(task, task->to, start_get);
+}
+
+/* Its last fragment is short, and so would be copied and complete at once. */
+static void send_copy(struct task *task)
+{
+    struct task *large = task->large;
+    struct task *last;
+
+    sim_send(large->from, large->to, large->length, SIM_MAY_ZERO_COPY);
+    last = prepare_send(large->from, large->to, 100, SIM_MAY_ZERO_COPY);
+    last->large = large;
+    last->on_success = release_source;
+    submit(last, false);
+}
+
+static void answer_invitation(struct task *task)
+{
+    enum sim_answer answer = task->large->answer;
+
+    if (answer == SIM_GETS_AT_ONCE || answer == SIM_GETS_THE_START) {
+        start_get(task);
+    } else if (answer != SIM_IGNORES_IT) {
+        reply(task, task->to, answer == SIM_GETS_LATER ? echo : send_copy);
+    }
+}
+
+void sim_rendezvous(unsigned from, unsigned to, size_t length, enum sim_answer answer)
+{
+    struct sim_rank *rank = &world.ranks[from];
+    struct task *large = new_task(FAB_OP_SEND, from, to, length);
+    struct task *invitation;
+
+    /* It stands for no operation of the transport's, so the audit passes it over. */
+    large->completed = true;
+    large->status = -FI_ENODATA;
+    large->answer = answer;
+    allocate(&large->local, large, true);
+    SIM_REQUIRE(fab_register(rank->transport, rank->peers[to], large->local.bytes, length,
+                             FAB_ACCESS_REMOTE_READ, &large->local.region)
+                == 0);
+    large->local.registered_by = rank;
+    invitation = prepare_send(from, to, 120, SIM_INVITES_GET);
+    invitation->large = large;
+    invitation->on_arrival = answer_invitation;
+    submit(invitation, false);
+}
+
 /* Mostly small, and otherwise close to where the transport changes its ways. */
 static size_t random_length(void)
 {
@@ -323,7 +460,7 @@ void sim_check_message(struct sim_rank *rank, unsigned from, uint8_t tag, const 
                        size_t length)
 {
     struct stream *stream = &streams[from][rank->index];
-    const struct task *task;
+    struct task *task;
     bool matches;
 
     SIM_REQUIRE((uintptr_t) data % FAB_FRAME_ALIGNMENT == 0);
@@ -347,6 +484,9 @@ void sim_check_message(struct sim_rank *rank, unsigned from, uint8_t tag, const 
     }
     sim_trace("message %u arrives", task->number);
     workload.received++;
+    if (task->on_arrival != NULL) {
+        task->on_arrival(task);
+    }
     if (workload.on_message != NULL) {
         workload.on_message(rank);
     }

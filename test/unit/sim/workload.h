@@ -23,6 +23,7 @@ struct sim_workload {
     unsigned completed;
     unsigned failed;
     unsigned received;
+    unsigned rendezvous_done;
 };
 
 extern struct sim_workload workload;
@@ -31,6 +32,22 @@ void sim_send(unsigned from, unsigned to, size_t length, unsigned flags);
 void sim_put(unsigned from, unsigned to, size_t length);
 void sim_get(unsigned from, unsigned to, size_t length);
 void sim_increment(unsigned from, unsigned to);
+
+/* What the receiver of a large message does with its invitation. */
+enum sim_answer {
+    SIM_GETS_AT_ONCE,
+    SIM_GETS_LATER,     /* after a round trip */
+    SIM_GETS_THE_START, /* as its buffer is too short */
+    SIM_ASKS_FOR_COPY,  /* as its buffer is in pieces */
+    SIM_IGNORES_IT,
+    SIM_ANSWER_COUNT
+};
+
+/* A large message, by the host's protocol: an invitation, a get, and a report that it is done. */
+void sim_rendezvous(unsigned from, unsigned to, size_t length, enum sim_answer answer);
+
+/* Small messages back and forth, each sent when the one before it arrives. */
+void sim_dialogue(unsigned from, unsigned to, unsigned messages);
 
 /* Of any kind and size. */
 void sim_random_operation(unsigned from, unsigned to);

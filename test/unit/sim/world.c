@@ -190,6 +190,9 @@ static const char *audit_peer(const struct fab_peer *peer)
     if (!fab_queue_empty(&peer->channel.inbox.early)) {
         return "copies of packets are kept";
     }
+    if (peer->channel.outbox.loans != 0 || peer->work->rma.arrival_count != 0) {
+        return "pushes are outstanding";
+    }
     if (peer->work->rma.pauses != 0 || !fab_list_empty(&peer->work->rma.chunks)) {
         return "transfers are outstanding";
     }
@@ -224,6 +227,11 @@ static const char *audit_rank(const struct sim_rank *rank)
             && (domain->posted != 0 || domain->posted_buffers != domain->buffer_count)) {
             fault = "posts or buffers have not come back";
         }
+    }
+    if (transport->providers.datagrams != NULL
+        && transport->providers.datagrams->posted_buffers
+               != transport->providers.datagrams->buffer_count) {
+        fault = "buffers for datagrams have not come back";
     }
     if (fault == NULL && !fab_list_empty(&transport->links.closed)) {
         fault = "a closed link lingers";

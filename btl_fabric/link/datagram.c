@@ -1,0 +1,246 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * A datagram takes far less of the kernel than a TCP segment does, and its loss costs a tick
+ * instead of TCP's 200 ms. So a TCP link that carries a dialogue of small packets becomes a user
+ * of the process's UDP port, and says so in each header. Each end then sends probes, and starts on
+ * datagrams only when the other reports that one has come. A user whose datagrams go unanswered
+ * rests, for ever longer, so a firewall or a peer that computes costs all but nothing.
+ */
+#include <rdma/fi_cm.h>
+#include <string.h>
+
+#include "btl_fabric/common/log.h"
+#include "btl_fabric/link/link.h"
+
+#define FIRST_BACK_OFF (100 * FAB_MILLISECOND)
+#define LAST_BACK_OFF (100 * FAB_SECOND)
+
+enum {
+    DATAGRAM_MAX = 1472, /* what Ethernet carries */
+    EXCHANGES_OF_A_DIALOGUE = 16,
+    /* Each datagram earns one credit. Sending it again costs about as much as this many save. */
+    RESEND_COST = 8,
+    FIRST_CREDIT = 4 * RESEND_COST,
+    MOST_CREDIT = 32 * RESEND_COST,
+    IDLE_TICKS = 256,
+    /* A peer goes on sending until it has heard that we have stopped. */
+    HOT_TICKS = 16
+};
+
+static struct fab_domain *domain_of(const struct fab_link *link)
+{
+    return link->all->providers->datagrams;
+}
+
+/* Becoming a user */
+
+static bool may_become_user(const struct fab_link *link)
+{
+    const struct fab_datagram_port *port = &link->all->datagrams;
+
+    return link->socket.found && link->domain->context->settings.datagrams && !port->unavailable
+           && port->user_count < FAB_DATAGRAM_PEERS
+           && (port->rail == NULL || port->rail == link->rail)
+           && fab_now() >= link->datagrams.rests_until;
+}
+
+FAB_COLD static void become_user(struct fab_link *link)
+{
+    struct fab_datagram_port *port = &link->all->datagrams;
+    struct fab_datagrams *own = &link->datagrams;
+
+    own->exchanges = 0;
+    if (may_become_user(link)) {
+        port->rail = link->rail;
+        port->users[port->user_count++] = link;
+        own->is_user = true;
+        own->credit = FIRST_CREDIT;
+        own->idle_ticks = own->probe_ticks = 0;
+    }
+}
+
+void fab_link_note_exchange(struct fab_link *link)
+{
+    if (!link->datagrams.is_user
+        && FAB_UNLIKELY(++link->datagrams.exchanges == EXCHANGES_OF_A_DIALOGUE)) {
+        become_user(link);
+    }
+}
+
+static void forget_address(struct fab_link *link)
+{
+    if (link->datagrams.address != NULL) {
+        fab_address_release(&domain_of(link)->addresses, link->datagrams.address);
+        link->datagrams.address = NULL;
+    }
+    link->datagrams.limit = 0;
+}
+
+void fab_link_end_datagrams(struct fab_link *link)
+{
+    struct fab_datagram_port *port = &link->all->datagrams;
+
+    for (unsigned i = 0; link->datagrams.is_user; i++) {
+        FAB_ASSERT(i < port->user_count);
+        if (port->users[i] == link) {
+            port->users[i] = port->users[--port->user_count];
+            link->datagrams.is_user = false;
+        }
+    }
+    forget_address(link);
+    link->datagrams.port = 0;
+    link->datagrams.heard = false;
+}
+
+/* Hearing */
+
+/* A TCP segment has the longer header, so a datagram of its size fits the path as well. */
+static size_t longest_datagram(const struct fab_link *link)
+{
+    return fab_min(fab_min(DATAGRAM_MAX, domain_of(link)->inject_limit), link->socket.segment_size);
+}
+
+static void set_limit(struct fab_link *link)
+{
+    struct fab_datagrams *own = &link->datagrams;
+
+    own->limit = own->address != NULL && own->remote_heard ? (uint16_t) longest_datagram(link) : 0;
+}
+
+FAB_COLD static void hear_change(struct fab_link *link, const struct fab_wire_packet *header)
+{
+    struct fab_datagrams *own = &link->datagrams;
+
+    if (own->remote_port != header->datagram_port) {
+        forget_address(link);
+    }
+    own->remote_port = header->datagram_port;
+    own->remote_heard = header->hears_datagrams != 0;
+    own->probe_ticks = 0;
+    set_limit(link);
+}
+
+void fab_link_hear_of_datagrams(struct fab_link *link, const struct fab_buffer *packet)
+{
+    const struct fab_wire_packet *header = (const void *) packet->bytes;
+    struct fab_datagrams *own = &link->datagrams;
+
+    if (fab_link_came_as_datagram(link, packet)) {
+        own->heard = own->port != 0;
+        own->idle_ticks = 0;
+        link->all->datagrams.hot_ticks = HOT_TICKS;
+    }
+    if (FAB_UNLIKELY(own->remote_port != header->datagram_port
+                     || own->remote_heard != (header->hears_datagrams != 0))) {
+        hear_change(link, header);
+    }
+}
+
+/* Sending */
+
+bool fab_link_send_datagram(struct fab_link *link, const void *bytes, size_t length)
+{
+    struct fab_datagrams *own = &link->datagrams;
+    struct fab_domain *domain = domain_of(link);
+
+    FAB_ASSERT(length <= own->limit && own->is_user);
+    if (FAB_UNLIKELY(fi_inject(domain->receiver, bytes, length, own->address->handle) != 0)) {
+        own->credit = (int16_t) (own->credit < 0 ? own->credit : own->credit - RESEND_COST);
+        return false;
+    }
+    own->credit = (int16_t) (own->credit + (own->credit < MOST_CREDIT));
+    own->idle_ticks = 0;
+    domain->empty_polls = link->domain->empty_polls = 0;
+    fab_count_event(domain->context, FAB_DATAGRAMS_SENT);
+    return true;
+}
+
+void fab_link_send_probe(struct fab_link *link, const struct fab_wire_packet *header)
+{
+    uint8_t probe[DATAGRAM_MAX] = {0};
+
+    memcpy(probe, header, sizeof(*header));
+    (void) fi_inject(domain_of(link)->receiver, probe,
+                     fab_max(longest_datagram(link), sizeof(*header)),
+                     link->datagrams.address->handle);
+}
+
+/* Ticks */
+
+FAB_COLD static bool open_port(struct fab_links *links)
+{
+    struct fab_datagram_port *port = &links->datagrams;
+    struct fab_text error;
+
+    if (fab_providers_open_datagrams(links->providers, port->rail, &error) == 0) {
+        return true;
+    }
+    fab_log(&links->providers->context->host, FAB_LOG_CHOICES, "not using datagrams: %s",
+            error.chars);
+    port->unavailable = true;
+    while (port->user_count > 0) {
+        fab_link_end_datagrams(port->users[0]);
+    }
+    return false;
+}
+
+bool fab_links_tick_datagrams(struct fab_links *links, fab_time now)
+{
+    struct fab_datagram_port *port = &links->datagrams;
+
+    port->hot_ticks -= port->hot_ticks > 0;
+    if (links->providers->datagrams == NULL) {
+        return port->user_count > 0 && open_port(links);
+    }
+    fab_domain_expire(links->providers->datagrams, now);
+    return false;
+}
+
+/* Only the port is taken from the peer's word, so it cannot aim us at another host. */
+static void find_address(struct fab_link *link)
+{
+    struct sockaddr_storage address = {0};
+    size_t length = sizeof(address);
+
+    if (fi_getpeer(link->endpoint, &address, &length) == 0) {
+        fab_ip_set_port(&address, link->datagrams.remote_port);
+        (void) fab_address_acquire(&domain_of(link)->addresses, &address, length,
+                                   &link->datagrams.address);
+    }
+}
+
+static bool is_power_of_two(unsigned number)
+{
+    return (number & (number - 1)) == 0;
+}
+
+enum fab_datagram_step fab_link_tick_datagrams(struct fab_link *link, unsigned overdue,
+                                               fab_time now)
+{
+    struct fab_datagrams *own = &link->datagrams;
+
+    FAB_ASSERT(own->is_user && domain_of(link) != NULL);
+    own->credit = (int16_t) (own->credit - RESEND_COST * (int) overdue);
+    own->back_off = own->credit == MOST_CREDIT ? 0 : own->back_off;
+    if (own->credit < 0 || ++own->idle_ticks > IDLE_TICKS) {
+        if (own->credit < 0 || own->limit == 0) {
+            own->back_off = fab_shorter(4 * own->back_off + FIRST_BACK_OFF, LAST_BACK_OFF);
+            own->rests_until = now + own->back_off;
+        }
+        fab_link_end_datagrams(link);
+        return FAB_DATAGRAMS_END;
+    }
+    own->port = fab_ip_port_of(link->rail->address);
+    if (own->heard) {
+        link->all->datagrams.hot_ticks = HOT_TICKS;
+    }
+    if (own->address == NULL && own->remote_port != 0) {
+        find_address(link);
+    }
+    set_limit(link);
+    if (own->address == NULL || own->remote_heard) {
+        return FAB_DATAGRAMS_GO_ON;
+    }
+    own->probe_ticks += own->probe_ticks < UINT16_MAX;
+    return is_power_of_two(own->probe_ticks) ? FAB_DATAGRAMS_PROBE : FAB_DATAGRAMS_GO_ON;
+}
