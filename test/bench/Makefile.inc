@@ -19,6 +19,7 @@ test_bench_bench_SOURCES = \
     test/bench/memory.c \
     test/bench/messages.c \
     test/bench/one_sided.c \
+    test/bench/patterns.c \
     test/bench/streams.c \
     test/bench/tail.c \
     test/bench/trial.c \
@@ -43,7 +44,9 @@ EXTRA_DIST += \
     test/bench/run.py \
     test/bench/table.py \
     test/bench/test_driver.py \
-    test/bench/transports.py
+    test/bench/transports.py \
+    test/bench/whole_programs.py \
+    test/bench/problems.py
 
 bench_paths = --program test/bench/bench --plugin mca/.libs --mpirun '$(MPIRUN)'
 RUN_BENCH = $(PYTHON) -B $(srcdir)/test/bench/run.py $(bench_paths) \
@@ -60,6 +63,10 @@ bench: all $(BENCH_PARTS)
 	    $${DURATION:+--seconds="$$DURATION"} $${FABRIC_FLAGS:+--fabric-flags="$$FABRIC_FLAGS"} \
 	    $${PLOT:+--plot="$$PLOT"} $${OTHER:+--other-plugin="$$OTHER"}
 
+# Whole runs of LAMMPS, GROMACS, OpenFOAM and HPCC. DURATION is about the length of one.
+bench-apps:
+	@ONLY=$${ONLY:-apps} DURATION=$${DURATION:-12} ROUNDS=$${ROUNDS:-1} $(MAKE) $(AM_MAKEFLAGS) bench
+
 demo: all test/bench/bench
 	@$(PYTHON) -B $(srcdir)/test/bench/demo.py $(bench_paths)
 
@@ -69,4 +76,4 @@ check-bench: all $(BENCH_PARTS)
 	$(PYTHON) -B $(srcdir)/test/bench/test_driver.py --quiet
 	$(RUN_BENCH) --only=self-contained --peers=none --rounds=1 --seconds=0.005
 
-.PHONY: bench demo check-bench
+.PHONY: bench bench-apps demo check-bench

@@ -76,16 +76,22 @@ void measure_allreduce(struct trial *trial);      /* microseconds */
 void measure_alltoall(struct trial *trial);       /* microseconds */
 void measure_broadcast(struct trial *trial);      /* microseconds */
 void measure_crowd(struct trial *trial);          /* microseconds, on any number of ranks */
-void measure_stream(struct trial *trial);         /* MB/s */
-void measure_stream_windows(struct trial *trial); /* MB/s */
-void measure_transfer(struct trial *trial);       /* Mbit/s; also "second" */
-void measure_busy_peers(struct trial *trial);     /* milliseconds, on three ranks or more */
-void measure_busy_target(struct trial *trial);    /* the same; also "none", "some", "many" */
-void measure_first_alltoall(struct trial *trial); /* milliseconds, on any number; also "second" */
-void measure_incast(struct trial *trial);         /* milliseconds, on any number of ranks */
-void measure_blocked_cpu(struct trial *trial);    /* percent of a core */
-void measure_idle_cpu(struct trial *trial);       /* percent of a core */
-void measure_wake_up(struct trial *trial);        /* microseconds */
+void measure_solver(struct trial *trial);         /* microseconds a step, as are the next four */
+void measure_request(struct trial *trial);
+void measure_hand_out(struct trial *trial);
+void measure_bursts(struct trial *trial);
+void measure_halo(struct trial *trial);
+void measure_mean_round_trip(struct trial *trial); /* microseconds */
+void measure_stream(struct trial *trial);          /* MB/s */
+void measure_stream_windows(struct trial *trial);  /* MB/s */
+void measure_transfer(struct trial *trial);        /* Mbit/s; also "second" */
+void measure_busy_peers(struct trial *trial);      /* milliseconds, on three ranks or more */
+void measure_busy_target(struct trial *trial);     /* the same; also "none", "some", "many" */
+void measure_first_alltoall(struct trial *trial);  /* milliseconds, on any number; also "second" */
+void measure_incast(struct trial *trial);          /* milliseconds, on any number of ranks */
+void measure_blocked_cpu(struct trial *trial);     /* percent of a core */
+void measure_idle_cpu(struct trial *trial);        /* percent of a core */
+void measure_wake_up(struct trial *trial);         /* microseconds */
 void measure_collective_wake_up(struct trial *trial); /* microseconds */
 void measure_test_loop(struct trial *trial);          /* microseconds */
 void measure_iprobe_loop(struct trial *trial);        /* microseconds */

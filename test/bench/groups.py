@@ -13,6 +13,15 @@ SLEEP_STEP = 2000  # the longest of adaptive waiting, in microseconds
 TIME, RATE, BANDWIDTH, BIT_RATE = "µs", "M/s", "MB/s", "Mbit/s"
 LOAD, DONE, COST, MEMORY, DELAY = "% of a core", "%", "count", "MiB", "ms"
 
+# The title and the command of each program in whole_programs.py.
+WHOLE_PROGRAMS = {
+    "lammps": ("LAMMPS", "lmp"),
+    "gromacs": ("GROMACS", "gmx_mpi"),
+    "openfoam": ("OpenFOAM", "icoFoam"),
+    "hpcc": ("HPCC", "hpcc"),
+}
+PROBLEM_SIZES = {"usual": "a usual size", "limit": "at its scaling limit"}
+
 # The title and the unit of each measure in main.c and applications.py.
 MEASURES = {
     "latency": ("latency", TIME),
@@ -31,6 +40,12 @@ MEASURES = {
     "alltoall": ("alltoall", TIME),
     "broadcast": ("broadcast", TIME),
     "crowd": ("8 B allreduce", TIME),
+    "solver": ("faces, allreduce, work, allreduce", TIME),
+    "request": ("body behind a header, and an answer", TIME),
+    "hand-out": ("pieces of work, two, then computing", TIME),
+    "bursts": ("messages, 1 to 12 at random, then computing", TIME),
+    "halo": ("faces behind computing", TIME),
+    "mean-round-trip": ("mean round trip", TIME),
     "stream": ("stream of `MPI_Send`", BANDWIDTH),
     "stream-windows": ("stream of `MPI_Isend` in windows", BANDWIDTH),
     "transfer": ("transfer", BIT_RATE),
@@ -52,6 +67,11 @@ MEASURES = {
     "idle-cost": ("idle progress call", COST),
     "random-access": ("HPCC MPIRandomAccess", RATE),
     "lammps": ("LAMMPS step", TIME),
+    **{
+        f"{name}-{size}": (f"{title}, {remark}", "s")
+        for name, (title, _) in WHOLE_PROGRAMS.items()
+        for size, remark in PROBLEM_SIZES.items()
+    },
 }
 # The programs that a measure needs, beside ours.
 NEEDS = {
@@ -60,6 +80,7 @@ NEEDS = {
     "idle-cost": "valgrind",
     "random-access": "hpcc",
     "lammps": "lmp",
+    **{f"{name}-{size}": tool for name, (_, tool) in WHOLE_PROGRAMS.items() for size in PROBLEM_SIZES},
 }
 
 
@@ -108,7 +129,7 @@ class Group:
     site: Site = TWO_HOSTS
     # The transport that the targets are for.
     subject: str = FABRIC
-    # What takes the measurements: "own", "callgrind" or "applications".
+    # What takes the measurements: "own", "callgrind", "applications" or "whole".
     program: str = "own"
     # Transports that are shown, but count for no ratio.
     bystanders: tuple[str, ...] = ()
@@ -195,6 +216,19 @@ def ranks_group(hosts: int, ranks_per_host: int) -> Group:
     return Group(f"ranks-{site.ranks}", title, rows, ("btl/tcp+sm",), site, "fabric+sm")
 
 
+def whole_group(name: str, where: str, site: Site) -> Group:
+    rows = [
+        Row(f"{program}-{size}", ratio=1, against=("btl/tcp",))
+        for program in WHOLE_PROGRAMS
+        for size in PROBLEM_SIZES
+    ]
+    if site == TWO_HOSTS:
+        rows.insert(2, Row("lammps-limit", ratio=0.97, remark="beside the best"))
+    return Group(name, f"Whole runs of programs {where}", rows, RIVALS, site, program="whole")
+
+
+RIVALS = ("btl/tcp", "mtl/ofi", "ucx")
+WIRE = replace(TWO_HOSTS, rates=("2500mbit",))
 DELAY_GROUPS = [delay_group(milliseconds) for milliseconds in ("0.2", "2", "10", "50")]
 # Their rows take seconds each.
 SLOW_GROUPS = [
@@ -209,6 +243,28 @@ SLOW_GROUPS = [
         ],
         peers=("btl/tcp",),
         site=shaped("--round-trip", "20", "--loss", "0.1", "--congestion", "bbr"),
+    ),
+    Group(
+        "drops",
+        "A link that loses 1% of the packets",
+        [Row("mean-round-trip", 64, 0.1)],
+        RIVALS,
+        shaped("--drop", "1"),
+    ),
+    Group(
+        "firewall",
+        "A firewall that drops UDP",
+        [Row("latency", 8, 1.02), Row("solver", 400, 1.02)],
+        ("no-datagrams",),
+        shaped("--firewall", "udp"),
+    ),
+    Group(
+        "many-to-one",
+        "32 ranks on eight hosts, with datagrams and without",
+        [Row("incast", 8, 1.02), Row("incast", KIB, 1.02), Row("crowd", ratio=1.02)],
+        ("no-datagrams+sm",),
+        Site("network", 8, ranks_per_host=4, yields=True),
+        "fabric+sm",
     ),
     Group(
         "flow-cap",
@@ -236,9 +292,11 @@ SLOW_GROUPS = [
 # One row of each of their measures, at little cost.
 SLOW_SAMPLES = (
     *("delay-2ms/stream:8k", "delay-2ms/stream-windows:8k", "flow-cap/transfer:4m"),
-    *("busy", "ranks-8"),
+    *("busy", "ranks-8", "drops"),
 )
 
+# Just past where a datagram, a TCP segment, the eager limit and a pushed lead end, and between.
+ODD_SIZES = (1500, 5000, 12_000, 40_000, 70_000, 132 * KIB, 330_000, 700_000, 3_000_000)
 DEFAULT_GROUPS = ("messages", "one-sided", "threads")
 HEADLINE_GROUPS = (*DEFAULT_GROUPS, "applications")
 
@@ -247,11 +305,11 @@ GROUPS = [
         "messages",
         "Messages between two hosts",
         [
-            Row("latency", 8, 1.05),
-            Row("rate", 8, 10),
-            Row("bandwidth", 4 * KIB, 4),
+            Row("latency", 8, 0.95),
+            Row("rate", 8, 14),
+            Row("bandwidth", 4 * KIB, 3.5),
             Row("bandwidth", 64 * KIB, 1),
-            Row("bandwidth", 4 * MIB, 1),
+            Row("bandwidth", 4 * MIB, 0.97),
             *tail_rows("tail-send"),
             *tail_rows("tail-isend"),
         ],
@@ -265,8 +323,28 @@ GROUPS = [
     Group(
         "sizes",
         "Latency between two hosts, by size",
-        # The extra size is just past the switch to a rendezvous.
-        [Row("latency", size, 1) for size in sorted([*sizes(1, 4 * MIB, 2), 132 * KIB])],
+        [
+            Row("latency", size, 0.95 if size <= KIB else 1.05)
+            for size in sorted([*sizes(1, 4 * MIB, 2), *ODD_SIZES])
+        ],
+    ),
+    Group(
+        "patterns",
+        "Messages between computing, on two hosts",
+        [
+            *(Row("solver", size, 0.9) for size in (64, 400, 1000)),
+            *(Row("request", size, 0.9) for size in (64, 1000)),
+            *(Row("hand-out", size, 1.03) for size in (64, 3000)),
+            *(Row("bursts", size, 1.05) for size in (64, 3000)),
+        ],
+        RIVALS,
+    ),
+    Group(
+        "halo",
+        "A halo exchange on a link of 2.5 Gbit/s",
+        [Row("halo", 20_000, 1.03), Row("halo", 200_000, 1.05), Row("halo", 700_000, 1.05)],
+        RIVALS,
+        WIRE,
     ),
     Group(
         "bandwidth",
@@ -399,6 +477,8 @@ GROUPS = [
         [Row("random-access", ratio=1), Row("lammps", ratio=1)],
         program="applications",
     ),
+    whole_group("apps-plain", "on two hosts", TWO_HOSTS),
+    whole_group("apps-wire", "on a link of 2.5 Gbit/s", WIRE),
 ]
 
 ALIASES = {
@@ -406,6 +486,7 @@ ALIASES = {
     "rails": ("rails-equal", "rails-unequal"),
     "waiting": ("waiting-network", "waiting-shm", "waiting-beside", "waiting-crowded"),
     "budget": ("budget-network", "budget-rails", "budget-shm"),
+    "apps": ("apps-plain", "apps-wire"),
     "headline": HEADLINE_GROUPS,
     "delay": tuple(group.name for group in DELAY_GROUPS),
     "self-contained": (
@@ -416,7 +497,7 @@ ALIASES = {
         ),
         *SLOW_SAMPLES,
     ),
-    "all": tuple(group.name for group in GROUPS),
+    "all": tuple(group.name for group in GROUPS if group.program != "whole"),
 }
 
 

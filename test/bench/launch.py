@@ -19,6 +19,7 @@ from transports import Transport
 
 CLUSTER = Path(__file__).resolve().parent.parent / "rig" / "cluster"
 SHAPE = CLUSTER.with_name("shape")
+CONGESTION_CONTROL = "/proc/sys/net/ipv4/tcp_congestion_control"
 NO_NAMESPACES = 77
 LOOK_AGAIN_SECONDS = 0.002
 
@@ -56,10 +57,17 @@ class Site:
         if self.hosts > 1:
             words.append("--pin")
         limits = [
-            f"tc -n h{host} qdisc add dev eth{rail} root tbf rate {rate} burst 256k latency 50ms"
+            f"tc -n h{host} qdisc add dev eth{rail} root tbf rate {rate} burst 80k latency 50ms"
             for host in range(1, self.hosts + 1)
             for rail, rate in enumerate(self.rates)
             if rate
+        ]
+        # The plugin would replace BBR on a short path, so the peers get the same. A shaped link
+        # may be long, where it keeps the system's.
+        limits += [
+            f"echo reno | ip netns exec h{host} tee {CONGESTION_CONTROL} >/dev/null"
+            for host in range(1, self.hosts + 1)
+            if "--round-trip" not in self.shape
         ]
         script = " && ".join([*limits, 'exec "$@"'])
         words += ["--rails", str(len(self.rates)), "--", "sh", "-c", script, "sh"]
@@ -99,17 +107,24 @@ class Job:
         return "fails"
 
 
-def stopped_descendants(root: int) -> list[int]:
-    states, children = {}, defaultdict(list)
+@dataclass(frozen=True)
+class Process:
+    pid: int
+    name: str
+    is_stopped: bool
+
+
+def descendants(root: int) -> list[Process]:
+    children = defaultdict(list)
     for pid in map(int, filter(str.isdigit, os.listdir("/proc"))):
         with suppress(OSError):
-            state, parent, *_ = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()
-            states[pid] = state
-            children[int(parent)].append(pid)
+            head, _, rest = Path(f"/proc/{pid}/stat").read_text(errors="replace").rpartition(")")
+            state, parent, *_ = rest.split()
+            children[int(parent)].append(Process(pid, head.partition("(")[2], state == "T"))
     family = list(children[root])
-    for pid in family:
-        family += children.pop(pid, [])
-    return [pid for pid in family if states[pid] == b"T"]
+    for process in family:
+        family += children.pop(process.pid, [])
+    return family
 
 
 class RunningJob:
@@ -132,7 +147,7 @@ class RunningJob:
         """False if the job has ended instead, or has been ended for taking too long."""
         deadline = time.monotonic() + seconds
         while self.process.poll() is None and time.monotonic() < deadline:
-            self.stopped = stopped_descendants(self.process.pid)
+            self.stopped = [p.pid for p in descendants(self.process.pid) if p.is_stopped]
             if len(self.stopped) == self.ranks:
                 return True
             time.sleep(LOOK_AGAIN_SECONDS)

@@ -57,6 +57,12 @@ static const struct measure {
     {"alltoall", measure_alltoall, PAIR},
     {"broadcast", measure_broadcast, PAIR},
     {"crowd", measure_crowd, MORE_RANKS},
+    {"solver", measure_solver, PAIR},
+    {"request", measure_request, PAIR},
+    {"hand-out", measure_hand_out, PAIR},
+    {"bursts", measure_bursts, PAIR},
+    {"halo", measure_halo, PAIR},
+    {"mean-round-trip", measure_mean_round_trip, PAIR},
     {"stream", measure_stream, PAIR},
     {"stream-windows", measure_stream_windows, PAIR},
     {"transfer", measure_transfer, PAIR},
@@ -171,7 +177,7 @@ static void restart_watchdog(void)
     const char *ranks = getenv("OMPI_COMM_WORLD_SIZE");
 
     signal(SIGALRM, on_alarm);
-    alarm(GRACE_SECONDS + (unsigned) (10 * options.seconds + (ranks ? strtod(ranks, NULL) : 0)));
+    alarm(GRACE_SECONDS + (unsigned) (40 * options.seconds + (ranks ? strtod(ranks, NULL) : 0)));
 }
 
 static void await_turn(void)

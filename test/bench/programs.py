@@ -59,7 +59,7 @@ class OwnProgram:
     def steps(self, site: Site, transport: Transport, trials: Sequence[Trial]) -> Steps:
         """The trials share a job. When one of them ends it, the rest get another."""
         # The program has a watchdog for each trial. This limit is for mpirun itself.
-        limit = 30 + 2 * site.ranks + 10 * self.seconds
+        limit = 30 + 2 * site.ranks + 40 * self.seconds
         path = site.path if transport.is_plugin else None
         first = 0
         job: RunningJob | None = self._start(site, transport, trials, limit)

@@ -22,6 +22,7 @@ from plot import draw, headline_bars, headline_rows
 from programs import Outcome, OwnProgram, Program, Trial
 from table import Results, group_table
 from transports import Transport, known_transports
+from whole_programs import WholePrograms
 
 
 def word_list(text: str) -> list[str]:
@@ -151,6 +152,7 @@ def benchmark(options: argparse.Namespace, groups: Sequence[Group]) -> int:
         "own": OwnProgram(launcher, options.program.resolve(), options.seconds),
         "callgrind": CountedProgram(launcher, options.program.resolve()),
         "applications": Applications(launcher),
+        "whole": WholePrograms(launcher, options.seconds),
     }
     if options.osu:
         programs["own"] = OsuPrograms(launcher, options.osu)
