@@ -29,6 +29,7 @@ test_mpi_run_scenarios_SOURCES = \
     test/mpi/scenarios/datatypes.c \
     test/mpi/scenarios/bad_memory.c test/mpi/scenarios/deadlines.c \
     test/mpi/scenarios/device.c \
+    test/mpi/scenarios/dialogue.c \
     test/mpi/scenarios/faults.c \
     test/mpi/scenarios/finalize.c \
     test/mpi/scenarios/large.c \
@@ -96,6 +97,7 @@ test_mpi_other_wire_mca_btl_fabric_la_LDFLAGS = $(mca_mca_btl_fabric_la_LDFLAGS)
 EXTRA_DIST += \
     test/mpi/cases/__init__.py \
     test/mpi/cases/bad_memory.py \
+    test/mpi/cases/datagrams.py \
     test/mpi/cases/deadlines.py \
     test/mpi/cases/devices.py \
     test/mpi/cases/faults.py \

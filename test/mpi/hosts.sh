@@ -60,6 +60,13 @@ reset_connections() {
         give_up "$1 had no connection to $2 that could be reset"
 }
 
+# drop_datagrams HOST PERCENT
+drop_datagrams() {
+    ip netns exec "$1" nft "add table ip loss;" \
+        "add chain ip loss in { type filter hook input priority 0; };" \
+        "add rule ip loss in ip protocol udp numgen random mod 100 < $2 drop"
+}
+
 # The job
 
 start_job() {
@@ -122,6 +129,13 @@ list_sockets() {
     for host in h1 h2; do
         ss -N $host --no-header --tcp --numeric --processes state "$1" |
             awk -v state="$1" '/"run_scenarios"/ { print state ": " $3, $4 }'
+    done
+}
+
+list_udp_sockets() {
+    for host in h1 h2; do
+        ss -N $host --no-header --udp --all --numeric --processes |
+            awk '/"run_scenarios"/ { print "udp: " $4 }'
     done
 }
 

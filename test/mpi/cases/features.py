@@ -15,6 +15,8 @@ FEATURES = {
     "flow control": "smallest_window",
     "zero-copy sends": "zero_copy",
     "large messages by get": "large_by_get gets_share_reads",
+    "pushed messages": "pushes",
+    "datagrams": "datagrams*",
     "large messages by put": "large_by_put",
     "large messages by fragments": "large_by_fragments",
     "the registration cache": "registration_cache",

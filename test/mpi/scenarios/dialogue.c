@@ -1,0 +1,84 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Small messages that answer each other, and large ones that are pushed behind their request. */
+#include <unistd.h>
+
+#include "test/mpi/scenarios/scenario.h"
+
+enum {
+    ROUNDS = 60,
+    ROUND_TRIPS = 25,
+    FACE = 700 * KIB
+};
+
+/* It lasts for many ticks, in sizes up to and past what a datagram holds. */
+PAIR_SCENARIO(dialogue, TWO_SIDED)
+{
+    for (size_t round = 0; round < ROUNDS; round++) {
+        for (size_t i = 0; i < ROUND_TRIPS; i++) {
+            round_trip(pair, MPI_Isend, round * ROUND_TRIPS + i);
+        }
+        usleep(2000);
+    }
+}
+
+/* The receiver posts its receives before the requests come, after them, and after the data. */
+PAIR_SCENARIO(pushed, TWO_SIDED)
+{
+    warm_up(pair);
+    for (int lateness = 0; lateness < 3; lateness++) {
+        struct message faces[4] = {0};
+
+        for (int tag = 0; tag < 2 && pair->receives && lateness == 0; tag++) {
+            faces[tag] = start_receive(pair->from, tag, FACE + tag);
+        }
+        for (int tag = 0; tag < 2 && pair->sends; tag++) {
+            faces[2 + tag] = start_send(MPI_Isend, pair->to, tag, FACE + tag);
+        }
+        meet_outside_mpi();
+        if (lateness == 2) {
+            round_trip(pair, MPI_Isend, 1);
+        }
+        /* In the other order, so that the first push must not block the second. */
+        for (int tag = 1; tag >= 0 && pair->receives; tag--) {
+            if (lateness > 0) {
+                faces[tag] = start_receive(pair->from, tag, FACE + tag);
+            }
+            finish(&faces[tag]);
+        }
+        finish_all(faces, COUNT_OF(faces));
+    }
+    if (pair->sends && pair->distance == OTHER_HOST) {
+        check_counter(pair->path, "pushes", 2, 6);
+    }
+}
+
+/* The receiver's buffer is in pieces, so it lets the push go by, and has the data sent again. */
+PAIR_SCENARIO(pushed_in_vain, TWO_SIDED)
+{
+    MPI_Datatype halves = MPI_DATATYPE_NULL;
+
+    MPI_Type_vector(2, FACE / 2, FACE, MPI_BYTE, &halves);
+    MPI_Type_commit(&halves);
+    warm_up(pair);
+    for (int tag = 0; tag < 20; tag++) {
+        struct message out = {0};
+
+        if (pair->sends) {
+            out = start_send(MPI_Isend, pair->to, tag, FACE);
+        }
+        if (pair->receives) {
+            struct buffer in = buffer_blank(FACE + FACE / 2);
+
+            MPI_Recv(in.data, 1, halves, pair->from, tag, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+            blank_check(in.data + FACE / 2, FACE / 2);
+            memcpy(in.data + FACE / 2, in.data + FACE, FACE / 2);
+            pattern_check(in.data, FACE, message_seed(pair->from, job.rank, tag, FACE));
+            buffer_free(in);
+        }
+        finish(&out);
+    }
+    if (pair->sends && pair->distance == OTHER_HOST) {
+        check_counter(pair->path, "pushes", 1, 2);
+    }
+    MPI_Type_free(&halves);
+}
