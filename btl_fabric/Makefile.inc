@@ -60,6 +60,8 @@ CHANNEL_FILES = \
     btl_fabric/channel/life.c \
     btl_fabric/channel/message.c btl_fabric/channel/message.h \
     btl_fabric/channel/outbox.c btl_fabric/channel/outbox.h \
+    btl_fabric/channel/packet.h \
+    btl_fabric/channel/resend.c \
     btl_fabric/channel/send.c \
     btl_fabric/channel/state.h \
     btl_fabric/channel/window.c btl_fabric/channel/window.h

@@ -22,12 +22,4 @@ bool fab_burst_add(struct fab_channel *channel, size_t length);
 void fab_burst_hold(struct fab_channel *channel, size_t length);
 void fab_burst_send(struct fab_channel *channel);
 
-/* A packet has just been handed over. The time that this took is no pause of the host's. */
-static inline void fab_bursts_note_activity(struct fab_bursts *bursts)
-{
-    bursts->active_at = fab_now();
-    bursts->excused = 0;
-    bursts->held = 0;
-}
-
 #endif

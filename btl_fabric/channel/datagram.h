@@ -10,4 +10,7 @@ bool fab_datagram_try_packet(struct fab_channel *channel, struct fab_packet *pac
 
 bool fab_datagram_try_ack(struct fab_channel *channel);
 
+/* Asks whether datagrams get through. */
+void fab_datagram_send_probe(struct fab_channel *channel);
+
 #endif

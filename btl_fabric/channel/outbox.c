@@ -4,7 +4,6 @@
 
 #include <string.h>
 
-#include "btl_fabric/channel/burst.h"
 #include "btl_fabric/channel/datagram.h"
 
 enum {
@@ -170,12 +169,12 @@ bool fab_outbox_post_packet(struct fab_channel *channel, struct fab_packet *pack
         return false;
     }
     *(struct fab_wire_packet *) (void *) packet->buffer.bytes =
-        fab_outbox_header(channel, link, packet->flags, packet->sequence);
+        fab_packet_header(channel, link, packet->flags, packet->sequence);
     if (FAB_UNLIKELY(zero_copy_length == 0 ? !fab_link_send(link, &packet->buffer)
                                            : !post_zero_copy(link, packet))) {
         return false;
     }
-    fab_outbox_note_ack_sent(channel);
+    fab_packet_note_ack_sent(channel);
     link->rail->bytes += packet->buffer.length + zero_copy_length;
     if (FAB_LIKELY(packet->sequence == channel->outbox.posted_sequence)) {
         channel->outbox.posted_sequence++;
@@ -276,13 +275,13 @@ static bool send_header_alone(struct fab_channel *channel, struct fab_link *link
                               bool must_complete)
 {
     struct fab_wire_packet header =
-        fab_outbox_header(channel, link, 0, channel->outbox.posted_sequence);
+        fab_packet_header(channel, link, 0, channel->outbox.posted_sequence);
 
     if (!fab_link_send_control(link, &header, sizeof(header), must_complete)) {
         return false;
     }
     if (link == channel->bundle.primary) {
-        fab_outbox_note_ack_sent(channel);
+        fab_packet_note_ack_sent(channel);
     }
     return true;
 }

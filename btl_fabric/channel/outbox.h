@@ -3,7 +3,7 @@
 #ifndef FAB_OUTBOX_H
 #define FAB_OUTBOX_H
 
-#include "btl_fabric/channel/channel.h"
+#include "btl_fabric/channel/packet.h"
 
 /*
  * Seals the open packet, or else moves it into a larger one, to make room for a frame. `batching`
@@ -28,30 +28,12 @@ bool fab_outbox_hear(struct fab_channel *channel, const struct fab_wire_packet *
 
 void fab_outbox_reset(struct fab_channel *channel, int status);
 
-static inline struct fab_wire_packet fab_outbox_header(const struct fab_channel *channel,
-                                                       const struct fab_link *link, uint8_t flags,
-                                                       uint32_t sequence)
+/* A packet has just been handed over. The time that this took is no pause of the host's. */
+static inline void fab_bursts_note_activity(struct fab_bursts *bursts)
 {
-    struct fab_wire_packet header = fab_link_header(link, flags | channel->inbox.notices);
-
-    header.sequence = sequence;
-    header.ack = channel->inbox.ack;
-    header.credit = channel->inbox.credit;
-    return header;
-}
-
-/* Such a header has left. */
-static inline void fab_outbox_note_ack_sent(struct fab_channel *channel)
-{
-    channel->inbox.ack_sent = channel->inbox.ack;
-    channel->inbox.credit_sent = channel->inbox.credit;
-    channel->inbox.notices &= (uint8_t) ~FAB_PACKET_RESEND;
-    channel->inbox.ack_now = channel->inbox.ack_may_be_lost = false;
-}
-
-static inline size_t fab_packet_zero_copy_length(const struct fab_packet *packet)
-{
-    return packet->parts[1].iov_len;
+    bursts->active_at = fab_now();
+    bursts->excused = 0;
+    bursts->held = 0;
 }
 
 /* `audience` is FAB_PACKET_MESSAGES or FAB_PACKET_REQUESTS. Returns where the body goes, or NULL.

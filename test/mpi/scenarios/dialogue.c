@@ -28,22 +28,22 @@ PAIR_SCENARIO(pushed, TWO_SIDED)
     for (int lateness = 0; lateness < 3; lateness++) {
         struct message faces[4] = {0};
 
-        for (int tag = 0; tag < 2 && pair->receives && lateness == 0; tag++) {
-            faces[tag] = start_receive(pair->from, tag, FACE + tag);
+        for (int face = 0; face < 2 && pair->receives && lateness == 0; face++) {
+            faces[face] = start_receive(pair->from, 1 + face, FACE + face);
         }
-        for (int tag = 0; tag < 2 && pair->sends; tag++) {
-            faces[2 + tag] = start_send(MPI_Isend, pair->to, tag, FACE + tag);
+        for (int face = 0; face < 2 && pair->sends; face++) {
+            faces[2 + face] = start_send(MPI_Isend, pair->to, 1 + face, FACE + face);
         }
         meet_outside_mpi();
         if (lateness == 2) {
             round_trip(pair, MPI_Isend, 1);
         }
         /* In the other order, so that the first push must not block the second. */
-        for (int tag = 1; tag >= 0 && pair->receives; tag--) {
+        for (int face = 1; face >= 0 && pair->receives; face--) {
             if (lateness > 0) {
-                faces[tag] = start_receive(pair->from, tag, FACE + tag);
+                faces[face] = start_receive(pair->from, 1 + face, FACE + face);
             }
-            finish(&faces[tag]);
+            finish(&faces[face]);
         }
         finish_all(faces, COUNT_OF(faces));
     }

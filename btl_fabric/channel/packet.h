@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Within the channel layer: an outgoing packet's header and length, whichever way it leaves. */
+#ifndef FAB_PACKET_H
+#define FAB_PACKET_H
+
+#include "btl_fabric/channel/channel.h"
+
+static inline struct fab_wire_packet fab_packet_header(const struct fab_channel *channel,
+                                                       const struct fab_link *link, uint8_t flags,
+                                                       uint32_t sequence)
+{
+    struct fab_wire_packet header = fab_link_header(link, flags | channel->inbox.notices);
+
+    header.sequence = sequence;
+    header.ack = channel->inbox.ack;
+    header.credit = channel->inbox.credit;
+    return header;
+}
+
+/* Such a header has left. */
+static inline void fab_packet_note_ack_sent(struct fab_channel *channel)
+{
+    channel->inbox.ack_sent = channel->inbox.ack;
+    channel->inbox.credit_sent = channel->inbox.credit;
+    channel->inbox.notices &= (uint8_t) ~FAB_PACKET_RESEND;
+    channel->inbox.ack_now = channel->inbox.ack_may_be_lost = false;
+}
+
+static inline size_t fab_packet_zero_copy_length(const struct fab_packet *packet)
+{
+    return packet->parts[1].iov_len;
+}
+
+#endif

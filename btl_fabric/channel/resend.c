@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The timer for datagrams: those that are overdue leave again, on their link. */
+#include "btl_fabric/channel/datagram.h"
+#include "btl_fabric/channel/outbox.h"
+
+/* Beyond two round trips. It is long, as a peer that computes acknowledges nothing meanwhile. */
+#define TIMEOUT (2 * FAB_MILLISECOND)
+
+/* Returns how many had left before `time`. Only the oldest few packets can be datagrams. */
+static unsigned resend_from_before(struct fab_channel *channel, fab_time time)
+{
+    struct fab_node *node = channel->outbox.sealed.head;
+    unsigned count = 0;
+
+    for (int i = 0; i < FAB_DATAGRAM_WINDOW && node != channel->outbox.unposted; i++) {
+        struct fab_packet *packet = FAB_CONTAINER(node, struct fab_packet, buffer.node);
+
+        if (packet->is_datagram && packet->sealed_at <= time) {
+            count++;
+            packet->flags |= FAB_PACKET_ACK_NOW;
+            if (!fab_outbox_post_packet(channel, packet)) {
+                fab_channel_rewind(channel);
+                fab_channel_mark_busy(channel);
+                break;
+            }
+        }
+        node = node->next;
+    }
+    return count;
+}
+
+void fab_channel_tick_datagrams(struct fab_link *link, fab_time now)
+{
+    struct fab_channel *channel = fab_channel_of_link(link);
+    fab_time timeout = TIMEOUT * channel->context->crowding + 2 * link->socket.round_trip;
+    enum fab_datagram_step step;
+
+    FAB_ASSERT(link == channel->bundle.primary);
+    step = fab_link_tick_datagrams(link, resend_from_before(channel, now - timeout), now);
+    if (step == FAB_DATAGRAMS_END) {
+        (void) resend_from_before(channel, INT64_MAX);
+        channel->inbox.ack_now = true;
+        channel->inbox.ack_may_be_lost = false;
+        fab_channel_mark_busy(channel);
+    } else if (step == FAB_DATAGRAMS_PROBE) {
+        fab_datagram_send_probe(channel);
+    }
+}
