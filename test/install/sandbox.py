@@ -55,19 +55,27 @@ def skip(reason):
     sys.exit(SKIPPED)
 
 
+def capture():
+    return tempfile.TemporaryFile("a+", errors="replace")
+
+
 def run(*command, status=0, cwd=None, timeout=None, **variables):
     """Runs a command with more variables. It must end with the status, unless that is None."""
-    result = subprocess.run(
-        [str(word) for word in command],
-        cwd=cwd,
-        env=os.environ | {name: str(value) for name, value in variables.items()},
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        text=True,
-        errors="replace",
-        timeout=timeout,
-        check=False,
-    )
+    # Not pipes: a daemon of Open MPI 5 can outlive a job that aborts, and would hold them open.
+    with capture() as output, capture() as errors:
+        result = subprocess.run(
+            [str(word) for word in command],
+            cwd=cwd,
+            env=os.environ | {name: str(value) for name, value in variables.items()},
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=errors,
+            timeout=timeout,
+            check=False,
+        )
+        output.seek(0)
+        errors.seek(0)
+        result.stdout, result.stderr = output.read(), errors.read()
     expect(
         status in (None, result.returncode),
         f"{result.args} ended with {result.returncode}:\n{result.stdout}{result.stderr}",
