@@ -67,6 +67,7 @@ CHANNEL_FILES = \
     btl_fabric/channel/window.c btl_fabric/channel/window.h
 
 RMA_FILES = \
+    btl_fabric/rma/access.c btl_fabric/rma/access.h \
     btl_fabric/rma/arrival.c btl_fabric/rma/arrival.h \
     btl_fabric/rma/chunk.c btl_fabric/rma/chunk.h \
     btl_fabric/rma/lanes.c btl_fabric/rma/lanes.h \
@@ -76,7 +77,7 @@ RMA_FILES = \
     btl_fabric/rma/rma.h \
     btl_fabric/rma/serve.c \
     btl_fabric/rma/state.h \
-    btl_fabric/rma/transfer.c btl_fabric/rma/transfer.h
+    btl_fabric/rma/transfer.c
 
 PEER_FILES = \
     btl_fabric/peer/connections.c btl_fabric/peer/connections.h \

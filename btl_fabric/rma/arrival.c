@@ -10,7 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "btl_fabric/rma/transfer.h"
+#include "btl_fabric/rma/access.h"
 
 enum {
     TRIMS_TO_EXPIRE = 2,
@@ -107,10 +107,10 @@ static void finish(struct arrival *arrival)
 
     free_arrival(arrival);
     if (dropped) {
-        fab_transfer_start(rma, get);
+        fab_access_start(rma, get);
         fab_channel_mark_busy(rma->channel);
     } else {
-        fab_transfer_finish_bytes(rma, get, covered, 0);
+        fab_access_finish_bytes(rma, get, covered, 0);
     }
 }
 
@@ -212,7 +212,7 @@ bool fab_arrival_take_get(struct fab_rma *rma, struct fab_op *get)
         get->started = fab_min(arrival->length, get->access.length);
         unload(arrival, get);
         if (get->started < get->access.length) {
-            fab_transfer_start(rma, get);
+            fab_access_start(rma, get);
         }
     }
     if (is_complete(arrival)) {
@@ -242,7 +242,7 @@ void fab_arrivals_abandon(struct fab_rma *rma, int status)
         if (get != NULL) {
             size_t pushed = arrival->dropped ? get->access.length : arrival->length;
 
-            fab_transfer_finish_bytes(rma, get, fab_min(pushed, get->access.length), status);
+            fab_access_finish_bytes(rma, get, fab_min(pushed, get->access.length), status);
         }
         free_arrival(arrival);
     }

@@ -9,8 +9,6 @@
 
 #include <stdlib.h>
 
-#include "btl_fabric/rma/region.h"
-
 #define LEAD (252 * FAB_KIB)
 /* One TCP segment, with offload. The receiver copies it while the next is sent. */
 #define SEGMENT (63 * FAB_KIB)
@@ -24,7 +22,8 @@ enum {
 
 struct push {
     struct fab_op op;
-    struct fab_wire_target source;
+    uint32_t region;
+    uint64_t secret;
     size_t length;
 };
 
@@ -55,12 +54,13 @@ static enum fab_pack_result pack_push(struct fab_op *op, bool batching)
 {
     struct push *push = FAB_CONTAINER(op, struct push, op);
     struct fab_rma *rma = op->owner;
-    uint8_t *source =
-        fab_region_resolve(rma->regions, &push->source, push->length, FAB_ACCESS_REMOTE_READ);
+    const struct fab_region *region = fab_table_find(&rma->regions->table, push->region);
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+    uint8_t *source = region != NULL ? (uint8_t *) (uintptr_t) region->handle.base : NULL;
 
     (void) batching;
-    while (source != NULL && op->started < push->length) {
-        struct fab_wire_push header = {.secret = push->source.secret, .position = op->started};
+    while (region != NULL && region->handle.secret == push->secret && op->started < push->length) {
+        struct fab_wire_push header = {.secret = push->secret, .position = op->started};
         size_t left = push->length - op->started;
         size_t length = left <= SEGMENT + SEGMENT / 4 ? left : SEGMENT;
 
@@ -91,7 +91,8 @@ static struct push *announce(struct fab_rma *rma, struct fab_region *region)
     *frame = (struct fab_wire_push){.secret = region->handle.secret, .position = length};
     *push = (struct push){
         .op = {.kind = FAB_OP_INTERNAL, .complete = free_push, .owner = rma, .pack = pack_push},
-        .source = {region->handle.base, region->handle.secret, region->handle.region, 0},
+        .region = region->handle.region,
+        .secret = region->handle.secret,
         .length = length};
     region->pushed = (uint32_t) length;
     region->pushed_at = fab_now();

@@ -1,9 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Cuts long puts and gets into chunks, and posts these again if their link is lost. */
-#include "btl_fabric/rma/transfer.h"
-
 #include <stdlib.h>
 
+#include "btl_fabric/rma/access.h"
 #include "btl_fabric/rma/arrival.h"
 #include "btl_fabric/rma/chunk.h"
 #include "btl_fabric/rma/lanes.h"
@@ -40,23 +39,13 @@ void fab_rma_init(struct fab_rma *rma, struct fab_channel *channel, struct fab_r
     fab_list_init(&rma->chunks);
 }
 
-void fab_transfer_start(struct fab_rma *rma, struct fab_op *op)
-{
-    if (op->access.length > FAB_FRAMED_ACCESS_MAX || op->started > 0) {
-        fab_queue_push(&rma->waiting, &op->node);
-    } else {
-        /* osc/rdma posts an unlock and never waits for it, so an atomic is not held. */
-        fab_channel_submit(rma->channel, op, op->kind != FAB_OP_ATOMIC, op->access.length);
-    }
-}
-
 void fab_rma_submit(struct fab_rma *rma, struct fab_op *op)
 {
     op->owner = rma;
     op->pack = fab_request_pack;
     rma->wants_lanes |= op->access.length >= STRIPED_TRANSFER_MIN;
     if (op->kind != FAB_OP_GET || !fab_arrival_take_get(rma, op)) {
-        fab_transfer_start(rma, op);
+        fab_access_start(rma, op);
     }
 }
 
@@ -213,20 +202,10 @@ FAB_OUT_OF_LINE void fab_rma_post_chunks(struct fab_rma *rma)
 
 /* Completing */
 
-void fab_transfer_finish_bytes(struct fab_rma *rma, struct fab_op *op, size_t length, int status)
-{
-    op->status = status != 0 ? status : op->status;
-    op->finished += length;
-    FAB_ASSERT(op->finished <= op->access.length);
-    if (op->finished == op->access.length) {
-        fab_op_finish(rma->channel->context, op, op->status);
-    }
-}
-
 static void finish_parts(const struct fab_chunk *chunk, int status)
 {
     for (size_t i = 0; i < chunk->part_count; i++) {
-        fab_transfer_finish_bytes(chunk->rma, chunk->parts[i].op, chunk->parts[i].length, status);
+        fab_access_finish_bytes(chunk->rma, chunk->parts[i].op, chunk->parts[i].length, status);
     }
 }
 
@@ -324,7 +303,7 @@ void fab_rma_abandon(struct fab_rma *rma, int status)
     for (struct fab_node *node; (node = fab_queue_pop(&rma->waiting)) != NULL;) {
         struct fab_op *op = fab_op_at(node);
 
-        fab_transfer_finish_bytes(rma, op, op->access.length - op->started, status);
+        fab_access_finish_bytes(rma, op, op->access.length - op->started, status);
     }
     rma->unposted = (struct fab_queue){0};
     rma->copy_failed = false;

@@ -80,7 +80,11 @@ NEEDS = {
     "idle-cost": "valgrind",
     "random-access": "hpcc",
     "lammps": "lmp",
-    **{f"{name}-{size}": tool for name, (_, tool) in WHOLE_PROGRAMS.items() for size in PROBLEM_SIZES},
+    **{
+        f"{name}-{size}": tool
+        for name, (_, tool) in WHOLE_PROGRAMS.items()
+        for size in PROBLEM_SIZES
+    },
 }
 
 

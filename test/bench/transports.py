@@ -85,7 +85,8 @@ def known_transports(
         "excluded-not-installed": Transport(excluded),
         "no-datagrams": Transport({**fabric, "btl_fabric_datagrams": "0"}, fabric_flags),
         "no-datagrams+sm": Transport(
-{**with_sm, "btl_fabric_datagrams": "0"}, fabric_flags, is_beside_sm=True),
+            {**with_sm, "btl_fabric_datagrams": "0"}, fabric_flags, is_beside_sm=True
+        ),
         "one-link": Transport({**fabric, "btl_fabric_if_include": "eth0"}, fabric_flags),
         "adaptive": Transport({**fabric, "btl_fabric_wait": "adaptive"}, fabric_flags),
         "adaptive-beside": Transport(beside, fabric_flags, has_plugin_installed=True),

@@ -72,7 +72,13 @@ scenarios(
     strict=on(STRICT, "2on2"),
     verbs=on("verbs", "2on1"),
 )
-scenarios("pushes", "pushed pushed_in_vain", quick=on("mixed", "2on2"), full=on("tcp-msg beside", "3on2"), address=on("mixed", "2on2"))
+scenarios(
+    "pushes",
+    "pushed pushed_in_vain",
+    quick=on("mixed", "2on2"),
+    full=on("tcp-msg beside", "3on2"),
+    address=on("mixed", "2on2"),
+)
 scenarios(
     "gets_share_reads",
     "gets_share_reads",

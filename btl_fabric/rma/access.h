@@ -1,14 +1,14 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Within the RMA layer: a put or get whose bytes come by several ways. */
-#ifndef FAB_TRANSFER_H
-#define FAB_TRANSFER_H
+#ifndef FAB_ACCESS_H
+#define FAB_ACCESS_H
 
 #include "btl_fabric/rma/rma.h"
 
 /* Moves the bytes from op->started on. Unless that is 0, they go in chunks. */
-void fab_transfer_start(struct fab_rma *rma, struct fab_op *op);
+void fab_access_start(struct fab_rma *rma, struct fab_op *op);
 
 /* So many more bytes have arrived, or never will. The operation finishes with its last. */
-void fab_transfer_finish_bytes(struct fab_rma *rma, struct fab_op *op, size_t length, int status);
+void fab_access_finish_bytes(struct fab_rma *rma, struct fab_op *op, size_t length, int status);
 
 #endif

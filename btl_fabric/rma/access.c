@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The start and the end of a put, get or atomic. */
+#include "btl_fabric/rma/access.h"
+
+void fab_access_start(struct fab_rma *rma, struct fab_op *op)
+{
+    if (op->access.length > FAB_FRAMED_ACCESS_MAX || op->started > 0) {
+        fab_queue_push(&rma->waiting, &op->node);
+    } else {
+        /* osc/rdma posts an unlock and never waits for it, so an atomic is not held. */
+        fab_channel_submit(rma->channel, op, op->kind != FAB_OP_ATOMIC, op->access.length);
+    }
+}
+
+void fab_access_finish_bytes(struct fab_rma *rma, struct fab_op *op, size_t length, int status)
+{
+    op->status = status != 0 ? status : op->status;
+    op->finished += length;
+    FAB_ASSERT(op->finished <= op->access.length);
+    if (op->finished == op->access.length) {
+        fab_op_finish(rma->channel->context, op, op->status);
+    }
+}
