@@ -21,6 +21,7 @@
 /* A sender that needs an acknowledgement asks for it, so the others can wait for data to ride on.
  */
 #define ACK_DELAY (100 * FAB_MILLISECOND)
+#define LONGEST_ACK_DELAY (800 * FAB_MILLISECOND)
 #define OPENING_POLL_INTERVAL (10 * FAB_MICROSECOND)
 
 enum {
@@ -173,8 +174,10 @@ static void tick_datagrams(struct fab_transport *transport, fab_time now)
 FAB_COLD static void run_timers(struct fab_transport *transport)
 {
     fab_time now = fab_now();
+    /* Where ranks share a core, the data takes that much longer to come. */
+    fab_time delay = fab_shorter(ACK_DELAY * transport->context.crowding, LONGEST_ACK_DELAY);
 
-    if (now - transport->acknowledged_at >= ACK_DELAY || transport->peers.draining) {
+    if (now - transport->acknowledged_at >= delay || transport->peers.draining) {
         transport->acknowledged_at = now;
         fab_channels_acknowledge_all(&transport->channels);
     }

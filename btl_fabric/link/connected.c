@@ -44,6 +44,7 @@ static int connect_to(struct fab_link *link, const void *address, size_t length)
     if (info == NULL) {
         return status;
     }
+    link->socket.descriptor = descriptor;
     /* verbs resolves the route when the endpoint opens, and ignores fi_connect's address. */
     free(info->dest_addr);
     info->dest_addr = calloc(1, FAB_ADDRESS_MAX);

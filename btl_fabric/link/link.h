@@ -64,6 +64,7 @@ struct fab_links {
     unsigned counts[FAB_DOMAINS_MAX];
     unsigned extras;         /* that we have requested, and not closed */
     unsigned domains_in_use; /* a bit for each whose count is not 0 */
+    int last_accepted;       /* descriptor of a socket */
     struct fab_datagram_port datagrams;
 };
 

@@ -12,7 +12,12 @@ enum {
 void fab_link_find_socket(struct fab_link *link)
 {
     if (link->kind->close_endpoint != NULL && fab_domain_uses_sockets(link->domain)) {
-        link->socket.descriptor = fab_find_socket(link->endpoint, fab_next_descriptor());
+        /* Sockets are accepted in turn, and the one for a request was the next to be free. */
+        link->socket.descriptor = fab_find_socket(
+            link->endpoint, link->requested ? link->socket.descriptor : link->all->last_accepted);
+        if (!link->requested) {
+            link->all->last_accepted = link->socket.descriptor;
+        }
         link->socket.found = link->socket.descriptor >= 0;
         link->socket.has_system_congestion = link->domain->replaced_congestion[0] == '\0';
         (void) fab_link_check_socket(link);

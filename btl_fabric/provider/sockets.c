@@ -14,7 +14,7 @@
 
 enum {
     DESCRIPTORS_MAX = 1 << 20,
-    NEARBY_DESCRIPTORS = 32,
+    NEARBY_DESCRIPTORS = 64,
     /* A path is lossy from this many retransmissions, if they are one packet in so many. */
     LOSSES_LEAST = 8,
     PACKETS_PER_LOSS = 2000,
@@ -66,7 +66,7 @@ static int try_every_descriptor(const struct socket_ends *wanted)
     return -1;
 }
 
-int fab_find_socket(struct fid_ep *endpoint, int next_descriptor)
+int fab_find_socket(struct fid_ep *endpoint, int guess)
 {
     struct socket_ends ends = {0};
     size_t local_size = sizeof(ends.local);
@@ -78,9 +78,9 @@ int fab_find_socket(struct fid_ep *endpoint, int next_descriptor)
         || fi_getpeer(endpoint, &ends.remote, &remote_size) != 0) {
         return -1;
     }
-    for (descriptor = next_descriptor - 1;
-         descriptor >= 0 && descriptor >= next_descriptor - NEARBY_DESCRIPTORS; descriptor--) {
-        if (has_ends(descriptor, &ends)) {
+    for (int step = 0; step < NEARBY_DESCRIPTORS; step++) {
+        descriptor = guess + (step % 2 == 1 ? (step + 1) / 2 : -step / 2);
+        if (descriptor >= 0 && has_ends(descriptor, &ends)) {
             return descriptor;
         }
     }

@@ -21,8 +21,8 @@ void fab_break_socket(struct fid_ep *endpoint, struct fid_cq *completions);
 /* The number that the provider's next socket will have, or a negative errno. */
 int fab_next_descriptor(void);
 
-/* The socket of a connected endpoint, or -1. It tries those below `next_descriptor` first. */
-int fab_find_socket(struct fid_ep *endpoint, int next_descriptor);
+/* The socket of a connected endpoint, or -1. It tries those around `guess` first. */
+int fab_find_socket(struct fid_ep *endpoint, int guess);
 
 struct fab_socket_report {
     fab_time round_trip; /* the shortest that the kernel has seen */

@@ -275,7 +275,7 @@ bool sim_network_run(void)
     return moved;
 }
 
-WRAP(int, fab_find_socket, (struct fid_ep * endpoint, int next_descriptor))
+WRAP(int, fab_find_socket, (struct fid_ep * endpoint, int guess))
 {
     return 0;
 }
