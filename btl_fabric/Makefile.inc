@@ -14,6 +14,7 @@ LEAVES_FILES = \
     btl_fabric/util/text.c btl_fabric/util/text.h \
     btl_fabric/wire/frame.h \
     btl_fabric/wire/record.c btl_fabric/wire/record.h \
+    btl_fabric/wire/win.h \
     btl_fabric/wire/wire.h \
     btl_fabric/settings/settings.c btl_fabric/settings/settings.h \
     btl_fabric/settings/values.c btl_fabric/settings/values.h \
@@ -21,8 +22,10 @@ LEAVES_FILES = \
     btl_fabric/common/context.c btl_fabric/common/context.h \
     btl_fabric/common/counters.c btl_fabric/common/counters.h \
     btl_fabric/common/host.h \
+    btl_fabric/common/layout.c btl_fabric/common/layout.h \
     btl_fabric/common/log.c btl_fabric/common/log.h \
-    btl_fabric/common/op.h
+    btl_fabric/common/op.h \
+    btl_fabric/common/win.h
 
 PROVIDER_FILES = \
     btl_fabric/provider/addresses.c btl_fabric/provider/addresses.h \
@@ -79,6 +82,17 @@ RMA_FILES = \
     btl_fabric/rma/state.h \
     btl_fabric/rma/transfer.c
 
+WIN_FILES = \
+    btl_fabric/win/life.c \
+    btl_fabric/win/lock.c btl_fabric/win/lock.h \
+    btl_fabric/win/origin.c btl_fabric/win/origin.h \
+    btl_fabric/win/reduce.c btl_fabric/win/reduce.h \
+    btl_fabric/win/spans.c btl_fabric/win/spans.h \
+    btl_fabric/win/state.h \
+    btl_fabric/win/stream.h \
+    btl_fabric/win/target.c btl_fabric/win/target.h \
+    btl_fabric/win/win.h
+
 PEER_FILES = \
     btl_fabric/peer/connections.c btl_fabric/peer/connections.h \
     btl_fabric/peer/connector.c btl_fabric/peer/connector.h \
@@ -105,11 +119,18 @@ ENGINE_FILES = \
     btl_fabric/engine/tempo.h \
     btl_fabric/engine/ticker.c btl_fabric/engine/ticker.h \
     btl_fabric/engine/transport.c \
-    btl_fabric/transport.h
+    btl_fabric/engine/watch.c btl_fabric/engine/watch.h \
+    btl_fabric/engine/win_access.c \
+    btl_fabric/engine/win_epochs.c btl_fabric/engine/win_epochs.h \
+    btl_fabric/engine/win_life.c btl_fabric/engine/win_life.h \
+    btl_fabric/engine/win_memory.c btl_fabric/engine/win_memory.h \
+    btl_fabric/engine/win_wait.c btl_fabric/engine/win_wait.h \
+    btl_fabric/transport.h \
+    btl_fabric/windows.h
 
 noinst_LTLIBRARIES += btl_fabric/libtransport.la
 btl_fabric_libtransport_la_CPPFLAGS = $(AM_CPPFLAGS) $(LIBFABRIC_CFLAGS) $(HWLOC_CFLAGS)
 btl_fabric_libtransport_la_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden
 btl_fabric_libtransport_la_LIBADD = $(LIBFABRIC_LIBS) $(HWLOC_LIBS)
 btl_fabric_libtransport_la_SOURCES = $(LEAVES_FILES) $(PROVIDER_FILES) $(LINK_FILES) \
-    $(CHANNEL_FILES) $(RMA_FILES) $(PEER_FILES) $(ENGINE_FILES)
+    $(CHANNEL_FILES) $(RMA_FILES) $(WIN_FILES) $(PEER_FILES) $(ENGINE_FILES)

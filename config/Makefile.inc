@@ -6,11 +6,13 @@ EXTRA_DIST += config/choose-doctor config/install-command
 # In a folder that several Open MPIs search, the chooser stands for the plugin, and finds this
 # build here: see mca/chooser.c. Both recipes take the shell variable "folder".
 BUILD_FOLDER = btl-fabric/$(OMPI_SERIES)$(OMPI_PREFIX)
-ADD_CHOOSER = $(INSTALL_DATA) mca/.libs/libchooser.so "$$folder/mca_btl_fabric.so"
+ADD_CHOOSER = $(INSTALL_DATA) mca/.libs/libchooser.so "$$folder/mca_btl_fabric.so" && \
+    $(INSTALL_DATA) mca/.libs/mca_osc_fabric.so "$$folder"
 REMOVE_BUILD = test ! -d "$$folder" || (cd "$$folder" && \
-    rm -f "$(BUILD_FOLDER)/mca_btl_fabric.so" "$(BUILD_FOLDER)/btl-fabric-doctor" && \
+    rm -f "$(BUILD_FOLDER)/mca_btl_fabric.so" "$(BUILD_FOLDER)/mca_osc_fabric.so" \
+        "$(BUILD_FOLDER)/btl-fabric-doctor" && \
     { test ! -d "$(BUILD_FOLDER)" || $(PRUNE) "$(BUILD_FOLDER)"; } && \
-    { test -d btl-fabric || rm -f mca_btl_fabric.so; })
+    { test -d btl-fabric || rm -f mca_btl_fabric.so mca_osc_fabric.so; })
 PRUNE = rmdir --parents --ignore-fail-on-non-empty
 
 # Open MPI loads the shared object itself, and has no use for libtool's archive or its advice.
@@ -18,14 +20,16 @@ install-componentLTLIBRARIES: $(component_LTLIBRARIES) mca/libchooser.la
 	@$(MKDIR_P) "$(DESTDIR)$(componentdir)" && test -w "$(DESTDIR)$(componentdir)" || { \
 	    echo "Cannot write to $(DESTDIR)$(componentdir): run this as root, or run" \
 	        '"make install-user".' >&2; exit 1; }
-	$(INSTALL_DATA) mca/.libs/mca_btl_fabric.so "$(DESTDIR)$(componentdir)"
+	$(INSTALL_DATA) mca/.libs/mca_btl_fabric.so mca/.libs/mca_osc_fabric.so \
+	    "$(DESTDIR)$(componentdir)"
 	@test -z "$(linkdir)" || { folder="$(DESTDIR)$(linkdir)" && \
 	    echo "Linking to it from $$folder" && $(MKDIR_P) "$$folder/$(BUILD_FOLDER)" && \
 	    ln -sf "$(componentdir)/mca_btl_fabric.so" "$$folder/$(BUILD_FOLDER)" && $(ADD_CHOOSER); }
 
 uninstall-componentLTLIBRARIES:
 	@test -z "$(linkdir)" || { folder="$(DESTDIR)$(linkdir)" && { $(REMOVE_BUILD); }; }
-	rm -f "$(DESTDIR)$(componentdir)/mca_btl_fabric.so"
+	rm -f "$(DESTDIR)$(componentdir)/mca_btl_fabric.so" \
+	    "$(DESTDIR)$(componentdir)/mca_osc_fabric.so"
 
 # libtool would split a folder's name at a space.
 install-binPROGRAMS: $(bin_PROGRAMS)

@@ -7,10 +7,10 @@ AC_DEFUN([FAB_OMPI_HEADERS], [
     OPAL_CFLAGS="$MPI_CFLAGS -I[]FAB_OMPI_PATH([pkgincludedir])"
     OPAL_LIBS="-L[]FAB_OMPI_PATH([libdir]) -lopen-pal"
 
-    # From 5.0 on they include PMIx's, and thread wrappers that Open MPI does not install.
+    # They include some that are not installed, and from 5.0 on PMIx's.
+    OPAL_CFLAGS="$OPAL_CFLAGS -idirafter$(cd "$srcdir" && pwd)/test/abi/missing-headers"
     AS_IF([test "$OMPI_MAJOR" -ge 5], [
-        OPAL_CFLAGS="$OPAL_CFLAGS $(FAB_PMIX_CONFIG --cflags 2>/dev/null)"
-        OPAL_CFLAGS="$OPAL_CFLAGS -idirafter$(cd "$srcdir" && pwd)/test/abi/missing-headers"])
+        OPAL_CFLAGS="$OPAL_CFLAGS $(FAB_PMIX_CONFIG --cflags 2>/dev/null)"])
 
     FAB_SYSTEM_INCLUDES([OPAL_CFLAGS])
     fab_have_ompi_headers=yes

@@ -26,11 +26,19 @@ component_sources = $(host_entry_sources) \
     mca/host/convertor.c mca/host/convertor.h \
     mca/host/device.c \
     mca/host/launcher.c \
+    mca/host/mpi.c mca/host/mpi.h \
     mca/host/osc.h \
     mca/host/pml.h \
     mca/libfabric.c \
     mca/messages.c \
     mca/monitor.c \
+    mca/osc/access.c \
+    mca/osc/datatype.c mca/osc/datatype.h \
+    mca/osc/entry.h \
+    mca/osc/module.h \
+    mca/osc/ranks.c mca/osc/ranks.h \
+    mca/osc/select.c \
+    mca/osc/synchronize.c \
     mca/osc_guard.c \
     mca/params.c \
     mca/pool.c mca/pool.h \
@@ -68,3 +76,11 @@ mca_libchooser_la_CFLAGS = -std=c11 $(WARNING_CFLAGS) $(HOST_CFLAGS) -fvisibilit
 mca_libchooser_la_SHORTNAME = chooser
 mca_libchooser_la_LIBADD = -ldl
 mca_libchooser_la_LDFLAGS = $(COMPONENT_LDFLAGS) -rpath /nowhere
+
+# The osc component fits any series, so like the chooser it lies in a shared folder as it is.
+component_LTLIBRARIES += mca/mca_osc_fabric.la
+mca_mca_osc_fabric_la_SOURCES = mca/osc/component.c mca/host/symbols.c mca/host/variables.c
+mca_mca_osc_fabric_la_CFLAGS = $(mca_libchooser_la_CFLAGS)
+mca_mca_osc_fabric_la_SHORTNAME = osc
+mca_mca_osc_fabric_la_LIBADD = -ldl
+mca_mca_osc_fabric_la_LDFLAGS = $(COMPONENT_LDFLAGS)

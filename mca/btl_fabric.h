@@ -108,6 +108,8 @@ void mca_btl_fabric_report_totals(void);
 
 void mca_btl_fabric_count_session(void);
 bool mca_btl_fabric_publish(void);
+/* False if the process does not run fabric. Otherwise `peer` is NULL only if it is out of reach. */
+bool mca_btl_fabric_find_peer(struct host_name name, struct fab_peer **peer);
 host_add_procs mca_btl_fabric_add_procs;
 host_del_procs mca_btl_fabric_del_procs;
 void mca_btl_fabric_peer_failed(void *context, struct fab_peer *peer);

@@ -5,7 +5,7 @@
  */
 #include "mca/btl_fabric.h"
 
-#include "mca/host/osc.h"
+#include "mca/host/mpi.h"
 
 #if HOST_LAST_FAULTY_OSC_RDMA >= 0
 
@@ -25,7 +25,6 @@ struct rdma_window {
     unsigned long longest_atomic_run; /* from osc_rdma_network_max_amo */
 };
 
-static struct host_mpi mpi;
 static host_select_window *real_select;
 static host_get_accumulate *real_get_accumulate;
 static host_rget_accumulate *real_rget_accumulate;
@@ -115,7 +114,7 @@ static void guard_accumulates(struct host_window *win)
         || window->longest_atomic_run != *longest) {
         mca_btl_fabric_warning("accumulate",
                                "osc/rdma of this Open MPI can accumulate derived datatypes "
-                               "wrongly; use Open MPI 4.1.5 or later, or add --mca osc pt2pt");
+                               "wrongly; use Open MPI 4.1.5 or later, or add --mca osc fabric");
         return;
     }
     real_get_accumulate = window->super.get_accumulate;
@@ -129,21 +128,15 @@ static int select_window(struct host_window *win, void **base, size_t size, int 
                          struct host_communicator *comm, struct host_info *info, int flavor,
                          int *model)
 {
-    struct host_group *group;
-    size_t ranks = 0;
-    size_t hosts = 0;
+    size_t ranks = (size_t) win->group->size;
+    size_t hosts = count_hosts(win->group);
     int status;
 
-    if (mpi.PMPI_Comm_group(comm, &group) == HOST_SUCCESS) {
-        ranks = (size_t) group->size;
-        hosts = count_hosts(group);
-        (void) mpi.PMPI_Group_free(&group);
-    }
     if (confuses_ranks(ranks, hosts)) {
         mca_btl_fabric_error("window",
                              "cannot make a window of %zu ranks on %zu hosts, as osc/rdma of Open "
                              "MPI 4.1.%d would put data on the wrong ranks; give each host as many "
-                             "ranks, add --mca osc pt2pt, or use Open MPI 4.1.5 or later",
+                             "ranks, add --mca osc fabric, or use Open MPI 4.1.5 or later",
                              ranks, hosts, mca_btl_fabric.host_release);
         /* Otherwise the first to fail ends the job, and takes away what tells who has printed. */
         (void) mpi.PMPI_Barrier(comm);
@@ -158,19 +151,10 @@ static int select_window(struct host_window *win, void **base, size_t size, int 
 
 void mca_btl_fabric_guard_osc_rdma(void)
 {
-    /* This variable is stored in the component, whether that is a plugin or part of libmpi. */
-    const int *version = host_variable("osc_rdma_major_version");
-    struct host_osc_component *component;
+    struct host_osc_component *component = host_osc_component("rdma");
 
-    if (version == NULL || mca_btl_fabric.host_release > HOST_LAST_FAULTY_OSC_RDMA) {
-        return;
-    }
-    component = FAB_CONTAINER(version, struct host_osc_component, base.major);
-    mpi.PMPI_Barrier = host_find_symbol(version, "PMPI_Barrier");
-    mpi.PMPI_Comm_group = host_find_symbol(version, "PMPI_Comm_group");
-    mpi.PMPI_Group_free = host_find_symbol(version, "PMPI_Group_free");
-    if (component->select != select_window && mpi.PMPI_Barrier != NULL
-        && mpi.PMPI_Comm_group != NULL && mpi.PMPI_Group_free != NULL) {
+    if (component != NULL && mca_btl_fabric.host_release <= HOST_LAST_FAULTY_OSC_RDMA
+        && component->select != select_window && host_bind_mpi()) {
         real_select = component->select;
         component->select = select_window;
     }

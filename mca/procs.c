@@ -74,32 +74,44 @@ static struct host_name process_name(const struct fab_peer *peer)
     return (struct host_name){.job = name.job, .rank = name.rank};
 }
 
-static struct fab_peer *add_peer(struct host_name name, bool explain)
+static bool find_peer(struct host_name name, bool explain, struct fab_peer **peer)
 {
     const struct fab_host *host = &mca_btl_fabric.host;
     struct fab_text error;
-    struct fab_peer *peer;
     void *record;
     size_t size;
 
     if (name.job == host->name.job && name.rank == host->name.rank) {
-        return mca_btl_fabric.self;
+        *peer = mca_btl_fabric.self;
+        return true;
     }
     record = look_up_record(name, &size);
     if (record == NULL) {
         fab_log(host, FAB_LOG_CHOICES, "rank %u does not run fabric", name.rank);
-        return NULL;
+        return false;
     }
     fab_text_clear(&error);
-    peer = fab_add_peer(mca_btl_fabric.transport, (struct fab_name){name.job, name.rank}, record,
-                        size, &error);
+    *peer = fab_add_peer(mca_btl_fabric.transport, (struct fab_name){name.job, name.rank}, record,
+                         size, &error);
     free(record);
-    if (peer == NULL && explain) {
+    if (*peer == NULL && explain) {
         mca_btl_fabric_error("unreachable", "%s", error.chars);
-    } else if (peer == NULL) {
+    } else if (*peer == NULL) {
         fab_log(host, FAB_LOG_CHOICES, "%s", error.chars);
     }
-    return peer;
+    return true;
+}
+
+static struct fab_peer *add_peer(struct host_name name, bool explain)
+{
+    struct fab_peer *peer;
+
+    return find_peer(name, explain, &peer) ? peer : NULL;
+}
+
+bool mca_btl_fabric_find_peer(struct host_name name, struct fab_peer **peer)
+{
+    return find_peer(name, false, peer);
 }
 
 /* An unreachable peer is no error: that would discard the reachable ones too. */

@@ -3,12 +3,7 @@
 #include "mca/btl_fabric.h"
 
 #include "btl_fabric/common/log.h"
-
-/* A component's variables last while it is open. */
-static bool has_osc(const char *name)
-{
-    return host_variable("osc_%s_major_version", name) != NULL;
-}
+#include "mca/host/mpi.h"
 
 /* Why a job that did not name fabric should get its windows as it would without, or NULL. */
 static const char *reason_to_withhold(void)
@@ -16,10 +11,10 @@ static const char *reason_to_withhold(void)
     if (!HOST_LETS_BTL_DECIDE_OSC) {
         return NULL;
     }
-    if (has_osc("ucx")) {
+    if (host_osc_component("ucx") != NULL) {
         return "osc/ucx serves them";
     }
-    if (has_osc("pt2pt") && !mca_btl_fabric.thread_multiple) {
+    if (host_osc_component("pt2pt") != NULL && !mca_btl_fabric.thread_multiple) {
         return "osc/pt2pt serves them";
     }
     if (mca_btl_fabric_osc_rdma_is_beyond_help() && !host_lists("osc", "rdma", false)) {
@@ -35,7 +30,7 @@ void mca_btl_fabric_offer_windows(void)
     if (reason != NULL) {
         /* osc/rdma passes over a BTL that cannot add atomically. ob1 does not look. */
         mca_btl_fabric.super.atomic_flags = 0;
-        fab_log(&mca_btl_fabric.host, FAB_LOG_CHOICES, "not used for windows: %s", reason);
+        fab_log(&mca_btl_fabric.host, FAB_LOG_CHOICES, "not offered to osc/rdma: %s", reason);
     } else {
         mca_btl_fabric_guard_osc_rdma();
     }

@@ -41,6 +41,7 @@ enum fab_event {
     FAB_DATAGRAMS_RESENT,
     FAB_PUSHES,
     FAB_PUSHES_DROPPED,
+    FAB_WINDOWS_OPENED,
     FAB_EVENT_COUNT,
 };
 

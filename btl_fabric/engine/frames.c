@@ -7,6 +7,7 @@
 
 static enum fab_cause on_message(struct fab_peer *peer, const struct fab_frame *frame);
 static enum fab_cause on_fragment(struct fab_peer *peer, const struct fab_frame *frame);
+static enum fab_cause on_window(struct fab_peer *peer, const struct fab_frame *frame);
 
 #define EXACTLY(type) sizeof(type), sizeof(type)
 #define AT_LEAST(length) (length), FAB_PACKET_MAX
@@ -31,6 +32,9 @@ static const struct frame_kind {
     [FAB_FRAME_PUSHED] = {AT_LEAST(sizeof(struct fab_wire_push) + 1), .for_rma = fab_rma_on_pushed},
     [FAB_FRAME_RETIRE] = {EXACTLY(struct fab_wire_link), .for_peer = fab_peer_on_retire},
     [FAB_FRAME_GOODBYE] = {0, 0, .for_peer = fab_peer_on_goodbye},
+    [FAB_FRAME_WIN_ACCESS] = {AT_LEAST(sizeof(struct fab_wire_access)), .for_peer = on_window},
+    [FAB_FRAME_WIN_SIGNAL] = {EXACTLY(struct fab_wire_win), .for_peer = on_window},
+    [FAB_FRAME_WIN_REPLY] = {AT_LEAST(sizeof(struct fab_wire_win)), .for_peer = on_window},
 };
 
 /* NULL for a malformed frame. */
@@ -43,6 +47,11 @@ static const struct frame_kind *kind_of(const struct fab_frame *frame)
 }
 
 /* For the transport */
+
+static enum fab_cause on_window(struct fab_peer *peer, const struct fab_frame *frame)
+{
+    return fab_wins_on_frame(&peer->all->wins, &peer->channel, frame);
+}
 
 static enum fab_cause serve(struct fab_peer *peer, const struct fab_frame *frame)
 {

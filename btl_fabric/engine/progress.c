@@ -187,6 +187,7 @@ FAB_COLD static void run_timers(struct fab_transport *transport)
         fab_regions_trim(&transport->regions);
     }
     tick_datagrams(transport, now);
+    fab_wins_run_timers(&transport->peers.wins, now);
     fab_peers_run_timers(&transport->peers, now);
 }
 

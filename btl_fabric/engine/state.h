@@ -60,6 +60,21 @@ struct fab_idle {
     fab_time step;
 };
 
+/* How the ticker learns of a frame for a window at once; see watch.h. */
+struct fab_watch {
+    atomic_uint windows; /* that are open */
+    /* The rest is the ticker's. */
+    struct fab_waiter *waiter; /* NULL while there is no window */
+    int sockets;               /* an epoll set */
+    uint64_t links;            /* that had come up when the set was filled */
+    bool misses_links;         /* some have no socket */
+    bool sought_datagrams;
+    bool misses_datagrams;
+    bool was_woken;
+    uint64_t served;
+    fab_time served_at;
+};
+
 struct fab_transport {
     atomic_bool in_use; /* there has been a link or an operation, so progress has work */
     fab_time handshakes_polled_at;
@@ -72,6 +87,7 @@ struct fab_transport {
     struct fab_delivery delivery;
     struct fab_idle idle;
     struct fab_ticker ticker;
+    struct fab_watch watch;
 
     struct fab_peers peers;
     struct fab_regions regions;

@@ -12,6 +12,7 @@
 #include "btl_fabric/engine/idle.h"
 #include "btl_fabric/engine/tempo.h"
 #include "btl_fabric/engine/progress.h"
+#include "btl_fabric/engine/watch.h"
 
 /* Keeps a held message well within 2 ms. */
 #define FAST_TICK (900 * FAB_MICROSECOND)
@@ -166,13 +167,16 @@ static void *run(void *argument)
     (void) prctl(PR_SET_NAME, "btl-fabric-tick");
     ask_for_short_slices();
     while (!atomic_load(&transport->ticker.stopping)) {
+        bool host_is_away = !FAB_PEEK(transport->tempo.host_polled);
         fab_time length = tick(transport, choose_tick(&transport->tempo, &schedule));
 
         /* Where ranks share a core, all their tickers together take no more of it than one. */
-        if (length > 0) {
-            fab_sleep(transport, NULL, length * transport->context.crowding);
+        length *= transport->context.crowding;
+        if (length > 0 && (length = fab_watch(transport, length, host_is_away)) > 0) {
+            fab_sleep(transport, NULL, length);
         }
     }
+    fab_watch_close(&transport->watch);
     return NULL;
 }
 

@@ -10,6 +10,7 @@
 #include "btl_fabric/engine/poll.h"
 #include "btl_fabric/engine/progress.h"
 #include "btl_fabric/engine/ticker.h"
+#include "btl_fabric/engine/win_life.h"
 
 /* How long the last acknowledgements may take to leave. */
 #define LINGER (200 * FAB_MILLISECOND)
@@ -141,6 +142,7 @@ void fab_close(struct fab_transport *transport)
     fab_unlock(transport);
 
     /* Only now has the provider let go of all memory that was posted to it. */
+    fab_free_windows(transport);
     fab_peers_free(&transport->peers);
     fab_regions_free(&transport->regions);
     fab_channels_destroy(&transport->channels);

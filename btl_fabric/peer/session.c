@@ -73,6 +73,7 @@ static void leave_session(struct fab_peer *peer, int status)
 {
     close_links(peer);
     fab_channel_reset(&peer->channel, status);
+    fab_wins_lose(&peer->all->wins, &peer->channel);
     if (peer->work != NULL) {
         fab_rma_abandon(&peer->work->rma, status != 0 ? status : -FI_ESHUTDOWN);
     }

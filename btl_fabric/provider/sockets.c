@@ -131,6 +131,35 @@ static bool is_socket_of(struct fid *owner, int descriptor)
            && memcmp(&found, &wanted, found_size) == 0;
 }
 
+static bool is_datagram_socket_at(int descriptor, const struct sockaddr_storage *wanted)
+{
+    struct sockaddr_storage address = {0};
+    socklen_t size = sizeof(address);
+    int type = 0;
+    socklen_t type_size = sizeof(type);
+
+    return getsockopt(descriptor, SOL_SOCKET, SO_TYPE, &type, &type_size) == 0 && type == SOCK_DGRAM
+           && getsockname(descriptor, (struct sockaddr *) &address, &size) == 0
+           && memcmp(&address, wanted, sizeof(address)) == 0;
+}
+
+int fab_find_datagram_socket(struct fid_ep *endpoint)
+{
+    struct sockaddr_storage address = {0};
+    size_t size = sizeof(address);
+    DIR *descriptors =
+        fi_getname(&endpoint->fid, &address, &size) == 0 ? fab_descriptors_open() : NULL;
+    int descriptor = -1;
+
+    if (descriptors != NULL) {
+        do {
+            descriptor = fab_descriptors_next(descriptors);
+        } while (descriptor >= 0 && !is_datagram_socket_at(descriptor, &address));
+        closedir(descriptors);
+    }
+    return descriptor;
+}
+
 bool fab_read_socket(int descriptor, struct fab_socket_report *report)
 {
     struct tcp_info info = {0};

@@ -24,6 +24,9 @@ int fab_next_descriptor(void);
 /* The socket of a connected endpoint, or -1. It tries those around `guess` first. */
 int fab_find_socket(struct fid_ep *endpoint, int guess);
 
+/* The UDP socket of an endpoint, or -1. */
+int fab_find_datagram_socket(struct fid_ep *endpoint);
+
 struct fab_socket_report {
     fab_time round_trip; /* the shortest that the kernel has seen */
     uint64_t bytes;      /* received, or sent and acknowledged */

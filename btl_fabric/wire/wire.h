@@ -164,6 +164,11 @@ enum fab_frame_type {
     FAB_FRAME_PROBE,  /* fab_wire_get: the owner is to test its memory, for writing if `tag` is 1 */
     FAB_FRAME_PUSH,   /* fab_wire_push: that many bytes of a region will follow unasked */
     FAB_FRAME_PUSHED, /* fab_wire_push, and the region's bytes from that offset */
+
+    /* win.h has the bodies of these. */
+    FAB_FRAME_WIN_ACCESS,
+    FAB_FRAME_WIN_SIGNAL,
+    FAB_FRAME_WIN_REPLY,
     FAB_FRAME_TYPE_COUNT,
 };
 

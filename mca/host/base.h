@@ -126,8 +126,14 @@ enum {
 };
 
 struct host_datatype { /* = opal_datatype_t */
-    uint64_t unread[HOST_OBJECT_WORDS + 2];
-    ptrdiff_t first_byte; /* = true_lb */
+    uint64_t unread_object[HOST_OBJECT_WORDS];
+    host_datatype_flags flags; /* = flags */
+    uint32_t basics;           /* = bdt_used */
+    size_t size;               /* = size */
+    ptrdiff_t first_byte;      /* = true_lb */
+    ptrdiff_t unread_end;
+    ptrdiff_t lower_bound; /* = lb */
+    ptrdiff_t upper_bound; /* = ub */
 };
 
 /* Memory hooks */

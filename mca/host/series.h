@@ -41,6 +41,14 @@ struct host_datatype;
 #define HOST_LETS_BTL_DECIDE_OSC 1
 /* The last release in which osc/rdma has the faults that osc_guard.c and region_lock.h avoid. */
 #define HOST_LAST_FAULTY_OSC_RDMA 4
+/* The choice of an osc component is given the window's info. */
+#define HOST_SELECTS_WITH_INFO 1
+
+typedef char host_text; /* in an info */
+
+enum {
+    HOST_ERR_LOST_RANK = 16 /* = MPI_ERR_OTHER */
+};
 
 enum {
     HOST_BTL_INTERFACE_MINOR = 1,     /* = BTL_VERSION / 10 % 10 */
@@ -69,6 +77,13 @@ struct host_process {     /* = opal_process_info_t */
 #define HOST_LETS_BTL_DECIDE_OSC 0
 #define HOST_LAST_FAULTY_OSC_RDMA (-1)
 #define HOST_LEAVE_DEVICE_ALONE 0 /* asking about an address starts no device */
+#define HOST_SELECTS_WITH_INFO 0
+
+typedef const char host_text;
+
+enum {
+    HOST_ERR_LOST_RANK = 75 /* = MPI_ERR_PROC_FAILED */
+};
 
 enum {
     HOST_BTL_INTERFACE_MINOR = 3,     /* = BTL_VERSION / 10 % 10 */
@@ -110,6 +125,13 @@ enum {
 
 #if HOST_MAJOR < 6 /* Open MPI 4.1 and 5.0 */
 
+#define HOST_OSC_INTERFACE_MAJOR 3
+#define HOST_WINDOW_NAME_WORDS 8
+
+typedef int host_count; /* of items in an access to a window */
+typedef int host_unit;  /* of its displacements */
+typedef uint16_t host_datatype_flags;
+
 struct host_convertor { /* = opal_convertor_t */
     uint64_t unread_object[HOST_OBJECT_WORDS];
     uint32_t unread_architecture;
@@ -125,6 +147,13 @@ struct host_convertor { /* = opal_convertor_t */
 };
 
 #else /* Open MPI 6.0 */
+
+#define HOST_OSC_INTERFACE_MAJOR 4
+#define HOST_WINDOW_NAME_WORDS 1
+
+typedef size_t host_count;
+typedef ptrdiff_t host_unit;
+typedef uint32_t host_datatype_flags;
 
 struct host_convertor { /* = opal_convertor_t */
     uint64_t unread_object[HOST_OBJECT_WORDS];

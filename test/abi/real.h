@@ -14,15 +14,18 @@
 #include "opal/util/proc.h"
 
 #include "ompi/mca/pml/pml.h"
+#include "ompi/datatype/ompi_datatype.h"
+#include "ompi/group/group.h"
+#include "ompi/mca/osc/base/base.h"
+#include "ompi/op/op.h"
+#include "ompi/request/grequest.h"
 #include "ompi/runtime/mpiruntime.h"
+#include "ompi/win/win.h"
 
 #if OPAL_MAJOR_VERSION >= 5
 #include "opal/mca/accelerator/accelerator.h"
 #include "opal/mca/pmix/pmix-internal.h"
 #else
-#include "ompi/group/group.h"
-#include "ompi/mca/osc/osc.h"
-#include "ompi/win/win.h"
 #include "opal/mca/pmix/pmix.h"
 #endif
 

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""Takes measurements with the installed HPCC and LAMMPS."""
+"""Takes measurements with the installed HPCC, LAMMPS and NWChem."""
 
 import re
 from collections.abc import Sequence
@@ -19,6 +19,7 @@ HPCC_SIZE = "Process=8\n"
 COMMANDS = {
     "random-access": ("hpcc",),
     "lammps": ("lmp", "-in", str(LAMMPS_INPUT), "-log", "none", "-nocite"),
+    "nwchem": ("nwchem.openmpi", str(LAMMPS_INPUT.with_name("water-dimer.nw"))),
 }
 
 
@@ -49,7 +50,9 @@ class Applications:
 
 
 def read_figure(text: str) -> float | None:
-    """LAMMPS's microseconds a step, or HPCC's million updates a second if all were right."""
+    """LAMMPS's µs a step, NWChem's ms, or HPCC's million updates a second if all were right."""
+    if run := re.search(r"Total CCSD energy.*Total times +cpu:.* wall: +(\S+)s", text, re.S):
+        return float(run[1]) * 1e3
     if loop := re.search(r"^Loop time of (\S+) on \d+ procs for (\d+) steps", text, re.M):
         return float(loop[1]) / int(loop[2]) * 1e6
     summary = dict(re.findall(r"^MPIRandomAccess_(\w+)=(\S+)$", text, re.M))

@@ -101,4 +101,13 @@ void measure_message_cost(struct trial *trial);       /* messages counted */
 void measure_batched_cost(struct trial *trial);       /* messages counted */
 void measure_idle_cost(struct trial *trial);          /* calls counted */
 
+/* one_sided.c, in microseconds but for the last, which is in percent of a core */
+void measure_get_flush(struct trial *trial);
+void measure_compare_swap(struct trial *trial);
+void measure_accumulate(struct trial *trial);
+void measure_accumulate_strided(struct trial *trial);
+void measure_lock_put(struct trial *trial);
+void measure_computing_target(struct trial *trial);
+void measure_computing_loss(struct trial *trial);
+
 #endif

@@ -36,6 +36,13 @@ MEASURES = {
     "put-flush": ("put and flush", TIME),
     "put-rate": ("put rate", RATE),
     "fetch-add": ("fetch-and-add", TIME),
+    "get-flush": ("get and flush", TIME),
+    "compare-swap": ("compare-and-swap", TIME),
+    "accumulate": ("accumulate", TIME),
+    "accumulate-strided": ("strided accumulate", TIME),
+    "lock-put": ("lock, put and unlock", TIME),
+    "computing-target": ("fetch-and-add on a rank that computes", TIME),
+    "computing-loss": ("loss of a rank that computes with a window open", LOAD),
     "allreduce": ("allreduce", TIME),
     "alltoall": ("alltoall", TIME),
     "broadcast": ("broadcast", TIME),
@@ -72,6 +79,7 @@ MEASURES = {
         for name, (title, _) in WHOLE_PROGRAMS.items()
         for size, remark in PROBLEM_SIZES.items()
     },
+    "nwchem": ("NWChem CCSD run", DELAY),
 }
 # The programs that a measure needs, beside ours.
 NEEDS = {
@@ -85,6 +93,7 @@ NEEDS = {
         for name, (_, tool) in WHOLE_PROGRAMS.items()
         for size in PROBLEM_SIZES
     },
+    "nwchem": "nwchem.openmpi",
 }
 
 
@@ -304,6 +313,8 @@ ODD_SIZES = (1500, 5000, 12_000, 40_000, 70_000, 132 * KIB, 330_000, 700_000, 3_
 DEFAULT_GROUPS = ("messages", "one-sided", "threads")
 HEADLINE_GROUPS = (*DEFAULT_GROUPS, "applications")
 
+COMPUTING_ROWS = [Row("computing-target", 8, bound=300), Row("computing-loss", bound=1)]
+
 GROUPS = [
     Group(
         "messages",
@@ -321,7 +332,32 @@ GROUPS = [
     Group(
         "one-sided",
         "One-sided operations between two hosts",
-        [Row("put-flush", 8, 1), Row("fetch-add", 8, 1), Row("put-rate", 8, 5)],
+        [
+            Row("put-flush", 8, 0.9),
+            Row("get-flush", 8, 0.9),
+            Row("fetch-add", 8, 0.7),
+            Row("compare-swap", 8, 0.7),
+            Row("lock-put", 8, 0.9),
+            Row("put-rate", 8, 5),
+        ],
+    ),
+    Group(
+        "accumulate",
+        "Accumulates between two hosts, each with a flush",
+        [
+            Row(measure, size, 0.9)
+            for measure in ("accumulate", "accumulate-strided")
+            for size in (8, 64, 4 * KIB, 64 * KIB, MIB)
+        ],
+    ),
+    Group("computing-network", "A target on another host", COMPUTING_ROWS, peers=()),
+    Group("computing-shm", "A target on this host", COMPUTING_ROWS, peers=(), site=ONE_HOST),
+    Group(
+        "nwchem",
+        "NWChem on two hosts",
+        [Row("nwchem", ratio=1)],
+        peers=("btl/tcp",),
+        program="applications",
     ),
     Group("threads", "Threads on two hosts, one core each", [Row("thread-rate", 8, 5)]),
     Group(
@@ -491,6 +527,7 @@ ALIASES = {
     "waiting": ("waiting-network", "waiting-shm", "waiting-beside", "waiting-crowded"),
     "budget": ("budget-network", "budget-rails", "budget-shm"),
     "apps": ("apps-plain", "apps-wire"),
+    "windows": ("one-sided", "accumulate", "computing-network", "computing-shm", "nwchem"),
     "headline": HEADLINE_GROUPS,
     "delay": tuple(group.name for group in DELAY_GROUPS),
     "self-contained": (

@@ -8,14 +8,16 @@ EXTRA_DIST += \
     test/ecosystem/run.py \
     test/ecosystem/suites.py \
     test/ecosystem/test_verdicts.py \
-    test/ecosystem/verdicts.py
+    test/ecosystem/verdicts.py \
+    test/ecosystem/water-dimer.nw
 
-# make check-ecosystem [MPI4PY_TESTS=DIR] [ECOSYSTEM_FLAGS='--btl tcp --only hpcc']
+# make check-ecosystem [MPI4PY_TESTS=DIR] [OSU=DIR] [ECOSYSTEM_FLAGS='--btl tcp --only hpcc']
 .PHONY: check-ecosystem
 check-ecosystem: all
 	$(PYTHON) -B $(srcdir)/test/ecosystem/test_verdicts.py --quiet
 	tests='$(MPI4PY_TESTS)'; MPIRUN='$(MPIRUN)' $(PYTHON) -B $(srcdir)/test/ecosystem/run.py \
-	    --plugin mca/.libs $${tests:+--mpi4py "$$tests"} $(ECOSYSTEM_FLAGS)
+	    --plugin mca/.libs $${tests:+--mpi4py "$$tests"} $${OSU:+--osu "$$OSU"} \
+	    $(ECOSYSTEM_FLAGS)
 
 .PHONY: clean-ecosystem
 clean-local: clean-ecosystem

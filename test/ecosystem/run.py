@@ -51,6 +51,8 @@ def make_parser() -> argparse.ArgumentParser:
     add = parser.add_argument
     add("--plugin", type=plugin_folder, metavar="DIR", help="the plugin's folder, if not installed")
     add("--mpi4py", type=mpi4py_folder, metavar="DIR", help="also run this checkout's tests")
+    add("--osu", type=Path, metavar="DIR", help="also run OSU's one-sided programs in DIR")
+    add("--nwchem", action="store_true", help="also run NWChem, which is a large package")
     add("--btl", choices=["fabric", "tcp"], default="fabric", help="tcp is for comparison")
     add("--only", type=pattern, default="", metavar="REGEX", help="run the cases so named")
     add("--timeout", type=seconds, metavar="SECONDS", help="replace each job's time limit")
@@ -104,6 +106,10 @@ def main() -> int:
     known = suites.packaged_cases()
     if options.mpi4py:
         known += suites.mpi4py_cases(options.mpi4py)
+    if options.nwchem:
+        known.append(suites.nwchem_case())
+    if options.osu:
+        known += suites.osu_cases(options.osu.resolve())
     cases = [case for case in known if options.only.search(case.name)]
     if not cases:
         parser.error("--only matches none of: " + ", ".join(case.name for case in known))

@@ -14,6 +14,7 @@ from job import Launcher, LostDaemon, Skip, open_mpi_major
 # Debian's mpi4py is for this interpreter, which need not be the first on the PATH.
 DEBIAN_PYTHON = "/usr/bin/python3"
 LAMMPS_INPUT = Path(__file__).resolve().with_name("molten-salt.lmp")
+NWCHEM_INPUT = Path(__file__).resolve().with_name("water-dimer.nw")
 MPI4PY_RANK = Path(__file__).resolve().with_name("mpi4py_rank.py")
 
 # The output of each rank, and a summary of the suite's verdict.
@@ -71,6 +72,13 @@ def run_lammps(launcher: Launcher) -> Result:
     return outputs, verdicts.check_lammps(outputs[0], reference)
 
 
+def run_nwchem(launcher: Launcher) -> Result:
+    command = ["nwchem.openmpi", str(NWCHEM_INPUT)]
+    reference = replace(launcher, btl="tcp").run(command)[0]
+    outputs = launcher.run(command, ranks_per_host=2)
+    return outputs, verdicts.check_nwchem(outputs[0], reference)
+
+
 def packaged_cases() -> list[Case]:
     # With four ranks on two cores, the LU and Cholesky testers mostly wait for a time slice.
     scalapack = ["scalapack-mpi-test"]
@@ -80,6 +88,33 @@ def packaged_cases() -> list[Case]:
         Case("scalapack-cholesky", scalapack, partial(run_scalapack, "xdllt", "LLT.dat", 1)),
         Case("scalapack-qr", scalapack, partial(run_scalapack, "xdqr", "QR.dat", 2)),
         Case("lammps", ["lammps"], run_lammps),
+    ]
+
+
+def nwchem_case() -> Case:
+    return Case("nwchem", ["nwchem-openmpi"], run_nwchem, traffic=("atomic",))
+
+
+def run_osu(program: Path, launcher: Launcher) -> Result:
+    """Each kind of window once, and each way to synchronize once."""
+    ways = [("create", "pscw"), ("allocate", "fence")]
+    if "bibw" not in program.name:
+        ways += [("dynamic", "lock"), ("create", "flush"), ("allocate", "flush_local")]
+        ways += [("dynamic", "lock_all")]
+    outputs = ["", ""]
+    for window, synchronization in ways:
+        command = [str(program), "-w", window, "-s", synchronization, "-i", "10", "-x", "2"]
+        latest = launcher.run(command)
+        verdicts.check_osu(latest[0])
+        outputs = [before + now for before, now in zip(outputs, latest, strict=True)]
+    return outputs, f"{len(ways)} runs"
+
+
+def osu_cases(folder: Path) -> list[Case]:
+    names = "put_latency put_bw put_bibw get_latency get_bw acc_latency get_acc_latency"
+    return [
+        Case(f"osu-{name}", [], partial(run_osu, folder / f"osu_{name}"))
+        for name in [*names.split(), "fop_latency", "cas_latency"]
     ]
 
 

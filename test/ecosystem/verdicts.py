@@ -60,6 +60,26 @@ def check_lammps(output: str, reference: str) -> str:
     return f"{table[-1][0]:.0f} steps agree with a single rank"
 
 
+def energies(output: str) -> list[float]:
+    found = re.findall(r"^ *Total (?:SCF|CCSD) energy *[=:] *(-\d+\.\d+)", output, re.MULTILINE)
+    if len(found) != 2:
+        raise Failure("NWChem did not give both energies")
+    return list(map(float, found))
+
+
+def check_nwchem(output: str, reference: str) -> str:
+    """Check a run against one over btl/tcp, to within the input's thresholds."""
+    found, wanted = energies(output), energies(reference)
+    if not all(map(partial(math.isclose, rel_tol=0, abs_tol=1e-8), found, wanted)):
+        raise Failure(f"got the energies {found} where btl/tcp gets {wanted}")
+    return f"the energies {found} agree with btl/tcp's"
+
+
+def check_osu(output: str) -> None:
+    if not re.search(r"^\d+ +\d+\.\d+$", output, re.MULTILINE):
+        raise Failure("the program gave no figure")
+
+
 def check_unittest(outputs: Sequence[str]) -> str:
     """Check that Python's unittest ran the same number of tests on every rank, and all passed."""
     totals = []

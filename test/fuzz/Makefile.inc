@@ -4,7 +4,7 @@
 FUZZ_CC = clang
 FUZZ_SECONDS =
 FUZZ_TARGETS = test/fuzz/frames.c test/fuzz/hello.c test/fuzz/packets.c test/fuzz/parameters.c \
-    test/fuzz/record.c
+    test/fuzz/record.c test/fuzz/windows.c
 EXTRA_DIST += $(FUZZ_TARGETS) test/fuzz/fuzz.h test/fuzz/run
 CLEANFILES += $(FUZZERS) test/fuzz/*.fuzzer.log $(FUZZ_OBJECTS) test/fuzz/wrapped.fuzz-o
 

@@ -70,7 +70,8 @@ def staged_install():
     stage = sandbox.scratch() / "with space"
     make("install", f"DESTDIR={stage}")
     staged = {Path("/", path) for path in files_under(stage)}
-    programs = {folder / "mca_btl_fabric.so" for folder in (COMPONENTDIR, *LINKDIRS)}
+    components = ("mca_btl_fabric.so", "mca_osc_fabric.so")
+    programs = {folder / name for folder in (COMPONENTDIR, *LINKDIRS) for name in components}
     programs |= {folder / BUILD_FOLDER / "mca_btl_fabric.so" for folder in LINKDIRS}
     programs.add(BINDIR / "btl-fabric-doctor")
     expect(MANDIR / "man1/btl-fabric-doctor.1" in staged, f"no manual page in {staged}")

@@ -12,10 +12,11 @@ test_mpi_libsupport_la_SOURCES = \
     test/mpi/support/cues.c test/mpi/support/cues.h \
     test/mpi/support/job.c test/mpi/support/job.h \
     test/mpi/support/resources.c test/mpi/support/resources.h \
+    test/mpi/support/rotation.c test/mpi/support/rotation.h \
     test/mpi/support/traffic.c test/mpi/support/traffic.h
 
 mpi_test_binaries = test/mpi/run_scenarios test/mpi/sessions test/mpi/tool_interface \
-    test/mpi/race test/mpi/without_cma
+    test/mpi/race test/mpi/windows_elsewhere test/mpi/without_cma
 check_PROGRAMS += $(mpi_test_binaries)
 
 test_mpi_run_scenarios_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_CFLAGS)
@@ -48,6 +49,11 @@ test_mpi_run_scenarios_SOURCES = \
     test/mpi/scenarios/survivors.c \
     test/mpi/scenarios/threads.c \
     test/mpi/scenarios/unasked.c \
+    test/mpi/scenarios/win_errors.c \
+    test/mpi/scenarios/win_life.c \
+    test/mpi/scenarios/win_locks.c \
+    test/mpi/scenarios/win_model.c \
+    test/mpi/scenarios/win_types.c \
     test/mpi/scenarios/window.c test/mpi/scenarios/window.h
 
 test_mpi_sessions_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_CFLAGS)
@@ -59,6 +65,10 @@ test_mpi_tool_interface_LDADD = test/mpi/libsupport.la $(MPI_LIBS)
 test_mpi_tool_interface_SOURCES = test/mpi/tool_interface.c
 
 test_mpi_race_SOURCES = test/mpi/race.c
+
+test_mpi_windows_elsewhere_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_CFLAGS)
+test_mpi_windows_elsewhere_LDADD = test/mpi/libsupport.la $(MPI_LIBS)
+test_mpi_windows_elsewhere_SOURCES = test/mpi/windows_elsewhere.c
 
 test_mpi_without_cma_LDADD = test/mpi/libsupport.la $(MPI_LIBS)
 test_mpi_without_cma_SOURCES = test/mpi/without_cma.c
@@ -82,6 +92,14 @@ test_mpi_checked_mca_btl_fabric_la_SOURCES = $(mca_mca_btl_fabric_la_SOURCES)
 test_mpi_checked_mca_btl_fabric_la_CFLAGS = $(mca_mca_btl_fabric_la_CFLAGS) -DFAB_ASSERTIONS
 test_mpi_checked_mca_btl_fabric_la_LIBADD = $(mca_mca_btl_fabric_la_LIBADD)
 test_mpi_checked_mca_btl_fabric_la_LDFLAGS = $(mca_mca_btl_fabric_la_LDFLAGS) -rpath /nowhere
+
+# Jobs get one folder of components, so the osc component has to lie beside that one too.
+checked += test/mpi/checked/mca_osc_fabric.la
+test_mpi_checked_mca_osc_fabric_la_SHORTNAME = checked_osc
+test_mpi_checked_mca_osc_fabric_la_SOURCES = $(mca_mca_osc_fabric_la_SOURCES)
+test_mpi_checked_mca_osc_fabric_la_CFLAGS = $(mca_mca_osc_fabric_la_CFLAGS)
+test_mpi_checked_mca_osc_fabric_la_LIBADD = $(mca_mca_osc_fabric_la_LIBADD)
+test_mpi_checked_mca_osc_fabric_la_LDFLAGS = $(mca_mca_osc_fabric_la_LDFLAGS) -rpath /nowhere
 
 # The plugin as the next wire version would have it.
 other_wire = test/mpi/other_wire/mca_btl_fabric.la

@@ -12,7 +12,7 @@ UNIT_TESTS = \
     test/unit/engine/test_bursts test/unit/engine/test_datagrams test/unit/engine/test_pushes \
     test/unit/engine/test_faults test/unit/engine/test_flow test/unit/engine/test_guards \
     test/unit/engine/test_schedules test/unit/engine/test_transfers \
-    test/unit/engine/test_buffers test/unit/engine/test_scale
+    test/unit/engine/test_buffers test/unit/engine/test_scale test/unit/engine/test_windows
 EXTRA_DIST += test/unit/channel/channels.h test/unit/dice.h test/unit/libfabric_suppressions.h \
     test/unit/unit.h
 
@@ -25,7 +25,8 @@ UNIT_FLAGS = $(AM_CFLAGS) $(LIBFABRIC_CFLAGS) $(HWLOC_CFLAGS) $(CMOCKA_CFLAGS) -
 
 # Each layer, with its assertions. A test links its own layer and those beneath, and no other.
 check_LTLIBRARIES += test/unit/libleaves.la test/unit/libprovider.la test/unit/liblink.la \
-    test/unit/libchannel.la test/unit/librma.la test/unit/libpeer.la test/unit/libengine.la
+    test/unit/libchannel.la test/unit/librma.la test/unit/libwin.la test/unit/libpeer.la \
+    test/unit/libengine.la
 
 test_unit_libleaves_la_SOURCES = $(LEAVES_FILES)
 test_unit_libleaves_la_CFLAGS = $(UNIT_FLAGS)
@@ -47,9 +48,13 @@ test_unit_librma_la_SOURCES = $(RMA_FILES)
 test_unit_librma_la_CFLAGS = $(UNIT_FLAGS)
 UP_TO_RMA = test/unit/librma.la $(UP_TO_CHANNEL)
 
+test_unit_libwin_la_SOURCES = $(WIN_FILES)
+test_unit_libwin_la_CFLAGS = $(UNIT_FLAGS)
+UP_TO_WIN = test/unit/libwin.la $(UP_TO_RMA)
+
 test_unit_libpeer_la_SOURCES = $(PEER_FILES)
 test_unit_libpeer_la_CFLAGS = $(UNIT_FLAGS)
-UP_TO_PEER = test/unit/libpeer.la $(UP_TO_RMA)
+UP_TO_PEER = test/unit/libpeer.la $(UP_TO_WIN)
 
 test_unit_libengine_la_SOURCES = $(ENGINE_FILES)
 test_unit_libengine_la_CFLAGS = $(UNIT_FLAGS)
@@ -75,6 +80,7 @@ NETWORK_WRAPS = \
 SIM_WORLD_FILES = \
     test/unit/sim/cases.h test/unit/sim/forge.c test/unit/sim/forge.h \
     test/unit/sim/threads.c test/unit/sim/threads.h \
+    test/unit/sim/windows.c test/unit/sim/windows.h \
     test/unit/sim/workload.c test/unit/sim/workload.h test/unit/sim/world.c test/unit/sim/world.h
 SIM_FILES = $(SIM_NETWORK_FILES) $(SIM_WORLD_FILES)
 SIM_WRAPS = $(NETWORK_WRAPS) -Wl,--wrap=pthread_create,--wrap=pthread_join,--wrap=prctl \
@@ -166,3 +172,7 @@ test_unit_engine_test_buffers_LDFLAGS = $(SIM_WRAPS)
 test_unit_engine_test_scale_CFLAGS = $(UNIT_FLAGS)
 test_unit_engine_test_scale_LDADD = $(SIM_LIBS)
 test_unit_engine_test_scale_LDFLAGS = $(SIM_WRAPS)
+
+test_unit_engine_test_windows_CFLAGS = $(UNIT_FLAGS)
+test_unit_engine_test_windows_LDADD = $(SIM_LIBS)
+test_unit_engine_test_windows_LDFLAGS = $(SIM_WRAPS)

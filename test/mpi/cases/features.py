@@ -26,7 +26,15 @@ FEATURES = {
     # Windows
     "puts and gets": "put_get windows",
     "atomics": "atomics contention",
-    "windows on uneven hosts": "uneven_hosts",
+    "windows on uneven hosts": "uneven_hosts*",
+    "osc/rdma": "osc_rdma",
+    "random one-sided programs": "random_programs random_programs_in_little_room",
+    "one-sided programs under faults": "random_programs_amid_* random_programs_through_*",
+    "types, ranges and epochs of windows": "window_rules window_past_2_gib",
+    "locks and round trips": "window_locks",
+    "a lost holder of a lock": "lock_holder_*",
+    "the choice of an osc component": "windows_come_* windows_yield_* windows_where_*",
+    "windows of other jobs and of sessions": "window_with_spawned_rank window_in_session",
     # Threads and waiting
     "threads": "threads_* ticker",
     "adaptive waiting": "adaptive_*",

@@ -1,13 +1,14 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""Windows: put, get, accumulate and atomics."""
+"""Windows: osc/fabric, and the BTL's puts, gets and atomics beneath osc/rdma."""
 
-from runner.hosts import expect_explained_failure
+from runner.hosts import expect_explained_failure, expect_explanation, in_shell, scripted, total
+from runner.outcomes import expect
 from runner.registry import case, on, scenarios
 
-from cases import EVERY_TRANSPORT, PROVIDERS, STRICT
+from cases import EVERY_TRANSPORT, NOT_OURS, PROVIDERS, STRICT, UCX_ENVIRONMENT
+from cases.faults import IMPATIENT, IN_TRAFFIC, TWO_EACH, TWO_HOSTS, WHEN_READY
 
-# Beside vader, a window on one host is vader's, whose atomics crash or are wrong in 4.1.4.
-ALONE = f"{PROVIDERS} mixed"
+OSC_RDMA = {"osc": "rdma"}
 LAYOUTS = "1on1 2on1 5on1 2on2 5on2"
 QUICK = on("mixed", "1on1 2on1 4on2") + on("beside", "4on2") + on("tcp-rdm rxm", "2on2")
 
@@ -25,14 +26,14 @@ scenarios(
     "every_operation every_operation_intrinsic compare_and_swap_outcomes accumulate_arrays"
     " get_accumulate_strided",
     quick=on("mixed", "1on1 4on2") + on("beside", "4on2"),
-    full=on(ALONE, LAYOUTS) + on("beside", "2on2 5on2"),
+    full=on(EVERY_TRANSPORT, LAYOUTS),
     address=on("mixed", "2on2"),
 )
 scenarios(
     "contention",
     "contended_counter contended_lock",
     quick=on("mixed beside", "4on2"),
-    full=on(ALONE, "2on1 5on1 5on2") + on("beside", "5on2"),
+    full=on(EVERY_TRANSPORT, "2on1 5on1 5on2"),
     strict=on(STRICT, "2on2"),
 )
 # A little of each of the above, for where all of it takes too long.
@@ -41,15 +42,169 @@ scenarios(
     "rma_fence rma_flush compare_and_swap_outcomes accumulate_arrays",
     seconds=300,
     quick=on("tcp-rdm rxm", "3on2"),
-    full=on(ALONE, "16on1 16on4") + on("beside", "16on4"),
+    full=on(EVERY_TRANSPORT, "16on1 16on4"),
     verbs=on("verbs", "2on1"),
 )
 
 
-@case(quick=on("mixed", "7on3"), full=on("unasked", "7on3"))
+# Beside vader, osc/rdma gives a window on one host to vader, whose atomics are wrong in 4.1.4.
+scenarios(
+    "osc_rdma",
+    "rma_fence rma_lock rma_datatypes every_operation_intrinsic get_accumulate_strided"
+    " contended_counter",
+    OSC_RDMA,
+    quick=on("mixed", "4on2"),
+    full=on(PROVIDERS, "1on1 2on1 5on2") + on("beside", "4on2"),
+    strict=on(STRICT, "2on2"),
+)
+
+
+@case(quick=on("unasked", "7on3"), full=on("mixed", "7on3"))
 def uneven_hosts(job):
+    job.run_scenarios("put_to_every_rank")
+
+
+@case(quick=on("mixed", "7on3"), full=on("unasked", "7on3"))
+def uneven_hosts_under_osc_rdma(job):
     """osc/rdma of Open MPI 4.1.0 to 4.1.4 takes one of these ranks for another."""
+    job = job.but(OSC_RDMA)
     if job.build.ompi_version <= (4, 1, 4):
-        expect_explained_failure(job, "7 ranks on 3 hosts.*--mca osc pt2pt", "put_to_every_rank")
+        expect_explained_failure(job, "7 ranks on 3 hosts.*--mca osc fabric", "put_to_every_rank")
     else:
         job.run_scenarios("put_to_every_rank")
+
+
+def of_fabric(name, names, mca=None, **details):
+    """Like scenarios(), for what only osc/fabric promises."""
+    case(name, **details)(lambda job: job.but(mca).run_scenarios(*names.split()))
+
+
+of_fabric(
+    "random_programs",
+    "random_programs",
+    seconds=300,
+    quick=on("mixed", "3on2"),
+    full=on(EVERY_TRANSPORT, "2on1 5on2") + on("unasked", "7on3"),
+    address=on("mixed", "3on2"),
+    thread=on("mixed", "3on2"),
+    strict=on(STRICT, "2on2"),
+    verbs=on("verbs", "2on1"),
+)
+of_fabric(
+    "random_programs_in_little_room",
+    "random_programs",
+    {"btl_fabric_window": "128k", "btl_fabric_batch": "0", "btl_fabric_wait": "adaptive"},
+    seconds=300,
+    full=on("mixed rxm", "3on2"),
+)
+of_fabric(
+    "window_rules",
+    "every_type out_of_range dynamic_regions out_of_epoch window_too_large window_hints"
+    " windows_of_one_host neighbours_share_memory windows_left_open",
+    quick=on("mixed", "3on2"),
+    full=on("unasked rxm", "4on2"),
+    address=on("mixed", "3on2"),
+)
+of_fabric(
+    "window_locks",
+    "round_trips target_computes locks_are_fair nested_locks readers_wait_for_each_other",
+    quick=on("mixed", "4on2"),
+    full=on("unasked tcp-rdm", "4on2"),
+    thread=on("mixed", "4on2"),
+)
+of_fabric("window_past_2_gib", "window_past_2_gib", seconds=600, full=TWO_HOSTS)
+
+
+# Which component gets a window
+
+
+@case(quick=on("unasked", "2on2"))
+def windows_come_before_pt2pt(job):
+    job.but({"osc": "^ucx"}).run_scenarios("window_of_fabric")
+
+
+@case(full=on("unasked", "2on2"))
+def windows_yield_to_ucx(job):
+    """No component is named, and osc/ucx is told that any device will do."""
+    job.needs("osc", "ucx")
+    mca = {"osc": "^pt2pt", "osc_ucx_tls": "any", "osc_ucx_devices": "any"}
+    job.but(mca, UCX_ENVIRONMENT).run_scenarios("window_not_of_fabric")
+
+
+@case(seconds=40, quick=on("unasked", "3on3"))
+def windows_where_a_host_lacks_the_plugin(job):
+    hide = '[ "$(hostname)" != h3 ] || export OMPI_MCA_opal_mca_base_component_path=SYS_DEFAULT'
+    job = job.but({"osc": "^ucx", "btl_fabric_report": "1"}, NOT_OURS)
+    output = in_shell(job, f'{hide}; exec "$@"').run_scenarios("put_to_every_rank")
+    expect(total(output, "packets_sent") > 0, "fabric carried nothing")
+    expect(total(output, "windows_opened") == 0, "osc/fabric made a window")
+
+
+@case(seconds=40, full=TWO_HOSTS)
+def windows_where_a_host_lacks_the_component(job):
+    hide = '[ "$(hostname)" != h2 ] || export OMPI_MCA_osc=^fabric,ucx,pt2pt'
+    in_shell(job, f'{hide}; exec "$@"').run_scenarios("window_not_of_fabric")
+
+
+def expect_window_elsewhere(job, where, ranks):
+    output = job.but({"btl_fabric_report": "1"}).run("windows_elsewhere", where)
+    count = total(output, "windows_opened")
+    expect(count == ranks, f"osc/fabric made the window on {count} ranks of {ranks}")
+
+
+@case(quick=on("mixed", "2on1"))
+def window_with_spawned_rank(job):
+    """On one host, as a spawn across the test hosts crashes the daemon of Open MPI 5.0.7."""
+    expect_window_elsewhere(job, "spawn", job.layout.ranks + 1)
+
+
+@case(least_ompi=5, quick=TWO_HOSTS)
+def window_in_session(job):
+    expect_window_elsewhere(job, "session", job.layout.ranks)
+
+
+# Faults
+
+
+def programs_ride_out(job, script, **rig):
+    job = scripted(job, IN_TRAFFIC, script, "end_traffic", **rig)
+    output = job.run_scenarios("steady_random_programs")
+    expect(total(output, "packets_resent") > 0, "no packet was sent again")
+
+
+@case(seconds=120, quick=TWO_HOSTS, full=on("mixed", "3on2"), address=TWO_HOSTS)
+def random_programs_amid_resets(job):
+    """A sum that was applied twice, or not at all, would differ from the model's."""
+    script = """
+        for i in $(seq 60); do
+            ss -N h$((1 + i % 2)) --kill --tcp dst 10.0.$((i / 2 % 2)).$((2 - i % 2)) >/dev/null
+            sleep 0.00$((i % 10))
+        done
+    """
+    programs_ride_out(job, script, rails=2)
+
+
+@case(seconds=120, full=TWO_HOSTS)
+def random_programs_through_failover(job):
+    script = "partition eth0; await_traffic; heal eth0; await_traffic; partition eth1"
+    programs_ride_out(job, script, rails=2, management=True)
+
+
+LOST_HOLDER = r"lost rank 3 on h2 \("
+
+
+@case(seconds=40, quick=TWO_EACH)
+def lock_holder_freezes(job):
+    job = scripted(job.but(IMPATIENT), WHEN_READY, 'signal_rank STOP 3; give_cue go; wait "$job"')
+    expect_explained_failure(job, LOST_HOLDER, "lost_with_lock")
+
+
+@case(least_ompi=5, seconds=40, full=TWO_EACH)
+def lock_holder_freezes_under_ulfm(job):
+    under_ulfm = 'mpirun=$1; shift; set -- "$mpirun" --with-ft ulfm "$@"'
+    script = 'signal_rank STOP 3; give_cue go; await_cue survived; signal_rank KILL 3; wait "$job"'
+    job = scripted(job.but(IMPATIENT), under_ulfm, WHEN_READY, script)
+    output = job.start("run_scenarios", "lost_with_lock")
+    survivors = sorted(map(int, output.lines(r"test: rank (\d+) survived$")))
+    expect(survivors == [0, 1, 2], f"only ranks {survivors} survived")
+    expect_explanation(job, output, LOST_HOLDER)

@@ -41,9 +41,10 @@ def is_instrumented(job):
 
 
 @case(quick=ANYWHERE)
-def exports_one_symbol(job):
+def exports_two_symbols(job):
     exports = symbols(job, "--defined-only")
-    expect(exports == ["mca_btl_fabric_component"], f"the plugin exports {', '.join(exports)}")
+    wanted = ["mca_btl_fabric_component", "mca_btl_fabric_windows"]
+    expect(exports == wanted, f"the plugin exports {', '.join(exports)}")
 
 
 @case(quick=on("mixed", "2on2"))

@@ -268,7 +268,7 @@ JOB_SCENARIO(accumulate_arrays, ONE_SIDED)
                 CHECK(fetched[i] == terms[i] * (2 * epoch + 1) && sums[i] == fetched[i] + terms[i],
                       "item %d is wrong", i);
             }
-            window_claim(&window, target, PUT_BYTES, 2 * sizeof(terms));
+            window_claim(&window, target, ANY_BYTES, 2 * sizeof(terms));
         }
         window_free(&window);
     }

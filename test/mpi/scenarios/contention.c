@@ -105,7 +105,8 @@ static void hammer_word(const struct window *window, increment_fn *increment, MP
     CHECK(tickets == total * (total - 1) / 2, "two ranks fetched the same value");
     CHECK(job.rank != owner || number_of(&hammer, *word) == total,
           "the counter reads %" PRIu64 ", not %" PRIu64, number_of(&hammer, *word), total);
-    window_claim(window, owner, ATOMICS, distance_to(owner) == OTHER_HOST ? INCREMENTS : 0);
+    window_claim(window, owner, increment == under_exclusive_lock ? PUT_BYTES : ATOMICS,
+                 distance_to(owner) == OTHER_HOST ? INCREMENTS : 0);
 }
 
 static void hammer_window(enum window_kind kind, bool intrinsic, increment_fn *increment)

@@ -1,0 +1,141 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * An origin waits for each operation on a rank that computes, so a tick is too late for those. The
+ * ticker then sleeps on the links' sockets. That leaves the providers' queues without a descriptor,
+ * which would cost each message a system call. Links with no socket are polled, but only for a
+ * while after an operation has come.
+ */
+#include "btl_fabric/engine/watch.h"
+
+#include <errno.h>
+#include <sys/epoll.h>
+#include <unistd.h>
+
+#include "btl_fabric/provider/sockets.h"
+
+/* How long after an operation others are expected. */
+#define AFTERMATH FAB_SECOND
+#define POLL_INTERVAL (250 * FAB_MICROSECOND)
+/* How soon the ticker sees that the host has left, within that time and after it. */
+#define CLOSE_LOOK FAB_MILLISECOND
+#define CALM_LOOK (3 * FAB_MILLISECOND)
+
+enum {
+    EVENTS_PER_WAKE = 64
+};
+
+void fab_watch_close(struct fab_watch *watch)
+{
+    if (watch->waiter != NULL) {
+        fab_waiter_close(watch->waiter);
+        close(watch->sockets);
+        watch->waiter = NULL;
+    }
+}
+
+static bool open_watch(struct fab_transport *transport)
+{
+    struct fab_watch *watch = &transport->watch;
+
+    if (fab_waiter_open(FAB_SECOND, &watch->waiter) != 0) {
+        return false;
+    }
+    watch->sockets = epoll_create1(EPOLL_CLOEXEC);
+    watch->links = 0;
+    watch->sought_datagrams = watch->misses_datagrams = false;
+    if (fab_waiter_add_fd(watch->waiter, watch->sockets, watch) != 0
+        || fab_waiter_add_fd(watch->waiter, fab_waiter_fd(transport->tempo.timer), transport)
+               != 0) {
+        fab_watch_close(watch);
+    }
+    return watch->waiter != NULL;
+}
+
+/* By the edge, as a provider with no room leaves data unread. A socket leaves as it is closed. */
+static bool add_socket(const struct fab_watch *watch, int descriptor)
+{
+    struct epoll_event event = {.events = EPOLLIN | EPOLLET};
+
+    return epoll_ctl(watch->sockets, EPOLL_CTL_ADD, descriptor, &event) == 0 || errno == EEXIST;
+}
+
+static void add_links(struct fab_transport *transport)
+{
+    struct fab_watch *watch = &transport->watch;
+
+    watch->misses_links = false;
+    FAB_LIST_EACH (entry, &transport->peers.active) {
+        FAB_BUNDLE_EACH (link, &FAB_CONTAINER(entry, struct fab_peer, on_active)->channel.bundle) {
+            if (link->state == FAB_LINK_UP
+                && !(link->socket.found && add_socket(watch, link->socket.descriptor))) {
+                watch->misses_links = true;
+            }
+        }
+    }
+}
+
+static void look_around(struct fab_transport *transport, bool host_is_away)
+{
+    const uint64_t *events = transport->context.counters.events;
+    struct fab_watch *watch = &transport->watch;
+    uint64_t links = events[FAB_LINKS_OPENED] + events[FAB_LINKS_ACCEPTED];
+
+    if (watch->served != transport->peers.wins.served) {
+        watch->served = transport->peers.wins.served;
+        watch->served_at = fab_now();
+    }
+    if (host_is_away && watch->links != links) {
+        watch->links = links;
+        add_links(transport);
+    }
+    if (host_is_away && !watch->sought_datagrams && transport->providers.datagrams != NULL) {
+        watch->sought_datagrams = true;
+        watch->misses_datagrams =
+            !add_socket(watch, fab_find_datagram_socket(transport->providers.datagrams->receiver));
+    }
+}
+
+static void sleep_on_sockets(struct fab_transport *transport, fab_time length)
+{
+    struct fab_watch *watch = &transport->watch;
+    struct epoll_event events[EVENTS_PER_WAKE];
+    void *ready[2];
+    int count = fab_waiter_wait(watch->waiter, NULL, length, ready, FAB_COUNT(ready));
+
+    for (int i = 0; i < count; i++) {
+        if (ready[i] == watch) {
+            watch->was_woken = epoll_wait(watch->sockets, events, EVENTS_PER_WAKE, 0) > 0;
+        } else {
+            (void) fab_waiter_sleep(transport->tempo.timer, 0);
+        }
+    }
+}
+
+fab_time fab_watch(struct fab_transport *transport, fab_time length, bool host_is_away)
+{
+    struct fab_watch *watch = &transport->watch;
+    fab_time crowding = transport->context.crowding;
+    bool expects_more;
+
+    if (FAB_PEEK(watch->windows) == 0 || (watch->waiter == NULL && !open_watch(transport))) {
+        fab_watch_close(watch);
+        return length;
+    }
+    if (fab_mutex_try(&transport->context.lock)) {
+        look_around(transport, host_is_away);
+        fab_unlock(transport);
+    }
+    /* The tick after an arrival may have found the lock taken, and no edge would follow. */
+    expects_more = watch->was_woken || fab_now() - watch->served_at < AFTERMATH;
+    if (!host_is_away || watch->was_woken) {
+        length = fab_shorter(length, (expects_more ? CLOSE_LOOK : CALM_LOOK) * crowding);
+    }
+    if (host_is_away && expects_more && (watch->misses_links || watch->misses_datagrams)) {
+        length = fab_shorter(length, POLL_INTERVAL * crowding);
+    }
+    watch->was_woken = false;
+    if (host_is_away) {
+        sleep_on_sockets(transport, length);
+    }
+    return host_is_away ? 0 : length;
+}

@@ -1,0 +1,141 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Every wait for a partner. Each ends when the partner is lost. */
+#include "btl_fabric/engine/win_wait.h"
+
+#include "btl_fabric/engine/idle.h"
+#include "btl_fabric/engine/progress.h"
+
+static void call_progress(struct fab_win *win)
+{
+    fab_unlock(fab_transport_of_win(win));
+    win->use.host->progress();
+    fab_lock(fab_transport_of_win(win));
+}
+
+void fab_win_push(struct fab_win *win)
+{
+    struct fab_transport *transport = fab_transport_of_win(win);
+
+    /* A long accumulate to ourselves must not keep the peers waiting. */
+    while (fab_win_loop_back(win)) {
+        call_progress(win);
+    }
+    if (fab_has_retries(transport)) {
+        fab_service(transport);
+        fab_wake_sleepers(transport);
+    }
+}
+
+void fab_win_pause(struct fab_win *win)
+{
+    call_progress(win);
+    (void) fab_win_loop_back(win);
+}
+
+enum fab_win_status fab_win_leave(struct fab_win *win, enum fab_win_status status)
+{
+    fab_unlock(fab_transport_of_win(win));
+    /* The host is to hear whom it has lost and why, before the error ends its job. */
+    if (FAB_UNLIKELY(status == FAB_WIN_RANK_LOST)) {
+        win->use.host->progress();
+    }
+    return status;
+}
+
+enum fab_win_status fab_partner_ask_for_lock(struct fab_partner *partner, bool exclusive)
+{
+    enum fab_win_status status =
+        fab_partner_signal(partner, exclusive ? FAB_SIGNAL_LOCK_EXCLUSIVE : FAB_SIGNAL_LOCK_SHARED);
+
+    partner->use.has_asked = status == FAB_WIN_OK;
+    return status;
+}
+
+enum fab_win_status fab_partner_await_grant(struct fab_partner *partner)
+{
+    fab_win_push(partner->win);
+    while (partner->origin.awaits_grant) {
+        fab_win_pause(partner->win);
+    }
+    return partner->lost || partner->origin.lock_is_lost ? FAB_WIN_RANK_LOST : FAB_WIN_OK;
+}
+
+void fab_partner_await_transfers(struct fab_partner *partner)
+{
+    while (partner->use.transfers > 0) {
+        fab_win_pause(partner->win);
+    }
+}
+
+static enum fab_win_status take_error(struct fab_partner *partner)
+{
+    enum fab_win_status error = partner->origin.error;
+
+    partner->origin.error = FAB_WIN_OK;
+    return error;
+}
+
+enum fab_win_status fab_partner_await_release(struct fab_partner *partner)
+{
+    uint64_t step = partner->origin.to_release;
+
+    if (!fab_partner_has_released(partner, step)) {
+        partner->use.held_cost = 0;
+        fab_win_push(partner->win);
+    }
+    while (!fab_partner_has_released(partner, step)) {
+        fab_win_pause(partner->win);
+    }
+    fab_partner_await_transfers(partner);
+    return take_error(partner);
+}
+
+void fab_partner_ask_for_reply(struct fab_partner *partner)
+{
+    struct fab_origin *origin = &partner->origin;
+
+    partner->use.held_cost = 0;
+    if (origin->to_reply < origin->to_confirm && !partner->lost) {
+        origin->error =
+            fab_win_either(origin->error, fab_partner_signal(partner, FAB_SIGNAL_FLUSH));
+    }
+}
+
+enum fab_win_status fab_partner_await_reply(struct fab_partner *partner)
+{
+    struct fab_origin *origin = &partner->origin;
+    /* Another thread may have added steps that nobody has asked about. */
+    uint64_t step = fab_min(origin->to_confirm, origin->to_reply);
+
+    while (origin->confirmed < step && !partner->lost) {
+        fab_win_pause(partner->win);
+    }
+    fab_partner_await_transfers(partner);
+    if (partner->lost && origin->confirmed < origin->to_confirm) {
+        origin->to_confirm = origin->confirmed;
+        origin->error = FAB_WIN_RANK_LOST;
+    }
+    return take_error(partner);
+}
+
+void fab_partner_keep_in_sight(struct fab_partner *partner)
+{
+    if (!fab_partner_is_self(partner) && !partner->is_queued
+        && fab_peer_of_channel(partner->channel)->state == FAB_PEER_IDLE) {
+        (void) fab_partner_signal(partner, FAB_SIGNAL_PING);
+    }
+}
+
+enum fab_win_status fab_partner_await_signal(struct fab_partner *partner, unsigned *count)
+{
+    fab_partner_keep_in_sight(partner);
+    fab_win_push(partner->win);
+    while (*count == 0) {
+        if (partner->lost) {
+            return FAB_WIN_RANK_LOST;
+        }
+        fab_win_pause(partner->win);
+    }
+    (*count)--;
+    return FAB_WIN_OK;
+}

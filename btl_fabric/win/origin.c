@@ -1,0 +1,428 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The origin's side: queues steps, cuts them into frames, and takes the replies. */
+#include "btl_fabric/win/origin.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    RUNS_PER_FRAME = 256,
+    NO_SIGNAL = FAB_SIGNAL_COUNT
+};
+
+enum phase {
+    UNSTARTED,
+    ASKING, /* about the whole of an access, before any part of it changes memory */
+    MOVING,
+};
+
+struct step {
+    struct fab_node on_unsent;
+    struct fab_node on_unreplied;
+    uint64_t number;
+    uint8_t signal;
+    uint8_t update;
+    uint8_t element;
+    bool gets_reply;
+    bool continues;
+    enum phase phase;
+    enum fab_win_status status;
+    uint32_t grain;
+    size_t length;
+    size_t asked;
+    size_t sent;
+    size_t replied;
+    struct fab_op *request;
+    struct fab_cursor target;
+    struct fab_cursor source;
+    struct fab_cursor result;
+    uint64_t address;
+    uint8_t operands[2 * FAB_ELEMENT_MAX]; /* a short source, so that its buffer is free at once */
+    struct fab_run runs[];                 /* of the three layouts */
+};
+
+/* The part of an access that one frame covers. */
+struct piece {
+    struct fab_cursor end;
+    size_t length;
+    size_t run_count;
+    struct fab_run runs[RUNS_PER_FRAME];
+};
+
+static bool asks_for_lock(const struct step *step)
+{
+    return step->signal <= FAB_SIGNAL_LOCK_EXCLUSIVE;
+}
+
+static bool has_source(const struct step *step)
+{
+    return step->update != FAB_KEEP;
+}
+
+static void finish(struct fab_partner *partner, struct step *step)
+{
+    if (step->request != NULL) {
+        fab_op_finish(partner->win->all->context, step->request, (int) step->status);
+    } else if (step->status != FAB_WIN_OK) {
+        partner->origin.error = step->status;
+    }
+    free(step);
+}
+
+/* Queueing */
+
+static struct step *new_step(size_t run_count)
+{
+    struct step *step = malloc(sizeof(*step) + run_count * sizeof(struct fab_run));
+
+    if (step != NULL) {
+        memset(step, 0, offsetof(struct step, target));
+    }
+    return step;
+}
+
+static void issue(struct fab_partner *partner, struct step *step)
+{
+    struct fab_origin *origin = &partner->origin;
+
+    step->number = ++origin->issued;
+    if (step->gets_reply) {
+        origin->to_reply = step->number;
+    }
+    fab_queue_push(&origin->unsent, &step->on_unsent);
+    fab_stream_wake(partner);
+}
+
+enum fab_win_status fab_partner_signal(struct fab_partner *partner, enum fab_signal signal)
+{
+    struct step *step = partner->lost ? NULL : new_step(0);
+
+    if (step == NULL) {
+        return partner->lost ? FAB_WIN_RANK_LOST : FAB_WIN_NO_MEMORY;
+    }
+    step->signal = (uint8_t) signal;
+    step->gets_reply = signal <= FAB_SIGNAL_FLUSH;
+    issue(partner, step);
+    if (asks_for_lock(step)) {
+        FAB_ASSERT(!partner->origin.awaits_grant);
+        partner->origin.awaits_grant = true;
+        partner->origin.lock_is_lost = false;
+        partner->origin.to_confirm = step->number;
+    }
+    return FAB_WIN_OK;
+}
+
+/* Returns where the next runs go. */
+static struct fab_run *keep_layout(struct fab_cursor *cursor, const struct fab_layout *layout,
+                                   struct fab_run *runs)
+{
+    *cursor = (struct fab_cursor){.layout = *layout};
+    cursor->layout.runs = runs;
+    memcpy(runs, layout->runs, layout->run_count * sizeof(*runs));
+    return runs + layout->run_count;
+}
+
+static void keep_operands(struct step *step, const struct fab_win_access *access)
+{
+    struct fab_cursor source = {.layout = access->source};
+
+    fab_cursor_gather(&source, step->operands, step->length);
+    if (access->update == FAB_COMPARE_SWAP) {
+        memcpy(step->operands + step->length, access->compare, step->length);
+    }
+}
+
+static bool is_short(size_t length)
+{
+    return length <= FAB_ELEMENT_MAX;
+}
+
+enum fab_win_status fab_partner_access(struct fab_partner *partner,
+                                       const struct fab_win_access *access, uint64_t address)
+{
+    bool borrows_source = access->update != FAB_KEEP && !is_short(access->length);
+    struct step *step =
+        new_step(access->target.run_count + (borrows_source ? access->source.run_count : 0)
+                 + (access->fetches ? access->result.run_count : 0));
+    struct fab_run *runs;
+
+    FAB_ASSERT(access->length > 0 && access->length % access->grain == 0 && !partner->lost);
+    if (step == NULL) {
+        return FAB_WIN_NO_MEMORY;
+    }
+    step->signal = NO_SIGNAL;
+    step->update = (uint8_t) access->update;
+    step->element = (uint8_t) access->element;
+    step->gets_reply = access->fetches;
+    step->grain = access->grain;
+    step->length = access->length;
+    step->request = access->request;
+    step->address = address;
+    runs = keep_layout(&step->target, &access->target, step->runs);
+    step->target.layout.base = address;
+    if (access->fetches) {
+        runs = keep_layout(&step->result, &access->result, runs);
+    }
+    if (borrows_source) {
+        (void) keep_layout(&step->source, &access->source, runs);
+    } else if (has_source(step)) {
+        keep_operands(step, access);
+    }
+    issue(partner, step);
+    partner->origin.to_confirm = step->number;
+    if (borrows_source || access->fetches) {
+        partner->origin.to_release = step->number;
+    }
+    return FAB_WIN_OK;
+}
+
+bool fab_partner_has_released(const struct fab_partner *partner, uint64_t step)
+{
+    const struct fab_origin *origin = &partner->origin;
+
+    if (origin->sent < step) {
+        return false;
+    }
+    /* Signals hold no buffer. */
+    for (const struct fab_node *node = origin->unreplied.head; node != NULL; node = node->next) {
+        const struct step *waiting = FAB_CONTAINER(node, struct step, on_unreplied);
+
+        if (waiting->signal == NO_SIGNAL) {
+            return waiting->number > step;
+        }
+    }
+    return true;
+}
+
+/* Writing */
+
+/* Takes up to `most` bytes, in runs that fit `room`, together with their data if they have any. */
+static void fill(struct piece *piece, const struct step *step, size_t most, size_t room,
+                 bool with_data)
+{
+    piece->end = step->target;
+    piece->length = 0;
+    piece->run_count = 0;
+    while (piece->length < most && piece->run_count < RUNS_PER_FRAME
+           && room > sizeof(struct fab_run)) {
+        struct fab_run *run = &piece->runs[piece->run_count++];
+
+        room -= sizeof(*run);
+        *run = fab_cursor_take(&piece->end, fab_min(most - piece->length, with_data ? room : most));
+        piece->length += run->length * run->count;
+        room -= with_data ? run->length * run->count : 0;
+    }
+}
+
+static void cut(struct piece *piece, const struct step *step, size_t limit)
+{
+    size_t room = limit - sizeof(struct fab_wire_access);
+
+    if (step->phase == ASKING) {
+        fill(piece, step, step->length - step->asked, room, false);
+        return;
+    }
+    /* A reply has to fit a frame as well. */
+    fill(piece, step, fab_min(step->length - step->sent, room), room, has_source(step));
+    if (piece->length < step->length - step->sent && piece->length % step->grain != 0) {
+        fill(piece, step, piece->length - piece->length % step->grain, room, has_source(step));
+    }
+    FAB_ASSERT(piece->length > 0);
+}
+
+static void charge(struct fab_origin *origin, struct step *step, size_t size, bool gets_reply,
+                   size_t length)
+{
+    if (asks_for_lock(step)) {
+        origin->ungranted_cost = 1;
+    } else if (origin->ungranted_cost > 0) {
+        origin->ungranted_cost += size + FAB_BOOKKEEPING;
+    }
+    if (gets_reply && step->sent == 0) {
+        origin->unreplied_cost += FAB_BOOKKEEPING;
+        fab_queue_push(&origin->unreplied, &step->on_unreplied);
+    }
+    origin->unreplied_cost += gets_reply ? length : 0;
+}
+
+static size_t data_size(const struct step *step, size_t length)
+{
+    if (step->phase == ASKING || !has_source(step)) {
+        return 0;
+    }
+    return step->update == FAB_COMPARE_SWAP ? 2 * length : length;
+}
+
+static void advance(struct step *step, const struct piece *piece)
+{
+    step->target = piece->end;
+    step->continues = true;
+    if (step->phase != ASKING) {
+        step->phase = MOVING;
+        step->sent += piece->length;
+        return;
+    }
+    step->asked += piece->length;
+    if (step->asked == step->length) {
+        step->phase = MOVING;
+        step->target = (struct fab_cursor){.layout = step->target.layout};
+        step->target.layout.base = step->address;
+    }
+}
+
+static bool write_piece(struct fab_partner *partner, struct step *step, bool batching)
+{
+    struct fab_wire_access *header;
+    struct piece piece;
+    size_t runs_size;
+    size_t size;
+    bool asks;
+
+    cut(&piece, step, fab_stream_limit(partner));
+    /* Only the target knows a dynamic window, and it must not refuse half of an access. */
+    if (step->phase == UNSTARTED && piece.length < step->length && partner->win->dynamic) {
+        step->phase = ASKING;
+        cut(&piece, step, fab_stream_limit(partner));
+    }
+    asks = step->phase == ASKING;
+    runs_size = piece.run_count * sizeof(struct fab_run);
+    size = sizeof(*header) + runs_size + data_size(step, piece.length);
+    header = fab_stream_add(partner, FAB_FRAME_WIN_ACCESS,
+                            (asks ? FAB_ACCESS_ONLY_ASKS : 0)
+                                | (step->gets_reply && !asks ? FAB_ACCESS_FETCHES : 0)
+                                | (step->continues ? FAB_ACCESS_CONTINUES : 0),
+                            size, asks ? 0 : piece.length, batching);
+    if (header == NULL) {
+        return false;
+    }
+    *header = (struct fab_wire_access){.win = header->win,
+                                       .run_count = (uint32_t) piece.run_count,
+                                       .update = step->update,
+                                       .element = step->element};
+    memcpy(header + 1, piece.runs, runs_size);
+    if (is_short(step->length)) {
+        memcpy((uint8_t *) (header + 1) + runs_size, step->operands, data_size(step, piece.length));
+    } else {
+        fab_cursor_gather(&step->source, (uint8_t *) (header + 1) + runs_size,
+                          data_size(step, piece.length));
+    }
+    charge(&partner->origin, step, size, step->gets_reply && !asks, piece.length);
+    advance(step, &piece);
+    return true;
+}
+
+static bool write_signal(struct fab_partner *partner, struct step *step, bool batching)
+{
+    const size_t size = sizeof(struct fab_wire_win);
+
+    if (fab_stream_add(partner, FAB_FRAME_WIN_SIGNAL, step->signal, size, 0, batching) == NULL) {
+        return false;
+    }
+    charge(&partner->origin, step, size, step->gets_reply, 0);
+    return true;
+}
+
+/* A reply lifts either limit. Until then the partner stays out of the channel's queue. */
+static bool may_send(const struct fab_origin *origin)
+{
+    return !fab_queue_empty(&origin->unsent) && origin->ungranted_cost < FAB_UNGRANTED_MAX
+           && origin->unreplied_cost < FAB_UNREPLIED_MAX;
+}
+
+bool fab_origin_write(struct fab_partner *partner)
+{
+    const uint64_t few = 3; /* a lock, a short access and an unlock fit the smallest packet */
+    struct fab_origin *origin = &partner->origin;
+
+    while (may_send(origin)) {
+        struct step *step = FAB_CONTAINER(origin->unsent.head, struct step, on_unsent);
+        bool batching = origin->issued - origin->sent > few;
+
+        if (step->signal == NO_SIGNAL ? !write_piece(partner, step, batching)
+                                      : !write_signal(partner, step, batching)) {
+            return false;
+        }
+        if (step->sent == step->length) {
+            (void) fab_queue_pop(&origin->unsent);
+            origin->sent = step->number;
+            if (!step->gets_reply) {
+                finish(partner, step);
+            }
+        }
+    }
+    return true;
+}
+
+/* Replies */
+
+static void take_data(struct step *step, const struct fab_frame *frame, size_t length)
+{
+    if ((frame->tag & FAB_REPLY_REFUSED) == 0) {
+        fab_cursor_scatter(&step->result, frame->body + sizeof(struct fab_wire_win), length);
+    } else {
+        fab_cursor_skip(&step->result, length);
+        step->status = FAB_WIN_OUT_OF_RANGE;
+    }
+    step->replied += length;
+}
+
+enum fab_cause fab_origin_on_reply(struct fab_partner *partner, const struct fab_frame *frame)
+{
+    const struct fab_wire_win *header = (const void *) frame->body;
+    struct fab_origin *origin = &partner->origin;
+    struct fab_node *oldest = origin->unreplied.head;
+    struct step *step = oldest != NULL ? FAB_CONTAINER(oldest, struct step, on_unreplied) : NULL;
+    size_t data = (frame->tag & FAB_REPLY_REFUSED) != 0 ? 0 : header->length;
+
+    if (step == NULL || header->length > step->sent - step->replied
+        || frame->length != sizeof(*header) + data) {
+        return FAB_CAUSE_MALFORMED;
+    }
+    take_data(step, frame, header->length);
+    origin->unreplied_cost -= header->length;
+    if ((frame->tag & FAB_REPLY_REFUSED_EARLIER) != 0) {
+        origin->error = FAB_WIN_OUT_OF_RANGE;
+    }
+    if ((frame->tag & FAB_REPLY_LOCK_IS_LOST) != 0) {
+        origin->lock_is_lost = true;
+        origin->error = step->status = FAB_WIN_RANK_LOST;
+    }
+    if (asks_for_lock(step)) {
+        origin->awaits_grant = false;
+        origin->ungranted_cost = 0;
+    }
+    if (step->replied == step->length) {
+        (void) fab_queue_pop(&origin->unreplied);
+        origin->unreplied_cost -= FAB_BOOKKEEPING;
+        origin->confirmed = step->number;
+        finish(partner, step);
+    }
+    if (may_send(origin)) {
+        fab_stream_wake(partner);
+    }
+    return FAB_CAUSE_NONE;
+}
+
+void fab_origin_abandon(struct fab_partner *partner)
+{
+    struct fab_origin *origin = &partner->origin;
+    struct fab_node *node;
+
+    while ((node = fab_queue_pop(&origin->unreplied)) != NULL) {
+        struct step *step = FAB_CONTAINER(node, struct step, on_unreplied);
+
+        step->status = FAB_WIN_RANK_LOST;
+        /* Otherwise it is on both queues. */
+        if (step->sent == step->length) {
+            finish(partner, step);
+        }
+    }
+    while ((node = fab_queue_pop(&origin->unsent)) != NULL) {
+        struct step *step = FAB_CONTAINER(node, struct step, on_unsent);
+
+        step->status = FAB_WIN_RANK_LOST;
+        finish(partner, step);
+    }
+    origin->sent = origin->issued;
+    origin->awaits_grant = false;
+}

@@ -1,0 +1,142 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The part of the wire format that serves windows. docs/wire-format.md explains it. */
+#ifndef FAB_WIRE_WIN_H
+#define FAB_WIRE_WIN_H
+
+#include "btl_fabric/wire/wire.h"
+
+/* How one process knows a window. The serial number tells it from earlier ones in the slot. */
+struct fab_win_name {
+    uint32_t slot;
+    uint32_t serial;
+};
+
+/* What each rank of a window tells the others as it is made. The host carries it. */
+struct fab_win_card {
+    struct fab_win_name name;
+    uint64_t size;
+    uint64_t unit;            /* of displacements, in bytes */
+    struct fab_handle handle; /* for long puts and gets; its length is 0 if there is none */
+    uint64_t file_device;     /* of the file that neighbours may map */
+    uint64_t file_inode;      /* 0 if there is none */
+    int32_t process;
+    int32_t descriptor;
+    uint32_t trouble; /* the host's own: not 0 if this rank cannot make the window */
+    uint32_t reserved;
+};
+
+/* Starts every frame of a window, and is all of a WIN_SIGNAL. */
+struct fab_wire_win {
+    struct fab_win_name name; /* the receiver's */
+    uint32_t rank;            /* the sender's, in the window */
+    uint32_t length;          /* of the window's memory that an access or a reply covers */
+};
+
+/* The tag of a WIN_SIGNAL. The first four get a reply. */
+enum fab_signal {
+    FAB_SIGNAL_LOCK_SHARED,
+    FAB_SIGNAL_LOCK_EXCLUSIVE,
+    FAB_SIGNAL_UNLOCK,
+    FAB_SIGNAL_FLUSH,
+    FAB_SIGNAL_POST,
+    FAB_SIGNAL_COMPLETE,
+    FAB_SIGNAL_BARRIER,
+    FAB_SIGNAL_BROKEN_BARRIER, /* as FAB_SIGNAL_BARRIER, from a rank that knows of a lost one */
+    FAB_SIGNAL_PING,           /* opens a session, whose keepalives show that the rank lives */
+    FAB_SIGNAL_COUNT,
+};
+
+/* `count` blocks of `length` bytes, each `stride` after the last. */
+struct fab_run {
+    uint64_t start;
+    int64_t stride;
+    uint64_t length;
+    uint64_t count;
+};
+
+/* What an access does to the target's memory. A put replaces, and a get keeps. */
+enum fab_update {
+    FAB_MAX,
+    FAB_MIN,
+    FAB_SUM,
+    FAB_PRODUCT,
+    FAB_LOGICAL_AND,
+    FAB_BITWISE_AND,
+    FAB_LOGICAL_OR,
+    FAB_BITWISE_OR,
+    FAB_LOGICAL_XOR,
+    FAB_BITWISE_XOR,
+    FAB_MAX_LOCATION,
+    FAB_MIN_LOCATION,
+    FAB_REPLACE, /* this and those after it know nothing of elements */
+    FAB_KEEP,
+    FAB_COMPARE_SWAP,
+    FAB_UPDATE_COUNT,
+};
+
+/* What a reduction works on. The members of a pair follow each other with no padding. */
+enum fab_element {
+    FAB_INT8,
+    FAB_INT16,
+    FAB_INT32,
+    FAB_INT64,
+    FAB_INT128,
+    FAB_UINT8,
+    FAB_UINT16,
+    FAB_UINT32,
+    FAB_UINT64,
+    FAB_FLOAT,
+    FAB_DOUBLE,
+    FAB_LONG_DOUBLE,
+    FAB_QUAD,
+    FAB_FLOAT_COMPLEX,
+    FAB_DOUBLE_COMPLEX,
+    FAB_LONG_DOUBLE_COMPLEX,
+    FAB_QUAD_COMPLEX,
+    FAB_INT16_AND_INT32,
+    FAB_INT32_AND_INT32,
+    FAB_INT64_AND_INT32,
+    FAB_INT64_AND_INT64,
+    FAB_FLOAT_AND_INT32,
+    FAB_DOUBLE_AND_INT32,
+    FAB_LONG_DOUBLE_AND_INT32,
+    FAB_FLOAT_AND_FLOAT,
+    FAB_DOUBLE_AND_DOUBLE,
+    FAB_ELEMENT_COUNT,
+};
+
+/* The tag of a WIN_ACCESS. */
+enum {
+    FAB_ACCESS_FETCHES = 1 << 0,   /* a reply is to carry what the memory held before */
+    FAB_ACCESS_ONLY_ASKS = 1 << 1, /* whether the runs are in the window; it has no data */
+    FAB_ACCESS_CONTINUES = 1 << 2, /* it is refused if the frame before it was */
+};
+
+/* Then come the runs, and then the data. A compare-and-swap has the value to compare last. */
+struct fab_wire_access {
+    struct fab_wire_win win;
+    uint32_t run_count;
+    uint8_t update;
+    uint8_t element;
+    uint16_t reserved;
+};
+
+/* The tag of a WIN_REPLY, whose data follows a fab_wire_win. */
+enum {
+    FAB_REPLY_REFUSED = 1 << 0,         /* it has no data */
+    FAB_REPLY_REFUSED_EARLIER = 1 << 1, /* an access that had no reply of its own */
+    FAB_REPLY_LOCK_IS_LOST = 1 << 2,    /* with the rank that held it */
+};
+
+/* What an origin may have out at one target. It sends a frame while it is below both. */
+enum {
+    FAB_UNGRANTED_MAX = 256 * 1024, /* behind a request for a lock */
+    FAB_UNREPLIED_MAX = 2 << 20,
+    FAB_BOOKKEEPING = 128, /* what a frame counts for, beyond its length */
+    FAB_ELEMENT_MAX = 32,
+};
+
+static_assert(sizeof(struct fab_win_card) == 128, "the card has no padding");
+static_assert(sizeof(struct fab_wire_access) == 24, "runs are aligned");
+
+#endif

@@ -1,0 +1,74 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * All of mca_osc_fabric.so: the component, which takes its functions from the BTL that the host has
+ * loaded. It reads none of the host's structures, so one file serves every series of Open MPI.
+ */
+#include <stdio.h>
+
+#include "mca/host/symbols.h"
+#include "mca/host/variables.h"
+#include "mca/osc/entry.h"
+
+extern struct host_osc_component mca_osc_fabric_component __attribute__((visibility("default")));
+
+static const struct mca_osc_fabric_entry *entry;
+
+static int component_register(void)
+{
+    struct host_component *base = &mca_osc_fabric_component.base;
+
+    /* Any host has the few symbols that are used here. */
+    (void) host_bind_symbols(__builtin_return_address(0));
+    base->major = host_version("major");
+    base->minor = host_version("minor");
+    base->release = host_version("release");
+    return HOST_SUCCESS;
+}
+
+static int component_open(void)
+{
+    const void *within_btl = host_variable("btl_fabric_exclusivity");
+    const struct mca_osc_fabric_entry *found =
+        within_btl != NULL ? host_find_symbol(within_btl, "mca_btl_fabric_windows") : NULL;
+
+    if (found == NULL || found->version != MCA_OSC_FABRIC_ENTRY_VERSION
+        || found->open() != HOST_SUCCESS) {
+        if (host_lists("osc", "fabric", false)) {
+            (void) fputs("btl/fabric: warning: osc/fabric needs the fabric BTL of its own release "
+                         "to be running; add --mca btl fabric\n",
+                         stderr);
+        }
+        return HOST_NOT_AVAILABLE;
+    }
+    entry = found;
+    mca_osc_fabric_component.query = entry->query;
+    mca_osc_fabric_component.select = entry->select;
+    return HOST_SUCCESS;
+}
+
+static int component_init(bool progress_threads, bool mpi_threads)
+{
+    (void) progress_threads, (void) mpi_threads; /* the transport always locks */
+    return HOST_SUCCESS;
+}
+
+static int component_finalize(void)
+{
+    entry->close();
+    return HOST_SUCCESS;
+}
+
+struct host_osc_component mca_osc_fabric_component = {
+    .base = {.mca_major = HOST_MCA_MAJOR,
+             .mca_minor = HOST_MCA_MINOR,
+             .project = "ompi",
+             .project_major = HOST_MAJOR,
+             .project_minor = HOST_MINOR,
+             .framework = "osc",
+             .framework_major = HOST_OSC_INTERFACE_MAJOR,
+             .name = "fabric",
+             .register_variables = component_register,
+             .open = component_open},
+    .start = component_init,
+    .finalize = component_finalize,
+};

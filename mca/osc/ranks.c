@@ -1,0 +1,87 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Looks each rank up once, as a program may make a window for each of its arrays. */
+#include "mca/osc/ranks.h"
+
+#include <search.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define KEY "osc.fabric"
+
+struct rank {
+    struct host_name name;
+    bool has_windows;
+    struct fab_peer *peer;
+};
+
+static const uint32_t version = FAB_WIRE_VERSION;
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static void *ranks; /* a tree */
+
+bool mca_osc_fabric_publish(void)
+{
+    return host_publish(KEY, &version, sizeof(version));
+}
+
+static int compare_names(const void *a, const void *b)
+{
+    return memcmp(a, b, sizeof(struct host_name));
+}
+
+static void read_modex(struct rank *rank)
+{
+    size_t size = 0;
+    void *value;
+
+    rank->has_windows = mca_btl_fabric_find_peer(rank->name, &rank->peer);
+    if (!rank->has_windows || rank->peer == mca_btl_fabric.self) {
+        return;
+    }
+    /* It has arrived with the BTL's record, or will not. */
+    value = host_look_up(KEY, rank->name, true, &size);
+    rank->has_windows =
+        value != NULL && size == sizeof(version) && memcmp(value, &version, size) == 0;
+    free(value);
+}
+
+static void remember(const struct rank *rank)
+{
+    struct rank *copy = malloc(sizeof(*copy));
+    struct rank **place;
+
+    if (copy == NULL) {
+        return;
+    }
+    *copy = *rank;
+    pthread_mutex_lock(&mutex);
+    place = (struct rank **) tsearch(copy, &ranks, compare_names);
+    if (place == NULL || *place != copy) {
+        free(copy);
+    }
+    pthread_mutex_unlock(&mutex);
+}
+
+bool mca_osc_fabric_look_up(struct host_name name, struct fab_peer **peer)
+{
+    struct rank rank = {.name = name};
+    struct rank **known;
+
+    pthread_mutex_lock(&mutex);
+    known = (struct rank **) tfind(&rank, &ranks, compare_names);
+    if (known != NULL) {
+        rank = **known;
+    }
+    pthread_mutex_unlock(&mutex);
+    if (known == NULL) {
+        read_modex(&rank);
+        remember(&rank);
+    }
+    *peer = rank.peer;
+    return rank.has_windows;
+}
+
+void mca_osc_fabric_forget_ranks(void)
+{
+    tdestroy(ranks, free);
+    ranks = NULL;
+}

@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* What the modex says of the ranks of a window. Every rank reads the same there. */
+#ifndef MCA_OSC_FABRIC_RANKS_H
+#define MCA_OSC_FABRIC_RANKS_H
+
+#include "mca/osc/module.h"
+
+#pragma GCC visibility push(hidden)
+
+/* Tells the other ranks that this one has osc/fabric. */
+bool mca_osc_fabric_publish(void);
+
+/* Whether the rank runs both components, in our version. Its peer is NULL if it is out of reach. */
+bool mca_osc_fabric_look_up(struct host_name name, struct fab_peer **peer);
+
+void mca_osc_fabric_forget_ranks(void);
+
+#pragma GCC visibility pop
+
+#endif

@@ -1,0 +1,293 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * Decides which windows are ours, and makes them. Each rank chooses a component by itself, and
+ * ranks that differ would hang. So the choice rests only on what all of them know: the parameters
+ * and the modex. What only one rank knows goes on its card, and all then pass the window on.
+ */
+#include <stdlib.h>
+
+#include "btl_fabric/common/log.h"
+#include "mca/osc/datatype.h"
+#include "mca/osc/entry.h"
+#include "mca/osc/ranks.h"
+
+enum {
+    PRIORITY = 110, /* above all of Open MPI's */
+    DECLINED = -1,
+    /* osc/ucx ranks itself below this where it has no device worth the name. */
+    UCX_ON_ITS_DEVICE = 21,
+};
+
+enum trouble {
+    NO_TROUBLE,
+    OUT_OF_MEMORY,
+    OUT_OF_REACH,
+    ON_DEVICE,
+    OUTRANKED,
+    TROUBLE_COUNT,
+};
+
+/* The arguments of a query, and of a selection. */
+struct order {
+    struct host_window *window;
+    void **base;
+    size_t size;
+    host_unit unit;
+    struct host_communicator *comm;
+    struct host_info *info;
+    int flavor;
+};
+
+static _Thread_local bool passing_on;
+
+/* The choice */
+
+static int ask(const char *name, const struct order *order)
+{
+    const struct host_osc_component *other = host_osc_component(name);
+
+    return other != NULL ? other->query(order->window, order->base, order->size, order->unit,
+                                        order->comm, order->info, order->flavor)
+                         : DECLINED;
+}
+
+static bool all_have_windows(const struct host_group *group)
+{
+    struct fab_peer *peer;
+
+    for (int rank = 0; rank < group->size; rank++) {
+        if (!mca_osc_fabric_look_up(host_name_in_group(group, rank), &peer)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static const char *reason_to_decline(const struct order *order)
+{
+    /* There, osc/rdma on a BTL that the job has named would come before osc/ucx. */
+    bool ucx_has_a_chance = !HOST_LETS_BTL_DECIDE_OSC || !mca_btl_fabric.requested;
+
+    if (mca_btl_fabric.transport == NULL || mca_btl_fabric.error_callback == NULL) {
+        return "fabric does not carry the job's messages; add --mca pml ob1 --mca btl fabric";
+    }
+    if (ucx_has_a_chance && ask("ucx", order) >= UCX_ON_ITS_DEVICE) {
+        return "osc/ucx serves it";
+    }
+    if ((order->window->group->flags & HOST_LISTS_EACH_RANK) == 0) {
+        return "its group is sparse; add --mca mpi_use_sparse_group_storage 0";
+    }
+    if (!all_have_windows(order->window->group)) {
+        return "some of its ranks do not run this release of both fabric components";
+    }
+    return NULL;
+}
+
+static void explain(const char *reason)
+{
+    if (host_lists("osc", "fabric", false)) {
+        mca_btl_fabric_warning("osc", "osc/fabric cannot make a window: %s", reason);
+    } else {
+        fab_log(&mca_btl_fabric.host, FAB_LOG_CHOICES, "osc/fabric leaves a window alone: %s",
+                reason);
+    }
+}
+
+static int query(struct host_window *window, void **base, size_t size, host_unit unit,
+                 struct host_communicator *comm, struct host_info *info, int flavor)
+{
+    const char *reason;
+
+    if (passing_on || flavor == HOST_FLAVOR_SHARED) {
+        return DECLINED;
+    }
+    reason = reason_to_decline(&(struct order){window, base, size, unit, comm, info, flavor});
+    if (reason != NULL) {
+        explain(reason);
+    }
+    return reason == NULL ? PRIORITY : DECLINED;
+}
+
+/* Making a window */
+
+static struct fab_region *pin(void *base, size_t length)
+{
+    struct host_endpoint *any = (void *) (intptr_t) HOST_ANY_ENDPOINT; // NOLINT(*-no-int-to-ptr)
+
+    return mca_btl_fabric_region(
+        mca_btl_fabric_register_mem(&mca_btl_fabric.super, any, base, length, HOST_LOCAL_WRITE));
+}
+
+static void unpin(struct fab_region *region)
+{
+    (void) mca_btl_fabric_deregister_mem(&mca_btl_fabric.super, (struct host_handle *) region);
+}
+
+/* These BTLs are open only where they have a NIC of their own, which they keep for messages. */
+static bool is_outranked(void)
+{
+    const uint32_t *openib = host_variable("btl_openib_exclusivity");
+    const uint32_t *usnic = host_variable("btl_usnic_exclusivity");
+    uint32_t own = mca_btl_fabric.super.exclusivity;
+
+    return host_variable("btl_uct_major_version") != NULL
+           || host_variable("btl_ugni_major_version") != NULL || (openib != NULL && *openib > own)
+           || (usnic != NULL && *usnic > own);
+}
+
+static enum trouble open_win(const struct order *order, struct fab_peer **peers,
+                             struct fab_win **win, struct fab_win_card *card)
+{
+    static const struct fab_win_host host = {host_progress, pin, unpin};
+    static const enum fab_win_flavor flavors[] = {[HOST_FLAVOR_CREATE] = FAB_WIN_GIVEN,
+                                                  [HOST_FLAVOR_ALLOCATE] = FAB_WIN_ALLOCATED,
+                                                  [HOST_FLAVOR_DYNAMIC] = FAB_WIN_DYNAMIC};
+    const struct host_group *group = order->window->group;
+    struct fab_win_plan plan = {.host = &host,
+                                .rank = (uint32_t) group->rank,
+                                .ranks = (uint32_t) group->size,
+                                .peers = peers,
+                                .flavor = flavors[order->flavor],
+                                .base = order->flavor == HOST_FLAVOR_CREATE ? *order->base : NULL,
+                                .alignment = host_wanted_alignment(order->info),
+                                .size = order->size,
+                                .unit = (size_t) order->unit};
+
+    if (plan.base != NULL && plan.size > 0 && host_is_on_device(plan.base)) {
+        return ON_DEVICE;
+    }
+    if (!mca_btl_fabric.requested && !host_lists("osc", "fabric", false) && is_outranked()) {
+        return OUTRANKED;
+    }
+    for (int rank = 0; rank < group->size; rank++) {
+        (void) mca_osc_fabric_look_up(host_name_in_group(group, rank), &peers[rank]);
+        if (peers[rank] == NULL) {
+            return OUT_OF_REACH;
+        }
+    }
+    return fab_win_open(mca_btl_fabric.transport, &plan, win, card) == 0 ? NO_TROUBLE
+                                                                         : OUT_OF_MEMORY;
+}
+
+static int pass_on(const struct order *order, enum trouble trouble, int *model)
+{
+    static const char *const reasons[TROUBLE_COUNT] = {
+        [OUT_OF_REACH] = "some of its ranks cannot reach each other through fabric",
+        [ON_DEVICE] = "a window cannot be in device memory; put it in host memory",
+        [OUTRANKED] = "another BTL carries the job's messages",
+    };
+    int status;
+
+    if (trouble == OUT_OF_MEMORY || trouble >= TROUBLE_COUNT) {
+        return HOST_ERR_NO_MEM;
+    }
+    passing_on = true;
+    status = host_select_anew(order->window, order->base, order->size, order->unit, order->comm,
+                              order->info, order->flavor, model);
+    passing_on = false;
+    if (status != HOST_SUCCESS) {
+        mca_btl_fabric_error("window", "osc/fabric cannot make a window, nor can another: %s",
+                             reasons[trouble]);
+    }
+    return status;
+}
+
+/* Collective. Sets either `win` or the first trouble that any rank has. */
+static int make_win(const struct order *order, struct fab_win **win, enum trouble *trouble)
+{
+    size_t ranks = (size_t) order->window->group->size;
+    struct host_mpi_datatype *byte = host_predefined_type("byte");
+    struct fab_win_card *cards = calloc(ranks, sizeof(*cards));
+    struct fab_peer **peers = calloc(ranks, sizeof(struct fab_peer *));
+    struct fab_win_card own = {0};
+    int status = HOST_ERR_NO_MEM;
+
+    if (cards != NULL && peers != NULL) {
+        enum trouble mine = open_win(order, peers, win, &own);
+
+        own.trouble = mine;
+        status = mpi.PMPI_Allgather(&own, sizeof(own), byte, cards, sizeof(own), byte, order->comm);
+    }
+    for (size_t i = 0; status == HOST_SUCCESS && i < ranks && *trouble == NO_TROUBLE; i++) {
+        *trouble = cards[i].trouble;
+    }
+    free((void *) peers);
+    if (status == HOST_SUCCESS && *trouble == NO_TROUBLE) {
+        fab_win_join(*win, cards);
+        status = mpi.PMPI_Barrier(order->comm);
+        fab_win_seal(*win);
+        return status;
+    }
+    free(cards);
+    if (*win != NULL) {
+        fab_win_discard(*win);
+    }
+    return status;
+}
+
+static host_text *accept_hint(struct host_subscriber *window, host_text *key, host_text *value)
+{
+    (void) window, (void) key;
+    return value;
+}
+
+/* No hint would make anything faster, and what is done satisfies them all. */
+static void accept_hints(struct host_window *window)
+{
+    static char hints[][2][24] = {{"no_locks", "false"},
+                                  {"accumulate_ordering", "rar,raw,war,waw"},
+                                  {"accumulate_ops", "same_op_no_op"},
+                                  {"same_size", "false"},
+                                  {"same_disp_unit", "false"}};
+
+    for (size_t i = 0; i < FAB_COUNT(hints); i++) {
+        (void) mpi.opal_infosubscribe_subscribe((struct host_subscriber *) window, hints[i][0],
+                                                hints[i][1], accept_hint);
+    }
+}
+
+static int select_window(struct host_window *window, void **base, size_t size, host_unit unit,
+                         struct host_communicator *comm, struct host_info *info, int flavor,
+                         int *model)
+{
+    struct order order = {window, base, size, unit, comm, info, flavor};
+    struct mca_osc_fabric_module *module;
+    enum trouble trouble = NO_TROUBLE;
+    int status;
+
+    /* Merely declining would leave it to osc/rdma, in a host where that outranks osc/sm. */
+    if (ask("sm", &order) >= 0) {
+        return host_osc_component("sm")->select(window, base, size, unit, comm, info, flavor,
+                                                model);
+    }
+    module = calloc(1, sizeof(*module));
+    status = module != NULL ? make_win(&order, &module->win, &trouble) : HOST_ERR_NO_MEM;
+    if (status != HOST_SUCCESS || trouble != NO_TROUBLE) {
+        free(module);
+        return status != HOST_SUCCESS ? status : pass_on(&order, trouble, model);
+    }
+    mca_osc_fabric_find_types();
+    mca_osc_fabric_offer_access(&module->super);
+    mca_osc_fabric_offer_synchronization(&module->super);
+    module->flavor = flavor;
+    window->osc = &module->super;
+    accept_hints(window);
+    if (flavor == HOST_FLAVOR_ALLOCATE) {
+        *base = fab_win_base(module->win);
+    }
+    *model = HOST_UNIFIED;
+    return HOST_SUCCESS;
+}
+
+static int open_windows(void)
+{
+    return host_bind_mpi() && mca_osc_fabric_publish() ? HOST_SUCCESS : HOST_NOT_AVAILABLE;
+}
+
+const struct mca_osc_fabric_entry mca_btl_fabric_windows = {
+    .version = MCA_OSC_FABRIC_ENTRY_VERSION,
+    .open = open_windows,
+    .close = mca_osc_fabric_forget_ranks,
+    .query = query,
+    .select = select_window,
+};

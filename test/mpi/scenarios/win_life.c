@@ -1,0 +1,139 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Which component gets a window, and windows of unusual sizes and lives. */
+#include "test/mpi/scenarios/window.h"
+#include "test/mpi/support/rotation.h"
+
+static void expect_windows(uint64_t count)
+{
+    check_counter(PATH_NETWORK, "windows_opened", count, count);
+}
+
+JOB_SCENARIO(window_of_fabric, ONE_SIDED)
+{
+    rotate_in_window(MPI_COMM_WORLD);
+    expect_windows(1);
+}
+
+JOB_SCENARIO(window_not_of_fabric, ONE_SIDED)
+{
+    rotate_in_window(MPI_COMM_WORLD);
+    expect_windows(0);
+}
+
+/* osc/sm has the shared and the allocated window of a host, and cannot have a created one. */
+JOB_SCENARIO(windows_of_one_host, ONE_SIDED)
+{
+    MPI_Comm host = MPI_COMM_NULL;
+    MPI_Win win = MPI_WIN_NULL;
+    MPI_Aint size = 0;
+    int *own = NULL;
+    int *first = NULL;
+    int unit = 0;
+
+    MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &host);
+    MPI_Win_allocate_shared(sizeof(int), 1, MPI_INFO_NULL, host, (void *) &own, &win);
+    *own = job.rank;
+    MPI_Win_fence(0, win);
+    MPI_Win_shared_query(win, 0, &size, &unit, (void *) &first);
+    CHECK(*first == job.rank - job.rank % job.ranks_per_host, "the memory is not shared");
+    MPI_Win_free(&win);
+    MPI_Win_allocate(sizeof(int), 1, MPI_INFO_NULL, host, (void *) &own, &win);
+    MPI_Win_free(&win);
+    expect_windows(0);
+    rotate_in_window(host);
+    expect_windows(1);
+    MPI_Comm_free(&host);
+}
+
+/* In an allocated window, a put to a neighbour is a copy, and needs nothing of the neighbour. */
+JOB_SCENARIO(neighbours_share_memory, ONE_SIDED)
+{
+    struct window window = window_new(ALLOCATED, MIB, false);
+    struct buffer out = buffer_filled(MIB, 1);
+
+    MPI_Win_lock_all(MPI_MODE_NOCHECK, window.handle);
+    meet();
+    counters_restart();
+    if (job.rank == 0) {
+        MPI_Put(out.data, MIB, MPI_BYTE, 1, 0, MIB, MPI_BYTE, window.handle);
+    }
+    MPI_Win_unlock_all(window.handle);
+    meet();
+    if (job.rank == 1) {
+        pattern_check(window.memory.data, MIB, 1);
+    }
+    check_path_counter(PATH_SHM, "put_messages", 0, 0);
+    check_path_counter(PATH_NETWORK, "put_messages", 0, 0);
+    meet();
+    buffer_free(out);
+    window_free(&window);
+}
+
+JOB_SCENARIO(window_hints, ONE_SIDED)
+{
+    MPI_Info info = MPI_INFO_NULL;
+    MPI_Win win = MPI_WIN_NULL;
+    char value[32] = "";
+    int found = 0;
+
+    MPI_Info_create(&info);
+    MPI_Info_set(info, "accumulate_ops", "same_op");
+    MPI_Win_create(NULL, 0, 1, info, MPI_COMM_WORLD, &win);
+    MPI_Info_free(&info);
+    MPI_Win_get_info(win, &info);
+    MPI_Info_get(info, "accumulate_ops", sizeof(value) - 1, value, &found);
+    CHECK(found && strcmp(value, "same_op") == 0, "accumulate_ops is \"%s\"", value);
+    MPI_Info_get(info, "accumulate_ordering", sizeof(value) - 1, value, &found);
+    CHECK(found && strcmp(value, "rar,raw,war,waw") == 0, "accumulate_ordering is \"%s\"", value);
+    MPI_Info_free(&info);
+    MPI_Win_free(&win);
+    expect_windows(1);
+}
+
+/* Each is left in an epoch, and one has an access that nobody has completed. */
+JOB_SCENARIO(windows_left_open, ONE_SIDED | FINAL)
+{
+    static struct window windows[WINDOW_KINDS];
+    static const int64_t one = 1;
+
+    for (enum window_kind kind = 0; kind < WINDOW_KINDS; kind++) {
+        windows[kind] = window_new(kind, MIB, false);
+    }
+    MPI_Win_fence(0, windows[CREATED].handle);
+    MPI_Win_lock_all(0, windows[ALLOCATED].handle);
+    MPI_Win_lock(MPI_LOCK_EXCLUSIVE, rank_after(1), 0, windows[DYNAMIC].handle);
+    MPI_Accumulate(&one, 1, MPI_INT64_T, rank_after(1), 0, 1, MPI_INT64_T, MPI_SUM,
+                   windows[ALLOCATED].handle);
+    expect_windows(WINDOW_KINDS);
+}
+
+/* Every word is its own number, so a wrapped offset shows. */
+JOB_SCENARIO(window_past_2_gib, ONE_SIDED)
+{
+    const int words = (1 << 28) + 1024;
+    const size_t size = (size_t) words * sizeof(uint64_t);
+    uint64_t *memory = allocate(size, 1);
+    MPI_Win win = MPI_WIN_NULL;
+
+    for (int i = 0; job.rank == 0 && i < words; i++) {
+        memory[i] = (uint64_t) i;
+    }
+    MPI_Win_create(memory, job.rank == 1 ? (MPI_Aint) size : 0, sizeof(uint64_t), MPI_INFO_NULL,
+                   MPI_COMM_WORLD, &win);
+    if (job.rank == 0) {
+        MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 1, 0, win);
+        MPI_Put(memory, words, MPI_UINT64_T, 1, 0, words, MPI_UINT64_T, win);
+        MPI_Win_flush(1, win);
+        MPI_Accumulate(memory, words, MPI_UINT64_T, 1, 0, words, MPI_UINT64_T, MPI_SUM, win);
+        MPI_Win_flush_local(1, win);
+        MPI_Get_accumulate(NULL, 0, MPI_UINT64_T, memory, words, MPI_UINT64_T, 1, 0, words,
+                           MPI_UINT64_T, MPI_NO_OP, win);
+        MPI_Win_unlock(1, win);
+        claim(path_to(1), PUT_BYTES, size);
+    }
+    MPI_Win_free(&win);
+    for (int i = 0; job.rank <= 1 && i < words; i++) {
+        CHECK(memory[i] == 2 * (uint64_t) i, "word %d is wrong", i);
+    }
+    free(memory);
+}
