@@ -31,6 +31,27 @@ uninstall-componentLTLIBRARIES:
 	rm -f "$(DESTDIR)$(componentdir)/mca_btl_fabric.so" \
 	    "$(DESTDIR)$(componentdir)/mca_osc_fabric.so"
 
+# These take the shell variables "file", "name" and "value". A setting that is there already stays.
+ADD_SETTING = { grep -qs "^ *$$name" "$$file" || { \
+    echo "Adding to $$file: $$name = $$value"; $(MKDIR_P) "$${file%/*}"; \
+    test -z "$$(tail -c 1 "$$file" 2>/dev/null)" || echo >>"$$file"; \
+    echo "$$name = $$value" >>"$$file"; }; }
+REMOVE_SETTING = if grep -qsx "$$name = $$value" "$$file"; then \
+    sed -i --follow-symlinks "/^$$name = $$value\$$/d" "$$file" && \
+    { test -s "$$file" || rm "$$file"; }; fi
+
+# In every process, PMIx would warn of each file in its folder that is not its own. Any list of
+# exceptions stops that, and one that names none of its frameworks hides nothing else.
+QUIET_PMIX = file="$(DESTDIR)$(pmix_sysconfdir)/pmix-mca-params-override.conf" \
+    name=pmix_mca_base_component_show_load_errors value=^fabric
+
+install-data-local:
+	@test -z "$(linkdir)" || { $(QUIET_PMIX) && $(ADD_SETTING); }
+
+uninstall-hook:
+	@test -z "$(linkdir)" || test -d "$(DESTDIR)$(linkdir)/btl-fabric" || \
+	    { $(QUIET_PMIX) && $(REMOVE_SETTING); }
+
 # libtool would split a folder's name at a space.
 install-binPROGRAMS: $(bin_PROGRAMS)
 	@$(MKDIR_P) "$(DESTDIR)$(bindir)"
@@ -53,17 +74,14 @@ USER_FOLDERS = componentdir="$(USER_COMPONENTS)/$(BUILD_FOLDER)" \
 USER_DOCTOR = $(DESTDIR)$$HOME/.local/bin/btl-fabric-doctor
 
 # Only the parameter's long name outranks PMIx's setting; see fab_pmix_path.m4.
-USER_PARAMS = $(DESTDIR)$$HOME/.openmpi/mca-params.conf
-USER_PATH = opal_mca_base_component_path = SYSTEM_DEFAULT:USER_DEFAULT
+USER_PATH = file="$(DESTDIR)$$HOME/.openmpi/mca-params.conf" name=opal_mca_base_component_path \
+    value=SYSTEM_DEFAULT:USER_DEFAULT
 
 install-user:
 	@$(MAKE) $(AM_MAKEFLAGS) install-am $(USER_FOLDERS)
 	folder="$(DESTDIR)$(USER_COMPONENTS)" && $(ADD_CHOOSER)
 	$(INSTALL_SCRIPT) -D $(srcdir)/config/choose-doctor "$(USER_DOCTOR)"
-	@test -z "$(pmix_componentdir)" || grep -qs '^ *opal_mca_base_component_path' "$(USER_PARAMS)" || { \
-	    echo "Adding to $(USER_PARAMS): $(USER_PATH)"; \
-	    test -z "$$(tail -c 1 "$(USER_PARAMS)" 2>/dev/null)" || echo >>"$(USER_PARAMS)"; \
-	    echo '$(USER_PATH)' >>"$(USER_PARAMS)"; }
+	@test -z "$(pmix_componentdir)" || { $(USER_PATH) && $(ADD_SETTING); }
 	@doctor="$(USER_DOCTOR)" undo=uninstall-user; $(NEXT_STEPS)
 
 uninstall-user:
@@ -74,9 +92,7 @@ uninstall-user:
 uninstall-user-shared:
 	@$(MAKE) $(AM_MAKEFLAGS) uninstall-man $(USER_FOLDERS)
 	rm -f "$(USER_DOCTOR)"
-	@if grep -qsx '$(USER_PATH)' "$(USER_PARAMS)"; then \
-	    sed -i --follow-symlinks '/^$(USER_PATH)$$/d' "$(USER_PARAMS)" && \
-	    { test -s "$(USER_PARAMS)" || rm "$(USER_PARAMS)"; }; fi
+	@$(USER_PATH) && $(REMOVE_SETTING)
 	@cd "$(DESTDIR)$$HOME" && for folder in .openmpi/components .local/bin \
 	    .local/share/man/man1 .local/share/man/man7; do $(PRUNE) $$folder 2>/dev/null || :; done
 

@@ -32,14 +32,16 @@ def make(*arguments, user=(), status=0):
 
 
 def start_uninstalled():
-    sandbox.shield(COMPONENTDIR, BINDIR, MANDIR, *LINKDIRS)
+    # A setting goes with the link, elsewhere in PMIx's prefix.
+    sandbox.shield(COMPONENTDIR, BINDIR, MANDIR, *(folder.parents[1] for folder in LINKDIRS))
     make("uninstall")
     expect(not sandbox.lists_fabric(), "Open MPI has the plugin before it is installed")
 
 
 def expect_usable(doctor, folder):
     expect(sandbox.lists_fabric(), "ompi_info does not list the plugin")
-    sandbox.expect_job_over_fabric()
+    errors = sandbox.expect_job_over_fabric().stderr
+    expect("mca:base" not in errors, f"Open MPI or PMIx complains:\n{errors}")
     expect_in(run(doctor).stdout, rf"ok +install +Open MPI loads\s+{folder}/mca_btl_fabric.so")
 
 
