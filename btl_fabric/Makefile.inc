@@ -27,6 +27,22 @@ LEAVES_FILES = \
     btl_fabric/common/op.h \
     btl_fabric/common/win.h
 
+LOOKOUT_FILES = \
+    btl_fabric/lookout/answer.c \
+    btl_fabric/lookout/card.h \
+    btl_fabric/lookout/contact.c btl_fabric/lookout/contact.h \
+    btl_fabric/lookout/format.c btl_fabric/lookout/format.h \
+    btl_fabric/lookout/recorder.c \
+    btl_fabric/lookout/roster.c \
+    btl_fabric/lookout/stall.c \
+    btl_fabric/lookout/state.h \
+    btl_fabric/lookout/status.h \
+    btl_fabric/lookout/survey.c btl_fabric/lookout/survey.h \
+    btl_fabric/lookout/verdict.c btl_fabric/lookout/verdict.h \
+    btl_fabric/lookout/vigil.c \
+    btl_fabric/lookout/lookout.c btl_fabric/lookout/lookout.h \
+    btl_fabric/lookout/subject.h
+
 PROVIDER_FILES = \
     btl_fabric/provider/addresses.c btl_fabric/provider/addresses.h \
     btl_fabric/provider/catalog.c btl_fabric/provider/catalog.h \
@@ -99,6 +115,7 @@ PEER_FILES = \
     btl_fabric/peer/directory.c \
     btl_fabric/peer/failover.c btl_fabric/peer/failover.h \
     btl_fabric/peer/handshake.c btl_fabric/peer/handshake.h \
+    btl_fabric/peer/history.c \
     btl_fabric/peer/peer.h \
     btl_fabric/peer/report.c btl_fabric/peer/report.h \
     btl_fabric/peer/route.c btl_fabric/peer/route.h \
@@ -112,7 +129,9 @@ ENGINE_FILES = \
     btl_fabric/engine/frames.c btl_fabric/engine/frames.h \
     btl_fabric/engine/idle.c btl_fabric/engine/idle.h \
     btl_fabric/engine/poll.c btl_fabric/engine/poll.h \
+    btl_fabric/engine/presence.c btl_fabric/engine/presence.h \
     btl_fabric/engine/progress.c btl_fabric/engine/progress.h \
+    btl_fabric/engine/pulse.c \
     btl_fabric/engine/query.c \
     btl_fabric/engine/state.h \
     btl_fabric/engine/submit.c \
@@ -132,5 +151,5 @@ noinst_LTLIBRARIES += btl_fabric/libtransport.la
 btl_fabric_libtransport_la_CPPFLAGS = $(AM_CPPFLAGS) $(LIBFABRIC_CFLAGS) $(HWLOC_CFLAGS)
 btl_fabric_libtransport_la_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden
 btl_fabric_libtransport_la_LIBADD = $(LIBFABRIC_LIBS) $(HWLOC_LIBS)
-btl_fabric_libtransport_la_SOURCES = $(LEAVES_FILES) $(PROVIDER_FILES) $(LINK_FILES) \
-    $(CHANNEL_FILES) $(RMA_FILES) $(WIN_FILES) $(PEER_FILES) $(ENGINE_FILES)
+btl_fabric_libtransport_la_SOURCES = $(LEAVES_FILES) $(LOOKOUT_FILES) $(PROVIDER_FILES) \
+    $(LINK_FILES) $(CHANNEL_FILES) $(RMA_FILES) $(WIN_FILES) $(PEER_FILES) $(ENGINE_FILES)

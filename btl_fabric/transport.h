@@ -13,7 +13,9 @@
 #include "btl_fabric/common/host.h"
 #include "btl_fabric/common/op.h"
 #include "btl_fabric/settings/settings.h"
+#include "btl_fabric/util/ip.h"
 #include "btl_fabric/util/text.h"
+#include "btl_fabric/lookout/status.h"
 
 struct fab_transport;
 
@@ -59,6 +61,17 @@ bool fab_describe_path(const struct fab_transport *transport, enum fab_path path
 bool fab_describe_rail(struct fab_transport *transport, size_t index, struct fab_text *text,
                        uint64_t *bytes);
 void fab_read_counters(struct fab_transport *transport, struct fab_counters *counters);
+
+/* For the lookout; lookout/subject.h says what it wants of each. fab_begin_pulses comes first. */
+
+void fab_begin_pulses(struct fab_transport *transport);
+void fab_take_pulse(struct fab_transport *transport, bool starting);
+void fab_describe_rank(struct fab_transport *transport, uint32_t job_size,
+                       struct fab_status *status);
+size_t fab_list_silent_peers(struct fab_transport *transport, struct fab_name *names, size_t most);
+void fab_hold_peer(struct fab_transport *transport, struct fab_name name, bool held);
+uint64_t fab_own_network(const struct fab_transport *transport);
+size_t fab_list_addresses(const struct fab_transport *transport, struct fab_ip *ips, size_t most);
 
 /* Peers */
 

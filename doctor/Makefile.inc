@@ -12,11 +12,12 @@ doctor_btl_fabric_doctor_CPPFLAGS = $(AM_CPPFLAGS) $(DOCTOR_DEFINES) $(LIBFABRIC
     $(HWLOC_CFLAGS) $(MPI_CFLAGS)
 # Otherwise a function of ours would stand in for one of libmpi's that has its name.
 doctor_btl_fabric_doctor_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden
-doctor_btl_fabric_doctor_LDADD = btl_fabric/libtransport.la $(MPI_LIBS) -ldl
+doctor_btl_fabric_doctor_LDADD = btl_fabric/libtransport.la $(MPI_LIBS) -ldl -lm
 doctor_btl_fabric_doctor_SOURCES = \
     doctor/board.c doctor/board.h \
     doctor/board_mpirun.c \
     doctor/board_srun.c \
+    doctor/cards.c doctor/cards.h \
     doctor/check_hardware.c \
     doctor/check_install.c \
     doctor/check_limits.c \
@@ -25,13 +26,17 @@ doctor_btl_fabric_doctor_SOURCES = \
     doctor/checks.h \
     doctor/examine.c doctor/examine.h \
     doctor/findings.c doctor/findings.h \
+    doctor/job.c doctor/job.h \
     doctor/main.c \
     doctor/nic.c doctor/nic.h \
     doctor/nic_trials.c doctor/nic_trials.h \
     doctor/ompi_info.c doctor/ompi_info.h \
     doctor/placement.c doctor/placement.h \
     doctor/print_json.c \
+    doctor/print_page.c \
     doctor/print_text.c \
     doctor/probe.c doctor/probe.h \
     doctor/report.c doctor/report.h \
+    doctor/review.c doctor/review.h \
+    doctor/summary.c doctor/summary.h \
     doctor/support.c doctor/support.h

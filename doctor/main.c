@@ -6,12 +6,15 @@
 
 #include "btl_fabric/settings/values.h"
 #include "doctor/examine.h"
+#include "doctor/job.h"
 #include "doctor/nic.h"
+#include "doctor/review.h"
 #include "doctor/support.h"
 
 enum {
     DEFAULT_TIMEOUT = 5,
-    LONGEST_TIMEOUT = 3600
+    DEFAULT_WATCH = 2,
+    LONGEST_TIME = 3600
 };
 
 static void print_usage(void)
@@ -19,10 +22,16 @@ static void print_usage(void)
     printf("usage: " PROGRAM " [OPTION]...\n"
            "       mpirun --host HOST,HOST... " PROGRAM " [OPTION]...\n"
            "       srun --mpi=pmix -N COUNT " PROGRAM " [OPTION]...\n"
+           "       " PROGRAM " --job [ID] [--watch [SECONDS]] [--json]\n"
+           "       " PROGRAM " --report FILE [--html PAGE]\n"
            "\n"
            "Checks that Open MPI can use btl/fabric on this host, and says how to mend what is\n"
            "wrong. Under mpirun it checks every host, and measures the link between each pair.\n"
            "\n"
+           "  --job [ID]         ask a job that runs on this host who waits for whom\n"
+           "  --watch [SECONDS]  ask again and again (default every %d), until the job ends\n"
+           "  --report FILE      sum up what btl_fabric_report_file has kept\n"
+           "  --html PAGE        also write that as a web page\n"
            "  --json             print the report as JSON\n"
            "  --nic              with two ranks on two hosts, try the NIC with a checked job\n"
            "  --timeout SECONDS  call a link dead after this much silence (default %d)\n"
@@ -31,18 +40,56 @@ static void print_usage(void)
            "  --version          print the version\n"
            "\n"
            "Exits with 0 if it found no error, 1 if it found one, and 2 if it could not look.\n",
-           DEFAULT_TIMEOUT);
+           DEFAULT_WATCH, DEFAULT_TIMEOUT);
 }
 
-static unsigned parse_timeout(const char *text)
+static unsigned parse_seconds(const char *option, const char *text)
 {
     uint64_t seconds;
 
-    if (!fab_parse_number(text, 1, LONGEST_TIMEOUT, &seconds)) {
-        die("--timeout: \"%s\" is not valid; use a number of seconds from 1 to %d", text,
-            LONGEST_TIMEOUT);
+    if (!fab_parse_number(text, 1, LONGEST_TIME, &seconds)) {
+        die("%s: \"%s\" is not valid; use a number of seconds from 1 to %d", option, text,
+            LONGEST_TIME);
     }
     return (unsigned) seconds;
+}
+
+/* getopt takes an optional value only after "=". */
+static const char *optional_value(int argc, char **argv)
+{
+    return optarg == NULL && optind < argc && argv[optind][0] != '-' ? argv[optind++] : optarg;
+}
+
+struct request {
+    struct options options;
+    bool checks; /* some option is only for the checks */
+    bool nic;
+    bool asks_job;
+    const char *job;
+    unsigned watch;
+    const char *report;
+    const char *page;
+};
+
+static int carry_out(const struct request *request)
+{
+    if (request->page != NULL && request->report == NULL) {
+        die("--html needs --report FILE");
+    }
+    if (request->report != NULL && (request->asks_job || request->options.json)) {
+        die("--report goes with none of --job, --watch and --json");
+    }
+    if (request->checks && (request->asks_job || request->report != NULL)) {
+        die("--nic, --timeout and --verbose go with neither --job nor --report");
+    }
+    if (request->report != NULL) {
+        return review(request->report, request->page);
+    }
+    if (request->nic) {
+        return try_nic(&request->options);
+    }
+    return request->asks_job ? ask_job(request->job, request->watch, request->options.json)
+                             : examine(&request->options);
 }
 
 int main(int argc, char **argv)
@@ -51,27 +98,47 @@ int main(int argc, char **argv)
         {"json", no_argument, NULL, 'j'},
         {"timeout", required_argument, NULL, 't'},
         {"verbose", no_argument, NULL, 'v'},
+        {"job", optional_argument, NULL, 'J'},
+        {"watch", optional_argument, NULL, 'w'},
+        {"report", required_argument, NULL, 'r'},
+        {"html", required_argument, NULL, 'p'},
         {"help", no_argument, NULL, 'h'},
         {"version", no_argument, NULL, 'V'},
         {"nic", no_argument, NULL, 'n'},
         {0},
     };
-    struct options options = {.timeout = DEFAULT_TIMEOUT};
-    bool nic = false;
+    struct request request = {.options.timeout = DEFAULT_TIMEOUT};
+    const char *value;
 
     for (int option; (option = getopt_long(argc, argv, "h", known, NULL)) != -1;) {
         switch (option) {
         case 'j':
-            options.json = true;
+            request.options.json = true;
             break;
         case 'n':
-            nic = true;
+            request.nic = request.checks = true;
             break;
         case 't':
-            options.timeout = parse_timeout(optarg);
+            request.options.timeout = parse_seconds("--timeout", optarg);
+            request.checks = true;
             break;
         case 'v':
-            options.verbose = true;
+            request.options.verbose = request.checks = true;
+            break;
+        case 'J':
+            request.job = optional_value(argc, argv);
+            request.asks_job = true;
+            break;
+        case 'w':
+            value = optional_value(argc, argv);
+            request.watch = value != NULL ? parse_seconds("--watch", value) : DEFAULT_WATCH;
+            request.asks_job = true;
+            break;
+        case 'r':
+            request.report = optarg;
+            break;
+        case 'p':
+            request.page = optarg;
             break;
         case 'h':
             print_usage();
@@ -86,5 +153,5 @@ int main(int argc, char **argv)
     if (optind < argc) {
         die("unexpected argument \"%s\"; try --help", argv[optind]);
     }
-    return nic ? try_nic(&options) : examine(&options);
+    return carry_out(&request);
 }

@@ -2,36 +2,18 @@
 /* The report for programs. The manual page describes its fields. */
 #include <stdio.h>
 
+#include "btl_fabric/util/text.h"
 #include "doctor/report.h"
 
-/* Returns 0 for anything but a well-formed UTF-8 sequence of several bytes. */
-static size_t sequence_length(const unsigned char *bytes)
-{
-    static const uint32_t least[] = {[2] = 0x80, [3] = 0x800, [4] = 0x10000};
-    size_t length = 2 + (bytes[0] >= 0xe0) + (bytes[0] >= 0xf0);
-    uint32_t code = bytes[0] & (0x7fU >> length);
-
-    if (bytes[0] < 0xc0 || bytes[0] >= 0xf8) {
-        return 0;
-    }
-    for (size_t i = 1; i < length; i++) {
-        if ((bytes[i] & 0xc0) != 0x80) {
-            return 0;
-        }
-        code = code << 6 | (bytes[i] & 0x3f);
-    }
-    bool surrogate = code >= 0xd800 && code < 0xe000;
-    return code >= least[length] && code <= 0x10ffff && !surrogate ? length : 0;
-}
-
 /* Paths and parameters can hold any bytes. Those that are not UTF-8 are taken for Latin-1. */
-static void print_string(const char *text)
+void print_json_string(const char *text)
 {
     putchar('"');
     for (const unsigned char *at = (const unsigned char *) text; *at != '\0'; at++) {
-        size_t length = sequence_length(at);
+        uint32_t code;
+        size_t length = fab_utf8_decode((const char *) at, &code);
 
-        if (length > 0) {
+        if (length > 1) {
             fwrite(at, 1, length, stdout);
             at += length - 1;
         } else if (*at == '"' || *at == '\\') {
@@ -48,7 +30,7 @@ static void print_string(const char *text)
 static void print_field(const char *before, const char *name, const char *value)
 {
     printf("%s\"%s\": ", before, name);
-    print_string(value);
+    print_json_string(value);
 }
 
 static void print_finding(const struct report *report, const struct finding *finding)
@@ -58,7 +40,7 @@ static void print_finding(const struct report *report, const struct finding *fin
     printf(", \"hosts\": [");
     for (size_t i = 0; i < finding->host_count; i++) {
         fputs(i > 0 ? ", " : "", stdout);
-        print_string(report->hosts[finding->hosts[i]]);
+        print_json_string(report->hosts[finding->hosts[i]]);
     }
     print_field("], ", "summary", finding->summary);
     if (finding->remedy[0] != '\0') {
@@ -94,7 +76,7 @@ void print_json(const struct report *report)
            findings_count(&report->findings, SEVERITY_WARNING));
     for (size_t i = 0; i < report->host_count; i++) {
         fputs(i > 0 ? ", " : "", stdout);
-        print_string(report->hosts[i]);
+        print_json_string(report->hosts[i]);
     }
     printf("],\n  \"findings\": [");
     for (size_t i = 0; i < report->findings.count; i++) {

@@ -36,5 +36,6 @@ void report_judge(struct report *report);
 void print_finding_as_text(const struct report *report, const struct finding *finding);
 void print_text(const struct report *report);
 void print_json(const struct report *report);
+void print_json_string(const char *text);
 
 #endif

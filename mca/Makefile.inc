@@ -30,6 +30,7 @@ component_sources = $(host_entry_sources) \
     mca/host/osc.h \
     mca/host/pml.h \
     mca/libfabric.c \
+    mca/lookout.c \
     mca/messages.c \
     mca/monitor.c \
     mca/osc/access.c \

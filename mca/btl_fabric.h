@@ -110,9 +110,23 @@ void mca_btl_fabric_count_session(void);
 bool mca_btl_fabric_publish(void);
 /* False if the process does not run fabric. Otherwise `peer` is NULL only if it is out of reach. */
 bool mca_btl_fabric_find_peer(struct host_name name, struct fab_peer **peer);
+bool mca_btl_fabric_publish_contact(const void *contact, size_t size);
+/* Returns memory to free, or NULL. Only with `may_wait` does it ask beyond this host. */
+void *mca_btl_fabric_look_up_contact(struct host_name name, bool may_wait, size_t *size);
 host_add_procs mca_btl_fabric_add_procs;
 host_del_procs mca_btl_fabric_del_procs;
 void mca_btl_fabric_peer_failed(void *context, struct fab_peer *peer);
+
+/* lookout.c */
+
+/* Comes before the transport is opened. */
+void mca_btl_fabric_count_sizes(void);
+/* False only if nothing can be published. */
+bool mca_btl_fabric_lookout_open(void);
+void mca_btl_fabric_lookout_start(void);
+/* Comes while the launcher can still be asked, which in 5.0 is before btl_finalize. */
+void mca_btl_fabric_lookout_finish(void);
+void mca_btl_fabric_lookout_close(void);
 
 /* failure.c */
 

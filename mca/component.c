@@ -39,6 +39,7 @@ static int register_error(struct host_btl *btl, host_failed *callback)
         mca_btl_fabric.error_callback = callback;
         mca_btl_fabric.awaits_pml = false;
         mca_btl_fabric_report_routes();
+        mca_btl_fabric_lookout_start();
         mca_btl_fabric_run_in_background(true);
     }
     return HOST_SUCCESS;
@@ -57,7 +58,9 @@ static int finalize(struct host_btl *btl)
     if (mca_btl_fabric_is_behind_closing_barrier()) {
         fab_note_job_is_over(transport);
     }
+    mca_btl_fabric_lookout_finish();
     fab_drain(transport);
+    mca_btl_fabric_lookout_close();
     mca_btl_fabric_report_totals();
     mca_btl_fabric_registration_drop_cache();
 
@@ -215,12 +218,14 @@ static bool open_transport(struct fab_text *error)
         return false;
     }
     mca_btl_fabric_monitor_open();
+    mca_btl_fabric_count_sizes();
     if (fab_open(&mca_btl_fabric.settings, &mca_btl_fabric.host, &transport, error) != 0) {
         return false;
     }
     mca_btl_fabric.transport = transport;
     mca_btl_fabric.self = fab_self(transport);
-    if (!mca_btl_fabric_publish()) {
+    if (!mca_btl_fabric_lookout_open() || !mca_btl_fabric_publish()) {
+        mca_btl_fabric_lookout_close();
         fab_text_set(error, "cannot publish this rank's addresses through PMIx");
         mca_btl_fabric.transport = NULL;
         fab_close(transport);

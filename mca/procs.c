@@ -8,6 +8,7 @@
 #include "btl_fabric/common/log.h"
 
 #define RECORD_KEY "btl.fabric"
+#define CONTACT_KEY RECORD_KEY ".contact.%u"
 
 /*
  * PMIx may go on serving the record of an earlier MPI session. The ranks of a job start each
@@ -65,6 +66,26 @@ static void *look_up_record(struct host_name name, size_t *size)
         return NULL;
     }
     return host_look_up(numbered ? session_key : RECORD_KEY, name, false, size);
+}
+
+bool mca_btl_fabric_publish_contact(const void *contact, size_t size)
+{
+    struct fab_text key;
+
+    fab_text_set(&key, CONTACT_KEY, sessions);
+    return host_publish(key.chars, contact, size);
+}
+
+/* A contact arrives with the record, or not at all. */
+void *mca_btl_fabric_look_up_contact(struct host_name name, bool may_wait, size_t *size)
+{
+    struct fab_text key;
+
+    if (may_wait) {
+        free(look_up_record(name, size));
+    }
+    fab_text_set(&key, CONTACT_KEY, name.job == mca_btl_fabric.host.name.job ? sessions : 1);
+    return host_look_up(key.chars, name, true, size);
 }
 
 static struct host_name process_name(const struct fab_peer *peer)
@@ -148,6 +169,10 @@ int mca_btl_fabric_del_procs(struct host_btl *btl, size_t count, struct host_pro
 
         if (always_kept || peer == mca_btl_fabric.self) {
             mca_btl_fabric_run_in_background(false); /* the PML is about to go */
+        }
+        /* Only finalizing takes away a rank of this job. */
+        if (peer != NULL && fab_peer_name(peer).job == mca_btl_fabric.host.name.job) {
+            mca_btl_fabric_lookout_finish();
         }
         if (peer != NULL && peer != mca_btl_fabric.self) {
             fab_remove_peer(peer);

@@ -207,6 +207,13 @@ static inline bool fab_channel_goodbye_arrived(const struct fab_channel *channel
            && fab_queue_empty(&channel->outbox.sealed);
 }
 
+/* For bytes that went by the provider's reads and writes, and so in no packet. */
+static inline void fab_channel_count_transfer(struct fab_channel *channel, enum fab_op_kind kind,
+                                              size_t length)
+{
+    *(kind == FAB_OP_GET ? &channel->bytes_read : &channel->bytes_sent) += length;
+}
+
 /* The longest body that a frame can have. */
 static inline size_t fab_channel_body_limit(const struct fab_channel *channel)
 {

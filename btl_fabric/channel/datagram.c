@@ -42,6 +42,7 @@ bool fab_datagram_try_packet(struct fab_channel *channel, struct fab_packet *pac
     }
     packet->is_datagram = true;
     link->rail->bytes += length;
+    channel->bytes_sent += length;
     channel->outbox.posted_sequence++;
     fab_packet_note_ack_sent(channel);
     fab_count_event(channel->context, FAB_PACKETS_SENT);

@@ -176,6 +176,7 @@ bool fab_outbox_post_packet(struct fab_channel *channel, struct fab_packet *pack
     }
     fab_packet_note_ack_sent(channel);
     link->rail->bytes += packet->buffer.length + zero_copy_length;
+    channel->bytes_sent += packet->buffer.length + zero_copy_length;
     if (FAB_LIKELY(packet->sequence == channel->outbox.posted_sequence)) {
         channel->outbox.posted_sequence++;
         fab_count_event(channel->context, FAB_PACKETS_SENT);

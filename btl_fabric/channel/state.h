@@ -147,6 +147,8 @@ struct fab_channel {
     struct fab_inbox inbox;
     struct fab_reassembly reassembly;
     struct fab_fault fault;
+    uint64_t bytes_sent; /* in packets and writes, over all sessions */
+    uint64_t bytes_read;
 };
 
 #endif

@@ -28,3 +28,12 @@ void fab_log(const struct fab_host *host, enum fab_log_level level, const char *
     va_end(arguments);
     write_line(&line);
 }
+
+void fab_warn(const struct fab_host *host, const char *topic, const char *text)
+{
+    if (host->warn != NULL) {
+        host->warn(topic, text);
+    } else {
+        fab_log(host, FAB_LOG_ALWAYS, "warning: %s", text);
+    }
+}

@@ -10,4 +10,7 @@
 void fab_log(const struct fab_host *host, enum fab_log_level level, const char *format, ...)
     FAB_PRINTF(3, 4);
 
+/* Through the host if it takes warnings, which then prints only the first on each topic. */
+void fab_warn(const struct fab_host *host, const char *topic, const char *text);
+
 #endif

@@ -5,6 +5,7 @@
 
 #include <pthread.h>
 
+#include "btl_fabric/engine/presence.h"
 #include "btl_fabric/peer/peer.h"
 #include "btl_fabric/transport.h"
 
@@ -38,6 +39,7 @@ struct fab_tempo {
     atomic_bool slow;            /* the ticker sleeps long, and has to be woken for that */
     atomic_bool thread_switched; /* callbacks have moved to another of the host's threads */
     struct fab_waiter *timer;    /* has no sources, so a wait on it needs no lock */
+    struct fab_presence presence;
 };
 
 struct fab_ticker {
@@ -75,6 +77,19 @@ struct fab_watch {
     fab_time served_at;
 };
 
+/* When the rank last did what, as of the latest pulse; see pulse.c. */
+struct fab_pulse {
+    fab_time began_at;
+    fab_time taken_at;
+    fab_time moved_at;  /* data, to or from any peer */
+    fab_time called_at; /* MPI */
+    fab_time worked_at; /* or did anything but wait in MPI */
+    uint64_t sent;
+    uint64_t received;
+    fab_time working;
+    double working_share;
+};
+
 struct fab_transport {
     atomic_bool in_use; /* there has been a link or an operation, so progress has work */
     fab_time handshakes_polled_at;
@@ -88,6 +103,7 @@ struct fab_transport {
     struct fab_idle idle;
     struct fab_ticker ticker;
     struct fab_watch watch;
+    struct fab_pulse pulse;
 
     struct fab_peers peers;
     struct fab_regions regions;

@@ -39,7 +39,11 @@ static inline void fab_flush_by_next_tick(struct fab_transport *transport)
 static inline bool fab_take_chores(struct fab_tempo *tempo)
 {
     FAB_POKE(tempo->host_polled, true);
-    return FAB_UNLIKELY(FAB_PEEK(tempo->chores_due)) && atomic_exchange(&tempo->chores_due, false);
+    if (FAB_LIKELY(!FAB_PEEK(tempo->chores_due))) {
+        return false;
+    }
+    fab_presence_close_sample(&tempo->presence);
+    return atomic_exchange(&tempo->chores_due, false);
 }
 
 #endif

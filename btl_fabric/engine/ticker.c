@@ -96,7 +96,8 @@ static int do_chores(struct fab_transport *transport)
 {
     int turns = 0;
 
-    FAB_POKE(transport->tempo.chores_due, false);
+    /* It is as the host takes its chores that it closes a sample. */
+    FAB_POKE(transport->tempo.chores_due, fab_presence_has_sample(&transport->tempo.presence));
     fab_channels_note_tick(&transport->channels);
     while (turns < TURNS_PER_TICK && take_turn(transport, turns == 0) > 0) {
         turns++;
@@ -138,6 +139,7 @@ static fab_time tick(struct fab_transport *transport, fab_time length)
     bool host_is_away = !atomic_exchange(&tempo->host_polled, false);
     int turns;
 
+    fab_presence_open_sample(&tempo->presence, &transport->context.lock);
     FAB_POKE(tempo->chores_due, true);
     if (!host_is_away && !FAB_PEEK(tempo->holding)) {
         return transport->context.settings.progress_thread ? FAST_TICK : length;

@@ -8,6 +8,7 @@
 #define FAB_PEER_H
 
 #include "btl_fabric/peer/state.h"
+#include "btl_fabric/lookout/status.h"
 
 /* The peers (directory.c). One stays until the end, so a pointer to it is always good. */
 
@@ -52,6 +53,16 @@ void fab_peers_on_answer(const struct fab_link_event *answer);
 
 /* Sends keepalives and checks deadlines. Call it often; it runs ten times a second. */
 void fab_peers_run_timers(struct fab_peers *peers, fab_time now);
+
+/* Whether it is time to find out if a peer in a session is lost or only stopped. */
+bool fab_peer_is_falling_silent(const struct fab_peer *peer);
+
+/* History (history.c). The peer must have its `work`. */
+
+/* `step` has passed since the last call. True if data has moved meanwhile. */
+bool fab_peer_update_history(struct fab_peer *peer, fab_time step);
+bool fab_peer_has_data_in_flight(const struct fab_peer *peer);
+void fab_peer_describe_links(const struct fab_peer *peer, struct fab_link_status *status);
 
 /* Handlers of frames. Each returns the fault that it found, or FAB_CAUSE_NONE. */
 

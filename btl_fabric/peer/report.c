@@ -5,8 +5,7 @@
 #include "btl_fabric/common/log.h"
 
 static const char check_network[] = "Check that it is running and that the network between the "
-                                    "hosts works, with one MTU. A rank that is "
-                                    "stopped in a debugger needs btl_fabric_peer_timeout=0";
+                                    "hosts works, with one MTU";
 static const char check_buffers[] =
     "Check the program's counts and datatypes, and that no buffer is freed while in use";
 static const char check_installs[] = "Install the same btl/fabric release on every host";

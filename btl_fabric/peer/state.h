@@ -29,6 +29,7 @@ struct fab_timers {
     bool heard;              /* anything, since the timers last ran */
     bool moved;              /* bytes of a packet that is not yet whole, likewise */
     bool excused;            /* a link is only as quiet as it has announced, likewise */
+    bool held;               /* the peer is stopped, and its host answers; none of these runs */
     fab_time silence;        /* since the last packet */
     fab_time link_timeout;   /* the silence after which a link is replaced */
     fab_time since_loss;     /* of a link */
@@ -38,11 +39,39 @@ struct fab_timers {
     uint32_t received;       /* likewise */
 };
 
+/* The kernel's counts, summed over a peer's sockets. */
+struct fab_socket_totals {
+    uint64_t bytes;
+    uint64_t busy_microseconds;
+    uint32_t segments;
+    uint32_t retransmitted;
+    uint32_t needless; /* of those */
+};
+
+/* How the links to a peer have fared; see history.c. */
+struct fab_history {
+    uint64_t own_bytes; /* these three as they were at the last update */
+    uint64_t socket_bytes;
+    struct fab_socket_totals totals;
+    uint64_t segments;
+    uint64_t retransmitted;
+    float recent_segments;
+    float recent_losses;
+    fab_time round_trip;
+    fab_time congested; /* in all */
+    uint64_t bytes_while_congested;
+    fab_time congested_for; /* this time; the next three belong to it */
+    uint64_t congested_bytes;
+    fab_time delay;
+    unsigned lapses;
+};
+
 /* What a peer needs only once it has been used. Most of a large job's never are. */
 struct fab_peer_work {
     struct fab_rma rma;
     struct fab_connector connector;
     struct fab_timers timers;
+    struct fab_history history;
 };
 
 struct fab_peer {

@@ -2,7 +2,8 @@
 /*
  * Keepalives, and the deadlines that keep a job from hanging. Each link carries a packet once a
  * second, or as seldom as it has announced, even while the rank computes. So silence means that the
- * peer or the way to it is gone. Only time in which we could have heard the peer counts against it.
+ * peer is stopped, or that it or the way to it is gone. The lookout tells which, and holds the
+ * deadlines of a stopped one. Only time in which we could have heard the peer counts against it.
  */
 #include "btl_fabric/peer/connections.h"
 #include "btl_fabric/peer/session.h"
@@ -28,6 +29,14 @@ static bool is_overdue(const struct fab_peer *peer, fab_time waited)
     fab_time timeout = peer->all->context->settings.peer_timeout;
 
     return timeout > 0 && waited > timeout + GRACE;
+}
+
+bool fab_peer_is_falling_silent(const struct fab_peer *peer)
+{
+    fab_time timeout = peer->all->context->settings.peer_timeout;
+
+    return timeout > 0
+           && peer->work->timers.silence > fab_longer(timeout / 2, 3 * KEEPALIVE_INTERVAL / 2);
 }
 
 /* In a flood there is never a buffer to spare, but the provider serves the links in turn. */
@@ -95,7 +104,7 @@ static void time_link(struct fab_peer *peer, struct fab_link *link, fab_time now
 {
     struct fab_channel *channel = &peer->channel;
     struct fab_timers *timers = &peer->work->timers;
-    fab_time step = listening_on(peer, link)->step;
+    fab_time step = timers->held ? 0 : listening_on(peer, link)->step;
 
     /* On a very slow path, one packet takes longer than any timeout. */
     if ((link->sent || link->received || link->silence > KEEPALIVE_INTERVAL
@@ -230,6 +239,7 @@ static void time_peer(struct fab_peer *peer, fab_time now, fab_time step)
         fab_channel_mark_busy(channel);
     }
     fab_channel_set_listening(channel, step > 0);
+    step = timers->held ? 0 : step;
     fab_connections_expire(peer, now);
     FAB_BUNDLE_EACH (link, &channel->bundle) {
         if (fab_link_is_usable(link)) {

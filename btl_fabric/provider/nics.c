@@ -437,3 +437,24 @@ size_t fab_choose_nics(const struct fab_offer *offer, const struct fab_settings 
     qsort(nics, count, sizeof(*nics), compare_interfaces);
     return offer->traits->near_nics_only ? drop_far(nics, count, host) : count;
 }
+
+size_t fab_list_allowed_ips(const struct fab_settings *settings, struct fab_ip *ips, size_t most)
+{
+    struct fi_info no_device = {.domain_attr = &(struct fi_domain_attr){0}};
+    struct ifaddrs *interfaces = NULL;
+    size_t count = 0;
+
+    (void) getifaddrs(&interfaces);
+    for (const struct ifaddrs *entry = interfaces; entry != NULL; entry = entry->ifa_next) {
+        struct fab_nic nic = {.info = &no_device, .subnet.address = ip_of(entry->ifa_addr)};
+
+        find_interface(&nic, interfaces);
+        if (count < most && nic.subnet.address.family != AF_UNSPEC
+            && !fab_ip_is_loopback(&nic.subnet.address)
+            && reason_to_drop(&nic, settings, interfaces) == NULL) {
+            ips[count++] = nic.subnet.address;
+        }
+    }
+    freeifaddrs(interfaces);
+    return count;
+}

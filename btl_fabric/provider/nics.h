@@ -23,4 +23,7 @@ size_t fab_choose_nics(const struct fab_offer *offer, const struct fab_settings 
 
 void fab_nic_describe(const struct fab_nic *nic, struct fab_text *text);
 
+/* The host's IPv4 and IPv6 addresses that the settings allow, whatever the provider. */
+size_t fab_list_allowed_ips(const struct fab_settings *settings, struct fab_ip *ips, size_t most);
+
 #endif

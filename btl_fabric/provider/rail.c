@@ -81,17 +81,6 @@ static int open_at(struct fab_rail *rail, struct fi_info *info)
     return status == -FI_EIO && fab_next_descriptor() == -EMFILE ? -FI_EMFILE : status;
 }
 
-static struct fab_port_range allowed_ports(const struct fab_settings *settings, sa_family_t family)
-{
-    if (family == AF_UNSPEC) {
-        return (struct fab_port_range){0};
-    }
-    if (settings->first_port != 0) {
-        return (struct fab_port_range){settings->first_port, settings->last_port};
-    }
-    return family == AF_INET ? settings->site.ipv4_ports : settings->site.ipv6_ports;
-}
-
 /* A host's ranks start at different ports, so that each finds a free one at its first try. */
 static int open_in_port_range(struct fab_rail *rail, struct fab_port_range ports,
                               struct fab_text *error)
@@ -140,7 +129,7 @@ int fab_rail_open(struct fab_rail *rail, uint8_t index, struct fab_domain *domai
                   const struct fab_nic *nic, struct fab_text *error)
 {
     struct fab_port_range ports =
-        allowed_ports(&domain->context->settings, nic->subnet.address.family);
+        fab_allowed_ports(&domain->context->settings, nic->subnet.address.family);
     int status;
 
     *rail = (struct fab_rail){.domain = domain, .index = index, .nic = *nic};

@@ -278,6 +278,7 @@ FAB_OUT_OF_LINE void fab_rma_chunk_returned(struct fab_link *link, struct fab_po
     if (succeeded) {
         link->received |= link->kind->rma_proves_peer;
         link->rail->bytes += chunk->length;
+        fab_channel_count_transfer(rma->channel, first_op(chunk)->kind, chunk->length);
         fab_lane_measure(link, chunk);
         finish_parts(chunk, 0);
         free_chunk(chunk);

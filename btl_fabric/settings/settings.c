@@ -142,15 +142,20 @@ static bool parse_buffer_limit(struct fab_settings *settings, const char *value)
     return fab_parse_size(value, 0, 64 * FAB_KIB * FAB_MIB, &settings->buffer_limit);
 }
 
-static bool parse_peer_timeout(struct fab_settings *settings, const char *value)
+static bool parse_seconds(const char *value, fab_time *time)
 {
     uint64_t seconds;
 
     if (!fab_parse_number(value, 0, 1000000, &seconds)) {
         return false;
     }
-    settings->peer_timeout = (fab_time) seconds * FAB_SECOND;
+    *time = (fab_time) seconds * FAB_SECOND;
     return true;
+}
+
+static bool parse_peer_timeout(struct fab_settings *settings, const char *value)
+{
+    return parse_seconds(value, &settings->peer_timeout);
 }
 
 static bool parse_wait(struct fab_settings *settings, const char *value)
@@ -173,6 +178,20 @@ static bool parse_progress_thread(struct fab_settings *settings, const char *val
 static bool parse_report(struct fab_settings *settings, const char *value)
 {
     return fab_parse_switch(value, &settings->report);
+}
+
+static bool parse_stall_report(struct fab_settings *settings, const char *value)
+{
+    return parse_seconds(value, &settings->stall_report);
+}
+
+static bool parse_report_file(struct fab_settings *settings, const char *value)
+{
+    if (strlen(value) >= sizeof(settings->report_file)) {
+        return false;
+    }
+    memcpy(settings->report_file, value, strlen(value) + 1);
+    return true;
 }
 
 static const char interface_syntax[] =
@@ -225,8 +244,8 @@ const struct fab_parameter fab_parameters[FAB_PARAMETER_COUNT] = {
     {"buffer_limit", "256m", 4, "The most memory that a rank's packet buffers may take",
      "a size of up to 64g", parse_buffer_limit},
     {"peer_timeout", "120", 2,
-     "Seconds of silence after which a peer counts as lost. 0 never gives up, which suits a "
-     "debugger",
+     "Seconds of silence after which a peer counts as lost, unless it is only stopped. 0 never "
+     "gives up",
      "a number of seconds from 0 to 1000000", parse_peer_timeout},
     {"wait", "spin", 2,
      "What a rank does while it waits in MPI: spin, or adaptive, which goes on to yield and then "
@@ -237,6 +256,12 @@ const struct fab_parameter fab_parameters[FAB_PARAMETER_COUNT] = {
      parse_progress_thread},
     {"report", "0", 2, "Whether to print the route at the start and the counters at the end",
      "1 or 0", parse_report},
+    {"stall_report", "0", 2,
+     "Seconds after which a job that stands still prints who waits for whom. 0 never does",
+     "a number of seconds from 0 to 1000000", parse_stall_report},
+    {"report_file", "", 2,
+     "The file in which rank 0 keeps a record of the job, for btl-fabric-doctor --report",
+     "a path of fewer than 2048 bytes", parse_report_file},
 };
 
 void fab_settings_init(struct fab_settings *settings)
@@ -279,7 +304,8 @@ bool fab_settings_set(struct fab_settings *settings, const char *name, const cha
         if (strcmp(parameter->name, name) != 0) {
             continue;
         }
-        if (fab_trim(value, trimmed, sizeof(trimmed)) && fab_is_ascii(trimmed)
+        if (fab_trim(value, trimmed, sizeof(trimmed))
+            && (fab_is_ascii(trimmed) || parameter->parse == parse_report_file)
             && parameter->parse(settings, *trimmed != '\0' ? trimmed : parameter->default_value)) {
             return true;
         }

@@ -4,12 +4,14 @@
 #define FAB_SETTINGS_H
 
 #include <stdbool.h>
+#include <sys/socket.h>
 
 #include "btl_fabric/settings/values.h"
 #include "btl_fabric/util/text.h"
 
 enum {
-    FAB_CONNECTIONS_MAX = 16
+    FAB_CONNECTIONS_MAX = 16,
+    FAB_PATH_SIZE = 2048
 };
 
 enum fab_endpoint_kind {
@@ -53,12 +55,27 @@ struct fab_settings {
     bool adaptive_wait;
     bool progress_thread;
     bool report;
+    fab_time stall_report;           /* 0 for none */
+    char report_file[FAB_PATH_SIZE]; /* empty for none */
 };
 
 /* Whether some thread will sleep on the providers' queues. */
 static inline bool fab_settings_sleep(const struct fab_settings *settings)
 {
     return settings->adaptive_wait || settings->progress_thread;
+}
+
+/* The ports that a listener of this family may take. */
+static inline struct fab_port_range fab_allowed_ports(const struct fab_settings *settings,
+                                                      sa_family_t family)
+{
+    if (family == AF_UNSPEC) {
+        return (struct fab_port_range){0};
+    }
+    if (settings->first_port != 0) {
+        return (struct fab_port_range){settings->first_port, settings->last_port};
+    }
+    return family == AF_INET ? settings->site.ipv4_ports : settings->site.ipv6_ports;
 }
 
 struct fab_parameter {
@@ -71,7 +88,7 @@ struct fab_parameter {
 };
 
 enum {
-    FAB_PARAMETER_COUNT = 17
+    FAB_PARAMETER_COUNT = 19
 };
 
 extern const struct fab_parameter fab_parameters[FAB_PARAMETER_COUNT];

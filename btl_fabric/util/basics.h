@@ -57,6 +57,11 @@ static inline fab_time fab_shorter(fab_time a, fab_time b)
     return a < b ? a : b;
 }
 
+static inline fab_time fab_longer(fab_time a, fab_time b)
+{
+    return a > b ? a : b;
+}
+
 static inline size_t fab_max(size_t a, size_t b)
 {
     return a > b ? a : b;

@@ -112,3 +112,24 @@ int fab_text_failure(struct fab_text *text, int status, const char *action)
     fab_text_add_cause(text, status);
     return status;
 }
+
+size_t fab_utf8_decode(const char *string, uint32_t *code)
+{
+    static const uint32_t least[] = {[2] = 0x80, [3] = 0x800, [4] = 0x10000};
+    const unsigned char *bytes = (const unsigned char *) string;
+    size_t length = 2 + (bytes[0] >= 0xe0) + (bytes[0] >= 0xf0);
+
+    *code = bytes[0];
+    if (bytes[0] < 0xc0 || bytes[0] >= 0xf8) {
+        return bytes[0] < 0x80;
+    }
+    *code &= 0x7fU >> length;
+    for (size_t i = 1; i < length; i++) {
+        if ((bytes[i] & 0xc0) != 0x80) {
+            return 0;
+        }
+        *code = *code << 6 | (bytes[i] & 0x3f);
+    }
+    bool surrogate = *code >= 0xd800 && *code < 0xe000;
+    return *code >= least[length] && *code <= 0x10ffff && !surrogate ? length : 0;
+}

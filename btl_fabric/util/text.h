@@ -34,4 +34,7 @@ void fab_text_add_cause(struct fab_text *text, int status);
 /* Names a resource limit, such as RLIMIT_NOFILE, and how to raise it. Adds nothing twice. */
 void fab_text_add_limit(struct fab_text *text, int resource);
 
+/* Returns the length of the character that starts a string, or 0 if it is not well-formed. */
+size_t fab_utf8_decode(const char *string, uint32_t *code);
+
 #endif

@@ -13,9 +13,10 @@ enum {
     HOST_NOT_AVAILABLE = -16,  /* = OPAL_ERR_NOT_AVAILABLE */
 };
 
-/* ompi_mpi_state, from just before the barrier of MPI_Finalize until that call returns. */
+/* ompi_mpi_state within MPI_Init, and from just before the barrier of MPI_Finalize to its end. */
 enum {
-    HOST_FINALIZING = 4 /* = OMPI_MPI_STATE_FINALIZE_PAST_COMM_SELF_DESTRUCT */
+    HOST_INITIALIZING = 1, /* = OMPI_MPI_STATE_INIT_STARTED */
+    HOST_FINALIZING = 4    /* = OMPI_MPI_STATE_FINALIZE_PAST_COMM_SELF_DESTRUCT */
 };
 
 /* Objects */

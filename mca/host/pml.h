@@ -9,11 +9,6 @@
 
 struct host_communicator; /* = struct ompi_communicator_t */
 
-/* ompi_mpi_state, within MPI_Init. */
-enum {
-    HOST_INITIALIZING = 1 /* = OMPI_MPI_STATE_INIT_STARTED */
-};
-
 typedef int host_add_communicator(struct host_communicator *comm);
 
 struct host_pml { /* = mca_pml_base_module_t */

@@ -4,7 +4,7 @@
 FUZZ_CC = clang
 FUZZ_SECONDS =
 FUZZ_TARGETS = test/fuzz/frames.c test/fuzz/hello.c test/fuzz/packets.c test/fuzz/parameters.c \
-    test/fuzz/record.c test/fuzz/windows.c
+    test/fuzz/record.c test/fuzz/report.c test/fuzz/windows.c
 EXTRA_DIST += $(FUZZ_TARGETS) test/fuzz/fuzz.h test/fuzz/run
 CLEANFILES += $(FUZZERS) test/fuzz/*.fuzzer.log $(FUZZ_OBJECTS) test/fuzz/wrapped.fuzz-o
 
@@ -13,11 +13,12 @@ FUZZ_COMPILE = $(FUZZ_CC) $(DEFS) -I$(abs_top_srcdir) -D_GNU_SOURCE -DFAB_ASSERT
     -O1 -gline-tables-only -fsanitize=address,undefined -fno-sanitize-recover=all \
     $(LIBFABRIC_CFLAGS) $(HWLOC_CFLAGS)
 
-FUZZ_FILES = $(btl_fabric_libtransport_la_SOURCES) $(SIM_FILES)
+FUZZ_FILES = $(btl_fabric_libtransport_la_SOURCES) $(SIM_FILES) \
+    doctor/print_page.c doctor/summary.c doctor/summary.h doctor/support.c
 FUZZ_OBJECTS = $(patsubst %.c,%.fuzz-o,$(filter %.c,$(FUZZ_FILES)))
 
-# Only the transport's coverage guides the search.
-btl_fabric/%.fuzz-o: FUZZ_COVERAGE = -fsanitize=fuzzer-no-link
+# Only the product's coverage guides the search.
+btl_fabric/%.fuzz-o doctor/%.fuzz-o: FUZZ_COVERAGE = -fsanitize=fuzzer-no-link
 
 $(FUZZ_OBJECTS): %.fuzz-o: %.c $(filter %.h,$(FUZZ_FILES))
 	@$(MKDIR_P) $(@D)
@@ -29,7 +30,7 @@ test/fuzz/wrapped.fuzz-o: $(FUZZ_OBJECTS)
 	$(AM_V_CCLD)$(FUZZ_CC) -r $(SIM_WRAPS) -o $@ $(FUZZ_OBJECTS)
 
 $(FUZZERS): %.fuzzer: %.c test/fuzz/fuzz.h test/fuzz/wrapped.fuzz-o
-	$(AM_V_CCLD)$(FUZZ_COMPILE) -fsanitize=fuzzer -o $@ $< test/fuzz/wrapped.fuzz-o $(HWLOC_LIBS)
+	$(AM_V_CCLD)$(FUZZ_COMPILE) -fsanitize=fuzzer -o $@ $< test/fuzz/wrapped.fuzz-o $(HWLOC_LIBS) -lm
 
 check-fuzz: $(FUZZERS)
 	@$(srcdir)/test/fuzz/run "$(FUZZ_SECONDS)" $(FUZZERS)

@@ -16,7 +16,7 @@ test_mpi_libsupport_la_SOURCES = \
     test/mpi/support/traffic.c test/mpi/support/traffic.h
 
 mpi_test_binaries = test/mpi/run_scenarios test/mpi/sessions test/mpi/tool_interface \
-    test/mpi/race test/mpi/windows_elsewhere test/mpi/without_cma
+    test/mpi/crowd test/mpi/race test/mpi/windows_elsewhere test/mpi/without_cma
 check_PROGRAMS += $(mpi_test_binaries)
 
 test_mpi_run_scenarios_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_CFLAGS)
@@ -49,6 +49,7 @@ test_mpi_run_scenarios_SOURCES = \
     test/mpi/scenarios/survivors.c \
     test/mpi/scenarios/threads.c \
     test/mpi/scenarios/unasked.c \
+    test/mpi/scenarios/watched.c \
     test/mpi/scenarios/win_errors.c \
     test/mpi/scenarios/win_life.c \
     test/mpi/scenarios/win_locks.c \
@@ -63,6 +64,9 @@ test_mpi_sessions_SOURCES = test/mpi/sessions.c
 test_mpi_tool_interface_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_CFLAGS)
 test_mpi_tool_interface_LDADD = test/mpi/libsupport.la $(MPI_LIBS)
 test_mpi_tool_interface_SOURCES = test/mpi/tool_interface.c
+
+test_mpi_crowd_LDADD = btl_fabric/libtransport.la
+test_mpi_crowd_SOURCES = test/mpi/crowd.c
 
 test_mpi_race_SOURCES = test/mpi/race.c
 
@@ -128,6 +132,7 @@ EXTRA_DIST += \
     test/mpi/cases/networks.py \
     test/mpi/cases/one_sided.py \
     test/mpi/cases/rails.py \
+    test/mpi/cases/report_file.py \
     test/mpi/cases/sanitizer_reports.py \
     test/mpi/cases/scale.py \
     test/mpi/cases/shaped.py \
@@ -139,6 +144,7 @@ EXTRA_DIST += \
     test/mpi/cases/two_sided.py \
     test/mpi/cases/unasked.py \
     test/mpi/cases/waiting.py \
+    test/mpi/cases/watch.py \
     test/mpi/hosts.sh \
     test/mpi/run.py \
     test/mpi/runner/__init__.py \

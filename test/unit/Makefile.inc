@@ -3,6 +3,7 @@
 
 UNIT_TESTS = \
     test/unit/util/test_util test/unit/wire/test_wire test/unit/settings/test_settings \
+    test/unit/lookout/test_lookout \
     test/unit/provider/test_catalog test/unit/provider/test_locality \
     test/unit/provider/test_waiter \
     test/unit/link/test_links \
@@ -14,7 +15,7 @@ UNIT_TESTS = \
     test/unit/engine/test_schedules test/unit/engine/test_transfers \
     test/unit/engine/test_buffers test/unit/engine/test_scale test/unit/engine/test_windows
 EXTRA_DIST += test/unit/channel/channels.h test/unit/dice.h test/unit/libfabric_suppressions.h \
-    test/unit/unit.h
+    test/unit/unit.h test/unit/lookout/version-1.report test/unit/lookout/version-1.txt
 
 if HAVE_CMOCKA
 check_PROGRAMS += $(UNIT_TESTS)
@@ -28,7 +29,7 @@ check_LTLIBRARIES += test/unit/libleaves.la test/unit/libprovider.la test/unit/l
     test/unit/libchannel.la test/unit/librma.la test/unit/libwin.la test/unit/libpeer.la \
     test/unit/libengine.la
 
-test_unit_libleaves_la_SOURCES = $(LEAVES_FILES)
+test_unit_libleaves_la_SOURCES = $(LEAVES_FILES) $(LOOKOUT_FILES)
 test_unit_libleaves_la_CFLAGS = $(UNIT_FLAGS)
 UP_TO_LEAVES = test/unit/libleaves.la $(LIBFABRIC_LIBS) $(HWLOC_LIBS) $(CMOCKA_LIBS)
 
@@ -101,6 +102,9 @@ test_unit_wire_test_wire_LDADD = $(UP_TO_LEAVES)
 
 test_unit_settings_test_settings_CFLAGS = $(UNIT_FLAGS)
 test_unit_settings_test_settings_LDADD = $(UP_TO_LEAVES)
+
+test_unit_lookout_test_lookout_CFLAGS = $(UNIT_FLAGS)
+test_unit_lookout_test_lookout_LDADD = $(UP_TO_LEAVES)
 
 test_unit_provider_test_catalog_CFLAGS = $(UNIT_FLAGS)
 test_unit_provider_test_catalog_LDADD = $(UP_TO_PROVIDER)

@@ -178,7 +178,9 @@ def peer_lost(name, fault, scenario, **suites):
         expect_timely_end(expect_explained_failure(job, LOST_PEER, scenario))
 
 
-PARTITION, DEATH, FREEZE = "partition eth0", "signal_rank KILL 1", "signal_rank STOP 1"
+PARTITION, DEATH = "partition eth0", "signal_rank KILL 1"
+# A stopped rank is waited for, but only while it is there and its host answers.
+FREEZE = "signal_rank STOP 1; sleep 6"
 EITHER_KIND = TWO_HOSTS + CONNECTIONLESS
 peer_lost("partition_connecting", PARTITION, "lost_while_connecting", full=EITHER_KIND)
 peer_lost("partition_sending", PARTITION, "steady_traffic", quick=TWO_HOSTS, full=CONNECTIONLESS)
@@ -186,7 +188,8 @@ peer_lost("partition_receiving", PARTITION, "lost_while_receiving", full=TWO_HOS
 peer_lost("death_connecting", DEATH, "lost_while_connecting", full=TWO_HOSTS)
 peer_lost("death_sending", DEATH, "steady_traffic", full=EITHER_KIND)
 peer_lost("death_receiving", DEATH, "lost_while_receiving", full=TWO_HOSTS)
-peer_lost("freeze_receiving", FREEZE, "lost_while_receiving", full=TWO_HOSTS)
+peer_lost("freeze_and_death_sending", f"{FREEZE}; {DEATH}", "steady_traffic", full=EITHER_KIND)
+peer_lost("freeze_and_partition_sending", f"{FREEZE}; {PARTITION}", "steady_traffic", full=TWO_HOSTS)
 
 
 def lost_under_pml(name, mca, **details):
@@ -248,7 +251,8 @@ def ulfm_death(job):
 
 @case(least_ompi=5, seconds=40, quick=TWO_EACH)
 def ulfm_freeze(job):
-    """Only the plugin can tell that the rank is gone."""
+    """Only the plugin can tell that the rank is gone. Without a spare port, nobody can ask it."""
+    job = job.but({"btl_fabric_port_range": "7100-7101"})
     script = "signal_rank STOP 3; give_cue go; await_cue survived; signal_rank KILL 3"
     expect_explanation(job, expect_survivors(job, script), r"lost rank 3 on h2 \(")
 

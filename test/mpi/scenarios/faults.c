@@ -127,11 +127,10 @@ JOB_SCENARIO(late_finalize, FINAL)
 static void call_without_descriptors(int starved)
 {
     if (job.rank == starved) {
-        int lowest_free = dup(STDOUT_FILENO);
-        struct rlimit limit = {(rlim_t) lowest_free, (rlim_t) lowest_free};
+        /* Open MPI has these, so not even one that the plugin gives up can be used again. */
+        const struct rlimit limit = {8, 8};
 
-        CHECK(lowest_free >= 0 && close(lowest_free) == 0 && setrlimit(RLIMIT_NOFILE, &limit) == 0,
-              "cannot lower the descriptor limit");
+        CHECK(setrlimit(RLIMIT_NOFILE, &limit) == 0, "cannot lower the descriptor limit");
     }
     meet();
     if (job.rank == 0) {

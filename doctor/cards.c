@@ -1,0 +1,123 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Looks through /proc, where the kernel shows a process's descriptors only to its owner. */
+#include "doctor/cards.h"
+
+#include <fcntl.h>
+#include <glob.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "btl_fabric/provider/identity.h"
+#include "btl_fabric/lookout/format.h"
+#include "doctor/support.h"
+
+static bool is_card(const char *path)
+{
+    static const char wanted[] = "/memfd:" FAB_CARD_NAME " (deleted)";
+    char target[sizeof(wanted)] = "";
+
+    return readlink(path, target, sizeof(target)) == sizeof(wanted) - 1
+           && strcmp(target, wanted) == 0;
+}
+
+/* A process that a rank has forked holds the same card. */
+static bool is_new(const struct local_ranks *ranks, const struct fab_card *card)
+{
+    for (size_t i = 0; i < ranks->count; i++) {
+        if (ranks->list[i].card.contact.local_name == card->contact.local_name) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static void add_rank(struct local_ranks *ranks, const char *path, uint64_t network)
+{
+    struct local_rank rank = {.file = open(path, O_RDONLY | O_CLOEXEC),
+                              .pid = strtol(path + strlen("/proc/"), NULL, 10)};
+    struct fab_card *card = &rank.card;
+    ssize_t length;
+
+    if (rank.file < 0) {
+        return;
+    }
+    length = pread(rank.file, card, sizeof(*card), 0);
+    ranks->other_release |= length > 0 && card->version != FAB_CONTACT_VERSION;
+    if (length != sizeof(*card) || card->version != FAB_CONTACT_VERSION
+        || card->contact.network != network || card->rank >= card->size
+        || card->size > FAB_JOB_SIZE_MAX || !is_new(ranks, card)) {
+        close(rank.file);
+        return;
+    }
+    fab_copy_name(card->program, card->program, sizeof(card->program));
+    ranks->list = allocated(reallocarray(ranks->list, ranks->count + 1, sizeof(rank)));
+    ranks->list[ranks->count++] = rank;
+}
+
+static int compare_ranks(const void *left, const void *right)
+{
+    const struct fab_card *a = &((const struct local_rank *) left)->card;
+    const struct fab_card *b = &((const struct local_rank *) right)->card;
+
+    if (a->job != b->job) {
+        return a->job < b->job ? -1 : 1;
+    }
+    return (a->rank > b->rank) - (a->rank < b->rank);
+}
+
+struct local_ranks find_local_ranks(void)
+{
+    uint64_t network = fab_network_identity();
+    struct local_ranks ranks = {0};
+    glob_t found = {0};
+
+    (void) glob("/proc/[0-9]*/fd/*", GLOB_NOSORT, NULL, &found);
+    for (size_t i = 0; i < found.gl_pathc; i++) {
+        if (is_card(found.gl_pathv[i])) {
+            add_rank(&ranks, found.gl_pathv[i], network);
+        }
+    }
+    globfree(&found);
+    if (ranks.count > 0) {
+        qsort(ranks.list, ranks.count, sizeof(*ranks.list), compare_ranks);
+    }
+    return ranks;
+}
+
+void free_local_ranks(struct local_ranks *ranks)
+{
+    for (size_t i = 0; i < ranks->count; i++) {
+        close(ranks->list[i].file);
+    }
+    free(ranks->list);
+}
+
+struct local_ranks ranks_of_job(const struct local_ranks *ranks, size_t first)
+{
+    struct local_ranks job = {.list = &ranks->list[first]};
+
+    while (first + job.count < ranks->count && job.list[job.count].card.job == job.list->card.job
+           && job.list[job.count].card.size == job.list->card.size) {
+        job.count++;
+    }
+    return job;
+}
+
+bool read_rosters(const struct local_ranks *job, struct fab_contact *contacts)
+{
+    size_t size = job->list->card.size;
+    bool whole = job->count == size;
+
+    for (const struct local_rank *rank = job->list; rank < job->list + job->count; rank++) {
+        if (!whole) {
+            whole =
+                pread(rank->file, contacts, size * sizeof(*contacts), (off_t) fab_roster_offset(0))
+                == (ssize_t) (size * sizeof(*contacts));
+        }
+    }
+    for (const struct local_rank *rank = job->list; rank < job->list + job->count; rank++) {
+        contacts[rank->card.rank] = rank->card.contact;
+    }
+    return whole;
+}

@@ -1,0 +1,9 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* --report: reads a report file, and prints its summary. */
+#ifndef DOCTOR_REVIEW_H
+#define DOCTOR_REVIEW_H
+
+/* `page` is where to write it as HTML too, or NULL. Returns the exit status. */
+int review(const char *path, const char *page);
+
+#endif

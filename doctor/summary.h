@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* A report file as a few small tables, which the terminal and the page both show. */
+#ifndef DOCTOR_SUMMARY_H
+#define DOCTOR_SUMMARY_H
+
+#include <stdio.h>
+
+#include "btl_fabric/util/text.h"
+#include "btl_fabric/lookout/status.h"
+
+enum {
+    TABLE_COLUMNS = 6,
+    TABLE_ROWS = 12,
+    TABLES_MAX = 8
+};
+
+/* With one column it is a list of sentences. With more, the first row is the heading. */
+struct table {
+    const char *title;
+    size_t column_count;
+    size_t row_count;
+    struct fab_text cells[TABLE_ROWS][TABLE_COLUMNS];
+};
+
+struct summary {
+    const struct fab_job *job;
+    struct fab_text title;
+    struct fab_text outcome;
+    size_t table_count;
+    struct table tables[TABLES_MAX];
+};
+
+/* Returns memory to free. */
+struct summary *summarize(const struct fab_job *job);
+
+void print_page(FILE *file, const struct summary *summary);
+
+/* 0 if the whole is. */
+static inline double percent(double part, double whole)
+{
+    return whole > 0 ? 100 * (part < whole ? part : whole) / whole : 0;
+}
+
+#endif

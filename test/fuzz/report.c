@@ -1,0 +1,77 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* A rank's answer and a report file: read, judged, summed up and drawn. */
+#include <stdlib.h>
+
+#include "btl_fabric/lookout/format.h"
+#include "doctor/summary.h"
+#include "test/fuzz/fuzz.h"
+
+enum {
+    RANKS_MOST = 300 /* more would only be slower */
+};
+
+static void use_report(char *text, size_t length)
+{
+    FILE *file = fmemopen(text, length, "r");
+    struct fab_text error = {0};
+    struct fab_job *job = fab_read_report(file, &error);
+
+    fclose(file);
+    SIM_REQUIRE(job != NULL || error.length > 0);
+    if (job != NULL && job->size <= RANKS_MOST) {
+        struct summary *summary = summarize(job);
+
+        SIM_REQUIRE(strchr(summary->title.chars, '\033') == NULL);
+        file = fopen("/dev/null", "w");
+        print_page(file, summary);
+        fclose(file);
+        free(summary);
+    }
+    free(job);
+}
+
+/* The input both stands alone, and says where and how an honest file differs. */
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
+{
+    static const char honest[] =
+        "btl-fabric-report 1\njob id=7 size=002 program=a%20b started=1700000000\n"
+        "moment at=1000 elapsed=2000 inside=900 bytes=5000\nmoment at=9000 bytes=99999 resent=3\n"
+        "rank rank=0 reply=answered host=h1 elapsed=9000 inside=8000 waiting_for=5000 "
+        "quiet_for=5000 message_sizes=1,2,3 sent=0,99999\n"
+        "link peer=1 timed_bytes=90000000 timed_us=5000000 congested=4000 segments=90 "
+        "retransmitted=30 loss_permille=99\nrail name=eth0 bytes=99999\n"
+        "rank rank=1 reply=answered host=h2 elapsed=9000 away_for=5000 read=5\nend\n";
+    struct input input = {bytes, size};
+    struct fab_status status;
+    char text[sizeof(honest) + 512];
+    size_t length = sizeof(honest) - 1;
+    const char *answer;
+
+    sim_system_reset(0);
+    (void) fab_read_answer((const char *) bytes, size, 0, &status);
+    memcpy(text, honest, length);
+    for (unsigned changes = take_byte(&input) % 8; changes > 0; changes--) {
+        size_t at = (take_byte(&input) * 256U + take_byte(&input)) % length;
+        size_t count = take_byte(&input) % 20;
+        char digit = (char) ('0' + take_byte(&input) % 10);
+
+        if (count == 0) {
+            text[at] = (char) take_byte(&input);
+        }
+        memmove(text + at + count, text + at, length - at);
+        memset(text + at, digit, count);
+        length += count;
+    }
+    use_report(text, length);
+    answer = memmem(text, length, "rank ", strlen("rank "));
+    if (answer != NULL) {
+        (void) fab_read_answer(answer, length - (size_t) (answer - text), 0, &status);
+    }
+    if (size > 0) {
+        length = strlen("btl-fabric-report 1\njob size=3\n");
+        memcpy(text, "btl-fabric-report 1\njob size=3\n", length + 1);
+        memcpy(text + length, bytes, fab_min(size, 512));
+        use_report(text, length + fab_min(size, 512));
+    }
+    return 0;
+}

@@ -1,0 +1,147 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * Stands in for a job that is too large to run: real lookouts, over a transport that is made up.
+ * usage: crowd SIZE FIRST COUNT [REPORT-FILE]. It plays COUNT ranks, until it is killed.
+ *
+ * The ranks are a grid that swaps halos. After a few seconds, one stays away and the others wait.
+ */
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "btl_fabric/provider/identity.h"
+#include "btl_fabric/lookout/lookout.h"
+
+enum {
+    RANKS_PER_HOST = 25,
+    STRAGGLER = 617,
+    BUSY_MILLISECONDS = 4000,
+    HALO_RATE = 20000 /* bytes a millisecond */
+};
+
+struct rank {
+    struct fab_host host;
+    char host_name[16];
+    struct fab_lookout *lookout;
+};
+
+static uint32_t size;
+static int contacts;
+static fab_time started_at;
+
+static void require(bool condition, const char *what)
+{
+    if (!condition) {
+        perror(what);
+        exit(EXIT_FAILURE);
+    }
+}
+
+static void take_pulse(void *context)
+{
+    (void) context;
+}
+
+static void describe(void *context, struct fab_status *status)
+{
+    static const int neighbours[] = {-100, -10, -1, 1, 10, 100};
+    uint64_t elapsed = fab_milliseconds(fab_now() - started_at);
+    uint64_t busy = fab_min(elapsed, BUSY_MILLISECONDS);
+
+    (void) context;
+    status->elapsed = elapsed;
+    status->quiet_for = elapsed - busy;
+    *(status->rank == STRAGGLER ? &status->away_for : &status->waiting_for) = elapsed - busy;
+    status->inside = busy * (10 + status->rank % 7) / 100 + status->waiting_for;
+    for (size_t i = 0; i < sizeof(neighbours) / sizeof(neighbours[0]); i++) {
+        uint64_t peer = (status->rank + size + (uint64_t) neighbours[i]) % size;
+        uint64_t bytes = busy * HALO_RATE / (1 + (uint64_t) abs(neighbours[i]) / 20);
+
+        status->sent[peer / fab_block_size(size)] += bytes;
+        status->bytes += bytes;
+        status->links[status->link_count++] =
+            (struct fab_link_status){.peer = peer,
+                                     .bytes = bytes,
+                                     .round_trip_us = 20 + peer % 13,
+                                     .segments = bytes / 9000};
+    }
+    status->messages = status->packets = status->bytes / 30000;
+    status->message_sizes[fab_size_class(30000)] = status->messages;
+    status->rails[status->rail_count++] = (struct fab_rail_status){"eth0", status->bytes};
+    snprintf(status->provider, sizeof(status->provider), "none");
+}
+
+static size_t list_silent(void *context, struct fab_name *names, size_t most)
+{
+    (void) context, (void) names, (void) most;
+    return 0;
+}
+
+static bool look_up(void *context, struct fab_name name, struct fab_contact *contact)
+{
+    (void) context;
+    for (int tries = 0; tries < 3000; tries++) {
+        if (pread(contacts, contact, sizeof(*contact), (off_t) (name.rank * sizeof(*contact)))
+                == sizeof(*contact)
+            && contact->version != 0) {
+            return true;
+        }
+        usleep(10000);
+    }
+    return false;
+}
+
+static void open_rank(struct rank *rank, uint32_t number, const struct fab_site_of_rank *site)
+{
+    const struct fab_subject subject = {.host = &rank->host,
+                                        .site = *site,
+                                        .network = fab_network_identity(),
+                                        .job_size = size,
+                                        .program = "crowd",
+                                        .take_pulse = take_pulse,
+                                        .describe = describe,
+                                        .list_silent = list_silent,
+                                        .look_up = look_up};
+    const size_t length = sizeof(struct fab_contact);
+
+    snprintf(rank->host_name, sizeof(rank->host_name), "node%02u", number / RANKS_PER_HOST);
+    rank->host = (struct fab_host){.name = {1, number}, .host_name = rank->host_name};
+    require(fab_lookout_open(&subject, &rank->lookout) == 0, "crowd: fab_lookout_open");
+    require(pwrite(contacts, fab_lookout_contact(rank->lookout), length, (off_t) (number * length))
+                > 0,
+            "crowd: pwrite");
+}
+
+int main(int argc, char **argv)
+{
+    static struct fab_settings settings;
+    static struct rank ranks[FAB_JOB_SIZE_MAX];
+    struct fab_subnet own;
+    char address[64];
+    char host[16] = "";
+    uint32_t first;
+    uint32_t count;
+
+    /* The test host hN has the address 10.0.0.N. */
+    require(argc >= 4 && gethostname(host, sizeof(host) - 1) == 0, "crowd: usage");
+    snprintf(address, sizeof(address), "10.0.0.%s", host + 1);
+    require(fab_subnet_parse(address, &own), "crowd: not on a test host");
+    size = (uint32_t) strtoul(argv[1], NULL, 10);
+    first = (uint32_t) strtoul(argv[2], NULL, 10);
+    count = (uint32_t) strtoul(argv[3], NULL, 10);
+    snprintf(settings.report_file, sizeof(settings.report_file), "%s", argc > 4 ? argv[4] : "");
+    contacts = open("/run/crowd-contacts", O_RDWR | O_CREAT, 0600);
+    started_at = fab_now();
+    for (uint32_t i = 0; i < count; i++) {
+        open_rank(&ranks[i], first + i,
+                  &(struct fab_site_of_rank){
+                      .settings = &settings, .addresses = &own.address, .address_count = 1});
+    }
+    for (uint32_t i = 0; i < count; i++) {
+        fab_lookout_start(ranks[i].lookout, false);
+    }
+    pause();
+    return EXIT_SUCCESS;
+}
