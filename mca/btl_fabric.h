@@ -111,8 +111,8 @@ bool mca_btl_fabric_publish(void);
 /* False if the process does not run fabric. Otherwise `peer` is NULL only if it is out of reach. */
 bool mca_btl_fabric_find_peer(struct host_name name, struct fab_peer **peer);
 bool mca_btl_fabric_publish_contact(const void *contact, size_t size);
-/* Returns memory to free, or NULL. Only with `may_wait` does it ask beyond this host. */
-void *mca_btl_fabric_look_up_contact(struct host_name name, bool may_wait, size_t *size);
+/* Returns memory to free, or NULL. */
+void *mca_btl_fabric_look_up_contact(struct host_name name, size_t *size);
 host_add_procs mca_btl_fabric_add_procs;
 host_del_procs mca_btl_fabric_del_procs;
 void mca_btl_fabric_peer_failed(void *context, struct fab_peer *peer);

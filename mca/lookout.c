@@ -16,7 +16,6 @@ enum {
 
 static struct fab_lookout *lookout;
 static uint32_t job_size;
-static bool modex_is_lazy;
 static atomic_bool started;
 static const volatile int32_t *mpi_state; /* may be NULL */
 
@@ -104,8 +103,7 @@ static void hold(void *transport, struct fab_name name, bool held)
 static bool look_up(void *transport, struct fab_name name, struct fab_contact *contact)
 {
     size_t size = 0;
-    void *found = mca_btl_fabric_look_up_contact((struct host_name){name.job, name.rank},
-                                                 modex_is_lazy, &size);
+    void *found = mca_btl_fabric_look_up_contact((struct host_name){name.job, name.rank}, &size);
     bool fits = found != NULL && size == sizeof(*contact);
 
     (void) transport;
@@ -183,8 +181,6 @@ bool mca_btl_fabric_lookout_open(void)
     mpi_state = in_libmpi != NULL ? host_find_symbol(in_libmpi, "ompi_mpi_state") : NULL;
     atomic_store(&started, false);
     job_size = host_job_size();
-    modex_is_lazy =
-        is_set("pmix_base_async_modex", false) || !is_set("pmix_base_collect_data", true);
     fab_begin_pulses(mca_btl_fabric.transport);
     if (job_size > FAB_JOB_SIZE_MAX) {
         explain_absence("the job has more than 65,536 ranks");
@@ -194,12 +190,18 @@ bool mca_btl_fabric_lookout_open(void)
     return mca_btl_fabric_publish_contact(&none, sizeof(none));
 }
 
+/* Within MPI_Init, and unless the modex is lazy, this host already has every rank's data. */
+static bool roster_is_cheap(void)
+{
+    return job_size <= SMALL_JOB && is_in_state(HOST_INITIALIZING)
+           && !is_set("pmix_base_async_modex", false) && is_set("pmix_base_collect_data", true);
+}
+
 void mca_btl_fabric_lookout_start(void)
 {
     atomic_store(&started, true);
     if (lookout != NULL) {
-        fab_lookout_start(lookout, job_size <= SMALL_JOB && mca_btl_fabric.host.local_rank == 0
-                                       && !modex_is_lazy);
+        fab_lookout_start(lookout, mca_btl_fabric.host.local_rank == 0 && roster_is_cheap());
     }
 }
 

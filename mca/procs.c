@@ -76,14 +76,15 @@ bool mca_btl_fabric_publish_contact(const void *contact, size_t size)
     return host_publish(key.chars, contact, size);
 }
 
-/* A contact arrives with the record, or not at all. */
-void *mca_btl_fabric_look_up_contact(struct host_name name, bool may_wait, size_t *size)
+/* Only a lookup that may wait fetches another host's data. A contact comes with the record. */
+void *mca_btl_fabric_look_up_contact(struct host_name name, size_t *size)
 {
     struct fab_text key;
 
-    if (may_wait) {
-        free(look_up_record(name, size));
+    if (!HOST_WRAPS_PMIX && lacks_plugin(name)) {
+        return NULL;
     }
+    free(look_up_record(name, size));
     fab_text_set(&key, CONTACT_KEY, name.job == mca_btl_fabric.host.name.job ? sessions : 1);
     return host_look_up(key.chars, name, true, size);
 }

@@ -189,7 +189,9 @@ peer_lost("death_connecting", DEATH, "lost_while_connecting", full=TWO_HOSTS)
 peer_lost("death_sending", DEATH, "steady_traffic", full=EITHER_KIND)
 peer_lost("death_receiving", DEATH, "lost_while_receiving", full=TWO_HOSTS)
 peer_lost("freeze_and_death_sending", f"{FREEZE}; {DEATH}", "steady_traffic", full=EITHER_KIND)
-peer_lost("freeze_and_partition_sending", f"{FREEZE}; {PARTITION}", "steady_traffic", full=TWO_HOSTS)
+peer_lost(
+    "freeze_and_partition_sending", f"{FREEZE}; {PARTITION}", "steady_traffic", full=TWO_HOSTS
+)
 
 
 def lost_under_pml(name, mca, **details):
@@ -249,12 +251,12 @@ def ulfm_death(job):
     expect_survivors(job, "signal_rank KILL 3; give_cue go")
 
 
-@case(least_ompi=5, seconds=40, quick=TWO_EACH)
+@case(least_ompi=5, seconds=40, quick=on("mixed", "4on4"))
 def ulfm_freeze(job):
     """Only the plugin can tell that the rank is gone. Without a spare port, nobody can ask it."""
-    job = job.but({"btl_fabric_port_range": "7100-7101"})
+    job = job.but({"btl_fabric_port_range": "7100-7100"})
     script = "signal_rank STOP 3; give_cue go; await_cue survived; signal_rank KILL 3"
-    expect_explanation(job, expect_survivors(job, script), r"lost rank 3 on h2 \(")
+    expect_explanation(job, expect_survivors(job, script), r"lost rank 3 on h4 \(")
 
 
 def differently_on_h2(job, **settings):
