@@ -41,6 +41,7 @@ requirements:
 tests:
   - script:
       - "ompi_info | grep 'MCA btl: fabric'"
+      - "ompi_info | grep 'MCA osc: fabric'"
       - btl-fabric-doctor --version
 
 about:

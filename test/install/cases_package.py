@@ -39,6 +39,7 @@ def follow_the_readme(*commands):
     expect_in(output, r"Building +\d+ s\n", "mpirun --mca btl fabric")
 
     os.chdir(scratch())
+    expect(sandbox.lists_fabric(), "ompi_info does not list the plugin")
     sandbox.expect_job_over_fabric()
     doctor, undo = re.findall("(?:check this host|take it back): +(.*)", output)
     expect_in(run(doctor).stdout, rf"loads\s+{home}/")
@@ -82,6 +83,7 @@ def debian_package():
     sandbox.shield(Path("/usr"), Path("/var/lib/dpkg"))
     dpkg = ("dpkg", "--no-triggers", "--log=/dev/null")
     run(*dpkg, "--install", package)
+    expect(sandbox.lists_fabric(), "ompi_info does not list the plugin")
     sandbox.expect_job_over_fabric()
     run("/usr/bin/btl-fabric-doctor")
     run(*dpkg, "--purge", "openmpi-btl-fabric")
@@ -106,6 +108,7 @@ def rpm_package():
     rpm = ("rpm", f"--dbpath={scratch()}")
     run(*rpm, "--install", "--nodeps", package)
     os.chdir(scratch())
+    expect(sandbox.lists_fabric(), "ompi_info does not list the plugin")
     sandbox.expect_job_over_fabric()
     run(prefix / "bin/btl-fabric-doctor")
     run(*rpm, "--erase", "openmpi-btl-fabric")

@@ -131,7 +131,9 @@ def release_archive():
 
 
 def lists_fabric(ompi_info=OMPI_INFO):
-    return "MCA btl: fabric" in run(ompi_info).stdout
+    listed = re.findall(r"MCA (\w+): fabric ", run(ompi_info).stdout)
+    expect(listed in ([], ["btl", "osc"]), f"Open MPI has only a part of the plugin: {listed}")
+    return bool(listed)
 
 
 def start_job(*options, mpirun=MPIRUN, program=(EXCHANGE,), status=0):
