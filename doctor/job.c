@@ -38,8 +38,7 @@ static const char *const remedies[FAB_CONDITION_COUNT] = {
     [FAB_COMPUTING_RANK] =
         "If that is too long, gdb -p PID -batch -ex bt on its host shows where it is.",
     [FAB_INCOMPLETE] =
-        "Ask again, or on another host: a rank here must run to name the others, and "
-        "each needs a spare port in the port range.",
+        "Ask again, or on another host, and check that the port range has room to spare.",
 };
 
 /* Choosing */

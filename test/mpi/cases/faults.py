@@ -21,6 +21,8 @@ CONNECTIONLESS = on("tcp-rdm", "2on2")
 
 PEER_TIMEOUT = 2
 IMPATIENT = {"btl_fabric_peer_timeout": str(PEER_TIMEOUT)}
+# With no spare port, other hosts cannot ask a rank, and so take a stopped one for lost.
+UNASKABLE = IMPATIENT | {"btl_fabric_port_range": "7100-7101"}
 # For moving to another rail, and for ending the job once peer_timeout is over.
 GRACE_MILLISECONDS = 5000
 RESETS = 100
@@ -251,12 +253,12 @@ def ulfm_death(job):
     expect_survivors(job, "signal_rank KILL 3; give_cue go")
 
 
-@case(least_ompi=5, seconds=40, quick=on("mixed", "4on4"))
+@case(least_ompi=5, seconds=40, quick=TWO_EACH)
 def ulfm_freeze(job):
-    """Only the plugin can tell that the rank is gone. Without a spare port, nobody can ask it."""
-    job = job.but({"btl_fabric_port_range": "7100-7100"})
-    script = "signal_rank STOP 3; give_cue go; await_cue survived; signal_rank KILL 3"
-    expect_explanation(job, expect_survivors(job, script), r"lost rank 3 on h4 \(")
+    """Only the plugin can tell rank 0 of the loss."""
+    job = job.but(UNASKABLE)
+    script = "signal_rank STOP 3; give_cue go; await_cue noticed; signal_rank KILL 3"
+    expect_explanation(job, expect_survivors(job, script), r"lost rank 3 on h2 \(")
 
 
 def differently_on_h2(job, **settings):

@@ -6,7 +6,7 @@ from runner.outcomes import expect
 from runner.registry import case, on, scenarios
 
 from cases import EVERY_TRANSPORT, NOT_OURS, PROVIDERS, STRICT, UCX_ENVIRONMENT
-from cases.faults import IMPATIENT, IN_TRAFFIC, TWO_EACH, TWO_HOSTS, WHEN_READY
+from cases.faults import IN_TRAFFIC, TWO_EACH, TWO_HOSTS, UNASKABLE, WHEN_READY
 
 OSC_RDMA = {"osc": "rdma"}
 LAYOUTS = "1on1 2on1 5on1 2on2 5on2"
@@ -195,7 +195,7 @@ LOST_HOLDER = r"lost rank 3 on h2 \("
 
 @case(seconds=40, quick=TWO_EACH)
 def lock_holder_freezes(job):
-    job = scripted(job.but(IMPATIENT), WHEN_READY, 'signal_rank STOP 3; give_cue go; wait "$job"')
+    job = scripted(job.but(UNASKABLE), WHEN_READY, 'signal_rank STOP 3; give_cue go; wait "$job"')
     expect_explained_failure(job, LOST_HOLDER, "lost_with_lock")
 
 
@@ -203,7 +203,7 @@ def lock_holder_freezes(job):
 def lock_holder_freezes_under_ulfm(job):
     under_ulfm = 'mpirun=$1; shift; set -- "$mpirun" --with-ft ulfm "$@"'
     script = 'signal_rank STOP 3; give_cue go; await_cue survived; signal_rank KILL 3; wait "$job"'
-    job = scripted(job.but(IMPATIENT), under_ulfm, WHEN_READY, script)
+    job = scripted(job.but(UNASKABLE), under_ulfm, WHEN_READY, script)
     output = job.start("run_scenarios", "lost_with_lock")
     survivors = sorted(map(int, output.lines(r"test: rank (\d+) survived$")))
     expect(survivors == [0, 1, 2], f"only ranks {survivors} survived")

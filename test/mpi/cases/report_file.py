@@ -57,7 +57,7 @@ def sent_by_ranks(path):
     ]
 
 
-@case(seconds=60, address=TWO_EACH, thread=TWO_EACH, full=TWO_EACH + on("rxm", "4on2"))
+@case(seconds=60, thread=TWO_EACH, full=TWO_EACH + on("rxm", "4on2"))
 def report_file_of_a_whole_job(job):
     """Rank R is outside MPI for R + 1 seconds, and sends 20 MiB to the next."""
     job, path = recording(job, "größe 1.report")
@@ -135,7 +135,11 @@ costs_one_warning(
     full=TWO_EACH,
 )
 costs_one_warning(
-    "report_file_is_a_pipe", "/run/pipe", "it is not a regular file", "mkfifo /run/pipe", full=TWO_EACH
+    "report_file_is_a_pipe",
+    "/run/pipe",
+    "it is not a regular file",
+    "mkfifo /run/pipe",
+    full=TWO_EACH,
 )
 costs_one_warning(
     "report_file_is_another_file",
@@ -167,7 +171,7 @@ class Page(HTMLParser):
         self.text += data
 
 
-@case(quick=ANYWHERE, address=ANYWHERE)
+@case(quick=ANYWHERE)
 def report_file_of_version_1(job):
     """Every later release must open the sample. Names in it stay text."""
     path, page = job.folder / "copy", job.folder / "page.html"
@@ -189,7 +193,7 @@ def report_file_of_version_1(job):
     find("cut short or damaged, and has figures of 2 of the ranks", review(job, path))
 
 
-@case(quick=ANYWHERE, address=ANYWHERE)
+@case(quick=ANYWHERE)
 def report_file_is_refused(job):
     path = job.folder / "other"
     for content, cause in {

@@ -4,10 +4,11 @@
 import json
 import re
 import shlex
+import shutil
 import sys
 
 from runner.hosts import expect_no_warning, in_shell, scripted, warnings
-from runner.outcomes import expect
+from runner.outcomes import Skip, expect
 from runner.registry import case, on
 
 from cases.faults import CONNECTIONLESS, IMPATIENT, TWO_EACH, TWO_HOSTS
@@ -135,7 +136,7 @@ def stays_healthy(name, phases, **suites):
 
 
 ALL_AWAY = {"all_are_away": "all 4 ranks are outside MPI"}
-stays_healthy("job_that_is_healthy", ALL_AWAY, quick=TWO_EACH)
+stays_healthy("job_that_is_healthy", ALL_AWAY, full=TWO_EACH)
 stays_healthy(
     "job_that_is_healthy_in_other_ways",
     {
@@ -169,6 +170,8 @@ def rides_out_stop(name, stop, resume, **suites):
 
     @case(name, seconds=60, **suites)
     def _(job):
+        if "gdb" in stop and not shutil.which("gdb"):
+            raise Skip("gdb is not installed")
         job = watched(
             job.but(IMPATIENT | {"btl_fabric_stall_report": "1"}),
             'start_job "$@"; await_traffic; ask running h1; pid=$(cat /run/cue-rank-0)',
@@ -199,7 +202,6 @@ rides_out_stop(
     gdb -nx -batch -iex 'set auto-solib-add off' -iex 'set debuginfod enabled off' -p $pid \\
         -ex 'shell echo >/run/cue-attached; until [ -e /run/cue-detach ]; do sleep 0.1; done' \\
         >/dev/null 2>&1 &
-    command -v gdb >/dev/null || give_up "gdb is not installed"
     await_cue attached
     """,
     "give_cue detach",
@@ -249,7 +251,7 @@ def job_on_congested_link(job):
     queue = (
         "for h in h1 h2; do tc -n $h qdisc add dev eth0 root tbf rate 4mbit burst 8k limit 4m; done"
     )
-    script = f'start_job "$@"; await_traffic; {queue}; await_verdict slow h1 congested; sleep 2; kill_job'
+    script = f'start_job "$@"; await_traffic; {queue}; await_verdict slow h1 congested; sleep 2'
     job = job.but({"btl_fabric_stall_report": "2", "btl_fabric_connections": "1"})
     output = watched(job, script, management=True).start("run_scenarios", "steady_traffic")
     expect_verdict(output, "slow", r"the link .* congested for \d+ s: it moves [2-5]\d\d kB/s.*")

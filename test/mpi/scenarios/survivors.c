@@ -51,13 +51,15 @@ JOB_SCENARIO(survivors, FINAL)
         expect_failed_peer(MPI_Send(data, sizeof(data), MPI_BYTE, lost, 0, MPI_COMM_WORLD));
     }
     expect_failed_peer(MPI_Recv(NULL, 0, MPI_BYTE, lost, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE));
+    if (job.rank == 0) {
+        give_cue("noticed");
+    }
 
     describe_step("among the survivors");
     CHECK(MPIX_Comm_shrink(MPI_COMM_WORLD, &rest) == MPI_SUCCESS, "cannot shrink the job");
     counters_restart();
     carry_on(rest);
     MPI_Comm_free(&rest);
-    give_cue("survived");
     counters_close();
     MPI_Finalize();
     tell_runner("rank %d survived", job.rank);
