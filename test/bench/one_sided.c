@@ -296,7 +296,7 @@ static double time_of_other_threads(void)
     return (double) (all.tv_sec - own.tv_sec) + (double) (all.tv_nsec - own.tv_nsec) / 1e9;
 }
 
-/* The first spell of computing lets the transport get over the making of the window. */
+/* The first spell of computing lets the transport get over the one operation. */
 void measure_computing_loss(struct trial *trial)
 {
     const double spell = 1.1;
@@ -304,6 +304,7 @@ void measure_computing_loss(struct trial *trial)
     double share = 0;
 
     open_counter(&counter);
+    fetch_and_add(trial, 1);
     MPI_Barrier(MPI_COMM_WORLD);
     for (int i = 0; i < 2; i++) {
         double before = time_of_other_threads();

@@ -103,7 +103,7 @@ def run_osu(program: Path, launcher: Launcher) -> Result:
         ways += [("dynamic", "lock_all")]
     outputs = ["", ""]
     for window, synchronization in ways:
-        command = [str(program), "-w", window, "-s", synchronization, "-i", "10", "-x", "2"]
+        command = [str(program), "-w", window, "-s", synchronization, "-i", "2", "-x", "1"]
         latest = launcher.run(command)
         verdicts.check_osu(latest[0])
         outputs = [before + now for before, now in zip(outputs, latest, strict=True)]

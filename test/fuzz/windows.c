@@ -29,7 +29,7 @@ static size_t write_access(struct fab_wire_access *access, uint8_t tag, struct i
     for (size_t i = 0; i < access->run_count; i++) {
         runs[i].start = (window.wins[1]->dynamic ? (uintptr_t) window.memory[1] : 0);
         runs[i].start += take_byte(input);
-        runs[i].stride = (int8_t) take_byte(input);
+        runs[i].stride = take_byte(input) - 128;
         runs[i].length = lengths[take_byte(input) % FAB_COUNT(lengths)];
         runs[i].count = 1 + take_byte(input) % 4;
         access->win.length += runs[i].length * runs[i].count;
