@@ -33,10 +33,13 @@ requirements:
     - openmpi ${{ openmpi }}.*
   run:
     - libfabric >=1.22
+    - libhwloc >=2.11,<3
     - openmpi ${{ openmpi }}.*
+  # Their pins would hold Open MPI back to the release that the plugin was built with.
   ignore_run_exports:
     from_package:
       - libfabric
+      - libhwloc
 
 tests:
   - script:
