@@ -122,7 +122,8 @@ static struct table *add_table(struct summary *summary, const char *title, const
     table->title = title;
     table->column_count = headings == NULL;
     table->row_count = headings != NULL;
-    for (const char *at = headings; at != NULL; at = strchr(at, '|'), at += at != NULL) {
+    for (const char *at = headings; at != NULL; at = strchr(at, '|')) {
+        at += *at == '|';
         fab_text_set(&table->cells[0][table->column_count++], "%.*s", (int) strcspn(at, "|"), at);
     }
     return table;

@@ -72,6 +72,11 @@ static void note_congestion(struct fab_history *history, const struct reading *r
     if (reading->delay > 0 && bytes >= MORE_THAN_KEEPALIVES
         && (fab_time) busy * FAB_MICROSECOND >= step / 2) {
         history->lapses = 0;
+        /* The first step has bytes from before the congestion, which would spoil the rate. */
+        if (history->congested_for == 0) {
+            history->congested_for = 1;
+            return;
+        }
         history->congested += step;
         history->bytes_while_congested += bytes;
         history->congested_for += step;

@@ -13,12 +13,11 @@ FUZZ_COMPILE = $(FUZZ_CC) $(DEFS) -I$(abs_top_srcdir) -D_GNU_SOURCE -DFAB_ASSERT
     -O1 -gline-tables-only -fsanitize=address,undefined -fno-sanitize-recover=all \
     $(LIBFABRIC_CFLAGS) $(HWLOC_CFLAGS)
 
-FUZZ_FILES = $(btl_fabric_libtransport_la_SOURCES) $(SIM_FILES) \
-    doctor/print_page.c doctor/summary.c doctor/summary.h doctor/support.c
+FUZZ_FILES = $(btl_fabric_libtransport_la_SOURCES) $(SIM_FILES)
 FUZZ_OBJECTS = $(patsubst %.c,%.fuzz-o,$(filter %.c,$(FUZZ_FILES)))
 
-# Only the product's coverage guides the search.
-btl_fabric/%.fuzz-o doctor/%.fuzz-o: FUZZ_COVERAGE = -fsanitize=fuzzer-no-link
+# Only the transport's coverage guides the search.
+btl_fabric/%.fuzz-o: FUZZ_COVERAGE = -fsanitize=fuzzer-no-link
 
 $(FUZZ_OBJECTS): %.fuzz-o: %.c $(filter %.h,$(FUZZ_FILES))
 	@$(MKDIR_P) $(@D)
@@ -29,8 +28,15 @@ test/fuzz/wrapped.fuzz-o: $(FUZZ_OBJECTS)
 	@$(MKDIR_P) $(@D)
 	$(AM_V_CCLD)$(FUZZ_CC) -r $(SIM_WRAPS) -o $@ $(FUZZ_OBJECTS)
 
-$(FUZZERS): %.fuzzer: %.c test/fuzz/fuzz.h test/fuzz/wrapped.fuzz-o
-	$(AM_V_CCLD)$(FUZZ_COMPILE) -fsanitize=fuzzer -o $@ $< test/fuzz/wrapped.fuzz-o $(HWLOC_LIBS) -lm
+$(filter-out test/fuzz/report.fuzzer,$(FUZZERS)): %.fuzzer: %.c test/fuzz/fuzz.h test/fuzz/wrapped.fuzz-o
+	$(AM_V_CCLD)$(FUZZ_COMPILE) -fsanitize=fuzzer -o $@ $< test/fuzz/wrapped.fuzz-o $(HWLOC_LIBS)
+
+# This one needs no simulation, but a part of the doctor.
+test/fuzz/report.fuzzer: test/fuzz/report.c btl_fabric/lookout/format.c \
+    btl_fabric/lookout/verdict.c btl_fabric/util/text.c doctor/print_page.c doctor/summary.c \
+    doctor/support.c doctor/summary.h $(filter %.h,$(FUZZ_FILES))
+	@$(MKDIR_P) $(@D)
+	$(AM_V_CCLD)$(FUZZ_COMPILE) -fsanitize=fuzzer -o $@ $(filter %.c,$^) $(LIBFABRIC_LIBS) -lm
 
 check-fuzz: $(FUZZERS)
 	@$(srcdir)/test/fuzz/run "$(FUZZ_SECONDS)" $(FUZZERS)

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* A rank's answer and a report file: read, judged, summed up and drawn. */
+#include <assert.h>
 #include <stdlib.h>
 
 #include "btl_fabric/lookout/format.h"
@@ -17,11 +18,11 @@ static void use_report(char *text, size_t length)
     struct fab_job *job = fab_read_report(file, &error);
 
     fclose(file);
-    SIM_REQUIRE(job != NULL || error.length > 0);
+    assert(job != NULL || error.length > 0);
     if (job != NULL && job->size <= RANKS_MOST) {
         struct summary *summary = summarize(job);
 
-        SIM_REQUIRE(strchr(summary->title.chars, '\033') == NULL);
+        assert(strchr(summary->title.chars, '\033') == NULL);
         file = fopen("/dev/null", "w");
         print_page(file, summary);
         fclose(file);
@@ -47,7 +48,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
     size_t length = sizeof(honest) - 1;
     const char *answer;
 
-    sim_system_reset(0);
     (void) fab_read_answer((const char *) bytes, size, 0, &status);
     memcpy(text, honest, length);
     for (unsigned changes = take_byte(&input) % 8; changes > 0; changes--) {

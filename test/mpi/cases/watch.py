@@ -338,7 +338,7 @@ def job_of_1000_ranks(job):
             "$CLUSTER_AGENT" h$((i + 1)) "echo \\$\\$ >/run/cue-rank-$i; exec $1" \\
                 1000 $((i * 250)) 250 {record} &
         done
-        sleep 3; await_verdict away h2 outside; sleep 12
+        sleep 3; await_verdict away h2 '0-616 and 618-999'; sleep 12
         kill -s STOP $(cat /run/cue-rank-3); ask stopped h3
         kill_job; "$doctor" --report {record} --html {page} | sed 's/^/test: summary: /'
     """
