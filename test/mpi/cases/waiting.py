@@ -28,7 +28,7 @@ for mode, mca in MODES.items():
     scenarios(
         f"{mode}_two_sided",
         "sizes sizes_synchronous reentry persistent probes any_source datatypes collectives"
-        " blocking_burst mutual_flood",
+        " sends_between_work mutual_flood",
         mca,
         full=MIXED + EACH_PROVIDER + on("beside", "4on2"),
     )

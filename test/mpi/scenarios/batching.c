@@ -94,7 +94,8 @@ PAIR_SCENARIO(timer, TWO_SIDED)
     };
 
     warm_up(pair);
-    for (int round = 0; round < ROUNDS; round++) {
+    /* Another BTL may need the sender's calls for so many messages. */
+    for (int round = 0; pair->path != OTHER_BTL && round < ROUNDS; round++) {
         start_burst(pair, round % 2 == 1);
         receive_in_order(pair, BURST, SMALL);
         meet_outside_mpi();
