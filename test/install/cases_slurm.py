@@ -103,8 +103,9 @@ def jobs_start():
 
 @case(hosts=2)
 def two_jobs_share_hosts_and_ports():
+    """Each of the four ranks on h1 listens for its links, and for the doctor."""
     start_slurm()
-    jobs = [HeldJob(OMPI_MCA_btl_fabric_port_range="20000-20003") for _ in range(2)]
+    jobs = [HeldJob(OMPI_MCA_btl_fabric_port_range="20000-20007") for _ in range(2)]
     wait_until(lambda: all(job.is_held() for job in jobs), "the start of both jobs")
     for job in jobs:
         job.finish()
