@@ -39,7 +39,7 @@ LOOKOUT_FILES = \
     btl_fabric/lookout/status.h \
     btl_fabric/lookout/survey.c btl_fabric/lookout/survey.h \
     btl_fabric/lookout/verdict.c btl_fabric/lookout/verdict.h \
-    btl_fabric/lookout/vigil.c \
+    btl_fabric/lookout/liveness.c \
     btl_fabric/lookout/lookout.c btl_fabric/lookout/lookout.h \
     btl_fabric/lookout/subject.h
 

@@ -23,7 +23,7 @@ void board_start_round(int partner);
 void board_close(void);
 
 /* The process ends if any one call takes longer than this. */
-void board_set_patience(unsigned seconds);
+void board_set_timeout(unsigned seconds);
 
 /* A rank posts under each topic at most once. */
 void board_post(const char *topic, const void *data, size_t size);

@@ -14,7 +14,7 @@
 #include "doctor/support.h"
 
 enum {
-    BASE_PATIENCE = 120,   /* seconds */
+    BASE_TIMEOUT = 120,    /* seconds */
     TIMEOUTS_PER_ROUND = 4 /* more than the worst pair takes */
 };
 
@@ -202,9 +202,9 @@ static int report_together(struct examination *self)
         board_post("card", self->card, self->card_size);
     }
     find_examiners(self);
-    board_set_patience(BASE_PATIENCE
-                       + (unsigned) self->host_count * TIMEOUTS_PER_ROUND
-                             * (self->options->timeout + 1));
+    board_set_timeout(BASE_TIMEOUT
+                      + (unsigned) self->host_count * TIMEOUTS_PER_ROUND
+                            * (self->options->timeout + 1));
     measure_links(self);
     if (self->host.local_rank == 0) {
         post_findings(self);

@@ -16,8 +16,8 @@
 #include "doctor/report.h"
 #include "doctor/support.h"
 
-/* With FAB_PATIENCE, these keep an answer within 5 s. */
-#define ROSTER_PATIENCE (400 * FAB_MILLISECOND)
+/* With FAB_ANSWER_TIMEOUT, these keep an answer within 5 s. */
+#define ROSTER_TIMEOUT (400 * FAB_MILLISECOND)
 #define ROSTER_TIME FAB_SECOND
 #define CALLING_TIME (1700 * FAB_MILLISECOND)
 
@@ -125,7 +125,7 @@ static size_t raise_descriptor_limit(void)
     return (size_t) getdtablesize();
 }
 
-static bool answers(const struct local_rank *rank, enum fab_wish wish, fab_time patience)
+static bool answers(const struct local_rank *rank, enum fab_wish wish, fab_time timeout)
 {
     struct fab_status status = {.rank = rank->card.rank};
 
@@ -134,7 +134,7 @@ static bool answers(const struct local_rank *rank, enum fab_wish wish, fab_time 
                                     .count = 1,
                                     .network = rank->card.contact.network,
                                     .wish = wish,
-                                    .patience = patience});
+                                    .timeout = timeout});
     return status.reply == FAB_REPLY_ANSWERED;
 }
 
@@ -148,7 +148,7 @@ static void fetch_roster(const struct local_ranks *local, struct fab_contact *co
     while (!read_rosters(local, contacts) && fab_now() < deadline) {
         if (!is_coming && untried > 0) {
             is_coming = answers(&local->list[--untried], FAB_WISH_ROSTER,
-                                fab_shorter(ROSTER_PATIENCE, deadline - fab_now()));
+                                fab_shorter(ROSTER_TIMEOUT, deadline - fab_now()));
         } else {
             usleep(ROSTER_POLL_MICROSECONDS);
         }
@@ -300,8 +300,8 @@ int ask_job(const char *choice, unsigned watch, bool json)
             .count = job->size,
             .network = card->contact.network,
             .descriptors = descriptors - fab_min(ranks.count + OWN_DESCRIPTORS, descriptors),
-            .patience = FAB_PATIENCE,
-            .time_limit = fab_longer(asked_at + CALLING_TIME - fab_now(), ROSTER_PATIENCE)});
+            .timeout = FAB_ANSWER_TIMEOUT,
+            .time_limit = fab_longer(asked_at + CALLING_TIME - fab_now(), ROSTER_TIMEOUT)});
         fab_diagnose(job, FAB_NOTABLE_MILLISECONDS, &diagnosis);
         if (has_ended(&diagnosis)) {
             fputs(json ? "{\"verdict\": \"ended\"}\n" : "the job has ended\n", stdout);

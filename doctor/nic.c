@@ -21,7 +21,7 @@
 
 enum {
     RANKS = 2,
-    PATIENCE = 120, /* seconds, for each step */
+    STEP_TIMEOUT = 120, /* seconds, for each step */
     MOST_FACTS = 64 << 10
 };
 
@@ -100,7 +100,7 @@ static struct facts *gather_facts(const struct run *run)
         examine_here(run, facts);
         _exit(EXIT_SUCCESS);
     }
-    start_waiting(2 * PATIENCE, "the checks of %s", facts->host_name);
+    start_waiting(2 * STEP_TIMEOUT, "the checks of %s", facts->host_name);
     if (child < 0 || waitpid(child, &status, 0) != child) {
         die("cannot check %s: %s", facts->host_name, strerror(errno));
     }
@@ -164,7 +164,7 @@ static void start_mpi(struct run *run)
 {
     int level;
 
-    start_waiting(PATIENCE, "MPI to start");
+    start_waiting(STEP_TIMEOUT, "MPI to start");
     MPI_Init(NULL, NULL);
     stop_waiting();
     if (MPI_T_init_thread(MPI_THREAD_SINGLE, &level) != MPI_SUCCESS
@@ -177,7 +177,7 @@ static void start_mpi(struct run *run)
 
 static void end_mpi(struct run *run)
 {
-    start_waiting(PATIENCE, "MPI to end");
+    start_waiting(STEP_TIMEOUT, "MPI to end");
     MPI_T_pvar_session_free(&run->session);
     MPI_T_finalize();
     MPI_Finalize();
@@ -191,7 +191,7 @@ static void run_trial(struct run *run, const struct trial *trial)
     struct tally tally = {0};
     uint64_t carried;
 
-    start_waiting(PATIENCE, "%s: %s", trial->check, trial->title);
+    start_waiting(STEP_TIMEOUT, "%s: %s", trial->check, trial->title);
     trial->run((int) run->place.rank, &tally);
     tally.moved = add_up(tally.moved);
     tally.wrong = add_up(tally.wrong);
@@ -220,7 +220,7 @@ static void add_figures(struct run *run)
 {
     struct fab_text text;
 
-    start_waiting(PATIENCE, "the measurements");
+    start_waiting(STEP_TIMEOUT, "the measurements");
     measure_speed((int) run->place.rank, &text);
     found_ok(&run->findings, "speed", "%s", text.chars);
     print_latest(run);
@@ -237,7 +237,7 @@ static void add_figures(struct run *run)
 static void run_job(struct run *run, struct facts *facts)
 {
     start_mpi(run);
-    start_waiting(PATIENCE, "the first message; run this command without --nic");
+    start_waiting(STEP_TIMEOUT, "the first message; run this command without --nic");
     MPI_Bcast(facts, sizeof(*facts), MPI_BYTE, 1, MPI_COMM_WORLD);
     stop_waiting();
     if (run->place.rank == 0) {

@@ -14,7 +14,7 @@
 #include "doctor/support.h"
 
 enum {
-    PATIENCE_SECONDS = 120
+    TIMEOUT_SECONDS = 120
 };
 
 /* The one on the PATH belongs to the user's mpirun. Failing that, there is the one of the build. */
@@ -57,7 +57,7 @@ void install_info_run(struct install_info *info)
     if (pipe2(ends, O_CLOEXEC) != 0) {
         die("cannot run ompi_info: %s", strerror(errno));
     }
-    start_waiting(PATIENCE_SECONDS, "ompi_info");
+    start_waiting(TIMEOUT_SECONDS, "ompi_info");
     started = spawn(ends[1], &child);
     close(ends[1]);
     info->output = read_and_close(ends[0]);

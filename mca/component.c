@@ -319,7 +319,7 @@ static int reach_nobody(struct host_btl *btl, size_t count, struct host_proc **p
 }
 
 /* Stands in after a failed start, for a host that would crash if it were left with no BTL. */
-static struct host_btl absent_module = {
+static struct host_btl placeholder_module = {
     .component = &mca_btl_fabric_component.super,
     .eager_limit = FAB_PACKET_MAX, /* ob1 checks it */
     .add_procs = reach_nobody,
@@ -339,7 +339,7 @@ static struct host_btl **component_init(int *count, bool progress_threads, bool 
     modules[0] = start();
     mca_btl_fabric.awaits_pml &= modules[0] != NULL;
     if (modules[0] == NULL && HOST_CRASHES_WITHOUT_BTL && mca_btl_fabric.requested) {
-        modules[0] = &absent_module;
+        modules[0] = &placeholder_module;
     }
     if (modules[0] == NULL) {
         free(modules);

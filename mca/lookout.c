@@ -149,8 +149,7 @@ static bool open_lookout(struct fab_transport *transport)
                                                                               FAB_CONTACT_ADDRESSES)
                                                          : 0,
                  .local_rank = host->local_rank,
-                 .local_size = host->local_size,
-                 .shares_ports = host_variable("btl_tcp_port_min_v4") != NULL},
+                 .local_size = host->local_size},
         .network = fab_own_network(transport),
         .job_size = job_size,
         .program = program_invocation_short_name,

@@ -4,7 +4,7 @@
  * instead of TCP's 200 ms. So a TCP link that carries a dialogue of small packets becomes a user
  * of the process's UDP port, and says so in each header. Each end then sends probes, and starts on
  * datagrams only when the other reports that one has come. A user whose datagrams go unanswered
- * rests, for ever longer, so a firewall or a peer that computes costs all but nothing.
+ * pauses, for ever longer, so a firewall or a peer that computes costs all but nothing.
  */
 #include <rdma/fi_cm.h>
 #include <string.h>
@@ -41,7 +41,7 @@ static bool may_become_user(const struct fab_link *link)
     return link->socket.found && link->domain->context->settings.datagrams && !port->unavailable
            && port->user_count < FAB_DATAGRAM_PEERS
            && (port->rail == NULL || port->rail == link->rail)
-           && fab_now() >= link->datagrams.rests_until;
+           && fab_now() >= link->datagrams.paused_until;
 }
 
 FAB_COLD static void become_user(struct fab_link *link)
@@ -225,7 +225,7 @@ enum fab_datagram_step fab_link_tick_datagrams(struct fab_link *link, unsigned o
     if (own->credit < 0 || ++own->idle_ticks > IDLE_TICKS) {
         if (own->credit < 0 || own->limit == 0) {
             own->back_off = fab_shorter(4 * own->back_off + FIRST_BACK_OFF, LAST_BACK_OFF);
-            own->rests_until = now + own->back_off;
+            own->paused_until = now + own->back_off;
         }
         fab_link_end_datagrams(link);
         return FAB_DATAGRAMS_END;

@@ -50,7 +50,7 @@ struct fab_datagrams {
     uint16_t idle_ticks;
     uint16_t probe_ticks;
     struct fab_address *address;
-    fab_time rests_until;
+    fab_time paused_until;
     fab_time back_off;
 };
 

@@ -152,7 +152,7 @@ void fab_answer(struct fab_lookout *lookout, fab_time timeout)
     for (size_t slot = 0; slot < FAB_CALLERS_MAX; slot++) {
         if (caller_at(answerer, slot)->revents != 0) {
             serve(lookout, slot);
-        } else if (now - answerer->accepted_at[slot] > FAB_PATIENCE) {
+        } else if (now - answerer->accepted_at[slot] > FAB_ANSWER_TIMEOUT) {
             drop(caller_at(answerer, slot));
         }
     }

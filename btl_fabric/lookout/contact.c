@@ -17,6 +17,11 @@
 
 #include "btl_fabric/lookout/format.h"
 
+enum {
+    /* Slurm puts up to four jobs on a CPU by default, if it is told to share them at all. */
+    LINK_PORTS_PER_CPU = 4
+};
+
 struct place {
     union {
         struct sockaddr any;
@@ -95,14 +100,14 @@ static int listen_at(struct place *place)
 
 /*
  * The links' listeners fill a range from below, and those of later jobs must still fit. So this
- * takes a port only above what a rank on each CPU would need.
+ * takes a port only above those that are kept for links.
  */
 static int listen_on_network(const struct fab_site_of_rank *site,
                              struct fab_contact_address *address)
 {
     struct fab_port_range ports = fab_allowed_ports(site->settings, address->ip.family);
-    unsigned ranks = (unsigned) fab_max(site->local_size, (size_t) get_nprocs_conf());
-    unsigned kept = site->shares_ports && site->settings->first_port != 0 ? 2 * ranks : ranks;
+    unsigned kept =
+        LINK_PORTS_PER_CPU * (unsigned) fab_max(site->local_size, (size_t) get_nprocs_conf());
     unsigned count = ports.last - ports.first + 1U;
     unsigned spare = ports.first == 0 ? 1 : count > kept ? count - kept : 0;
     int descriptor = -EADDRINUSE;
@@ -163,7 +168,7 @@ static bool leads_back(const struct place *place, const struct fab_ip *ip)
     return fab_ip_is_loopback(ip) || fab_ip_equal(&source, ip);
 }
 
-int fab_contact_dial(const struct fab_contact *contact, uint64_t network, size_t way)
+int fab_contact_connect(const struct fab_contact *contact, uint64_t network, size_t way)
 {
     const struct fab_contact_address *address = &contact->addresses[way];
     bool is_local = contact->network == network;

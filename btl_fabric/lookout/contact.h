@@ -52,7 +52,6 @@ struct fab_site_of_rank {
     size_t address_count;
     unsigned local_rank;
     unsigned local_size;
-    bool shares_ports; /* btl/tcp may listen within btl_fabric_port_range too */
 };
 
 /* Fills in all but `network` and `host`. Returns the number of listeners, or a negative errno. */
@@ -63,7 +62,7 @@ int fab_contact_listen(struct fab_contact *contact, const struct fab_site_of_ran
 size_t fab_contact_ways(const struct fab_contact *contact, uint64_t network);
 
 /* Starts to connect by one of them. Returns a descriptor, or a negative errno. */
-int fab_contact_dial(const struct fab_contact *contact, uint64_t network, size_t way);
+int fab_contact_connect(const struct fab_contact *contact, uint64_t network, size_t way);
 
 /* For a descriptor that has become writable. Returns 0, or a negative errno of the connect. */
 int fab_contact_ask(const struct fab_contact *contact, int descriptor, enum fab_wish wish);

@@ -37,20 +37,20 @@ static void await(sem_t *semaphore, fab_time timeout)
     }
 }
 
-static void *run_sitter(void *argument)
+static void *run_checker(void *argument)
 {
     struct fab_lookout *lookout = argument;
 
-    (void) prctl(PR_SET_NAME, "btl-fabric-sit");
+    (void) prctl(PR_SET_NAME, "btl-fabric-ping");
     while (!atomic_load(&lookout->finishing)) {
-        fab_keep_vigils(lookout);
-        await(&lookout->sitter.alarm, FAB_PULSE);
+        fab_check_liveness(lookout);
+        await(&lookout->checker.alarm, FAB_PULSE);
     }
-    fab_end_vigils(lookout);
+    fab_end_liveness_checks(lookout);
     return NULL;
 }
 
-static void *run_clerk(void *argument)
+static void *run_reporter(void *argument)
 {
     struct fab_lookout *lookout = argument;
 
@@ -63,7 +63,7 @@ static void *run_clerk(void *argument)
         if (fab_may_report_stalls(lookout)) {
             fab_look_for_stall(lookout);
         }
-        await(&lookout->clerk.alarm, FAB_PULSE);
+        await(&lookout->reporter.alarm, FAB_PULSE);
     }
     fab_record_job(lookout, true);
     return NULL;
@@ -102,7 +102,7 @@ static void *run_answerer(void *argument)
     while (!atomic_load(&lookout->closing)) {
         fab_answer(lookout, fab_longer(pulse_at - fab_now(), 0));
         if (atomic_load(&lookout->roster_wanted) && atomic_load(&lookout->started)) {
-            call(lookout, &lookout->clerk, run_clerk);
+            call(lookout, &lookout->reporter, run_reporter);
         }
         if (fab_now() < pulse_at) {
             continue;
@@ -110,7 +110,7 @@ static void *run_answerer(void *argument)
         pulse_at = fab_now() + FAB_PULSE;
         subject->take_pulse(subject->context);
         if (subject->list_silent(subject->context, &silent, 1) > 0) {
-            call(lookout, &lookout->sitter, run_sitter);
+            call(lookout, &lookout->checker, run_checker);
         }
     }
     return NULL;
@@ -165,8 +165,8 @@ int fab_lookout_open(const struct fab_subject *subject, struct fab_lookout **loo
     created->card_file = -1;
     created->opened_at = fab_now();
     sem_init(&created->last_question, 0, 0);
-    sem_init(&created->sitter.alarm, 0, 0);
-    sem_init(&created->clerk.alarm, 0, 0);
+    sem_init(&created->checker.alarm, 0, 0);
+    sem_init(&created->reporter.alarm, 0, 0);
     pthread_mutex_init(&created->helper_lock, NULL);
 
     status = open_sockets(created);
@@ -204,7 +204,7 @@ void fab_lookout_start(struct fab_lookout *lookout, bool with_roster)
     }
     atomic_store(&lookout->started, true);
     if (records || fab_may_report_stalls(lookout)) {
-        call(lookout, &lookout->clerk, run_clerk);
+        call(lookout, &lookout->reporter, run_reporter);
     }
 }
 
@@ -213,15 +213,15 @@ void fab_lookout_finish(struct fab_lookout *lookout)
     pthread_mutex_lock(&lookout->helper_lock);
     atomic_store(&lookout->finishing, true);
     pthread_mutex_unlock(&lookout->helper_lock);
-    dismiss(&lookout->sitter);
-    dismiss(&lookout->clerk);
+    dismiss(&lookout->checker);
+    dismiss(&lookout->reporter);
 }
 
 void fab_lookout_close(struct fab_lookout *lookout)
 {
     fab_lookout_finish(lookout);
     if (keeps_report_file(lookout) && atomic_load(&lookout->started)) {
-        await(&lookout->last_question, FAB_PATIENCE);
+        await(&lookout->last_question, FAB_ANSWER_TIMEOUT);
     }
     atomic_store(&lookout->closing, true);
     shutdown(lookout->local_listener, SHUT_RDWR);

@@ -2,7 +2,8 @@
 /*
  * The lookout: a rank's side of looking into a running job. One thread answers questions, and never
  * blocks, so that silence means a stopped process. Two more are started only on need: the
- * clerk, for the roster, the stall report and the report file, and the sitter, for silent peers.
+ * reporter, for the roster, the stall report and the report file, and the checker, for silent
+ * peers.
  */
 #ifndef FAB_LOOKOUT_H
 #define FAB_LOOKOUT_H

@@ -68,7 +68,7 @@ void fab_survey_job(struct fab_lookout *lookout, struct fab_job *job, enum fab_w
             .network = lookout->subject.network,
             .wish = wish,
             .descriptors = fab_min((size_t) getdtablesize() / DESCRIPTOR_SHARE, DESCRIPTORS_MAX),
-            .patience = FAB_PATIENCE});
+            .timeout = FAB_ANSWER_TIMEOUT});
     }
 }
 

@@ -45,7 +45,7 @@ static bool has_senior(struct fab_lookout *lookout)
                                 .statuses = statuses,
                                 .network = subject->network,
                                 .descriptors = DEPUTIES,
-                                .patience = FAB_PATIENCE};
+                                .timeout = FAB_ANSWER_TIMEOUT};
 
     for (; deputy(lookout, survey.count) != lookout->card.rank; survey.count++) {
         struct fab_name name = {lookout->card.job, deputy(lookout, survey.count)};

@@ -13,7 +13,7 @@
 
 enum {
     FAB_CALLERS_MAX = 16,
-    FAB_VIGILS_MAX = 256
+    FAB_LIVENESS_CHECKS_MAX = 256
 };
 
 /* The answering thread's. */
@@ -25,7 +25,7 @@ struct fab_answerer {
 };
 
 /* A question to a silent peer, which stays open for as long as its host holds it. */
-struct fab_vigil {
+struct fab_liveness_check {
     struct fab_name peer;
     struct fab_contact contact;
     int descriptor; /* -1 between attempts */
@@ -73,10 +73,10 @@ struct fab_lookout {
     struct fab_answerer answerer;
 
     pthread_mutex_t helper_lock; /* for starting one, against finishing */
-    struct fab_helper sitter;    /* keeps the vigils */
-    struct fab_vigil *vigils;
-    size_t vigil_count;
-    struct fab_helper clerk; /* has all that follows */
+    struct fab_helper checker;   /* runs the liveness checks */
+    struct fab_liveness_check *checks;
+    size_t check_count;
+    struct fab_helper reporter; /* has all that follows */
     struct fab_contact *roster;
     struct fab_stall stall;
     struct fab_recorder recorder;
@@ -94,9 +94,9 @@ void fab_survey_job(struct fab_lookout *lookout, struct fab_job *job, enum fab_w
 /* The least time between two of them, so that a large job spends little on it. */
 fab_time fab_survey_interval(const struct fab_lookout *lookout);
 
-/* vigil.c */
-void fab_keep_vigils(struct fab_lookout *lookout);
-void fab_end_vigils(struct fab_lookout *lookout);
+/* liveness.c */
+void fab_check_liveness(struct fab_lookout *lookout);
+void fab_end_liveness_checks(struct fab_lookout *lookout);
 
 /* stall.c */
 bool fab_may_report_stalls(const struct fab_lookout *lookout);

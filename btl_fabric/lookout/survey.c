@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* One call for each rank: connect, ask, and read the answer, all within the survey's patience. */
+/* One call for each rank: connect, ask, and read the answer, all within the survey's timeout. */
 #include "btl_fabric/lookout/survey.h"
 
 #include <errno.h>
@@ -49,7 +49,8 @@ static void conclude(struct call *call, enum fab_reply reply)
 }
 
 /* `error` is that of the previous attempt, if any. */
-static void dial(const struct fab_survey *survey, struct call *call, int error, fab_time now)
+static void try_next_way(const struct fab_survey *survey, struct call *call, int error,
+                         fab_time now)
 {
     size_t ways = fab_contact_ways(call->contact, survey->network);
 
@@ -70,7 +71,7 @@ static void dial(const struct fab_survey *survey, struct call *call, int error, 
             return;
         }
         call->redial_at = now + (FIRST_CONNECT_TIMEOUT << call->attempts / fab_max(ways, 2));
-        error = fab_contact_dial(call->contact, survey->network, call->attempts++ % ways);
+        error = fab_contact_connect(call->contact, survey->network, call->attempts++ % ways);
         *call->socket = (struct pollfd){.fd = error >= 0 ? error : -1, .events = POLLOUT};
     }
 }
@@ -80,7 +81,7 @@ static void ask(const struct fab_survey *survey, struct call *call, fab_time now
     int error = fab_contact_ask(call->contact, call->socket->fd, survey->wish);
 
     if (error != 0) {
-        dial(survey, call, error, now);
+        try_next_way(survey, call, error, now);
     } else {
         call->socket->events = POLLIN;
     }
@@ -149,7 +150,7 @@ static void advance(const struct fab_survey *survey, struct call *call, fab_time
     } else if (now >= call->ends_at) {
         conclude(call, explain_silence(survey, call));
     } else if (connecting && now >= call->redial_at) {
-        dial(survey, call, -ETIMEDOUT, now);
+        try_next_way(survey, call, -ETIMEDOUT, now);
     }
 }
 
@@ -157,11 +158,11 @@ static void begin(const struct fab_survey *survey, struct call *call, size_t ind
 {
     call->contact = &survey->contacts[index];
     call->status = &survey->statuses[index];
-    call->ends_at = now + survey->patience;
+    call->ends_at = now + survey->timeout;
     if (call->status->host[0] == '\0') {
         fab_copy_name(call->status->host, call->contact->host, sizeof(call->contact->host));
     }
-    dial(survey, call, 0, now);
+    try_next_way(survey, call, 0, now);
 }
 
 static void run(const struct fab_survey *survey, struct call *calls, struct pollfd *sockets,

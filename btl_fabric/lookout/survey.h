@@ -7,7 +7,7 @@
 #include "btl_fabric/lookout/status.h"
 
 /* Long enough for a busy host to run the answering thread, and for TCP to make up for losses. */
-#define FAB_PATIENCE (3 * FAB_SECOND)
+#define FAB_ANSWER_TIMEOUT (3 * FAB_SECOND)
 
 struct fab_survey {
     const struct fab_contact *contacts; /* one for each status */
@@ -16,7 +16,7 @@ struct fab_survey {
     uint64_t network; /* the caller's */
     enum fab_wish wish;
     size_t descriptors;  /* the most to use at once */
-    fab_time patience;   /* with each rank */
+    fab_time timeout;    /* with each rank */
     fab_time time_limit; /* after which no further rank is called; 0 for none */
 };
 

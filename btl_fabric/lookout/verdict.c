@@ -188,7 +188,7 @@ static struct fab_text *add_finding(struct fab_diagnosis *diagnosis, enum fab_co
 
 /* Ranks that do not answer */
 
-static void find_absent(struct fab_diagnosis *diagnosis)
+static void find_unanswering(struct fab_diagnosis *diagnosis)
 {
     const struct fab_group *groups = diagnosis->groups;
 
@@ -384,7 +384,7 @@ void fab_diagnose(const struct fab_job *job, uint64_t notable, struct fab_diagno
 {
     *diagnosis = (struct fab_diagnosis){.job = job, .notable = notable};
     sort_ranks(diagnosis);
-    find_absent(diagnosis);
+    find_unanswering(diagnosis);
     find_links(diagnosis, FAB_CUT_LINK);
     find_links(diagnosis, FAB_LOSSY_LINK);
     find_links(diagnosis, FAB_CONGESTED_LINK);

@@ -15,7 +15,7 @@
  * Readers that wait for each other would wait for ever with a writer between them. So one that has
  * waited this long joins the readers that hold the lock.
  */
-#define READERS_PATIENCE FAB_SECOND
+#define READERS_LONGEST_WAIT FAB_SECOND
 
 struct parked {
     struct fab_node node;
@@ -208,7 +208,7 @@ void fab_wins_run_timers(struct fab_wins *wins, fab_time now)
             const struct fab_target *target = &waiter_at(place)->target;
 
             if (target->wanted == FAB_SHARED && is_available(win, FAB_SHARED)
-                && now - target->wanted_since >= READERS_PATIENCE) {
+                && now - target->wanted_since >= READERS_LONGEST_WAIT) {
                 let_in(waiter_at(place));
             }
         }

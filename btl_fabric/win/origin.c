@@ -42,7 +42,7 @@ struct step {
 };
 
 /* The part of an access that one frame covers. */
-struct piece {
+struct slice {
     struct fab_cursor end;
     size_t length;
     size_t run_count;
@@ -197,37 +197,37 @@ bool fab_partner_has_released(const struct fab_partner *partner, uint64_t step)
 /* Writing */
 
 /* Takes up to `most` bytes, in runs that fit `room`, together with their data if they have any. */
-static void fill(struct piece *piece, const struct step *step, size_t most, size_t room,
+static void fill(struct slice *slice, const struct step *step, size_t most, size_t room,
                  bool with_data)
 {
-    piece->end = step->target;
-    piece->length = 0;
-    piece->run_count = 0;
-    while (piece->length < most && piece->run_count < RUNS_PER_FRAME
+    slice->end = step->target;
+    slice->length = 0;
+    slice->run_count = 0;
+    while (slice->length < most && slice->run_count < RUNS_PER_FRAME
            && room > sizeof(struct fab_run)) {
-        struct fab_run *run = &piece->runs[piece->run_count++];
+        struct fab_run *run = &slice->runs[slice->run_count++];
 
         room -= sizeof(*run);
-        *run = fab_cursor_take(&piece->end, fab_min(most - piece->length, with_data ? room : most));
-        piece->length += run->length * run->count;
+        *run = fab_cursor_take(&slice->end, fab_min(most - slice->length, with_data ? room : most));
+        slice->length += run->length * run->count;
         room -= with_data ? run->length * run->count : 0;
     }
 }
 
-static void cut(struct piece *piece, const struct step *step, size_t limit)
+static void cut(struct slice *slice, const struct step *step, size_t limit)
 {
     size_t room = limit - sizeof(struct fab_wire_access);
 
     if (step->phase == ASKING) {
-        fill(piece, step, step->length - step->asked, room, false);
+        fill(slice, step, step->length - step->asked, room, false);
         return;
     }
     /* A reply has to fit a frame as well. */
-    fill(piece, step, fab_min(step->length - step->sent, room), room, has_source(step));
-    if (piece->length < step->length - step->sent && piece->length % step->grain != 0) {
-        fill(piece, step, piece->length - piece->length % step->grain, room, has_source(step));
+    fill(slice, step, fab_min(step->length - step->sent, room), room, has_source(step));
+    if (slice->length < step->length - step->sent && slice->length % step->grain != 0) {
+        fill(slice, step, slice->length - slice->length % step->grain, room, has_source(step));
     }
-    FAB_ASSERT(piece->length > 0);
+    FAB_ASSERT(slice->length > 0);
 }
 
 static void charge(struct fab_origin *origin, struct step *step, size_t size, bool gets_reply,
@@ -253,16 +253,16 @@ static size_t data_size(const struct step *step, size_t length)
     return step->update == FAB_COMPARE_SWAP ? 2 * length : length;
 }
 
-static void advance(struct step *step, const struct piece *piece)
+static void advance(struct step *step, const struct slice *slice)
 {
-    step->target = piece->end;
+    step->target = slice->end;
     step->continues = true;
     if (step->phase != ASKING) {
         step->phase = MOVING;
-        step->sent += piece->length;
+        step->sent += slice->length;
         return;
     }
-    step->asked += piece->length;
+    step->asked += slice->length;
     if (step->asked == step->length) {
         step->phase = MOVING;
         step->target = (struct fab_cursor){.layout = step->target.layout};
@@ -270,44 +270,44 @@ static void advance(struct step *step, const struct piece *piece)
     }
 }
 
-static bool write_piece(struct fab_partner *partner, struct step *step, bool batching)
+static bool write_slice(struct fab_partner *partner, struct step *step, bool batching)
 {
     struct fab_wire_access *header;
-    struct piece piece;
+    struct slice slice;
     size_t runs_size;
     size_t size;
     bool asks;
 
-    cut(&piece, step, fab_stream_limit(partner));
+    cut(&slice, step, fab_stream_limit(partner));
     /* Only the target knows a dynamic window, and it must not refuse half of an access. */
-    if (step->phase == UNSTARTED && piece.length < step->length && partner->win->dynamic) {
+    if (step->phase == UNSTARTED && slice.length < step->length && partner->win->dynamic) {
         step->phase = ASKING;
-        cut(&piece, step, fab_stream_limit(partner));
+        cut(&slice, step, fab_stream_limit(partner));
     }
     asks = step->phase == ASKING;
-    runs_size = piece.run_count * sizeof(struct fab_run);
-    size = sizeof(*header) + runs_size + data_size(step, piece.length);
+    runs_size = slice.run_count * sizeof(struct fab_run);
+    size = sizeof(*header) + runs_size + data_size(step, slice.length);
     header = fab_stream_add(partner, FAB_FRAME_WIN_ACCESS,
                             (asks ? FAB_ACCESS_ONLY_ASKS : 0)
                                 | (step->gets_reply && !asks ? FAB_ACCESS_FETCHES : 0)
                                 | (step->continues ? FAB_ACCESS_CONTINUES : 0),
-                            size, asks ? 0 : piece.length, batching);
+                            size, asks ? 0 : slice.length, batching);
     if (header == NULL) {
         return false;
     }
     *header = (struct fab_wire_access){.win = header->win,
-                                       .run_count = (uint32_t) piece.run_count,
+                                       .run_count = (uint32_t) slice.run_count,
                                        .update = step->update,
                                        .element = step->element};
-    memcpy(header + 1, piece.runs, runs_size);
+    memcpy(header + 1, slice.runs, runs_size);
     if (is_short(step->length)) {
-        memcpy((uint8_t *) (header + 1) + runs_size, step->operands, data_size(step, piece.length));
+        memcpy((uint8_t *) (header + 1) + runs_size, step->operands, data_size(step, slice.length));
     } else {
         fab_cursor_gather(&step->source, (uint8_t *) (header + 1) + runs_size,
-                          data_size(step, piece.length));
+                          data_size(step, slice.length));
     }
-    charge(&partner->origin, step, size, step->gets_reply && !asks, piece.length);
-    advance(step, &piece);
+    charge(&partner->origin, step, size, step->gets_reply && !asks, slice.length);
+    advance(step, &slice);
     return true;
 }
 
@@ -338,7 +338,7 @@ bool fab_origin_write(struct fab_partner *partner)
         struct step *step = FAB_CONTAINER(origin->unsent.head, struct step, on_unsent);
         bool batching = origin->issued - origin->sent > few;
 
-        if (step->signal == NO_SIGNAL ? !write_piece(partner, step, batching)
+        if (step->signal == NO_SIGNAL ? !write_slice(partner, step, batching)
                                       : !write_signal(partner, step, batching)) {
             return false;
         }

@@ -14,7 +14,7 @@ from sandbox import DOCTOR, EXCHANGE, MPICC, MPIRUN, PLUGIN, SOURCE, case, expec
 
 SRUN = ("srun", "--mpi=pmix")
 UNEVEN = ("--nodes=2", "--ntasks=3")
-PATIENCE = 120
+TIMEOUT = 120
 OUTAGE = 7  # seconds; longer than a rank waits for a goodbye once the job is over
 
 
@@ -38,9 +38,9 @@ def start(log, *command, **variables):
 
 
 def wait_until(condition, what):
-    deadline = time.monotonic() + PATIENCE
+    deadline = time.monotonic() + TIMEOUT
     while not condition():
-        expect(time.monotonic() < deadline, f"{what} did not happen within {PATIENCE} s")
+        expect(time.monotonic() < deadline, f"{what} did not happen within {TIMEOUT} s")
         time.sleep(0.1)
 
 
@@ -74,13 +74,13 @@ class HeldJob:
 
     def finish(self):
         self.gate.touch()
-        expect(self.process.wait(PATIENCE) == 0, self.log.read_text())
+        expect(self.process.wait(TIMEOUT) == 0, self.log.read_text())
         expect_carried(self.log.read_text(), "shm")
 
     def cancel(self, *options):
         number = run("squeue", "--noheader", "--format=%i", f"--name={self.name}").stdout.strip()
         run("scancel", *options, number)
-        expect(self.process.wait(PATIENCE) != 0, "a cancelled job ended well")
+        expect(self.process.wait(TIMEOUT) != 0, "a cancelled job ended well")
         wait_until(lambda: not run("squeue", "-h", f"--name={self.name}").stdout, "the job's end")
 
 
@@ -102,11 +102,11 @@ def jobs_start():
 
 
 @case(hosts=2)
-def two_jobs_share_hosts_and_ports():
-    """Each of the four ranks on h1 listens for its links, and for the doctor."""
+def jobs_share_hosts_and_ports():
+    """The range has one port for each rank on h1, so none may take a second for the doctor."""
     start_slurm()
-    jobs = [HeldJob(OMPI_MCA_btl_fabric_port_range="20000-20007") for _ in range(2)]
-    wait_until(lambda: all(job.is_held() for job in jobs), "the start of both jobs")
+    jobs = [HeldJob(OMPI_MCA_btl_fabric_port_range="20000-20005") for _ in range(3)]
+    wait_until(lambda: all(job.is_held() for job in jobs), "the start of all jobs")
     for job in jobs:
         job.finish()
     expect(not shm_files(), f"left behind: {shm_files()}")
@@ -159,7 +159,7 @@ def last_message_outlasts_an_outage():
     gate.touch()
     time.sleep(OUTAGE)
     run("ip", "link", "set", "h2-eth1", "master", "rail1")
-    expect(job.wait(PATIENCE) == 0 and "error" not in log.read_text(), log.read_text())
+    expect(job.wait(TIMEOUT) == 0 and "error" not in log.read_text(), log.read_text())
     expect_in(log.read_text(), "32 of 32 words are right")
 
 

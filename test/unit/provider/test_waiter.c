@@ -20,7 +20,7 @@
 #include "test/unit/libfabric_suppressions.h"
 
 #define OK(call) assert_int_equal(call, 0)
-#define PATIENCE (20 * FAB_SECOND) /* runs out only if a wake-up is lost */
+#define TIMEOUT (20 * FAB_SECOND) /* runs out only if a wake-up is lost */
 #define MOMENT (20 * FAB_MILLISECOND)
 #define XNET (FI_MAJOR_VERSION < 2 ? "net" : "tcp")
 #define XNET_QUIRKS (FI_MAJOR_VERSION < 2 ? FAB_WAIT_STAYS_READABLE : 0)
@@ -113,7 +113,7 @@ static struct fi_info *await_event(struct side *side, uint32_t expected)
     void *ready = NULL;
 
     while (size == -FI_EAGAIN) {
-        assert_int_equal(fab_waiter_wait(side->waiter, NULL, PATIENCE, &ready, 1), 1);
+        assert_int_equal(fab_waiter_wait(side->waiter, NULL, TIMEOUT, &ready, 1), 1);
         if (ready == &side->eq) {
             size = fi_eq_read(side->eq, &event, buffer, sizeof(buffer), 0);
         } else {
@@ -132,7 +132,7 @@ static void await_completion(struct side *side, const void *context)
     void *ready = NULL;
 
     while (count == -FI_EAGAIN) {
-        assert_int_equal(fab_waiter_wait(side->waiter, NULL, PATIENCE, &ready, 1), 1);
+        assert_int_equal(fab_waiter_wait(side->waiter, NULL, TIMEOUT, &ready, 1), 1);
         if (ready == &side->cq) {
             count = fi_cq_read(side->cq, &entry, 1);
         }
@@ -192,7 +192,7 @@ static void expect_byte(struct side *side)
 /* First contact is refused until both sides have polled. */
 static void make_contact(struct side *from, struct side *to)
 {
-    fab_time deadline = fab_now() + PATIENCE;
+    fab_time deadline = fab_now() + TIMEOUT;
 
     expect_byte(to);
     while (fi_inject(from->ep, "x", 1, from->peer) != 0) {
@@ -265,7 +265,7 @@ static void idle_queues_let_it_sleep(void **state)
 {
     (void) state;
     settle(&near);
-    assert_int_equal(fab_waiter_sleep(near.waiter, kind->polled ? PATIENCE : MOMENT),
+    assert_int_equal(fab_waiter_sleep(near.waiter, kind->polled ? TIMEOUT : MOMENT),
                      kind->polled ? 0 : -FI_ETIMEDOUT);
     if (kind->polled) {
         void *ready[2];
@@ -281,7 +281,7 @@ static void an_unread_entry_stays_ready(void **state)
 
     send_byte_to_near();
     for (int i = 0; i < 3; i++) {
-        int count = fab_waiter_wait(near.waiter, NULL, PATIENCE, ready, 2);
+        int count = fab_waiter_wait(near.waiter, NULL, TIMEOUT, ready, 2);
         assert_in_range(count, 1, kind->quirks & FAB_WAIT_PEEKS ? 1 : 2);
         assert_true(ready[0] == &near.cq || ready[count - 1] == &near.cq);
     }
@@ -298,7 +298,7 @@ static void the_descriptor_drives_an_outer_loop(void **state)
     for (int i = 0; i < 3; i++) {
         settle(&near);
         send_byte_to_near();
-        assert_int_equal(epoll_wait(outer, &event, 1, PATIENCE / FAB_MILLISECOND), 1);
+        assert_int_equal(epoll_wait(outer, &event, 1, TIMEOUT / FAB_MILLISECOND), 1);
         await_completion(&near, &near);
     }
     OK(close(outer));
@@ -342,7 +342,7 @@ static void *wait_under_lock(void *unused)
     void *ready = unused;
 
     fab_mutex_lock(&near.lock);
-    int status = fab_waiter_wait(near.waiter, &near.lock, PATIENCE, &ready, 1);
+    int status = fab_waiter_wait(near.waiter, &near.lock, TIMEOUT, &ready, 1);
     fab_mutex_unlock(&near.lock);
     assert_true(status == 1 || status == -FI_ECANCELED);
     return ready;
