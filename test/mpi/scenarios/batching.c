@@ -14,14 +14,14 @@ static struct buffer outgoing[BURST];
 static MPI_Request requests[BURST];
 
 /* The tags differ so that the patterns do. Filling them between the sends would end the burst. */
-static void start_burst(const struct pair *pair, bool blocking)
+static void start_burst(const struct pair *pair, int count, bool blocking)
 {
-    for (int tag = 0; pair->sends && tag < BURST; tag++) {
+    for (int tag = 0; pair->sends && tag < count; tag++) {
         outgoing[tag] = buffer_filled(SMALL, message_seed(job.rank, pair->to, tag, SMALL));
         requests[tag] = MPI_REQUEST_NULL;
         claim(pair->path, ANY_BYTES, SMALL);
     }
-    for (int tag = 0; pair->sends && tag < BURST; tag++) {
+    for (int tag = 0; pair->sends && tag < count; tag++) {
         if (blocking) {
             MPI_Send(outgoing[tag].data, SMALL, MPI_BYTE, pair->to, tag, MPI_COMM_WORLD);
         } else {
@@ -31,9 +31,9 @@ static void start_burst(const struct pair *pair, bool blocking)
     }
 }
 
-static void finish_burst(const struct pair *pair)
+static void finish_burst(const struct pair *pair, int count)
 {
-    for (int tag = 0; pair->sends && tag < BURST; tag++) {
+    for (int tag = 0; pair->sends && tag < count; tag++) {
         MPI_Wait(&requests[tag], MPI_STATUS_IGNORE);
         buffer_free(outgoing[tag]);
     }
@@ -53,9 +53,9 @@ static void receive_in_order(const struct pair *pair, int count, size_t size)
 static void run_burst(const struct pair *pair)
 {
     warm_up(pair);
-    start_burst(pair, false);
+    start_burst(pair, BURST, false);
     receive_in_order(pair, BURST, SMALL);
-    finish_burst(pair);
+    finish_burst(pair, BURST);
 }
 
 static void check_all_immediate(const struct pair *pair)
@@ -96,10 +96,13 @@ PAIR_SCENARIO(timer, TWO_SIDED)
     warm_up(pair);
     /* Another BTL may need the sender's calls for so many messages. */
     for (int round = 0; pair->path != OTHER_BTL && round < ROUNDS; round++) {
-        start_burst(pair, round % 2 == 1);
-        receive_in_order(pair, BURST, SMALL);
+        /* The last message would send a batch that it fills, or a burst of a known length. */
+        int count = BURST - 1 - round;
+
+        start_burst(pair, count, round % 2 == 1);
+        receive_in_order(pair, count, SMALL);
         meet_outside_mpi();
-        finish_burst(pair);
+        finish_burst(pair, count);
     }
     if (pair->sends && pair->distance != SAME_PROCESS) {
         check_counter(pair->path, "timer_flushes", 1, UNLIMITED);
