@@ -137,19 +137,12 @@ static void keep(struct arrival *arrival, const void *bytes, size_t length)
 enum fab_cause fab_rma_on_push(struct fab_rma *rma, const struct fab_frame *frame)
 {
     const struct fab_wire_push *push = (const void *) frame->body;
-    struct arrival *arrival = latest(rma);
+    struct arrival *previous = latest(rma);
+    struct arrival *arrival;
 
     if (push->position == 0 || push->position > FAB_PUSH_MAX
-        || (arrival != NULL && arrival->get != NULL)) {
+        || (previous != NULL && previous->get != NULL)) {
         return FAB_CAUSE_MALFORMED;
-    }
-    /* Its owner has withdrawn the region. */
-    if (arrival != NULL && !is_complete(arrival)) {
-        free_arrival(arrival);
-    }
-    if (rma->arrival_count == ARRIVALS_MAX) {
-        drop(arrival_at(rma->arrivals.next));
-        free_arrival(arrival_at(rma->arrivals.next));
     }
     arrival = malloc(sizeof(*arrival));
     if (arrival == NULL) {
@@ -159,6 +152,13 @@ enum fab_cause fab_rma_on_push(struct fab_rma *rma, const struct fab_frame *fram
     fab_list_append(&rma->arrivals, &arrival->on_rma);
     fab_list_append(&rma->regions->arrivals, &arrival->on_regions);
     rma->arrival_count++;
+    if (previous != NULL && !is_complete(previous)) {
+        /* Its owner has withdrawn the region. */
+        free_arrival(previous);
+    } else if (rma->arrival_count > ARRIVALS_MAX) {
+        drop(arrival_at(rma->arrivals.next));
+        free_arrival(arrival_at(rma->arrivals.next));
+    }
     return FAB_CAUSE_NONE;
 }
 
