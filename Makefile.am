@@ -59,7 +59,7 @@ check: all need-cmocka
 check-full: all need-cmocka
 	+@$(RUN_TARGETS) check-unit check-abi check-mpi-full check-mpi-shipped check-verbs check-conda \
 	    check-newest-libfabric check-install check-slurm check-package check-conda-recipe \
-	    check-ecosystem check-thread-sanitizer
+	    check-ecosystem check-strict check-address-sanitizer check-thread-sanitizer
 
 # These builds start from the release archive's files, which shows that none is left out of it.
 check-address-sanitizer check-thread-sanitizer: check-%-sanitizer:
