@@ -86,8 +86,8 @@ bool fab_channel_lend(struct fab_channel *channel, enum fab_frame_type type, str
 /* Sends all that the window allows, and any acknowledgement that is due. It needs a link. */
 void fab_channel_flush(struct fab_channel *channel);
 
-/* The primary link is gone, so all that is unacknowledged has to leave again. */
-void fab_channel_rewind(struct fab_channel *channel);
+/* The primary link is gone, so all that it may have cut off has to leave again. */
+void fab_channel_lose_primary(struct fab_channel *channel);
 
 /* A packet with no frames, on any link of the bundle. False if the provider did not take it. */
 bool fab_channel_send_keepalive(struct fab_channel *channel, struct fab_link *link);
@@ -97,6 +97,9 @@ void fab_channel_tick_datagrams(struct fab_link *link, fab_time now);
 
 /* The provider has given back a FAB_POST_DATA, which it had on `link`. */
 void fab_channel_packet_returned(struct fab_link *link, struct fab_post *post);
+
+/* Before that, if it could not read the packet's payload. */
+void fab_channel_packet_unreadable(struct fab_link *link, struct fab_post *post);
 
 /* The host has called progress, or its callbacks have returned. A flush has to follow. */
 void fab_channels_end_burst(struct fab_channels *channels);

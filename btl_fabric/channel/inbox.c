@@ -56,6 +56,7 @@ static void ask_for_resend(struct fab_channel *channel)
 {
     fab_list_remove(&channel->inbox.on_refusing);
     channel->inbox.notices = FAB_PACKET_RESEND;
+    channel->inbox.asked_for_resend = true;
     ack_now(channel);
 }
 

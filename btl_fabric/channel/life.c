@@ -42,9 +42,19 @@ void fab_channel_destroy(struct fab_channel *channel)
 void fab_channel_set_path(struct fab_channel *channel, enum fab_path path, size_t packet_limit)
 {
     FAB_ASSERT(fab_bundle_first(&channel->bundle) == NULL && path > channel->path);
-    fab_channel_rewind(channel);
+    fab_outbox_rewind(channel);
     channel->path = path;
     channel->packet_limit = channel->path_packet_limit = (uint32_t) packet_limit;
+}
+
+/* A request to resend has no number, so nothing says whether it has arrived. */
+void fab_channel_lose_primary(struct fab_channel *channel)
+{
+    fab_outbox_rewind(channel);
+    if (channel->inbox.asked_for_resend) {
+        channel->inbox.notices |= FAB_PACKET_RESEND;
+        channel->inbox.ack_now = true;
+    }
 }
 
 void fab_channel_set_closing(struct fab_channel *channel, bool closing)

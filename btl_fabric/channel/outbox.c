@@ -361,7 +361,7 @@ bool fab_outbox_hear(struct fab_channel *channel, const struct fab_wire_packet *
         free_if_unused(channel->context, channel->all->pool, packet);
     }
     if (FAB_UNLIKELY((header->flags & FAB_PACKET_RESEND) != 0)) {
-        fab_channel_rewind(channel);
+        fab_outbox_rewind(channel);
         fab_channel_mark_busy(channel);
     }
     if (FAB_UNLIKELY(outbox->stalled || outbox->out_of_credit || channel->closed
@@ -378,7 +378,15 @@ void fab_channel_packet_returned(struct fab_link *link, struct fab_post *post)
                    FAB_CONTAINER(post, struct fab_packet, buffer.post));
 }
 
-void fab_channel_rewind(struct fab_channel *channel)
+/* A loan that was sent again may have been acknowledged since, and its memory freed by right. */
+void fab_channel_packet_unreadable(struct fab_link *link, struct fab_post *post)
+{
+    if (FAB_CONTAINER(post, struct fab_packet, buffer.post)->retained) {
+        fab_channel_fail(fab_channel_of_link(link), FAB_CAUSE_BAD_LOCAL_BUFFER, 0);
+    }
+}
+
+void fab_outbox_rewind(struct fab_channel *channel)
 {
     struct fab_outbox *outbox = &channel->outbox;
 

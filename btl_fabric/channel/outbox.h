@@ -20,6 +20,9 @@ bool fab_outbox_post(struct fab_channel *channel);
 /* Posts a sealed packet on the primary link, for the first time or again. */
 bool fab_outbox_post_packet(struct fab_channel *channel, struct fab_packet *packet);
 
+/* All that is unacknowledged will leave again. */
+void fab_outbox_rewind(struct fab_channel *channel);
+
 /* It needs no room in the window. If the provider refuses it, the channel stays busy. */
 void fab_outbox_send_ack(struct fab_channel *channel);
 

@@ -19,7 +19,7 @@ static unsigned resend_from_before(struct fab_channel *channel, fab_time time)
             count++;
             packet->flags |= FAB_PACKET_ACK_NOW;
             if (!fab_outbox_post_packet(channel, packet)) {
-                fab_channel_rewind(channel);
+                fab_outbox_rewind(channel);
                 fab_channel_mark_busy(channel);
                 break;
             }

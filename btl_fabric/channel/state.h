@@ -106,8 +106,9 @@ struct fab_inbox {
     uint32_t announced; /* how many packets the peer says that it has sent */
     uint32_t credit;    /* for the peer; see fab_wire_packet */
     uint32_t credit_sent;
-    uint32_t generation; /* rises with each reset, which copies may outlast */
-    uint8_t notices;     /* FAB_PACKET_NOT_READY and FAB_PACKET_RESEND, for our next packets */
+    uint32_t generation;   /* rises with each reset, which copies may outlast */
+    uint8_t notices;       /* FAB_PACKET_NOT_READY and FAB_PACKET_RESEND, for our next packets */
+    bool asked_for_resend; /* at any time in this session */
     bool peer_not_ready;
     bool ack_now;
     bool ack_may_be_lost;   /* only a datagram has asked for it, which would be sent again */

@@ -78,8 +78,8 @@ static void fail_post(struct fab_post *post, int error)
 
     if (link->state == FAB_LINK_UP && post->kind == FAB_POST_RMA) {
         fab_rma_chunk_failed(post);
-    } else if (link->state == FAB_LINK_UP && error == -FI_EFAULT) {
-        fab_channel_fail(fab_channel_of_link(link), FAB_CAUSE_BAD_LOCAL_BUFFER, 0);
+    } else if (link->state == FAB_LINK_UP && post->kind == FAB_POST_DATA && error == -FI_EFAULT) {
+        fab_channel_packet_unreadable(link, post);
     }
     fab_link_break(link, error);
     /* Otherwise the provider may name the post again, until the link's endpoint has closed. */

@@ -148,7 +148,7 @@ FAB_COLD void fab_peer_lose_link(struct fab_peer *peer, struct fab_link *link, i
     break_extras_beside(peer, link, error);
     if (was_primary) {
         peer->work->connector = (struct fab_connector){0};
-        fab_channel_rewind(channel);
+        fab_channel_lose_primary(channel);
     }
     /* After a goodbye, links are expected to close. */
     if (!channel->closed) {

@@ -45,7 +45,7 @@ static void flush_channel(struct sim_side *side)
 
     if (side->lost_with != 0) {
         side->lost_with = 0;
-        fab_channel_rewind(channel);
+        fab_channel_lose_primary(channel);
     }
     fab_channels_acknowledge_all(channel->all);
     if (channel->bundle.primary != NULL) {

@@ -133,6 +133,36 @@ TEST(a_flood_at_a_busy_receiver_keeps_to_the_limit_and_loses_nothing)
     }
 }
 
+/* The senders move to the second rail first, so the receiver drops what they send again. */
+TEST(a_request_to_resend_outlasts_the_link_that_it_left_on)
+{
+    struct sim_plan plan = crowd(&sim_tcp, SMALL_LIMIT);
+
+    plan.nic_count = 2;
+    start(0, plan);
+    for (unsigned rank = 1; rank < SIM_RANKS_MAX; rank++) {
+        sim_get(rank, 0, FAB_MIB);
+        sim_settle();
+    }
+    world.ranks[0].activity = SIM_COMPUTING;
+    for (int i = 0; i < 50 * (SIM_RANKS_MAX - 1); i++) {
+        sim_send(1 + i % (SIM_RANKS_MAX - 1), 0, sim_below(100 * FAB_KIB), SIM_MAY_HOLD);
+    }
+    sim_run_for(FAB_SECOND);
+    assert_false(fab_list_empty(&world.ranks[0].transport->channels.refusing));
+    network.dead[0][0] = true;
+    world.ranks[0].activity = SIM_STOPPED;
+    sim_run_for(5 * FAB_SECOND);
+    world.ranks[0].activity = SIM_COMPUTING;
+    sim_run_for(FAB_SECOND / 2);
+    world.ranks[0].activity = SIM_POLLING;
+    sim_run_until(sim_unfinished_work);
+    assert_int_equal(workload.received, 50 * (SIM_RANKS_MAX - 1));
+    network.dead[0][0] = false;
+    sim_settle();
+    sim_close();
+}
+
 TEST(all_ranks_at_their_limits_do_not_deadlock)
 {
     start(0, crowd(PROVIDER, SMALL_LIMIT));
@@ -252,6 +282,7 @@ int main(void)
         ON_ALL(stopped_peers_that_fill_the_pool_hold_up_no_other),
         ON_ALL(accesses_pass_any_number_of_waiting_messages),
         ON_ALL(a_flood_at_a_busy_receiver_keeps_to_the_limit_and_loses_nothing),
+        cmocka_unit_test(a_request_to_resend_outlasts_the_link_that_it_left_on),
         ON_ALL(all_ranks_at_their_limits_do_not_deadlock),
         ON_ALL(a_bursts_memory_is_given_back),
         ON_ALL(a_limit_that_is_too_small_is_refused_with_the_least_that_works),

@@ -132,6 +132,25 @@ void cancel_posts(struct endpoint *endpoint, int error)
     }
 }
 
+/* The application may have unmapped such memory. */
+static bool has_reused_payload(const struct parcel *parcel)
+{
+    const uint8_t *payload = parcel->local[1].iov_base;
+    size_t length = parcel->local[1].iov_len;
+
+    return parcel->kind == PARCEL_SEND && length > sizeof(uint64_t) && payload[0] == SIM_REUSED
+           && memcmp(payload, payload + 1, length - 1) == 0;
+}
+
+static void fault(struct parcel *parcel)
+{
+    struct endpoint *origin = parcel->origin;
+
+    complete(parcel, FI_EFAULT);
+    take_off(parcel);
+    break_connection(origin, FI_ECONNRESET);
+}
+
 static void depart(struct parcel *parcel)
 {
     uint8_t *end = parcel->bytes;
@@ -244,6 +263,10 @@ static bool run_channel(struct channel *channel)
         struct parcel *parcel = parcel_at(entry);
         bool due = parcel->due <= sim.now;
 
+        if (!parcel->departed && due && is_awaited(parcel) && has_reused_payload(parcel)) {
+            fault(parcel);
+            return true;
+        }
         if (!parcel->departed && due) {
             depart(parcel);
             moved = true;

@@ -7,7 +7,8 @@
 
 enum {
     SIM_HOSTS_MAX = 8,
-    SIM_NICS_MAX = 2
+    SIM_NICS_MAX = 2,
+    SIM_REUSED = 0xee /* fills memory that has gone back to the application */
 };
 
 /* The name picks the transport's traits. */

@@ -8,7 +8,6 @@ enum {
     PATTERN_STARTS = 65521,
     HEADER_MAX = 64,
     INCREMENTS_MAX = 4096,
-    REUSED = 0xee, /* fills memory that has gone back to the application */
 };
 
 struct memory {
@@ -129,7 +128,7 @@ static void delist(struct memory *memory)
 static void reuse(struct memory *memory, size_t length)
 {
     if (memory->bytes != NULL) {
-        memset(memory->bytes, REUSED, length);
+        memset(memory->bytes, SIM_REUSED, length);
     }
 }
 
@@ -138,7 +137,7 @@ static bool is_untouched(const struct memory *memory, size_t length)
     const uint8_t *bytes = memory->bytes;
 
     return bytes == NULL || length == 0
-           || (bytes[0] == REUSED && memcmp(bytes, bytes + 1, length - 1) == 0);
+           || (bytes[0] == SIM_REUSED && memcmp(bytes, bytes + 1, length - 1) == 0);
 }
 
 /* Completion */
@@ -466,7 +465,7 @@ void sim_check_message(struct sim_rank *rank, unsigned from, uint8_t tag, const 
     SIM_REQUIRE((uintptr_t) data % FAB_FRAME_ALIGNMENT == 0);
     if (workload.takes_anything) {
         SIM_REQUIRE(length <= FAB_MESSAGE_MAX);
-        workload.received += memchr(data, REUSED, length) == NULL;
+        workload.received += memchr(data, SIM_REUSED, length) == NULL;
         return;
     }
     do {
