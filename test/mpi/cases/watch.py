@@ -176,7 +176,7 @@ def rides_out_stop(name, stop, resume, **suites):
             job.but(IMPATIENT | {"btl_fabric_stall_report": "1"}),
             'start_job "$@"; await_traffic; ask running h1; pid=$(cat /run/cue-rank-0)',
             stop,
-            "ask there h1; sleep 1; ask elsewhere h2; sleep 1",
+            "ask there h1; sleep 1; await_verdict elsewhere h2 waits; sleep 1",
             resume,
             "end_traffic",
         )
