@@ -137,11 +137,12 @@ static void keep(struct arrival *arrival, const void *bytes, size_t length)
 enum fab_cause fab_rma_on_push(struct fab_rma *rma, const struct fab_frame *frame)
 {
     const struct fab_wire_push *push = (const void *) frame->body;
+    bool has_previous = !fab_list_empty(&rma->arrivals);
     struct arrival *previous = latest(rma);
     struct arrival *arrival;
 
     if (push->position == 0 || push->position > FAB_PUSH_MAX
-        || (previous != NULL && previous->get != NULL)) {
+        || (has_previous && previous->get != NULL)) {
         return FAB_CAUSE_MALFORMED;
     }
     arrival = malloc(sizeof(*arrival));
@@ -152,7 +153,7 @@ enum fab_cause fab_rma_on_push(struct fab_rma *rma, const struct fab_frame *fram
     fab_list_append(&rma->arrivals, &arrival->on_rma);
     fab_list_append(&rma->regions->arrivals, &arrival->on_regions);
     rma->arrival_count++;
-    if (previous != NULL && !is_complete(previous)) {
+    if (has_previous && !is_complete(previous)) {
         /* Its owner has withdrawn the region. */
         free_arrival(previous);
     } else if (rma->arrival_count > ARRIVALS_MAX) {
