@@ -3,15 +3,16 @@
  * A get moves nothing until its host has seen the invitation, and a socket serves it only while
  * the owner polls. So the data is sent right behind the invitation, and the kernels move it while
  * both hosts compute. That costs the receiver a copy. Where transfers are so quick that the copy
- * would show, only a lead is pushed, which covers the get's round trip.
+ * would show, only one segment is pushed, as a lead that covers the get's round trip.
  */
 #include "btl_fabric/rma/push.h"
 
 #include <stdlib.h>
 
-#define LEAD (252 * FAB_KIB)
 /* One TCP segment, with offload. The receiver copies it while the next is sent. */
 #define SEGMENT (63 * FAB_KIB)
+/* Leaves most of a long message to be striped. */
+#define STRIPED_LEAD (4 * SEGMENT)
 
 enum {
     /* A copy takes about a tenth of this. */
@@ -37,8 +38,12 @@ size_t fab_push_length(const struct fab_rma *rma, size_t length)
         || !fab_channel_can_lend(rma->channel) || !link->socket.found) {
         return 0;
     }
-    if (length > LEAD + SEGMENT && (pushes->only_lead || fab_link_has_other_lanes(link))) {
-        length = LEAD;
+    if (pushes->only_lead && !fab_link_is_distant(link)) {
+        /* The message ahead covers this one's round trip. */
+        return pushes->outstanding > 0 ? 0 : fab_min(length, SEGMENT);
+    }
+    if (length > STRIPED_LEAD + SEGMENT && fab_link_has_other_lanes(link)) {
+        length = STRIPED_LEAD;
     }
     return pushes->outstanding + length <= FAB_PUSH_MAX ? length : 0;
 }

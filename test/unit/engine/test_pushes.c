@@ -136,8 +136,21 @@ TEST(after_a_transfer_too_quick_to_hide_a_copy_only_a_lead_is_pushed)
 {
     start_pair((struct sim_plan){0});
     assert_true(pushed_of_next(0) > FACE);
-    assert_in_range(pushed_of_next(FAB_MILLISECOND), FACE / 4, FACE / 2);
+    assert_in_range(pushed_of_next(FAB_MILLISECOND), FACE / 16, FACE / 8);
     assert_true(pushed_of_next(0) > FACE);
+    sim_close();
+}
+
+TEST(a_quick_stream_has_one_lead)
+{
+    start_pair((struct sim_plan){0});
+    (void) pushed_of_next(0);
+    for (int i = 0; i < 4; i++) {
+        sim_rendezvous(0, 1, FACE, SIM_GETS_AT_ONCE);
+    }
+    sim_settle();
+    assert_int_equal(workload.rendezvous_done, 5);
+    assert_int_equal(sim_count(&world.ranks[0], FAB_PUSHES), 2);
     sim_close();
 }
 
@@ -176,6 +189,7 @@ int main(void)
         cmocka_unit_test(a_get_fetches_what_was_dropped),
         cmocka_unit_test(a_receiver_that_asks_for_copies_is_soon_left_alone),
         cmocka_unit_test(after_a_transfer_too_quick_to_hide_a_copy_only_a_lead_is_pushed),
+        cmocka_unit_test(a_quick_stream_has_one_lead),
         cmocka_unit_test(pushed_messages_still_open_a_second_rail_and_use_it),
         cmocka_unit_test(a_get_that_waits_for_a_push_ends_when_its_peer_is_lost),
     };
