@@ -31,10 +31,20 @@ static bool expects_another(struct fab_channel *channel, bool may_hold, size_t l
            && (may_hold || channel->all->flush_follows);
 }
 
+/* Two datagrams cost less than the one segment that both messages would need. */
+static bool is_half_of_long_pair(const struct fab_channel *channel, size_t length)
+{
+    const struct fab_link *link = channel->bundle.primary;
+
+    return channel->burst.expected == 2 && link != NULL
+           && length + FAB_FRAME_OVERHEAD <= link->datagrams.limit
+           && 2 * length + FAB_FRAME_OVERHEAD > link->datagrams.limit;
+}
+
 /* A message that fills half a packet has nothing to gain from a batch. */
 static bool is_worth_holding(const struct fab_channel *channel, size_t length)
 {
-    return length <= channel->packet_limit / 2;
+    return length <= channel->packet_limit / 2 && !is_half_of_long_pair(channel, length);
 }
 
 static void hold_or_seal(struct fab_channel *channel, bool hold, size_t length)

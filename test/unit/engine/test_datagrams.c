@@ -45,6 +45,31 @@ TEST(a_dialogue_moves_to_datagrams_and_none_is_sent_twice)
     sim_close();
 }
 
+/* For the last of many pairs, so that the habit is known. */
+static uint64_t datagrams_of_pair(size_t length)
+{
+    uint64_t before = 0;
+
+    for (int i = 0; i < 20; i++) {
+        before = count(FAB_DATAGRAMS_SENT);
+        sim_send(0, 1, length, SIM_MAY_HOLD);
+        sim_send(0, 1, length, SIM_MAY_HOLD);
+        sim_run_until(sim_unfinished_work);
+        sim_send(1, 0, 2 * FAB_KIB, 0);
+        sim_run_until(sim_unfinished_work);
+    }
+    return count(FAB_DATAGRAMS_SENT) - before;
+}
+
+TEST(two_messages_share_a_datagram_or_get_one_each)
+{
+    start_talking(0);
+    assert_int_equal(datagrams_of_pair(400), 1);
+    assert_int_equal(datagrams_of_pair(1000), 2);
+    sim_settle();
+    sim_close();
+}
+
 TEST(no_port_opens_for_a_few_messages_for_other_links_or_when_told)
 {
     const struct {
@@ -269,6 +294,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_dialogue_moves_to_datagrams_and_none_is_sent_twice),
+        cmocka_unit_test(two_messages_share_a_datagram_or_get_one_each),
         cmocka_unit_test(no_port_opens_for_a_few_messages_for_other_links_or_when_told),
         cmocka_unit_test(a_libfabric_without_udp_is_asked_once),
         cmocka_unit_test(
