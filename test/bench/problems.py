@@ -211,12 +211,12 @@ class Hpcc:
 
 # At a limit, communication takes a third of the time or more, over btl/tcp on the plain link.
 PROBLEMS: dict[str, Problem] = {
-    "lammps-usual": Lammps(cells=20, steps_per_second=110),
-    "lammps-limit": Lammps(cells=4, steps_per_second=7000),
-    "gromacs-usual": Gromacs(nanometres=4.5, cut_off=1.0, steps_per_second=130),
-    "gromacs-limit": Gromacs(nanometres=1.9, cut_off=0.7, steps_per_second=1800),
-    "openfoam-usual": OpenFoam(cells=200, steps_per_second=3),
-    "openfoam-limit": OpenFoam(cells=32, steps_per_second=250),
-    "hpcc-usual": Hpcc(order=2500, block=96, solves_per_second=0.1),
-    "hpcc-limit": Hpcc(order=500, block=8, solves_per_second=12),
+    "lammps-usual": Lammps(cells=20, steps_per_second=125),
+    "lammps-limit": Lammps(cells=4, steps_per_second=8500),
+    "gromacs-usual": Gromacs(nanometres=4.5, cut_off=1.0, steps_per_second=165),
+    "gromacs-limit": Gromacs(nanometres=1.9, cut_off=0.7, steps_per_second=3000),
+    "openfoam-usual": OpenFoam(cells=200, steps_per_second=4),
+    "openfoam-limit": OpenFoam(cells=32, steps_per_second=300),
+    "hpcc-usual": Hpcc(order=2500, block=96, solves_per_second=0.25),
+    "hpcc-limit": Hpcc(order=500, block=8, solves_per_second=28),
 }

@@ -78,7 +78,11 @@ class WholePrograms:
     def _start(self, site: Site, transport: Transport, command: list[str], folder: Path) -> Run:
         exports = [word for item in ENVIRONMENT.items() for word in ("-x", "=".join(item))]
         flags = (*transport.flags, *exports, "--wdir", str(folder))
-        job = self.launcher.start(site, replace(transport.reporting(), flags=flags), command)
+        # Users name no PML for a BTL. Open MPI then loads the others too, which takes time.
+        parameters = {k: v for k, v in transport.reporting().parameters.items() if v != "ob1"}
+        job = self.launcher.start(
+            site, replace(transport, parameters=parameters, flags=flags), command
+        )
         run = Run(job.process, command[0], folder)
         run.take_turn(FIRST_TURN_SECONDS)
         return run
