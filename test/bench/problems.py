@@ -218,5 +218,5 @@ PROBLEMS: dict[str, Problem] = {
     "openfoam-usual": OpenFoam(cells=200, steps_per_second=4),
     "openfoam-limit": OpenFoam(cells=32, steps_per_second=300),
     "hpcc-usual": Hpcc(order=2500, block=96, solves_per_second=0.25),
-    "hpcc-limit": Hpcc(order=500, block=8, solves_per_second=28),
+    "hpcc-limit": Hpcc(order=500, block=8, solves_per_second=33),
 }
