@@ -182,11 +182,11 @@ check-mpi-sanitized: mpi-tests
 check-strict: mpi-tests test/rig/strict/libstrict.la
 	@$(RUN_MPI_TESTS) --suite strict $(MPI_FLAGS)
 
-# The guest exits with 77, having said why, where it cannot boot.
+# The guest exits with 77, having said why, where it cannot boot. Its tests share one network.
 check-verbs: mpi-tests
 	@bash -c '. "$$0"; stage verbs "$$@"; summarize' $(srcdir)/test/stages.sh \
 	    $(srcdir)/test/rig/verbs-guest --timeout 1200 -- \
-	    $(RUN_MPI_TESTS) --suite verbs --time-factor 2 $(MPI_FLAGS)
+	    $(RUN_MPI_TESTS) --suite verbs --time-factor 2 $(MPI_FLAGS) --jobs=1
 
 clean-local: clean-mpi
 clean-mpi:
