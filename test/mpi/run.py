@@ -28,6 +28,8 @@ from runner.registry import CASES, SUITES, Case, on, scenarios
 from runner.transports import TRANSPORTS, Layout
 
 SHOWN_LINES = 30
+# A job of this many ranks starves any test beside it.
+CROWD = 64
 printing = threading.Lock()
 
 
@@ -58,7 +60,7 @@ def parse_options():
     add("--layout", type=Layout.parse, help="in place of each test's own")
     add("--mca", nargs=2, action="append", default=[], metavar=("NAME", "VALUE"))
     add("--repeat", type=int, default=1, metavar="N")
-    add("--jobs", type=int, default=1, metavar="N", help="how many tests to run at once")
+    add("--jobs", type=int, default=1, metavar="N", help="how many small tests run at once")
     add("--time-factor", type=float, default=1, metavar="X", help="multiplies the time limits")
     add("--fail-fast", action="store_true", help="stop at the first failure")
     add("--verbose", action="store_true", help="show every test's commands and output")
@@ -164,7 +166,15 @@ def run_tests(tests, options, build):
         return outcome
 
     with ThreadPoolExecutor(options.jobs) as pool:
-        return list(pool.map(run_one, range(len(tests)), tests))
+        shared = {
+            number: pool.submit(run_one, number, test)
+            for number, test in enumerate(tests)
+            if test.layout.ranks < CROWD
+        }
+    return [
+        shared[number].result() if number in shared else run_one(number, test)
+        for number, test in enumerate(tests)
+    ]
 
 
 def main():
