@@ -161,9 +161,9 @@ def peer_in_debugger(job):
     expect_no_warning(ride_out(job, "signal_rank STOP 1; sleep 6; signal_rank CONT 1"))
 
 
-def expect_timely_end(output):
+def expect_timely_end(output, unnoticed=0):
     took = output.measured("milliseconds_to_end")
-    limit = PEER_TIMEOUT * 1000 + GRACE_MILLISECONDS
+    limit = unnoticed + PEER_TIMEOUT * 1000 + GRACE_MILLISECONDS
     expect(took <= limit, f"the job ended {took} ms after the fault, not within {limit}")
 
 
@@ -171,13 +171,13 @@ def with_fault(job, moment, fault):
     return scripted(job.but(IMPATIENT), moment, fault, "start_clock; give_cue go; await_end")
 
 
-def peer_lost(name, fault, scenario, **suites):
+def peer_lost(name, fault, scenario, unnoticed=0, **suites):
     @case(name, seconds=30, **suites)
     def _(job):
         job = with_fault(job, IN_TRAFFIC if scenario == "steady_traffic" else WHEN_READY, fault)
         # A shell that outlives its rank keeps the launcher from ending the job for the plugin.
         job = in_shell(job, '"$@"; status=$?; [ $status != 137 ] || sleep 60; exit $status')
-        expect_timely_end(expect_explained_failure(job, LOST_PEER, scenario))
+        expect_timely_end(expect_explained_failure(job, LOST_PEER, scenario), unnoticed)
 
 
 PARTITION, DEATH = "partition eth0", "signal_rank KILL 1"
@@ -191,8 +191,13 @@ peer_lost("death_connecting", DEATH, "lost_while_connecting", full=TWO_HOSTS)
 peer_lost("death_sending", DEATH, "steady_traffic", full=EITHER_KIND)
 peer_lost("death_receiving", DEATH, "lost_while_receiving", full=TWO_HOSTS)
 peer_lost("freeze_and_death_sending", f"{FREEZE}; {DEATH}", "steady_traffic", full=EITHER_KIND)
+# Its deadlines stand still until TCP's keepalives have gone unanswered for 3 s.
 peer_lost(
-    "freeze_and_partition_sending", f"{FREEZE}; {PARTITION}", "steady_traffic", full=TWO_HOSTS
+    "freeze_and_partition_sending",
+    f"{FREEZE}; {PARTITION}",
+    "steady_traffic",
+    unnoticed=3000,
+    full=TWO_HOSTS,
 )
 
 
