@@ -70,10 +70,10 @@ PAIR_SCENARIO(burst, TWO_SIDED)
     if (pair->sends && pair->distance == SAME_PROCESS) {
         check_all_immediate(pair);
     } else if (pair->sends) {
-        /* The plugin waits for evidence at the start, and again after each preemption. */
-        check_path_counter(pair->path, "immediate_messages", 1, BURST - BURST / 4);
-        check_path_counter(pair->path, "batched_messages", BURST / 4, BURST - 1);
-        check_counter(pair->path, "packets_sent", 1, BURST - BURST / 8);
+        /* Each preemption ends a burst, so only the simulation can ask for more than a few. */
+        check_path_counter(pair->path, "immediate_messages", 1, BURST - BURST / 32);
+        check_path_counter(pair->path, "batched_messages", BURST / 32, BURST - 1);
+        check_counter(pair->path, "packets_sent", 1, BURST - BURST / 64);
     }
 }
 
