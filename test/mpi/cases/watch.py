@@ -305,8 +305,8 @@ def job_is_its_owners(job):
         "all_are_away",
         "sleep 1; list_sockets listening; list_sockets established",
         shlex.join([sys.executable, "-c", WITHOUT_KEY]),
-        # A user namespace of its own takes the doctor's rights over the ranks away.
-        'doctor="unshare --user $doctor" ask other h1',
+        # With fewer capabilities than the ranks, the doctor has no more rights than another user.
+        'doctor="setpriv --bounding-set=-all --inh-caps=-all $doctor" ask other h1',
         "ask owner h1",
     )
     job = job.but({"btl_fabric_port_range": "7100-9999", "btl_fabric_if_include": "eth0"})
