@@ -39,6 +39,7 @@ component_sources = $(host_entry_sources) \
     mca/osc/module.h \
     mca/osc/ranks.c mca/osc/ranks.h \
     mca/osc/select.c \
+    mca/osc/sm.c \
     mca/osc/synchronize.c \
     mca/osc_guard.c \
     mca/params.c \

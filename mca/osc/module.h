@@ -43,6 +43,9 @@ static inline int mca_osc_fabric_error_class(enum fab_win_status status)
 void mca_osc_fabric_offer_access(struct host_osc *osc);
 void mca_osc_fabric_offer_synchronization(struct host_osc *osc);
 
+/* For a module that osc/sm has made. Every rank of the window has to call it. */
+void mca_osc_fabric_mend_sm(struct host_osc *osc);
+
 #pragma GCC visibility pop
 
 #endif

@@ -257,8 +257,12 @@ static int select_window(struct host_window *window, void **base, size_t size, h
 
     /* Merely declining would leave it to osc/rdma, in a host where that outranks osc/sm. */
     if (ask("sm", &order) >= 0) {
-        return host_osc_component("sm")->select(window, base, size, unit, comm, info, flavor,
-                                                model);
+        status =
+            host_osc_component("sm")->select(window, base, size, unit, comm, info, flavor, model);
+        if (status == HOST_SUCCESS) {
+            mca_osc_fabric_mend_sm(window->osc);
+        }
+        return status;
     }
     module = calloc(1, sizeof(*module));
     status = module != NULL ? make_win(&order, &module->win, &trouble) : HOST_ERR_NO_MEM;

@@ -83,7 +83,7 @@ of_fabric(
     "random_programs",
     "random_programs",
     seconds=300,
-    quick=on("mixed", "3on2"),
+    quick=on("mixed", "3on2") + on("shm", "2on1"),
     full=on(EVERY_TRANSPORT, "2on1 5on2") + on("unasked", "7on3"),
     address=on("mixed", "3on2"),
     thread=on("mixed", "3on2"),
