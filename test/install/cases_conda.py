@@ -81,7 +81,8 @@ def both_series_side_by_side():
         expect_jobs(conda, source / "test/install/exchange")
         expect_device_buffers(conda, source / "test/mpi/run_scenarios")
         run(*AS_NOBODY, "make", "uninstall-user", cwd=source)
-        expect(not sandbox.lists_fabric(conda / "bin/ompi_info"), "the plugin is still listed")
+        # All builds share osc/fabric, which stays until the last one goes.
+        expect("MCA btl: fabric " not in run(conda / "bin/ompi_info").stdout, "the BTL is listed")
     expect(not list(home.iterdir()), f"left behind: {list(home.rglob('*'))}")
 
 
