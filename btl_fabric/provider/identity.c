@@ -3,6 +3,7 @@
 #include "btl_fabric/provider/identity.h"
 
 #include <fcntl.h>
+#include <rdma/fabric.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -43,10 +44,13 @@ static uint64_t kernel_identity(void)
 uint64_t fab_shm_identity(const char *host_name)
 {
     uid_t user = geteuid();
+    /* The shm provider's queues differ between releases, and it crashes on another's. */
+    uint32_t release = fi_version();
     uint64_t hash = mix(kernel_identity(), host_name, strlen(host_name));
 
     hash = mix_file_identity(hash, "/dev/shm");
     hash = mix_file_identity(hash, "/proc/self/ns/pid");
+    hash = mix(hash, &release, sizeof(release));
     return mix(hash, &user, sizeof(user));
 }
 

@@ -5,7 +5,7 @@
 
 #include <stdint.h>
 
-/* Equal for processes that can open each other's files in /dev/shm and read each other's memory. */
+/* Equal for processes that can read each other's memory, and each other's files in /dev/shm. */
 uint64_t fab_shm_identity(const char *host_name);
 
 /* Equal for processes that share a network stack. */

@@ -82,6 +82,7 @@ static void await_exit(pid_t pid)
 
 static void spawn_beside(int rank)
 {
+    const char *libraries = getenv("LD_LIBRARY_PATH");
     char host[MPI_MAX_PROCESSOR_NAME] = "";
     MPI_Comm child = MPI_COMM_NULL;
     MPI_Info place = MPI_INFO_NULL;
@@ -93,6 +94,13 @@ static void spawn_beside(int rank)
     MPI_Info_create(&place);
     if (job.size > job.ranks_per_host) {
         MPI_Info_set(place, "host", host);
+    }
+    /* Open MPI 5 does not hand this on, and a child with another libfabric would get no shm. */
+    if (libraries != NULL) {
+        char setting[MPI_MAX_INFO_VAL];
+
+        (void) snprintf(setting, sizeof(setting), "LD_LIBRARY_PATH=%s", libraries);
+        MPI_Info_set(place, "env", setting);
     }
     MPI_Comm_spawn(job.program, MPI_ARGV_NULL, 1, place, 0, MPI_COMM_WORLD, &child,
                    MPI_ERRCODES_IGNORE);

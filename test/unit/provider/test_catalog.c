@@ -4,6 +4,7 @@
 #include <glob.h>
 #include <stdio.h>
 
+#include "btl_fabric/provider/identity.h"
 #include "btl_fabric/provider/locality.h"
 #include "btl_fabric/provider/nics.h"
 #include "test/unit/unit.h"
@@ -254,6 +255,17 @@ TEST(only_tcp_of_1_17_has_fragile_reads)
     }
 }
 
+TEST(only_ranks_with_one_release_share_memory)
+{
+    uint64_t identity;
+
+    machine.version = FI_VERSION(2, 1);
+    identity = fab_shm_identity("h1");
+    assert_int_equal(fab_shm_identity("h1"), identity);
+    machine.version = FI_VERSION(2, 6);
+    assert_int_not_equal(fab_shm_identity("h1"), identity);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -265,6 +277,7 @@ int main(void)
         cmocka_unit_test(many_addresses_on_one_nic_crowd_out_no_other),
         cmocka_unit_test(the_request_suits_the_release_and_the_host),
         cmocka_unit_test(only_tcp_of_1_17_has_fragile_reads),
+        cmocka_unit_test(only_ranks_with_one_release_share_memory),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
