@@ -12,6 +12,7 @@ LEAVES_FILES = \
     btl_fabric/util/random.c btl_fabric/util/random.h \
     btl_fabric/util/table.c btl_fabric/util/table.h \
     btl_fabric/util/text.c btl_fabric/util/text.h \
+    btl_fabric/util/wakeup.c btl_fabric/util/wakeup.h \
     btl_fabric/wire/frame.h \
     btl_fabric/wire/record.c btl_fabric/wire/record.h \
     btl_fabric/wire/win.h \

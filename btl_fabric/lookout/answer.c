@@ -75,7 +75,7 @@ static void serve(struct fab_lookout *lookout, size_t slot)
     if (question.wish == FAB_WISH_ROSTER) {
         atomic_store(&lookout->roster_wanted, true);
     } else if (question.wish == FAB_WISH_LAST) {
-        sem_post(&lookout->last_question);
+        fab_wakeup_post(&lookout->last_question);
         /* The rank is about to close, which must not cut the answer off. */
         (void) setsockopt(caller->fd, SOL_SOCKET, SO_LINGER, &(struct linger){0},
                           sizeof(struct linger));

@@ -29,14 +29,6 @@ static int start_thread(pthread_t *thread, void *(*run)(void *), struct fab_look
     return -error;
 }
 
-static void await(sem_t *semaphore, fab_time timeout)
-{
-    struct timespec deadline = fab_timespec(fab_now() + timeout);
-
-    while (sem_clockwait(semaphore, CLOCK_MONOTONIC, &deadline) != 0 && errno == EINTR) {
-    }
-}
-
 static void *run_checker(void *argument)
 {
     struct fab_lookout *lookout = argument;
@@ -44,7 +36,7 @@ static void *run_checker(void *argument)
     (void) prctl(PR_SET_NAME, "btl-fabric-ping");
     while (!atomic_load(&lookout->finishing)) {
         fab_check_liveness(lookout);
-        await(&lookout->checker.alarm, FAB_PULSE);
+        fab_wakeup_wait(&lookout->checker.alarm, FAB_PULSE);
     }
     fab_end_liveness_checks(lookout);
     return NULL;
@@ -63,7 +55,7 @@ static void *run_reporter(void *argument)
         if (fab_may_report_stalls(lookout)) {
             fab_look_for_stall(lookout);
         }
-        await(&lookout->reporter.alarm, FAB_PULSE);
+        fab_wakeup_wait(&lookout->reporter.alarm, FAB_PULSE);
     }
     fab_record_job(lookout, true);
     return NULL;
@@ -75,7 +67,7 @@ static void call(struct fab_lookout *lookout, struct fab_helper *helper, void *(
     if (atomic_load(&lookout->finishing)) {
         atomic_store(&lookout->roster_wanted, false);
     } else if (helper->started) {
-        sem_post(&helper->alarm);
+        fab_wakeup_post(&helper->alarm);
     } else {
         helper->started = start_thread(&helper->thread, run, lookout) == 0;
     }
@@ -85,7 +77,7 @@ static void call(struct fab_lookout *lookout, struct fab_helper *helper, void *(
 static void dismiss(struct fab_helper *helper)
 {
     if (helper->started) {
-        sem_post(&helper->alarm);
+        fab_wakeup_post(&helper->alarm);
         pthread_join(helper->thread, NULL);
         helper->started = false;
     }
@@ -164,9 +156,9 @@ int fab_lookout_open(const struct fab_subject *subject, struct fab_lookout **loo
            strnlen(host->host_name, sizeof(created->card.contact.host)));
     created->card_file = -1;
     created->opened_at = fab_now();
-    sem_init(&created->last_question, 0, 0);
-    sem_init(&created->checker.alarm, 0, 0);
-    sem_init(&created->reporter.alarm, 0, 0);
+    fab_wakeup_init(&created->last_question);
+    fab_wakeup_init(&created->checker.alarm);
+    fab_wakeup_init(&created->reporter.alarm);
     pthread_mutex_init(&created->helper_lock, NULL);
 
     status = open_sockets(created);
@@ -221,7 +213,7 @@ void fab_lookout_close(struct fab_lookout *lookout)
 {
     fab_lookout_finish(lookout);
     if (keeps_report_file(lookout) && atomic_load(&lookout->started)) {
-        await(&lookout->last_question, FAB_ANSWER_TIMEOUT);
+        fab_wakeup_wait(&lookout->last_question, FAB_ANSWER_TIMEOUT);
     }
     atomic_store(&lookout->closing, true);
     shutdown(lookout->local_listener, SHUT_RDWR);

@@ -6,8 +6,8 @@
 #include <limits.h>
 #include <poll.h>
 #include <pthread.h>
-#include <semaphore.h>
 
+#include "btl_fabric/util/wakeup.h"
 #include "btl_fabric/lookout/card.h"
 #include "btl_fabric/lookout/subject.h"
 
@@ -55,7 +55,7 @@ struct fab_recorder {
 struct fab_helper {
     bool started;
     pthread_t thread;
-    sem_t alarm;
+    struct fab_wakeup alarm;
 };
 
 struct fab_lookout {
@@ -67,7 +67,7 @@ struct fab_lookout {
     atomic_bool finishing;
     atomic_bool closing;
     atomic_bool roster_wanted;
-    sem_t last_question;
+    struct fab_wakeup last_question;
     int local_listener; /* shutting it down wakes the answering thread */
     pthread_t answering_thread;
     struct fab_answerer answerer;
