@@ -60,7 +60,7 @@ links between hosts.
 %make_install
 # Open MPI decides where its components go. Debug information is split off only from executables.
 find %{buildroot} -type f -name '*.so' -exec chmod 755 {} +
-find %{buildroot} -name '*.so' -printf '/%%P\n' >components
+find %{buildroot} -name '*.so' -printf '/%%P\n' -o -name '*.conf' -printf '%%%%config /%%P\n' >components
 
 %check
 # The test suite needs network namespaces, which a package build does not have.
