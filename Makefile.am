@@ -44,7 +44,8 @@ include test/ecosystem/Makefile.inc
 # Tests. Each of these targets ends with a line "N passed, N failed".
 
 # In a transport, a hang is a failure like any other.
-LOG_COMPILER = timeout --kill-after=5 300
+UNIT_SECONDS = 300
+LOG_COMPILER = timeout --kill-after=5 $(UNIT_SECONDS)
 # A library that Debian's libfabric loads leaves a backtrace for each abort that a test provokes.
 CLEANFILES += *.btr
 
@@ -66,7 +67,8 @@ check-address-sanitizer check-thread-sanitizer: check-%-sanitizer:
 	@rm -rf $*-build && $(MAKE) $(AM_MAKEFLAGS) distdir distdir=$*-build
 	@cd $*-build && ./configure --quiet --enable-werror --enable-sanitizer=$* \
 	    --with-ompi="$(OMPI_PREFIX)"
-	@$(MAKE) $(AM_MAKEFLAGS) -C $*-build check CHECK_TARGETS='check-unit check-mpi-sanitized'
+	@$(MAKE) $(AM_MAKEFLAGS) -C $*-build check CHECK_TARGETS='check-unit check-mpi-sanitized' \
+	    UNIT_SECONDS=1800
 
 clean-local: clean-sanitized
 clean-sanitized:
