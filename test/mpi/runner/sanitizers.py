@@ -14,6 +14,8 @@ PLUGIN = "mca_btl_fabric.so"
 SERVANTS = ("libasan", "libtsan", "libc.so", "libfabric", "libhwloc")
 # The function that copies a get's reply to its destination.
 REPLY_WRITER = " fab_rma_on_reply "
+# The cards of a window are received by an allgather, and so are like the program's memory.
+RECEIVE_BUFFER = re.compile(r"^ *#1 \S+ make_win ", re.M)
 FRAME = re.compile(r"^ *#\d+ \[(?:.*/)?([^/\]]*)\]", re.M)
 
 
@@ -23,8 +25,12 @@ def environment(sanitizer, folder):
     return {
         "no": {},
         "address": {"ASAN_OPTIONS": common, "UBSAN_OPTIONS": "print_stacktrace=1"},
-        # A report that does not count must not silence a later one at the same address.
-        "thread": {"TSAN_OPTIONS": f"{common}:history_size=7:suppress_equal_addresses=0"},
+        "thread": {
+            # A report that does not count must not silence a later one at the same address.
+            "TSAN_OPTIONS": f"{common}:history_size=7:suppress_equal_addresses=0",
+            # PMIx 5 would map its store at an address that the sanitizer has taken.
+            "PMIX_MCA_gds": "hash",
+        },
     }[sanitizer]
 
 
@@ -52,6 +58,8 @@ def is_our_race(access, previous, location):
         # A mapping, such as the buffer pools, unless it is a block that has just been freed.
         within_plugin = all(PLUGIN in FRAME.findall(stack) for stack in stacks)
         return within_plugin and not re.search(r"#0 \S+ free\b", access)
+    if RECEIVE_BUFFER.search(location):
+        return False
     return is_by_plugin(location) or f"({PLUGIN}+" in location
 
 
