@@ -71,9 +71,11 @@ def expect_explanation(job, output, pattern):
     """There is an error, no more than one for each host, and all match."""
     complaints = output.lines("FAILED on .*")
     expect(not complaints, "".join(complaints[:1]))
-    count = len(output.errors)
+    # The launcher wakes a stopped rank to end it, and that rank may find that it was given up.
+    errors = [e for e in output.errors if re.search(pattern, e) or "given up on this rank" not in e]
+    count = len(errors)
     expect(1 <= count <= job.layout.hosts, f"{count} errors from {job.layout.hosts} hosts")
-    for error in output.errors:
+    for error in errors:
         expect(re.search(pattern, error), f"the error is not like {pattern}: {error}")
 
 
