@@ -20,13 +20,12 @@ LEAVES_FILES = \
     btl_fabric/settings/settings.c btl_fabric/settings/settings.h \
     btl_fabric/settings/values.c btl_fabric/settings/values.h \
     btl_fabric/common/cause.h \
+    btl_fabric/common/client.h \
     btl_fabric/common/context.c btl_fabric/common/context.h \
     btl_fabric/common/counters.c btl_fabric/common/counters.h \
     btl_fabric/common/host.h \
-    btl_fabric/common/layout.c btl_fabric/common/layout.h \
     btl_fabric/common/log.c btl_fabric/common/log.h \
-    btl_fabric/common/op.h \
-    btl_fabric/common/win.h
+    btl_fabric/common/op.h
 
 LOOKOUT_FILES = \
     btl_fabric/lookout/answer.c \
@@ -99,17 +98,6 @@ RMA_FILES = \
     btl_fabric/rma/state.h \
     btl_fabric/rma/transfer.c
 
-WIN_FILES = \
-    btl_fabric/win/life.c \
-    btl_fabric/win/lock.c btl_fabric/win/lock.h \
-    btl_fabric/win/origin.c btl_fabric/win/origin.h \
-    btl_fabric/win/reduce.c btl_fabric/win/reduce.h \
-    btl_fabric/win/spans.c btl_fabric/win/spans.h \
-    btl_fabric/win/state.h \
-    btl_fabric/win/stream.h \
-    btl_fabric/win/target.c btl_fabric/win/target.h \
-    btl_fabric/win/win.h
-
 PEER_FILES = \
     btl_fabric/peer/connections.c btl_fabric/peer/connections.h \
     btl_fabric/peer/connector.c btl_fabric/peer/connector.h \
@@ -126,6 +114,7 @@ PEER_FILES = \
     btl_fabric/peer/timers.c
 
 ENGINE_FILES = \
+    btl_fabric/engine/client.c \
     btl_fabric/engine/delivery.c btl_fabric/engine/delivery.h \
     btl_fabric/engine/frames.c btl_fabric/engine/frames.h \
     btl_fabric/engine/idle.c btl_fabric/engine/idle.h \
@@ -140,17 +129,36 @@ ENGINE_FILES = \
     btl_fabric/engine/ticker.c btl_fabric/engine/ticker.h \
     btl_fabric/engine/transport.c \
     btl_fabric/engine/watch.c btl_fabric/engine/watch.h \
-    btl_fabric/engine/win_access.c \
-    btl_fabric/engine/win_epochs.c btl_fabric/engine/win_epochs.h \
-    btl_fabric/engine/win_life.c btl_fabric/engine/win_life.h \
-    btl_fabric/engine/win_memory.c btl_fabric/engine/win_memory.h \
-    btl_fabric/engine/win_wait.c btl_fabric/engine/win_wait.h \
-    btl_fabric/transport.h \
-    btl_fabric/windows.h
+    btl_fabric/client.h \
+    btl_fabric/transport.h
+
+WIN_FILES = \
+    btl_fabric/win/access.c \
+    btl_fabric/win/active.c btl_fabric/win/active.h \
+    btl_fabric/win/client.c btl_fabric/win/client.h \
+    btl_fabric/win/layout.c btl_fabric/win/layout.h \
+    btl_fabric/win/life.c \
+    btl_fabric/win/lock.c btl_fabric/win/lock.h \
+    btl_fabric/win/mailbox.c btl_fabric/win/mailbox.h \
+    btl_fabric/win/memory.c btl_fabric/win/memory.h \
+    btl_fabric/win/order.c btl_fabric/win/order.h \
+    btl_fabric/win/origin.c btl_fabric/win/origin.h \
+    btl_fabric/win/partner.c btl_fabric/win/partner.h \
+    btl_fabric/win/passive.c btl_fabric/win/passive.h \
+    btl_fabric/win/permit.c btl_fabric/win/permit.h \
+    btl_fabric/win/reduce.c btl_fabric/win/reduce.h \
+    btl_fabric/win/ring.c btl_fabric/win/ring.h \
+    btl_fabric/win/segment.c btl_fabric/win/segment.h \
+    btl_fabric/win/spans.c btl_fabric/win/spans.h \
+    btl_fabric/win/state.h \
+    btl_fabric/win/stream.h \
+    btl_fabric/win/target.c btl_fabric/win/target.h \
+    btl_fabric/win/wait.c btl_fabric/win/wait.h \
+    btl_fabric/win/win.h
 
 noinst_LTLIBRARIES += btl_fabric/libtransport.la
 btl_fabric_libtransport_la_CPPFLAGS = $(AM_CPPFLAGS) $(LIBFABRIC_CFLAGS) $(HWLOC_CFLAGS)
 btl_fabric_libtransport_la_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden
 btl_fabric_libtransport_la_LIBADD = $(LIBFABRIC_LIBS) $(HWLOC_LIBS)
 btl_fabric_libtransport_la_SOURCES = $(LEAVES_FILES) $(LOOKOUT_FILES) $(PROVIDER_FILES) \
-    $(LINK_FILES) $(CHANNEL_FILES) $(RMA_FILES) $(WIN_FILES) $(PEER_FILES) $(ENGINE_FILES)
+    $(LINK_FILES) $(CHANNEL_FILES) $(RMA_FILES) $(PEER_FILES) $(ENGINE_FILES) $(WIN_FILES)

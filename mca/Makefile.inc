@@ -41,18 +41,16 @@ component_sources = $(host_entry_sources) \
     mca/osc/select.c \
     mca/osc/sm.c \
     mca/osc/synchronize.c \
-    mca/osc_guard.c \
     mca/params.c \
     mca/pool.c mca/pool.h \
     mca/procs.c \
     mca/rdma.c \
-    mca/region_lock.h \
     mca/registration.c \
     mca/report.c \
     mca/send.c \
     mca/site.c \
     mca/spelling.c \
-    mca/windows.c
+    mca/osc_rdma.c
 
 # Open MPI takes any file in mca/.libs whose name starts with mca_ for a plugin, even an object.
 mca_mca_btl_fabric_la_SHORTNAME = fabric

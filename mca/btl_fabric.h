@@ -23,6 +23,7 @@ struct mca_btl_fabric_module {
     struct fab_peer *self;
     host_failed *error_callback;       /* NULL unless ob1 is the PML */
     bool requested;                    /* the btl parameter names fabric */
+    bool on_standby;                   /* on one host: only windows may start the transport */
     bool awaits_pml;                   /* on rank 0, until ob1 takes the module */
     bool awaits_world;                 /* ob1 cannot take a message yet */
     bool in_background;                /* the progress thread runs callbacks */
@@ -63,6 +64,9 @@ static_assert(offsetof(struct fab_region, handle) == 0, "a region starts with it
 /* component.c */
 
 void mca_btl_fabric_run_in_background(bool running);
+
+/* On standby: opens a transport with no provider, the first time. Any thread may call it. */
+bool mca_btl_fabric_start_for_windows(void);
 
 /* barriers.c */
 
@@ -135,18 +139,14 @@ void mca_btl_fabric_raise(struct host_proc *lost);
 /* Asks the launcher to. This returns, and the process may run for some seconds more. */
 void mca_btl_fabric_end_job(void);
 
-/* windows.c */
+/* osc_rdma.c */
 
 void mca_btl_fabric_offer_windows(void);
 
-/* osc_guard.c */
-
-void mca_btl_fabric_guard_osc_rdma(void);
-
-/* The first of the faulty releases accumulates derived datatypes wrongly by any path. */
-static inline bool mca_btl_fabric_osc_rdma_is_beyond_help(void)
+/* Such an osc/rdma mistakes ranks, hangs on dynamic windows, and fetches the wrong bytes. */
+static inline bool mca_btl_fabric_osc_rdma_is_faulty(void)
 {
-    return HOST_LAST_FAULTY_OSC_RDMA >= 0 && mca_btl_fabric.host_release == 0;
+    return mca_btl_fabric.host_release <= HOST_LAST_FAULTY_OSC_RDMA;
 }
 
 /* send.c */

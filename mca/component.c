@@ -10,6 +10,7 @@
 #include "btl_fabric/common/log.h"
 #include "mca/host/convertor.h"
 #include "mca/host/fit.h"
+#include "mca/host/mpi.h"
 
 /*
  * Above btl/openib, btl/usnic and btl/ofi, and below Open MPI's shared memory. btl/uct and btl/ugni
@@ -298,6 +299,7 @@ static struct host_btl *start(void)
     if (is_needless()) {
         fab_log(&mca_btl_fabric.host, FAB_LOG_CHOICES,
                 "not used: the job is on one host, which Open MPI's shared memory serves");
+        mca_btl_fabric.on_standby = true;
         return NULL;
     }
     if (!check_host(&error) || !mca_btl_fabric_follow_btl_tcp(&error) || !open_transport(&error)) {
@@ -318,7 +320,10 @@ static int reach_nobody(struct host_btl *btl, size_t count, struct host_proc **p
     return HOST_SUCCESS;
 }
 
-/* Stands in after a failed start, for a host that would crash if it were left with no BTL. */
+/*
+ * Keeps the component loaded while it is on standby. It also stands in after a failed start, for an
+ * Open MPI that would crash if it were left with no BTL.
+ */
 static struct host_btl placeholder_module = {
     .component = &mca_btl_fabric_component.super,
     .eager_limit = FAB_PACKET_MAX, /* ob1 checks it */
@@ -338,7 +343,8 @@ static struct host_btl **component_init(int *count, bool progress_threads, bool 
     }
     modules[0] = start();
     mca_btl_fabric.awaits_pml &= modules[0] != NULL;
-    if (modules[0] == NULL && HOST_CRASHES_WITHOUT_BTL && mca_btl_fabric.requested) {
+    if (modules[0] == NULL
+        && (mca_btl_fabric.on_standby || (HOST_CRASHES_WITHOUT_BTL && mca_btl_fabric.requested))) {
         modules[0] = &placeholder_module;
     }
     if (modules[0] == NULL) {
@@ -351,10 +357,45 @@ static struct host_btl **component_init(int *count, bool progress_threads, bool 
 
 static int component_progress(void)
 {
-    bool ready = mca_btl_fabric.transport != NULL
-                 && !(HOST_POLLS_BEFORE_WORLD && mca_btl_fabric.awaits_world);
+    struct fab_transport *transport = __atomic_load_n(&mca_btl_fabric.transport, __ATOMIC_ACQUIRE);
+    bool ready = transport != NULL && !(HOST_POLLS_BEFORE_WORLD && mca_btl_fabric.awaits_world);
 
-    return FAB_LIKELY(ready) ? fab_progress(mca_btl_fabric.transport) : 0;
+    return FAB_LIKELY(ready) ? fab_progress(transport) : 0;
+}
+
+static bool open_local_transport(struct fab_text *error)
+{
+    struct fab_transport *transport;
+
+    mca_btl_fabric.host.stays_local = true;
+    if (!check_host(error)
+        || fab_open(&mca_btl_fabric.settings, &mca_btl_fabric.host, &transport, error) != 0) {
+        return false;
+    }
+    if (!host_poll_always(component_progress)) {
+        fab_text_set(error, "Open MPI has no room for another progress function");
+        fab_close(transport);
+        return false;
+    }
+    host_devices_open();
+    /* Other threads may be in component_progress. */
+    __atomic_store_n(&mca_btl_fabric.transport, transport, __ATOMIC_RELEASE);
+    return true;
+}
+
+bool mca_btl_fabric_start_for_windows(void)
+{
+    static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+    struct fab_text error;
+    bool started;
+
+    pthread_mutex_lock(&mutex);
+    started = mca_btl_fabric.transport != NULL || open_local_transport(&error);
+    pthread_mutex_unlock(&mutex);
+    if (!started) {
+        mca_btl_fabric_warning("start", "osc/fabric cannot start: %s", error.chars);
+    }
+    return started;
 }
 
 struct mca_btl_fabric_component mca_btl_fabric_component = {

@@ -9,6 +9,7 @@
 #include <rdma/fabric.h>
 #include <rdma/fi_errno.h>
 #include <signal.h>
+#include <string.h>
 
 #include "btl_fabric/common/log.h"
 
@@ -122,9 +123,10 @@ int fi_open(uint32_t version, const char *name, void *attr, size_t attr_len, uin
     return real.open(version, name, attr, attr_len, flags, fid, context);
 }
 
+/* A transport that serves only the windows of one host runs without the library. */
 const char *fi_strerror(int errnum)
 {
-    return real.strerror(errnum);
+    return real.strerror != NULL ? real.strerror(errnum) : strerror(errnum);
 }
 
 uint32_t fi_version(void)

@@ -10,7 +10,6 @@
 #include <string.h>
 
 #include "mca/pool.h"
-#include "mca/region_lock.h"
 
 /* Whom to call when the operation is over, and with what. */
 struct completion {
@@ -20,7 +19,6 @@ struct completion {
     host_accessed *callback;
     void *context;
     void *data;
-    bool grants_lock; /* see region_lock_is_own */
 };
 
 struct transfer {
@@ -30,12 +28,6 @@ struct transfer {
 };
 
 static struct pool transfers;
-static _Thread_local struct region_lock region_lock;
-
-static inline bool follows_region_locks(void)
-{
-    return region_lock_is_taken_twice(mca_btl_fabric.host_release);
-}
 
 void mca_btl_fabric_rdma_open(void)
 {
@@ -136,9 +128,6 @@ static void complete(struct fab_op *op, int status)
     if (FAB_UNLIKELY(transfer->staging != NULL)) {
         status = unstage(transfer, status);
     }
-    if (FAB_UNLIKELY(transfer->completion.grants_lock)) {
-        *(uint64_t *) transfer->completion.local &= ~REGION_LOCK_EXCLUSIVE;
-    }
     if (FAB_LIKELY(status == 0)) {
         call_back(&transfer->completion, HOST_SUCCESS);
     } else {
@@ -194,7 +183,7 @@ FAB_FLAT int mca_btl_fabric_put(struct host_btl *btl, struct host_endpoint *endp
                                 struct host_handle *remote_handle, size_t size, int flags,
                                 int order, host_accessed *callback, void *context, void *data)
 {
-    struct completion completion = {endpoint, local, local_handle, callback, context, data, false};
+    struct completion completion = {endpoint, local, local_handle, callback, context, data};
     struct fab_access request = {.address = remote, .length = size};
 
     (void) btl, (void) flags, (void) order;
@@ -206,13 +195,10 @@ int mca_btl_fabric_get(struct host_btl *btl, struct host_endpoint *endpoint, voi
                        struct host_handle *remote_handle, size_t size, int flags, int order,
                        host_accessed *callback, void *context, void *data)
 {
-    struct completion completion = {endpoint, local, local_handle, callback, context, data, false};
+    struct completion completion = {endpoint, local, local_handle, callback, context, data};
     struct fab_access request = {.address = remote, .length = size};
 
     (void) btl, (void) flags, (void) order;
-    if (follows_region_locks()) {
-        region_lock_note_get(&region_lock, remote, size, context);
-    }
     return start(FAB_OP_GET, &request, remote_handle, &completion);
 }
 
@@ -269,13 +255,10 @@ int mca_btl_fabric_atomic_fop(struct host_btl *btl, struct host_endpoint *endpoi
                               int flags, int order, host_accessed *callback, void *context,
                               void *data)
 {
-    struct completion completion = {endpoint, local, local_handle, callback, context, data, false};
+    struct completion completion = {endpoint, local, local_handle, callback, context, data};
     struct fab_access request = {.address = remote, .atomic = atomic_of(op), .operand = operand};
 
     (void) btl, (void) order;
-    completion.grants_lock = follows_region_locks()
-                             && region_lock_is_own(&region_lock, remote, op, operand)
-                             && local != NULL;
     return start_atomic(&request, flags, remote_handle, &completion);
 }
 
@@ -285,13 +268,10 @@ int mca_btl_fabric_atomic_cswap(struct host_btl *btl, struct host_endpoint *endp
                                 int flags, int order, host_accessed *callback, void *context,
                                 void *data)
 {
-    struct completion completion = {endpoint, local, local_handle, callback, context, data, false};
+    struct completion completion = {endpoint, local, local_handle, callback, context, data};
     struct fab_access request = {
         .address = remote, .atomic = FAB_ATOMIC_COMPARE_SWAP, .operand = value, .compare = compare};
 
     (void) btl, (void) order;
-    if (follows_region_locks()) {
-        region_lock_note_swap(&region_lock, remote, compare, value);
-    }
     return start_atomic(&request, flags, remote_handle, &completion);
 }

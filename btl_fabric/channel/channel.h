@@ -60,7 +60,7 @@ void fab_channel_queue_urgent(struct fab_channel *channel, struct fab_op *op);
 
 /* For a `pack`: where the body of a frame for the peer's transport goes. NULL if there is no room.
  */
-void *fab_channel_add_frame(struct fab_channel *channel, enum fab_frame_type type, uint8_t tag,
+void *fab_channel_add_frame(struct fab_channel *channel, uint8_t type, uint8_t tag,
                             size_t length, bool batching);
 
 /* For a `pack`: finishes the operation once the peer has dealt with the latest frame. */

@@ -133,7 +133,7 @@ bool fab_outbox_make_room(struct fab_channel *channel, size_t body_length, bool 
     return true;
 }
 
-void *fab_channel_add_frame(struct fab_channel *channel, enum fab_frame_type type, uint8_t tag,
+void *fab_channel_add_frame(struct fab_channel *channel, uint8_t type, uint8_t tag,
                             size_t length, bool batching)
 {
     FAB_ASSERT_LOCKED(channel->context);

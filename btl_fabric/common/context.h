@@ -13,6 +13,7 @@
 #ifndef FAB_CONTEXT_H
 #define FAB_CONTEXT_H
 
+#include "btl_fabric/common/client.h"
 #include "btl_fabric/common/counters.h"
 #include "btl_fabric/common/host.h"
 #include "btl_fabric/common/op.h"
@@ -23,6 +24,7 @@
 struct fab_context {
     struct fab_mutex lock;
     struct fab_queue finished; /* the host's operations, until their callbacks run */
+    struct fab_client *client; /* NULL until one is attached */
     struct fab_counters counters;
     struct fab_random random;
     unsigned crowding; /* the ranks for each core of this machine, and at least 1 */

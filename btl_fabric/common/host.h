@@ -24,6 +24,7 @@ struct fab_host {
     unsigned local_size;
     bool unasked;   /* the job did not name fabric, and takes it in btl/tcp's place */
     bool needs_shm; /* the host has no better way to the ranks beside it */
+    bool stays_local; /* it adds no peer, and needs no provider: only a client has work */
     int verbosity;  /* an enum fab_log_level, or a number between two */
     void *context;
     /* The data is aligned to 8 bytes, and lasts for the call. */

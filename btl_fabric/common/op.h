@@ -14,6 +14,11 @@ enum {
     FAB_ACCESS_LOCAL_WRITE = 1 << 3,
 };
 
+/* A put or get up to this long travels in frames, where it can join a batch. */
+enum {
+    FAB_FRAMED_ACCESS_MAX = 8 * 1024
+};
+
 /* Registered memory. The host copies the handle to peers. */
 struct fab_region {
     struct fab_handle handle;

@@ -7,7 +7,7 @@
 
 static enum fab_cause on_message(struct fab_peer *peer, const struct fab_frame *frame);
 static enum fab_cause on_fragment(struct fab_peer *peer, const struct fab_frame *frame);
-static enum fab_cause on_window(struct fab_peer *peer, const struct fab_frame *frame);
+static enum fab_cause on_client_frame(struct fab_peer *peer, const struct fab_frame *frame);
 
 #define EXACTLY(type) sizeof(type), sizeof(type)
 #define AT_LEAST(length) (length), FAB_PACKET_MAX
@@ -19,7 +19,7 @@ static const struct frame_kind {
     enum fab_cause (*for_host)(struct fab_peer *peer, const struct fab_frame *frame);
     enum fab_cause (*for_rma)(struct fab_rma *rma, const struct fab_frame *frame);
     enum fab_cause (*for_peer)(struct fab_peer *peer, const struct fab_frame *frame);
-} kinds[FAB_FRAME_TYPE_COUNT] = {
+} kinds[] = {
     [FAB_FRAME_MESSAGE] = {AT_LEAST(0), .for_host = on_message},
     [FAB_FRAME_FRAGMENT] = {AT_LEAST(sizeof(struct fab_wire_fragment) + 1),
                             .for_host = on_fragment},
@@ -32,25 +32,24 @@ static const struct frame_kind {
     [FAB_FRAME_PUSHED] = {AT_LEAST(sizeof(struct fab_wire_push) + 1), .for_rma = fab_rma_on_pushed},
     [FAB_FRAME_RETIRE] = {EXACTLY(struct fab_wire_link), .for_peer = fab_peer_on_retire},
     [FAB_FRAME_GOODBYE] = {0, 0, .for_peer = fab_peer_on_goodbye},
-    [FAB_FRAME_WIN_ACCESS] = {AT_LEAST(sizeof(struct fab_wire_access)), .for_peer = on_window},
-    [FAB_FRAME_WIN_SIGNAL] = {EXACTLY(struct fab_wire_win), .for_peer = on_window},
-    [FAB_FRAME_WIN_REPLY] = {AT_LEAST(sizeof(struct fab_wire_win)), .for_peer = on_window},
+    [FAB_FRAME_FIRST_OF_CLIENT] = {AT_LEAST(0), .for_peer = on_client_frame},
 };
 
-/* NULL for a malformed frame. */
+/* NULL for a malformed frame. All of the client's frames share the last row. */
 static const struct frame_kind *kind_of(const struct fab_frame *frame)
 {
-    const struct frame_kind *kind = frame->type < FAB_FRAME_TYPE_COUNT ? &kinds[frame->type] : NULL;
+    const struct frame_kind *kind = &kinds[fab_min(frame->type, FAB_FRAME_FIRST_OF_CLIENT)];
 
-    return kind != NULL && frame->length >= kind->least && frame->length <= kind->most ? kind
-                                                                                       : NULL;
+    return frame->length >= kind->least && frame->length <= kind->most ? kind : NULL;
 }
 
 /* For the transport */
 
-static enum fab_cause on_window(struct fab_peer *peer, const struct fab_frame *frame)
+static enum fab_cause on_client_frame(struct fab_peer *peer, const struct fab_frame *frame)
 {
-    return fab_wins_on_frame(&peer->all->wins, &peer->channel, frame);
+    struct fab_client *client = peer->all->context->client;
+
+    return client != NULL ? client->on_frame(client, peer, frame) : FAB_CAUSE_MALFORMED;
 }
 
 static enum fab_cause serve(struct fab_peer *peer, const struct fab_frame *frame)

@@ -72,16 +72,18 @@ static bool is_read_each_turn(const struct fab_transport *transport, const void 
             return transport->links.counts[i] > 0;
         }
     }
-    return false;
+    return source == transport->context.client;
 }
 
 void fab_sleep_until_work(struct fab_transport *transport, fab_time timeout)
 {
     struct fab_idle *idle = &transport->idle;
+    struct fab_client *client = transport->context.client;
     void *ready[2 * FAB_DOMAINS_MAX];
     int count;
 
-    if (fab_callbacks_are_due(transport) && transport->delivery.depth == 0) {
+    if ((fab_callbacks_are_due(transport) && transport->delivery.depth == 0)
+        || (client != NULL && !client->prepare_to_sleep(client))) {
         return;
     }
     idle->sleepers++;

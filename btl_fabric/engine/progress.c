@@ -54,9 +54,13 @@ static fab_time poll_interval(const struct fab_transport *transport,
     if (!fab_domain_uses_sockets(domain)) {
         return 0;
     }
-    if (FAB_UNLIKELY(domain != busiest) && busiest != NULL
-        && transport->links.counts[busiest->index] > 0) {
-        return busiest->index == domain->index ? SIBLING_POLL_INTERVAL : COLD_POLL_INTERVAL;
+    if (FAB_UNLIKELY(domain != busiest)) {
+        if (busiest == NULL && transport->client_had_events) {
+            return COLD_POLL_INTERVAL;
+        }
+        if (busiest != NULL && transport->links.counts[busiest->index] > 0) {
+            return busiest->index == domain->index ? SIBLING_POLL_INTERVAL : COLD_POLL_INTERVAL;
+        }
     }
     return domain->empty_polls >= POLLS_OF_A_SILENCE ? SILENT_POLL_INTERVAL : 0;
 }
@@ -187,20 +191,33 @@ FAB_COLD static void run_timers(struct fab_transport *transport)
         fab_regions_trim(&transport->regions);
     }
     tick_datagrams(transport, now);
-    fab_wins_run_timers(&transport->peers.wins, now);
     fab_peers_run_timers(&transport->peers, now);
+}
+
+FAB_OUT_OF_LINE static int poll_client(struct fab_transport *transport, bool chores)
+{
+    int events = transport->context.client->poll(transport->context.client, chores);
+
+    if (events > 0) {
+        transport->busiest = NULL;
+        transport->client_had_events = true;
+    }
+    return events;
 }
 
 int fab_turn(struct fab_transport *transport, bool chores)
 {
-    int events;
+    int events = 0;
 
     FAB_ASSERT_LOCKED(&transport->context);
     if (!fab_queue_empty(&transport->delivery.spent)) {
         fab_release_spent(transport);
     }
+    if (FAB_UNLIKELY(transport->context.client != NULL)) {
+        events = poll_client(transport, chores);
+    }
     fab_service(transport);
-    events = FAB_UNLIKELY(chores) ? poll_all_domains(transport) : poll_due_domains(transport);
+    events += FAB_UNLIKELY(chores) ? poll_all_domains(transport) : poll_due_domains(transport);
     if (FAB_UNLIKELY(
             chores
             || (!fab_list_empty(&transport->links.opening) && handshakes_are_due(transport)))) {

@@ -62,18 +62,20 @@ struct fab_idle {
     fab_time step;
 };
 
-/* How the ticker learns of a frame for a window at once; see watch.h. */
+/* How the ticker learns at once of a request for the client; see watch.h. */
 struct fab_watch {
-    atomic_uint windows; /* that are open */
+    atomic_uint reasons;   /* to expect requests; see fab_expect_requests */
+    int client_descriptor; /* or -1; under the lock, as is the next */
+    bool has_served;       /* a request, since the ticker last looked */
     /* The rest is the ticker's. */
-    struct fab_waiter *waiter; /* NULL while there is no window */
+    struct fab_waiter *waiter; /* NULL while there is no reason */
+    struct fab_client *client; /* once its descriptor is in `sockets` */
     int sockets;               /* an epoll set */
     uint64_t links;            /* that had come up when the set was filled */
     bool misses_links;         /* some have no socket */
     bool sought_datagrams;
     bool misses_datagrams;
     bool was_woken;
-    uint64_t served;
     fab_time served_at;
 };
 
@@ -93,7 +95,8 @@ struct fab_pulse {
 struct fab_transport {
     atomic_bool in_use; /* there has been a link or an operation, so progress has work */
     fab_time handshakes_polled_at;
-    struct fab_domain *busiest; /* had the latest completion */
+    struct fab_domain *busiest; /* had the latest completion; NULL if the client had an event since */
+    bool client_had_events;     /* at any time */
     unsigned datagrams_in_a_row;
     fab_time acknowledged_at;
     fab_time trimmed_at;

@@ -10,7 +10,6 @@
 #include "btl_fabric/engine/poll.h"
 #include "btl_fabric/engine/progress.h"
 #include "btl_fabric/engine/ticker.h"
-#include "btl_fabric/engine/win_life.h"
 
 /* How long the last acknowledgements may take to leave. */
 #define LINGER (200 * FAB_MILLISECOND)
@@ -36,6 +35,7 @@ static void init_layers(struct fab_transport *transport)
                                           .regions = &transport->regions};
     fab_peers_init(&transport->peers);
     transport->delivery.dispatcher = pthread_self();
+    transport->watch.client_descriptor = -1;
 }
 
 static int open_layers(struct fab_transport *transport, struct fab_text *error)
@@ -142,7 +142,11 @@ void fab_close(struct fab_transport *transport)
     fab_unlock(transport);
 
     /* Only now has the provider let go of all memory that was posted to it. */
-    fab_free_windows(transport);
+    if (transport->context.client != NULL) {
+        fab_lock(transport);
+        transport->context.client->close(transport->context.client);
+        fab_unlock(transport);
+    }
     fab_peers_free(&transport->peers);
     fab_regions_free(&transport->regions);
     fab_channels_destroy(&transport->channels);

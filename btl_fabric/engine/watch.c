@@ -41,6 +41,7 @@ static bool open_watch(struct fab_transport *transport)
         return false;
     }
     watch->sockets = epoll_create1(EPOLL_CLOEXEC);
+    watch->client = NULL;
     watch->links = 0;
     watch->sought_datagrams = watch->misses_datagrams = false;
     if (fab_waiter_add_fd(watch->waiter, watch->sockets, watch) != 0
@@ -80,9 +81,13 @@ static void look_around(struct fab_transport *transport, bool host_is_away)
     struct fab_watch *watch = &transport->watch;
     uint64_t links = events[FAB_LINKS_OPENED] + events[FAB_LINKS_ACCEPTED];
 
-    if (watch->served != transport->peers.wins.served) {
-        watch->served = transport->peers.wins.served;
+    if (watch->has_served) {
+        watch->has_served = false;
         watch->served_at = fab_now();
+    }
+    if (watch->client == NULL && watch->client_descriptor >= 0
+        && add_socket(watch, watch->client_descriptor)) {
+        watch->client = transport->context.client;
     }
     if (host_is_away && watch->links != links) {
         watch->links = links;
@@ -100,8 +105,12 @@ static void sleep_on_sockets(struct fab_transport *transport, fab_time length)
     struct fab_watch *watch = &transport->watch;
     struct epoll_event events[EVENTS_PER_WAKE];
     void *ready[2];
-    int count = fab_waiter_wait(watch->waiter, NULL, length, ready, FAB_COUNT(ready));
+    int count;
 
+    if (watch->client != NULL && !watch->client->prepare_to_sleep(watch->client)) {
+        return;
+    }
+    count = fab_waiter_wait(watch->waiter, NULL, length, ready, FAB_COUNT(ready));
     for (int i = 0; i < count; i++) {
         if (ready[i] == watch) {
             watch->was_woken = epoll_wait(watch->sockets, events, EVENTS_PER_WAKE, 0) > 0;
@@ -117,7 +126,7 @@ fab_time fab_watch(struct fab_transport *transport, fab_time length, bool host_i
     fab_time crowding = transport->context.crowding;
     bool expects_more;
 
-    if (FAB_PEEK(watch->windows) == 0 || (watch->waiter == NULL && !open_watch(transport))) {
+    if (FAB_PEEK(watch->reasons) == 0 || (watch->waiter == NULL && !open_watch(transport))) {
         fab_watch_close(watch);
         return length;
     }

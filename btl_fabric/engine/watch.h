@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The ticker's sleep. While a window is open, what comes for it ends that sleep. */
+/* The ticker's sleep. While the client expects requests, each that comes ends that sleep. */
 #ifndef FAB_WATCH_H
 #define FAB_WATCH_H
 

@@ -78,7 +78,6 @@ bool fab_peer_prepare(struct fab_peer *peer)
 void fab_peers_init(struct fab_peers *peers)
 {
     fab_list_init(&peers->active);
-    fab_wins_init(&peers->wins, peers->context);
 }
 
 void fab_peers_free(struct fab_peers *peers)
@@ -95,5 +94,4 @@ void fab_peers_free(struct fab_peers *peers)
         }
     }
     free((void *) peers->directory.slots);
-    fab_wins_free(&peers->wins);
 }

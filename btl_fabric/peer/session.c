@@ -71,9 +71,13 @@ static void close_links(struct fab_peer *peer)
 /* With status 0, sends that have started succeed: a peer that left without them wants none. */
 static void leave_session(struct fab_peer *peer, int status)
 {
+    struct fab_client *client = peer->all->context->client;
+
     close_links(peer);
     fab_channel_reset(&peer->channel, status);
-    fab_wins_lose(&peer->all->wins, &peer->channel);
+    if (client != NULL) {
+        client->on_session_end(client, peer);
+    }
     if (peer->work != NULL) {
         fab_rma_abandon(&peer->work->rma, status != 0 ? status : -FI_ESHUTDOWN);
     }

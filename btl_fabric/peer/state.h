@@ -4,7 +4,6 @@
 #define FAB_PEER_STATE_H
 
 #include "btl_fabric/rma/rma.h"
-#include "btl_fabric/win/win.h"
 
 /* session.c has the moves between these. */
 enum fab_peer_state {
@@ -133,7 +132,6 @@ struct fab_peers {
     struct fab_queue failed; /* until the host has been told */
     struct fab_list active;  /* in a session */
     struct fab_directory directory;
-    struct fab_wins wins;
     struct fab_search search;
     struct fab_listening listening[FAB_DOMAINS_MAX];
     fab_time timers_ran_at;

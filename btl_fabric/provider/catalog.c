@@ -142,13 +142,19 @@ static int check_words(const struct fab_catalog *catalog, const struct fab_setti
     return 0;
 }
 
+bool fab_catalog_allows(const struct fab_settings *settings, const char *provider)
+{
+    bool listed = find_word(&settings->providers, provider) < settings->providers.count;
+
+    return settings->providers.count == 0 || listed != settings->providers_excluded;
+}
+
 static const char *reason_to_drop(const struct fab_offer *offer,
                                   const struct fab_settings *settings, const struct fab_host *host)
 {
-    bool listed = offer->user_order < settings->providers.count;
     bool only_listed = settings->providers.count > 0 && !settings->providers_excluded;
 
-    if (only_listed ? !listed : listed) {
+    if (!fab_catalog_allows(settings, offer->name)) {
         return "btl_fabric_provider rules it out";
     }
     if (offer->traits->priority == 0 && !only_listed && getenv("FI_PROVIDER") == NULL) {

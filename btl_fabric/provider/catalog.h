@@ -32,6 +32,9 @@ int fab_catalog_load(struct fab_catalog *catalog, const struct fab_settings *set
                      const struct fab_host *host, struct fab_text *error);
 void fab_catalog_free(struct fab_catalog *catalog);
 
+/* Whether btl_fabric_provider lets that provider be used. */
+bool fab_catalog_allows(const struct fab_settings *settings, const char *provider);
+
 /* Lists the ways to send datagrams from a socket address, unless the settings rule that out. */
 int fab_catalog_find_datagrams(const struct fab_settings *settings, const void *address,
                                size_t length, struct fi_info **list);

@@ -333,15 +333,17 @@ static int share_out_limit(struct fab_providers *providers, size_t object_size,
 int fab_providers_open(struct fab_providers *providers, size_t object_size, struct fab_text *error)
 {
     struct fab_signals signals;
-    int status;
+    int status = 0;
 
     providers->record = calloc(1, FAB_RECORD_MAX);
     if (providers->record == NULL) {
         return fab_text_failure(error, -FI_ENOMEM, "allocate the record");
     }
-    fab_signals_save(&signals);
-    status = open_providers(providers, error);
-    fab_signals_restore(&signals);
+    if (!providers->context->host.stays_local) {
+        fab_signals_save(&signals);
+        status = open_providers(providers, error);
+        fab_signals_restore(&signals);
+    }
     return status == 0 ? share_out_limit(providers, object_size, error) : status;
 }
 

@@ -10,11 +10,6 @@
 
 #include "btl_fabric/rma/state.h"
 
-/* A put or get up to this long travels in frames, where it can join a batch. */
-enum {
-    FAB_FRAMED_ACCESS_MAX = 8 * 1024
-};
-
 /* Memory (region.c) */
 
 /* The regions must be zeroed, and the providers open. */

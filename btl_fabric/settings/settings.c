@@ -293,6 +293,17 @@ bool fab_site_set_interfaces(struct fab_words *words, const char *name, const ch
            || refuse("btl_tcp_", name, trimmed, interface_syntax, error);
 }
 
+bool fab_parse_auto_switch(const char *name, const char *value, bool *automatic, bool *on,
+                           struct fab_text *error)
+{
+    char trimmed[FAB_WORD_SIZE];
+    bool whole = fab_trim(value != NULL ? value : "", trimmed, sizeof(trimmed));
+
+    *automatic = *trimmed == '\0' || is_auto(trimmed);
+    return (whole && (*automatic || fab_parse_switch(trimmed, on)))
+           || refuse("", name, trimmed, "auto, 1 or 0", error);
+}
+
 bool fab_settings_set(struct fab_settings *settings, const char *name, const char *value,
                       struct fab_text *error)
 {

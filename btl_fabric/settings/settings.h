@@ -99,6 +99,10 @@ void fab_settings_init(struct fab_settings *settings);
 bool fab_settings_set(struct fab_settings *settings, const char *name, const char *value,
                       struct fab_text *error);
 
+/* For another component's parameter, whose values are auto, 1 and 0. NULL is auto. */
+bool fab_parse_auto_switch(const char *name, const char *value, bool *automatic, bool *on,
+                           struct fab_text *error);
+
 /* Fills one of the site's lists from the value of btl_tcp_NAME. */
 bool fab_site_set_interfaces(struct fab_words *words, const char *name, const char *value,
                              struct fab_text *error);

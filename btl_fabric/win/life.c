@@ -1,171 +1,160 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Windows and their partners, from first use to loss, and the way of a frame to its partner. */
+/* Makes and frees windows, and attaches memory to them. */
+#include <errno.h>
 #include <stdlib.h>
 
-#include "btl_fabric/win/lock.h"
-#include "btl_fabric/win/origin.h"
-#include "btl_fabric/win/target.h"
+#include "btl_fabric/win/active.h"
+#include "btl_fabric/win/client.h"
+#include "btl_fabric/win/memory.h"
+#include "btl_fabric/win/passive.h"
+#include "btl_fabric/win/permit.h"
+#include "btl_fabric/win/spans.h"
 
-enum {
-    FRAMES_PER_LOOP = 64
-};
+/* Making a window */
 
-/* Partners */
-
-static bool write_frames(struct fab_partner *partner)
+static bool has_neighbours(const struct fab_win_plan *plan)
 {
-    return fab_target_write(partner) && fab_origin_write(partner);
-}
-
-static enum fab_pack_result pack_writer(struct fab_op *op, bool batching)
-{
-    struct fab_partner *partner = op->owner;
-
-    (void) batching;
-    partner->is_queued = !write_frames(partner);
-    return partner->is_queued ? FAB_NO_ROOM : FAB_PACKED;
-}
-
-static void drop_writer(struct fab_op *op, int status)
-{
-    struct fab_partner *partner = op->owner;
-
-    (void) status;
-    partner->is_queued = false;
-}
-
-struct fab_partner *fab_win_partner(struct fab_win *win, uint32_t rank)
-{
-    struct fab_partner *partner = win->partners[rank];
-
-    if (FAB_LIKELY(partner != NULL) || (partner = calloc(1, sizeof(*partner))) == NULL) {
-        return partner;
-    }
-    partner->win = win;
-    partner->channel = win->channels[rank];
-    partner->rank = rank;
-    partner->lost = fab_channel_has_failed(partner->channel);
-    partner->writer = (struct fab_op){
-        .kind = FAB_OP_INTERNAL, .complete = drop_writer, .owner = partner, .pack = pack_writer};
-    fab_list_init(&partner->target.on_waiting);
-    fab_list_init(&partner->use.on_asking);
-    fab_list_append(&win->known, &partner->on_win);
-    win->partners[rank] = partner;
-    return partner;
-}
-
-static void abandon(struct fab_partner *partner)
-{
-    partner->lost = true;
-    fab_origin_abandon(partner);
-    fab_target_drop_replies(partner);
-    fab_lock_abandon(partner);
-}
-
-void fab_wins_lose(struct fab_wins *wins, const struct fab_channel *channel)
-{
-    FAB_ASSERT_LOCKED(wins->context);
-    FAB_LIST_EACH (entry, &wins->all) {
-        struct fab_win *win = FAB_CONTAINER(entry, struct fab_win, on_all);
-
-        FAB_LIST_EACH (known, &win->known) {
-            if (fab_partner_at(known)->channel == channel) {
-                abandon(fab_partner_at(known));
-            }
+    for (uint32_t rank = 0; rank < plan->ranks; rank++) {
+        if (rank != plan->rank
+            && (plan->peers[rank] == NULL || fab_peer_is_neighbour(plan->peers[rank]))) {
+            return true;
         }
-        fab_lock_admit(win);
     }
+    return false;
 }
 
-/* Frames */
-
-static enum fab_cause take(struct fab_partner *partner, const struct fab_frame *frame)
+/* NULL for want of memory. */
+static struct fab_win *create(struct fab_wins *wins, const struct fab_win_plan *plan)
 {
-    return frame->type == FAB_FRAME_WIN_REPLY ? fab_origin_on_reply(partner, frame)
-                                              : fab_lock_on_step(partner, frame);
-}
+    struct fab_win *win = calloc(1, sizeof(*win));
 
-enum fab_cause fab_wins_on_frame(struct fab_wins *wins, struct fab_channel *channel,
-                                 const struct fab_frame *frame)
-{
-    const struct fab_wire_win *header = (const void *) frame->body;
-    struct fab_win *win = fab_table_find(&wins->table, header->name.slot);
-    struct fab_partner *partner;
-
-    /* A ping may outlive its window. */
-    if (win == NULL || win->name.serial != header->name.serial) {
-        return frame->type == FAB_FRAME_WIN_SIGNAL && frame->tag == FAB_SIGNAL_PING
-                   ? FAB_CAUSE_NONE
-                   : FAB_CAUSE_BAD_ACCESS;
+    if (win == NULL) {
+        return NULL;
     }
-    if (win->cards == NULL || header->rank >= win->ranks
-        || win->channels[header->rank] != channel) {
-        return FAB_CAUSE_BAD_ACCESS;
-    }
-    partner = fab_win_partner(win, header->rank);
-    if (partner == NULL) {
-        return FAB_CAUSE_MEMORY;
-    }
-    wins->served += frame->type != FAB_FRAME_WIN_REPLY;
-    return partner->lost ? FAB_CAUSE_NONE : take(partner, frame);
-}
-
-bool fab_win_loop_back(struct fab_win *win)
-{
-    struct fab_partner *self = win->partners[win->rank];
-    struct fab_frame *frame = &win->all->loop;
-
-    for (int i = 0; self != NULL && i < FRAMES_PER_LOOP; i++) {
-        (void) write_frames(self);
-        if (frame->type == 0) {
-            return false;
-        }
-        if (take(self, frame) != FAB_CAUSE_NONE) {
-            abandon(self);
-        }
-        frame->type = 0;
-    }
-    return self != NULL;
-}
-
-/* Windows */
-
-void fab_wins_init(struct fab_wins *wins, struct fab_context *context)
-{
-    wins->context = context;
-    fab_list_init(&wins->all);
-    fab_list_init(&wins->asking);
-}
-
-void fab_wins_free(struct fab_wins *wins)
-{
-    FAB_ASSERT(fab_list_empty(&wins->all));
-    fab_table_destroy(&wins->table);
-    free(wins->loop.body);
-}
-
-bool fab_win_init(struct fab_win *win, struct fab_wins *wins)
-{
-    FAB_ASSERT_LOCKED(wins->context);
     win->all = wins;
+    win->rank = plan->rank;
+    win->ranks = plan->ranks;
+    win->dynamic = plan->flavor == FAB_WIN_DYNAMIC;
+    win->serves_unattached = win->dynamic && plan->serves_unattached;
+    win->needs_pins = fab_properties(wins->transport).unregistered_limit != SIZE_MAX;
     fab_list_init(&win->on_all);
     fab_list_init(&win->known);
     fab_list_init(&win->waiting);
-    win->channels = calloc(win->ranks, sizeof(struct fab_channel *));
+    fab_permit_init(win);
+    win->peers = calloc(win->ranks, sizeof(struct fab_peer *));
     win->partners = calloc(win->ranks, sizeof(struct fab_partner *));
-    if (wins->loop.body == NULL) {
-        wins->loop.body = malloc(FAB_LOOP_SIZE);
-    }
-    if (win->channels == NULL || win->partners == NULL || wins->loop.body == NULL
+    if (win->peers == NULL || win->partners == NULL || fab_win_partner(win, win->rank) == NULL
         || !fab_table_add(&wins->table, win, &win->name.slot)) {
-        return false;
+        fab_win_destroy(win);
+        return NULL;
+    }
+    for (uint32_t rank = 0; rank < win->ranks; rank++) {
+        win->peers[rank] = plan->peers[rank];
     }
     win->name.serial = ++wins->serial;
     fab_list_append(&wins->all, &win->on_all);
-    return true;
+    return win;
 }
 
-bool fab_win_is_quiet(const struct fab_win *win)
+/* Gives the window its memory, and says in the card how neighbours reach us. */
+static bool furnish(struct fab_win *win, const struct fab_win_plan *plan, struct fab_win_card *card)
+{
+    struct fab_partner *self = win->partners[win->rank];
+    bool shares = has_neighbours(plan) && fab_wins_open_mailbox(win->all);
+    void *base = plan->base;
+
+    if (shares) {
+        card->segment = win->all->mailbox.segment.name;
+    }
+    if (plan->flavor == FAB_WIN_ALLOCATED && plan->size > 0
+        && (base = fab_win_allocate(win, plan, shares, card)) == NULL) {
+        return false;
+    }
+    win->base = (uintptr_t) base;
+    self->mapping = base;
+    self->tried_mapping = true;
+    return fab_win_add_span(win, 0, plan->size) == FAB_WIN_OK;
+}
+
+/* Without the lock. If it fails, long puts and gets go in frames too. */
+static void register_memory(struct fab_win *win, size_t size)
+{
+    const unsigned access = FAB_ACCESS_REMOTE_READ | FAB_ACCESS_REMOTE_WRITE;
+
+    if (size > FAB_FRAMED_ACCESS_MAX && win->ranks > 1
+        && fab_register(win->all->transport, NULL, fab_win_base(win), size, access, &win->region)
+               != 0) {
+        win->region.handle.length = 0;
+    }
+}
+
+int fab_win_open(struct fab_transport *transport, const struct fab_win_plan *plan,
+                 struct fab_win **win, struct fab_win_card *card)
+{
+    struct fab_context *context = fab_context_of(transport);
+    struct fab_wins *wins;
+    struct fab_win *made;
+
+    FAB_ASSERT(plan->flavor != FAB_WIN_DYNAMIC || (plan->base == NULL && plan->size == 0));
+    *card = (struct fab_win_card){.size = plan->size, .unit = plan->unit};
+    fab_mutex_lock(&context->lock);
+    wins = fab_wins_of(transport, plan->host);
+    made = wins != NULL ? create(wins, plan) : NULL;
+    if (made != NULL && !furnish(made, plan, card)) {
+        fab_win_destroy(made);
+        made = NULL;
+    }
+    fab_mutex_unlock(&context->lock);
+    if (made == NULL) {
+        return -ENOMEM;
+    }
+    register_memory(made, plan->size);
+    card->name = made->name;
+    card->handle = made->region.handle;
+    *win = made;
+    return 0;
+}
+
+bool fab_win_join(struct fab_win *win, struct fab_win_card *cards)
+{
+    bool reaches_all = true;
+
+    fab_win_enter(win);
+    win->cards = cards;
+    for (uint32_t rank = 0; reaches_all && rank < win->ranks; rank++) {
+        reaches_all = rank == win->rank || win->peers[rank] != NULL
+                      || fab_mailbox_meet(&win->all->mailbox, &cards[rank].segment) != NULL;
+    }
+    (void) fab_win_leave(win, FAB_WIN_OK);
+    return reaches_all;
+}
+
+void fab_win_seal(struct fab_win *win)
+{
+    fab_win_enter(win);
+    fab_count_event(win->all->context, FAB_WINDOWS_OPENED);
+    (void) fab_win_leave(win, FAB_WIN_OK);
+    if (win->ranks > 1) {
+        fab_expect_requests(win->all->transport);
+    }
+}
+
+void *fab_win_base(const struct fab_win *win)
+{
+    return fab_memory_at(win->base);
+}
+
+/* Freeing a window */
+
+/* Without the lock. */
+static void deregister_memory(struct fab_win *win)
+{
+    if (win->region.handle.length > 0) {
+        fab_deregister(win->all->transport, &win->region);
+    }
+}
+
+static bool is_quiet(const struct fab_win *win)
 {
     FAB_LIST_EACH (entry, &win->known) {
         if (fab_partner_at(entry)->is_queued
@@ -176,19 +165,88 @@ bool fab_win_is_quiet(const struct fab_win *win)
     return true;
 }
 
-void fab_win_destroy(struct fab_win *win)
+void fab_win_discard(struct fab_win *win)
 {
+    struct fab_mutex *lock = &win->all->context->lock;
+
+    deregister_memory(win);
+    fab_mutex_lock(lock);
+    while (!is_quiet(win)) {
+        fab_win_pause(win);
+    }
+    fab_win_destroy(win);
+    fab_mutex_unlock(lock);
+}
+
+/* Ends our epochs, and waits until all ranks have. */
+static enum fab_win_status end_epochs(struct fab_win *win)
+{
+    if (win->epochs.started) {
+        (void) fab_win_end_access_epoch(win);
+    }
+    (void) fab_win_give_back_locks(win);
+    /* No reply may come once the window is gone, not even one to an unlock. */
     FAB_LIST_EACH (entry, &win->known) {
-        abandon(fab_partner_at(entry));
-        fab_list_remove(&fab_partner_at(entry)->use.on_asking);
-        free(fab_partner_at(entry));
+        struct fab_origin *origin = &fab_partner_at(entry)->origin;
+
+        origin->to_confirm = fab_max(origin->to_confirm, origin->to_reply);
     }
-    if (!fab_list_empty(&win->on_all)) {
-        fab_table_remove(&win->all->table, win->name.slot);
-        fab_list_remove(&win->on_all);
+    (void) fab_win_flush_all(win);
+    return fab_win_barrier(win);
+}
+
+/* From here on, every access is refused. */
+static void withdraw_memory(struct fab_win *win)
+{
+    deregister_memory(win);
+    fab_win_enter(win);
+    win->span_count = 0;
+    win->serves_unattached = false;
+    fab_win_unmap_all(win);
+    (void) fab_win_leave(win, FAB_WIN_OK);
+}
+
+void fab_win_free(struct fab_win *win)
+{
+    enum fab_win_status status;
+
+    fab_win_enter_to_synchronize(win);
+    status = fab_win_leave(win, end_epochs(win));
+    if (win->ranks > 1) {
+        fab_stop_expecting_requests(win->all->transport);
     }
-    free(win->cards);
-    free((void *) win->channels);
-    free((void *) win->partners);
-    free(win->spans);
+    /* Where a rank is lost, others may still ask, and the window stays to answer them. */
+    if (status == FAB_WIN_OK) {
+        fab_win_discard(win);
+    } else {
+        withdraw_memory(win);
+    }
+}
+
+/* Dynamic windows */
+
+/* osc/pt2pt ignores these two calls, so a program that counts on that may make them in any way. */
+static enum fab_win_status forgive(const struct fab_win *win, enum fab_win_status status)
+{
+    return status == FAB_WIN_BAD_REGION && win->serves_unattached ? FAB_WIN_OK : status;
+}
+
+enum fab_win_status fab_win_attach(struct fab_win *win, void *base, size_t length)
+{
+    fab_win_enter(win);
+    win->empty_spans += length == 0;
+    return fab_win_leave(win, forgive(win, fab_win_add_span(win, (uintptr_t) base, length)));
+}
+
+enum fab_win_status fab_win_detach(struct fab_win *win, const void *base)
+{
+    enum fab_win_status status;
+
+    fab_win_enter(win);
+    status = fab_win_remove_span(win, (uintptr_t) base);
+    if (status != FAB_WIN_OK && win->empty_spans > 0) {
+        win->empty_spans--;
+        status = FAB_WIN_OK;
+    }
+    return fab_win_leave(win, forgive(win, status));
 }

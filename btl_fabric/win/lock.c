@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * The window's lock, and the other signals. The lock goes to those who ask in the order of their
- * asking. An origin does not wait for it, so the frames behind a request that has to wait are
+ * The lock on our memory, and the other signals. Writers get the lock in the order of their asking.
+ * A reader passes the writers that wait, because the readers that hold the lock may be waiting for
+ * it. An origin does not wait for the lock, so the frames behind a request that has to wait are
  * parked with it. They hold up nothing else from that process.
  */
 #include "btl_fabric/win/lock.h"
@@ -9,13 +10,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "btl_fabric/win/origin.h"
+#include "btl_fabric/win/permit.h"
 #include "btl_fabric/win/target.h"
-
-/*
- * Readers that wait for each other would wait for ever with a writer between them. So one that has
- * waited this long joins the readers that hold the lock.
- */
-#define READERS_LONGEST_WAIT FAB_SECOND
 
 struct parked {
     struct fab_node node;
@@ -28,17 +25,33 @@ static struct fab_partner *waiter_at(struct fab_list *entry)
     return FAB_CONTAINER(entry, struct fab_partner, target.on_waiting);
 }
 
-static bool is_available(const struct fab_win *win, enum fab_lock lock)
+static bool is_free(const struct fab_win *win, enum fab_lock lock)
 {
-    return win->lock_is_lost || (!win->has_writer && (lock == FAB_SHARED || win->readers == 0));
+    return !win->has_writer && (lock == FAB_SHARED || win->readers == 0);
 }
 
-static enum fab_cause grant(struct fab_partner *partner, enum fab_lock lock)
+static bool lacks_permit(const struct fab_win *win, enum fab_lock lock)
+{
+    return lock == FAB_EXCLUSIVE && !fab_permit_is_held(win, FAB_WRITE_PERMIT);
+}
+
+/* Whether a request could wait for ever, because of a rank that is lost. */
+static bool is_hopeless(const struct fab_win *win, enum fab_lock lock)
+{
+    return win->lock_is_lost || (win->permits.lost && lacks_permit(win, lock));
+}
+
+static bool can_answer(const struct fab_win *win, enum fab_lock lock)
+{
+    return (is_free(win, lock) && !lacks_permit(win, lock)) || is_hopeless(win, lock);
+}
+
+static enum fab_cause answer(struct fab_partner *partner, enum fab_lock lock)
 {
     struct fab_win *win = partner->win;
 
-    FAB_ASSERT(is_available(win, lock));
-    if (win->lock_is_lost) {
+    FAB_ASSERT(can_answer(win, lock));
+    if (is_hopeless(win, lock)) {
         partner->target.denied = true;
     } else {
         partner->target.held = lock;
@@ -63,11 +76,10 @@ static enum fab_cause on_lock(struct fab_partner *partner, enum fab_lock lock)
     if (target->held != FAB_UNLOCKED || target->denied) {
         return FAB_CAUSE_MALFORMED;
     }
-    if (fab_list_empty(&win->waiting) && is_available(win, lock)) {
-        return grant(partner, lock);
+    if ((lock == FAB_SHARED || fab_list_empty(&win->waiting)) && can_answer(win, lock)) {
+        return answer(partner, lock);
     }
     target->wanted = lock;
-    target->wanted_since = fab_now();
     fab_list_append(&win->waiting, &target->on_waiting);
     return FAB_CAUSE_NONE;
 }
@@ -94,9 +106,6 @@ static enum fab_cause on_signal(struct fab_partner *partner, enum fab_signal sig
         return on_unlock(partner);
     case FAB_SIGNAL_FLUSH:
         return fab_target_confirm(partner);
-    case FAB_SIGNAL_POST:
-        partner->target.posts++;
-        return FAB_CAUSE_NONE;
     case FAB_SIGNAL_COMPLETE:
         partner->target.completes++;
         return FAB_CAUSE_NONE;
@@ -106,7 +115,7 @@ static enum fab_cause on_signal(struct fab_partner *partner, enum fab_signal sig
         partner->target.barriers++;
         return FAB_CAUSE_NONE;
     default:
-        return signal == FAB_SIGNAL_PING ? FAB_CAUSE_NONE : FAB_CAUSE_MALFORMED;
+        return FAB_CAUSE_MALFORMED;
     }
 }
 
@@ -151,7 +160,7 @@ static struct parked *unpark(struct fab_target *target)
 static void let_in(struct fab_partner *partner)
 {
     struct fab_target *target = &partner->target;
-    enum fab_cause fault = grant(partner, target->wanted);
+    enum fab_cause fault = answer(partner, target->wanted);
     struct parked *parked;
 
     target->wanted = FAB_UNLOCKED;
@@ -161,34 +170,79 @@ static void let_in(struct fab_partner *partner)
         fault = take(partner, &parked->frame);
         free(parked);
     }
-    if (fault != FAB_CAUSE_NONE && fab_partner_is_self(partner)) {
-        partner->lost = true;
-    } else if (fault != FAB_CAUSE_NONE) {
-        fab_channel_fail(partner->channel, fault, 0);
+    if (fault != FAB_CAUSE_NONE) {
+        fab_partner_fail(partner, fault);
     }
+}
+
+/* The first that can have an answer now, or NULL. */
+static struct fab_partner *next_waiter(struct fab_win *win)
+{
+    FAB_LIST_EACH (entry, &win->waiting) {
+        if (can_answer(win, waiter_at(entry)->target.wanted)) {
+            return waiter_at(entry);
+        }
+        /* Nobody passes a writer that has the lock, so a long queue need not be walked. */
+        if (win->has_writer) {
+            break;
+        }
+    }
+    return NULL;
+}
+
+/* Returns the set of permits for want of which some still wait. */
+static unsigned admit_waiters(struct fab_win *win)
+{
+    for (struct fab_partner *waiter; (waiter = next_waiter(win)) != NULL;) {
+        let_in(waiter);
+    }
+    if (win->wants_all && fab_permit_is_held(win, FAB_READ_PERMIT)) {
+        win->wants_all = false;
+        win->holds_all = true;
+    }
+    return (win->wants_all ? FAB_READ_PERMIT : 0)
+           | (!fab_list_empty(&win->waiting) && is_free(win, FAB_EXCLUSIVE) ? FAB_WRITE_PERMIT : 0);
 }
 
 void fab_lock_admit(struct fab_win *win)
 {
-    while (!fab_list_empty(&win->waiting)
-           && is_available(win, waiter_at(win->waiting.next)->target.wanted)) {
-        let_in(waiter_at(win->waiting.next));
-    }
+    bool were_lost;
+
+    /* A recalled permit goes back before the next waiter can use it, so that both kinds get turns. */
+    do {
+        were_lost = win->permits.lost;
+        if (fab_permit_is_due_back(win)) {
+            fab_permit_give_back(win);
+        }
+        fab_permit_arrange(win, admit_waiters(win));
+    } while (fab_permit_is_due_back(win) || win->permits.lost != were_lost);
 }
 
 enum fab_cause fab_lock_on_step(struct fab_partner *partner, const struct fab_frame *frame)
 {
-    enum fab_cause fault = partner->target.wanted != FAB_UNLOCKED ? park(&partner->target, frame)
-                                                                  : take(partner, frame);
+    struct fab_win *win = partner->win;
+    enum fab_cause fault;
 
-    fab_lock_admit(partner->win);
+    if (partner->target.wanted != FAB_UNLOCKED) {
+        return park(&partner->target, frame);
+    }
+    fault = take(partner, frame);
+    if (frame->type == FAB_FRAME_WIN_SIGNAL
+        && (!fab_list_empty(&win->waiting) || win->permits.own.recalled)) {
+        fab_lock_admit(win);
+    }
     return fault;
 }
 
-void fab_lock_abandon(struct fab_partner *partner)
+/* Loss */
+
+void fab_partner_abandon(struct fab_partner *partner)
 {
     struct fab_target *target = &partner->target;
 
+    partner->lost = true;
+    fab_origin_abandon(partner);
+    fab_target_drop_replies(partner);
     for (struct parked *parked; (parked = unpark(target)) != NULL;) {
         free(parked);
     }
@@ -199,19 +253,16 @@ void fab_lock_abandon(struct fab_partner *partner)
     release(partner);
 }
 
-void fab_wins_run_timers(struct fab_wins *wins, fab_time now)
+void fab_partner_fail(struct fab_partner *partner, enum fab_cause cause)
 {
-    FAB_LIST_EACH (entry, &wins->all) {
-        struct fab_win *win = FAB_CONTAINER(entry, struct fab_win, on_all);
+    const struct fab_wins *wins = partner->win->all;
 
-        FAB_LIST_EACH (place, &win->waiting) {
-            const struct fab_target *target = &waiter_at(place)->target;
-
-            if (target->wanted == FAB_SHARED && is_available(win, FAB_SHARED)
-                && now - target->wanted_since >= READERS_LONGEST_WAIT) {
-                let_in(waiter_at(place));
-            }
-        }
-        fab_lock_admit(win);
+    if (partner->peer != NULL && !fab_partner_is_self(partner)) {
+        fab_fail_peer(partner->peer, cause);
+    } else {
+        wins->host->complain("neighbour", cause == FAB_CAUSE_MEMORY
+                                              ? "a window has run out of memory"
+                                              : "a rank on this host has sent a malformed frame");
     }
+    fab_partner_abandon(partner);
 }

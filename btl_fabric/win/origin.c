@@ -29,6 +29,7 @@ struct step {
     enum fab_win_status status;
     uint32_t grain;
     size_t length;
+    size_t source_length; /* past this, an access only fetches */
     size_t asked;
     size_t sent;
     size_t replied;
@@ -54,9 +55,10 @@ static bool asks_for_lock(const struct step *step)
     return step->signal <= FAB_SIGNAL_LOCK_EXCLUSIVE;
 }
 
+/* Whether the next frame of an access carries data. */
 static bool has_source(const struct step *step)
 {
-    return step->update != FAB_KEEP;
+    return step->sent < step->source_length;
 }
 
 static void finish(struct fab_partner *partner, struct step *step)
@@ -126,7 +128,7 @@ static void keep_operands(struct step *step, const struct fab_win_access *access
 {
     struct fab_cursor source = {.layout = access->source};
 
-    fab_cursor_gather(&source, step->operands, step->length);
+    fab_cursor_gather(&source, step->operands, step->source_length);
     if (access->update == FAB_COMPARE_SWAP) {
         memcpy(step->operands + step->length, access->compare, step->length);
     }
@@ -140,7 +142,7 @@ static bool is_short(size_t length)
 enum fab_win_status fab_partner_access(struct fab_partner *partner,
                                        const struct fab_win_access *access, uint64_t address)
 {
-    bool borrows_source = access->update != FAB_KEEP && !is_short(access->length);
+    bool borrows_source = !is_short(access->source_length);
     struct step *step =
         new_step(access->target.run_count + (borrows_source ? access->source.run_count : 0)
                  + (access->fetches ? access->result.run_count : 0));
@@ -156,6 +158,7 @@ enum fab_win_status fab_partner_access(struct fab_partner *partner,
     step->gets_reply = access->fetches;
     step->grain = access->grain;
     step->length = access->length;
+    step->source_length = access->source_length;
     step->request = access->request;
     step->address = address;
     runs = keep_layout(&step->target, &access->target, step->runs);
@@ -217,14 +220,16 @@ static void fill(struct slice *slice, const struct step *step, size_t most, size
 static void cut(struct slice *slice, const struct step *step, size_t limit)
 {
     size_t room = limit - sizeof(struct fab_wire_access);
+    size_t end = has_source(step) ? step->source_length : step->length;
 
     if (step->phase == ASKING) {
         fill(slice, step, step->length - step->asked, room, false);
         return;
     }
     /* A reply has to fit a frame as well. */
-    fill(slice, step, fab_min(step->length - step->sent, room), room, has_source(step));
-    if (slice->length < step->length - step->sent && slice->length % step->grain != 0) {
+    fill(slice, step, fab_min(end - step->sent, room), room, has_source(step));
+    /* Cutting off part of an element can take one more run, and so cut into the element before. */
+    while (slice->length < end - step->sent && slice->length % step->grain != 0) {
         fill(slice, step, slice->length - slice->length % step->grain, room, has_source(step));
     }
     FAB_ASSERT(slice->length > 0);
@@ -270,7 +275,7 @@ static void advance(struct step *step, const struct slice *slice)
     }
 }
 
-static bool write_slice(struct fab_partner *partner, struct step *step, bool batching)
+static bool write_slice(struct fab_partner *partner, struct step *step, enum fab_stream_mode mode)
 {
     struct fab_wire_access *header;
     struct slice slice;
@@ -291,16 +296,17 @@ static bool write_slice(struct fab_partner *partner, struct step *step, bool bat
                             (asks ? FAB_ACCESS_ONLY_ASKS : 0)
                                 | (step->gets_reply && !asks ? FAB_ACCESS_FETCHES : 0)
                                 | (step->continues ? FAB_ACCESS_CONTINUES : 0),
-                            size, asks ? 0 : slice.length, batching);
+                            size, asks ? 0 : slice.length, mode);
     if (header == NULL) {
         return false;
     }
     *header = (struct fab_wire_access){.win = header->win,
                                        .run_count = (uint32_t) slice.run_count,
-                                       .update = step->update,
+                                       .update = has_source(step) ? step->update : FAB_KEEP,
                                        .element = step->element};
     memcpy(header + 1, slice.runs, runs_size);
-    if (is_short(step->length)) {
+    if (is_short(step->source_length)) {
+        FAB_ASSERT(data_size(step, slice.length) == 0 || slice.length == step->source_length);
         memcpy((uint8_t *) (header + 1) + runs_size, step->operands, data_size(step, slice.length));
     } else {
         fab_cursor_gather(&step->source, (uint8_t *) (header + 1) + runs_size,
@@ -311,22 +317,22 @@ static bool write_slice(struct fab_partner *partner, struct step *step, bool bat
     return true;
 }
 
-static bool write_signal(struct fab_partner *partner, struct step *step, bool batching)
+static bool write_signal(struct fab_partner *partner, struct step *step, enum fab_stream_mode mode)
 {
     const size_t size = sizeof(struct fab_wire_win);
 
-    if (fab_stream_add(partner, FAB_FRAME_WIN_SIGNAL, step->signal, size, 0, batching) == NULL) {
+    if (fab_stream_add(partner, FAB_FRAME_WIN_SIGNAL, step->signal, size, 0, mode) == NULL) {
         return false;
     }
     charge(&partner->origin, step, size, step->gets_reply, 0);
     return true;
 }
 
-/* A reply lifts either limit. Until then the partner stays out of the channel's queue. */
+/* A reply lifts either limit. Until that or the post has come, the partner's writer rests. */
 static bool may_send(const struct fab_origin *origin)
 {
     return !fab_queue_empty(&origin->unsent) && origin->ungranted_cost < FAB_UNGRANTED_MAX
-           && origin->unreplied_cost < FAB_UNREPLIED_MAX;
+           && origin->unreplied_cost < FAB_UNREPLIED_MAX && origin->sent + 1 != origin->needs_post;
 }
 
 bool fab_origin_write(struct fab_partner *partner)
@@ -336,10 +342,11 @@ bool fab_origin_write(struct fab_partner *partner)
 
     while (may_send(origin)) {
         struct step *step = FAB_CONTAINER(origin->unsent.head, struct step, on_unsent);
-        bool batching = origin->issued - origin->sent > few;
+        enum fab_stream_mode mode =
+            origin->issued - origin->sent > few ? FAB_STREAM_BATCH : FAB_STREAM_ALONE;
 
-        if (step->signal == NO_SIGNAL ? !write_slice(partner, step, batching)
-                                      : !write_signal(partner, step, batching)) {
+        if (step->signal == NO_SIGNAL ? !write_slice(partner, step, mode)
+                                      : !write_signal(partner, step, mode)) {
             return false;
         }
         if (step->sent == step->length) {
@@ -351,6 +358,34 @@ bool fab_origin_write(struct fab_partner *partner)
         }
     }
     return true;
+}
+
+/* Posts */
+
+static void take_post(struct fab_partner *partner)
+{
+    if (partner->origin.needs_post != 0 && partner->target.posts > 0) {
+        partner->target.posts--;
+        partner->origin.needs_post = 0;
+        if (may_send(&partner->origin)) {
+            fab_stream_wake(partner);
+        }
+    }
+}
+
+void fab_origin_expect_post(struct fab_partner *partner)
+{
+    FAB_ASSERT(partner->origin.needs_post == 0);
+    if (!partner->lost) {
+        partner->origin.needs_post = partner->origin.issued + 1;
+        take_post(partner);
+    }
+}
+
+void fab_origin_on_post(struct fab_partner *partner)
+{
+    partner->target.posts++;
+    take_post(partner);
 }
 
 /* Replies */
@@ -424,5 +459,6 @@ void fab_origin_abandon(struct fab_partner *partner)
         finish(partner, step);
     }
     origin->sent = origin->issued;
+    origin->needs_post = 0;
     origin->awaits_grant = false;
 }

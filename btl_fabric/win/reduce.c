@@ -8,7 +8,8 @@
 
 __extension__ typedef __int128 int128;
 __extension__ typedef unsigned __int128 uint128;
-#ifdef __SIZEOF_FLOAT128__
+/* Fortran's REAL*16 is binary128, except where long double is IBM's pair of doubles. */
+#if defined(__SIZEOF_FLOAT128__) && !defined(__LONG_DOUBLE_IBM128__)
 __extension__ typedef __float128 quad;
 #else
 typedef long double quad;
@@ -166,7 +167,7 @@ fab_reduction *fab_reduction_of(unsigned update, unsigned element)
                                                                : NULL;
 }
 
-bool fab_wins_can_reduce(enum fab_update update, enum fab_element element)
+bool fab_win_can_reduce(enum fab_update update, enum fab_element element)
 {
     return fab_reduction_of(update, element) != NULL;
 }

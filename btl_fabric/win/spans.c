@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "btl_fabric/util/memory.h"
+
 /* How many spans start at or below the address. */
 static size_t count_up_to(const struct fab_win *win, uint64_t address)
 {
@@ -39,7 +41,7 @@ static bool covers(const struct fab_win *win, struct fab_span wanted)
     return reach >= wanted.high;
 }
 
-bool fab_win_holds(const struct fab_win *win, const struct fab_run *run)
+bool fab_win_holds(const struct fab_win *win, const struct fab_run *run, bool writes)
 {
     struct fab_span span;
     uint64_t start = run->start;
@@ -50,14 +52,18 @@ bool fab_win_holds(const struct fab_win *win, const struct fab_run *run)
     if (covers(win, span)) {
         return true;
     }
-    /* Its gaps may be the gaps between spans. */
-    for (uint64_t i = 0; win->span_count > 1 && i < run->count; i++) {
-        if (!covers(win, (struct fab_span){start, start + run->length})) {
+    if (win->span_count <= 1 && !win->serves_unattached) {
+        return false;
+    }
+    /* Its gaps may be the gaps between spans, or pages that are not mapped. */
+    for (uint64_t i = 0; i < run->count; i++, start += (uint64_t) run->stride) {
+        if (!covers(win, (struct fab_span){start, start + run->length})
+            && !(win->serves_unattached
+                 && fab_memory_is_usable(fab_memory_at(start), run->length, writes))) {
             return false;
         }
-        start += (uint64_t) run->stride;
     }
-    return win->span_count > 1;
+    return true;
 }
 
 enum fab_win_status fab_win_add_span(struct fab_win *win, uint64_t start, uint64_t length)

@@ -1,36 +1,75 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Within the window layer: the way to a partner, which is its channel, or a loop to ourselves. */
+/*
+ * The way of our frames to a partner: through the transport, through a neighbour's mailbox, or
+ * through a loop to ourselves. A partner keeps its way, so its frames stay in order.
+ */
 #ifndef FAB_STREAM_H
 #define FAB_STREAM_H
 
-#include "btl_fabric/win/win.h"
+#include "btl_fabric/win/state.h"
 
 enum {
     FAB_LOOP_SIZE = 16 * 1024
 };
 
-/* The longest body of a frame. The target starts on one while the origin packs the next. */
+/* The longest body of a frame. */
 static inline size_t fab_stream_limit(const struct fab_partner *partner)
 {
-    return fab_partner_is_self(partner) ? FAB_LOOP_SIZE
-                                        : fab_min(fab_channel_body_limit(partner->channel),
-                                                  FAB_BATCH_LIMIT - FAB_FRAME_OVERHEAD);
+    if (partner->neighbour != NULL) {
+        return fab_ring_frame_limit(&partner->neighbour->ring);
+    }
+    return fab_partner_is_self(partner) ? FAB_LOOP_SIZE : fab_frame_limit(partner->peer);
+}
+
+/* How a frame is added: by the partner's writer, alone or with more to come, or by a handler. */
+enum fab_stream_mode {
+    FAB_STREAM_ALONE,
+    FAB_STREAM_BATCH,
+    FAB_STREAM_ANSWER,
+};
+
+/* There is something to send. The partner's writer is run at the next push or progress call. */
+static inline void fab_stream_wake(struct fab_partner *partner)
+{
+    if (partner->is_queued || fab_partner_is_self(partner) || partner->lost) {
+        return;
+    }
+    partner->is_queued = true;
+    if (partner->neighbour != NULL) {
+        fab_list_append(&partner->win->all->writers, &partner->on_writers);
+    } else {
+        fab_queue_writer(partner->peer, &partner->writer);
+    }
+}
+
+static inline void *fab_stream_find_room(struct fab_partner *partner, uint8_t type, uint8_t tag,
+                                         size_t size, enum fab_stream_mode mode)
+{
+    struct fab_frame *loop = &partner->win->all->loop;
+
+    if (fab_partner_is_remote(partner)) {
+        return mode == FAB_STREAM_ANSWER
+                   ? fab_add_answer(partner->peer, type, tag, size)
+                   : fab_add_frame(partner->peer, type, tag, size, mode == FAB_STREAM_BATCH);
+    }
+    if (partner->neighbour != NULL) {
+        fab_stream_wake(partner); /* its writer ends with fab_neighbour_send */
+        return fab_neighbour_add(partner->neighbour, type, tag, size);
+    }
+    if (mode == FAB_STREAM_ANSWER || loop->type != 0) {
+        return NULL;
+    }
+    *loop = (struct fab_frame){.type = type, .tag = tag, .length = size, .body = loop->body};
+    return loop->body;
 }
 
 /* Starts a frame of `size` bytes in all, with its header filled in. NULL if there is no room. */
-static inline void *fab_stream_add(struct fab_partner *partner, enum fab_frame_type type,
-                                   uint8_t tag, size_t size, size_t length, bool batching)
+static inline void *fab_stream_add(struct fab_partner *partner, uint8_t type, uint8_t tag,
+                                   size_t size, size_t length, enum fab_stream_mode mode)
 {
     const struct fab_win *win = partner->win;
-    struct fab_frame *loop = &win->all->loop;
-    struct fab_wire_win *header = NULL;
+    struct fab_wire_win *header = fab_stream_find_room(partner, type, tag, size, mode);
 
-    if (!fab_partner_is_self(partner)) {
-        header = fab_channel_add_frame(partner->channel, type, tag, size, batching);
-    } else if (loop->type == 0) {
-        *loop = (struct fab_frame){.type = type, .tag = tag, .length = size, .body = loop->body};
-        header = (void *) loop->body;
-    }
     if (header != NULL) {
         *header = (struct fab_wire_win){
             .name = win->cards[partner->rank].name, .rank = win->rank, .length = (uint32_t) length};
@@ -38,13 +77,11 @@ static inline void *fab_stream_add(struct fab_partner *partner, enum fab_frame_t
     return header;
 }
 
-/* There is something to send. */
-static inline void fab_stream_wake(struct fab_partner *partner)
+/* The protocols never have two notices of one kind due to a partner, so a bit is enough. */
+static inline void fab_stream_notify(struct fab_partner *partner, enum fab_notice notice)
 {
-    if (!partner->is_queued && !fab_partner_is_self(partner)) {
-        partner->is_queued = true;
-        fab_channel_queue(partner->channel, &partner->writer);
-    }
+    partner->notices |= 1U << notice;
+    fab_stream_wake(partner);
 }
 
 #endif

@@ -5,6 +5,7 @@
  */
 #include "btl_fabric/win/target.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -38,10 +39,11 @@ static size_t data_size(uint8_t tag, size_t length)
     return (tag & FAB_REPLY_REFUSED) != 0 ? 0 : length;
 }
 
-static uint8_t *start_reply(struct fab_partner *partner, uint8_t tag, size_t length)
+static uint8_t *start_reply(struct fab_partner *partner, uint8_t tag, size_t length,
+                            enum fab_stream_mode mode)
 {
     struct fab_wire_win *header = fab_stream_add(
-        partner, FAB_FRAME_WIN_REPLY, tag, sizeof(*header) + data_size(tag, length), length, false);
+        partner, FAB_FRAME_WIN_REPLY, tag, sizeof(*header) + data_size(tag, length), length, mode);
 
     return header != NULL ? (uint8_t *) (header + 1) : NULL;
 }
@@ -55,16 +57,14 @@ static size_t cost_of(const struct reply *reply)
 static enum fab_cause reply(struct fab_partner *partner, uint8_t tag, size_t length, uint8_t **data)
 {
     struct fab_target *target = &partner->target;
-    struct fab_channel *channel = partner->channel;
     struct reply *kept;
 
     tag |= (target->refused ? FAB_REPLY_REFUSED_EARLIER : 0)
            | (target->denied ? FAB_REPLY_LOCK_IS_LOST : 0);
     target->refused = false;
-    if (fab_queue_empty(&target->replies) && fab_channel_takes_urgent_now(channel)
-        && !channel->closed && sizeof(struct fab_wire_win) + length <= fab_stream_limit(partner)
-        && (*data = start_reply(partner, tag, length)) != NULL) {
-        fab_channel_mark_busy(channel);
+    if (fab_queue_empty(&target->replies)
+        && sizeof(struct fab_wire_win) + length <= fab_stream_limit(partner)
+        && (*data = start_reply(partner, tag, length, FAB_STREAM_ANSWER)) != NULL) {
         return FAB_CAUSE_NONE;
     }
     if (target->replies_cost > 2 * (size_t) FAB_UNREPLIED_MAX) {
@@ -105,7 +105,7 @@ bool fab_target_write(struct fab_partner *partner)
         struct reply *oldest = FAB_CONTAINER(target->replies.head, struct reply, node);
         size_t length = fab_min(oldest->length - oldest->written,
                                 fab_stream_limit(partner) - sizeof(struct fab_wire_win));
-        uint8_t *data = start_reply(partner, oldest->tag, length);
+        uint8_t *data = start_reply(partner, oldest->tag, length, FAB_STREAM_ALONE);
 
         if (data == NULL) {
             return false;
@@ -193,10 +193,27 @@ static bool parse(const struct fab_win *win, const struct fab_frame *frame, stru
            && has_right_data(access, rest - runs_size);
 }
 
-static bool is_in_window(const struct fab_win *win, const struct fab_layout *memory)
+FAB_COLD static void explain_refusal(const struct fab_partner *partner, const struct fab_run *run)
 {
-    for (size_t i = 0; i < memory->run_count; i++) {
-        if (!fab_win_holds(win, &memory->runs[i])) {
+    const struct fab_win *win = partner->win;
+    struct fab_text text;
+
+    fab_text_set(&text, "rank %u of a dynamic window accesses address 0x%" PRIx64 " of rank %u, ",
+                 partner->rank, run->start, win->rank);
+    fab_text_add(&text, win->serves_unattached
+                            ? "which has no memory there that allows that"
+                            : "which has not attached that memory; call MPI_Win_attach for it, or "
+                              "add --mca osc_fabric_unattached 1");
+    win->all->host->complain("unattached", text.chars);
+}
+
+static bool is_in_window(const struct fab_partner *partner, const struct access *access)
+{
+    for (size_t i = 0; i < access->memory.run_count; i++) {
+        if (!fab_win_holds(partner->win, &access->memory.runs[i], access->update != FAB_KEEP)) {
+            if (partner->win->dynamic) {
+                explain_refusal(partner, &access->memory.runs[i]);
+            }
             return false;
         }
     }
@@ -280,7 +297,7 @@ enum fab_cause fab_target_on_access(struct fab_partner *partner, const struct fa
         return FAB_CAUSE_MALFORMED;
     }
     target->refusing = (target->refusing && (frame->tag & FAB_ACCESS_CONTINUES) != 0)
-                       || target->denied || !is_in_window(partner->win, &access.memory);
+                       || target->denied || !is_in_window(partner, &access);
     if ((frame->tag & FAB_ACCESS_ONLY_ASKS) != 0) {
         return FAB_CAUSE_NONE;
     }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Within the window layer: accesses to our memory, and our replies. */
+/* Accesses to our memory, and our replies. */
 #ifndef FAB_TARGET_H
 #define FAB_TARGET_H
 

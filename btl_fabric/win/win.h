@@ -1,74 +1,131 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * The window layer: one-sided operations that the owner of the memory carries out. All that one
- * rank asks of another in a window is a stream of steps, each an access or a signal, which the
- * target takes in order. So a lock, the accesses under it and the unlock can share one packet, and
- * any reply shows that all steps before it are done. Nothing here waits.
+ * MPI's windows, as a client of the transport. All that one rank asks of another in a window is a
+ * stream of steps, each an access or a signal, which the target takes in order. So a lock, the
+ * accesses under it and the unlock can share one packet, and any reply shows that all steps before
+ * it are done.
+ *
+ * Any thread may call these functions, but no callback may. One that has to wait calls the host's
+ * `progress`, which must call fab_progress.
  */
 #ifndef FAB_WIN_H
 #define FAB_WIN_H
 
-#include "btl_fabric/win/state.h"
+#include "btl_fabric/common/op.h"
+#include "btl_fabric/win/layout.h"
 
-/* Life (life.c) */
+struct fab_peer;
+struct fab_transport;
+struct fab_win;
 
-void fab_wins_init(struct fab_wins *wins, struct fab_context *context);
-void fab_wins_free(struct fab_wins *wins);
+#define FAB_ALL_RANKS UINT32_MAX
+
+enum fab_win_status {
+    FAB_WIN_OK,
+    FAB_WIN_OUT_OF_EPOCH,
+    FAB_WIN_OUT_OF_RANGE,
+    FAB_WIN_BAD_REGION, /* it overlaps one that is attached, or is not attached */
+    FAB_WIN_NO_MEMORY,
+    FAB_WIN_RANK_LOST,
+    FAB_WIN_STATUS_COUNT,
+};
+
+enum fab_win_flavor {
+    FAB_WIN_GIVEN,
+    FAB_WIN_ALLOCATED,
+    FAB_WIN_DYNAMIC,
+};
+
+/* What a window needs of the host. These run with no lock held. */
+struct fab_win_host {
+    void (*progress)(void);
+    /* Registers the local buffer of a long put or get, where the provider needs that. */
+    struct fab_region *(*pin)(void *base, size_t length);
+    void (*unpin)(struct fab_region *region);
+    /* Prints an error. Unlike the others, it runs under the lock, and on any thread. */
+    void (*complain)(const char *topic, const char *text);
+};
+
+struct fab_win_plan {
+    const struct fab_win_host *host;
+    uint32_t rank;
+    uint32_t ranks;
+    struct fab_peer *const *peers; /* by rank; NULL for one that only shared memory may reach */
+    enum fab_win_flavor flavor;
+    bool serves_unattached; /* a dynamic window lets peers reach all of the process's memory */
+    void *base;       /* if the memory is given */
+    size_t alignment; /* if it is allocated: a power of two, or 0 for a page */
+    size_t size;
+    size_t unit;
+};
+
+/* The transport copies what it needs of this, and of the layouts' runs. */
+struct fab_win_access {
+    uint32_t rank;
+    enum fab_update update;
+    enum fab_element element; /* of a reduction */
+    bool fetches;
+    bool atomic;    /* an accumulate, which is ordered, and atomic for each grain */
+    uint32_t grain; /* the bytes that may not be parted; from 1 to FAB_ELEMENT_MAX */
+    size_t length;
+    size_t source_length; /* 0 for FAB_KEEP; only an accumulate that fetches may have less data */
+    int64_t displacement;
+    struct fab_layout target; /* its base is the transport's to fill in */
+    struct fab_layout source; /* unless the update is FAB_KEEP */
+    struct fab_layout result; /* if it fetches */
+    const void *compare;
+    /* May be NULL. Its `complete` gets an enum fab_win_status, once the buffers are free. */
+    struct fab_op *request;
+};
+
+/* Life cycle */
 
 /*
- * The window must be zeroed, but for `rank`, `ranks`, `dynamic` and `base`. The caller then fills
- * in `channels` and `cards`. False for want of memory; fab_win_destroy follows in either case.
+ * Each rank opens the window, and joins it with the cards of all. Once all have joined, each seals
+ * it, and may use it. One that is not to be used after all is discarded.
  */
-bool fab_win_init(struct fab_win *win, struct fab_wins *wins);
+int fab_win_open(struct fab_transport *transport, const struct fab_win_plan *plan,
+                 struct fab_win **win, struct fab_win_card *card);
+/* Takes over the cards, which come from malloc. False if some rank is out of reach. */
+bool fab_win_join(struct fab_win *win, struct fab_win_card *cards);
+void fab_win_seal(struct fab_win *win);
+void fab_win_discard(struct fab_win *win);
 
-/* Only for a window that is quiet, or once the channels are gone. */
-void fab_win_destroy(struct fab_win *win);
+/* Collective. It ends any epoch. A window that is never freed serves peers until fab_close. */
+void fab_win_free(struct fab_win *win);
 
-/* Whether nothing of the window's is left to send. */
-bool fab_win_is_quiet(const struct fab_win *win);
+void *fab_win_base(const struct fab_win *win);
 
-/* NULL for want of memory. */
-struct fab_partner *fab_win_partner(struct fab_win *win, uint32_t rank);
+enum fab_win_status fab_win_attach(struct fab_win *win, void *base, size_t length);
+enum fab_win_status fab_win_detach(struct fab_win *win, const void *base);
 
-/* The channel's session has ended. That fails all that its process had a part in. */
-void fab_wins_lose(struct fab_wins *wins, const struct fab_channel *channel);
+/* Access. Only FAB_WIN_OK promises the completion of the request. */
 
-/* Takes any frame of a window. Returns the fault that it found, or FAB_CAUSE_NONE. */
-enum fab_cause fab_wins_on_frame(struct fab_wins *wins, struct fab_channel *channel,
-                                 const struct fab_frame *frame);
+bool fab_win_can_reduce(enum fab_update update, enum fab_element element);
 
-/* Passes some frames from this rank to itself. True if there may be more. */
-bool fab_win_loop_back(struct fab_win *win);
+enum fab_win_status fab_win_submit(struct fab_win *win, const struct fab_win_access *access);
 
-/* Memory (spans.c) */
+/* Waits until the buffers of all accesses to the rank are free, in an epoch of any kind. */
+enum fab_win_status fab_win_release(struct fab_win *win, uint32_t rank);
 
-enum fab_win_status fab_win_add_span(struct fab_win *win, uint64_t start, uint64_t length);
-enum fab_win_status fab_win_remove_span(struct fab_win *win, uint64_t start);
+/* Synchronization. `unchecked` is MPI_MODE_NOCHECK. */
 
-/* The origin (origin.c). These queue a step, which leaves when the channel is next flushed. */
+enum fab_win_status fab_win_fence(struct fab_win *win, bool opens_epoch);
 
-enum fab_win_status fab_partner_access(struct fab_partner *partner,
-                                       const struct fab_win_access *access, uint64_t address);
-enum fab_win_status fab_partner_signal(struct fab_partner *partner, enum fab_signal signal);
+enum fab_win_status fab_win_post(struct fab_win *win, const int *ranks, size_t count,
+                                 bool unchecked);
+enum fab_win_status fab_win_start(struct fab_win *win, const int *ranks, size_t count,
+                                  bool unchecked);
+enum fab_win_status fab_win_complete(struct fab_win *win);
+/* Only tests, if `done` is not NULL. */
+enum fab_win_status fab_win_wait(struct fab_win *win, bool *done);
 
-/* Whether the steps up to `step` need the host's buffers no more. */
-bool fab_partner_has_released(const struct fab_partner *partner, uint64_t step);
+/* In these three, the rank may be FAB_ALL_RANKS. */
+enum fab_win_status fab_win_lock(struct fab_win *win, uint32_t rank, bool exclusive,
+                                 bool unchecked);
+enum fab_win_status fab_win_unlock(struct fab_win *win, uint32_t rank);
+enum fab_win_status fab_win_flush(struct fab_win *win, uint32_t rank, bool only_locally);
 
-/* The target (lock.c, reduce.c) */
-
-bool fab_wins_can_reduce(enum fab_update update, enum fab_element element);
-
-void fab_wins_run_timers(struct fab_wins *wins, fab_time now);
-
-/* For an entry of a window's `known`. */
-static inline struct fab_partner *fab_partner_at(struct fab_list *entry)
-{
-    return FAB_CONTAINER(entry, struct fab_partner, on_win);
-}
-
-static inline bool fab_partner_is_self(const struct fab_partner *partner)
-{
-    return partner->rank == partner->win->rank;
-}
+void fab_win_sync(struct fab_win *win);
 
 #endif

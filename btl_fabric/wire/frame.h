@@ -12,7 +12,7 @@
 #define FAB_FRAME_OVERHEAD (sizeof(struct fab_wire_packet) + sizeof(struct fab_wire_frame))
 
 struct fab_frame {
-    enum fab_frame_type type;
+    uint8_t type; /* an enum fab_frame_type, or one of the client's */
     uint8_t tag;
     size_t length;
     uint8_t *body;
@@ -37,13 +37,13 @@ static inline size_t fab_frame_end(size_t length, size_t body_length)
 }
 
 /* Starts a frame after the packet's first `length` bytes, and returns where its body goes. */
-static inline uint8_t *fab_frame_start(uint8_t *packet, size_t length, enum fab_frame_type type,
+static inline uint8_t *fab_frame_start(uint8_t *packet, size_t length, uint8_t type,
                                        uint8_t tag, size_t body_length)
 {
     struct fab_wire_frame *frame = (void *) (packet + fab_frame_align(length));
 
     *frame = (struct fab_wire_frame){
-        .length = (uint32_t) body_length, .type = (uint8_t) type, .tag = tag};
+        .length = (uint32_t) body_length, .type = type, .tag = tag};
     return (uint8_t *) (frame + 1);
 }
 
@@ -69,7 +69,7 @@ static inline bool fab_frame_next(struct fab_frame_reader *reader, struct fab_fr
         reader->malformed = true;
         return false;
     }
-    *frame = (struct fab_frame){.type = (enum fab_frame_type) header->type,
+    *frame = (struct fab_frame){.type = header->type,
                                 .tag = header->tag,
                                 .length = header->length,
                                 .body = reader->packet + body};

@@ -11,39 +11,68 @@ struct fab_win_name {
     uint32_t serial;
 };
 
-/* What each rank of a window tells the others as it is made. The host carries it. */
+enum {
+    FAB_FRAME_WIN_ACCESS = FAB_FRAME_FIRST_OF_CLIENT,
+    FAB_FRAME_WIN_SIGNAL,
+    FAB_FRAME_WIN_REPLY,
+    FAB_FRAME_WIN_NOTICE,
+};
+
+/* How a neighbour finds a process's shared file, as /proc/PROCESS/fd/DESCRIPTOR. */
+struct fab_segment_name {
+    uint64_t secret; /* random, and 0 if there is no such file */
+    uint64_t device;
+    uint64_t inode;
+    int32_t process;
+    int32_t descriptor;
+};
+
+/* What each rank of a window tells the others as it is made. Open MPI carries it. */
 struct fab_win_card {
     struct fab_win_name name;
     uint64_t size;
     uint64_t unit;            /* of displacements, in bytes */
     struct fab_handle handle; /* for long puts and gets; its length is 0 if there is none */
-    uint64_t file_device;     /* of the file that neighbours may map */
-    uint64_t file_inode;      /* 0 if there is none */
-    int32_t process;
-    int32_t descriptor;
-    uint32_t trouble; /* the host's own: not 0 if this rank cannot make the window */
+    struct fab_segment_name segment;
+    uint64_t offset;  /* of the window's memory in that file; 0 if it is not there */
+    uint32_t trouble; /* the caller's own: not 0 if this rank cannot make the window */
     uint32_t reserved;
 };
 
-/* Starts every frame of a window, and is all of a WIN_SIGNAL. */
+/* Starts every frame of a window, and is all of a WIN_SIGNAL or a WIN_NOTICE. */
 struct fab_wire_win {
     struct fab_win_name name; /* the receiver's */
     uint32_t rank;            /* the sender's, in the window */
     uint32_t length;          /* of the window's memory that an access or a reply covers */
 };
 
-/* The tag of a WIN_SIGNAL. The first four get a reply. */
+/* The tag of a WIN_SIGNAL, which keeps its place among the accesses. The first four get a reply. */
 enum fab_signal {
     FAB_SIGNAL_LOCK_SHARED,
     FAB_SIGNAL_LOCK_EXCLUSIVE,
     FAB_SIGNAL_UNLOCK,
     FAB_SIGNAL_FLUSH,
-    FAB_SIGNAL_POST,
     FAB_SIGNAL_COMPLETE,
     FAB_SIGNAL_BARRIER,
     FAB_SIGNAL_BROKEN_BARRIER, /* as FAB_SIGNAL_BARRIER, from a rank that knows of a lost one */
-    FAB_SIGNAL_PING,           /* opens a session, whose keepalives show that the rank lives */
     FAB_SIGNAL_COUNT,
+};
+
+/*
+ * The tag of a WIN_NOTICE, which passes the accesses that wait for a lock or a post. Notices that
+ * are due together leave in the order of this list. win/permit.c explains the permits.
+ */
+enum fab_notice {
+    FAB_NOTICE_PING, /* opens a session, whose keepalives show that the rank lives */
+    FAB_NOTICE_POST,
+    FAB_NOTICE_RETURN_PERMIT,
+    FAB_NOTICE_WANT_READ_PERMIT,
+    FAB_NOTICE_WANT_WRITE_PERMIT,
+    FAB_NOTICE_GRANT_READ_PERMIT,
+    FAB_NOTICE_GRANT_WRITE_PERMIT,
+    FAB_NOTICE_RECALL_PERMIT,
+    FAB_NOTICE_PERMIT_IS_LOST,
+    FAB_NOTICE_COUNT,
 };
 
 /* `count` blocks of `length` bytes, each `stride` after the last. */
@@ -136,7 +165,7 @@ enum {
     FAB_ELEMENT_MAX = 32,
 };
 
-static_assert(sizeof(struct fab_win_card) == 128, "the card has no padding");
+static_assert(sizeof(struct fab_win_card) == 144, "the card has no padding");
 static_assert(sizeof(struct fab_wire_access) == 24, "runs are aligned");
 
 #endif

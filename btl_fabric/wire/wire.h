@@ -13,7 +13,7 @@
 
 #define FAB_WIRE_MAGIC 0x46414252U
 #ifndef FAB_WIRE_VERSION /* a test builds a plugin with another */
-#define FAB_WIRE_VERSION 3
+#define FAB_WIRE_VERSION 4
 #endif
 
 enum {
@@ -151,7 +151,7 @@ enum {
     FAB_TRAILER_COUNT = 1024, /* no fewer than the reads that a link can have in flight */
 };
 
-/* Each has a row in engine/frames.c. */
+/* Each of the transport's own has a row in engine/frames.c. */
 enum fab_frame_type {
     FAB_FRAME_MESSAGE,  /* data for the host, under `tag` */
     FAB_FRAME_FRAGMENT, /* fab_wire_fragment and part of a message */
@@ -165,11 +165,7 @@ enum fab_frame_type {
     FAB_FRAME_PUSH,   /* fab_wire_push: that many bytes of a region will follow unasked */
     FAB_FRAME_PUSHED, /* fab_wire_push, and the region's bytes from that offset */
 
-    /* win.h has the bodies of these. */
-    FAB_FRAME_WIN_ACCESS,
-    FAB_FRAME_WIN_SIGNAL,
-    FAB_FRAME_WIN_REPLY,
-    FAB_FRAME_TYPE_COUNT,
+    FAB_FRAME_FIRST_OF_CLIENT, /* this and all later numbers; see common/client.h */
 };
 
 /* Each frame starts at a multiple of FAB_FRAME_ALIGNMENT. */

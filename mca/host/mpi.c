@@ -19,7 +19,6 @@ static const struct {
     size_t offset;
 } symbols[] = {
     SYMBOL(PMPI_Allgather),
-    SYMBOL(PMPI_Barrier),
     SYMBOL(ompi_win_t_class),
     SYMBOL(ompi_group_translate_ranks),
     SYMBOL(ompi_datatype_get_single_predefined_type_from_args),
@@ -36,6 +35,7 @@ struct host_mpi mpi;
 
 static const void *within_libmpi;
 static void (*progress)(void);
+static int (*register_progress)(int (*callback)(void));
 static const volatile int32_t *mpi_state;
 static const volatile int32_t *sessions; /* NULL in a host that has none */
 static void (*read_alignment)(struct host_info *info, size_t *alignment); /* NULL in older ones */
@@ -55,10 +55,11 @@ bool host_bind_mpi(void)
         memcpy((char *) &mpi + symbols[i].offset, (void *) &address, sizeof(address));
     }
     progress = host_find_symbol(within_libmpi, "opal_progress");
+    register_progress = host_find_symbol(within_libmpi, "opal_progress_register");
     mpi_state = host_find_symbol(within_libmpi, "ompi_mpi_state");
     sessions = host_find_symbol(within_libmpi, "ompi_instance_count");
     read_alignment = host_find_symbol(within_libmpi, "ompi_osc_base_set_memory_alignment");
-    return progress != NULL && mpi_state != NULL
+    return progress != NULL && register_progress != NULL && mpi_state != NULL
            && mpi.ompi_win_t_class->instance_size == sizeof(struct host_window);
 }
 
@@ -73,6 +74,11 @@ struct host_mpi_datatype *host_predefined_type(const char *name)
 void host_progress(void)
 {
     progress();
+}
+
+bool host_poll_always(int (*callback)(void))
+{
+    return register_progress(callback) == HOST_SUCCESS;
 }
 
 bool host_is_cleaning_up(void)

@@ -13,7 +13,6 @@ struct host_mpi { /* = symbols */
     int (*PMPI_Allgather)(const void *own, int own_count, struct host_mpi_datatype *own_type,
                           void *all, int count, struct host_mpi_datatype *type,
                           struct host_communicator *comm);
-    int (*PMPI_Barrier)(struct host_communicator *comm);
     struct host_class *ompi_win_t_class;
     int (*ompi_group_translate_ranks)(struct host_group *from, int count, const int *ranks,
                                       struct host_group *to, int *translated);
@@ -46,6 +45,9 @@ struct host_mpi_datatype *host_predefined_type(const char *name);
 
 /* Calls opal_progress, whose type differs between the series. */
 void host_progress(void);
+
+/* Has each opal_progress call a BTL's progress function, even if that BTL reaches no rank. */
+bool host_poll_always(int (*callback)(void));
 
 /* Whether the host is freeing what the program has left. */
 bool host_is_cleaning_up(void);

@@ -26,7 +26,6 @@ enum {
     HOST_NO_RANK = -32766,    /* = MPI_UNDEFINED */
     HOST_NULL_RANK = -2,      /* = MPI_PROC_NULL */
     HOST_NO_CHECK = 1,        /* = MPI_MODE_NOCHECK */
-    HOST_NO_PRECEDE = 2,      /* = MPI_MODE_NOPRECEDE */
     HOST_NO_SUCCEED = 16,     /* = MPI_MODE_NOSUCCEED */
     HOST_EXCLUSIVE = 1,       /* = MPI_LOCK_EXCLUSIVE */
     HOST_FLAVOR_CREATE = 1,   /* = MPI_WIN_FLAVOR_CREATE */
@@ -89,7 +88,8 @@ struct host_request { /* = struct ompi_request_t */
     uint64_t unread_item[HOST_POOL_ITEM_WORDS];
     unsigned kind;             /* = req_type */
     struct host_status status; /* = req_status */
-    uint64_t unread_state[4];
+    volatile void *completion; /* = req_complete */
+    uint64_t unread_state[3];
     int (*free)(struct host_request **request); /* = req_free */
     void *unread_callbacks[3];
     struct host_window *window; /* = req_mpi_object.win */

@@ -39,7 +39,7 @@ struct host_datatype;
 #define HOST_CRASHES_WITHOUT_BTL 1
 /* osc/rdma outranks the other osc components, but only over a BTL with atomics. */
 #define HOST_LETS_BTL_DECIDE_OSC 1
-/* The last release in which osc/rdma has the faults that osc_guard.c and region_lock.h avoid. */
+/* The last release in which osc/rdma has faults that give wrong results. */
 #define HOST_LAST_FAULTY_OSC_RDMA 4
 /* The choice of an osc component is given the window's info. */
 #define HOST_SELECTS_WITH_INFO 1
@@ -126,6 +126,8 @@ enum {
 #if HOST_MAJOR < 6 /* Open MPI 4.1 and 5.0 */
 
 #define HOST_OSC_INTERFACE_MAJOR 3
+/* MPI_Win_shared_query may be called on any window that is not dynamic, as MPI-4.1 says. */
+#define HOST_QUERIES_ANY_WINDOW 0
 #define HOST_WINDOW_NAME_WORDS 8
 
 typedef int host_count; /* of items in an access to a window */
@@ -149,6 +151,7 @@ struct host_convertor { /* = opal_convertor_t */
 #else /* Open MPI 6.0 */
 
 #define HOST_OSC_INTERFACE_MAJOR 4
+#define HOST_QUERIES_ANY_WINDOW 1
 #define HOST_WINDOW_NAME_WORDS 1
 
 typedef size_t host_count;

@@ -55,7 +55,6 @@ static const struct {
 #if HOST_WRAPS_PMIX
     SYMBOL(opal_pmix),
     SYMBOL(opal_value_t_class),
-    SYMBOL(opal_get_proc_hostname),
 #else
     SYMBOL(PMIx_Put),
     SYMBOL(PMIx_Get),

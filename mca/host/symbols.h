@@ -75,7 +75,6 @@ struct host_symbols { /* = symbols */
 #if HOST_WRAPS_PMIX
     struct host_launcher *opal_pmix;
     struct host_class *opal_value_t_class;
-    char *(*opal_get_proc_hostname)(const struct host_proc *proc);
 #else
     int (*PMIx_Put)(uint8_t scope, const char *key, struct host_value *value);
     int (*PMIx_Get)(const struct host_pmix_name *owner, const char *key,

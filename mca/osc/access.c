@@ -57,8 +57,7 @@ static bool lengths_fit(const struct call *call, const struct fab_win_access *ac
         return access->length <= mca_osc_fabric_length(&call->target);
     }
     return access->length <= mca_osc_fabric_length(&call->result)
-           && (access->update == FAB_KEEP
-               || access->length == mca_osc_fabric_length(&call->source));
+           && access->source_length <= access->length;
 }
 
 static int describe(const struct call *call, struct fab_win_access *access)
@@ -74,9 +73,14 @@ static int describe(const struct call *call, struct fab_win_access *access)
     access->grain = 1;
     if (call->op != NULL || call->compare != NULL) {
         status = choose_update(call, access);
+    } else if (access->fetches) {
+        /* MPI forbids a get of more than its buffer holds, but osc/rdma gets as much as fits. */
+        access->length = fab_min(access->length, mca_osc_fabric_length(&call->result));
     }
+    access->source_length = access->update == FAB_KEEP ? 0 : mca_osc_fabric_length(&call->source);
     if (status == HOST_SUCCESS
-        && (!lengths_fit(call, access) || access->length % access->grain != 0)) {
+        && (!lengths_fit(call, access) || access->length % access->grain != 0
+            || access->source_length % access->grain != 0)) {
         status = HOST_ERR_TYPE;
     }
     return status;
@@ -144,7 +148,7 @@ static int submit_staged(struct fab_win *win, const struct fab_win_access *acces
 
     staged.request = NULL;
     if (is_on_device(&access->source)) {
-        copied = copy_with_device(&access->source, copies, access->length, false);
+        copied = copy_with_device(&access->source, copies, access->source_length, false);
         staged.source = copy;
     }
     if (access->compare != NULL && host_is_on_device(access->compare)) {
@@ -213,6 +217,7 @@ static int submit_with_request(const struct call *call, struct fab_win_access *a
     /* So its errors go to the window, and not to MPI_COMM_WORLD, which a session may lack. */
     host->kind = HOST_WINDOW_REQUEST;
     host->window = call->window;
+    host->completion = NULL; /* pending; Open MPI 4.1.0 starts it out as complete */
     request->host = host;
     request->op.kind = FAB_OP_ATOMIC;
     request->op.complete = complete_request;

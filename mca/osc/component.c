@@ -12,6 +12,7 @@
 extern struct host_osc_component mca_osc_fabric_component __attribute__((visibility("default")));
 
 static const struct mca_osc_fabric_entry *entry;
+static char *unattached; /* the BTL's library reads it by its name */
 
 static int component_register(void)
 {
@@ -22,6 +23,12 @@ static int component_register(void)
     base->major = host_version("major");
     base->minor = host_version("minor");
     base->release = host_version("release");
+    unattached = (char *) "auto";
+    (void) ompi.mca_base_component_var_register(
+        base, "unattached",
+        "Whether peers may access memory that a rank has not attached to a dynamic window: 1, 0, "
+        "or auto, which allows it in a job that could have used osc/pt2pt",
+        HOST_TYPE_STRING, NULL, 0, 0, HOST_FIRST_LEVEL + 2, HOST_READ_ONLY, (void *) &unattached);
     return HOST_SUCCESS;
 }
 

@@ -3,7 +3,7 @@
 #ifndef MCA_OSC_FABRIC_DATATYPE_H
 #define MCA_OSC_FABRIC_DATATYPE_H
 
-#include "btl_fabric/common/layout.h"
+#include "btl_fabric/win/layout.h"
 #include "mca/host/osc.h"
 
 #pragma GCC visibility push(hidden)

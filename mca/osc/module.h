@@ -3,7 +3,7 @@
 #ifndef MCA_OSC_FABRIC_MODULE_H
 #define MCA_OSC_FABRIC_MODULE_H
 
-#include "btl_fabric/windows.h"
+#include "btl_fabric/win/win.h"
 #include "mca/btl_fabric.h"
 #include "mca/host/mpi.h"
 

@@ -14,13 +14,19 @@ struct rank {
     struct fab_peer *peer;
 };
 
-static const uint32_t version = FAB_WIRE_VERSION;
+/* What a rank publishes. Two ranks share windows only if theirs are equal. */
+static struct {
+    uint32_t version;
+    uint32_t on_standby;
+} offer = {.version = FAB_WIRE_VERSION};
+
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static void *ranks; /* a tree */
 
 bool mca_osc_fabric_publish(void)
 {
-    return host_publish(KEY, &version, sizeof(version));
+    offer.on_standby = mca_btl_fabric.on_standby;
+    return host_publish(KEY, &offer, sizeof(offer));
 }
 
 static int compare_names(const void *a, const void *b)
@@ -30,17 +36,17 @@ static int compare_names(const void *a, const void *b)
 
 static void read_modex(struct rank *rank)
 {
+    struct host_name own = host_own_name();
     size_t size = 0;
     void *value;
 
-    rank->has_windows = mca_btl_fabric_find_peer(rank->name, &rank->peer);
-    if (!rank->has_windows || rank->peer == mca_btl_fabric.self) {
+    rank->has_windows = offer.on_standby || mca_btl_fabric_find_peer(rank->name, &rank->peer);
+    if (!rank->has_windows || compare_names(&rank->name, &own) == 0) {
         return;
     }
-    /* It has arrived with the BTL's record, or will not. */
+    /* It has arrived with the record of this or another BTL, or will not. */
     value = host_look_up(KEY, rank->name, true, &size);
-    rank->has_windows =
-        value != NULL && size == sizeof(version) && memcmp(value, &version, size) == 0;
+    rank->has_windows = value != NULL && size == sizeof(offer) && memcmp(value, &offer, size) == 0;
     free(value);
 }
 

@@ -40,6 +40,12 @@ struct order {
 
 static _Thread_local bool passing_on;
 
+/* The value of osc_fabric_unattached. */
+static struct {
+    bool is_auto;
+    bool is_on;
+} unattached;
+
 /* The choice */
 
 static int ask(const char *name, const struct order *order)
@@ -63,16 +69,38 @@ static bool all_have_windows(const struct host_group *group)
     return true;
 }
 
-static const char *reason_to_decline(const struct order *order)
+/* On one host, Open MPI needs no help unless it would fail to make the window, or get it wrong. */
+static bool open_mpi_serves_one_host(const struct order *order)
+{
+    if (host_lists("osc", "fabric", false)) {
+        return false;
+    }
+    if (ask("rdma", order) >= 0) {
+        return !mca_btl_fabric_osc_rdma_is_faulty();
+    }
+    return ask("sm", order) >= 0 || ask("pt2pt", order) >= 0 || ask("ucx", order) >= 0;
+}
+
+static const char *reason_to_yield(const struct order *order)
 {
     /* There, osc/rdma on a BTL that the job has named would come before osc/ucx. */
     bool ucx_has_a_chance = !HOST_LETS_BTL_DECIDE_OSC || !mca_btl_fabric.requested;
 
+    if (mca_btl_fabric.on_standby) {
+        return open_mpi_serves_one_host(order) ? "Open MPI serves it within one host" : NULL;
+    }
     if (mca_btl_fabric.transport == NULL || mca_btl_fabric.error_callback == NULL) {
         return "fabric does not carry the job's messages; add --mca pml ob1 --mca btl fabric";
     }
-    if (ucx_has_a_chance && ask("ucx", order) >= UCX_ON_ITS_DEVICE) {
-        return "osc/ucx serves it";
+    return ucx_has_a_chance && ask("ucx", order) >= UCX_ON_ITS_DEVICE ? "osc/ucx serves it" : NULL;
+}
+
+static const char *reason_to_decline(const struct order *order)
+{
+    const char *reason = reason_to_yield(order);
+
+    if (reason != NULL) {
+        return reason;
     }
     if ((order->window->group->flags & HOST_LISTS_EACH_RANK) == 0) {
         return "its group is sparse; add --mca mpi_use_sparse_group_storage 0";
@@ -123,6 +151,19 @@ static void unpin(struct fab_region *region)
     (void) mca_btl_fabric_deregister_mem(&mca_btl_fabric.super, (struct host_handle *) region);
 }
 
+static void complain(const char *topic, const char *text)
+{
+    mca_btl_fabric_error(topic, "%s", text);
+}
+
+/* osc/pt2pt never looks at what is attached, and programs that ran on it rely on that. */
+static bool serves_unattached(void)
+{
+    return unattached.is_auto
+               ? host_osc_component("pt2pt") != NULL && !mca_btl_fabric.thread_multiple
+               : unattached.is_on;
+}
+
 /* These BTLs are open only where they have a NIC of their own, which they keep for messages. */
 static bool is_outranked(void)
 {
@@ -138,7 +179,7 @@ static bool is_outranked(void)
 static enum trouble open_win(const struct order *order, struct fab_peer **peers,
                              struct fab_win **win, struct fab_win_card *card)
 {
-    static const struct fab_win_host host = {host_progress, pin, unpin};
+    static const struct fab_win_host host = {host_progress, pin, unpin, complain};
     static const enum fab_win_flavor flavors[] = {[HOST_FLAVOR_CREATE] = FAB_WIN_GIVEN,
                                                   [HOST_FLAVOR_ALLOCATE] = FAB_WIN_ALLOCATED,
                                                   [HOST_FLAVOR_DYNAMIC] = FAB_WIN_DYNAMIC};
@@ -148,18 +189,22 @@ static enum trouble open_win(const struct order *order, struct fab_peer **peers,
                                 .ranks = (uint32_t) group->size,
                                 .peers = peers,
                                 .flavor = flavors[order->flavor],
+                                .serves_unattached = serves_unattached(),
                                 .base = order->flavor == HOST_FLAVOR_CREATE ? *order->base : NULL,
                                 .alignment = host_wanted_alignment(order->info),
                                 .size = order->size,
                                 .unit = (size_t) order->unit};
 
+    if (mca_btl_fabric.on_standby && !mca_btl_fabric_start_for_windows()) {
+        return OUT_OF_REACH;
+    }
     if (plan.base != NULL && plan.size > 0 && host_is_on_device(plan.base)) {
         return ON_DEVICE;
     }
     if (!mca_btl_fabric.requested && !host_lists("osc", "fabric", false) && is_outranked()) {
         return OUTRANKED;
     }
-    for (int rank = 0; rank < group->size; rank++) {
+    for (int rank = 0; !mca_btl_fabric.on_standby && rank < group->size; rank++) {
         (void) mca_osc_fabric_look_up(host_name_in_group(group, rank), &peers[rank]);
         if (peers[rank] == NULL) {
             return OUT_OF_REACH;
@@ -192,34 +237,55 @@ static int pass_on(const struct order *order, enum trouble trouble, int *model)
     return status;
 }
 
+static int gather(const struct order *order, const void *own, void *all, int size)
+{
+    struct host_mpi_datatype *byte = host_predefined_type("byte");
+
+    return mpi.PMPI_Allgather(own, size, byte, all, size, byte, order->comm);
+}
+
+/* Collective. Takes over the cards. No rank may use the window before all have joined it. */
+static int join(const struct order *order, struct fab_win *win, struct fab_win_card *cards,
+                bool *reach_all, enum trouble *trouble)
+{
+    bool reaches_all = fab_win_join(win, cards);
+    int status = gather(order, &reaches_all, reach_all, sizeof(reaches_all));
+
+    for (int i = 0; status == HOST_SUCCESS && i < order->window->group->size; i++) {
+        *trouble = reach_all[i] ? *trouble : OUT_OF_REACH;
+    }
+    return status;
+}
+
 /* Collective. Sets either `win` or the first trouble that any rank has. */
 static int make_win(const struct order *order, struct fab_win **win, enum trouble *trouble)
 {
     size_t ranks = (size_t) order->window->group->size;
-    struct host_mpi_datatype *byte = host_predefined_type("byte");
     struct fab_win_card *cards = calloc(ranks, sizeof(*cards));
     struct fab_peer **peers = calloc(ranks, sizeof(struct fab_peer *));
+    bool *reach_all = calloc(ranks, sizeof(*reach_all));
     struct fab_win_card own = {0};
     int status = HOST_ERR_NO_MEM;
 
-    if (cards != NULL && peers != NULL) {
+    if (cards != NULL && peers != NULL && reach_all != NULL) {
         enum trouble mine = open_win(order, peers, win, &own);
 
         own.trouble = mine;
-        status = mpi.PMPI_Allgather(&own, sizeof(own), byte, cards, sizeof(own), byte, order->comm);
+        status = gather(order, &own, cards, sizeof(own));
     }
     for (size_t i = 0; status == HOST_SUCCESS && i < ranks && *trouble == NO_TROUBLE; i++) {
         *trouble = cards[i].trouble;
     }
-    free((void *) peers);
     if (status == HOST_SUCCESS && *trouble == NO_TROUBLE) {
-        fab_win_join(*win, cards);
-        status = mpi.PMPI_Barrier(order->comm);
-        fab_win_seal(*win);
-        return status;
+        status = join(order, *win, cards, reach_all, trouble);
+    } else {
+        free(cards);
     }
-    free(cards);
-    if (*win != NULL) {
+    free((void *) peers);
+    free(reach_all);
+    if (status == HOST_SUCCESS && *trouble == NO_TROUBLE) {
+        fab_win_seal(*win);
+    } else if (*win != NULL) {
         fab_win_discard(*win);
     }
     return status;
@@ -283,9 +349,23 @@ static int select_window(struct host_window *window, void **base, size_t size, h
     return HOST_SUCCESS;
 }
 
+static bool read_parameter(void)
+{
+    const char *const *value = (const char *const *) host_variable("osc_fabric_unattached");
+    struct fab_text error;
+
+    if (!fab_parse_auto_switch("osc_fabric_unattached", value != NULL ? *value : NULL,
+                               &unattached.is_auto, &unattached.is_on, &error)) {
+        mca_btl_fabric_error("osc", "%s; this job runs without osc/fabric", error.chars);
+        return false;
+    }
+    return true;
+}
+
 static int open_windows(void)
 {
-    return host_bind_mpi() && mca_osc_fabric_publish() ? HOST_SUCCESS : HOST_NOT_AVAILABLE;
+    return read_parameter() && host_bind_mpi() && mca_osc_fabric_publish() ? HOST_SUCCESS
+                                                                           : HOST_NOT_AVAILABLE;
 }
 
 const struct mca_osc_fabric_entry mca_btl_fabric_windows = {

@@ -7,14 +7,17 @@
 typedef enum fab_win_status group_call(struct fab_win *win, const int *ranks, size_t count,
                                        bool unchecked);
 
+/* Where the call is allowed, Open MPI turns HOST_NOT_SUPPORTED into a success with size 0. */
 static int query_shared(struct host_window *window, int rank, size_t *size, host_unit *unit,
                         void *base)
 {
-    (void) window, (void) rank;
+    (void) rank;
     *size = 0;
     *unit = 0;
     *(void **) base = NULL;
-    return HOST_ERR_RMA_FLAVOR;
+    return HOST_QUERIES_ANY_WINDOW && mca_osc_fabric_module(window)->flavor != HOST_FLAVOR_DYNAMIC
+               ? HOST_NOT_SUPPORTED
+               : HOST_ERR_RMA_FLAVOR;
 }
 
 static int attach(struct host_window *window, void *base, size_t size)
@@ -53,7 +56,6 @@ static int free_window(struct host_window *window)
 static int fence(int modes, struct host_window *window)
 {
     return mca_osc_fabric_error_class(fab_win_fence(mca_osc_fabric_win(window),
-                                                    (modes & HOST_NO_PRECEDE) == 0,
                                                     (modes & HOST_NO_SUCCEED) == 0));
 }
 

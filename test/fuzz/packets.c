@@ -69,7 +69,7 @@ static void send_packet(struct fab_wire_packet header, struct input *input)
 
     header.flags |= take_byte(input) & FAB_PACKET_ACK_NOW;
     for (unsigned frames = 1 + take_byte(input) % FRAMES_MAX; frames > 0; frames--) {
-        enum fab_frame_type type = take_byte(input) % FAB_FRAME_TYPE_COUNT;
+        enum fab_frame_type type = take_byte(input) % (FAB_FRAME_FIRST_OF_CLIENT + 1);
         union body body = {0};
         size_t body_length = write_body(&body, type, input);
 

@@ -41,7 +41,7 @@ static size_t write_access(struct fab_wire_access *access, uint8_t tag, struct i
     return sizeof(*access) + access->run_count * sizeof(*runs) + length;
 }
 
-static size_t write_body(struct fab_wire_win *body, enum fab_frame_type type, uint8_t tag,
+static size_t write_body(struct fab_wire_win *body, uint8_t type, uint8_t tag,
                          struct input *input)
 {
     *body = (struct fab_wire_win){.name = window.wins[1]->name};
@@ -58,8 +58,8 @@ static void send_frame(struct fab_wire_packet header, struct input *input)
 {
     alignas(uint64_t) uint8_t packet[FAB_FRAME_OVERHEAD + BODY_MAX] = {0};
     uint8_t *body = packet + FAB_FRAME_OVERHEAD;
-    enum fab_frame_type type = FAB_FRAME_WIN_ACCESS + take_byte(input) % 3;
-    uint8_t tag = take_byte(input) % (FAB_SIGNAL_COUNT + 1);
+    uint8_t type = FAB_FRAME_WIN_ACCESS + take_byte(input) % 4;
+    uint8_t tag = take_byte(input) % (FAB_NOTICE_COUNT + 1);
     size_t length = write_body((void *) body, type, tag, input);
 
     /* The first malformed frame ends the session, so most are left whole. */

@@ -26,8 +26,8 @@ UNIT_FLAGS = $(AM_CFLAGS) $(LIBFABRIC_CFLAGS) $(HWLOC_CFLAGS) $(CMOCKA_CFLAGS) -
 
 # Each layer, with its assertions. A test links its own layer and those beneath, and no other.
 check_LTLIBRARIES += test/unit/libleaves.la test/unit/libprovider.la test/unit/liblink.la \
-    test/unit/libchannel.la test/unit/librma.la test/unit/libwin.la test/unit/libpeer.la \
-    test/unit/libengine.la
+    test/unit/libchannel.la test/unit/librma.la test/unit/libpeer.la test/unit/libengine.la \
+    test/unit/libwin.la
 
 test_unit_libleaves_la_SOURCES = $(LEAVES_FILES) $(LOOKOUT_FILES)
 test_unit_libleaves_la_CFLAGS = $(UNIT_FLAGS)
@@ -49,17 +49,17 @@ test_unit_librma_la_SOURCES = $(RMA_FILES)
 test_unit_librma_la_CFLAGS = $(UNIT_FLAGS)
 UP_TO_RMA = test/unit/librma.la $(UP_TO_CHANNEL)
 
-test_unit_libwin_la_SOURCES = $(WIN_FILES)
-test_unit_libwin_la_CFLAGS = $(UNIT_FLAGS)
-UP_TO_WIN = test/unit/libwin.la $(UP_TO_RMA)
-
 test_unit_libpeer_la_SOURCES = $(PEER_FILES)
 test_unit_libpeer_la_CFLAGS = $(UNIT_FLAGS)
-UP_TO_PEER = test/unit/libpeer.la $(UP_TO_WIN)
+UP_TO_PEER = test/unit/libpeer.la $(UP_TO_RMA)
 
 test_unit_libengine_la_SOURCES = $(ENGINE_FILES)
 test_unit_libengine_la_CFLAGS = $(UNIT_FLAGS)
 UP_TO_ENGINE = test/unit/libengine.la $(UP_TO_PEER)
+
+test_unit_libwin_la_SOURCES = $(WIN_FILES)
+test_unit_libwin_la_CFLAGS = $(UNIT_FLAGS)
+UP_TO_WIN = test/unit/libwin.la $(UP_TO_ENGINE)
 
 # A simulated libfabric and operating system; see sim/network.h and sim/system.h.
 SIM_NETWORK_FILES = \
@@ -92,7 +92,7 @@ test_unit_sim_libnetwork_la_SOURCES = $(SIM_NETWORK_FILES)
 test_unit_sim_libnetwork_la_CFLAGS = $(UNIT_FLAGS)
 test_unit_sim_libworld_la_SOURCES = $(SIM_WORLD_FILES)
 test_unit_sim_libworld_la_CFLAGS = $(UNIT_FLAGS)
-SIM_LIBS = test/unit/sim/libworld.la test/unit/sim/libnetwork.la $(UP_TO_ENGINE)
+SIM_LIBS = test/unit/sim/libworld.la test/unit/sim/libnetwork.la $(UP_TO_WIN)
 
 test_unit_util_test_util_CFLAGS = $(UNIT_FLAGS)
 test_unit_util_test_util_LDADD = $(UP_TO_LEAVES)

@@ -160,7 +160,7 @@ TEST(a_malformed_packet_fails_its_sender)
         packet.frame.length += flaw == 2;
         if (flaw >= 3) {
             packet.header.flags = FAB_PACKET_DATA | FAB_PACKET_REQUESTS;
-            packet.frame.type = flaw == 3 ? FAB_FRAME_TYPE_COUNT : FAB_FRAME_REPLY;
+            packet.frame.type = flaw == 3 ? FAB_FRAME_FIRST_OF_CLIENT : FAB_FRAME_REPLY;
         }
         world.losses_allowed = true;
         sim_forge_packet(1, &packet, sizeof(packet));

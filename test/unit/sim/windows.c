@@ -27,36 +27,44 @@ static struct fab_region *refuse_to_pin(void *base, size_t length)
     return NULL;
 }
 
+static void complain(const char *topic, const char *text)
+{
+    (void) topic;
+    fab_text_set(&window.complaint, "%s", text);
+}
+
 void sim_window_open(size_t size, bool dynamic)
 {
-    static const struct fab_win_host host = {.progress = progress, .pin = refuse_to_pin};
+    static const struct fab_win_host host = {
+        .progress = progress, .pin = refuse_to_pin, .complain = complain};
     struct fab_win_card cards[SIM_RANKS_MAX];
 
     window = (struct sim_window){0};
     opened_at = sim.now;
     SIM_EACH_RANK (rank) {
         struct fab_peer *peers[SIM_RANKS_MAX];
+        uint8_t *memory = sim_allocate(size);
         struct fab_win_plan plan = {.host = &host,
                                     .rank = rank->index,
                                     .ranks = world.plan.rank_count,
                                     .peers = peers,
                                     .flavor = dynamic ? FAB_WIN_DYNAMIC : FAB_WIN_GIVEN,
-                                    .base = sim_allocate(size),
+                                    .base = dynamic ? NULL : memory,
                                     .size = dynamic ? 0 : size,
                                     .unit = 1};
         struct fab_win **win = &window.wins[rank->index];
 
         memcpy((void *) peers, (void *) rank->peers, sizeof(peers));
         peers[rank->index] = fab_self(rank->transport);
-        window.memory[rank->index] = plan.base;
+        window.memory[rank->index] = memory;
         SIM_REQUIRE(fab_win_open(rank->transport, &plan, win, &cards[rank->index]) == 0);
-        SIM_REQUIRE(!dynamic || fab_win_attach(*win, plan.base, size) == FAB_WIN_OK);
+        SIM_REQUIRE(!dynamic || fab_win_attach(*win, memory, size) == FAB_WIN_OK);
     }
     SIM_EACH_RANK (rank) {
         struct fab_win_card *copy = malloc(sizeof(cards));
 
         SIM_REQUIRE(copy != NULL);
-        fab_win_join(window.wins[rank->index], memcpy(copy, cards, sizeof(cards)));
+        SIM_REQUIRE(fab_win_join(window.wins[rank->index], memcpy(copy, cards, sizeof(cards))));
     }
 }
 
@@ -80,6 +88,7 @@ enum fab_win_status sim_window_access(unsigned from, unsigned to, enum fab_updat
                                     .atomic = update < FAB_REPLACE,
                                     .grain = sizeof(uint64_t),
                                     .length = length,
+                                    .source_length = update != FAB_KEEP ? length : 0,
                                     .displacement = (int64_t) offset,
                                     .target = layout,
                                     .source = layout,

@@ -3,13 +3,14 @@
 #ifndef SIM_WINDOWS_H
 #define SIM_WINDOWS_H
 
-#include "btl_fabric/windows.h"
+#include "btl_fabric/win/state.h"
 #include "test/unit/sim/world.h"
 
 struct sim_window {
     struct fab_win *wins[SIM_RANKS_MAX];
     uint8_t *memory[SIM_RANKS_MAX];
-    void (*on_wait)(void); /* may be NULL */
+    void (*on_wait)(void);     /* may be NULL */
+    struct fab_text complaint; /* the latest */
 };
 
 extern struct sim_window window;

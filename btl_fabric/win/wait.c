@@ -1,53 +1,49 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Every wait for a partner. Each ends when the partner is lost. */
-#include "btl_fabric/engine/win_wait.h"
+#include "btl_fabric/win/wait.h"
 
-#include "btl_fabric/engine/idle.h"
-#include "btl_fabric/engine/progress.h"
+#include "btl_fabric/win/client.h"
+#include "btl_fabric/win/origin.h"
 
 static void call_progress(struct fab_win *win)
 {
-    fab_unlock(fab_transport_of_win(win));
-    win->use.host->progress();
-    fab_lock(fab_transport_of_win(win));
+    fab_mutex_unlock(&win->all->context->lock);
+    win->all->host->progress();
+    fab_mutex_lock(&win->all->context->lock);
 }
 
 void fab_win_push(struct fab_win *win)
 {
-    struct fab_transport *transport = fab_transport_of_win(win);
-
     /* A long accumulate to ourselves must not keep the peers waiting. */
     while (fab_win_loop_back(win)) {
         call_progress(win);
     }
-    if (fab_has_retries(transport)) {
-        fab_service(transport);
-        fab_wake_sleepers(transport);
+    fab_wins_write_to_neighbours(win->all);
+    fab_send_queued(win->all->transport);
+}
+
+void fab_partner_push_soon(struct fab_partner *partner)
+{
+    if (fab_partner_is_remote(partner)) {
+        fab_send_queued_soon(partner->win->all->transport);
+    } else {
+        fab_win_push(partner->win);
     }
 }
 
 void fab_win_pause(struct fab_win *win)
 {
     call_progress(win);
-    (void) fab_win_loop_back(win);
+    fab_win_push(win);
 }
 
 enum fab_win_status fab_win_leave(struct fab_win *win, enum fab_win_status status)
 {
-    fab_unlock(fab_transport_of_win(win));
-    /* The host is to hear whom it has lost and why, before the error ends its job. */
+    fab_mutex_unlock(&win->all->context->lock);
+    /* Open MPI is to hear whom it has lost and why, before the error ends its job. */
     if (FAB_UNLIKELY(status == FAB_WIN_RANK_LOST)) {
-        win->use.host->progress();
+        win->all->host->progress();
     }
-    return status;
-}
-
-enum fab_win_status fab_partner_ask_for_lock(struct fab_partner *partner, bool exclusive)
-{
-    enum fab_win_status status =
-        fab_partner_signal(partner, exclusive ? FAB_SIGNAL_LOCK_EXCLUSIVE : FAB_SIGNAL_LOCK_SHARED);
-
-    partner->use.has_asked = status == FAB_WIN_OK;
     return status;
 }
 
@@ -62,7 +58,7 @@ enum fab_win_status fab_partner_await_grant(struct fab_partner *partner)
 
 void fab_partner_await_transfers(struct fab_partner *partner)
 {
-    while (partner->use.transfers > 0) {
+    while (partner->order.transfer_count > 0) {
         fab_win_pause(partner->win);
     }
 }
@@ -80,7 +76,7 @@ enum fab_win_status fab_partner_await_release(struct fab_partner *partner)
     uint64_t step = partner->origin.to_release;
 
     if (!fab_partner_has_released(partner, step)) {
-        partner->use.held_cost = 0;
+        partner->origin.held_cost = 0;
         fab_win_push(partner->win);
     }
     while (!fab_partner_has_released(partner, step)) {
@@ -90,11 +86,21 @@ enum fab_win_status fab_partner_await_release(struct fab_partner *partner)
     return take_error(partner);
 }
 
+enum fab_win_status fab_win_await_release(struct fab_win *win)
+{
+    enum fab_win_status status = FAB_WIN_OK;
+
+    FAB_LIST_EACH (entry, &win->known) {
+        status = fab_win_either(status, fab_partner_await_release(fab_partner_at(entry)));
+    }
+    return status;
+}
+
 void fab_partner_ask_for_reply(struct fab_partner *partner)
 {
     struct fab_origin *origin = &partner->origin;
 
-    partner->use.held_cost = 0;
+    partner->origin.held_cost = 0;
     if (origin->to_reply < origin->to_confirm && !partner->lost) {
         origin->error =
             fab_win_either(origin->error, fab_partner_signal(partner, FAB_SIGNAL_FLUSH));
@@ -118,11 +124,25 @@ enum fab_win_status fab_partner_await_reply(struct fab_partner *partner)
     return take_error(partner);
 }
 
+enum fab_win_status fab_win_flush_all(struct fab_win *win)
+{
+    enum fab_win_status status = FAB_WIN_OK;
+
+    FAB_LIST_EACH (entry, &win->known) {
+        fab_partner_ask_for_reply(fab_partner_at(entry));
+    }
+    fab_win_push(win);
+    FAB_LIST_EACH (entry, &win->known) {
+        status = fab_win_either(status, fab_partner_await_reply(fab_partner_at(entry)));
+    }
+    return status;
+}
+
 void fab_partner_keep_in_sight(struct fab_partner *partner)
 {
-    if (!fab_partner_is_self(partner) && !partner->is_queued
-        && fab_peer_of_channel(partner->channel)->state == FAB_PEER_IDLE) {
-        (void) fab_partner_signal(partner, FAB_SIGNAL_PING);
+    if (fab_partner_is_remote(partner) && !partner->lost && !partner->is_queued
+        && !fab_peer_has_session(partner->peer)) {
+        fab_stream_notify(partner, FAB_NOTICE_PING);
     }
 }
 

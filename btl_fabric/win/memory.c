@@ -1,0 +1,87 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * Memory maps and address space belong to the program. So a neighbour's part of a window is mapped
+ * only when it is first accessed, and within a budget. Past that, accesses go in frames.
+ */
+#include "btl_fabric/win/memory.h"
+
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+enum {
+    MAPPED_PARTS_MAX = 4096, /* a sixteenth of the maps that Linux allows a process by default */
+    ADDRESS_SPACE_SHARE = 16,
+};
+
+void *fab_win_allocate(struct fab_win *win, const struct fab_win_plan *plan, bool shared,
+                       struct fab_win_card *card)
+{
+    size_t slack = plan->alignment > (size_t) getpagesize() ? plan->alignment : 0;
+    size_t size = plan->size + slack;
+    void *memory;
+
+    /* Private memory comes first in any case, as the kernel refuses only that when it is short. */
+    memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (memory == MAP_FAILED) {
+        return NULL;
+    }
+    win->allocation = (struct fab_allocation){.start = memory, .size = size};
+    if (slack > 0) {
+        return (uint8_t *) memory + -(uintptr_t) memory % slack;
+    }
+    if (shared
+        && (memory = fab_segment_grow(&win->all->mailbox.segment, size, &card->offset)) != NULL) {
+        munmap(win->allocation.start, size);
+        win->allocation.start = memory;
+        win->allocation.is_shared = true;
+    }
+    return win->allocation.start;
+}
+
+static bool budget_allows(const struct fab_wins *wins, size_t size)
+{
+    struct rlimit limit;
+
+    return wins->mapped_parts < MAPPED_PARTS_MAX && getrlimit(RLIMIT_AS, &limit) == 0
+           && wins->mapped_bytes + size <= limit.rlim_cur / ADDRESS_SPACE_SHARE;
+}
+
+void fab_partner_map(struct fab_partner *partner)
+{
+    const struct fab_win_card *card = &partner->win->cards[partner->rank];
+    struct fab_wins *wins = partner->win->all;
+
+    partner->tried_mapping = true;
+    if (card->offset == 0 || (partner->peer != NULL && !fab_peer_is_neighbour(partner->peer))
+        || !budget_allows(wins, card->size)) {
+        return;
+    }
+    partner->mapping = fab_segment_map(&card->segment, card->offset, card->size);
+    if (partner->mapping != NULL) {
+        wins->mapped_parts++;
+        wins->mapped_bytes += card->size;
+    }
+}
+
+void fab_win_unmap_all(struct fab_win *win)
+{
+    struct fab_allocation *own = &win->allocation;
+
+    FAB_LIST_EACH (entry, &win->known) {
+        struct fab_partner *partner = fab_partner_at(entry);
+
+        if (partner->mapping != NULL && !fab_partner_is_self(partner)) {
+            munmap(partner->mapping, win->cards[partner->rank].size);
+            win->all->mapped_parts--;
+            win->all->mapped_bytes -= win->cards[partner->rank].size;
+        }
+        partner->mapping = NULL;
+    }
+    if (own->is_shared) {
+        fab_segment_release(own->start, own->size);
+    } else if (own->start != NULL) {
+        munmap(own->start, own->size);
+    }
+    *own = (struct fab_allocation){0};
+}

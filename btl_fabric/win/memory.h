@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The memory of allocated windows, which the ranks of a host map from each other. */
+#ifndef FAB_WIN_MEMORY_H
+#define FAB_WIN_MEMORY_H
+
+#include "btl_fabric/win/state.h"
+
+/* Says in the card how to map it, if it is `shared` and the system allows. NULL for want of it. */
+void *fab_win_allocate(struct fab_win *win, const struct fab_win_plan *plan, bool shared,
+                       struct fab_win_card *card);
+
+/* Sets the partner's `mapping`, if it has memory for us to map, and the budget allows. */
+void fab_partner_map(struct fab_partner *partner);
+
+/* Lets go of our own allocation, and of the neighbours'. */
+void fab_win_unmap_all(struct fab_win *win);
+
+#endif

@@ -1,0 +1,58 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * Keeps one origin's accesses to one target in program order. Steps are in order among themselves.
+ * A copy through mapped memory or a long transfer takes another way, so it could pass a step, and a
+ * transfer could be passed too. This remembers which bytes the unfinished ones touch.
+ */
+#ifndef FAB_ORDER_H
+#define FAB_ORDER_H
+
+#include "btl_fabric/util/list.h"
+#include "btl_fabric/win/layout.h"
+
+enum {
+    FAB_ORDER_STEPS = 8
+};
+
+/* The target's memory that an access may touch, gaps included. */
+struct fab_footprint {
+    struct fab_span span;
+    bool writes;
+};
+
+/* Part of a long put or get that is on its way. */
+struct fab_order_transfer {
+    struct fab_footprint footprint;
+    struct fab_list on_order;
+};
+
+struct fab_order {
+    struct fab_list transfers;
+    unsigned transfer_count;
+    unsigned step_count;
+    /* In the order of their numbers. One entry may stand for several steps. */
+    struct fab_order_step {
+        struct fab_footprint footprint;
+        uint64_t number; /* of the latest of them */
+    } steps[FAB_ORDER_STEPS];
+};
+
+/* The order must be zeroed. */
+void fab_order_init(struct fab_order *order);
+
+/* In these two, the steps up to `confirmed` are known to be done. */
+void fab_order_add_step(struct fab_order *order, const struct fab_footprint *footprint,
+                        uint64_t number, uint64_t confirmed);
+/* It may find a conflict where there is none, but never misses one. */
+bool fab_order_conflicts_with_steps(const struct fab_order *order,
+                                    const struct fab_footprint *footprint, uint64_t confirmed);
+
+/* All steps so far are done, though no reply has said so. */
+void fab_order_forget_steps(struct fab_order *order);
+
+void fab_order_add_transfer(struct fab_order *order, struct fab_order_transfer *transfer);
+void fab_order_remove_transfer(struct fab_order *order, struct fab_order_transfer *transfer);
+bool fab_order_conflicts_with_transfers(const struct fab_order *order,
+                                        const struct fab_footprint *footprint);
+
+#endif

@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Whether osc/rdma may build windows on this BTL. */
+#include "mca/btl_fabric.h"
+
+#include "btl_fabric/common/log.h"
+#include "mca/host/mpi.h"
+
+static bool is_open(const char *component)
+{
+    return host_osc_component(component) != NULL;
+}
+
+/* NULL if it may. A job that did not name fabric keeps the component that it would have had. */
+static const char *reason_to_withhold(void)
+{
+    if (mca_btl_fabric_osc_rdma_is_faulty()) {
+        return "this release of osc/rdma gives wrong results";
+    }
+    if (!HOST_LETS_BTL_DECIDE_OSC || mca_btl_fabric.requested) {
+        return NULL;
+    }
+    if (is_open("ucx")) {
+        return "osc/ucx serves them";
+    }
+    return is_open("pt2pt") && !mca_btl_fabric.thread_multiple ? "osc/pt2pt serves them" : NULL;
+}
+
+void mca_btl_fabric_offer_windows(void)
+{
+    const char *reason = reason_to_withhold();
+
+    if (reason == NULL) {
+        return;
+    }
+    /* osc/rdma passes over a BTL that cannot add atomically. ob1 does not look. */
+    mca_btl_fabric.super.atomic_flags = 0;
+    fab_log(&mca_btl_fabric.host, FAB_LOG_CHOICES, "not offered to osc/rdma: %s", reason);
+    if (host_lists("osc", "rdma", false) && !is_open("fabric") && !is_open("pt2pt")
+        && !is_open("ucx")) {
+        mca_btl_fabric_warning("osc",
+                               "this job cannot make windows over fabric: it has --mca osc rdma, "
+                               "and osc/rdma of Open MPI %d.%d.%d would give wrong results; drop "
+                               "that flag, and osc/fabric serves them",
+                               HOST_MAJOR, HOST_MINOR, mca_btl_fabric.host_release);
+    }
+}
