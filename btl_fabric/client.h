@@ -37,8 +37,7 @@ size_t fab_frame_limit(const struct fab_peer *peer);
 void fab_queue_writer(struct fab_peer *peer, struct fab_op *writer);
 
 /* For that `pack`: where the frame's body goes, or NULL if there is no room. */
-void *fab_add_frame(struct fab_peer *peer, uint8_t type, uint8_t tag, size_t length,
-                    bool batching);
+void *fab_add_frame(struct fab_peer *peer, uint8_t type, uint8_t tag, size_t length, bool batching);
 
 /* The same for a frame handler, which has no writer. NULL unless the frame can be packed now. */
 void *fab_add_answer(struct fab_peer *peer, uint8_t type, uint8_t tag, size_t length);

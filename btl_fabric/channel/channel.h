@@ -60,8 +60,8 @@ void fab_channel_queue_urgent(struct fab_channel *channel, struct fab_op *op);
 
 /* For a `pack`: where the body of a frame for the peer's transport goes. NULL if there is no room.
  */
-void *fab_channel_add_frame(struct fab_channel *channel, uint8_t type, uint8_t tag,
-                            size_t length, bool batching);
+void *fab_channel_add_frame(struct fab_channel *channel, uint8_t type, uint8_t tag, size_t length,
+                            bool batching);
 
 /* For a `pack`: finishes the operation once the peer has dealt with the latest frame. */
 void fab_channel_finish_on_ack(struct fab_channel *channel, struct fab_op *op);

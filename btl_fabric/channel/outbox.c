@@ -133,8 +133,8 @@ bool fab_outbox_make_room(struct fab_channel *channel, size_t body_length, bool 
     return true;
 }
 
-void *fab_channel_add_frame(struct fab_channel *channel, uint8_t type, uint8_t tag,
-                            size_t length, bool batching)
+void *fab_channel_add_frame(struct fab_channel *channel, uint8_t type, uint8_t tag, size_t length,
+                            bool batching)
 {
     FAB_ASSERT_LOCKED(channel->context);
     return fab_outbox_add_frame(channel, FAB_PACKET_REQUESTS, type, tag, length, batching);

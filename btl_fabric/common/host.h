@@ -22,10 +22,10 @@ struct fab_host {
     const char *host_name;
     unsigned local_rank; /* among the job's ranks on this host */
     unsigned local_size;
-    bool unasked;   /* the job did not name fabric, and takes it in btl/tcp's place */
-    bool needs_shm; /* the host has no better way to the ranks beside it */
+    bool unasked;     /* the job did not name fabric, and takes it in btl/tcp's place */
+    bool needs_shm;   /* the host has no better way to the ranks beside it */
     bool stays_local; /* it adds no peer, and needs no provider: only a client has work */
-    int verbosity;  /* an enum fab_log_level, or a number between two */
+    int verbosity;    /* an enum fab_log_level, or a number between two */
     void *context;
     /* The data is aligned to 8 bytes, and lasts for the call. */
     void (*receive)(void *context, struct fab_peer *peer, uint8_t tag, void *data, size_t length);

@@ -58,8 +58,7 @@ void fab_queue_writer(struct fab_peer *peer, struct fab_op *writer)
     fab_channel_queue(&peer->channel, writer);
 }
 
-void *fab_add_frame(struct fab_peer *peer, uint8_t type, uint8_t tag, size_t length,
-                    bool batching)
+void *fab_add_frame(struct fab_peer *peer, uint8_t type, uint8_t tag, size_t length, bool batching)
 {
     return fab_channel_add_frame(&peer->channel, type, tag, length, batching);
 }

@@ -95,8 +95,9 @@ struct fab_pulse {
 struct fab_transport {
     atomic_bool in_use; /* there has been a link or an operation, so progress has work */
     fab_time handshakes_polled_at;
-    struct fab_domain *busiest; /* had the latest completion; NULL if the client had an event since */
-    bool client_had_events;     /* at any time */
+    struct fab_domain
+        *busiest;           /* had the latest completion; NULL if the client had an event since */
+    bool client_had_events; /* at any time */
     unsigned datagrams_in_a_row;
     fab_time acknowledged_at;
     fab_time trimmed_at;

@@ -144,7 +144,8 @@ enum fab_win_status fab_win_end_access_epoch(struct fab_win *win)
 enum fab_win_status fab_win_complete(struct fab_win *win)
 {
     fab_win_enter_to_synchronize(win);
-    return fab_win_leave(win, win->epochs.started ? fab_win_end_access_epoch(win) : FAB_WIN_OUT_OF_EPOCH);
+    return fab_win_leave(win, win->epochs.started ? fab_win_end_access_epoch(win)
+                                                  : FAB_WIN_OUT_OF_EPOCH);
 }
 
 static bool all_have_completed(struct fab_win *win)

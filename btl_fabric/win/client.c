@@ -97,7 +97,7 @@ static enum fab_cause on_frame(struct fab_client *client, struct fab_peer *peer,
     /* Nobody waits for a notice once the window is freed, so one may come too late. */
     if (win == NULL || win->peers[header->rank] != peer) {
         return win == NULL && frame->type == FAB_FRAME_WIN_NOTICE ? FAB_CAUSE_NONE
-                                                                        : FAB_CAUSE_BAD_ACCESS;
+                                                                  : FAB_CAUSE_BAD_ACCESS;
     }
     partner = fab_win_partner(win, header->rank);
     if (partner == NULL) {

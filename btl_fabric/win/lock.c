@@ -208,7 +208,8 @@ void fab_lock_admit(struct fab_win *win)
 {
     bool were_lost;
 
-    /* A recalled permit goes back before the next waiter can use it, so that both kinds get turns. */
+    /* A recalled permit goes back before the next waiter can use it, so that both kinds get turns.
+     */
     do {
         were_lost = win->permits.lost;
         if (fab_permit_is_due_back(win)) {

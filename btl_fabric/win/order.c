@@ -24,7 +24,8 @@ void fab_order_init(struct fab_order *order)
 void fab_order_add_step(struct fab_order *order, const struct fab_footprint *footprint,
                         uint64_t number, uint64_t confirmed)
 {
-    struct fab_order_step *last = order->step_count > 0 ? &order->steps[order->step_count - 1] : NULL;
+    struct fab_order_step *last =
+        order->step_count > 0 ? &order->steps[order->step_count - 1] : NULL;
 
     if (last == NULL || last->number <= confirmed) {
         order->steps[0] = (struct fab_order_step){*footprint, number};

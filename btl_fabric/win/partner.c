@@ -64,7 +64,8 @@ static void choose_way(struct fab_partner *partner)
         partner->path = FAB_PATH_SELF;
         return;
     }
-    if (peer == NULL || (fab_peer_is_neighbour(peer) && fab_allows_shared_memory(wins->transport))) {
+    if (peer == NULL
+        || (fab_peer_is_neighbour(peer) && fab_allows_shared_memory(wins->transport))) {
         partner->neighbour =
             fab_mailbox_meet(&wins->mailbox, &partner->win->cards[partner->rank].segment);
     }

@@ -2,9 +2,10 @@
 /*
  * MPI's passive targets, as the origin sees them: locks and flushes.
  *
- * MPI_Win_lock on another rank returns before the grant, so that a lock, its accesses and the unlock
- * can share a round trip. But programs rely on the order in which they take and release locks. So a
- * thread that has asked for a lock neither takes nor releases another until it has the grant.
+ * MPI_Win_lock on another rank returns before the grant, so that a lock, its accesses and the
+ * unlock can share a round trip. But programs rely on the order in which they take and release
+ * locks. So a thread that has asked for a lock neither takes nor releases another until it has the
+ * grant.
  */
 #include "btl_fabric/win/passive.h"
 

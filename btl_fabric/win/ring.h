@@ -17,9 +17,9 @@ enum {
 
 /* All zeroes is an empty ring. */
 struct fab_ring {
-    uint64_t writer;                       /* the secret of its segment */
+    uint64_t writer;                            /* the secret of its segment */
     alignas(FAB_CACHE_LINE) atomic_ullong read; /* bytes, so far */
-    atomic_bool writer_waits;              /* for room, and may be asleep */
+    atomic_bool writer_waits;                   /* for room, and may be asleep */
     alignas(FAB_CACHE_LINE) uint8_t frames[];
 };
 

@@ -19,11 +19,11 @@ struct fab_wins {
     const struct fab_win_host *host;
     struct fab_table table;
     struct fab_list all;
-    struct fab_list asking;   /* partners whose lock may not have been granted to us yet */
-    struct fab_list writers;  /* neighbours for which we have frames to write */
-    uint32_t serial;          /* of the latest window */
-    struct fab_frame loop;    /* from this process to itself; its type is 0 while there is none */
-    size_t mapped_parts;      /* of neighbours' windows */
+    struct fab_list asking;  /* partners whose lock may not have been granted to us yet */
+    struct fab_list writers; /* neighbours for which we have frames to write */
+    uint32_t serial;         /* of the latest window */
+    struct fab_frame loop;   /* from this process to itself; its type is 0 while there is none */
+    size_t mapped_parts;     /* of neighbours' windows */
     size_t mapped_bytes;
     fab_time checked_at; /* whether the neighbours still live */
     struct fab_mailbox mailbox;

@@ -53,8 +53,8 @@ struct fab_win_plan {
     struct fab_peer *const *peers; /* by rank; NULL for one that only shared memory may reach */
     enum fab_win_flavor flavor;
     bool serves_unattached; /* a dynamic window lets peers reach all of the process's memory */
-    void *base;       /* if the memory is given */
-    size_t alignment; /* if it is allocated: a power of two, or 0 for a page */
+    void *base;             /* if the memory is given */
+    size_t alignment;       /* if it is allocated: a power of two, or 0 for a page */
     size_t size;
     size_t unit;
 };

@@ -37,13 +37,12 @@ static inline size_t fab_frame_end(size_t length, size_t body_length)
 }
 
 /* Starts a frame after the packet's first `length` bytes, and returns where its body goes. */
-static inline uint8_t *fab_frame_start(uint8_t *packet, size_t length, uint8_t type,
-                                       uint8_t tag, size_t body_length)
+static inline uint8_t *fab_frame_start(uint8_t *packet, size_t length, uint8_t type, uint8_t tag,
+                                       size_t body_length)
 {
     struct fab_wire_frame *frame = (void *) (packet + fab_frame_align(length));
 
-    *frame = (struct fab_wire_frame){
-        .length = (uint32_t) body_length, .type = type, .tag = tag};
+    *frame = (struct fab_wire_frame){.length = (uint32_t) body_length, .type = type, .tag = tag};
     return (uint8_t *) (frame + 1);
 }
 

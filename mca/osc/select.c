@@ -86,6 +86,10 @@ static const char *reason_to_yield(const struct order *order)
     /* There, osc/rdma on a BTL that the job has named would come before osc/ucx. */
     bool ucx_has_a_chance = !HOST_LETS_BTL_DECIDE_OSC || !mca_btl_fabric.requested;
 
+    /* Both work on mapped memory, and each has faults of its own that a program may not expect. */
+    if (ask("sm", order) >= 0 && ask("rdma", order) > ask("sm", order)) {
+        return "it is allocated within one host, where osc/rdma serves it";
+    }
     if (mca_btl_fabric.on_standby) {
         return open_mpi_serves_one_host(order) ? "Open MPI serves it within one host" : NULL;
     }
@@ -321,7 +325,6 @@ static int select_window(struct host_window *window, void **base, size_t size, h
     enum trouble trouble = NO_TROUBLE;
     int status;
 
-    /* Merely declining would leave it to osc/rdma, in a host where that outranks osc/sm. */
     if (ask("sm", &order) >= 0) {
         status =
             host_osc_component("sm")->select(window, base, size, unit, comm, info, flavor, model);

@@ -55,8 +55,8 @@ static int free_window(struct host_window *window)
 
 static int fence(int modes, struct host_window *window)
 {
-    return mca_osc_fabric_error_class(fab_win_fence(mca_osc_fabric_win(window),
-                                                    (modes & HOST_NO_SUCCEED) == 0));
+    return mca_osc_fabric_error_class(
+        fab_win_fence(mca_osc_fabric_win(window), (modes & HOST_NO_SUCCEED) == 0));
 }
 
 static int with_ranks(group_call *call, struct host_group *group, int modes,

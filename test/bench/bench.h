@@ -27,6 +27,11 @@ const struct channel *mpi_channel(void);
 const struct channel *socket_channel(void);
 const struct channel *provider_channel(const char *provider);
 
+enum flavor {
+    ALLOCATED,
+    CREATED
+};
+
 /* One measure at one size. */
 struct trial {
     const char *name;
@@ -35,7 +40,9 @@ struct trial {
     double seconds;
     char *out, *in;   /* twice `bytes` long, for strided layouts; `out` holds this rank's pattern */
     uint64_t payload; /* the bytes that this rank has given to the transport */
-    void *state;      /* the measure's own */
+    MPI_Comm timers;  /* the ranks that call time_repetitions */
+    enum flavor flavor; /* of a window */
+    void *state;        /* the measure's own */
 };
 
 extern int rank, peer;

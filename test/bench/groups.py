@@ -4,7 +4,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from launch import ONE_HOST, TWO_HOSTS, Site
+from launch import NEIGHBOURS, ONE_HOST, TWO_HOSTS, Site
 from programs import Trial
 from transports import FABRIC
 
@@ -21,6 +21,9 @@ WHOLE_PROGRAMS = {
     "hpcc": ("HPCC", "hpcc"),
 }
 PROBLEM_SIZES = {"usual": "a usual size", "limit": "at its scaling limit"}
+
+FLAVORS = ("allocated", "created")
+ACCESSES = {"get": "get", "put": "put", "accumulate": "accumulate", "fetch-add": "fetch-and-add"}
 
 # The title and the unit of each measure in main.c and applications.py.
 MEASURES = {
@@ -41,6 +44,11 @@ MEASURES = {
     "accumulate": ("accumulate", TIME),
     "accumulate-strided": ("strided accumulate", TIME),
     "lock-put": ("lock, put and unlock", TIME),
+    **{
+        f"{flavor}-{name}": (f"{title}, {flavor} window", TIME)
+        for flavor in FLAVORS
+        for name, title in ACCESSES.items()
+    },
     "computing-target": ("fetch-and-add on a rank that computes", TIME),
     "computing-loss": ("loss of a rank that computes with a window open", LOAD),
     "allreduce": ("allreduce", TIME),
@@ -353,6 +361,27 @@ GROUPS = [
     Group("computing-network", "A target on another host", COMPUTING_ROWS, peers=()),
     Group("computing-shm", "A target on this host", COMPUTING_ROWS, peers=(), site=ONE_HOST),
     Group(
+        "neighbours",
+        "A target on this host, in a job across hosts with no flags",
+        [
+            Row(f"{flavor}-{name}", size, 1.1)
+            for flavor in FLAVORS
+            for name in ACCESSES
+            for size in (8, MIB)
+        ],
+        peers=("btl/tcp+sm",),
+        site=NEIGHBOURS,
+        subject="installed",
+    ),
+    Group(
+        "computing-neighbour",
+        "A target on this host that computes, in a job across hosts with no flags",
+        COMPUTING_ROWS[:1],
+        peers=(),
+        site=NEIGHBOURS,
+        subject="installed",
+    ),
+    Group(
         "nwchem",
         "NWChem on two hosts",
         [Row("nwchem", ratio=1)],
@@ -527,7 +556,10 @@ ALIASES = {
     "waiting": ("waiting-network", "waiting-shm", "waiting-beside", "waiting-crowded"),
     "budget": ("budget-network", "budget-rails", "budget-shm"),
     "apps": ("apps-plain", "apps-wire"),
-    "windows": ("one-sided", "accumulate", "computing-network", "computing-shm", "nwchem"),
+    "windows": (
+        *("one-sided", "accumulate", "neighbours", "nwchem"),
+        *("computing-network", "computing-shm", "computing-neighbour"),
+    ),
     "headline": HEADLINE_GROUPS,
     "delay": tuple(group.name for group in DELAY_GROUPS),
     "self-contained": (

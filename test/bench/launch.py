@@ -44,17 +44,19 @@ class Site:
     shape: tuple[str, ...] = ()
     # A waiting rank lets others have the core, whatever the transport.
     yields: bool = False
+    # Ranks 0 and 1 have a core each on the first host, and one more rank is on the second.
+    has_bystander: bool = False
 
     @property
     def ranks(self) -> int:
-        return max(2, self.hosts * self.ranks_per_host)
+        return 3 if self.has_bystander else max(2, self.hosts * self.ranks_per_host)
 
     def enter(self) -> list[str]:
         """The words that run the command after them within reach of the hosts."""
         if self.hosts == 0:
             return []
         words = [str(CLUSTER), "--hosts", str(self.hosts)]
-        if self.hosts > 1:
+        if self.hosts > 1 and not self.has_bystander:
             words.append("--pin")
         limits = [
             f"tc -n h{host} qdisc add dev eth{rail} root tbf rate {rate} burst 80k latency 50ms"
@@ -75,18 +77,20 @@ class Site:
 
     def place(self, command: Sequence[str]) -> list[str]:
         """The mpirun arguments that start command on two cores."""
-        if self.hosts > 1:
+        if self.hosts > 1 and not self.has_bystander:
             hosts = ",".join(f"h{i + 1}:{self.ranks_per_host}" for i in range(self.hosts))
             return ["-np", str(self.ranks), "--host", hosts, *command]
         # Two commands, joined by a colon, would crash Open MPI 5.0.7's remote daemon.
         cores = sorted(os.sched_getaffinity(0))
         pin = f'exec taskset -c $((OMPI_COMM_WORLD_RANK ? {cores[-1]} : {cores[0]})) "$@"'
         host = "h1:2" if self.hosts else "localhost:2"
-        return ["-np", "2", "--host", host, "--bind-to", "none", "sh", "-c", pin, "sh", *command]
+        words = ["-np", str(self.ranks), "--host", host + (",h2" if self.has_bystander else "")]
+        return [*words, "--bind-to", "none", "sh", "-c", pin, "sh", *command]
 
 
 TWO_HOSTS = Site("network", hosts=2)
 ONE_HOST = Site("shm", hosts=1)
+NEIGHBOURS = Site("shm", hosts=2, has_bystander=True)
 
 
 @dataclass(frozen=True)

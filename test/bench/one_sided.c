@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* One-sided measures. Rank 0 accesses the window of rank 1, which waits inside MPI, or computes. */
+/*
+ * One-sided measures. Rank 0 accesses the window of rank 1, which waits inside MPI, or computes.
+ * Any further rank only makes the window span hosts, and sleeps.
+ */
 #include "test/bench/bench.h"
 
 #include <stdlib.h>
@@ -11,44 +14,75 @@ enum {
     STRIDED_BLOCK = 64,
     SAMPLES = 101,
     LONGEST_PAUSE_MICROSECONDS = 5000,
+    BYSTANDER_PAUSE_MICROSECONDS = 20000,
 };
 
 static MPI_Win window;
+static char *base;
 static int64_t additions;
 static bool locks_each_time;
+
+/* A barrier in which the further ranks leave the cores to the first two. */
+static void await_pair(void)
+{
+    MPI_Request request = MPI_REQUEST_NULL;
+    int done = 0;
+
+    MPI_Ibarrier(MPI_COMM_WORLD, &request);
+    while (MPI_Test(&request, &done, MPI_STATUS_IGNORE) == MPI_SUCCESS && !done) {
+        if (rank > 1) {
+            usleep(BYSTANDER_PAUSE_MICROSECONDS);
+        }
+    }
+}
+
+static void open_window(enum flavor flavor, size_t size)
+{
+    int status;
+
+    base = flavor == CREATED ? malloc(size) : NULL;
+    MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
+    status =
+        flavor == CREATED
+            ? MPI_Win_create(base, (MPI_Aint) size, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &window)
+            : MPI_Win_allocate((MPI_Aint) size, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &base, &window);
+    if (status != MPI_SUCCESS || base == NULL) {
+        fail("no windows");
+    }
+    MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_ARE_FATAL);
+    memset(base, 0, size);
+}
 
 /* Times `repeat`, and leaves what the first two slots of rank 1's window then hold in trial->in. */
 static double time_in_window(struct trial *trial, void (*repeat)(struct trial *, long))
 {
     size_t size = WINDOW * trial->bytes;
-    char *base = NULL;
 
-    MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
-    if (MPI_Win_allocate((MPI_Aint) size, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &base, &window)
-        != MPI_SUCCESS) {
-        fail("no windows");
-    }
-    MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_ARE_FATAL);
-    memset(base, 0, size);
+    open_window(trial->flavor, size);
     fill_pattern(base + size - trial->bytes, trial->bytes);
     additions = 0;
+    MPI_Comm_split(MPI_COMM_WORLD, rank > 1, rank, &trial->timers);
     MPI_Barrier(MPI_COMM_WORLD);
 
     if (rank == 0 && !locks_each_time) {
         MPI_Win_lock(MPI_LOCK_SHARED, peer, 0, window);
     }
-    double seconds = time_repetitions(trial, repeat);
+    double seconds = rank <= 1 ? time_repetitions(trial, repeat) : 0;
 
     if (rank == 0 && !locks_each_time) {
         MPI_Win_unlock(peer, window);
     }
-    MPI_Barrier(MPI_COMM_WORLD);
+    await_pair();
     if (rank == 1) {
         MPI_Win_lock(MPI_LOCK_EXCLUSIVE, rank, 0, window);
         memcpy(trial->in, base, 2 * trial->bytes);
         MPI_Win_unlock(rank, window);
     }
+    MPI_Comm_free(&trial->timers);
     MPI_Win_free(&window);
+    if (trial->flavor == CREATED) {
+        free(base);
+    }
     return seconds;
 }
 
@@ -119,9 +153,32 @@ static double time_on_word(struct trial *trial, void (*repeat)(struct trial *, l
     return time_in_window(trial, repeat);
 }
 
+static void fetch_and_add_words(struct trial *trial, long times)
+{
+    const int64_t *fetched = (const void *) trial->in;
+    int count = (int) (trial->bytes / sizeof(int64_t));
+
+    for (long i = 0; rank == 0 && i < times; i++, additions++) {
+        MPI_Get_accumulate(trial->out, count, MPI_INT64_T, trial->in, count, MPI_INT64_T, peer, 0,
+                           count, MPI_INT64_T, MPI_SUM, window);
+        MPI_Win_flush(peer, window);
+        if (fetched[0] != additions || fetched[count - 1] != additions) {
+            fail("wrong data");
+        }
+        trial->payload += trial->bytes;
+    }
+}
+
 void measure_fetch_add(struct trial *trial)
 {
-    report(trial, "value", time_on_word(trial, fetch_and_add) * MEGA);
+    if (trial->bytes <= sizeof(int64_t)) {
+        report(trial, "value", time_on_word(trial, fetch_and_add) * MEGA);
+        return;
+    }
+    for (size_t i = 0; i < trial->bytes / sizeof(int64_t); i++) {
+        ((int64_t *) (void *) trial->out)[i] = 1;
+    }
+    report(trial, "value", time_in_window(trial, fetch_and_add_words) * MEGA);
 }
 
 static void compare_and_swap(struct trial *trial, long times)
@@ -262,6 +319,7 @@ static void open_counter(volatile int64_t *counter)
 static void close_counter(void)
 {
     MPI_Win_unlock_all(window);
+    await_pair();
     MPI_Win_free(&window);
 }
 

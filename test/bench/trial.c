@@ -95,13 +95,13 @@ void report(const struct trial *trial, const char *figure, double value)
 /* Both ranks get rank 0's time, so that they take the same decisions. */
 static double time_slice(struct trial *trial, void (*repeat)(struct trial *, long), long times)
 {
-    MPI_Barrier(MPI_COMM_WORLD);
+    MPI_Barrier(trial->timers);
     double start = now();
 
     repeat(trial, times);
     double elapsed = now() - start;
 
-    MPI_Bcast(&elapsed, 1, MPI_DOUBLE, 0, MPI_COMM_WORLD);
+    MPI_Bcast(&elapsed, 1, MPI_DOUBLE, 0, trial->timers);
     return elapsed;
 }
 

@@ -41,8 +41,7 @@ static size_t write_access(struct fab_wire_access *access, uint8_t tag, struct i
     return sizeof(*access) + access->run_count * sizeof(*runs) + length;
 }
 
-static size_t write_body(struct fab_wire_win *body, uint8_t type, uint8_t tag,
-                         struct input *input)
+static size_t write_body(struct fab_wire_win *body, uint8_t type, uint8_t tag, struct input *input)
 {
     *body = (struct fab_wire_win){.name = window.wins[1]->name};
     if (type == FAB_FRAME_WIN_ACCESS) {

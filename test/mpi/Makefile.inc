@@ -31,6 +31,7 @@ test_mpi_run_scenarios_SOURCES = \
     test/mpi/scenarios/bad_memory.c test/mpi/scenarios/deadlines.c \
     test/mpi/scenarios/device.c \
     test/mpi/scenarios/dialogue.c \
+    test/mpi/scenarios/elements.c test/mpi/scenarios/elements.h \
     test/mpi/scenarios/faults.c \
     test/mpi/scenarios/finalize.c \
     test/mpi/scenarios/large.c \
@@ -51,9 +52,11 @@ test_mpi_run_scenarios_SOURCES = \
     test/mpi/scenarios/unasked.c \
     test/mpi/scenarios/watched.c \
     test/mpi/scenarios/win_errors.c \
+    test/mpi/scenarios/win_habits.c \
     test/mpi/scenarios/win_life.c \
     test/mpi/scenarios/win_locks.c \
     test/mpi/scenarios/win_model.c \
+    test/mpi/scenarios/win_transfers.c \
     test/mpi/scenarios/win_types.c \
     test/mpi/scenarios/window.c test/mpi/scenarios/window.h
 
@@ -86,6 +89,11 @@ test_mpi_mca_accelerator_mock_la_CPPFLAGS = $(AM_CPPFLAGS) $(OPAL_CFLAGS)
 test_mpi_mca_accelerator_mock_la_LDFLAGS = -module -avoid-version -rpath $(abs_builddir)
 test_mpi_mca_accelerator_mock_la_LIBADD = $(OPAL_LIBS)
 test_mpi_mca_accelerator_mock_la_SOURCES = test/mpi/mock_accelerator.c test/mpi/mock_accelerator.h
+
+check_LTLIBRARIES += test/mpi/complete_requests.la
+test_mpi_complete_requests_la_CFLAGS = $(AM_CFLAGS) $(HOST_CFLAGS)
+test_mpi_complete_requests_la_LDFLAGS = -module -avoid-version -rpath /nowhere
+test_mpi_complete_requests_la_LIBADD = -ldl
 
 # The plugin with its assertions. The cases run this one, unless run.py is given --shipped.
 checked = test/mpi/checked/mca_btl_fabric.la
@@ -163,7 +171,8 @@ RUN_MPI_TESTS = $(PYTHON) -B $(srcdir)/test/mpi/run.py --mpirun '$(MPIRUN)' \
 
 .PHONY: mpi-tests check-mpi check-mpi-full check-mpi-shipped check-mpi-sanitized
 .PHONY: check-strict check-verbs clean-mpi
-mpi-tests: all $(checked) test/rig/relay $(mpi_test_binaries) $(mock_accelerator)
+mpi-tests: all $(checked) test/rig/relay $(mpi_test_binaries) $(mock_accelerator) \
+    test/mpi/complete_requests.la
 
 check-mpi: mpi-tests $(other_wire) test/rig/strict/libstrict.la
 	@$(RUN_MPI_TESTS) --suite quick $(MPI_FLAGS)

@@ -96,6 +96,7 @@ def is_wanted(test, options, build):
     return (
         all(any(fnmatchcase(name, one) for one in wanted or ["*"]) for name, wanted in filters)
         and test.case.least_ompi <= build.ompi_major <= test.case.most_ompi
+        and not (test.case.needs_osc_rdma and build.has_faulty_osc_rdma)
         and (test.case.portable or transport.has_plugin)
         and transport.fits(options.layout or test.layout)
     )

@@ -13,7 +13,8 @@ UNIT_TESTS = \
     test/unit/engine/test_bursts test/unit/engine/test_datagrams test/unit/engine/test_pushes \
     test/unit/engine/test_faults test/unit/engine/test_flow test/unit/engine/test_guards \
     test/unit/engine/test_schedules test/unit/engine/test_transfers \
-    test/unit/engine/test_buffers test/unit/engine/test_scale test/unit/engine/test_windows
+    test/unit/engine/test_buffers test/unit/engine/test_scale \
+    test/unit/win/test_parts test/unit/win/test_windows
 EXTRA_DIST += test/unit/channel/channels.h test/unit/dice.h test/unit/libfabric_suppressions.h \
     test/unit/unit.h test/unit/lookout/version-1.report test/unit/lookout/version-1.txt
 
@@ -177,6 +178,9 @@ test_unit_engine_test_scale_CFLAGS = $(UNIT_FLAGS)
 test_unit_engine_test_scale_LDADD = $(SIM_LIBS)
 test_unit_engine_test_scale_LDFLAGS = $(SIM_WRAPS)
 
-test_unit_engine_test_windows_CFLAGS = $(UNIT_FLAGS)
-test_unit_engine_test_windows_LDADD = $(SIM_LIBS)
-test_unit_engine_test_windows_LDFLAGS = $(SIM_WRAPS)
+test_unit_win_test_windows_CFLAGS = $(UNIT_FLAGS)
+test_unit_win_test_windows_LDADD = $(SIM_LIBS)
+test_unit_win_test_windows_LDFLAGS = $(SIM_WRAPS)
+
+test_unit_win_test_parts_CFLAGS = $(UNIT_FLAGS)
+test_unit_win_test_parts_LDADD = $(UP_TO_WIN)

@@ -204,7 +204,7 @@ peer_lost(
 def lost_under_pml(name, mca, **details):
     """Only ob1 gives a BTL a callback for errors. Open MPI 5 starts no BTL under another PML."""
 
-    @case(name, seconds=30, **details)
+    @case(name, seconds=30, osc_rdma=True, **details)
     def _(job):
         job.needs(*(("mtl", mca["mtl"]) if "mtl" in mca else ("pml", mca["pml"])))
         job = with_fault(job.but(mca | {"osc": "rdma"}, UCX_ENVIRONMENT), WHEN_READY, PARTITION)

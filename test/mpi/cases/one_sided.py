@@ -1,14 +1,24 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """Windows: osc/fabric, and the BTL's puts, gets and atomics beneath osc/rdma."""
 
-from runner.hosts import expect_explained_failure, expect_explanation, in_shell, scripted, total
+from runner.hosts import (
+    expect_explained_failure,
+    expect_explanation,
+    in_shell,
+    scripted,
+    total,
+    warnings,
+)
 from runner.outcomes import expect
 from runner.registry import case, on, scenarios
+from runner.transports import Transport
 
 from cases import EVERY_TRANSPORT, NOT_OURS, PROVIDERS, STRICT, UCX_ENVIRONMENT
 from cases.faults import IN_TRAFFIC, TWO_EACH, TWO_HOSTS, UNASKABLE, WHEN_READY
 
 OSC_RDMA = {"osc": "rdma"}
+NOT_ATTACHED = "has not attached that memory; .* osc_fabric_unattached 1"
+NOT_MAPPED = "has no memory there"
 LAYOUTS = "1on1 2on1 5on1 2on2 5on2"
 QUICK = on("mixed", "1on1 2on1 4on2") + on("beside", "4on2") + on("tcp-rdm rxm", "2on2")
 
@@ -47,12 +57,12 @@ scenarios(
 )
 
 
-# Beside vader, osc/rdma gives a window on one host to vader, whose atomics are wrong in 4.1.4.
 scenarios(
     "osc_rdma",
     "rma_fence rma_lock rma_datatypes every_operation_intrinsic get_accumulate_strided"
     " contended_counter",
     OSC_RDMA,
+    osc_rdma=True,
     quick=on("mixed", "4on2"),
     full=on(PROVIDERS, "1on1 2on1 5on2") + on("beside", "4on2"),
     strict=on(STRICT, "2on2"),
@@ -64,26 +74,34 @@ def uneven_hosts(job):
     job.run_scenarios("put_to_every_rank")
 
 
-@case(quick=on("mixed", "7on3"), full=on("unasked", "7on3"))
+@case(osc_rdma=True, quick=on("mixed", "7on3"), full=on("unasked", "7on3"))
 def uneven_hosts_under_osc_rdma(job):
-    """osc/rdma of Open MPI 4.1.0 to 4.1.4 takes one of these ranks for another."""
+    job.but(OSC_RDMA).run_scenarios("put_to_every_rank")
+
+
+@case(quick=on("unasked", "2on2"), full=on("mixed", "2on2"))
+def faulty_osc_rdma_is_kept_off(job):
+    """The warning comes in MPI_Init, and then the window fails as it does over btl/tcp."""
     job = job.but(OSC_RDMA)
-    if job.build.ompi_version <= (4, 1, 4):
-        expect_explained_failure(job, "7 ranks on 3 hosts.*--mca osc fabric", "put_to_every_rank")
-    else:
-        job.run_scenarios("put_to_every_rank")
+    found = warnings(job.run_scenarios("all_pairs"))
+    if not job.build.has_faulty_osc_rdma:
+        expect(not found, f"the plugin warns: {found}")
+        return
+    expect(len(found) == 2 and all("drop that flag" in text for text in found), f"it says {found}")
+    output = job.start("run_scenarios", "put_to_every_rank")
+    expect(output.status != 0 and "MPI_ERR_WIN" in output.text, "osc/rdma has made a window")
 
 
-def of_fabric(name, names, mca=None, **details):
+def of_fabric(name, names, mca=None, provoked=None, **details):
     """Like scenarios(), for what only osc/fabric promises."""
-    case(name, **details)(lambda job: job.but(mca).run_scenarios(*names.split()))
+    case(name, **details)(lambda job: job.but(mca, provoked=provoked).run_scenarios(*names.split()))
 
 
 of_fabric(
     "random_programs",
     "random_programs",
     seconds=300,
-    quick=on("mixed", "3on2") + on("shm", "2on1"),
+    quick=on("mixed", "3on2") + on("shm tcp-msg", "2on1"),
     full=on(EVERY_TRANSPORT, "2on1 5on2") + on("unasked", "7on3"),
     address=on("mixed", "3on2"),
     thread=on("mixed", "3on2"),
@@ -99,20 +117,117 @@ of_fabric(
 )
 of_fabric(
     "window_rules",
-    "every_type out_of_range dynamic_regions out_of_epoch window_too_large window_hints"
-    " windows_of_one_host neighbours_share_memory windows_left_open",
+    "every_type out_of_range dynamic_regions unattached_is_refused out_of_epoch window_too_large"
+    " window_hints windows_of_one_host neighbours_share_memory windows_left_open",
+    provoked=NOT_ATTACHED,
     quick=on("mixed", "3on2"),
     full=on("unasked rxm", "4on2"),
     address=on("mixed", "3on2"),
 )
 of_fabric(
     "window_locks",
-    "round_trips target_computes locks_are_fair nested_locks readers_wait_for_each_other",
+    "round_trips target_computes writers_take_turns nested_locks readers_wait_for_each_other",
     quick=on("mixed", "4on2"),
     full=on("unasked tcp-rdm", "4on2"),
     thread=on("mixed", "4on2"),
 )
 of_fabric("window_past_2_gib", "window_past_2_gib", seconds=600, full=TWO_HOSTS)
+of_fabric(
+    "random_transfers",
+    "random_transfers lock_all_says_little",
+    seconds=200,
+    quick=on("unasked", "7on3"),
+    full=on("mixed", "2on2 3on3 12on4") + on("tcp-rdm", "5on2"),
+    address=on("mixed", "4on2"),
+    thread=on("mixed", "4on2"),
+)
+of_fabric(
+    "window_habits",
+    "start_before_post get_into_short_buffer disjoint_puts_go_directly",
+    quick=on("unasked", "3on2"),
+    full=on("mixed rxm", "2on2 5on2"),
+    address=on("mixed", "3on2"),
+)
+of_fabric(
+    "window_neighbours",
+    "neighbours_need_no_link",
+    quick=on("unasked", "3on2"),
+    full=on("mixed", "3on2"),
+    thread=on("mixed", "3on2"),
+)
+of_fabric(
+    "window_neighbours_asleep",
+    "neighbours_need_no_link random_transfers",
+    {"btl_fabric_wait": "adaptive", "btl_fabric_progress_thread": "1"},
+    full=on("unasked", "3on2"),
+)
+of_fabric("window_maps", "windows_take_few_maps", seconds=200, quick=on("unasked", "7on2"))
+
+
+@case(quick=on("unasked", "2on2"))
+def window_requests_start_pending(job):
+    shim = job.build.file("test/mpi/.libs/complete_requests.so")
+    output = job.but(environment={"LD_PRELOAD": str(shim)}).run_scenarios("window_of_fabric")
+    expect(output.lines("test: a request starts out complete"), "the stand-in was not called")
+
+
+# Memory that is not attached
+
+of_fabric(
+    "unattached_on_request",
+    "unattached_is_served",
+    {"osc_fabric_unattached": " Yes "},
+    provoked=NOT_MAPPED,
+    quick=on("unasked", "3on2"),
+    address=on("mixed", "3on2"),
+)
+of_fabric(
+    "unattached_beside_pt2pt",
+    "unattached_is_served",
+    {"osc": "^ucx"},
+    provoked=NOT_MAPPED,
+    most_ompi=4,
+    quick=on("unasked", "2on2"),
+)
+of_fabric(
+    "unattached_forbidden",
+    "unattached_is_refused",
+    {"osc": "^ucx", "osc_fabric_unattached": "0"},
+    provoked=NOT_ATTACHED,
+    full=on("unasked", "2on2"),
+)
+
+
+@case(quick=on("unasked", "2on2"))
+def unattached_misspelt(job):
+    error = 'osc_fabric_unattached: "maybe" is not valid; use auto, 1 or 0; .* without osc/fabric'
+    job.but({"osc_fabric_unattached": "maybe"}, provoked=error).run_scenarios("all_pairs")
+
+
+# A job on one host that does not name fabric
+
+ON_STANDBY = Transport(("other", "other", "network"), {})
+WINDOWS_BY_MAILBOX = {"FABRIC_TEST_SAME_PROCESS": "self", "FABRIC_TEST_SAME_HOST": "shm"}
+
+
+@case(quick=on("mixed", "1on1 3on1"), address=on("mixed", "3on1"), thread=on("mixed", "3on1"))
+def one_host_windows(job):
+    """Where Open MPI needs no help, the job names osc/fabric. libfabric is never loaded."""
+    mca = {} if job.build.has_faulty_osc_rdma else {"osc": "fabric,sm"}
+    job = job.but(mca, transport=ON_STANDBY)
+    names = "random_programs start_before_post"
+    if job.layout.ranks > 1:
+        names += " neighbours_need_no_link readers_wait_for_each_other"
+    job.but(environment=WINDOWS_BY_MAILBOX).run_scenarios(*names.split())
+    output = job.run_scenarios("window_of_fabric", "list_libraries")
+    # Open MPI 5 links libfabric itself.
+    if job.build.ompi_major < 5:
+        expect(not output.lines(r"test: library .*/libfabric\."), "libfabric was loaded")
+
+
+@case(least_ompi=5, quick=on("mixed", "2on1"))
+def one_host_windows_stay_with_open_mpi(job):
+    job.but(transport=ON_STANDBY).run_scenarios("window_not_of_fabric")
 
 
 # Which component gets a window
@@ -142,8 +257,9 @@ def windows_where_a_host_lacks_the_plugin(job):
 
 @case(seconds=40, full=TWO_HOSTS)
 def windows_where_a_host_lacks_the_component(job):
-    hide = '[ "$(hostname)" != h2 ] || export OMPI_MCA_osc=^fabric,ucx,pt2pt'
-    in_shell(job, f'{hide}; exec "$@"').run_scenarios("window_not_of_fabric")
+    hide = '[ "$(hostname)" != h2 ] || export OMPI_MCA_osc=^fabric,ucx'
+    script = f'export OMPI_MCA_osc=^ucx; {hide}; exec "$@"'
+    in_shell(job, script).run_scenarios("window_not_of_fabric")
 
 
 def expect_window_elsewhere(job, where, ranks):
@@ -190,6 +306,7 @@ def random_programs_through_failover(job):
     programs_ride_out(job, script, rails=2, management=True)
 
 
+UNDER_ULFM = 'mpirun=$1; shift; set -- "$mpirun" --with-ft ulfm "$@"'
 LOST_HOLDER = r"lost rank 3 on h2 \("
 
 
@@ -201,10 +318,20 @@ def lock_holder_freezes(job):
 
 @case(least_ompi=5, seconds=40, full=TWO_EACH)
 def lock_holder_freezes_under_ulfm(job):
-    under_ulfm = 'mpirun=$1; shift; set -- "$mpirun" --with-ft ulfm "$@"'
     script = 'signal_rank STOP 3; give_cue go; await_cue survived; signal_rank KILL 3; wait "$job"'
-    job = scripted(job.but(UNASKABLE), under_ulfm, WHEN_READY, script)
+    job = scripted(job.but(UNASKABLE), UNDER_ULFM, WHEN_READY, script)
     output = job.start("run_scenarios", "lost_with_lock")
     survivors = sorted(map(int, output.lines(r"test: rank (\d+) survived$")))
     expect(survivors == [0, 1, 2], f"only ranks {survivors} survived")
     expect_explanation(job, output, LOST_HOLDER)
+
+
+@case(least_ompi=5, seconds=40, full=on("mixed", "4on1"))
+def lock_holder_on_this_host_dies_under_ulfm(job):
+    """It took the lock through a mailbox, so there is no link whose end would tell."""
+    script = 'signal_rank KILL 3; give_cue go; await_cue survived; wait "$job"'
+    job = job.but({"osc": "fabric,sm"}, WINDOWS_BY_MAILBOX, transport=ON_STANDBY)
+    job = scripted(job, UNDER_ULFM, WHEN_READY, script)
+    output = job.start("run_scenarios", "lost_with_lock", may_crash=True)
+    survivors = sorted(map(int, output.lines(r"test: rank (\d+) survived$")))
+    expect(survivors == [0, 1, 2], f"only ranks {survivors} survived")

@@ -29,6 +29,10 @@ class Build:
         return self.ompi_version[0]
 
     @property
+    def has_faulty_osc_rdma(self):
+        return self.ompi_version <= (4, 1, 4)
+
+    @property
     def shipped_plugin(self):
         return self.file("mca/.libs/mca_btl_fabric.so")
 

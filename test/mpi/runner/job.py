@@ -64,6 +64,8 @@ class Job:
     # A shell script for the launcher, in which "$@" is mpirun. It can rewire the hosts beforehand,
     # break something meanwhile, or look around afterwards.
     script: str | None = None
+    # A pattern for errors of the plugin's that the program provokes, and then lives with.
+    provoked: str | None = None
 
     def but(self, mca=None, environment=None, **changes):
         return replace(
@@ -90,6 +92,9 @@ class Job:
         """Start a program of test/mpi, and fail unless all of it went well."""
         output = self.start(program, *arguments)
         complaints = output.lines("(FAILED on .*|btl/fabric: error: .*)")
+        if self.provoked:
+            others = [line for line in complaints if not re.search(self.provoked, line)]
+            complaints = others if complaints else [f"there is no error like {self.provoked}"]
         if complaints:
             raise Failure(complaints[0] + last_scenario(output))
         expect(output.status == 0, f"exit status {output.status}{last_scenario(output)}")

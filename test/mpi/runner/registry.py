@@ -22,6 +22,8 @@ class Case:
     most_ompi: int
     # Whether the case means anything without the plugin.
     portable: bool
+    # Whether it runs osc/rdma over the plugin, which refuses the faulty releases of that.
+    needs_osc_rdma: bool
 
     def places(self, suite):
         included = self.suites.get("quick", []) if suite == "full" else []
@@ -38,14 +40,16 @@ def on(transports, layouts):
     ]
 
 
-def case(name=None, *, seconds=90, least_ompi=4, most_ompi=99, portable=False, **suites):
+def case(
+    name=None, *, seconds=90, least_ompi=4, most_ompi=99, portable=False, osc_rdma=False, **suites
+):
     """Declare a function as a case. The other keywords name suites: quick=on(...)."""
 
     def register(body):
         key = name or body.__name__
         if key in CASES or not suites or not set(suites) <= set(SUITES):
             raise ValueError(f"the case {key} needs a name of its own, and suites among {SUITES}")
-        CASES[key] = Case(key, body, suites, seconds, least_ompi, most_ompi, portable)
+        CASES[key] = Case(key, body, suites, seconds, least_ompi, most_ompi, portable, osc_rdma)
         return body
 
     return register

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Wrong calls on a window give the standard's error class, and change no memory. */
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include "test/mpi/scenarios/window.h"
 #include "test/mpi/support/cues.h"
 
@@ -146,6 +149,57 @@ JOB_SCENARIO(dynamic_regions, ONE_SIDED)
     window_free(&window);
 }
 
+/* Three pages that are never attached: one to write, one only to read, and one with no access. */
+static void access_unattached(bool served)
+{
+    const MPI_Aint page = sysconf(_SC_PAGESIZE);
+    const int refusal = MPI_ERR_RMA_RANGE;
+    uint8_t *pages =
+        mmap(NULL, 3 * (size_t) page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    struct window window = forgiving_window(DYNAMIC);
+    MPI_Win win = window.handle;
+    int target = rank_after(1);
+    MPI_Aint own = (MPI_Aint) pages;
+    MPI_Aint at = 0;
+    char seen[3] = "";
+
+    CHECK(pages != MAP_FAILED, "no memory");
+    pages[page] = 'r';
+    mprotect(pages + page, (size_t) page, PROT_READ);
+    mprotect(pages + 2 * page, (size_t) page, PROT_NONE);
+    MPI_Sendrecv(&own, 1, MPI_AINT, rank_after(-1), 0, &at, 1, MPI_AINT, target, 0, MPI_COMM_WORLD,
+                 MPI_STATUS_IGNORE);
+    MPI_Win_lock_all(0, win);
+#define PUT_AT(place) \
+    flushed(MPI_Put("wx", 2, MPI_CHAR, target, place, 2, MPI_CHAR, win), target, win)
+#define GET_AT(place) \
+    flushed(MPI_Get(seen, 2, MPI_CHAR, target, place, 2, MPI_CHAR, win), target, win)
+    EXPECT(served ? MPI_SUCCESS : refusal, PUT_AT(at + page - 2));
+    EXPECT(served ? MPI_SUCCESS : refusal, GET_AT(at + page - 1));
+    EXPECT(refusal, PUT_AT(at + page - 1));
+    EXPECT(refusal, GET_AT(at + 2 * page - 1));
+    EXPECT(refusal, GET_AT(0));
+    EXPECT(refusal, PUT_AT(PTRDIFF_MAX - 8));
+    MPI_Win_unlock_all(win);
+    meet();
+    CHECK(strcmp(seen, served ? "xr" : "") == 0, "the get has fetched \"%s\"", seen);
+    CHECK(memcmp(pages + page - 2, served ? "wxr" : "\0\0r", 3) == 0, "the pages are wrong");
+    EXPECT(served ? MPI_SUCCESS : MPI_ERR_RMA_ATTACH, MPI_Win_detach(win, pages));
+    claim(path_to(target), PUT_BYTES, 2);
+    window_free(&window);
+    munmap(pages, 3 * (size_t) page);
+}
+
+JOB_SCENARIO(unattached_is_served, ONE_SIDED)
+{
+    access_unattached(true);
+}
+
+JOB_SCENARIO(unattached_is_refused, ONE_SIDED)
+{
+    access_unattached(false);
+}
+
 JOB_SCENARIO(out_of_epoch, ONE_SIDED)
 {
     struct window window = forgiving_window(CREATED);
@@ -184,6 +238,16 @@ JOB_SCENARIO(out_of_epoch, ONE_SIDED)
     MPI_Get(&old, 8, MPI_BYTE, target, 0, 8, MPI_BYTE, win);
     EXPECT(MPI_ERR_RMA_SYNC, MPI_Win_lock(MPI_LOCK_SHARED, target, 0, win));
     EXPECT(MPI_SUCCESS, MPI_Win_fence(MPI_MODE_NOSUCCEED, win));
+    EXPECT(MPI_ERR_RMA_SYNC, MPI_Put(&value, 8, MPI_BYTE, target, 0, 8, MPI_BYTE, win));
+
+    /* A fence opens no epoch if a lock or a start follows it. */
+    MPI_Win_fence(0, win);
+    MPI_Win_lock(MPI_LOCK_SHARED, target, 0, win);
+    MPI_Win_unlock(target, win);
+    EXPECT(MPI_ERR_RMA_SYNC, MPI_Put(&value, 8, MPI_BYTE, target, 0, 8, MPI_BYTE, win));
+    MPI_Win_fence(0, win);
+    MPI_Win_start(MPI_GROUP_EMPTY, 0, win);
+    MPI_Win_complete(win);
     EXPECT(MPI_ERR_RMA_SYNC, MPI_Put(&value, 8, MPI_BYTE, target, 0, 8, MPI_BYTE, win));
     meet();
     expect_blank(window.memory.data, SIZE);

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Which component gets a window, and windows of unusual sizes and lives. */
 #include "test/mpi/scenarios/window.h"
+#include "test/mpi/support/resources.h"
 #include "test/mpi/support/rotation.h"
 
 static void expect_windows(uint64_t count)
@@ -20,7 +21,7 @@ JOB_SCENARIO(window_not_of_fabric, ONE_SIDED)
     expect_windows(0);
 }
 
-/* osc/sm has the shared and the allocated window of a host, and cannot have a created one. */
+/* Open MPI keeps the shared and the allocated window of a host. */
 JOB_SCENARIO(windows_of_one_host, ONE_SIDED)
 {
     MPI_Comm host = MPI_COMM_NULL;
@@ -67,6 +68,85 @@ JOB_SCENARIO(neighbours_share_memory, ONE_SIDED)
     meet();
     buffer_free(out);
     window_free(&window);
+}
+
+/* Rank 0 works on its neighbour, which makes no MPI call. No packet is sent, and no link opened. */
+JOB_SCENARIO(neighbours_need_no_link, ONE_SIDED)
+{
+    for (enum window_kind kind = 0; kind < WINDOW_KINDS; kind += DYNAMIC - CREATED) {
+        struct window window = window_new(kind, MIB, false);
+        struct buffer out = buffer_filled(MIB, 1);
+        struct buffer in = buffer_blank(MIB);
+        MPI_Aint at = window_at(&window, 1, 0);
+
+        meet();
+        counters_restart();
+        if (job.rank == 0) {
+            MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 1, 0, window.handle);
+            MPI_Put(out.data, MIB, MPI_BYTE, 1, at, MIB, MPI_BYTE, window.handle);
+            MPI_Get_accumulate(out.data, MIB, MPI_BYTE, in.data, MIB, MPI_BYTE, 1, at, MIB,
+                               MPI_BYTE, MPI_BOR, window.handle);
+            MPI_Win_unlock(1, window.handle);
+            pattern_check(in.data, MIB, 1);
+            check_path_counter(PATH_SHM, "put_bytes", MIB, MIB);
+            check_path_counter(PATH_SHM, "atomic_bytes", MIB, MIB);
+            check_counter(PATH_SHM, "packets_sent", 0, 0);
+            check_counter(PATH_SHM, "rdma_posts", 0, 0);
+        }
+        meet_outside_mpi();
+        if (job.rank == 1) {
+            pattern_check(window.memory.data, MIB, 1);
+        }
+        meet();
+        buffer_free(out);
+        buffer_free(in);
+        window_free(&window);
+    }
+}
+
+static void put_to_neighbours(MPI_Win win)
+{
+    const uint8_t mark = 1;
+
+    MPI_Win_lock_all(MPI_MODE_NOCHECK, win);
+    for (int rank = 1; job.rank == 0 && rank < job.ranks_per_host; rank++) {
+        MPI_Put(&mark, 1, MPI_BYTE, rank, 0, 1, MPI_BYTE, win);
+    }
+    MPI_Win_unlock_all(win);
+}
+
+/* A window takes one map, and a neighbour's part one more at its first use, within the budget. */
+JOB_SCENARIO(windows_take_few_maps, ONE_SIDED)
+{
+    enum {
+        WINDOWS = 1500,
+        BUDGET = 4096,
+        SLACK = 100 /* for the heap, Open MPI's own, and the mailboxes */
+    };
+    static MPI_Win wins[WINDOWS];
+    static uint8_t *memory[WINDOWS];
+    bool is_target = job.rank > 0 && job.rank < job.ranks_per_host;
+    long descriptors = descriptor_count();
+    long maps = map_count();
+
+    CHECK(WINDOWS * (job.ranks_per_host - 1) > BUDGET + SLACK, "too few ranks to pass the budget");
+    for (int i = 0; i < WINDOWS; i++) {
+        MPI_Win_allocate(64, 1, MPI_INFO_NULL, MPI_COMM_WORLD, (void *) &memory[i], &wins[i]);
+    }
+    CHECK(map_count() - maps <= WINDOWS + SLACK, "the windows take %ld maps", map_count() - maps);
+    CHECK(descriptor_count() - descriptors <= SLACK, "the windows keep descriptors open");
+    for (int i = 0; i < WINDOWS; i++) {
+        put_to_neighbours(wins[i]);
+    }
+    CHECK(map_count() - maps <= WINDOWS + BUDGET + SLACK, "there are %ld more maps after the puts",
+          map_count() - maps);
+    meet();
+    for (int i = 0; i < WINDOWS; i++) {
+        CHECK(*memory[i] == is_target, "window %d holds %d", i, *memory[i]);
+        MPI_Win_free(&wins[i]);
+    }
+    CHECK(map_count() - maps <= SLACK, "%ld maps are left", map_count() - maps);
+    expect_windows(WINDOWS);
 }
 
 JOB_SCENARIO(window_hints, ONE_SIDED)

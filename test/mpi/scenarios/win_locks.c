@@ -51,7 +51,7 @@ static void make_trip(enum trip kind, int64_t done, int target, MPI_Datatype str
     CHECK(old == (kind == GET ? 0 : done), "trip %d has fetched %d", (int) done, (int) old);
 }
 
-/* One packet each way is one round trip. */
+/* One packet each way is one round trip. A neighbour's mailbox takes none at all. */
 PAIR_SCENARIO(round_trips, ONE_SIDED)
 {
     struct window window = window_new(CREATED, 2 * sizeof(int64_t) * ITEMS, false);
@@ -76,7 +76,10 @@ PAIR_SCENARIO(round_trips, ONE_SIDED)
         }
         meet();
         if (pair->sends || pair->receives) {
-            check_counter(pair->path, "packets_sent", TRIPS, TRIPS_MAX);
+            bool by_mailbox = pair->distance == SAME_HOST && pair->path != PATH_NETWORK;
+
+            check_counter(pair->path, "packets_sent", by_mailbox ? 0 : TRIPS,
+                          by_mailbox ? 0 : TRIPS_MAX);
             check_counter(pair->path, "acks_sent", 0, TRIPS_MAX - TRIPS);
         }
         CHECK(!pair->receives || *first == (kind == GET ? 0 : TRIPS), "the trips have left %d",
@@ -124,10 +127,10 @@ static int64_t count_in(MPI_Win win, MPI_Op op)
 }
 
 /*
- * Rank 0 holds its own lock while the others ask for it in turn, to read and to write by turns. A
+ * Rank 0 holds its own lock while the others ask for it in turn, all of them to write. A
  * round trip in a second window shows both that a request has arrived, and that it blocks nothing.
  */
-JOB_SCENARIO(locks_are_fair, ONE_SIDED)
+JOB_SCENARIO(writers_take_turns, ONE_SIDED)
 {
     struct window contested = window_new(CREATED, sizeof(int64_t), false);
     struct window other = window_new(CREATED, sizeof(int64_t), false);
@@ -143,8 +146,7 @@ JOB_SCENARIO(locks_are_fair, ONE_SIDED)
     for (int turn = 1; turn < job.size; turn++) {
         meet();
         if (job.rank == turn) {
-            MPI_Win_lock(turn % 2 == 0 ? MPI_LOCK_EXCLUSIVE : MPI_LOCK_SHARED, 0, 0,
-                         contested.handle);
+            MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 0, 0, contested.handle);
             MPI_Fetch_and_op(&one, &place, MPI_INT64_T, 0, 0, MPI_SUM, contested.handle);
             CHECK(count_in(other.handle, MPI_SUM) == turn - 1, "the other window is wrong");
             claim(path_to(0), ATOMICS, 2);
@@ -160,35 +162,73 @@ JOB_SCENARIO(locks_are_fair, ONE_SIDED)
     window_free(&contested);
 }
 
-/* Rank 0 reads until rank 2 has read too, and rank 1 asks to write between the two. */
-JOB_SCENARIO(readers_wait_for_each_other, ONE_SIDED)
+static void lock_to_read(bool all, MPI_Win win)
 {
-    struct window window = window_new(CREATED, sizeof(int64_t), false);
-    struct window other = window_new(CREATED, sizeof(int64_t), false);
-    const int64_t one = 1;
+    all ? MPI_Win_lock_all(0, win) : MPI_Win_lock(MPI_LOCK_SHARED, 0, 0, win);
+}
 
-    memset(window.memory.data, 0, sizeof(int64_t));
-    MPI_Win_lock_all(MPI_MODE_NOCHECK, other.handle);
+/*
+ * Rank 0 reads until rank 2 has read too, and rank 1 asks to write between the two. A round trip in
+ * `other` shows that its request has arrived. Each reader locks rank 0, or all ranks.
+ */
+static void read_past_writer(int64_t round, const struct window *window, MPI_Win other)
+{
+    bool all = (round >> (job.rank / 2) & 1) != 0;
+    const int64_t next = round + 1;
+
     for (int turn = 0; turn < 3; turn++) {
-        if (job.rank == turn) {
-            MPI_Win_lock(turn == 1 ? MPI_LOCK_EXCLUSIVE : MPI_LOCK_SHARED, 0, 0, window.handle);
-        }
         if (job.rank == turn && turn == 1) {
-            MPI_Put(&one, 1, MPI_INT64_T, 0, 0, 1, MPI_INT64_T, window.handle);
-            (void) count_in(other.handle, MPI_NO_OP);
+            MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 0, 0, window->handle);
+            MPI_Put(&next, 1, MPI_INT64_T, 0, 0, 1, MPI_INT64_T, window->handle);
+            (void) count_in(other, MPI_NO_OP);
         } else if (job.rank == turn) {
-            CHECK(count_in(window.handle, MPI_NO_OP) == 0, "the writer has passed a reader");
+            lock_to_read(all, window->handle);
+            CHECK(count_in(window->handle, MPI_NO_OP) == round, "the writer has passed a reader");
             claim(path_to(0), ATOMICS, 1);
         }
         meet();
     }
     if (job.rank < 3) {
-        MPI_Win_unlock(0, window.handle);
+        all &&job.rank != 1 ? MPI_Win_unlock_all(window->handle)
+                            : MPI_Win_unlock(0, window->handle);
     }
     meet();
-    CHECK(job.rank != 0 || *(int64_t *) (void *) window.memory.data == 1, "the put is missing");
+}
+
+/* There are so many rounds that the job would run out of time if each took a timer's second. */
+JOB_SCENARIO(readers_wait_for_each_other, ONE_SIDED)
+{
+    struct window window = window_new(CREATED, sizeof(int64_t), false);
+    struct window other = window_new(CREATED, sizeof(int64_t), false);
+
+    memset(window.memory.data, 0, sizeof(int64_t));
+    MPI_Win_lock_all(MPI_MODE_NOCHECK, other.handle);
+    for (int64_t round = 0; round < TRIPS; round++) {
+        read_past_writer(round, &window, other.handle);
+    }
+    CHECK(job.rank != 0 || *(int64_t *) (void *) window.memory.data == TRIPS, "a put is missing");
     MPI_Win_unlock_all(other.handle);
     window_free(&other);
+    window_free(&window);
+}
+
+/* The first one takes a few notices along the tree. Later ones, and those with NOCHECK, none. */
+JOB_SCENARIO(lock_all_says_little, ONE_SIDED)
+{
+    const uint64_t notices = 4 * 5; /* of four kinds, to a parent and four children */
+    struct window window = window_new(CREATED, sizeof(int64_t), false);
+
+    for (int phase = 0; phase < 3; phase++) {
+        meet();
+        counters_restart();
+        meet();
+        for (int i = 0; i < TRIPS; i++) {
+            MPI_Win_lock_all(phase == 0 ? MPI_MODE_NOCHECK : 0, window.handle);
+            MPI_Win_unlock_all(window.handle);
+        }
+        meet();
+        check_counter(PATH_NETWORK, "packets_sent", 0, phase == 1 ? notices : 0);
+    }
     window_free(&window);
 }
 

@@ -4,14 +4,17 @@
  * applies all ranks' operations to its own copy of all windows, and issues those that are its own.
  *
  * So that the outcome is defined, each round cuts every window into zones: one for each origin, and
- * one to which all origins add.
+ * one to which all origins add. An origin's accesses to its zone overlap with no flush between
+ * them, as osc/fabric keeps them in order on every path.
  */
+#include "test/mpi/scenarios/elements.h"
 #include "test/mpi/scenarios/window.h"
 #include "test/mpi/support/cues.h"
-#include "test/unit/dice.h"
 
 enum {
-    PROGRAMS = 12,
+    PROGRAMS = 13, /* one for each element */
+    ALIGNMENT = 8, /* of offsets, in items, so that any unit divides them */
+    GAP_FILLER = 0xee,
     ROUNDS = 6,
     OPERATIONS_MAX = 6,
     RANKS_MAX = 8,
@@ -24,17 +27,15 @@ enum kind {
     COMPARE_AND_SWAP,
     PUT,
     GET,
-    KINDS
 };
 
-typedef uint32_t item;
-#define ITEM MPI_UINT32_T
+#define ITEM (program.element.type)
 
 struct part {
     size_t length;
     int unit;
     MPI_Aint start;
-    item *model;
+    struct item *model;
 };
 
 /* A datatype and a count, with the places of the items that they name. */
@@ -50,10 +51,13 @@ struct operation {
     int target;
     size_t offset;
     size_t length;
+    size_t source_length;
     MPI_Op op;
     struct shape there, source, result;
-    item *operands, *results, *expected;
-    item compare;
+    struct item *operands, *expected;
+    struct item compare;
+    uint8_t *source_bytes, *result_bytes; /* only at the origin, as is the next */
+    uint8_t compare_bytes[sizeof(uint64_t)];
     bool has_request;
     MPI_Request request;
 };
@@ -64,7 +68,8 @@ static struct program {
     int rank;
     enum window_kind kind;
     MPI_Win win;
-    item *memory;
+    struct element element;
+    uint8_t *memory;
     struct part parts[RANKS_MAX];
     enum epoch epoch;
     struct operation pending[RANKS_MAX * (OPERATIONS_MAX + 1)];
@@ -90,7 +95,7 @@ static void make_strided(struct shape *shape, size_t length, size_t block, size_
         return;
     }
     MPI_Type_contiguous((int) block, ITEM, &row);
-    MPI_Type_create_resized(row, 0, (MPI_Aint) (stride * sizeof(item)), &shape->type);
+    MPI_Type_create_resized(row, 0, (MPI_Aint) (stride * program.element.extent), &shape->type);
     MPI_Type_free(&row);
     shape->count = (int) (length / block);
 }
@@ -123,7 +128,7 @@ static void make_scattered(struct shape *shape, size_t length)
 static struct shape shape_new(size_t length, bool plain)
 {
     struct shape shape = {ITEM, 1, allocate(length, sizeof(size_t)), 2 * length};
-    size_t form = plain ? 0 : below(4);
+    size_t form = plain ? 0 : below(5);
     size_t block = 1 + below(16);
 
     if (form == 2) {
@@ -135,8 +140,11 @@ static struct shape shape_new(size_t length, bool plain)
         for (size_t i = 0; i < length; i++) {
             shape.places[i] = i;
         }
-        shape.count = (int) length;
-        return shape;
+        if (form != 4) {
+            shape.count = (int) length;
+            return shape;
+        }
+        MPI_Type_contiguous((int) length, ITEM, &shape.type);
     }
     MPI_Type_commit(&shape.type);
     return shape;
@@ -144,71 +152,96 @@ static struct shape shape_new(size_t length, bool plain)
 
 /* Operations */
 
-static item combine(MPI_Op op, item old, item operand)
-{
-    if (op == MPI_SUM || op == MPI_PROD) {
-        return op == MPI_SUM ? old + operand : old * operand;
-    }
-    if (op == MPI_MAX) {
-        return old > operand ? old : operand;
-    }
-    if (op == MPI_BXOR) {
-        return old ^ operand;
-    }
-    return op == MPI_REPLACE ? operand : old;
-}
-
 static void apply_to_model(struct operation *operation)
 {
-    item *memory = program.parts[operation->target].model + operation->offset;
+    struct item *memory = program.parts[operation->target].model + operation->offset;
     bool fetches = operation->kind != ACCUMULATE && operation->kind != PUT;
 
     for (size_t i = 0; i < operation->length; i++) {
-        item *place = &memory[operation->there.places[i]];
-        item operand = operation->operands[operation->source.places[i]];
+        struct item *place = &memory[operation->there.places[i]];
 
         if (fetches) {
             operation->expected[operation->result.places[i]] = *place;
         }
-        if (operation->kind != COMPARE_AND_SWAP || *place == operation->compare) {
-            *place = combine(operation->op, *place, operand);
+        if (i < operation->source_length
+            && (operation->kind != COMPARE_AND_SWAP || place->first == operation->compare.first)) {
+            *place = item_combine(&program.element, operation->op, *place,
+                                  operation->operands[operation->source.places[i]]);
         }
     }
 }
 
 static MPI_Op choose_op(enum kind kind)
 {
-    const MPI_Op ops[] = {MPI_SUM, MPI_PROD, MPI_MAX, MPI_BXOR, MPI_REPLACE, MPI_NO_OP};
+    size_t choice = below(kind == ACCUMULATE ? 5 : 6);
 
     if (kind == PUT || kind == COMPARE_AND_SWAP || kind == GET) {
         return kind == GET ? MPI_NO_OP : MPI_REPLACE;
     }
-    return ops[below(COUNT_OF(ops) - (kind == ACCUMULATE))];
+    if (choice >= 4) {
+        return choice == 4 ? MPI_REPLACE : MPI_NO_OP;
+    }
+    return element_reduction(&program.element, &program.dice, false);
 }
 
-/* The zone starts at an even item, so that any unit divides the offset. */
+/*
+ * Open MPI keeps the allocated windows of one host. It reads past an origin that is short, and its
+ * sums of 8 and 16 bits may saturate, so those windows get neither.
+ */
+static bool is_ours(void)
+{
+    return program.kind != ALLOCATED || job.size > job.ranks_per_host;
+}
+
+static size_t aligned(size_t offset)
+{
+    return offset / ALIGNMENT * ALIGNMENT;
+}
+
 static struct operation operation_new(enum kind kind, int target, size_t zone, size_t room)
 {
     struct operation operation = {.kind = kind, .target = target, .op = choose_op(kind)};
     bool single = kind == FETCH_AND_OP || kind == COMPARE_AND_SWAP;
-    size_t longest = below(3) == 0 || room < 40 ? room / 2 : 20;
+    size_t longest = below(2) == 0 || room < 40 ? room / 2 : 20;
     size_t length = single ? 1 : 1 + below(longest);
+    /* Only accesses that are contiguous at both ends can take the provider's way. */
+    bool plain = single || below(3) == 0;
 
     operation.length = length;
-    operation.offset = zone + (below(room - 2 * length + 1) & ~(size_t) 1);
-    operation.there = shape_new(length, single);
-    operation.source = shape_new(length, single);
-    operation.result = shape_new(length, single);
-    operation.operands = allocate(2 * length, sizeof(item));
-    operation.results = allocate(2 * length, sizeof(item));
-    operation.expected = allocate(2 * length, sizeof(item));
+    operation.source_length =
+        kind != GET && is_ours() && below(4) == 0 ? 1 + below(length) : length;
+    /* Short accesses would seldom overlap, if they were spread evenly. */
+    operation.offset = zone + aligned(below(below(2) == 0 ? 1 : room - 2 * length + 1));
+    operation.there = shape_new(length, plain);
+    operation.source = shape_new(operation.source_length, plain);
+    operation.result = shape_new(length, plain);
+    operation.operands = allocate(2 * length, sizeof(struct item));
+    operation.expected = allocate(2 * length, sizeof(struct item));
     for (size_t i = 0; i < 2 * length; i++) {
-        operation.operands[i] = (item) dice_roll(&program.dice);
+        operation.operands[i] = item_random(&program.element, &program.dice);
     }
-    operation.compare = program.parts[target].model[operation.offset] + (item) below(2);
+    operation.compare = program.parts[target].model[operation.offset];
+    operation.compare.first ^= below(2);
     operation.has_request = !single && program.epoch >= LOCK && below(3) == 0;
     operation.request = MPI_REQUEST_NULL;
     return operation;
+}
+
+static size_t buffer_size(const struct operation *operation)
+{
+    return 2 * operation->length * program.element.extent;
+}
+
+static void make_buffers(struct operation *operation)
+{
+    operation->source_bytes =
+        memset(allocate(buffer_size(operation), 1), GAP_FILLER, buffer_size(operation));
+    operation->result_bytes = allocate(buffer_size(operation), 1);
+    items_store(&program.element, operation->operands, 2 * operation->length,
+                operation->source_bytes);
+    if (operation->kind == COMPARE_AND_SWAP) {
+        items_store(&program.element, &operation->compare, 1, operation->compare_bytes);
+    }
 }
 
 /* Calls MPI_Name or MPI_Rname. */
@@ -219,37 +252,33 @@ static struct operation operation_new(enum kind kind, int target, size_t zone, s
 static void issue(struct operation *o)
 {
     const struct part *part = &program.parts[o->target];
-    MPI_Aint at = part->start + (MPI_Aint) (o->offset * sizeof(item)) / part->unit;
+    MPI_Aint at = part->start + (MPI_Aint) (o->offset * program.element.extent) / part->unit;
 
     if (o->kind == PUT) {
-        CALL(MPI_Put, MPI_Rput, o->operands, o->source.count, o->source.type, o->target, at,
+        CALL(MPI_Put, MPI_Rput, o->source_bytes, o->source.count, o->source.type, o->target, at,
              o->there.count, o->there.type);
     } else if (o->kind == GET) {
-        CALL(MPI_Get, MPI_Rget, o->results, o->result.count, o->result.type, o->target, at,
+        CALL(MPI_Get, MPI_Rget, o->result_bytes, o->result.count, o->result.type, o->target, at,
              o->there.count, o->there.type);
     } else if (o->kind == ACCUMULATE) {
-        CALL(MPI_Accumulate, MPI_Raccumulate, o->operands, o->source.count, o->source.type,
+        CALL(MPI_Accumulate, MPI_Raccumulate, o->source_bytes, o->source.count, o->source.type,
              o->target, at, o->there.count, o->there.type, o->op);
     } else if (o->kind == GET_ACCUMULATE) {
-        CALL(MPI_Get_accumulate, MPI_Rget_accumulate, o->operands, o->source.count, o->source.type,
-             o->results, o->result.count, o->result.type, o->target, at, o->there.count,
-             o->there.type, o->op);
+        CALL(MPI_Get_accumulate, MPI_Rget_accumulate, o->source_bytes, o->source.count,
+             o->source.type, o->result_bytes, o->result.count, o->result.type, o->target, at,
+             o->there.count, o->there.type, o->op);
     } else if (o->kind == FETCH_AND_OP) {
-        MPI_Fetch_and_op(o->operands, o->results, ITEM, o->target, at, o->op, program.win);
+        MPI_Fetch_and_op(o->source_bytes, o->result_bytes, ITEM, o->target, at, o->op, program.win);
     } else {
-        MPI_Compare_and_swap(o->operands, &o->compare, o->results, ITEM, o->target, at,
-                             program.win);
+        MPI_Compare_and_swap(o->source_bytes, o->compare_bytes, o->result_bytes, ITEM, o->target,
+                             at, program.win);
     }
 }
 
 static void check_results(const struct operation *operation)
 {
-    for (size_t i = 0; i < 2 * operation->length; i++) {
-        CHECK(operation->results[i] == operation->expected[i],
-              "an operation of kind %d on %zu items of rank %d has fetched %u at %zu, and not %u",
-              operation->kind, operation->length, operation->target, operation->results[i], i,
-              operation->expected[i]);
-    }
+    items_check(&program.element, operation->expected, 2 * operation->length,
+                operation->result_bytes, "what was fetched");
 }
 
 /* A program may free a datatype while an operation uses it. */
@@ -268,7 +297,8 @@ static void free_shapes(struct operation *operation)
 static void free_buffers(struct operation *operation)
 {
     free(operation->operands);
-    free(operation->results);
+    free(operation->source_bytes);
+    free(operation->result_bytes);
     free(operation->expected);
 }
 
@@ -280,7 +310,7 @@ static void complete_locally(struct operation *operation)
     } else {
         MPI_Win_flush_local(operation->target, program.win);
     }
-    memset(operation->operands, 0, 2 * operation->length * sizeof(item));
+    memset(operation->source_bytes, 0, buffer_size(operation));
     check_results(operation);
 }
 
@@ -297,6 +327,7 @@ static void perform(int origin, struct operation operation)
     }
     *kept = operation;
     program.pending_count++;
+    make_buffers(kept);
     issue(kept);
     free_shapes(kept);
     if (completes_now) {
@@ -317,10 +348,11 @@ static void check_pending(void)
 
 /* Rounds */
 
-/* Accumulates keep their order. A put or a get needs a flush, or the epoch to itself. */
 static void visit(int origin, int target, size_t turn)
 {
-    size_t room = program.parts[target].length / (size_t) (job.size + 1) & ~(size_t) 1;
+    static const enum kind kinds[] = {
+        ACCUMULATE, GET_ACCUMULATE, FETCH_AND_OP, COMPARE_AND_SWAP, PUT, PUT, GET, GET};
+    size_t room = aligned(program.parts[target].length / (size_t) (job.size + 1));
     size_t zone = (origin + turn) % (job.size + 1) * room;
     size_t common_zone = (job.size + turn) % (job.size + 1) * room;
     size_t count = room > 0 ? 1 + below(OPERATIONS_MAX) : 0;
@@ -332,26 +364,21 @@ static void visit(int origin, int target, size_t turn)
         MPI_Win_lock(lock, target, 0, program.win);
     }
     for (size_t i = 0; i < count; i++) {
-        enum kind kind = below(program.epoch >= LOCK || count <= 2 ? KINDS : PUT);
+        enum kind kind = kinds[below(COUNT_OF(kinds))];
+        bool flushes_first = below(6) == 0;
 
-        if (kind >= PUT && program.epoch < LOCK && i > 0) {
-            break;
+        if (kind == COMPARE_AND_SWAP && program.element.family != INTEGER) {
+            kind = FETCH_AND_OP;
         }
-        if (kind >= PUT && flushes && i > 0) {
-            MPI_Win_flush(target, program.win);
+        if (flushes && flushes_first) {
+            i % 2 == 0 ? MPI_Win_flush(target, program.win) : MPI_Win_flush_all(program.win);
         }
         perform(origin, operation_new(kind, target, zone, room));
-        if (kind >= PUT && program.epoch < LOCK) {
-            break;
-        }
-        if (kind >= PUT && flushes && i + 1 < count) {
-            MPI_Win_flush_all(program.win);
-        }
     }
     if (room > 0) {
         struct operation addition = operation_new(ACCUMULATE, target, common_zone, room);
 
-        addition.op = MPI_SUM;
+        addition.op = element_reduction(&program.element, &program.dice, true);
         perform(origin, addition);
     }
     if (locks) {
@@ -418,11 +445,7 @@ static void play_round(void)
         }
     }
     close_epoch();
-    for (size_t i = 0; i < own->length; i++) {
-        CHECK(program.memory[i] == own->model[i],
-              "after an epoch of kind %d, item %zu of %zu is %u, and not %u", program.epoch, i,
-              own->length, program.memory[i], own->model[i]);
-    }
+    items_check(&program.element, own->model, own->length, program.memory, "the window");
 }
 
 /* Programs */
@@ -430,7 +453,7 @@ static void play_round(void)
 static void make_window(void)
 {
     const struct part *own = &program.parts[program.rank];
-    MPI_Aint size = (MPI_Aint) (own->length * sizeof(item));
+    MPI_Aint size = (MPI_Aint) (own->length * program.element.extent);
     MPI_Aint starts[RANKS_MAX];
     MPI_Aint start = 0;
 
@@ -438,7 +461,7 @@ static void make_window(void)
         MPI_Win_allocate(size, own->unit, MPI_INFO_NULL, program.comm, (void *) &program.memory,
                          &program.win);
     } else {
-        program.memory = allocate(own->length + 1, sizeof(item));
+        program.memory = allocate(own->length + 1, program.element.extent);
     }
     if (program.kind == CREATED) {
         MPI_Win_create(program.memory, size, own->unit, MPI_INFO_NULL, program.comm, &program.win);
@@ -447,8 +470,8 @@ static void make_window(void)
         MPI_Win_attach(program.win, program.memory, size);
         MPI_Get_address(program.memory, &start);
     }
-    for (size_t i = 0; i < own->length; i++) {
-        program.memory[i] = 0;
+    if (size > 0) {
+        memset(program.memory, 0, (size_t) size);
     }
     MPI_Allgather(&start, 1, MPI_AINT, starts, 1, MPI_AINT, program.comm);
     for (int rank = 0; rank < job.size; rank++) {
@@ -458,20 +481,21 @@ static void make_window(void)
 
 static void run_program(uint64_t seed)
 {
-    static const size_t lengths[] = {0, 50, 3000, 3000, 200000};
+    static const size_t lengths[] = {0, 600, 12000, 800000, 800000}; /* in bytes */
     int key = 0;
 
     CHECK(job.size <= RANKS_MAX, "too many ranks");
     describe_step("the program of seed %d", (int) seed);
     program = (struct program){.dice = {seed}, .kind = seed % WINDOW_KINDS};
+    program.element = element_numbered(is_ours() ? seed : PLAIN_ELEMENT);
     for (int rank = 0; rank < job.size; rank++) {
         struct part *part = &program.parts[rank];
         int place = (int) below(100);
 
         key = rank == job.rank ? place : key;
-        part->length = lengths[below(COUNT_OF(lengths))];
+        part->length = lengths[below(COUNT_OF(lengths))] / program.element.extent;
         part->unit = program.kind == DYNAMIC ? 1 : 1 << below(4);
-        part->model = allocate(part->length + 1, sizeof(item));
+        part->model = allocate(part->length + 1, sizeof(struct item));
     }
     MPI_Comm_split(MPI_COMM_WORLD, 0, key, &program.comm);
     MPI_Comm_rank(program.comm, &program.rank);
@@ -492,7 +516,7 @@ static void run_program(uint64_t seed)
     }
 }
 
-/* On one host, osc/sm has the allocated windows. */
+/* On one host, Open MPI has the allocated windows. */
 static void check_that_fabric_served(uint64_t programs)
 {
     bool one_host = job.size <= job.ranks_per_host;

@@ -58,7 +58,7 @@ void window_claim(const struct window *window, int target, enum cargo cargo, siz
     }
 }
 
-static void with_group_of(int rank, int (*call)(MPI_Group, int, MPI_Win), MPI_Win handle)
+void with_group_of(int rank, int (*call)(MPI_Group, int, MPI_Win), MPI_Win handle)
 {
     MPI_Group world = MPI_GROUP_NULL;
     MPI_Group group = MPI_GROUP_NULL;

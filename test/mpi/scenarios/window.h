@@ -40,6 +40,9 @@ MPI_Aint window_at(const struct window *window, int rank, size_t offset);
 /* Like claim(), unless Open MPI can reach the target's memory without a BTL. */
 void window_claim(const struct window *window, int target, enum cargo cargo, size_t amount);
 
+/* Calls MPI_Win_post or MPI_Win_start for one rank. */
+void with_group_of(int rank, int (*call)(MPI_Group, int, MPI_Win), MPI_Win handle);
+
 /*
  * Collective: this rank accesses the rank `steps` ahead. After the epoch, every rank may read and
  * write its own memory.

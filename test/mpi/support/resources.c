@@ -50,6 +50,19 @@ long descriptor_count(void)
     return count_files("/proc/self/fd/*", NULL);
 }
 
+long map_count(void)
+{
+    FILE *file = fopen("/proc/self/maps", "r");
+    long lines = 0;
+
+    CHECK(file, "cannot read the memory maps");
+    for (int letter; (letter = getc(file)) != EOF;) {
+        lines += letter == '\n';
+    }
+    (void) fclose(file);
+    return lines;
+}
+
 long heap_bytes(void)
 {
     struct mallinfo2 heap = mallinfo2();

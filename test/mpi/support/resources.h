@@ -1,10 +1,11 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* What this process holds: threads, descriptors, heap and shared-memory files. */
+/* What this process holds: threads, descriptors, maps, heap and shared-memory files. */
 #ifndef TEST_RESOURCES_H
 #define TEST_RESOURCES_H
 
 long thread_count(void);
 long descriptor_count(void);
+long map_count(void);
 long heap_bytes(void);
 
 /* Threads of this process, and files in this host's /dev/shm, that bear the plugin's name. */

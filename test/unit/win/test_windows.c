@@ -2,6 +2,7 @@
 /* Windows where MPI cannot take them: a lying origin, resets at any moment, and lost ranks. */
 #include <string.h>
 
+#include "btl_fabric/win/lock.h"
 #include "test/unit/sim/cases.h"
 #include "test/unit/sim/windows.h"
 
@@ -145,6 +146,106 @@ TEST(every_wait_for_a_lost_rank_ends)
     close_world();
 }
 
+TEST(lock_all_fails_where_a_lost_rank_has_the_write_permit)
+{
+    open_world(0, *state, false);
+    world.losses_allowed = true;
+    sim_end(&world.ranks[2]);
+    assert_int_equal(fab_win_lock(window.wins[1], FAB_ALL_RANKS, false, false), FAB_WIN_RANK_LOST);
+    assert_int_equal(fab_win_lock(window.wins[0], FAB_ALL_RANKS, false, false), FAB_WIN_RANK_LOST);
+    close_world();
+}
+
+/* Permits. The ranks are moved by hand, as a call that waits would hold up all the others. */
+
+enum role {
+    IDLE,
+    READER,
+    WRITER
+};
+
+static struct {
+    enum role role;
+    uint32_t target;
+    unsigned served;
+} actors[SIM_RANKS_MAX];
+
+static void expect_no_writer_beside_lock_all(void)
+{
+    bool reads = false;
+    bool writes = false;
+
+    SIM_EACH_RANK (rank) {
+        reads |= window.wins[rank->index]->holds_all;
+        writes |= window.wins[rank->index]->has_writer;
+    }
+    assert_false(reads && writes);
+}
+
+static void begin_turn(unsigned rank)
+{
+    struct fab_win *win = window.wins[rank];
+
+    actors[rank].role = sim_below(2) == 0 ? READER : WRITER;
+    actors[rank].target = (uint32_t) ((rank + 1 + sim_below(win->ranks - 1)) % win->ranks);
+    if (actors[rank].role == WRITER) {
+        lock(rank, actors[rank].target);
+        return;
+    }
+    fab_mutex_lock(&win->all->context->lock);
+    win->wants_all = true;
+    fab_lock_admit(win);
+    fab_mutex_unlock(&win->all->context->lock);
+}
+
+static void end_turn_if_served(unsigned rank)
+{
+    struct fab_win *win = window.wins[rank];
+
+    if (actors[rank].role == READER && win->holds_all) {
+        win->epochs.all_locked = true;
+        assert_int_equal(fab_win_unlock(win, FAB_ALL_RANKS), FAB_WIN_OK);
+    } else if (actors[rank].role == WRITER
+               && !win->partners[actors[rank].target]->origin.awaits_grant) {
+        assert_int_equal(fab_win_unlock(win, actors[rank].target), FAB_WIN_OK);
+    } else {
+        return;
+    }
+    actors[rank].role = IDLE;
+    actors[rank].served++;
+}
+
+TEST(lock_all_and_writers_exclude_each_other_and_all_are_served)
+{
+    const unsigned turns = 25;
+
+    EACH_SEED (seed, 4 * SEEDS) {
+        unsigned ranks = 2 + seed % (SIM_RANKS_MAX - 1);
+        unsigned unserved = ranks;
+
+        start(seed, (struct sim_plan){.provider = *state, .rank_count = ranks});
+        sim_window_open(sizeof(uint64_t), false);
+        window.on_wait = expect_no_writer_beside_lock_all;
+        memset(actors, 0, sizeof(actors));
+        for (unsigned step = 0; unserved > 0; step++) {
+            unsigned rank = (unsigned) sim_below(ranks);
+
+            assert_in_range(step, 0, 1000000);
+            if (actors[rank].role != IDLE) {
+                end_turn_if_served(rank);
+                unserved -= actors[rank].served == turns;
+            } else if (actors[rank].served < turns) {
+                begin_turn(rank);
+            }
+            if (sim_below(3) == 0) {
+                sim_step();
+            }
+            expect_no_writer_beside_lock_all();
+        }
+        close_world();
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -158,6 +259,9 @@ int main(void)
         ON(rxm, the_loss_of_a_holder_fails_those_who_want_the_lock),
         ON(tcp, every_wait_for_a_lost_rank_ends),
         ON(efa, every_wait_for_a_lost_rank_ends),
+        ON(tcp, lock_all_fails_where_a_lost_rank_has_the_write_permit),
+        ON(tcp, lock_all_and_writers_exclude_each_other_and_all_are_served),
+        ON(efa, lock_all_and_writers_exclude_each_other_and_all_are_served),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

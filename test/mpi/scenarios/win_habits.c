@@ -1,0 +1,89 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* What programs do that the standard does not promise, but Open MPI's own components allow. */
+#include "test/mpi/scenarios/window.h"
+
+/* All start and access before any posts, with more steps than may otherwise wait unsent. */
+JOB_SCENARIO(start_before_post, ONE_SIDED)
+{
+    const size_t half = MIB;
+    const size_t singles = 5000;
+
+    for (enum window_kind kind = job.size > job.ranks_per_host ? 0 : DYNAMIC; kind < WINDOW_KINDS;
+         kind++) {
+        struct window window = window_new(kind, 2 * half, false);
+        struct buffer out = buffer_filled(half, (uint64_t) job.rank);
+        struct buffer in = buffer_blank(half);
+        int to = rank_after(1);
+
+        with_group_of(to, MPI_Win_start, window.handle);
+        for (size_t i = 0; i < singles; i++) {
+            MPI_Put(out.data + i, 1, MPI_BYTE, to, window_at(&window, to, i), 1, MPI_BYTE,
+                    window.handle);
+        }
+        MPI_Put(out.data + singles, (int) (half - singles), MPI_BYTE, to,
+                window_at(&window, to, singles), (int) (half - singles), MPI_BYTE, window.handle);
+        MPI_Get(in.data, (int) half, MPI_BYTE, to, window_at(&window, to, half), (int) half,
+                MPI_BYTE, window.handle);
+        meet();
+        /* An access that came before the post would be overwritten here, or miss the pattern. */
+        memset(window.memory.data, BLANK, half);
+        pattern_fill(window.memory.data + half, half, 100 + (uint64_t) job.rank);
+        with_group_of(rank_after(-1), MPI_Win_post, window.handle);
+        MPI_Win_complete(window.handle);
+        MPI_Win_wait(window.handle);
+        pattern_check(window.memory.data, half, (uint64_t) rank_after(-1));
+        pattern_check(in.data, half, 100 + (uint64_t) to);
+        window_claim(&window, to, PUT_BYTES, half);
+        buffer_free(out);
+        buffer_free(in);
+        window_free(&window);
+    }
+}
+
+/* osc/rdma takes the length of a get from its buffer. */
+JOB_SCENARIO(get_into_short_buffer, ONE_SIDED)
+{
+    struct window window = window_new(CREATED, 8, false);
+    char seen[8] = "-------";
+
+    memcpy(window.memory.data, "abcdefgh", 8);
+    epoch_open(&window, FENCE, 1);
+    MPI_Get(seen, 3, MPI_CHAR, rank_after(1), 0, 8, MPI_CHAR, window.handle);
+    epoch_close(&window, FENCE, 1);
+    CHECK(strcmp(seen, "abc----") == 0, "the get has fetched \"%s\"", seen);
+    window_claim(&window, rank_after(1), GET_BYTES, 3);
+    window_free(&window);
+}
+
+/* Long puts that overlap nothing stay with the provider, though steps before them are not done. */
+JOB_SCENARIO(disjoint_puts_go_directly, ONE_SIDED)
+{
+    enum {
+        BLOCKS = 6,
+        BLOCK = 64 * 1024
+    };
+    struct window window = window_new(CREATED, (size_t) BLOCKS * BLOCK, false);
+    struct buffer out = buffer_filled((size_t) BLOCKS * BLOCK, 1);
+    int to = job.size - 1;
+
+    MPI_Win_lock_all(MPI_MODE_NOCHECK, window.handle);
+    meet();
+    counters_restart();
+    for (int part = 0; job.rank == 0 && part < 2; part++) {
+        for (int i = 0; i < BLOCKS; i++) {
+            int at = i * 5 % BLOCKS * BLOCK + part * 8;
+            int length = part == 0 ? 8 : BLOCK - 8;
+
+            MPI_Put(out.data + at, length, MPI_BYTE, to, at, length, MPI_BYTE, window.handle);
+        }
+    }
+    MPI_Win_unlock_all(window.handle);
+    meet();
+    if (job.rank == 0) {
+        check_counter(path_to(to), "rdma_posts", BLOCKS, UNLIMITED);
+    } else if (job.rank == to) {
+        pattern_check(window.memory.data, out.size, 1);
+    }
+    buffer_free(out);
+    window_free(&window);
+}
