@@ -62,13 +62,14 @@ check-full: all need-cmocka
 	    check-newest-libfabric check-install check-slurm check-package check-conda-recipe \
 	    check-ecosystem check-strict check-address-sanitizer check-thread-sanitizer
 
+SANITIZED_TARGETS = check-unit check-mpi-sanitized
+
 # These builds start from the release archive's files, which shows that none is left out of it.
 check-address-sanitizer check-thread-sanitizer: check-%-sanitizer:
 	@rm -rf $*-build && $(MAKE) $(AM_MAKEFLAGS) distdir distdir=$*-build
 	@cd $*-build && ./configure --quiet --enable-werror --enable-sanitizer=$* \
 	    --with-ompi="$(OMPI_PREFIX)"
-	@$(MAKE) $(AM_MAKEFLAGS) -C $*-build check CHECK_TARGETS='check-unit check-mpi-sanitized' \
-	    UNIT_SECONDS=1800
+	@$(MAKE) $(AM_MAKEFLAGS) -C $*-build check CHECK_TARGETS='$(SANITIZED_TARGETS)' UNIT_SECONDS=1800
 
 clean-local: clean-sanitized
 clean-sanitized:

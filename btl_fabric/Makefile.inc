@@ -12,6 +12,7 @@ LEAVES_FILES = \
     btl_fabric/util/random.c btl_fabric/util/random.h \
     btl_fabric/util/table.c btl_fabric/util/table.h \
     btl_fabric/util/text.c btl_fabric/util/text.h \
+    btl_fabric/util/thread.c btl_fabric/util/thread.h \
     btl_fabric/util/wakeup.c btl_fabric/util/wakeup.h \
     btl_fabric/wire/frame.h \
     btl_fabric/wire/record.c btl_fabric/wire/record.h \
@@ -23,6 +24,7 @@ LEAVES_FILES = \
     btl_fabric/common/client.h \
     btl_fabric/common/context.c btl_fabric/common/context.h \
     btl_fabric/common/counters.c btl_fabric/common/counters.h \
+    btl_fabric/common/descriptors.c btl_fabric/common/descriptors.h \
     btl_fabric/common/host.h \
     btl_fabric/common/log.c btl_fabric/common/log.h \
     btl_fabric/common/op.h
@@ -102,6 +104,7 @@ PEER_FILES = \
     btl_fabric/peer/connections.c btl_fabric/peer/connections.h \
     btl_fabric/peer/connector.c btl_fabric/peer/connector.h \
     btl_fabric/peer/directory.c \
+    btl_fabric/peer/exit.c \
     btl_fabric/peer/failover.c btl_fabric/peer/failover.h \
     btl_fabric/peer/handshake.c btl_fabric/peer/handshake.h \
     btl_fabric/peer/history.c \
@@ -159,6 +162,6 @@ WIN_FILES = \
 noinst_LTLIBRARIES += btl_fabric/libtransport.la
 btl_fabric_libtransport_la_CPPFLAGS = $(AM_CPPFLAGS) $(LIBFABRIC_CFLAGS) $(HWLOC_CFLAGS)
 btl_fabric_libtransport_la_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden
-btl_fabric_libtransport_la_LIBADD = $(LIBFABRIC_LIBS) $(HWLOC_LIBS)
+btl_fabric_libtransport_la_LIBADD = $(LIBFABRIC_LIBS) $(HWLOC_LIBS) -lm
 btl_fabric_libtransport_la_SOURCES = $(LEAVES_FILES) $(LOOKOUT_FILES) $(PROVIDER_FILES) \
     $(LINK_FILES) $(CHANNEL_FILES) $(RMA_FILES) $(PEER_FILES) $(ENGINE_FILES) $(WIN_FILES)

@@ -33,6 +33,13 @@ void fab_note_job_is_over(struct fab_transport *transport);
 /* Sees queued messages out and says goodbye to each peer that is alive. Runs no callback. */
 void fab_drain(struct fab_transport *transport);
 
+/*
+ * For a process that exits without closing the transport. Sends what has been held back, and tells
+ * the peers not to miss us. With `waits`, it waits until they have all that. Runs no callback, and
+ * leaves the transport usable.
+ */
+void fab_prepare_to_exit(struct fab_transport *transport, bool waits);
+
 /* Frees everything, without a word to the peers. */
 void fab_close(struct fab_transport *transport);
 

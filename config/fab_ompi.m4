@@ -33,8 +33,12 @@ AC_DEFUN([FAB_OMPI_SEARCH], [
 AC_DEFUN([FAB_OMPI_LAYOUT], [
     AC_COMPILE_IFELSE([AC_LANG_SOURCE([[_Static_assert(sizeof(void *) == 8, "");]])], [],
         [AC_MSG_ERROR([btl/fabric runs only on 64-bit systems])])
+    fab_ompi_options=$("$OMPI_INFO" --parsable --config 2>&AS_MESSAGE_LOG_FD)
+    AS_CASE([$fab_ompi_options], [*option:dlopen:no*],
+        [AC_MSG_ERROR([this Open MPI was built with --disable-dlopen, and can load no plugin.
+Give --with-ompi=PREFIX for another.])])
     AC_MSG_CHECKING([whether Open MPI was built for debugging])
-    AS_CASE([$("$OMPI_INFO" --parsable --config 2>&AS_MESSAGE_LOG_FD)],
+    AS_CASE([$fab_ompi_options],
         [*option:debug:yes*], [fab_debug=1; AC_MSG_RESULT([yes])],
         [fab_debug=0; AC_MSG_RESULT([no])])
     AC_SUBST([OMPI_DEBUG], [$fab_debug])

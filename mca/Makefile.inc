@@ -21,6 +21,7 @@ component_sources = $(host_entry_sources) \
     mca/barriers.c \
     mca/btl_fabric.h \
     mca/component.c \
+    mca/exit.c \
     mca/failure.c \
     mca/handover.h \
     mca/host/convertor.c mca/host/convertor.h \
@@ -29,6 +30,7 @@ component_sources = $(host_entry_sources) \
     mca/host/mpi.c mca/host/mpi.h \
     mca/host/osc.h \
     mca/host/pml.h \
+    mca/kallsyms.c \
     mca/libfabric.c \
     mca/lookout.c \
     mca/messages.c \
@@ -59,7 +61,7 @@ mca_mca_btl_fabric_la_CFLAGS = $(AM_CFLAGS) $(HOST_CFLAGS) $(LIBFABRIC_CFLAGS) $
     $(LTO_CFLAGS) -fvisibility=hidden
 
 # Open MPI and libfabric are found at run time: see host/symbols.h and libfabric.c.
-mca_mca_btl_fabric_la_LIBADD = $(HWLOC_LIBS) -ldl
+mca_mca_btl_fabric_la_LIBADD = $(HWLOC_LIBS) -ldl -lm
 
 # nodelete: the count of MPI sessions outlives each of them.
 # symbolic: the chooser, which is loaded first, has a component of the same name.

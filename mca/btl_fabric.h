@@ -76,9 +76,20 @@ void mca_btl_fabric_await_world(void);
 void mca_btl_fabric_watch_for_closing_barrier(void);
 bool mca_btl_fabric_is_behind_closing_barrier(void);
 
+/* exit.c */
+
+/* Comes before the transport is opened, as it may change the settings. */
+void mca_btl_fabric_prepare_for_exit(void);
+
+/* kallsyms.c */
+
+/* While hidden, the library that holds this function cannot open /proc/kallsyms. */
+void mca_btl_fabric_hide_kallsyms(const void *function);
+void mca_btl_fabric_show_kallsyms(void);
+
 /* libfabric.c */
 
-/* Comes before any use of libfabric. */
+/* Loads and starts the library. It comes before any use of it. */
 bool mca_btl_fabric_load_libfabric(struct fab_text *error);
 
 /* params.c */

@@ -2,6 +2,8 @@
 /* The component and its module, from loading to finalizing. */
 #include "mca/btl_fabric.h"
 
+#include <errno.h>
+#include <fenv.h>
 #include <hwloc.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -220,6 +222,7 @@ static bool open_transport(struct fab_text *error)
     }
     mca_btl_fabric_monitor_open();
     mca_btl_fabric_count_sizes();
+    mca_btl_fabric_prepare_for_exit();
     if (fab_open(&mca_btl_fabric.settings, &mca_btl_fabric.host, &transport, error) != 0) {
         return false;
     }
@@ -235,6 +238,15 @@ static bool open_transport(struct fab_text *error)
     return true;
 }
 
+static void refuse_to_start(const struct fab_text *error)
+{
+    mca_btl_fabric_error("start", "%s; %s", error->chars,
+                         mca_btl_fabric.requested
+                             ? "fabric is not used, so the job fails unless another BTL that it "
+                               "names reaches all ranks"
+                             : "this job runs without fabric");
+}
+
 /* A job that asked nothing of fabric carries on quietly without it. */
 static void explain_absence(const struct fab_text *error)
 {
@@ -242,7 +254,7 @@ static void explain_absence(const struct fab_text *error)
 
     if (mca_btl_fabric.requested || settings->providers.count > 0 || settings->if_include.count > 0
         || settings->endpoint != FAB_ENDPOINT_AUTO || settings->first_port != 0) {
-        mca_btl_fabric_error("start", "%s", error->chars);
+        refuse_to_start(error);
     } else {
         fab_log(&mca_btl_fabric.host, FAB_LOG_CHOICES, "not used: %s", error->chars);
     }
@@ -288,7 +300,7 @@ static struct host_btl *start(void)
     mca_btl_fabric_check_spelling();
     fab_text_clear(&error);
     if (!mca_btl_fabric_read_params(&error)) {
-        mca_btl_fabric_error("start", "%s", error.chars);
+        refuse_to_start(&error);
         return NULL;
     }
     if (mca_btl_fabric.host.unasked && !mca_btl_fabric.settings.serve_unasked) {
@@ -334,6 +346,7 @@ static struct host_btl placeholder_module = {
 static struct host_btl **component_init(int *count, bool progress_threads, bool mpi_threads)
 {
     struct host_btl **modules = malloc(sizeof(*modules));
+    fenv_t modes;
 
     (void) progress_threads; /* the transport always locks */
     mca_btl_fabric.thread_multiple = mpi_threads;
@@ -341,7 +354,10 @@ static struct host_btl **component_init(int *count, bool progress_threads, bool 
     if (modules == NULL) {
         return NULL;
     }
+    /* libfabric, its libraries and hwloc compute as they start. */
+    (void) feholdexcept(&modes);
     modules[0] = start();
+    (void) fesetenv(&modes);
     mca_btl_fabric.awaits_pml &= modules[0] != NULL;
     if (modules[0] == NULL
         && (mca_btl_fabric.on_standby || (HOST_CRASHES_WITHOUT_BTL && mca_btl_fabric.requested))) {
@@ -355,12 +371,21 @@ static struct host_btl **component_init(int *count, bool progress_threads, bool 
     return modules;
 }
 
+/* Polling an empty socket sets errno. A call that btl/tcp would serve leaves it alone. */
 static int component_progress(void)
 {
     struct fab_transport *transport = __atomic_load_n(&mca_btl_fabric.transport, __ATOMIC_ACQUIRE);
-    bool ready = transport != NULL && !(HOST_POLLS_BEFORE_WORLD && mca_btl_fabric.awaits_world);
+    int programs_errno;
+    int events;
 
-    return FAB_LIKELY(ready) ? fab_progress(transport) : 0;
+    if (FAB_UNLIKELY(transport == NULL
+                     || (HOST_POLLS_BEFORE_WORLD && mca_btl_fabric.awaits_world))) {
+        return 0;
+    }
+    programs_errno = errno;
+    events = fab_progress(transport);
+    errno = programs_errno;
+    return events;
 }
 
 static bool open_local_transport(struct fab_text *error)

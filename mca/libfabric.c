@@ -12,6 +12,7 @@
 #include <string.h>
 
 #include "btl_fabric/common/log.h"
+#include "btl_fabric/provider/traits.h"
 
 #define LIBRARY "libfabric.so.1"
 
@@ -64,6 +65,21 @@ static void *find(void *library, const char *name)
 
 #define FIND(name) ((real.name = find(library, "fi_" #name)) != NULL)
 
+/* fi_getparams is the one call that does nothing but start the library. */
+static void start_library(void)
+{
+    struct fi_param *parameters;
+    int count;
+
+    if (fab_verbs_starts_for_nothing()) {
+        mca_btl_fabric_hide_kallsyms((const void *) real.getparams);
+    }
+    if (real.getparams(&parameters, &count) == 0) {
+        real.freeparams(parameters);
+    }
+    mca_btl_fabric_show_kallsyms();
+}
+
 /* It stays loaded, since providers leave threads and exit handlers behind. */
 bool mca_btl_fabric_load_libfabric(struct fab_text *error)
 {
@@ -83,6 +99,7 @@ bool mca_btl_fabric_load_libfabric(struct fab_text *error)
     }
     fab_log(&mca_btl_fabric.host, FAB_LOG_CHOICES, "using libfabric %u.%u",
             FI_MAJOR(real.version()), FI_MINOR(real.version()));
+    start_library();
     return true;
 }
 
@@ -99,16 +116,6 @@ int fi_fabric(struct fi_fabric_attr *attr, struct fid_fabric **fabric, void *con
 void fi_freeinfo(struct fi_info *info)
 {
     real.freeinfo(info);
-}
-
-void fi_freeparams(struct fi_param *params)
-{
-    real.freeparams(params);
-}
-
-int fi_getparams(struct fi_param **params, int *count)
-{
-    return real.getparams(params, count);
 }
 
 int fi_getinfo(uint32_t version, const char *node, const char *service, uint64_t flags,

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "btl_fabric/client.h"
 #include "btl_fabric/common/log.h"
 #include "btl_fabric/lookout/lookout.h"
 
@@ -141,13 +142,16 @@ static bool open_lookout(struct fab_transport *transport)
     struct fab_ip addresses[FAB_CONTACT_ADDRESSES];
     bool spans_hosts = job_size > host->local_size;
     bool spawned = getenv("OMPI_PARENT_PORT") != NULL;
+    struct fab_descriptors *descriptors = &fab_context_of(transport)->descriptors;
+    size_t address_count = spans_hosts || spawned
+                               ? fab_list_addresses(transport, addresses, FAB_CONTACT_ADDRESSES)
+                               : 0;
     const struct fab_subject subject = {
         .host = host,
+        .descriptors = descriptors,
         .site = {.settings = &mca_btl_fabric.settings,
                  .addresses = addresses,
-                 .address_count = spans_hosts || spawned ? fab_list_addresses(transport, addresses,
-                                                                              FAB_CONTACT_ADDRESSES)
-                                                         : 0,
+                 .address_count = address_count,
                  .local_rank = host->local_rank,
                  .local_size = host->local_size},
         .network = fab_own_network(transport),
@@ -163,6 +167,8 @@ static bool open_lookout(struct fab_transport *transport)
     };
     int status = fab_lookout_open(&subject, &lookout);
 
+    /* Without these ports a stopped rank would pass for a dead one, so they come first. */
+    descriptors->optional += (unsigned) address_count;
     if (status != 0) {
         explain_absence(strerror(-status));
     } else if (spans_hosts && fab_lookout_contact(lookout)->address_count == 0) {

@@ -130,23 +130,13 @@ static struct fi_ops_mem_monitor operations = {
 static struct fid_mem_monitor exported = {.fid.fclass = FI_CLASS_MEM_MONITOR,
                                           .export_ops = &operations};
 
-/* libfabric picks a monitor as it starts, over any that was imported, and fi_open does not start
- * it. */
-static void start_libfabric(void)
-{
-    struct fi_param *parameters;
-    int count;
-
-    if (fi_getparams(&parameters, &count) == 0) {
-        fi_freeparams(parameters);
-    }
-}
-
-/* libfabric declines if it has a monitor at work, which is then another component's concern. */
+/*
+ * libfabric must have started, since it then picks a monitor over any that was imported. It
+ * declines if it has one at work, which is then another component's concern.
+ */
 void mca_btl_fabric_monitor_open(void)
 {
     if (!imported && *ompi.opal_leave_pinned != 0 && getenv(MONITOR_VARIABLE) == NULL) {
-        start_libfabric();
         imported = fi_import(FI_VERSION(1, 17), "mr_cache", NULL, 0, 0, &exported.fid, NULL) == 0;
     }
 }

@@ -32,6 +32,7 @@ static const struct frame_kind {
     [FAB_FRAME_PUSHED] = {AT_LEAST(sizeof(struct fab_wire_push) + 1), .for_rma = fab_rma_on_pushed},
     [FAB_FRAME_RETIRE] = {EXACTLY(struct fab_wire_link), .for_peer = fab_peer_on_retire},
     [FAB_FRAME_GOODBYE] = {0, 0, .for_peer = fab_peer_on_goodbye},
+    [FAB_FRAME_EXIT] = {0, 0, .for_peer = fab_peer_on_exit},
     [FAB_FRAME_FIRST_OF_CLIENT] = {AT_LEAST(0), .for_peer = on_client_frame},
 };
 

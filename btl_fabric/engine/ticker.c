@@ -4,7 +4,6 @@
 
 #include <errno.h>
 #include <sched.h>
-#include <signal.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -13,6 +12,7 @@
 #include "btl_fabric/engine/tempo.h"
 #include "btl_fabric/engine/progress.h"
 #include "btl_fabric/engine/watch.h"
+#include "btl_fabric/util/thread.h"
 
 /* Keeps a held message well within 2 ms. */
 #define FAST_TICK (900 * FAB_MICROSECOND)
@@ -170,8 +170,12 @@ static void *run(void *argument)
     ask_for_short_slices();
     while (!atomic_load(&transport->ticker.stopping)) {
         bool host_is_away = !FAB_PEEK(transport->tempo.host_polled);
-        fab_time length = tick(transport, choose_tick(&transport->tempo, &schedule));
+        fab_time length;
 
+        if (!fab_descriptors_are_intact(&transport->context.descriptors)) {
+            return NULL;
+        }
+        length = tick(transport, choose_tick(&transport->tempo, &schedule));
         /* Where ranks share a core, all their tickers together take no more of it than one. */
         length *= transport->context.crowding;
         if (length > 0 && (length = fab_watch(transport, length, host_is_away)) > 0) {
@@ -184,19 +188,10 @@ static void *run(void *argument)
 
 int fab_ticker_start(struct fab_transport *transport)
 {
-    sigset_t all;
-    sigset_t before;
-    int error;
+    int status = fab_thread_start(&transport->ticker.thread, run, transport);
 
-    sigfillset(&all);
-    /* Blocked, a fault in the application's memory would end the process without a report. */
-    sigdelset(&all, SIGSEGV);
-    sigdelset(&all, SIGBUS);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    error = pthread_create(&transport->ticker.thread, NULL, run, transport);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    transport->ticker.started = error == 0;
-    return -error;
+    transport->ticker.started = status == 0;
+    return status;
 }
 
 void fab_ticker_stop(struct fab_transport *transport)

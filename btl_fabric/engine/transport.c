@@ -2,6 +2,7 @@
 /* Opens the layers from the bottom up, and drains and closes them. */
 #include "btl_fabric/transport.h"
 
+#include <sched.h>
 #include <stdlib.h>
 #include <sys/sysinfo.h>
 
@@ -13,6 +14,7 @@
 
 /* How long the last acknowledgements may take to leave. */
 #define LINGER (200 * FAB_MILLISECOND)
+#define LOCK_TIMEOUT_AT_EXIT FAB_SECOND
 #define DRAIN_PAUSE (50 * FAB_MICROSECOND)
 
 static unsigned ranks_per_core(const struct fab_host *host)
@@ -40,8 +42,11 @@ static void init_layers(struct fab_transport *transport)
 
 static int open_layers(struct fab_transport *transport, struct fab_text *error)
 {
-    int status;
+    int status = fab_descriptors_open(&transport->context.descriptors);
 
+    if (status != 0) {
+        return fab_text_failure(error, status, "open a descriptor");
+    }
     if (!fab_random_refill(&transport->context.random)) {
         return fab_text_failure(error, -FI_ENOSYS, "get random numbers from the kernel");
     }
@@ -128,6 +133,39 @@ void fab_drain(struct fab_transport *transport)
     fab_unlock(transport);
 }
 
+/* The thread that exits may be in a signal handler, and hold the lock itself. */
+static bool lock_for_exit(struct fab_transport *transport)
+{
+    fab_time deadline = fab_now() + LOCK_TIMEOUT_AT_EXIT;
+
+    while (!fab_mutex_try(&transport->context.lock)) {
+        if (fab_now() > deadline) {
+            return false;
+        }
+        sched_yield();
+    }
+    return true;
+}
+
+void fab_prepare_to_exit(struct fab_transport *transport, bool waits)
+{
+    if (!fab_descriptors_are_intact(&transport->context.descriptors) || !lock_for_exit(transport)) {
+        return;
+    }
+    /* Another exit handler may yet send something. */
+    transport->context.settings.batch = false;
+    fab_channels_end_burst(&transport->channels);
+    fab_peers_announce_exit(&transport->peers);
+    fab_service(transport);
+    while (waits && !fab_peers_have_heard_of_exit(&transport->peers)) {
+        if (fab_turn(transport, true) == 0) {
+            fab_sleep(transport, &transport->context.lock, DRAIN_PAUSE);
+        }
+        fab_service(transport);
+    }
+    fab_unlock(transport);
+}
+
 void fab_close(struct fab_transport *transport)
 {
     fab_ticker_stop(transport);
@@ -155,5 +193,6 @@ void fab_close(struct fab_transport *transport)
     if (transport->tempo.timer != NULL) {
         fab_waiter_close(transport->tempo.timer);
     }
+    fab_descriptors_close(&transport->context.descriptors);
     free(transport);
 }

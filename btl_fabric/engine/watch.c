@@ -37,7 +37,8 @@ static bool open_watch(struct fab_transport *transport)
 {
     struct fab_watch *watch = &transport->watch;
 
-    if (fab_waiter_open(FAB_SECOND, &watch->waiter) != 0) {
+    if (fab_descriptors_are_scarce(&transport->context.descriptors)
+        || fab_waiter_open(FAB_SECOND, &watch->waiter) != 0) {
         return false;
     }
     watch->sockets = epoll_create1(EPOLL_CLOEXEC);

@@ -230,7 +230,7 @@ enum fab_datagram_step fab_link_tick_datagrams(struct fab_link *link, unsigned o
         fab_link_end_datagrams(link);
         return FAB_DATAGRAMS_END;
     }
-    own->port = fab_ip_port_of(link->rail->address);
+    own->port = link->all->providers->datagram_port;
     if (own->heard) {
         link->all->datagrams.hot_ticks = HOT_TICKS;
     }

@@ -5,9 +5,9 @@
 #define STRETCH (8 * FAB_MIB)
 /* On a slower link the network is the limit, and a deep queue would only hold up the packets. */
 #define SLOWEST_STRETCH (16 * FAB_MILLISECOND)
-#define WORTHWHILE_SHARE 0.97
 
 enum {
+    WORTHWHILE_PERCENT = 97,
     BACK_OFF_MAX = 16
 };
 
@@ -32,7 +32,7 @@ static void end_stretch(struct fab_depth *depth)
     depth->can_be_fast |= depth->time < SLOWEST_STRETCH;
     if (depth->can_be_fast && depth->stretches++ == depth->back_off) {
         depth->deep = !depth->deep;
-        start_stretch(depth, 1 + (fab_time) ((double) depth->time * WORTHWHILE_SHARE));
+        start_stretch(depth, 1 + depth->time * WORTHWHILE_PERCENT / 100);
     } else {
         start_stretch(depth, 0);
     }
@@ -44,7 +44,7 @@ void fab_depth_measure(struct fab_depth *depth, size_t length, fab_time time)
     bool whole = depth->bytes + within == STRETCH;
 
     depth->bytes += within;
-    depth->time += (fab_time) ((double) time * (double) within / (double) length);
+    depth->time += (fab_time) fab_scale((uint64_t) time, within, length);
     if (depth->time_to_beat > 0 && (whole || depth->time >= depth->time_to_beat)) {
         end_trial(depth, depth->time < depth->time_to_beat);
     } else if (whole) {

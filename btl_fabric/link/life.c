@@ -83,7 +83,7 @@ void fab_link_make_extra(struct fab_link *link)
 {
     FAB_ASSERT(link->state < FAB_LINK_UP && !link->extra && link->kind->replaceable);
     link->extra = true;
-    link->all->extras += link->requested;
+    link->domain->context->descriptors.optional++;
 }
 
 void fab_link_establish(struct fab_link *link)
@@ -160,7 +160,7 @@ void fab_link_close(struct fab_link *link)
     }
     fab_link_end_datagrams(link);
     link->state = FAB_LINK_CLOSED;
-    link->all->extras -= link->extra && link->requested;
+    link->domain->context->descriptors.optional -= link->extra;
     fab_table_remove(&link->all->table, link->local.slot);
     fab_list_remove(&link->on_bundle);
     fab_list_remove(&link->on_changed);

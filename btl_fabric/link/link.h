@@ -62,7 +62,6 @@ struct fab_links {
     struct fab_list changed; /* that have come up or broken, until fab_links_next_change */
     struct fab_list closed;
     unsigned counts[FAB_DOMAINS_MAX];
-    unsigned extras;         /* that we have requested, and not closed */
     unsigned domains_in_use; /* a bit for each whose count is not 0 */
     int last_accepted;       /* descriptor of a socket */
     struct fab_datagram_port datagrams;
@@ -78,8 +77,8 @@ struct fab_bundle {
 /* How fast a link has lately moved reads and writes. */
 struct fab_pace {
     size_t in_flight;
-    double bytes;
-    double time;
+    uint64_t bytes;
+    fab_time time;
     fab_time measured_at;
     fab_time round_trip; /* of the quickest */
 };

@@ -148,6 +148,9 @@ void fab_answer(struct fab_lookout *lookout, fab_time timeout)
     if (ppoll(answerer->sockets, used, &wait, NULL) < 0 && errno != EINTR) {
         nanosleep(&wait, NULL);
     }
+    if (!fab_descriptors_are_intact(lookout->subject.descriptors)) {
+        return;
+    }
     now = fab_now();
     for (size_t slot = 0; slot < FAB_CALLERS_MAX; slot++) {
         if (caller_at(answerer, slot)->revents != 0) {

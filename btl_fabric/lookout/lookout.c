@@ -4,29 +4,20 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
 #include "btl_fabric/util/list.h"
+#include "btl_fabric/util/thread.h"
 #include "btl_fabric/lookout/format.h"
 #include "btl_fabric/lookout/state.h"
 #include "btl_fabric/lookout/survey.h"
 
-/* Signals are the program's, so the thread takes none. */
-static int start_thread(pthread_t *thread, void *(*run)(void *), struct fab_lookout *lookout)
+static bool descriptors_are_intact(const struct fab_lookout *lookout)
 {
-    sigset_t all;
-    sigset_t before;
-    int error;
-
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    error = pthread_create(thread, NULL, run, lookout);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    return -error;
+    return fab_descriptors_are_intact(lookout->subject.descriptors);
 }
 
 static void *run_checker(void *argument)
@@ -35,6 +26,9 @@ static void *run_checker(void *argument)
 
     (void) prctl(PR_SET_NAME, "btl-fabric-ping");
     while (!atomic_load(&lookout->finishing)) {
+        if (!descriptors_are_intact(lookout)) {
+            return NULL;
+        }
         fab_check_liveness(lookout);
         fab_wakeup_wait(&lookout->checker.alarm, FAB_PULSE);
     }
@@ -69,7 +63,7 @@ static void call(struct fab_lookout *lookout, struct fab_helper *helper, void *(
     } else if (helper->started) {
         fab_wakeup_post(&helper->alarm);
     } else {
-        helper->started = start_thread(&helper->thread, run, lookout) == 0;
+        helper->started = fab_thread_start(&helper->thread, run, lookout) == 0;
     }
     pthread_mutex_unlock(&lookout->helper_lock);
 }
@@ -91,7 +85,7 @@ static void *run_answerer(void *argument)
     struct fab_name silent;
 
     (void) prctl(PR_SET_NAME, "btl-fabric-ask");
-    while (!atomic_load(&lookout->closing)) {
+    while (!atomic_load(&lookout->closing) && descriptors_are_intact(lookout)) {
         fab_answer(lookout, fab_longer(pulse_at - fab_now(), 0));
         if (atomic_load(&lookout->roster_wanted) && atomic_load(&lookout->started)) {
             call(lookout, &lookout->reporter, run_reporter);
@@ -163,7 +157,7 @@ int fab_lookout_open(const struct fab_subject *subject, struct fab_lookout **loo
 
     status = open_sockets(created);
     if (status == 0) {
-        status = start_thread(&created->answering_thread, run_answerer, created);
+        status = fab_thread_start(&created->answering_thread, run_answerer, created);
     }
     if (status != 0) {
         destroy(created);

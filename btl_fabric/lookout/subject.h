@@ -3,6 +3,7 @@
 #ifndef FAB_SUBJECT_H
 #define FAB_SUBJECT_H
 
+#include "btl_fabric/common/descriptors.h"
 #include "btl_fabric/common/host.h"
 #include "btl_fabric/lookout/contact.h"
 #include "btl_fabric/lookout/status.h"
@@ -11,6 +12,7 @@
 
 struct fab_subject {
     const struct fab_host *host;
+    const struct fab_descriptors *descriptors;
     struct fab_site_of_rank site; /* its addresses need to last only for fab_lookout_open */
     uint64_t network;
     uint32_t job_size;

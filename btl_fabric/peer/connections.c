@@ -8,12 +8,12 @@
 
 #include "btl_fabric/peer/connector.h"
 #include "btl_fabric/peer/report.h"
+#include "btl_fabric/peer/session.h"
 
-#define WORTHWHILE_GAIN 1.5
-/* In bytes a nanosecond. Above this, the limit is the core that copies the data. */
-#define FASTEST_CAPPED_FLOW 1.3
+/* Rates are in bytes a millisecond. Above this, the limit is the core that copies the data. */
+#define FASTEST_CAPPED_FLOW 1300000
 /* Below this, more connections would only starve each other. */
-#define SLOWEST_CAPPED_FLOW 0.0025
+#define SLOWEST_CAPPED_FLOW 2500
 #define SHORTEST_MEASUREMENT (15 * FAB_MILLISECOND)
 #define STEP_TIMEOUT (5 * FAB_SECOND)
 #define FIRST_BACK_OFF (2 * FAB_SECOND)
@@ -23,8 +23,6 @@
 enum {
     STEP = 4,
     ROUND_TRIPS_MEASURED = 3,
-    /* Of the whole process, when it finds the number itself. Each takes a descriptor. */
-    EXTRAS_MAX = 64
 };
 
 static bool is_ours(const struct fab_link *link)
@@ -43,7 +41,6 @@ static bool may_have_extras(const struct fab_peer *peer)
 /* Opens extra connections beside `first`, or marks them as surplus, to have `count` in all. */
 static void set_count_beside(struct fab_peer *peer, const struct fab_link *first, unsigned count)
 {
-    bool limited = peer->all->context->settings.connections == 0;
     unsigned found = 1;
 
     FAB_BUNDLE_EACH (link, &peer->channel.bundle) {
@@ -51,7 +48,7 @@ static void set_count_beside(struct fab_peer *peer, const struct fab_link *first
             link->surplus = ++found > count;
         }
     }
-    for (; found < count && !(limited && peer->all->links->extras >= EXTRAS_MAX); found++) {
+    for (; found < count && fab_peers_can_afford_extra(peer->all); found++) {
         fab_connect_extra(peer, first);
     }
 }
@@ -65,7 +62,7 @@ static void set_count(struct fab_peer *peer, unsigned count)
     }
 }
 
-static void start_step(struct fab_search *search, unsigned connections, double rate_to_beat)
+static void start_step(struct fab_search *search, unsigned connections, uint64_t rate_to_beat)
 {
     search->connections = connections;
     search->rate_to_beat = rate_to_beat;
@@ -124,7 +121,7 @@ FAB_OUT_OF_LINE void fab_connections_measure(struct fab_peer *peer)
     struct fab_search *search = &peer->all->search;
     struct fab_throughput moved = peer->work->rma.moved;
     fab_time time = moved.time - search->start.time;
-    double rate;
+    uint64_t rate;
 
     FAB_ASSERT(search->peer == peer);
     if (!may_have_extras(peer)) {
@@ -140,7 +137,7 @@ FAB_OUT_OF_LINE void fab_connections_measure(struct fab_peer *peer)
         || time < ROUND_TRIPS_MEASURED * peer->channel.bundle.primary->pace.round_trip) {
         return;
     }
-    rate = (double) (moved.bytes - search->start.bytes) / (double) time;
+    rate = 1000 * (moved.bytes - search->start.bytes) / (uint64_t) (time / FAB_MICROSECOND);
     if (rate <= search->rate_to_beat) {
         end_search(search);
         return;
@@ -152,7 +149,7 @@ FAB_OUT_OF_LINE void fab_connections_measure(struct fab_peer *peer)
         end_search(search);
     } else {
         start_step(search, (unsigned) fab_min(STEP * search->connections, FAB_CONNECTIONS_MAX),
-                   WORTHWHILE_GAIN * rate);
+                   rate + rate / 2);
     }
 }
 
@@ -168,6 +165,9 @@ void fab_connections_expire(struct fab_peer *peer, fab_time now)
     }
     for (struct fab_link *link = fab_bundle_first(bundle); link != NULL; link = next) {
         next = fab_bundle_next(bundle, &link->on_bundle);
+        if (is_ours(link) && fab_descriptors_are_scarce(&peer->all->context->descriptors)) {
+            link->surplus = true;
+        }
         if (is_ours(link) && (link->surplus || idle) && link->pace.in_flight == 0
             && link->error == 0) {
             fab_log_link(link, "is closed", 0);

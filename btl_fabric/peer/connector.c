@@ -79,7 +79,7 @@ static bool is_worth_reaching(const struct fab_peer *peer)
     bool nobody_listens = a_round_has_failed(peer) && peer->last_error == -FI_ECONNREFUSED;
     bool needs_goodbye = !peer->departed && peer->remote_session != 0;
 
-    if (nobody_listens && (peer->departed || draining)) {
+    if (nobody_listens && (peer->departed || draining || peer->all->exiting)) {
         return false;
     }
     return !draining || needs_goodbye || fab_peer_awaits_messages(peer);

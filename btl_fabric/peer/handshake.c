@@ -178,7 +178,8 @@ static bool has_room_for_extra(const struct fab_peer *peer, const struct fab_rai
         extras += link->extra && !link->requested;
     }
     return request->peer_session != 0 && fab_link_kind_of(rail->domain)->replaceable
-           && extras < FAB_DOMAINS_MAX * FAB_CONNECTIONS_MAX;
+           && extras < FAB_DOMAINS_MAX * FAB_CONNECTIONS_MAX
+           && fab_peers_can_afford_extra(peer->all);
 }
 
 /* Sets `link` if the verdict is FAB_ACCEPTED. */

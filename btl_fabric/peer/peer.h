@@ -39,6 +39,11 @@ void fab_peers_abandon(struct fab_peers *peers);
 /* From now on, a rank of this job is waited for only briefly, and its loss is no error. */
 void fab_peers_note_job_is_over(struct fab_peers *peers);
 
+/* Exit without draining (exit.c) */
+
+void fab_peers_announce_exit(struct fab_peers *peers);
+bool fab_peers_have_heard_of_exit(struct fab_peers *peers);
+
 /* Work (service.c, handshake.c, timers.c) */
 
 /* Acts on changed links, and does all that can be done for each busy channel. */
@@ -68,6 +73,7 @@ void fab_peer_describe_links(const struct fab_peer *peer, struct fab_link_status
 
 enum fab_cause fab_peer_on_retire(struct fab_peer *peer, const struct fab_frame *frame);
 enum fab_cause fab_peer_on_goodbye(struct fab_peer *peer, const struct fab_frame *frame);
+enum fab_cause fab_peer_on_exit(struct fab_peer *peer, const struct fab_frame *frame);
 
 /* Words (report.c) */
 

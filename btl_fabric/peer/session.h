@@ -30,4 +30,14 @@ static inline bool fab_peer_awaits_messages(const struct fab_peer *peer)
     return fab_peer_may_be_missed(peer) && fab_channel_holds_messages(&peer->channel);
 }
 
+/* Whether there is a descriptor for one more extra connection, ours or a peer's. */
+static inline bool fab_peers_can_afford_extra(const struct fab_peers *peers)
+{
+    const struct fab_context *context = peers->context;
+
+    /* A number of connections that the user has set may go past the budget. */
+    return context->settings.connections != 0 ? !fab_descriptors_are_scarce(&context->descriptors)
+                                              : fab_descriptors_can_spare(&context->descriptors, 1);
+}
+
 #endif

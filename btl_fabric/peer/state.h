@@ -71,6 +71,7 @@ struct fab_peer_work {
     struct fab_connector connector;
     struct fab_timers timers;
     struct fab_history history;
+    struct fab_op exit_notice; /* its `owner` is NULL unless it is on its way */
 };
 
 struct fab_peer {
@@ -79,7 +80,7 @@ struct fab_peer {
     struct fab_peers *all;
     enum fab_peer_state state;
     uint8_t connections;     /* on each NIC, that have proved faster than fewer; 0 for untried */
-    bool departed;           /* it has said goodbye, so its absence is no failure */
+    bool departed;           /* it has said goodbye or exits, so its absence is no failure */
     uint32_t session;        /* our number for it */
     uint32_t remote_session; /* the peer's; 0 until heard */
     uint32_t former_remote_session;
@@ -115,7 +116,7 @@ struct fab_search {
     bool measuring;        /* they are all up */
     bool has_gained;
     struct fab_throughput start;
-    double rate_to_beat; /* in bytes a nanosecond; 0 while the first count is measured */
+    uint64_t rate_to_beat; /* in bytes a millisecond; 0 while the first count is measured */
     fab_time deadline;
     fab_time next_at; /* of the next search */
     fab_time back_off;
@@ -138,6 +139,7 @@ struct fab_peers {
     fab_time job_ended_at;
     bool job_is_over;
     bool draining;
+    bool exiting; /* the process, without draining */
     bool warned_of_failover;
 };
 

@@ -3,6 +3,8 @@
 #include "btl_fabric/provider/identity.h"
 
 #include <fcntl.h>
+#include <ifaddrs.h>
+#include <netpacket/packet.h>
 #include <rdma/fabric.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -27,18 +29,39 @@ static uint64_t mix_file_identity(uint64_t hash, const char *path)
     return mix(mix(hash, &file.st_dev, sizeof(file.st_dev)), &file.st_ino, sizeof(file.st_ino));
 }
 
+/* Hosts may share a name, but not the hardware addresses of their interfaces. */
+static uint64_t mix_interfaces(uint64_t hash)
+{
+    struct ifaddrs *list = NULL;
+
+    if (getifaddrs(&list) != 0) {
+        return hash;
+    }
+    for (const struct ifaddrs *entry = list; entry != NULL; entry = entry->ifa_next) {
+        const struct sockaddr_ll *link = (const void *) entry->ifa_addr;
+
+        if (link != NULL && link->sll_family == AF_PACKET) {
+            hash = mix(hash, link->sll_addr, link->sll_halen);
+        }
+    }
+    freeifaddrs(list);
+    return hash;
+}
+
 static uint64_t kernel_identity(void)
 {
+    uint64_t hash = 0xcbf29ce484222325U;
     char id[64] = {0};
     int descriptor = open("/proc/sys/kernel/random/boot_id", O_RDONLY | O_CLOEXEC);
 
     if (descriptor < 0 || read(descriptor, id, sizeof(id)) <= 0) {
         (void) gethostname(id, sizeof(id));
+        hash = mix_interfaces(hash);
     }
     if (descriptor >= 0) {
         close(descriptor);
     }
-    return mix(0xcbf29ce484222325U, id, sizeof(id));
+    return mix(hash, id, sizeof(id));
 }
 
 uint64_t fab_shm_identity(const char *host_name)

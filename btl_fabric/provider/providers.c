@@ -2,6 +2,7 @@
 /* From the catalog to open domains and rails. */
 #include "btl_fabric/provider/providers.h"
 
+#include <rdma/fi_cm.h>
 #include <rdma/fi_endpoint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -12,6 +13,7 @@
 #include "btl_fabric/provider/identity.h"
 #include "btl_fabric/provider/shm_file.h"
 #include "btl_fabric/provider/signals.h"
+#include "btl_fabric/provider/sockets.h"
 
 /* The receives of each domain. They come to 0.5 MiB on shm, and 3 MiB on the others. */
 enum {
@@ -19,6 +21,7 @@ enum {
     SOCKET_BUFFERS = 24,
     HARDWARE_BUFFERS = 192,
     DATAGRAM_BUFFERS = 32,
+    UDP_PORTS_TRIED = 256,
     FIRST_NIC_DOMAIN = FAB_SHM_DOMAIN + 1
 };
 
@@ -330,20 +333,28 @@ static int share_out_limit(struct fab_providers *providers, size_t object_size,
     return status == 0 ? 0 : fab_explain_locking(error, receives + providers->pool.size, status);
 }
 
-int fab_providers_open(struct fab_providers *providers, size_t object_size, struct fab_text *error)
+/* Out of line, so that a transport which stays local does without its large stack frame. */
+FAB_OUT_OF_LINE static int open_keeping_signals(struct fab_providers *providers,
+                                                struct fab_text *error)
 {
     struct fab_signals signals;
-    int status = 0;
+    int status;
+
+    fab_signals_save(&signals);
+    status = open_providers(providers, error);
+    fab_signals_restore(&signals);
+    return status;
+}
+
+int fab_providers_open(struct fab_providers *providers, size_t object_size, struct fab_text *error)
+{
+    int status;
 
     providers->record = calloc(1, FAB_RECORD_MAX);
     if (providers->record == NULL) {
         return fab_text_failure(error, -FI_ENOMEM, "allocate the record");
     }
-    if (!providers->context->host.stays_local) {
-        fab_signals_save(&signals);
-        status = open_providers(providers, error);
-        fab_signals_restore(&signals);
-    }
+    status = providers->context->host.stays_local ? 0 : open_keeping_signals(providers, error);
     return status == 0 ? share_out_limit(providers, object_size, error) : status;
 }
 
@@ -355,19 +366,45 @@ static void close_datagrams(struct fab_providers *providers)
     }
 }
 
+/* The listener's number comes first. If another UDP socket has that, any allowed one will do. */
+static int bind_datagrams(struct fab_domain *domain, struct fi_info *info)
+{
+    const struct sockaddr *address = info->src_addr;
+    struct fab_port_range ports = fab_allowed_ports(&domain->context->settings, address->sa_family);
+    int status = fab_open_shared_endpoint(domain, info);
+
+    /* From the top, as listeners fill the range from the bottom. With no range, that tries 0. */
+    for (unsigned i = 0; status == -FI_EADDRINUSE && i < UDP_PORTS_TRIED
+                         && i <= (unsigned) ports.last - ports.first;
+         i++) {
+        fab_ip_set_port(info->src_addr, (uint16_t) (ports.last - i));
+        status = fab_open_shared_endpoint(domain, info);
+    }
+    return status;
+}
+
 static int open_datagrams(struct fab_providers *providers, uint8_t index, struct fi_info *info,
                           struct fab_text *error)
 {
     struct fab_offer offer = {.traits = fab_traits_of(info)};
+    struct sockaddr_storage address = {0};
+    size_t length = sizeof(address);
     int status =
         fab_domain_open(providers->context, index, &offer, info, &providers->datagrams, error);
 
     if (status != 0) {
         return status;
     }
-    status = fab_open_shared_endpoint(providers->datagrams, info);
-    return status == 0 ? fab_domain_start(providers->datagrams, DATAGRAM_BUFFERS, error)
-                       : fab_text_failure(error, status, "bind a UDP port");
+    status = bind_datagrams(providers->datagrams, info);
+    if (status == 0) {
+        status = fi_getname(&providers->datagrams->receiver->fid, &address, &length);
+    }
+    if (status != 0) {
+        return fab_text_failure(error, status, "bind a UDP port");
+    }
+    providers->datagram_port = fab_ip_port_of(&address);
+    fab_widen_datagram_socket(providers->datagrams->receiver);
+    return fab_domain_start(providers->datagrams, DATAGRAM_BUFFERS, error);
 }
 
 int fab_providers_open_datagrams(struct fab_providers *providers, const struct fab_rail *rail,
@@ -378,6 +415,9 @@ int fab_providers_open_datagrams(struct fab_providers *providers, const struct f
     int status;
 
     FAB_ASSERT(providers->datagrams == NULL && rail->address_length <= sizeof(address));
+    if (!fab_descriptors_take(&providers->context->descriptors, 1)) {
+        return fab_text_failure(error, -FI_EMFILE, "spare a descriptor for datagrams");
+    }
     memcpy(&address, rail->address, rail->address_length);
     status = fab_catalog_find_datagrams(&providers->context->settings, &address,
                                         rail->address_length, &info);

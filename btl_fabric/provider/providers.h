@@ -12,6 +12,7 @@ struct fab_providers {
     struct fab_context *context;
     struct fab_domain *domains[FAB_DOMAINS_MAX]; /* NULL where there is none */
     struct fab_domain *datagrams;                /* NULL until fab_providers_open_datagrams */
+    uint16_t datagram_port;
     struct fab_pool pool;
     fab_record *record; /* that tells peers how to reach the rails */
     size_t rail_count;
@@ -22,8 +23,8 @@ struct fab_providers {
 int fab_providers_open(struct fab_providers *providers, size_t object_size, struct fab_text *error);
 
 /*
- * Opens an endpoint for datagrams with the address and the port number of a TCP rail, and so within
- * all that the site allows. Its domain has the index of that rail's.
+ * Opens an endpoint for datagrams with the address of a TCP rail, on a port that the site allows.
+ * Its domain has the index of that rail's.
  */
 int fab_providers_open_datagrams(struct fab_providers *providers, const struct fab_rail *rail,
                                  struct fab_text *error);

@@ -1,7 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * Finds silent connections among the process's descriptors, by their local address. The provider
- * owns them, so the reaper resets the connection, and the provider closes it on seeing the error.
+ * Finds silent connections among the process's descriptors. Their local address does not prove that
+ * they are ours: the program may have had a listener there before us. So our listeners get a
+ * mark, which the sockets that they accept inherit. The provider owns those, so the reaper resets
+ * the connection, and the provider closes it on seeing the error.
  */
 #include "btl_fabric/provider/reaper.h"
 
@@ -26,6 +28,7 @@ enum {
     SILENT_BYTES_MAX = 32 + 1,
     REQUEST_TIMEOUT_MICROSECONDS = 100 * 1000,
     SCANS_UNTIL_FORGOTTEN = 3,
+    MARK_LEAST = 1 << 29, /* seconds, far beyond any time that a program would linger for */
     DESCRIPTOR_SHARE = 8, /* silent connections may hold one in so many until their timeout */
     PAUSE_PER_SCAN = 500, /* in lengths of the scan, which grows with the number of descriptors */
 };
@@ -54,6 +57,25 @@ static bool has_listeners_address(const struct fab_reaper *reaper, int descripto
     return false;
 }
 
+/* The mark is a linger time with lingering switched off. Linux keeps it, and it has no effect. */
+static void set_mark(int descriptor, int mark)
+{
+    const struct linger on = {.l_onoff = 1, .l_linger = mark};
+    const struct linger off = {0};
+
+    (void) setsockopt(descriptor, SOL_SOCKET, SO_LINGER, &on, sizeof(on));
+    (void) setsockopt(descriptor, SOL_SOCKET, SO_LINGER, &off, sizeof(off));
+}
+
+static bool has_mark(const struct fab_reaper *reaper, int descriptor)
+{
+    struct linger linger = {0};
+    socklen_t size = sizeof(linger);
+
+    return getsockopt(descriptor, SOL_SOCKET, SO_LINGER, &linger, &size) == 0
+           && linger.l_linger == reaper->mark;
+}
+
 /* Returns 0 for a descriptor that is no socket. */
 static ino_t inode_of(int descriptor)
 {
@@ -74,17 +96,19 @@ void fab_reaper_start(struct fab_reaper *reaper)
     static const struct timeval timeout = {.tv_usec = REQUEST_TIMEOUT_MICROSECONDS};
     bool found = false;
 
-    reaper->descriptors = reaper->listener_count > 0 ? fab_descriptors_open() : NULL;
+    reaper->mark = MARK_LEAST + (int) (fab_now() % MARK_LEAST);
+    reaper->descriptors = reaper->listener_count > 0 ? fab_list_descriptors() : NULL;
     if (reaper->descriptors == NULL) {
         return;
     }
-    for (int descriptor; (descriptor = fab_descriptors_next(reaper->descriptors)) >= 0;) {
+    for (int descriptor; (descriptor = fab_next_listed(reaper->descriptors)) >= 0;) {
         struct tcp_info state;
 
         if (read_state(descriptor, &state) && state.tcpi_state == STATE_LISTEN
             && has_listeners_address(reaper, descriptor)) {
             /* The provider blocks for the rest of a request. Accepted sockets inherit the limit. */
             (void) setsockopt(descriptor, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof(timeout));
+            set_mark(descriptor, reaper->mark);
             found = true;
         }
     }
@@ -146,12 +170,12 @@ static void find_new(struct fab_reaper *reaper, fab_time now)
 
     rewinddir(reaper->descriptors);
     while (reaper->silent_count < FAB_SILENT_SOCKETS_MAX
-           && (descriptor = fab_descriptors_next(reaper->descriptors)) >= 0) {
+           && (descriptor = fab_next_listed(reaper->descriptors)) >= 0) {
         struct tcp_info state;
 
         if (read_state(descriptor, &state) && state.tcpi_state != STATE_LISTEN
             && state.tcpi_bytes_received <= SILENT_BYTES_MAX && !is_known(reaper, descriptor)
-            && has_listeners_address(reaper, descriptor)) {
+            && has_listeners_address(reaper, descriptor) && has_mark(reaper, descriptor)) {
             reaper->silent[reaper->silent_count++] = (struct fab_silent_socket){
                 .descriptor = descriptor, .inode = inode_of(descriptor), .found_at = now};
         }

@@ -27,6 +27,7 @@ struct fab_silent_socket {
 /* Starts out zeroed. */
 struct fab_reaper {
     DIR *descriptors; /* NULL unless it has started */
+    int mark;
     fab_time next_scan_at;
     size_t listener_count;
     size_t silent_count;

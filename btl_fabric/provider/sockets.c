@@ -12,9 +12,12 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "btl_fabric/util/ip.h"
+
 enum {
     DESCRIPTORS_MAX = 1 << 20,
     NEARBY_DESCRIPTORS = 64,
+    DATAGRAM_BUFFER_WANTED = 400 * 1024,
     /* A path is lossy from this many retransmissions, if they are one packet in so many. */
     LOSSES_LEAST = 8,
     PACKETS_PER_LOSS = 2000,
@@ -27,12 +30,12 @@ struct socket_ends {
     struct sockaddr_storage remote;
 };
 
-DIR *fab_descriptors_open(void)
+DIR *fab_list_descriptors(void)
 {
     return opendir("/proc/self/fd");
 }
 
-int fab_descriptors_next(DIR *descriptors)
+int fab_next_listed(DIR *descriptors)
 {
     for (const struct dirent *entry; (entry = readdir(descriptors)) != NULL;) {
         if (isdigit((unsigned char) entry->d_name[0])) {
@@ -84,12 +87,12 @@ int fab_find_socket(struct fid_ep *endpoint, int guess)
             return descriptor;
         }
     }
-    descriptors = fab_descriptors_open();
+    descriptors = fab_list_descriptors();
     if (descriptors == NULL) {
         return try_every_descriptor(&ends);
     }
     do {
-        descriptor = fab_descriptors_next(descriptors);
+        descriptor = fab_next_listed(descriptors);
     } while (descriptor >= 0 && !has_ends(descriptor, &ends));
     closedir(descriptors);
     return descriptor;
@@ -118,29 +121,44 @@ int fab_next_descriptor(void)
     return descriptor;
 }
 
-/* Another thread may have taken the number first. */
+static bool has_address(int descriptor, const struct sockaddr_storage *wanted)
+{
+    struct sockaddr_storage found = {0};
+    socklen_t size = sizeof(found);
+
+    return getsockname(descriptor, (struct sockaddr *) &found, &size) == 0
+           && memcmp(&found, wanted, size) == 0;
+}
+
+/*
+ * Another thread may have taken the number first. A socket that has no port yet may even share its
+ * address with one of that thread's, but ours would then be among the numbers taken since.
+ */
 static bool is_socket_of(struct fid *owner, int descriptor)
 {
-    struct sockaddr_storage wanted = {0};
-    struct sockaddr_storage found = {0};
-    size_t wanted_size = sizeof(wanted);
-    socklen_t found_size = sizeof(found);
+    struct sockaddr_storage address = {0};
+    size_t size = sizeof(address);
+    int lowest_free;
 
-    return fi_getname(owner, &wanted, &wanted_size) == 0
-           && getsockname(descriptor, (struct sockaddr *) &found, &found_size) == 0
-           && memcmp(&found, &wanted, found_size) == 0;
+    if (fi_getname(owner, &address, &size) != 0 || !has_address(descriptor, &address)) {
+        return false;
+    }
+    lowest_free = fab_ip_port_of(&address) == 0 ? fab_next_descriptor() : descriptor + 1;
+    for (int later = descriptor + 1; later < lowest_free; later++) {
+        if (has_address(later, &address)) {
+            return false;
+        }
+    }
+    return lowest_free > descriptor;
 }
 
 static bool is_datagram_socket_at(int descriptor, const struct sockaddr_storage *wanted)
 {
-    struct sockaddr_storage address = {0};
-    socklen_t size = sizeof(address);
     int type = 0;
     socklen_t type_size = sizeof(type);
 
     return getsockopt(descriptor, SOL_SOCKET, SO_TYPE, &type, &type_size) == 0 && type == SOCK_DGRAM
-           && getsockname(descriptor, (struct sockaddr *) &address, &size) == 0
-           && memcmp(&address, wanted, sizeof(address)) == 0;
+           && has_address(descriptor, wanted);
 }
 
 int fab_find_datagram_socket(struct fid_ep *endpoint)
@@ -148,16 +166,29 @@ int fab_find_datagram_socket(struct fid_ep *endpoint)
     struct sockaddr_storage address = {0};
     size_t size = sizeof(address);
     DIR *descriptors =
-        fi_getname(&endpoint->fid, &address, &size) == 0 ? fab_descriptors_open() : NULL;
+        fi_getname(&endpoint->fid, &address, &size) == 0 ? fab_list_descriptors() : NULL;
     int descriptor = -1;
 
     if (descriptors != NULL) {
         do {
-            descriptor = fab_descriptors_next(descriptors);
+            descriptor = fab_next_listed(descriptors);
         } while (descriptor >= 0 && !is_datagram_socket_at(descriptor, &address));
         closedir(descriptors);
     }
     return descriptor;
+}
+
+void fab_widen_datagram_socket(struct fid_ep *endpoint)
+{
+    int descriptor = fab_find_datagram_socket(endpoint);
+    socklen_t length = sizeof(int);
+    int size = 0;
+
+    /* The kernel doubles what it is given. */
+    if (descriptor >= 0 && getsockopt(descriptor, SOL_SOCKET, SO_RCVBUF, &size, &length) == 0
+        && size < DATAGRAM_BUFFER_WANTED) {
+        (void) setsockopt(descriptor, SOL_SOCKET, SO_RCVBUF, &size, sizeof(size));
+    }
 }
 
 bool fab_read_socket(int descriptor, struct fab_socket_report *report)

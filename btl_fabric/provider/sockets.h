@@ -10,10 +10,10 @@
 #include "btl_fabric/util/basics.h"
 
 /* The list of the process's descriptors; NULL without /proc, or without a descriptor to spare. */
-DIR *fab_descriptors_open(void);
+DIR *fab_list_descriptors(void);
 
 /* Returns -1 at the end. */
-int fab_descriptors_next(DIR *descriptors);
+int fab_next_listed(DIR *descriptors);
 
 /* Has the provider find the endpoint's connection broken. Takes nothing from `completions`. */
 void fab_break_socket(struct fid_ep *endpoint, struct fid_cq *completions);
@@ -26,6 +26,12 @@ int fab_find_socket(struct fid_ep *endpoint, int guess);
 
 /* The UDP socket of an endpoint, or -1. */
 int fab_find_datagram_socket(struct fid_ep *endpoint);
+
+/*
+ * Some drivers charge a whole page for each datagram, and then only about 50 fit a socket's default
+ * buffer. This doubles it, which Linux allows every user by default.
+ */
+void fab_widen_datagram_socket(struct fid_ep *endpoint);
 
 struct fab_socket_report {
     fab_time round_trip; /* the shortest that the kernel has seen */

@@ -120,20 +120,31 @@ bool fab_traits_admit(const struct fab_traits *traits, const struct fi_info *inf
            && (!traits->connectionless_only || info->ep_attr->type != FI_EP_MSG);
 }
 
-/* From 1.19, verbs reads all of /proc/kallsyms when first asked, even if there is no device. */
-const char *fab_provider_filter(void)
+static bool lacks_verbs_device(void)
 {
     glob_t devices;
-    int status;
+    int status = glob("/dev/infiniband/uverbs*", GLOB_NOSORT, NULL, &devices);
 
-    if (fi_version() < FI_VERSION(1, 19)) {
-        return NULL;
-    }
-    status = glob("/dev/infiniband/uverbs*", GLOB_NOSORT, NULL, &devices);
     if (status == 0) {
         globfree(&devices);
     }
-    return status == GLOB_NOMATCH ? "^verbs" : NULL;
+    return status == GLOB_NOMATCH;
+}
+
+/*
+ * verbs reads all of /proc/kallsyms, even if there is no device. From 1.19 it does so when it is
+ * first asked, and before that as the library starts.
+ */
+#define VERBS_STARTS_ON_NEED FI_VERSION(1, 19)
+
+const char *fab_provider_filter(void)
+{
+    return fi_version() >= VERBS_STARTS_ON_NEED && lacks_verbs_device() ? "^verbs" : NULL;
+}
+
+bool fab_verbs_starts_for_nothing(void)
+{
+    return fi_version() < VERBS_STARTS_ON_NEED && lacks_verbs_device();
 }
 
 static bool has_core(const char *provider, const char *core)

@@ -51,6 +51,9 @@ extern const char fab_datagram_provider[];
 /* For the provider name in the hints: what is not worth asking on this host, or NULL. */
 const char *fab_provider_filter(void);
 
+/* Whether starting the library would spend time on a provider that no filter can keep out. */
+bool fab_verbs_starts_for_nothing(void);
+
 /* Whether the user's `word` means `provider`: its name, its core's, or an alias of that. */
 bool fab_provider_matches(const char *provider, const char *word);
 

@@ -109,6 +109,7 @@ int fab_chunk_post_read_back(struct fab_link *link, struct fab_chunk *chunk)
     const struct fab_part *part = &chunk->parts[0];
 
     chunk->reading_back = true;
+    chunk->written_on = link->local;
     chunk->local[0] = (struct iovec){.iov_base = link->domain->sink, .iov_len = 1};
     chunk->remote[0] = remote_range(link, &part->op->access, part->offset + part->length - 1, 1);
     chunk->descriptors[0] = link->domain->buffer_descriptor;

@@ -11,7 +11,10 @@
 /* Packets and keepalives queue behind this much. */
 #define IN_FLIGHT_MAX (8 * FAB_MIB)
 #define PACE_LIFETIME (5 * FAB_SECOND)
-#define PACE_MEMORY 0.875
+
+enum {
+    PACE_MEMORY = 8 /* each measurement fades the earlier ones by one part in so many */
+};
 
 static const struct {
     size_t chunk;
@@ -86,6 +89,12 @@ bool fab_chunk_has_room(const struct fab_rma *rma, const struct fab_chunk *chunk
            && fab_chunk_length(rma, whole) == whole;
 }
 
+/* At the link's pace, which must be known. Integers leave the program's floating-point flags be. */
+static fab_time time_to_move(const struct fab_pace *pace, size_t length)
+{
+    return (fab_time) fab_min(fab_scale(length, (uint64_t) pace->time, pace->bytes), INT64_MAX);
+}
+
 /* Twice what the link moves in a round trip keeps it busy, and lets a distant one speed up. */
 static bool is_full(const struct fab_rma *rma, const struct fab_link *link)
 {
@@ -96,32 +105,32 @@ static bool is_full(const struct fab_rma *rma, const struct fab_link *link)
         return true;
     }
     return pace->in_flight >= fills[fill].in_flight
-           && (double) (pace->in_flight + fills[fill].chunk) * pace->time
-                  >= 2 * pace->bytes * (double) pace->round_trip;
+           && (pace->bytes == 0
+               || time_to_move(pace, pace->in_flight + fills[fill].chunk) >= 2 * pace->round_trip);
 }
 
-/* In nanoseconds. A link of unknown pace gets one chunk, to find out. */
-static double time_to_finish(const struct fab_pace *pace, size_t length, fab_time now)
+/* A link of unknown pace gets one chunk, to find out. */
+static fab_time time_to_finish(const struct fab_pace *pace, size_t length, fab_time now)
 {
     bool known =
         pace->bytes > 0 && (pace->in_flight > 0 || now - pace->measured_at < PACE_LIFETIME);
 
     if (!known) {
-        return pace->in_flight == 0 ? 0 : (double) PACE_LIFETIME;
+        return pace->in_flight == 0 ? 0 : PACE_LIFETIME;
     }
-    return (double) (pace->in_flight + length) * pace->time / pace->bytes;
+    return time_to_move(pace, pace->in_flight + length);
 }
 
 /* The lane that would finish `length` more bytes first, and when. NULL if that is unknown. */
 static struct fab_link *soonest_lane(const struct fab_rma *rma, size_t length, bool with_room,
-                                     double *time)
+                                     fab_time *time)
 {
     struct fab_link *best = NULL;
     fab_time now = fab_now();
 
-    *time = (double) PACE_LIFETIME;
+    *time = PACE_LIFETIME;
     FAB_BUNDLE_EACH (link, &rma->channel->bundle) {
-        double own = time_to_finish(&link->pace, length, now);
+        fab_time own = time_to_finish(&link->pace, length, now);
 
         if (is_lane(link) && own < *time && !(with_room && is_full(rma, link))) {
             best = link;
@@ -134,8 +143,8 @@ static struct fab_link *soonest_lane(const struct fab_rma *rma, size_t length, b
 struct fab_link *fab_choose_lane(const struct fab_rma *rma, size_t length, size_t remaining)
 {
     struct fab_link *lane;
-    double horizon;
-    double time;
+    fab_time horizon;
+    fab_time time;
 
     if (!has_several_lanes(rma)) {
         return is_full(rma, primary(rma)) ? NULL : primary(rma);
@@ -154,10 +163,13 @@ void fab_lane_measure(struct fab_link *link, const struct fab_chunk *chunk)
     fab_time posted_at = chunk->posted_at;
     fab_time now = fab_now();
     fab_time started_at = posted_at > pace->measured_at ? posted_at : pace->measured_at;
-    double memory = started_at - pace->measured_at < PACE_LIFETIME ? PACE_MEMORY : 0;
 
-    pace->bytes = pace->bytes * memory + (double) chunk->length;
-    pace->time = pace->time * memory + (double) (now - started_at);
+    if (started_at - pace->measured_at >= PACE_LIFETIME) {
+        pace->bytes = 0;
+        pace->time = 0;
+    }
+    pace->bytes += chunk->length - pace->bytes / PACE_MEMORY;
+    pace->time += now - started_at - pace->time / PACE_MEMORY;
     pace->measured_at = now;
     chunk->rma->moved.bytes += chunk->length;
     chunk->rma->moved.time += fab_shorter(now - posted_at, now - chunk->rma->moved_at);

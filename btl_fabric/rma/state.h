@@ -46,6 +46,7 @@ struct fab_chunk {
     size_t length;
     enum fab_fill fill; /* that it was cut for */
     bool reading_back;
+    struct fab_wire_link written_on; /* the link of its last write, if `reading_back` */
     bool probed;
     uint64_t trailer;          /* as it has arrived */
     uint64_t expected_trailer; /* 0 for none */

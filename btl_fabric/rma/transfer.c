@@ -161,21 +161,38 @@ static bool has_all_keys(const struct fab_link *link, const struct fab_chunk *ch
     return true;
 }
 
+/*
+ * A write whose read-back could not be posted may still be on its way. A repeat on another link
+ * could finish first, and the write would land on memory that the program has reused. So while its
+ * link is open, only the read-back is tried again.
+ */
+static struct fab_link *link_of_unproven_write(const struct fab_chunk *chunk)
+{
+    const struct fab_links *links = chunk->rma->channel->bundle.primary->all;
+
+    return chunk->reading_back
+               ? fab_link_find(links, chunk->written_on.slot, chunk->written_on.epoch)
+               : NULL;
+}
+
 /* False if the chunk has to wait. */
 static bool post_first_unposted(struct fab_rma *rma)
 {
     struct fab_chunk *chunk = chunk_at(rma->unposted.head);
-    struct fab_link *link = fab_choose_lane(
-        rma, chunk->length, first_op(chunk)->access.length - first_op(chunk)->started);
+    size_t left = first_op(chunk)->access.length - first_op(chunk)->started;
+    struct fab_link *bound = link_of_unproven_write(chunk);
+    struct fab_link *link = bound != NULL ? bound : fab_choose_lane(rma, chunk->length, left);
 
-    if (link == NULL) {
+    if (link == NULL || !fab_link_is_usable(link)) {
         return false;
     }
     if (!has_all_keys(link, chunk)) {
         fab_channel_fail(rma->channel, FAB_CAUSE_PROVIDER, -FI_ENOKEY);
         return false;
     }
-    if (!fab_link_has_room(link) || fab_chunk_post(link, chunk) != 0) {
+    if (!fab_link_has_room(link)
+        || (bound != NULL ? fab_chunk_post_read_back(link, chunk) : fab_chunk_post(link, chunk))
+               != 0) {
         fab_channel_mark_busy(rma->channel);
         return false;
     }

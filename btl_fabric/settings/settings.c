@@ -146,7 +146,7 @@ static bool parse_seconds(const char *value, fab_time *time)
 {
     uint64_t seconds;
 
-    if (!fab_parse_number(value, 0, 1000000, &seconds)) {
+    if (!fab_parse_duration(value, 1000000, &seconds)) {
         return false;
     }
     *time = (fab_time) seconds * FAB_SECOND;
@@ -198,6 +198,9 @@ static const char interface_syntax[] =
     "a comma-separated list of up to 64 interface names, device names and ranges such as "
     "10.1.0.0/16";
 
+static const char duration_syntax[] =
+    "a whole number of seconds up to 1000000, or a time with its unit, such as 90s, 10m or 1.5h";
+
 const struct fab_parameter fab_parameters[FAB_PARAMETER_COUNT] = {
     {"unasked", "1", 2,
      "Whether to take btl/tcp's place in jobs whose btl parameter does not name fabric", "1 or 0",
@@ -244,9 +247,10 @@ const struct fab_parameter fab_parameters[FAB_PARAMETER_COUNT] = {
     {"buffer_limit", "256m", 4, "The most memory that a rank's packet buffers may take",
      "a size of up to 64g", parse_buffer_limit},
     {"peer_timeout", "120", 2,
-     "Seconds of silence after which a peer counts as lost, unless it is only stopped. 0 never "
+     "The time of silence, in seconds or with a unit, after which a peer counts as lost, unless it "
+     "is only stopped. 0 never "
      "gives up",
-     "a number of seconds from 0 to 1000000", parse_peer_timeout},
+     duration_syntax, parse_peer_timeout},
     {"wait", "spin", 2,
      "What a rank does while it waits in MPI: spin, or adaptive, which goes on to yield and then "
      "to sleep",
@@ -257,8 +261,9 @@ const struct fab_parameter fab_parameters[FAB_PARAMETER_COUNT] = {
     {"report", "0", 2, "Whether to print the route at the start and the counters at the end",
      "1 or 0", parse_report},
     {"stall_report", "0", 2,
-     "Seconds after which a job that stands still prints who waits for whom. 0 never does",
-     "a number of seconds from 0 to 1000000", parse_stall_report},
+     "The time, in seconds or with a unit, after which a job that stands still prints who waits "
+     "for whom. 0 never does",
+     duration_syntax, parse_stall_report},
     {"report_file", "", 2,
      "The file in which rank 0 keeps a record of the job, for btl-fabric-doctor --report",
      "a path of fewer than 2048 bytes", parse_report_file},

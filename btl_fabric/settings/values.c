@@ -142,6 +142,81 @@ bool fab_parse_size(const char *value, size_t least, size_t most, size_t *size)
     return true;
 }
 
+/* Returns what follows the number, which may have three decimals, or NULL. */
+static const char *take_thousandths(const char *text, uint64_t most, uint64_t *thousandths)
+{
+    uint64_t whole = 0;
+    const char *rest = take_number(text, &whole);
+
+    if (rest == NULL || whole > most) {
+        return NULL;
+    }
+    *thousandths = 1000 * whole;
+    if (rest[0] == '.' && isdigit((unsigned char) rest[1])) {
+        rest++;
+        for (uint64_t weight = 100; weight > 0 && isdigit((unsigned char) *rest); weight /= 10) {
+            *thousandths += weight * (uint64_t) (*rest++ - '0');
+        }
+    }
+    return isdigit((unsigned char) *rest) ? NULL : rest + strspn(rest, BLANKS);
+}
+
+/* Returns what follows the unit and its blanks, or NULL. */
+static const char *take_unit(const char *text, uint64_t *milliseconds)
+{
+    static const struct {
+        const char *spellings[7];
+        uint64_t milliseconds;
+    } units[] = {{{"ms", "msec"}, 1},
+                 {{"s", "sec", "secs", "second", "seconds"}, 1000},
+                 {{"m", "min", "mins", "minute", "minutes"}, 60000},
+                 {{"h", "hr", "hrs", "hour", "hours"}, 3600000},
+                 {{"d", "day", "days"}, 86400000}};
+    char word[sizeof("seconds")] = "";
+    size_t length = strcspn(text, BLANKS "0123456789");
+    size_t choice;
+
+    if (length >= sizeof(word)) {
+        return NULL;
+    }
+    memcpy(word, text, length);
+    for (size_t i = 0; i < FAB_COUNT(units); i++) {
+        if (fab_parse_choice(word, units[i].spellings, &choice)) {
+            *milliseconds = units[i].milliseconds;
+            return text + length + strspn(text + length, BLANKS);
+        }
+    }
+    return NULL;
+}
+
+bool fab_parse_duration(const char *value, uint64_t most, uint64_t *seconds)
+{
+    const uint64_t million = 1000000;
+    uint64_t microseconds = 0;
+    const char *rest = value;
+
+    do {
+        bool is_first = rest == value;
+        uint64_t thousandths = 0;
+        uint64_t unit = 1000;
+
+        rest = take_thousandths(rest, 1000 * most, &thousandths);
+        /* Only a number by itself may lack its unit: "1h30" could mean minutes or seconds. */
+        if (rest != NULL && !(is_first && *rest == '\0')) {
+            rest = take_unit(rest, &unit);
+        }
+        if (rest == NULL || thousandths > (most * million - microseconds) / unit) {
+            return false;
+        }
+        microseconds += thousandths * unit;
+    } while (*rest != '\0');
+    if (microseconds % million != 0) {
+        return false;
+    }
+    *seconds = microseconds / million;
+    return true;
+}
+
 bool fab_parse_choice(const char *value, const char *const *names, size_t *choice)
 {
     for (size_t i = 0; names[i] != NULL; i++) {

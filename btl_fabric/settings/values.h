@@ -33,6 +33,9 @@ bool fab_parse_range(const char *value, uint64_t least, uint64_t most, uint64_t 
 /* Bytes, or with a suffix such as k, M, GB or KiB, all powers of 1024. */
 bool fab_parse_size(const char *value, size_t least, size_t most, size_t *size);
 
+/* Whole seconds: a number of them, or parts with units such as "90 s", "1.5 hours" or "1h30m". */
+bool fab_parse_duration(const char *value, uint64_t most, uint64_t *seconds);
+
 /* `names` ends with NULL. Letter case is ignored. */
 bool fab_parse_choice(const char *value, const char *const *names, size_t *choice);
 bool fab_parse_switch(const char *value, bool *on);

@@ -52,6 +52,14 @@ static inline size_t fab_min(size_t a, size_t b)
     return a < b ? a : b;
 }
 
+/* value * numerator / denominator, with no overflow in between. It saturates. */
+static inline uint64_t fab_scale(uint64_t value, uint64_t numerator, uint64_t denominator)
+{
+    __extension__ unsigned __int128 scaled = (unsigned __int128) value * numerator / denominator;
+
+    return scaled < UINT64_MAX ? (uint64_t) scaled : UINT64_MAX;
+}
+
 static inline fab_time fab_shorter(fab_time a, fab_time b)
 {
     return a < b ? a : b;

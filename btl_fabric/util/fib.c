@@ -5,7 +5,7 @@
 #include <linux/fib_rules.h>
 #include <linux/rtnetlink.h>
 #include <net/if.h>
-#include <stdalign.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -54,22 +54,26 @@ static bool read_attribute(const struct nlmsghdr *reply, uint16_t type, void *va
 /* The kernel queues each reply before the call that causes it returns, so none is waited for. */
 static bool any_reply(const struct request *request, match_fn *matches, const void *wanted)
 {
-    alignas(struct nlmsghdr) uint8_t bytes[REPLY_SIZE];
-    int kernel = socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC | SOCK_NONBLOCK, NETLINK_ROUTE);
+    void *bytes = malloc(REPLY_SIZE); /* too large for the stack that a program may call us on */
+    int kernel = bytes != NULL
+                     ? socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC | SOCK_NONBLOCK, NETLINK_ROUTE)
+                     : -1;
     bool found = false;
     ssize_t left;
 
     if (kernel < 0) {
+        free(bytes);
         return false;
     }
     (void) send(kernel, request, request->header.nlmsg_len, 0);
-    while (!found && (left = recv(kernel, bytes, sizeof(bytes), 0)) > 0) {
-        for (const struct nlmsghdr *reply = (const void *) bytes; !found && NLMSG_OK(reply, left);
+    while (!found && (left = recv(kernel, bytes, REPLY_SIZE, 0)) > 0) {
+        for (const struct nlmsghdr *reply = bytes; !found && NLMSG_OK(reply, left);
              reply = NLMSG_NEXT(reply, left)) {
             found = reply->nlmsg_type >= RTM_BASE && matches(reply, wanted);
         }
     }
     close(kernel);
+    free(bytes);
     return found;
 }
 

@@ -29,13 +29,26 @@ struct fab_mutex {
 void fab_mutex_wait(struct fab_mutex *mutex);
 void fab_mutex_wake(struct fab_mutex *mutex);
 
+/*
+ * In a program that was built with ThreadSanitizer, that sees our calls of libc but not our
+ * atomics. It has to be told of the lock, or it reports races. In any other program these two are
+ * NULL.
+ */
+// NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl*)
+void __tsan_acquire(void *address) __attribute__((weak, visibility("default")));
+void __tsan_release(void *address) __attribute__((weak, visibility("default")));
+// NOLINTEND(bugprone-reserved-identifier,cert-dcl*)
+
 static inline void fab_mutex_note_owner(struct fab_mutex *mutex, bool is_this_thread)
 {
+    void (*tell_sanitizer)(void *) = is_this_thread ? __tsan_acquire : __tsan_release;
+
+    if (FAB_UNLIKELY(tell_sanitizer != NULL)) {
+        tell_sanitizer(mutex);
+    }
 #ifdef FAB_ASSERTIONS
     atomic_store_explicit(&mutex->owner, is_this_thread ? (uintptr_t) pthread_self() : 0,
                           memory_order_relaxed);
-#else
-    (void) mutex, (void) is_this_thread;
 #endif
 }
 

@@ -6,7 +6,6 @@
 #include <string.h>
 
 enum {
-    RUNS_PER_FRAME = 256,
     NO_SIGNAL = FAB_SIGNAL_COUNT
 };
 
@@ -47,7 +46,7 @@ struct slice {
     struct fab_cursor end;
     size_t length;
     size_t run_count;
-    struct fab_run runs[RUNS_PER_FRAME];
+    struct fab_run *runs; /* room for FAB_RUNS_PER_FRAME */
 };
 
 static bool asks_for_lock(const struct step *step)
@@ -206,7 +205,7 @@ static void fill(struct slice *slice, const struct step *step, size_t most, size
     slice->end = step->target;
     slice->length = 0;
     slice->run_count = 0;
-    while (slice->length < most && slice->run_count < RUNS_PER_FRAME
+    while (slice->length < most && slice->run_count < FAB_RUNS_PER_FRAME
            && room > sizeof(struct fab_run)) {
         struct fab_run *run = &slice->runs[slice->run_count++];
 
@@ -283,6 +282,7 @@ static bool write_slice(struct fab_partner *partner, struct step *step, enum fab
     size_t size;
     bool asks;
 
+    slice.runs = partner->win->all->runs;
     cut(&slice, step, fab_stream_limit(partner));
     /* Only the target knows a dynamic window, and it must not refuse half of an access. */
     if (step->phase == UNSTARTED && slice.length < step->length && partner->win->dynamic) {

@@ -176,3 +176,8 @@ size_t fab_element_size(enum fab_element element)
 {
     return elements[element].size;
 }
+
+bool fab_element_is_floating(enum fab_element element)
+{
+    return (element >= FAB_FLOAT && element <= FAB_QUAD_COMPLEX) || element >= FAB_FLOAT_AND_INT32;
+}

@@ -12,5 +12,6 @@ typedef void fab_reduction(uint8_t *restrict to, const uint8_t *restrict from, s
 fab_reduction *fab_reduction_of(unsigned update, unsigned element);
 
 size_t fab_element_size(enum fab_element element);
+bool fab_element_is_floating(enum fab_element element);
 
 #endif

@@ -11,6 +11,10 @@
 #include "btl_fabric/win/order.h"
 #include "btl_fabric/win/win.h"
 
+enum {
+    FAB_RUNS_PER_FRAME = 256
+};
+
 /* What all windows of a transport share. */
 struct fab_wins {
     struct fab_client client;
@@ -27,6 +31,7 @@ struct fab_wins {
     size_t mapped_bytes;
     fab_time checked_at; /* whether the neighbours still live */
     struct fab_mailbox mailbox;
+    struct fab_run runs[FAB_RUNS_PER_FRAME]; /* of a frame being cut; too many for a small stack */
 };
 
 enum fab_lock {

@@ -5,6 +5,7 @@
  */
 #include "btl_fabric/win/target.h"
 
+#include <fenv.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -29,6 +30,7 @@ struct access {
     size_t length;
     struct fab_layout memory;
     const uint8_t *data;
+    bool is_floating;
     bool splits_elements; /* between blocks */
 };
 
@@ -182,6 +184,7 @@ static bool parse(const struct fab_win *win, const struct fab_frame *frame, stru
                               .data = (const uint8_t *) (header + 1) + runs_size};
     if (access->reduce != NULL) {
         access->element_size = fab_element_size(header->element);
+        access->is_floating = fab_element_is_floating(header->element);
     }
     if (!add_up_runs(access, &total)) {
         return false;
@@ -250,6 +253,15 @@ static void reduce_split_elements(const struct access *access)
     }
 }
 
+static void reduce(const struct access *access)
+{
+    if (access->splits_elements) {
+        reduce_split_elements(access);
+    } else {
+        reduce_blocks(access);
+    }
+}
+
 static bool compares_equal(const struct access *access)
 {
     struct fab_cursor reader = {.layout = access->memory};
@@ -266,10 +278,15 @@ static void update(const struct access *access)
         struct fab_cursor writer = {.layout = access->memory};
 
         fab_cursor_scatter(&writer, access->data, access->length);
-    } else if (access->splits_elements) {
-        reduce_split_elements(access);
+    } else if (access->reduce != NULL && access->is_floating) {
+        fenv_t modes;
+
+        /* Whichever of the program's threads does this must take no trap, and keep its flags. */
+        (void) feholdexcept(&modes);
+        reduce(access);
+        (void) fesetenv(&modes);
     } else if (access->reduce != NULL) {
-        reduce_blocks(access);
+        reduce(access);
     }
 }
 

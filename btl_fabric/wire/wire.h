@@ -164,6 +164,7 @@ enum fab_frame_type {
     FAB_FRAME_PROBE,  /* fab_wire_get: the owner is to test its memory, for writing if `tag` is 1 */
     FAB_FRAME_PUSH,   /* fab_wire_push: that many bytes of a region will follow unasked */
     FAB_FRAME_PUSHED, /* fab_wire_push, and the region's bytes from that offset */
+    FAB_FRAME_EXIT,   /* the sender's process is about to end, without a goodbye */
 
     FAB_FRAME_FIRST_OF_CLIENT, /* this and all later numbers; see common/client.h */
 };

@@ -13,7 +13,7 @@
 /* Layouts */
 
 enum {
-    BLOCKS_PER_CALL = 256
+    BLOCKS_PER_CALL = 64 /* they lie on the stack, which may be small */
 };
 
 struct builder {

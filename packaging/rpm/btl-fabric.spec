@@ -11,6 +11,9 @@
 %global ompi_series %(%{ompi_prefix}/bin/ompi_info --version 2>/dev/null | \\\
     awk -F '[v.]' 'NR == 1 { series = $2 "." $3 } END { print series ? series : "0.0" }')
 %global ompi_next %(echo %{ompi_series} | awk -F . '{ print $1 "." $2 + 1 }')
+# RHEL's package has an epoch, and a bound without it could never be met.
+%global ompi_epoch %(rpm --query --queryformat '%%{EPOCHNUM}\n' %{ompi_package} 2>/dev/null | \\\
+    awk '/^[0-9]+$/ { epoch = $0 } END { print epoch + 0 }')
 
 # Distributions differ in what they call Open MPI's libraries, and a plugin is no library.
 %global __requires_exclude ^lib(mpi|open-pal)\\.so
@@ -39,7 +42,7 @@ operations over libfabric's providers, such as shared memory, TCP and verbs.
 %package -n %{ompi_package}-btl-fabric
 Summary:        Open MPI transport over libfabric
 Group:          Development/Libraries
-Requires:       (%{ompi_package} >= %{ompi_series} with %{ompi_package} < %{ompi_next})
+Requires:       (%{ompi_package} >= %{ompi_epoch}:%{ompi_series} with %{ompi_package} < %{ompi_epoch}:%{ompi_next})
 Requires:       libfabric >= 1.17
 
 %description -n %{ompi_package}-btl-fabric

@@ -518,6 +518,13 @@ GROUPS = [
         subject="installed",
     ),
     Group(
+        "start-up",
+        "A job on two hosts that names no transport",
+        [Row("start-up", margin=40)],
+        peers=("not-installed",),
+        subject="installed",
+    ),
+    Group(
         "excluded",
         "A job on two hosts that excludes fabric",
         [Row("start-up", margin=30)],

@@ -73,7 +73,7 @@ check-easybuild: all test/install/exchange
 	@$(RUN_INSTALL_TESTS) --only easybuild recipes
 
 # This build, which may have the oldest libfabric's headers, with the newest library.
-check-newest-libfabric: mpi-tests $(other_wire) test/rig/strict/libstrict.la
+check-newest-libfabric: mpi-tests $(mpi_extras)
 	@$(FETCH) "$(CONDA)/libfabric" libfabric
 	@if test -d "$(CONDA)/libfabric"; then \
 	    $(RUN_MPI_TESTS) --suite quick --libfabric "$(CONDA)/libfabric" $(MPI_FLAGS); \

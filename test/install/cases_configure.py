@@ -87,6 +87,13 @@ def other_series_are_named():
 
 
 @case()
+def open_mpi_without_dlopen_is_refused():
+    prefix = wrap_ompi()
+    write_script(prefix / "bin/ompi_info", f'{OMPI_INFO} "$@" | sed s/dlopen:yes/dlopen:no/')
+    expect_in(configure(f"--with-ompi={prefix}"), "--disable-dlopen, and can load no plugin")
+
+
+@case()
 def a_link_to_mpicc_is_enough():
     prefix, links, folder = wrap_ompi(), scratch(), scratch()
     (links / "mpicc").symlink_to(prefix / "bin/mpicc")

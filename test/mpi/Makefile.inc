@@ -16,7 +16,7 @@ test_mpi_libsupport_la_SOURCES = \
     test/mpi/support/traffic.c test/mpi/support/traffic.h
 
 mpi_test_binaries = test/mpi/run_scenarios test/mpi/sessions test/mpi/tool_interface \
-    test/mpi/crowd test/mpi/race test/mpi/windows_elsewhere test/mpi/without_cma
+    test/mpi/crowd test/mpi/guest test/mpi/race test/mpi/windows_elsewhere test/mpi/without_cma
 check_PROGRAMS += $(mpi_test_binaries)
 
 test_mpi_run_scenarios_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_CFLAGS)
@@ -34,6 +34,7 @@ test_mpi_run_scenarios_SOURCES = \
     test/mpi/scenarios/elements.c test/mpi/scenarios/elements.h \
     test/mpi/scenarios/faults.c \
     test/mpi/scenarios/finalize.c \
+    test/mpi/scenarios/footprint.c \
     test/mpi/scenarios/large.c \
     test/mpi/scenarios/limits.c \
     test/mpi/scenarios/links.c \
@@ -70,6 +71,19 @@ test_mpi_tool_interface_SOURCES = test/mpi/tool_interface.c
 
 test_mpi_crowd_LDADD = btl_fabric/libtransport.la
 test_mpi_crowd_SOURCES = test/mpi/crowd.c
+
+test_mpi_guest_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_CFLAGS)
+test_mpi_guest_LDADD = test/mpi/libsupport.la $(MPI_LIBS) -lm
+test_mpi_guest_SOURCES = test/mpi/guest.c
+
+# It has a sanitizer of its own, whichever this build has.
+EXTRA_PROGRAMS += test/mpi/watched_by_tsan
+CLEANFILES += test/mpi/watched_by_tsan
+test_mpi_watched_by_tsan_CFLAGS = $(WARNING_CFLAGS) $(MPI_CFLAGS) -pthread -fsanitize=thread
+test_mpi_watched_by_tsan_LDADD = $(MPI_LIBS)
+
+check_LTLIBRARIES += test/mpi/thread_data.la
+test_mpi_thread_data_la_LDFLAGS = -module -avoid-version -rpath /nowhere
 
 test_mpi_race_SOURCES = test/mpi/race.c
 
@@ -132,6 +146,7 @@ EXTRA_DIST += \
     test/mpi/cases/devices.py \
     test/mpi/cases/faults.py \
     test/mpi/cases/features.py \
+    test/mpi/cases/guest.py \
     test/mpi/cases/life_cycle.py \
     test/mpi/cases/limits.py \
     test/mpi/cases/links.py \
@@ -172,15 +187,18 @@ RUN_MPI_TESTS = $(PYTHON) -B $(srcdir)/test/mpi/run.py --mpirun '$(MPIRUN)' \
 .PHONY: mpi-tests check-mpi check-mpi-full check-mpi-shipped check-mpi-sanitized
 .PHONY: check-strict check-verbs clean-mpi
 mpi-tests: all $(checked) test/rig/relay $(mpi_test_binaries) $(mock_accelerator) \
-    test/mpi/complete_requests.la
+    test/mpi/complete_requests.la test/mpi/thread_data.la
 
-check-mpi: mpi-tests $(other_wire) test/rig/strict/libstrict.la
+# What the quick and the full suite need besides.
+mpi_extras = $(other_wire) test/rig/strict/libstrict.la test/mpi/watched_by_tsan
+
+check-mpi: mpi-tests $(mpi_extras)
 	@$(RUN_MPI_TESTS) --suite quick $(MPI_FLAGS)
 
-check-mpi-full: mpi-tests $(other_wire) test/rig/strict/libstrict.la
+check-mpi-full: mpi-tests $(mpi_extras)
 	@$(RUN_MPI_TESTS) --suite full $(MPI_FLAGS)
 
-check-mpi-shipped: mpi-tests $(other_wire) test/rig/strict/libstrict.la
+check-mpi-shipped: mpi-tests $(mpi_extras)
 	@$(RUN_MPI_TESTS) --suite quick --shipped $(MPI_FLAGS)
 
 check-mpi-sanitized: mpi-tests

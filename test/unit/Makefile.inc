@@ -32,7 +32,7 @@ check_LTLIBRARIES += test/unit/libleaves.la test/unit/libprovider.la test/unit/l
 
 test_unit_libleaves_la_SOURCES = $(LEAVES_FILES) $(LOOKOUT_FILES)
 test_unit_libleaves_la_CFLAGS = $(UNIT_FLAGS)
-UP_TO_LEAVES = test/unit/libleaves.la $(LIBFABRIC_LIBS) $(HWLOC_LIBS) $(CMOCKA_LIBS)
+UP_TO_LEAVES = test/unit/libleaves.la $(LIBFABRIC_LIBS) $(HWLOC_LIBS) $(CMOCKA_LIBS) -lm
 
 test_unit_libprovider_la_SOURCES = $(PROVIDER_FILES)
 test_unit_libprovider_la_CFLAGS = $(UNIT_FLAGS)

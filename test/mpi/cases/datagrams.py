@@ -34,6 +34,22 @@ def datagrams(job):
 
 
 @case(full=TWO_HOSTS)
+def datagrams_where_the_port_is_taken(job):
+    holder = "import socket, time; s = socket.socket(type=2); s.bind(('', 7300)); time.sleep(80)"
+    script = f"""
+        ip netns exec h1 python3 -c "{holder}" &
+        holder=$!
+        until [ "$(ss -N h1 -Hlun sport 7300)" ]; do sleep 0.01; done
+    """
+    rest = 'list_udp_sockets; give_cue go; wait "$job"; kill $holder'
+    job = scripted(job.but({"btl_fabric_port_range": "7300-7301"}), script, WHEN_READY, rest)
+    output = job.run_scenarios("dialogue", "paused")
+    expect(sent(output) > MANY, f"only {sent(output)} datagrams were sent")
+    found = output.lines(r"udp: (\S+)")
+    expect(found == ["10.0.0.1:7301", "10.0.0.2:7300"], f"the ranks have the UDP sockets {found}")
+
+
+@case(full=TWO_HOSTS)
 def datagrams_off(job):
     job = job.but({"btl_fabric_datagrams": "0"})
     script = 'list_udp_sockets; give_cue go; wait "$job"'

@@ -263,7 +263,8 @@ def ulfm_freeze(job):
     """Only the plugin can tell rank 0 of the loss."""
     job = job.but(UNASKABLE)
     script = "signal_rank STOP 3; give_cue go; await_cue noticed; signal_rank KILL 3"
-    expect_explanation(job, expect_survivors(job, script), r"lost rank 3 on h2 \(")
+    output = expect_survivors(job, script)
+    expect_explanation(job.but(script=script), output, r"lost rank 3 on h2 \(")
 
 
 def differently_on_h2(job, **settings):

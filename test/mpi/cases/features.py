@@ -60,7 +60,7 @@ FEATURES = {
     "striping": "striping striping_by_put",
     "unequal rails": "striping_unequal_rails",
     "the limit on rails": "max_rails four_rails_of_five",
-    "addresses that lead nowhere": "docker0 vpn dead_ends_* two_subnets_on_one_nic",
+    "addresses that lead nowhere": "docker0* vpn dead_ends_* two_subnets_on_one_nic",
     "routers": "routed routed_with_docker0",
     "routing by source": "source_route*",
     "many addresses": "addresses_*",
@@ -109,6 +109,15 @@ FEATURES = {
     "opening shm on need": "shm_only_on_need",
     "hosts without the plugin": "on_some_hosts*",
     "leaving windows to others": "windows_stay_*",
+    "opting out": "opting_out*",
+    # The program's process
+    "what the plugin takes": "footprint",
+    "floating point": "program_with_traps",
+    "stacks": "program_with_small_stack program_with_thread_data",
+    "the program's descriptors": "program_with_silent_socket program_that_reuses_descriptors",
+    "the budget of descriptors": "descriptors_*",
+    "exiting without MPI_Finalize": "program_without_finalize",
+    "programs with ThreadSanitizer": "program_with_thread_sanitizer",
     # What the user is told
     "wrong values": "wrong_*",
     "missing providers and interfaces": "unknown_provider missing_provider no_such_interface",
@@ -125,7 +134,7 @@ FEATURES = {
 # These need 9 GiB of memory, and 260 processes.
 TOO_LARGE_FOR_CI = {"past_4_gib", "more_neighbours_than_shm_addresses"}
 # For each major release of Open MPI, the suites that .ci/run runs on it.
-CI_SUITES = {4: ("quick", "address"), 5: ("quick", "strict")}
+CI_SUITES = {4: ("quick", "address", "thread"), 5: ("quick", "strict")}
 
 
 def cases_like(patterns):

@@ -55,6 +55,13 @@ for name, (value, advice) in WRONG_VALUES.items():
     declare_wrong_value(name, value, advice)
 
 
+@case(quick=on("unasked", "2on2"))
+def wrong_value_without_flags(job):
+    job = job.but({"btl_fabric_stall_report": "soon"}, ELSEWHERE, provoked="this job runs without")
+    errors = job.run_scenarios("all_pairs").errors
+    expect(all('"soon" is not valid' in error for error in errors), f"the plugin said {errors}")
+
+
 @case(quick=ONE_HOST, address=ONE_HOST)
 def unknown_provider(job):
     expect_refusal(job.but({"btl_fabric_provider": "pigeon"}), "pigeon", "shm", "tcp")

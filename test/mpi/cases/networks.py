@@ -3,7 +3,7 @@
 
 from pathlib import Path
 
-from runner.hosts import expect_explained_failure, expect_no_warning, rail_bytes, scripted
+from runner.hosts import expect_explained_failure, expect_no_warning, rail_bytes, scripted, wrapped
 from runner.outcomes import Skip, expect
 from runner.registry import case, on
 
@@ -124,6 +124,16 @@ network(
     mca={"btl_fabric_if_include": "eth1"},
     full=TWO_HOSTS + CONNECTIONLESS,
 )
+
+
+@case(seconds=30, full=TWO_HOSTS)
+def docker0_on_hosts_that_look_alike(job):
+    """They have the same name, and with /proc hidden no boot id or namespace tells them apart."""
+    disguise = 'hostname same; mount -n -t tmpfs none /proc; exec "$@"'
+    job = scripted(job.but(PORT_RANGE), DOCKER, '"$@"')
+    job = wrapped(job, "unshare", "--uts", "--mount", "sh", "-ec", disguise, "sh")
+    used = set(rail_bytes(job.run_scenarios("first_contact")))
+    expect(used == {"eth0"}, f"the traffic took {sorted(used)}")
 
 
 def many_addresses(interface, count):

@@ -71,8 +71,10 @@ def expect_explanation(job, output, pattern):
     """There is an error, no more than one for each host, and all match."""
     complaints = output.lines("FAILED on .*")
     expect(not complaints, "".join(complaints[:1]))
-    # The launcher wakes a stopped rank to end it, and that rank may find that it was given up.
-    errors = [e for e in output.errors if re.search(pattern, e) or "given up on this rank" not in e]
+    errors = output.errors
+    if "signal_rank STOP" in (job.script or ""):
+        # The launcher wakes a stopped rank to end it, and that rank may find that it was given up.
+        errors = [e for e in errors if re.search(pattern, e) or "given up on this rank" not in e]
     count = len(errors)
     expect(1 <= count <= job.layout.hosts, f"{count} errors from {job.layout.hosts} hosts")
     for error in errors:

@@ -16,7 +16,10 @@ static int tell_library(struct dl_phdr_info *library, size_t size, void *unused)
 JOB_SCENARIO(list_libraries, TWO_SIDED)
 {
     exchange_with_all(8);
-    dl_iterate_phdr(tell_library, NULL);
+    /* mpirun would mix the lines of several ranks. */
+    if (job.rank == 0) {
+        dl_iterate_phdr(tell_library, NULL);
+    }
 }
 
 JOB_SCENARIO(list_signal_handlers, TWO_SIDED)

@@ -207,11 +207,14 @@ TEST(every_schedule_delivers_exactly_once)
     }
 }
 
-/* Too rare for a run of the usual length: a goodbye that races calls on two unordered rails. */
+/* Too rare for a run of the usual length. */
 TEST(rare_schedules_deliver_exactly_once)
 {
+    /* A goodbye races calls on two unordered rails. */
     run_schedule(15543);
     run_schedule(35790);
+    /* The provider refuses the read that proves a write, and there is a second rail. */
+    run_schedule(28949);
 }
 
 int main(void)

@@ -128,7 +128,29 @@ TEST(a_huge_value_leaves_room_for_the_advice)
 
     memset(value, '0', sizeof(value) - 1);
     assert_false(fab_settings_set(&settings, "peer_timeout", value, &error));
-    assert_contains(error.chars, "use a number of seconds");
+    assert_contains(error.chars, "use a whole number of seconds");
+}
+
+TEST(durations_take_units)
+{
+    static const struct {
+        const char *typed;
+        fab_time seconds;
+    } right[] = {{"90", 90},     {"90s", 90},       {"10m", 600},    {"10 min", 600},
+                 {"1.5H", 5400}, {"2 Hours", 7200}, {"1h30m", 5400}, {"1m 30s", 90},
+                 {"1d", 86400},  {"3000ms", 3},     {"2.0", 2},      {"0m", 0}};
+    static const char *const wrong[] = {"m", "1h30", "500ms", "12d", "10x", "1..5m", "1,5m", "5m-"};
+    struct fab_settings settings;
+    struct fab_text error;
+
+    for (size_t i = 0; i < FAB_COUNT(right); i++) {
+        assert_int_equal(settings_with("stall_report", right[i].typed).stall_report,
+                         right[i].seconds * FAB_SECOND);
+    }
+    for (size_t i = 0; i < FAB_COUNT(wrong); i++) {
+        assert_false(fab_settings_set(&settings, "peer_timeout", wrong[i], &error));
+        assert_contains(error.chars, "such as 90s");
+    }
 }
 
 TEST(sizes_take_every_spelling)

@@ -24,7 +24,8 @@ class BtlFabric(AutotoolsPackage):
 
     depends_on("c", type="build")
     depends_on("hwloc@2:")
-    depends_on("libfabric@1.17:")
+    # Unless it is asked, Spack builds only the providers for sockets.
+    depends_on("libfabric@1.17: fabrics=shm,tcp,udp,verbs")
     depends_on("openmpi@4.1,5.0,6.0", type=("build", "link", "run"))
 
     @property

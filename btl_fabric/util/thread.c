@@ -1,0 +1,56 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* A thread inherits its creator's signal mask and floating-point modes, so those are set first. */
+#include "btl_fabric/util/thread.h"
+
+#include <fenv.h>
+#include <link.h>
+#include <signal.h>
+
+enum {
+    /* Our deepest calls take a fifth of this. The rest is for libfabric, and Open MPI's callbacks.
+     */
+    STACK_SIZE = 512 * 1024
+};
+
+static int add_thread_local_size(struct dl_phdr_info *library, size_t info_size, void *total)
+{
+    (void) info_size;
+    for (size_t i = 0; i < library->dlpi_phnum; i++) {
+        if (library->dlpi_phdr[i].p_type == PT_TLS) {
+            *(size_t *) total += library->dlpi_phdr[i].p_memsz + library->dlpi_phdr[i].p_align;
+        }
+    }
+    return 0;
+}
+
+/* glibc takes thread-local data out of the stack, and Fortran programs can have megabytes of it. */
+static size_t stack_size(void)
+{
+    size_t size = STACK_SIZE;
+
+    (void) dl_iterate_phdr(add_thread_local_size, &size);
+    return size;
+}
+
+int fab_thread_start(pthread_t *thread, void *(*run)(void *), void *argument)
+{
+    pthread_attr_t attributes;
+    sigset_t blocked;
+    sigset_t mask;
+    fenv_t modes;
+    int error;
+
+    sigfillset(&blocked);
+    /* Blocked, a fault in the program's memory would end the process without a report. */
+    sigdelset(&blocked, SIGSEGV);
+    sigdelset(&blocked, SIGBUS);
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, stack_size());
+    pthread_sigmask(SIG_SETMASK, &blocked, &mask);
+    (void) feholdexcept(&modes);
+    error = pthread_create(thread, &attributes, run, argument);
+    (void) fesetenv(&modes);
+    pthread_sigmask(SIG_SETMASK, &mask, NULL);
+    pthread_attr_destroy(&attributes);
+    return -error;
+}

@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The one way in which the plugin starts a thread, so that each takes little from the program. */
+#ifndef FAB_THREAD_H
+#define FAB_THREAD_H
+
+#include <pthread.h>
+
+/*
+ * The thread gets a small stack, whatever `ulimit -s` says. It takes none of the program's signals,
+ * and no floating-point trap. Returns 0, or a negative errno.
+ */
+int fab_thread_start(pthread_t *thread, void *(*run)(void *), void *argument);
+
+#endif
