@@ -138,6 +138,7 @@ ENGINE_FILES = \
 WIN_FILES = \
     btl_fabric/win/access.c \
     btl_fabric/win/active.c btl_fabric/win/active.h \
+    btl_fabric/win/change.c btl_fabric/win/change.h \
     btl_fabric/win/client.c btl_fabric/win/client.h \
     btl_fabric/win/layout.c btl_fabric/win/layout.h \
     btl_fabric/win/life.c \

@@ -134,7 +134,8 @@ static int poll_due_domains(struct fab_transport *transport)
     struct fab_domain *datagrams = transport->providers.datagrams;
     int events = 0;
 
-    if (transport->links.datagrams.hot_ticks > 0 && is_due(transport, datagrams)) {
+    if (datagrams != NULL && transport->links.datagrams.hot_ticks > 0
+        && is_due(transport, datagrams)) {
         events = poll_domain(transport, datagrams);
         if (events > 0 && ++transport->datagrams_in_a_row < DATAGRAMS_IN_A_ROW) {
             return events;

@@ -1,11 +1,13 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
  * Checks an access, and chooses its way. A put or get can go directly: as a plain copy where the
- * target's memory is mapped here, and by the provider's read or write if it is long. All else is a
- * step for the target. Whichever way they take, accesses to one target take effect in order.
+ * target's memory is mapped here, and by the provider's read or write if it is long. So can a short
+ * accumulate on a neighbour's mapped memory. All else is a step for the target. Whichever way they
+ * take, accesses to one target take effect in order.
  */
 #include <stdlib.h>
 
+#include "btl_fabric/win/change.h"
 #include "btl_fabric/win/memory.h"
 #include "btl_fabric/win/origin.h"
 #include "btl_fabric/win/wait.h"
@@ -132,7 +134,7 @@ static enum fab_win_status issue_step(const struct attempt *attempt)
     return FAB_WIN_OK;
 }
 
-/* Copies and transfers. Both release the lock. */
+/* The direct ways. Each releases the lock. */
 
 static const struct fab_layout *local_layout(const struct fab_win_access *access)
 {
@@ -151,6 +153,37 @@ static enum fab_win_status copy(const struct attempt *attempt)
     (void) fab_win_leave(attempt->partner->win, FAB_WIN_OK);
     fab_layout_copy(access->fetches ? &access->result : &memory,
                     access->fetches ? &memory : &access->source, access->length);
+    if (access->request != NULL) {
+        access->request->complete(access->request, FAB_WIN_OK);
+    }
+    return FAB_WIN_OK;
+}
+
+/* A short accumulate on a neighbour's mapped memory. */
+static enum fab_win_status accumulate(const struct attempt *attempt)
+{
+    const struct fab_win_access *access = attempt->access;
+    struct fab_partner *partner = attempt->partner;
+    uint8_t operands[2 * FAB_ELEMENT_MAX];
+    struct fab_change change = {.update = access->update,
+                                .length = access->source_length,
+                                .memory = access->target,
+                                .data = operands,
+                                .splits_elements = true};
+
+    count(attempt);
+    (void) fab_win_leave(partner->win, FAB_WIN_OK);
+    change.memory.base = (uintptr_t) partner->mapping + attempt->address;
+    fab_change_choose_reduction(&change, access->element);
+    if (access->source_length > 0) {
+        fab_gather_operands(access, operands);
+    }
+    fab_guard_lock(partner->guard);
+    if (access->fetches) {
+        fab_layout_copy(&access->result, &change.memory, access->length);
+    }
+    fab_change_apply(&change);
+    fab_guard_unlock(partner->guard);
     if (access->request != NULL) {
         access->request->complete(access->request, FAB_WIN_OK);
     }
@@ -226,21 +259,27 @@ static bool has_direct_way(const struct attempt *attempt)
 {
     struct fab_partner *partner = attempt->partner;
 
-    if (attempt->access->atomic) {
+    if (attempt->access->atomic && attempt->access->length > FAB_ELEMENT_MAX) {
         return false;
     }
     if (FAB_UNLIKELY(!partner->tried_mapping)) {
         fab_partner_map(partner);
     }
+    if (attempt->access->atomic) {
+        return partner->guard != NULL;
+    }
     return partner->mapping != NULL || can_be_transferred(partner, attempt->access);
 }
 
+/* A short access may be a flag that others watch, so it passes no step, even one elsewhere. */
 static bool would_pass_steps(const struct attempt *attempt)
 {
+    static const struct fab_footprint everything = {.span = {0, UINT64_MAX}, .writes = true};
     const struct fab_partner *partner = attempt->partner;
+    bool is_long = attempt->access->length > STEP_MAX;
 
-    return fab_order_conflicts_with_steps(&partner->order, &attempt->footprint,
-                                          partner->origin.confirmed);
+    return fab_order_conflicts_with_steps(
+        &partner->order, is_long ? &attempt->footprint : &everything, partner->origin.confirmed);
 }
 
 /* The direct way does not go by the target's lock, its post, or its queue of steps. */
@@ -288,6 +327,9 @@ static enum fab_win_status carry_out(const struct attempt *attempt)
     }
     if (!goes_directly) {
         return fab_win_leave(partner->win, issue_step(attempt));
+    }
+    if (attempt->access->atomic) {
+        return accumulate(attempt);
     }
     return partner->mapping != NULL ? copy(attempt) : start_transfer(attempt);
 }

@@ -14,6 +14,28 @@ enum {
     ADDRESS_SPACE_SHARE = 16,
 };
 
+/* A rank that dies while it holds a robust mutex does not hang the others. */
+static void init_guard(pthread_mutex_t *guard)
+{
+    pthread_mutexattr_t attributes;
+
+    pthread_mutexattr_init(&attributes);
+    pthread_mutexattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED);
+    pthread_mutexattr_setrobust(&attributes, PTHREAD_MUTEX_ROBUST);
+    pthread_mutex_init(guard, &attributes);
+    pthread_mutexattr_destroy(&attributes);
+}
+
+static size_t with_guard(size_t size)
+{
+    return (size_t) getpagesize() + size;
+}
+
+static uint8_t *memory_behind(pthread_mutex_t *guard)
+{
+    return (uint8_t *) guard + getpagesize();
+}
+
 void *fab_win_allocate(struct fab_win *win, const struct fab_win_plan *plan, bool shared,
                        struct fab_win_card *card)
 {
@@ -31,10 +53,12 @@ void *fab_win_allocate(struct fab_win *win, const struct fab_win_plan *plan, boo
         return (uint8_t *) memory + -(uintptr_t) memory % slack;
     }
     if (shared
-        && (memory = fab_segment_grow(&win->all->mailbox.segment, size, &card->offset)) != NULL) {
+        && (memory = fab_segment_grow(&win->all->mailbox.segment, with_guard(size), &card->offset))
+               != NULL) {
         munmap(win->allocation.start, size);
-        win->allocation.start = memory;
-        win->allocation.is_shared = true;
+        init_guard(memory);
+        win->allocation.guard = memory;
+        win->allocation.start = memory_behind(memory);
     }
     return win->allocation.start;
 }
@@ -57,8 +81,9 @@ void fab_partner_map(struct fab_partner *partner)
         || !budget_allows(wins, card->size)) {
         return;
     }
-    partner->mapping = fab_segment_map(&card->segment, card->offset, card->size);
-    if (partner->mapping != NULL) {
+    partner->guard = fab_segment_map(&card->segment, card->offset, with_guard(card->size));
+    if (partner->guard != NULL) {
+        partner->mapping = memory_behind(partner->guard);
         wins->mapped_parts++;
         wins->mapped_bytes += card->size;
     }
@@ -71,15 +96,16 @@ void fab_win_unmap_all(struct fab_win *win)
     FAB_LIST_EACH (entry, &win->known) {
         struct fab_partner *partner = fab_partner_at(entry);
 
-        if (partner->mapping != NULL && !fab_partner_is_self(partner)) {
-            munmap(partner->mapping, win->cards[partner->rank].size);
+        if (partner->guard != NULL) {
+            munmap(partner->guard, with_guard(win->cards[partner->rank].size));
             win->all->mapped_parts--;
             win->all->mapped_bytes -= win->cards[partner->rank].size;
         }
         partner->mapping = NULL;
+        partner->guard = NULL;
     }
-    if (own->is_shared) {
-        fab_segment_release(own->start, own->size);
+    if (own->guard != NULL) {
+        fab_segment_release(own->guard, with_guard(own->size));
     } else if (own->start != NULL) {
         munmap(own->start, own->size);
     }

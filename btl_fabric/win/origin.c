@@ -123,13 +123,17 @@ static struct fab_run *keep_layout(struct fab_cursor *cursor, const struct fab_l
     return runs + layout->run_count;
 }
 
-static void keep_operands(struct step *step, const struct fab_win_access *access)
+void fab_gather_operands(const struct fab_win_access *access, uint8_t operands[2 * FAB_ELEMENT_MAX])
 {
-    struct fab_cursor source = {.layout = access->source};
+    const struct fab_layout *source = &access->source;
 
-    fab_cursor_gather(&source, step->operands, step->source_length);
+    if (fab_layout_is_contiguous(source)) {
+        memcpy(operands, fab_memory_at(source->base + source->runs->start), access->source_length);
+    } else {
+        fab_cursor_gather(&(struct fab_cursor){.layout = *source}, operands, access->source_length);
+    }
     if (access->update == FAB_COMPARE_SWAP) {
-        memcpy(step->operands + step->length, access->compare, step->length);
+        memcpy(operands + access->length, access->compare, access->length);
     }
 }
 
@@ -168,7 +172,7 @@ enum fab_win_status fab_partner_access(struct fab_partner *partner,
     if (borrows_source) {
         (void) keep_layout(&step->source, &access->source, runs);
     } else if (has_source(step)) {
-        keep_operands(step, access);
+        fab_gather_operands(access, step->operands);
     }
     issue(partner, step);
     partner->origin.to_confirm = step->number;

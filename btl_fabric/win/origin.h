@@ -25,4 +25,8 @@ enum fab_cause fab_origin_on_reply(struct fab_partner *partner, const struct fab
 /* Fails every step. */
 void fab_origin_abandon(struct fab_partner *partner);
 
+/* For an access whose source is not empty, and fits: copies that, and then any value to compare. */
+void fab_gather_operands(const struct fab_win_access *access,
+                         uint8_t operands[2 * FAB_ELEMENT_MAX]);
+
 #endif

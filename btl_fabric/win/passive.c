@@ -12,6 +12,10 @@
 #include "btl_fabric/win/lock.h"
 #include "btl_fabric/win/origin.h"
 
+enum {
+    FLUSHES_PER_PROGRESS = 8
+};
+
 /* The partner whose grant this thread is waiting for, in any window, or NULL. */
 static struct fab_partner *awaited_by_thread(struct fab_wins *wins)
 {
@@ -207,8 +211,10 @@ enum fab_win_status fab_win_flush(struct fab_win *win, uint32_t rank, bool only_
     } else if (partner != NULL) {
         status = only_locally ? fab_partner_await_release(partner) : flush(partner);
     }
-    /* A program may poll with accesses that never have to wait. */
-    if (partner == NULL || fab_partner_is_self(partner) || partner->mapping != NULL) {
+    /* A program may poll with accesses that never have to wait. Progress costs far more than one.
+     */
+    if (partner == NULL || fab_partner_is_self(partner)
+        || (partner->mapping != NULL && ++win->idle_calls % FLUSHES_PER_PROGRESS == 0)) {
         fab_win_pause(win);
     }
     return fab_win_leave(win, status);

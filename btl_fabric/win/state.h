@@ -101,7 +101,8 @@ struct fab_partner {
     struct fab_origin origin;
     struct fab_target target;
     struct fab_partner_epochs epochs;
-    uint8_t *mapping; /* its memory, if we can load and store it */
+    uint8_t *mapping;       /* its memory, if we can load and store it */
+    pthread_mutex_t *guard; /* of a neighbour's memory that we have mapped */
     bool tried_mapping;
     struct fab_list on_win;
     struct fab_order order;
@@ -146,7 +147,7 @@ struct fab_win_epochs {
 struct fab_allocation {
     void *start; /* NULL if there is none */
     size_t size;
-    bool is_shared; /* it lies in the process's segment */
+    pthread_mutex_t *guard; /* NULL unless it lies in the process's segment; see memory.h */
 };
 
 struct fab_win {
@@ -181,6 +182,7 @@ struct fab_win {
     struct fab_permits permits;
 
     struct fab_win_epochs epochs;
+    unsigned idle_calls; /* that had nothing to wait for */
 };
 
 /* For an entry of a window's `known`. */

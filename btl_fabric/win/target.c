@@ -1,16 +1,17 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
  * The target's side of an access. It trusts no field, and tests all ranges of a frame before it
- * touches any. The transport's lock makes each frame atomic, whichever rank it comes from.
+ * touches any. The transport's lock makes each frame atomic, whichever rank it comes from. Memory
+ * that neighbours map has a guard as well.
  */
 #include "btl_fabric/win/target.h"
 
-#include <fenv.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "btl_fabric/win/reduce.h"
+#include "btl_fabric/win/change.h"
+#include "btl_fabric/win/memory.h"
 #include "btl_fabric/win/spans.h"
 
 /* One that waits for room. It has its own copy, as later steps may change the memory. */
@@ -20,18 +21,6 @@ struct reply {
     size_t length;
     size_t written;
     uint8_t data[];
-};
-
-/* A frame that has been found well-formed. */
-struct access {
-    enum fab_update update;
-    fab_reduction *reduce;
-    size_t element_size;
-    size_t length;
-    struct fab_layout memory;
-    const uint8_t *data;
-    bool is_floating;
-    bool splits_elements; /* between blocks */
 };
 
 /* Replies */
@@ -133,7 +122,7 @@ void fab_target_drop_replies(struct fab_partner *partner)
 
 /* Reading a frame */
 
-static bool add_up_runs(struct access *access, uint64_t *total)
+static bool add_up_runs(struct fab_change *access, uint64_t *total)
 {
     *total = 0;
     for (size_t i = 0; i < access->memory.run_count; i++) {
@@ -150,7 +139,7 @@ static bool add_up_runs(struct access *access, uint64_t *total)
     return true;
 }
 
-static bool has_right_data(const struct access *access, size_t size)
+static bool has_right_data(const struct fab_change *access, size_t size)
 {
     switch (access->update) {
     case FAB_KEEP:
@@ -165,7 +154,8 @@ static bool has_right_data(const struct access *access, size_t size)
     }
 }
 
-static bool parse(const struct fab_win *win, const struct fab_frame *frame, struct access *access)
+static bool parse(const struct fab_win *win, const struct fab_frame *frame,
+                  struct fab_change *access)
 {
     const struct fab_wire_access *header = (const void *) frame->body;
     size_t rest = frame->length - sizeof(*header);
@@ -175,17 +165,13 @@ static bool parse(const struct fab_win *win, const struct fab_frame *frame, stru
     if (header->run_count == 0 || runs_size > rest || header->update >= FAB_UPDATE_COUNT) {
         return false;
     }
-    *access = (struct access){.update = header->update,
-                              .reduce = fab_reduction_of(header->update, header->element),
-                              .length = header->win.length,
-                              .memory = {.base = win->base,
-                                         .runs = (const void *) (header + 1),
-                                         .run_count = header->run_count},
-                              .data = (const uint8_t *) (header + 1) + runs_size};
-    if (access->reduce != NULL) {
-        access->element_size = fab_element_size(header->element);
-        access->is_floating = fab_element_is_floating(header->element);
-    }
+    *access = (struct fab_change){.update = header->update,
+                                  .length = header->win.length,
+                                  .memory = {.base = win->base,
+                                             .runs = (const void *) (header + 1),
+                                             .run_count = header->run_count},
+                                  .data = (const uint8_t *) (header + 1) + runs_size};
+    fab_change_choose_reduction(access, header->element);
     if (!add_up_runs(access, &total)) {
         return false;
     }
@@ -210,7 +196,7 @@ FAB_COLD static void explain_refusal(const struct fab_partner *partner, const st
     win->all->host->complain("unattached", text.chars);
 }
 
-static bool is_in_window(const struct fab_partner *partner, const struct access *access)
+static bool is_in_window(const struct fab_partner *partner, const struct fab_change *access)
 {
     for (size_t i = 0; i < access->memory.run_count; i++) {
         if (!fab_win_holds(partner->win, &access->memory.runs[i], access->update != FAB_KEEP)) {
@@ -223,74 +209,9 @@ static bool is_in_window(const struct fab_partner *partner, const struct access 
     return true;
 }
 
-/* Updating */
+/* Carrying it out */
 
-static void reduce_blocks(const struct access *access)
-{
-    const uint8_t *data = access->data;
-
-    for (size_t i = 0; i < access->memory.run_count; i++) {
-        struct fab_run run = access->memory.runs[i];
-
-        for (; run.count > 0; run.count--, run.start += (uint64_t) run.stride) {
-            access->reduce(fab_memory_at(access->memory.base + run.start), data, run.length);
-            data += run.length;
-        }
-    }
-}
-
-/* A pair such as MPI_SHORT_INT has a gap within it. */
-static void reduce_split_elements(const struct access *access)
-{
-    struct fab_cursor reader = {.layout = access->memory};
-    struct fab_cursor writer = reader;
-    uint8_t element[FAB_ELEMENT_MAX];
-
-    for (size_t done = 0; done < access->length; done += access->element_size) {
-        fab_cursor_gather(&reader, element, access->element_size);
-        access->reduce(element, access->data + done, access->element_size);
-        fab_cursor_scatter(&writer, element, access->element_size);
-    }
-}
-
-static void reduce(const struct access *access)
-{
-    if (access->splits_elements) {
-        reduce_split_elements(access);
-    } else {
-        reduce_blocks(access);
-    }
-}
-
-static bool compares_equal(const struct access *access)
-{
-    struct fab_cursor reader = {.layout = access->memory};
-    uint8_t value[FAB_ELEMENT_MAX];
-
-    fab_cursor_gather(&reader, value, access->length);
-    return memcmp(value, access->data + access->length, access->length) == 0;
-}
-
-static void update(const struct access *access)
-{
-    if (access->update == FAB_REPLACE
-        || (access->update == FAB_COMPARE_SWAP && compares_equal(access))) {
-        struct fab_cursor writer = {.layout = access->memory};
-
-        fab_cursor_scatter(&writer, access->data, access->length);
-    } else if (access->reduce != NULL && access->is_floating) {
-        fenv_t modes;
-
-        /* Whichever of the program's threads does this must take no trap, and keep its flags. */
-        (void) feholdexcept(&modes);
-        reduce(access);
-        (void) fesetenv(&modes);
-    } else if (access->reduce != NULL) {
-        reduce(access);
-    }
-}
-
-static enum fab_cause fetch(struct fab_partner *partner, const struct access *access)
+static enum fab_cause fetch(struct fab_partner *partner, const struct fab_change *access)
 {
     bool refusing = partner->target.refusing;
     struct fab_cursor reader = {.layout = access->memory};
@@ -307,7 +228,7 @@ enum fab_cause fab_target_on_access(struct fab_partner *partner, const struct fa
 {
     struct fab_target *target = &partner->target;
     enum fab_cause fault = FAB_CAUSE_NONE;
-    struct access access;
+    struct fab_change access;
 
     FAB_ASSERT_LOCKED(partner->win->all->context);
     if (!parse(partner->win, frame, &access)) {
@@ -318,13 +239,15 @@ enum fab_cause fab_target_on_access(struct fab_partner *partner, const struct fa
     if ((frame->tag & FAB_ACCESS_ONLY_ASKS) != 0) {
         return FAB_CAUSE_NONE;
     }
+    fab_guard_lock(partner->win->allocation.guard);
     if ((frame->tag & FAB_ACCESS_FETCHES) != 0) {
         fault = fetch(partner, &access);
     } else {
         target->refused |= target->refusing;
     }
     if (fault == FAB_CAUSE_NONE && !target->refusing) {
-        update(&access);
+        fab_change_apply(&access);
     }
+    fab_guard_unlock(partner->win->allocation.guard);
     return fault;
 }

@@ -34,7 +34,8 @@ struct fab_win_card {
     uint64_t unit;            /* of displacements, in bytes */
     struct fab_handle handle; /* for long puts and gets; its length is 0 if there is none */
     struct fab_segment_name segment;
-    uint64_t offset;  /* of the window's memory in that file; 0 if it is not there */
+    uint64_t offset;  /* in that file, of a page with a mutex and then the window's memory; 0 if it
+                         is not there */
     uint32_t trouble; /* the caller's own: not 0 if this rank cannot make the window */
     uint32_t reserved;
 };

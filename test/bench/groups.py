@@ -518,7 +518,7 @@ GROUPS = [
         subject="installed",
     ),
     Group(
-        "start-up",
+        "unasked-across",
         "A job on two hosts that names no transport",
         [Row("start-up", margin=40)],
         peers=("not-installed",),

@@ -52,7 +52,7 @@ def footprint(job):
 
 @case(quick=TWO_HOSTS + on("mixed", "2on1"))
 def opting_out(job):
-    """The site's own exclusions stay, so the job loads and chooses as it does without the plugin."""
+    """The site's own exclusions stay, so the job is as it is without the plugin."""
     job = job.but(transport=UNASKED)
     scenarios = ("list_libraries", "footprint")
     theirs = not_installed(job.but({"btl_fabric_unasked": "0"})).run_scenarios(*scenarios)
@@ -103,7 +103,7 @@ def program_with_small_stack(job):
 
 @case(seconds=40, quick=TWO_HOSTS, full=on("mixed", "2on1"))
 def program_without_finalize(job):
-    """Open MPI 4 tells ranks of the setting. They then hold nothing back, as _exit would lose it."""
+    """Open MPI 4 tells ranks of the setting. They then hold nothing back for _exit to lose."""
     job = may_skip_finalize(job)
     eager = {"btl_fabric_batch": "1", "btl_fabric_datagrams": "auto"}
     expect_no_warning(job.but(eager).run("guest", "no_finalize"))

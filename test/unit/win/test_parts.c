@@ -31,7 +31,7 @@ TEST(a_ring_delivers_each_frame_once_and_in_order)
         struct fab_ring *ring = memset(aligned_alloc(FAB_CACHE_LINE, RING_SIZE), 0, RING_SIZE);
         struct fab_ring_end writer = fab_ring_end_of(ring, RING_SIZE);
         struct fab_ring_end reader = writer;
-        size_t lengths[256];
+        size_t lengths[256] = {0};
         struct dice dice = {seed};
         unsigned written = 0;
         unsigned read = 0;
