@@ -219,10 +219,10 @@ def one_host_windows(job):
     if job.layout.ranks > 1:
         names += " neighbours_need_no_link readers_wait_for_each_other"
     job.but(environment=WINDOWS_BY_MAILBOX).run_scenarios(*names.split())
-    output = job.run_scenarios("window_of_fabric", "list_libraries")
-    # Open MPI 5 links libfabric itself.
-    if job.build.ompi_major < 5:
-        expect(not output.lines(r"test: library .*/libfabric\."), "libfabric was loaded")
+    # MPI_T has Open MPI load libfabric, so only the plugin's own words can tell.
+    output = job.but({"btl_base_verbose": "10"}).run_scenarios("window_of_fabric")
+    said = output.lines(r"btl/fabric: rank 0 on \w+: (.*)")
+    expect(said and not any("using libfabric" in line for line in said), f"the plugin said {said}")
 
 
 @case(least_ompi=5, quick=on("mixed", "2on1"))
