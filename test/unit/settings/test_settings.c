@@ -198,6 +198,7 @@ int main(void)
         cmocka_unit_test(lists_split_at_commas_and_blanks),
         cmocka_unit_test(a_refusal_names_the_value_and_the_choices),
         cmocka_unit_test(a_huge_value_leaves_room_for_the_advice),
+        cmocka_unit_test(durations_take_units),
         cmocka_unit_test(sizes_take_every_spelling),
         cmocka_unit_test(word_lists_stop_at_their_limits),
     };
