@@ -37,6 +37,8 @@ EXTRA_DIST += \
     test/bench/budget.py \
     test/bench/demo.py \
     test/bench/groups.py \
+    test/bench/cliffs.py \
+    test/bench/draws.py \
     test/bench/launch.py \
     test/bench/osu.py \
     test/bench/plot.py \
@@ -67,13 +69,27 @@ bench: all $(BENCH_PARTS)
 bench-apps:
 	@ONLY=$${ONLY:-apps} DURATION=$${DURATION:-12} ROUNDS=$${ROUNDS:-1} $(MAKE) $(AM_MAKEFLAGS) bench
 
+# make bench-cliffs [SEEDS=1-200,314] [DURATION=SECONDS] [FABRIC_FLAGS=...] [OTHER=FOLDER]
+EXTRA_PROGRAMS += test/bench/drawn
+CLEANFILES += test/bench/drawn
+test_bench_drawn_SOURCES = test/bench/drawn.c test/bench/trial.c
+test_bench_drawn_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_CFLAGS)
+test_bench_drawn_LDADD = $(MPI_LIBS)
+RUN_CLIFFS = $(PYTHON) -B $(srcdir)/test/bench/cliffs.py --program test/bench/drawn \
+    --relay test/rig/relay --mpirun '$(MPIRUN)' --plugin "$${OTHER:-mca/.libs}"
+
+bench-cliffs: all test/bench/drawn test/rig/relay
+	@$(RUN_CLIFFS) $${SEEDS:+--seeds="$$SEEDS"} $${DURATION:+--seconds="$$DURATION"} \
+	    $${FABRIC_FLAGS:+--fabric-flags="$$FABRIC_FLAGS"}
+
 demo: all test/bench/bench
 	@$(PYTHON) -B $(srcdir)/test/bench/demo.py $(bench_paths)
 
 # Shows that every measure which needs neither another program nor 64 ranks can be taken over the
 # plugin. Its figures are too brief to mean anything.
-check-bench: all $(BENCH_PARTS)
+check-bench: all $(BENCH_PARTS) test/bench/drawn
 	$(PYTHON) -B $(srcdir)/test/bench/test_driver.py --quiet
 	$(RUN_BENCH) --only=self-contained --peers=none --rounds=1 --seconds=0.005
+	$(RUN_CLIFFS) --seeds=1-2 --seconds=0.01
 
-.PHONY: bench bench-apps demo check-bench
+.PHONY: bench bench-apps bench-cliffs demo check-bench

@@ -46,6 +46,8 @@ class Site:
     yields: bool = False
     # Ranks 0 and 1 have a core each on the first host, and one more rank is on the second.
     has_bystander: bool = False
+    # Shell commands for the launcher, which change the network further.
+    commands: tuple[str, ...] = ()
 
     @property
     def ranks(self) -> int:
@@ -71,7 +73,7 @@ class Site:
             for host in range(1, self.hosts + 1)
             if "--round-trip" not in self.shape
         ]
-        script = " && ".join([*limits, 'exec "$@"'])
+        script = " && ".join([*limits, *self.commands, 'exec "$@"'])
         words += ["--rails", str(len(self.rates)), "--", "sh", "-c", script, "sh"]
         return [*words, str(SHAPE), *self.shape, "--"] if self.shape else words
 
