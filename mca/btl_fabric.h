@@ -96,7 +96,7 @@ bool mca_btl_fabric_load_libfabric(struct fab_text *error);
 
 void mca_btl_fabric_register_params(void);
 bool mca_btl_fabric_read_params(struct fab_text *error);
-void mca_btl_fabric_choose_eager_limit(bool only_shm, bool only_sockets);
+void mca_btl_fabric_choose_eager_limit(bool only_shm);
 
 /* site.c */
 

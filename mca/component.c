@@ -270,8 +270,7 @@ static void open_module(void)
     if (properties.hardware && host_variable_if_set("btl_fabric_exclusivity") == NULL) {
         btl->exclusivity = HARDWARE_EXCLUSIVITY;
     }
-    mca_btl_fabric_choose_eager_limit(uses_shm && job_is_on_one_host(),
-                                      !uses_shm && !properties.hardware && !job_is_on_one_host());
+    mca_btl_fabric_choose_eager_limit(uses_shm && job_is_on_one_host());
     btl->unregistered_put_limit = properties.unregistered_limit;
     btl->unregistered_get_limit = properties.unregistered_limit;
 

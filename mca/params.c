@@ -4,9 +4,8 @@
 
 enum {
     HEADER_MOST = 128, /* of ob1's */
+    /* About btl/tcp's eager limit, which is all that holds back a sender that runs ahead. */
     FRAGMENT_DEFAULT = 64 * 1024 + HEADER_MOST,
-    /* On a socket, two copies of this much cost less than a rendezvous. */
-    SOCKET_EAGER_LIMIT = 128 * 1024 + HEADER_MOST,
     /* Above this, one read between processes beats shm's small packets. */
     ONE_HOST_EAGER_LIMIT = 8 * 1024 + HEADER_MOST,
     LATER_FRAGMENT_DEFAULT = 126 * 1024, /* just within two TCP segments, with offload */
@@ -96,10 +95,10 @@ bool mca_btl_fabric_read_params(struct fab_text *error)
                          error);
 }
 
-/* ob1 has one limit for all of a BTL's peers, so it moves only where they are all of one kind. */
-void mca_btl_fabric_choose_eager_limit(bool only_shm, bool only_sockets)
+/* ob1 has one limit for all of a BTL's peers, so it moves only where shm reaches them all. */
+void mca_btl_fabric_choose_eager_limit(bool only_shm)
 {
-    if ((only_shm || only_sockets) && host_variable_if_set("btl_fabric_eager_limit") == NULL) {
-        mca_btl_fabric.super.eager_limit = only_shm ? ONE_HOST_EAGER_LIMIT : SOCKET_EAGER_LIMIT;
+    if (only_shm && host_variable_if_set("btl_fabric_eager_limit") == NULL) {
+        mca_btl_fabric.super.eager_limit = ONE_HOST_EAGER_LIMIT;
     }
 }

@@ -18,6 +18,16 @@ static bool needs_link(const struct fab_channel *channel)
     return channel->inbox.notices != 0 || channel->closed || channel->bundle.primary->error != 0;
 }
 
+/* Sends the packet on the link as well. Its receiver sees which way is the quicker. */
+FAB_COLD static void race(struct fab_link *link, struct fab_packet *packet)
+{
+    struct fab_wire_packet *header = (void *) packet->buffer.bytes;
+
+    link->datagrams.race_is_due = false;
+    header->datagram_flags |= FAB_REPEATS_DATAGRAM;
+    packet->is_datagram = !fab_link_send(link, &packet->buffer);
+}
+
 bool fab_datagram_try_packet(struct fab_channel *channel, struct fab_packet *packet)
 {
     struct fab_link *link = channel->bundle.primary;
@@ -41,6 +51,9 @@ bool fab_datagram_try_packet(struct fab_channel *channel, struct fab_packet *pac
         return false;
     }
     packet->is_datagram = true;
+    if (FAB_UNLIKELY(link->datagrams.race_is_due)) {
+        race(link, packet);
+    }
     link->rail->bytes += length;
     channel->bytes_sent += length;
     channel->outbox.posted_sequence++;

@@ -226,6 +226,10 @@ struct fab_buffer *fab_channel_receive(struct fab_channel *channel, struct fab_l
     if (FAB_UNLIKELY(!fab_outbox_hear(channel, header))) {
         fab_channel_fail(channel, FAB_CAUSE_MALFORMED, 0);
     } else if (FAB_LIKELY((header->flags & FAB_PACKET_DATA) != 0)) {
+        if (FAB_UNLIKELY((header->datagram_flags & FAB_REPEATS_DATAGRAM) != 0)
+            && header->sequence == channel->inbox.expected) {
+            fab_link_note_overtaken(link, header->sequence);
+        }
         return take_data(channel, link, packet);
     }
     channel->inbox.announced = header->sequence;

@@ -162,14 +162,15 @@ FAB_OUT_OF_LINE static bool post_zero_copy(struct fab_link *link, struct fab_pac
 bool fab_outbox_post_packet(struct fab_channel *channel, struct fab_packet *packet)
 {
     struct fab_link *link = channel->bundle.primary;
+    struct fab_wire_packet *header = (void *) packet->buffer.bytes;
     size_t zero_copy_length = fab_packet_zero_copy_length(packet);
 
     /* A lost link's endpoint may not have given the packet back yet. */
     if (FAB_UNLIKELY(packet->buffer.post.poster != NULL || link->error != 0)) {
         return false;
     }
-    *(struct fab_wire_packet *) (void *) packet->buffer.bytes =
-        fab_packet_header(channel, link, packet->flags, packet->sequence);
+    *header = fab_packet_header(channel, link, packet->flags, packet->sequence);
+    header->datagram_flags |= packet->is_datagram ? FAB_REPEATS_DATAGRAM : 0;
     if (FAB_UNLIKELY(zero_copy_length == 0 ? !fab_link_send(link, &packet->buffer)
                                            : !post_zero_copy(link, packet))) {
         return false;

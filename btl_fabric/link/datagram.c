@@ -5,15 +5,20 @@
  * of the process's UDP port, and says so in each header. Each end then sends probes, and starts on
  * datagrams only when the other reports that one has come. A user whose datagrams go unanswered
  * pauses, for ever longer, so a firewall or a peer that computes costs all but nothing.
+ *
+ * A network may treat UDP worse than TCP. So once a tick a datagram races a copy on the link, as an
+ * overdue one does. A receiver that has had to wait for the copy pauses too.
  */
 #include <rdma/fi_cm.h>
 #include <string.h>
 
 #include "btl_fabric/common/log.h"
 #include "btl_fabric/link/link.h"
+#include "btl_fabric/provider/sockets.h"
 
 #define FIRST_BACK_OFF (100 * FAB_MILLISECOND)
 #define LAST_BACK_OFF (100 * FAB_SECOND)
+#define LONG_ENOUGH_TO_FORGIVE (10 * FAB_SECOND)
 
 enum {
     DATAGRAM_MAX = 1472, /* what Ethernet carries */
@@ -23,6 +28,9 @@ enum {
     FIRST_CREDIT = 4 * RESEND_COST,
     MOST_CREDIT = 32 * RESEND_COST,
     IDLE_TICKS = 256,
+    /* Each poll takes a microsecond at least. Interrupts alone can part two packets by this much.
+     */
+    POLLS_OF_A_LOST_RACE = 64,
     /* A peer goes on sending until it has heard that we have stopped. */
     HOT_TICKS = 16
 };
@@ -89,7 +97,7 @@ void fab_link_end_datagrams(struct fab_link *link)
     }
     forget_address(link);
     link->datagrams.port = 0;
-    link->datagrams.heard = false;
+    link->datagrams.heard = link->datagrams.overtaken.is_awaited = false;
 }
 
 /* Hearing */
@@ -115,9 +123,26 @@ FAB_COLD static void hear_change(struct fab_link *link, const struct fab_wire_pa
         forget_address(link);
     }
     own->remote_port = header->datagram_port;
-    own->remote_heard = header->hears_datagrams != 0;
+    own->remote_heard = (header->datagram_flags & FAB_HEARS_DATAGRAMS) != 0;
     own->probe_ticks = 0;
     set_limit(link);
+}
+
+/* Polls are counted, not time, as a receiver that is away has not been kept waiting. */
+static bool has_lost_race(const struct fab_link *link)
+{
+    const struct fab_overtaken *overtaken = &link->datagrams.overtaken;
+
+    return overtaken->is_awaited
+           && domain_of(link)->polls_with_room - overtaken->polls >= POLLS_OF_A_LOST_RACE;
+}
+
+FAB_COLD void fab_link_note_overtaken(struct fab_link *link, uint32_t sequence)
+{
+    if (link->datagrams.port != 0 && !link->datagrams.overtaken.is_awaited) {
+        link->datagrams.overtaken = (struct fab_overtaken){
+            .is_awaited = true, .sequence = sequence, .polls = domain_of(link)->polls_with_room};
+    }
 }
 
 void fab_link_hear_of_datagrams(struct fab_link *link, const struct fab_buffer *packet)
@@ -126,12 +151,17 @@ void fab_link_hear_of_datagrams(struct fab_link *link, const struct fab_buffer *
     struct fab_datagrams *own = &link->datagrams;
 
     if (fab_link_came_as_datagram(link, packet)) {
+        if (FAB_UNLIKELY(own->overtaken.is_awaited) && header->sequence == own->overtaken.sequence
+            && (header->flags & FAB_PACKET_DATA) != 0 && !has_lost_race(link)) {
+            own->overtaken.is_awaited = false;
+        }
         own->heard = own->port != 0;
         own->idle_ticks = 0;
         link->all->datagrams.hot_ticks = HOT_TICKS;
     }
     if (FAB_UNLIKELY(own->remote_port != header->datagram_port
-                     || own->remote_heard != (header->hears_datagrams != 0))) {
+                     || own->remote_heard
+                            != ((header->datagram_flags & FAB_HEARS_DATAGRAMS) != 0))) {
         hear_change(link, header);
     }
 }
@@ -214,6 +244,30 @@ static bool is_power_of_two(unsigned number)
     return (number & (number - 1)) == 0;
 }
 
+/* Where TCP loses packets too, each costs it 200 ms, and datagrams are still the better way. */
+static bool does_worse_than_link(struct fab_link *link)
+{
+    struct fab_socket_report report;
+
+    if (!has_lost_race(link)) {
+        return false;
+    }
+    link->datagrams.overtaken.is_awaited = false;
+    link->socket.loses_packets =
+        fab_read_socket(link->socket.descriptor, &report) && report.loses_packets;
+    return !link->socket.loses_packets;
+}
+
+/* The pauses grow while each is soon followed by the next. */
+static void pause_datagrams(struct fab_datagrams *own, fab_time now)
+{
+    if (now - own->paused_until > LONG_ENOUGH_TO_FORGIVE) {
+        own->back_off = 0;
+    }
+    own->back_off = fab_shorter(4 * own->back_off + FIRST_BACK_OFF, LAST_BACK_OFF);
+    own->paused_until = now + own->back_off;
+}
+
 enum fab_datagram_step fab_link_tick_datagrams(struct fab_link *link, unsigned overdue,
                                                fab_time now)
 {
@@ -221,16 +275,19 @@ enum fab_datagram_step fab_link_tick_datagrams(struct fab_link *link, unsigned o
 
     FAB_ASSERT(own->is_user && domain_of(link) != NULL);
     own->credit = (int16_t) (own->credit - RESEND_COST * (int) overdue);
-    own->back_off = own->credit == MOST_CREDIT ? 0 : own->back_off;
+    if (does_worse_than_link(link)) {
+        own->credit = -1;
+    }
     if (own->credit < 0 || ++own->idle_ticks > IDLE_TICKS) {
         if (own->credit < 0 || own->limit == 0) {
-            own->back_off = fab_shorter(4 * own->back_off + FIRST_BACK_OFF, LAST_BACK_OFF);
-            own->paused_until = now + own->back_off;
+            pause_datagrams(own, now);
         }
         fab_link_end_datagrams(link);
         return FAB_DATAGRAMS_END;
     }
     own->port = link->all->providers->datagram_port;
+    /* A copy that TCP loses would hold up the repeats that matter. */
+    own->race_is_due = !link->socket.loses_packets;
     if (own->heard) {
         link->all->datagrams.hot_ticks = HOT_TICKS;
     }

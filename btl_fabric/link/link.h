@@ -45,6 +45,12 @@ struct fab_datagrams {
     bool is_user;
     uint16_t remote_port; /* these two as the peer announces them */
     bool remote_heard;
+    bool race_is_due; /* the next datagram goes on the link as well */
+    struct fab_overtaken {
+        bool is_awaited;
+        uint32_t sequence;
+        uint64_t polls; /* of the port, when the link brought it */
+    } overtaken;        /* a datagram of the peer's whose repeat has come first */
     uint8_t exchanges;
     int16_t credit;
     uint16_t idle_ticks;
@@ -87,6 +93,7 @@ struct fab_pace {
 struct fab_socket {
     bool found;
     bool has_system_congestion;
+    bool loses_packets; /* even if only a few */
     int descriptor;
     fab_time round_trip;
     uint64_t bytes;
@@ -266,6 +273,9 @@ void fab_link_send_probe(struct fab_link *link, const struct fab_wire_packet *he
 /* For each packet of the link's, whichever way it has come. */
 void fab_link_hear_of_datagrams(struct fab_link *link, const struct fab_buffer *packet);
 
+/* The link has brought a packet that was first sent as a datagram, and that has not come. */
+void fab_link_note_overtaken(struct fab_link *link, uint32_t sequence);
+
 /* For each tick, before the users'. True if the port has just opened. */
 bool fab_links_tick_datagrams(struct fab_links *links, fab_time now);
 
@@ -357,7 +367,8 @@ static inline struct fab_wire_packet fab_link_header(const struct fab_link *link
                                     .link_slot = link->remote.slot,
                                     .secret = link->remote_secret,
                                     .quiet = link->quiet,
-                                    .hears_datagrams = link->datagrams.heard,
+                                    .datagram_flags =
+                                        link->datagrams.heard ? FAB_HEARS_DATAGRAMS : 0,
                                     .datagram_port = link->datagrams.port};
 }
 

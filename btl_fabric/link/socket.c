@@ -36,6 +36,7 @@ bool fab_link_check_socket(struct fab_link *link)
     socket->round_trip = report.round_trip;
     socket->bytes = report.bytes;
     socket->segment_size = report.segment_size;
+    socket->loses_packets = report.loses_packets;
     /* Reno is faster only on a short path that loses nothing. */
     if (!socket->has_system_congestion && (fab_link_is_distant(link) || report.lossy)) {
         fab_set_congestion_control(socket->descriptor, link->domain->replaced_congestion);

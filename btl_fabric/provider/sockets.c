@@ -203,8 +203,9 @@ bool fab_read_socket(int descriptor, struct fab_socket_report *report)
         .round_trip = info.tcpi_min_rtt != UINT32_MAX ? info.tcpi_min_rtt * FAB_MICROSECOND : 0,
         .bytes = info.tcpi_bytes_received + info.tcpi_bytes_acked,
         .segment_size = info.tcpi_snd_mss,
-        .lossy = info.tcpi_total_retrans >= LOSSES_LEAST
-                 && info.tcpi_total_retrans > info.tcpi_data_segs_out / PACKETS_PER_LOSS};
+        .retransmitted = info.tcpi_total_retrans,
+        .loses_packets = info.tcpi_total_retrans > info.tcpi_data_segs_out / PACKETS_PER_LOSS};
+    report->lossy = report->loses_packets && report->retransmitted >= LOSSES_LEAST;
     return true;
 }
 

@@ -34,9 +34,11 @@ int fab_find_datagram_socket(struct fid_ep *endpoint);
 void fab_widen_datagram_socket(struct fid_ep *endpoint);
 
 struct fab_socket_report {
-    fab_time round_trip; /* the shortest that the kernel has seen */
-    uint64_t bytes;      /* received, or sent and acknowledged */
-    size_t segment_size; /* what the path is known to carry in one IP packet */
+    fab_time round_trip;    /* the shortest that the kernel has seen */
+    uint64_t bytes;         /* received, or sent and acknowledged */
+    size_t segment_size;    /* what the path is known to carry in one IP packet */
+    uint32_t retransmitted; /* segments */
+    bool loses_packets;     /* more than a clean path would, though it may be chance */
     bool lossy;
 };
 

@@ -9,6 +9,8 @@
 
 #include <stdlib.h>
 
+#include "btl_fabric/provider/sockets.h"
+
 /* One TCP segment, with offload. The receiver copies it while the next is sent. */
 #define SEGMENT (63 * FAB_KIB)
 /* Leaves most of a long message to be striped. */
@@ -17,6 +19,8 @@
 enum {
     /* A copy takes about a tenth of this. */
     QUICK_NANOSECONDS_PER_BYTE = 1,
+    /* Fewer may be TCP's probes of a receiver that was slow to acknowledge. */
+    LOSSES_OF_AN_OVERRUN = 4,
     FIRST_BACK_OFF = 16,
     LAST_BACK_OFF = 4096
 };
@@ -127,10 +131,27 @@ FAB_OUT_OF_LINE int fab_rma_send(struct fab_rma *rma, struct fab_op *op)
     return status;
 }
 
-/* A receiver whose buffer is in pieces asks for the data again, and so the push was for nothing. */
-static void learn(struct fab_pushes *pushes, const struct fab_region *region)
+/* Senders that all push to one receiver overrun a switch. Gets would have them take turns. */
+static bool has_lost_segments(struct fab_rma *rma)
 {
-    if (pushes->fragment_bytes - region->fragments_before >= region->handle.length) {
+    const struct fab_link *link = rma->channel->bundle.primary;
+    uint32_t before = rma->pushes.retransmitted;
+    struct fab_socket_report report;
+
+    if (link == NULL || !link->socket.found || !fab_read_socket(link->socket.descriptor, &report)) {
+        return false;
+    }
+    rma->pushes.retransmitted = report.retransmitted;
+    return report.retransmitted >= before + LOSSES_OF_AN_OVERRUN;
+}
+
+/* A receiver whose buffer is in pieces asks for the data again, and so the push was for nothing. */
+static void learn(struct fab_rma *rma, const struct fab_region *region)
+{
+    struct fab_pushes *pushes = &rma->pushes;
+
+    if (pushes->fragment_bytes - region->fragments_before >= region->handle.length
+        || (region->pushed > SEGMENT && has_lost_segments(rma))) {
         pushes->back_off =
             (uint16_t) fab_min(4 * (size_t) pushes->back_off + FIRST_BACK_OFF, LAST_BACK_OFF);
         pushes->to_skip = pushes->back_off;
@@ -151,7 +172,7 @@ void fab_push_end(const struct fab_region *region)
     }
     if (region->pushed > 0) {
         pushes->outstanding -= region->pushed;
-        learn(pushes, region);
+        learn(region->getter, region);
     } else if (pushes->to_skip > 0) {
         pushes->to_skip--;
     }

@@ -168,10 +168,12 @@ static void free_spare_chunks(struct fab_regions *regions)
     }
 }
 
-void fab_regions_trim(struct fab_regions *regions)
+void fab_regions_trim(struct fab_regions *regions, bool host_has_caught_up)
 {
     free_spare_chunks(regions);
-    fab_arrivals_expire(regions);
+    if (host_has_caught_up) {
+        fab_arrivals_expire(regions);
+    }
 }
 
 void fab_regions_free(struct fab_regions *regions)

@@ -18,8 +18,11 @@ int fab_regions_open(struct fab_regions *regions, struct fab_providers *provider
 /* Takes what is still registered away from the providers, before they close. */
 void fab_regions_close(struct fab_regions *regions);
 
-/* Frees the chunks that were kept for reuse, and pushed data that has long waited for its get. */
-void fab_regions_trim(struct fab_regions *regions);
+/*
+ * Frees the chunks that were kept for reuse, and pushed data that has long waited for its get. No
+ * get is late while the host has yet to see its invitation.
+ */
+void fab_regions_trim(struct fab_regions *regions, bool host_has_caught_up);
 
 /* After the providers have closed. */
 void fab_regions_free(struct fab_regions *regions);

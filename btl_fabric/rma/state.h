@@ -68,6 +68,7 @@ struct fab_pushes {
     struct fab_region *next; /* whose invitation is about to be sent */
     uint64_t fragment_bytes; /* of all messages that may have been such a region, sent again */
     uint32_t outstanding;    /* bytes, of regions that are still registered */
+    uint32_t retransmitted;  /* by the socket, until the latest push ended */
     uint16_t to_skip;
     uint16_t back_off;
     bool only_lead;

@@ -112,6 +112,11 @@ enum {
     FAB_PACKET_RESEND = 1 << 7,    /* it has dropped those from `ack` on, and is ready again */
 };
 
+enum {
+    FAB_HEARS_DATAGRAMS = 1 << 0,  /* one has come from the receiver, at the sender's port */
+    FAB_REPEATS_DATAGRAM = 1 << 1, /* this packet has left as one before */
+};
+
 /* Starts every fabric send. Alone, it is an acknowledgement or a keepalive. */
 struct fab_wire_packet {
     uint8_t version;
@@ -123,8 +128,8 @@ struct fab_wire_packet {
     uint64_t secret;   /* of the session, in this direction */
     uint32_t credit;   /* the cost of all packets of messages that take no more memory */
     uint8_t quiet;     /* seconds by which the next keepalive may come later than the usual one */
-    uint8_t hears_datagrams; /* 1 once one has come from the receiver, at the port below */
-    uint16_t datagram_port;  /* where the sender takes this link's datagrams; 0 if it does not */
+    uint8_t datagram_flags;
+    uint16_t datagram_port; /* where the sender takes this link's datagrams; 0 if it does not */
 };
 
 /* What a packet of messages costs its sender in credit. Its length leaves out any trailer. */

@@ -29,7 +29,9 @@ def bad_address(scenario, shape, mca=None, name=None, **suites):
     @case(name or scenario + shape, seconds=30, **suites)
     def _(job):
         job = job.but(mca, sizes)
-        output = job.start("run_scenarios", scenario, may_crash="into" in scenario)
+        # Windows reach a neighbour by copies through its mailbox.
+        is_copied = job.layout.hosts == 1 and scenario.startswith(("put", "get"))
+        output = job.start("run_scenarios", scenario, may_crash=is_copied or "into" in scenario)
         expect(output.status != 0, "the job succeeded")
         if not faulted_on_bad_memory(output):
             # A connectionless link ends with its first error, so the owner cannot be asked.

@@ -45,7 +45,8 @@ def compare_footprints(ours, theirs, allowances):
 @case(quick=TWO_HOSTS)
 def footprint(job):
     """Under a stack limit such as Fortran users set, which a thread gets by default."""
-    job = wrapped(job, "prlimit", f"--stack={GIB}")
+    # Extra connections come and go with the machine's load, and have a test of their own.
+    job = wrapped(job.but({"btl_fabric_connections": "1"}), "prlimit", f"--stack={GIB}")
     theirs = not_installed(job).run_scenarios("footprint")
     compare_footprints(job.run_scenarios("footprint"), theirs, ALLOWANCES)
 

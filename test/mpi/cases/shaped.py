@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """Links with a cap on each flow, or a round trip."""
 
+import re
 from pathlib import Path
 
 from runner.hosts import expect_explained_failure, expect_no_warning, scripted, total
@@ -77,7 +78,7 @@ def smallest_buffer_limit(job):
     output = expect_explained_failure(
         job.but({"btl_fabric_buffer_limit": "1m"}), r"use at least \d+m", "all_pairs"
     )
-    job = job.but({"btl_fabric_buffer_limit": output.errors[0].split("at least ")[1].split()[0]})
+    job = job.but({"btl_fabric_buffer_limit": re.search(r"at least (\w+)", output.errors[0])[1]})
     output = job.run_scenarios("all_to_all", "absent_receiver")
     expect(total(output, "packets_resent") > 0, "the receiver never ran out of room")
     expect(total(output, "links_lost") == 0, "a link was lost")

@@ -102,6 +102,8 @@ static void access_window(bool puts, int spoiled_rank, int protection)
         await_the_end();
     }
     MPI_Win_lock(MPI_LOCK_SHARED, 1, 0, window);
+    /* Before the grant, an access may be copied into frames and not left to the provider. */
+    MPI_Win_flush(1, window);
     for (MPI_Aint at = 0; at <= (MPI_Aint) FOLLOWERS * length(); at += length()) {
         if (puts) {
             MPI_Put(memory + at, length(), MPI_BYTE, 1, at, length(), MPI_BYTE, window);

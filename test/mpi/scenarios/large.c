@@ -6,7 +6,7 @@
 static size_t transfer_large(const struct pair *pair)
 {
     const size_t sizes[] = {
-        EAGER_LIMIT_OF_SOCKETS + 1, 256 * KIB - 1, 256 * KIB + 1, MIB, MIB + 1, 9 * MIB + 3};
+        EAGER_LIMIT_OF_BOTH + 1, 256 * KIB - 1, 256 * KIB + 1, MIB, MIB + 1, 9 * MIB + 3};
     size_t total = 0;
 
     for (size_t i = 0; i < COUNT_OF(sizes); i++) {

@@ -25,22 +25,23 @@ static void add_range(struct sizes *sizes, size_t first, size_t last)
 
 static const struct sizes *sizes_near_switches(void)
 {
-    /* Buffer class and shm packet; zero-copy; one to a batch; no longer held; eager; fragment. */
+    /* Buffer class and shm packet; zero-copy; one to a batch; no longer held; eager; packet;
+     * fragment. */
     const size_t message_limits[] = {4 * KIB,
                                      16 * KIB,
                                      31 * KIB,
                                      65 * KIB,
                                      EAGER_LIMIT_OF_SHM,
                                      EAGER_LIMIT_OF_BOTH,
-                                     EAGER_LIMIT_OF_SOCKETS,
+                                     128 * KIB,
                                      btl_parameter("max_send_size")};
     /* Pieces of RDMA, which have no header. */
     const size_t rdma_limits[] = {256 * KIB, 512 * KIB, MIB};
     static struct sizes sizes;
     size_t eager_limit = btl_parameter("eager_limit");
 
-    CHECK(!job.has_plugin || eager_limit == EAGER_LIMIT_OF_SHM || eager_limit == EAGER_LIMIT_OF_BOTH
-              || eager_limit == EAGER_LIMIT_OF_SOCKETS,
+    CHECK(!job.has_plugin || eager_limit == EAGER_LIMIT_OF_SHM
+              || eager_limit == EAGER_LIMIT_OF_BOTH,
           "no sweep covers the eager limit of %zu", eager_limit);
     sizes.count = 0;
     /* The providers' inject sizes, ob1's inline limit and the smallest buffer class. */

@@ -189,6 +189,42 @@ TEST(a_firewall_that_comes_later_costs_a_few_timeouts)
     sim_close();
 }
 
+static uint64_t datagrams_among(unsigned messages)
+{
+    uint64_t before = count(FAB_DATAGRAMS_SENT);
+
+    sim_dialogue(0, 1, messages);
+    /* As ranks do that spin, and not at the simulation's ever longer strides. */
+    for (fab_time end = sim.now + 100 * FAB_SECOND; sim_unfinished_work() != NULL;) {
+        SIM_REQUIRE(sim.now < end);
+        world.stride = 5 * FAB_MICROSECOND;
+        sim_step();
+    }
+    return count(FAB_DATAGRAMS_SENT) - before;
+}
+
+TEST(datagrams_stop_where_only_they_are_lost_or_late)
+{
+    for (int late = 0; late < 2; late++) {
+        start_talking(0);
+        network.lost_percent = late ? 0 : 2;
+        network.datagram_delay = late ? 800 * FAB_MICROSECOND : 0;
+        assert_in_range(datagrams_among(3000), 1, 600);
+        sim_settle();
+        sim_close();
+    }
+}
+
+TEST(datagrams_go_on_where_tcp_loses_packets_too)
+{
+    start_talking(0);
+    network.lost_percent = 1;
+    network.retransmitted = 1;
+    assert_in_range(datagrams_among(2000), 1600, 2400);
+    sim_settle();
+    sim_close();
+}
+
 TEST(datagrams_keep_to_the_paths_mtu)
 {
     start(0, (struct sim_plan){.provider = &sim_tcp});
@@ -303,6 +339,8 @@ int main(void)
         cmocka_unit_test(a_put_whose_acknowledgement_is_lost_completes),
         cmocka_unit_test(no_message_is_risked_on_a_path_that_drops_datagrams),
         cmocka_unit_test(a_firewall_that_comes_later_costs_a_few_timeouts),
+        cmocka_unit_test(datagrams_stop_where_only_they_are_lost_or_late),
+        cmocka_unit_test(datagrams_go_on_where_tcp_loses_packets_too),
         cmocka_unit_test(datagrams_keep_to_the_paths_mtu),
         cmocka_unit_test(a_peer_that_is_away_has_few_datagrams_waiting),
         cmocka_unit_test(an_idle_link_gives_up_its_place_and_the_polling),

@@ -89,6 +89,7 @@ TEST(data_that_nobody_asks_for_stays_within_the_limit_blocks_nothing_and_is_give
     sim_close();
 }
 
+/* What has found room stays, however long the receiver computes. */
 TEST(a_get_fetches_what_was_dropped)
 {
     const fab_time absences[] = {10 * FAB_MILLISECOND, 5 * FAB_SECOND};
@@ -100,7 +101,7 @@ TEST(a_get_fetches_what_was_dropped)
             sim_rendezvous(0, 1, FACE, SIM_GETS_AT_ONCE);
         }
         sim_run_for(absences[i]);
-        assert_int_equal(sim_count(&world.ranks[1], FAB_PUSHES_DROPPED), 4 + i);
+        assert_int_equal(sim_count(&world.ranks[1], FAB_PUSHES_DROPPED), 4);
         world.ranks[1].activity = SIM_POLLING;
         sim_settle();
         assert_int_equal(workload.rendezvous_done, 5);
@@ -113,6 +114,20 @@ TEST(a_receiver_that_asks_for_copies_is_soon_left_alone)
     start_pair((struct sim_plan){0});
     for (int i = 0; i < 100; i++) {
         sim_rendezvous(0, 1, 20 * FAB_KIB, SIM_ASKS_FOR_COPY);
+        sim_run_until(sim_unfinished_work);
+    }
+    assert_int_equal(workload.rendezvous_done, 100);
+    assert_in_range(sim_count(&world.ranks[0], FAB_PUSHES), 2, 3);
+    sim_close();
+}
+
+TEST(pushes_that_make_tcp_retransmit_become_rare)
+{
+    start_pair((struct sim_plan){0});
+    network.distance = FAB_MILLISECOND;
+    for (int i = 0; i < 100; i++) {
+        sim_rendezvous(0, 1, FACE, SIM_GETS_AT_ONCE);
+        network.retransmitted += 10;
         sim_run_until(sim_unfinished_work);
     }
     assert_int_equal(workload.rendezvous_done, 100);
@@ -189,6 +204,7 @@ int main(void)
         cmocka_unit_test(a_get_fetches_what_was_dropped),
         cmocka_unit_test(a_receiver_that_asks_for_copies_is_soon_left_alone),
         cmocka_unit_test(after_a_transfer_too_quick_to_hide_a_copy_only_a_lead_is_pushed),
+        cmocka_unit_test(pushes_that_make_tcp_retransmit_become_rare),
         cmocka_unit_test(a_quick_stream_has_one_lead),
         cmocka_unit_test(pushed_messages_still_open_a_second_rail_and_use_it),
         cmocka_unit_test(a_get_that_waits_for_a_push_ends_when_its_peer_is_lost),

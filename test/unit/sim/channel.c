@@ -94,7 +94,8 @@ static struct channel *channel_between(struct endpoint *from, struct endpoint *t
 
 void dispatch(struct endpoint *from, struct endpoint *to, struct parcel *parcel)
 {
-    parcel->due = sim.now + random_delay();
+    parcel->due =
+        sim.now + random_delay() + (from->provider == &sim_udp ? network.datagram_delay : 0);
     fab_list_append(&channel_between(from, to)->parcels, &parcel->on_channel);
 }
 
@@ -307,6 +308,8 @@ WRAP(bool, fab_read_socket, (int descriptor, struct fab_socket_report *report))
 {
     *report = (struct fab_socket_report){
         .round_trip = 2 * network.distance,
+        .retransmitted = network.retransmitted,
+        .loses_packets = network.retransmitted > 0,
         .segment_size = network.segment_size > 0 ? network.segment_size : 1448};
     return true;
 }

@@ -43,7 +43,9 @@ struct sim_network {
     unsigned lost_percent;    /* of datagrams */
     unsigned doubled_percent; /* likewise */
     size_t lost_from;         /* datagrams this long are all lost; 0 for none */
-    size_t segment_size;      /* of TCP; 0 for Ethernet's */
+    fab_time datagram_delay;
+    uint32_t retransmitted; /* as each TCP socket reports it */
+    size_t segment_size;    /* of TCP; 0 for Ethernet's */
     bool lacks_udp;
     size_t longest_datagram; /* so far */
 
