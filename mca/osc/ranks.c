@@ -40,7 +40,9 @@ static void read_modex(struct rank *rank)
     size_t size = 0;
     void *value;
 
-    rank->has_windows = offer.on_standby || mca_btl_fabric_find_peer(rank->name, &rank->peer);
+    /* The offer cannot tell: Open MPI 5 opens this component before the BTL has chosen. */
+    rank->has_windows =
+        mca_btl_fabric.on_standby || mca_btl_fabric_find_peer(rank->name, &rank->peer);
     if (!rank->has_windows || compare_names(&rank->name, &own) == 0) {
         return;
     }

@@ -86,8 +86,10 @@ static const char *reason_to_yield(const struct order *order)
     /* There, osc/rdma on a BTL that the job has named would come before osc/ucx. */
     bool ucx_has_a_chance = !HOST_LETS_BTL_DECIDE_OSC || !mca_btl_fabric.requested;
 
-    /* Both work on mapped memory, and each has faults of its own that a program may not expect. */
-    if (ask("sm", order) >= 0 && ask("rdma", order) > ask("sm", order)) {
+    /* Each has faults of its own, so a job that has not asked for us keeps the one it is used to.
+     */
+    if (!mca_btl_fabric.requested && ask("sm", order) >= 0
+        && ask("rdma", order) > ask("sm", order)) {
         return "it is allocated within one host, where osc/rdma serves it";
     }
     if (mca_btl_fabric.on_standby) {

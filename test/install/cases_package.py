@@ -125,7 +125,9 @@ def rpm_package():
     install_stand_in(re.search(r"\d+\.\d+\.\d+", run(OMPI_INFO, "--version").stdout)[0])
     run("rpmbuild", "-ta", "--nodeps", *macros, sandbox.release_archive())
     (package,) = top.glob("RPMS/*/openmpi-btl-fabric-[0-9]*.rpm")
-    run("rpmlint", "--rpmlintrc", SOURCE / "packaging/rpm/rpmlintrc", package, *top.glob("SRPMS/*"))
+    # Without a dictionary it checks no spelling, and then has no use for that filter.
+    lint = ("rpmlint", "--ignore-unused-rpmlintrc", "-r", SOURCE / "packaging/rpm/rpmlintrc")
+    run(*lint, package, *top.glob("SRPMS/*"))
     major, minor = map(int, re.findall(r"\d+", run(OMPI_INFO, "--version").stdout)[:2])
     series = rf"openmpi >= 2:{major}\.{minor} with openmpi < 2:{major}\.{minor + 1}\)"
     expect_in(run("rpm", "--query", "--requires", "--package", package).stdout, series)

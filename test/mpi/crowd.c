@@ -11,6 +11,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "btl_fabric/common/descriptors.h"
 #include "btl_fabric/provider/identity.h"
 #include "btl_fabric/lookout/lookout.h"
 
@@ -93,9 +94,12 @@ static bool look_up(void *context, struct fab_name name, struct fab_contact *con
     return false;
 }
 
+static struct fab_descriptors descriptors;
+
 static void open_rank(struct rank *rank, uint32_t number, const struct fab_site_of_rank *site)
 {
     const struct fab_subject subject = {.host = &rank->host,
+                                        .descriptors = &descriptors,
                                         .site = *site,
                                         .network = fab_network_identity(),
                                         .job_size = size,
@@ -108,6 +112,7 @@ static void open_rank(struct rank *rank, uint32_t number, const struct fab_site_
 
     snprintf(rank->host_name, sizeof(rank->host_name), "node%02u", number / RANKS_PER_HOST);
     rank->host = (struct fab_host){.name = {1, number}, .host_name = rank->host_name};
+    require(descriptors.inode != 0 || fab_descriptors_open(&descriptors) == 0, "crowd: a sentinel");
     require(fab_lookout_open(&subject, &rank->lookout) == 0, "crowd: fab_lookout_open");
     require(pwrite(contacts, fab_lookout_contact(rank->lookout), length, (off_t) (number * length))
                 > 0,

@@ -53,6 +53,7 @@ static void tell_status(void)
 static void tell_settings(void)
 {
     char folder[4096] = "";
+    uint64_t names = 0;
 
     tell_runner("fact folder %s", getcwd(folder, sizeof(folder)));
     tell_runner("fact policy %d at %d", sched_getscheduler(0), getpriority(PRIO_PROCESS, 0));
@@ -65,8 +66,15 @@ static void tell_settings(void)
         tell_runner("fact limit %d is %lu", resource, (unsigned long) limit.rlim_cur);
     }
     for (char **variable = environ; *variable; variable++) {
-        tell_runner("fact variable %.*s", (int) strcspn(*variable, "="), *variable);
+        uint64_t hash = 0;
+
+        for (const char *letter = *variable; *letter && *letter != '='; letter++) {
+            hash = hash * 131 + (uint8_t) *letter;
+        }
+        names += hash;
     }
+    /* One line, since mpirun cuts longer output anywhere. */
+    tell_runner("fact the names in the environment hash to %llx", (unsigned long long) names);
     /* These have been used by nobody else if their first values are still to come. */
     tell_runner("fact random numbers %ld %ld", random(), lrand48());
 }
