@@ -6,8 +6,8 @@
  * datagrams only when the other reports that one has come. A user whose datagrams go unanswered
  * pauses, for ever longer, so a firewall or a peer that computes costs all but nothing.
  *
- * A network may treat UDP worse than TCP. So once a tick a datagram races a copy on the link, as an
- * overdue one does. A receiver that has had to wait for the copy pauses too.
+ * A network may treat UDP worse than TCP. So now and then a datagram races a copy on the link, as
+ * an overdue one does. A receiver that has had to wait for the copy pauses too.
  */
 #include <rdma/fi_cm.h>
 #include <string.h>
@@ -18,6 +18,7 @@
 
 #define FIRST_BACK_OFF (100 * FAB_MILLISECOND)
 #define LAST_BACK_OFF (100 * FAB_SECOND)
+#define RACE_INTERVAL (20 * FAB_MILLISECOND)
 #define LONG_ENOUGH_TO_FORGIVE (10 * FAB_SECOND)
 
 enum {
@@ -287,7 +288,10 @@ enum fab_datagram_step fab_link_tick_datagrams(struct fab_link *link, unsigned o
     }
     own->port = link->all->providers->datagram_port;
     /* A copy that TCP loses would hold up the repeats that matter. */
-    own->race_is_due = !link->socket.loses_packets;
+    if (now - own->raced_at >= RACE_INTERVAL && !link->socket.loses_packets) {
+        own->race_is_due = true;
+        own->raced_at = now;
+    }
     if (own->heard) {
         link->all->datagrams.hot_ticks = HOT_TICKS;
     }

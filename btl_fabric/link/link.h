@@ -56,6 +56,7 @@ struct fab_datagrams {
     uint16_t idle_ticks;
     uint16_t probe_ticks;
     struct fab_address *address;
+    fab_time raced_at;
     fab_time paused_until;
     fab_time back_off;
 };
