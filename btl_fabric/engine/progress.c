@@ -54,13 +54,12 @@ static fab_time poll_interval(const struct fab_transport *transport,
     if (!fab_domain_uses_sockets(domain)) {
         return 0;
     }
-    if (FAB_UNLIKELY(domain != busiest)) {
-        if (busiest == NULL && transport->client_had_events) {
+    if (busiest == NULL) {
+        if (transport->client_had_events) {
             return COLD_POLL_INTERVAL;
         }
-        if (busiest != NULL && transport->links.counts[busiest->index] > 0) {
-            return busiest->index == domain->index ? SIBLING_POLL_INTERVAL : COLD_POLL_INTERVAL;
-        }
+    } else if (FAB_UNLIKELY(domain != busiest) && transport->links.counts[busiest->index] > 0) {
+        return busiest->index == domain->index ? SIBLING_POLL_INTERVAL : COLD_POLL_INTERVAL;
     }
     return domain->empty_polls >= POLLS_OF_A_SILENCE ? SILENT_POLL_INTERVAL : 0;
 }
@@ -134,8 +133,7 @@ static int poll_due_domains(struct fab_transport *transport)
     struct fab_domain *datagrams = transport->providers.datagrams;
     int events = 0;
 
-    if (datagrams != NULL && transport->links.datagrams.hot_ticks > 0
-        && is_due(transport, datagrams)) {
+    if (transport->links.datagrams.hot_ticks > 0 && is_due(transport, datagrams)) {
         events = poll_domain(transport, datagrams);
         if (events > 0 && ++transport->datagrams_in_a_row < DATAGRAMS_IN_A_ROW) {
             return events;

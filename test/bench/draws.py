@@ -3,6 +3,7 @@
 
 import math
 import os
+from collections.abc import Callable
 from dataclasses import dataclass
 from random import Random
 
@@ -10,7 +11,7 @@ from launch import CONGESTION_CONTROL, Site
 
 # For each pattern of drawn.c: about how many messages leave the busiest host in a step, from the
 # number of ranks, and the number on each host.
-PATTERNS = {
+PATTERNS: dict[str, Callable[[int, int], int]] = {
     "halo": lambda ranks, near: 2,
     "strided": lambda ranks, near: 2,
     "pipeline": lambda ranks, near: 4,
@@ -39,7 +40,7 @@ class Network:
     congestion: str
 
     def __str__(self) -> str:
-        faults = {
+        faults: dict[str, list[str]] = {
             "none": [],
             "delay": [f"{self.amount:g} ms"],
             "loss": [f"{self.amount / 100:g}% lost"],
