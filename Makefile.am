@@ -54,6 +54,9 @@ RUN_TARGETS = bash -c '. "$$0"; for target; do \
 
 CHECK_TARGETS = check-unit check-mpi
 
+# Automake's part of check would run the unit tests before check-unit does.
+check-am: AM_MAKEFLAGS = --no-print-directory TESTS=
+
 check: all need-cmocka
 	+@$(RUN_TARGETS) $(CHECK_TARGETS)
 

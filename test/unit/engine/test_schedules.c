@@ -4,7 +4,7 @@
 #include "test/unit/unit.h"
 
 #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
-#define SCHEDULES 1000
+#define SCHEDULES 2000
 #else
 #define SCHEDULES 10000
 #endif
