@@ -9,6 +9,7 @@ LEAVES_FILES = \
     btl_fabric/util/list.h \
     btl_fabric/util/memory.c btl_fabric/util/memory.h \
     btl_fabric/util/mutex.c btl_fabric/util/mutex.h \
+    btl_fabric/util/pause.h \
     btl_fabric/util/random.c btl_fabric/util/random.h \
     btl_fabric/util/table.c btl_fabric/util/table.h \
     btl_fabric/util/text.c btl_fabric/util/text.h \
@@ -57,6 +58,7 @@ PROVIDER_FILES = \
     btl_fabric/provider/providers.c btl_fabric/provider/providers.h \
     btl_fabric/provider/rail.c btl_fabric/provider/rail.h \
     btl_fabric/provider/reaper.c btl_fabric/provider/reaper.h \
+    btl_fabric/provider/registration.c btl_fabric/provider/registration.h \
     btl_fabric/provider/shm_file.c btl_fabric/provider/shm_file.h \
     btl_fabric/provider/signals.c btl_fabric/provider/signals.h \
     btl_fabric/provider/sockets.c btl_fabric/provider/sockets.h \
@@ -67,11 +69,11 @@ LINK_FILES = \
     btl_fabric/link/connected.c \
     btl_fabric/link/connectionless.c \
     btl_fabric/link/datagram.c \
-    btl_fabric/link/depth.c btl_fabric/link/depth.h \
     btl_fabric/link/life.c \
     btl_fabric/link/link.h \
     btl_fabric/link/socket.c \
-    btl_fabric/link/traffic.c
+    btl_fabric/link/traffic.c \
+    btl_fabric/link/transfer.c
 
 CHANNEL_FILES = \
     btl_fabric/channel/burst.c btl_fabric/channel/burst.h \
@@ -90,7 +92,6 @@ CHANNEL_FILES = \
 RMA_FILES = \
     btl_fabric/rma/access.c btl_fabric/rma/access.h \
     btl_fabric/rma/arrival.c btl_fabric/rma/arrival.h \
-    btl_fabric/rma/chunk.c btl_fabric/rma/chunk.h \
     btl_fabric/rma/lanes.c btl_fabric/rma/lanes.h \
     btl_fabric/rma/push.c btl_fabric/rma/push.h \
     btl_fabric/rma/region.c btl_fabric/rma/region.h \

@@ -100,13 +100,15 @@ void fab_describe_failure(struct fab_peer *peer, struct fab_text *text);
 
 /* Memory */
 
-/* Whether a message this long would reach the peer sooner in sends than by its get. */
-bool fab_prefers_sending(struct fab_peer *peer, size_t length);
+/*
+ * Call it once for each large message, so that the transport can prepare for more. True if the peer
+ * should be invited to get this one, and false if it would arrive sooner in sends.
+ */
+bool fab_plan_large_message(struct fab_peer *peer, size_t length);
 
 /*
  * `peer` may be NULL, for any. Fails only for want of memory. A region for one peer to read may be
- * pushed behind the next message that invites a get. Then it must stay registered until that peer
- * has reported its get done, or the data has been sent again with `may_zero_copy`, and completed.
+ * pushed behind the next message that invites a get.
  */
 int fab_register(struct fab_transport *transport, struct fab_peer *peer, void *base, size_t length,
                  unsigned access, struct fab_region *region);

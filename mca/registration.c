@@ -137,7 +137,7 @@ struct host_handle *mca_btl_fabric_register_mem(struct host_btl *btl,
     if (size > 0 && host_is_on_device(base)) {
         region = register_device(flags);
     } else if (peer != NULL && access_of(flags) == FAB_ACCESS_REMOTE_READ
-               && fab_prefers_sending(peer, size)) {
+               && !fab_plan_large_message(peer, size)) {
         /* ob1 asks this for the source of a message. Turned down, it sends it in fragments. */
         return NULL;
     } else {

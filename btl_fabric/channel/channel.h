@@ -66,23 +66,6 @@ void *fab_channel_add_frame(struct fab_channel *channel, uint8_t type, uint8_t t
 /* For a `pack`: finishes the operation once the peer has dealt with the latest frame. */
 void fab_channel_finish_on_ack(struct fab_channel *channel, struct fab_op *op);
 
-/*
- * Lending: frames whose payload is read from the host's memory until the peer has acknowledged
- * them. They count against no window, so the caller has to bound them. The host gets no completion.
- * It knows that they are over by an answer from the peer, or by a later message that may go
- * zero-copy.
- */
-
-/* Whether the link can gather, and nothing waits that a lending operation would have to follow. */
-bool fab_channel_can_lend(const struct fab_channel *channel);
-
-/* Like fab_channel_queue, but behind the messages, and it starts at once if it can. */
-void fab_channel_queue_loan(struct fab_channel *channel, struct fab_op *op);
-
-/* For its `pack`: sends a frame in a packet of its own. False if there is no room. */
-bool fab_channel_lend(struct fab_channel *channel, enum fab_frame_type type, struct iovec header,
-                      struct iovec payload);
-
 /* Sends all that the window allows, and any acknowledgement that is due. It needs a link. */
 void fab_channel_flush(struct fab_channel *channel);
 
@@ -97,9 +80,6 @@ void fab_channel_tick_datagrams(struct fab_link *link, fab_time now);
 
 /* The provider has given back a FAB_POST_DATA, which it had on `link`. */
 void fab_channel_packet_returned(struct fab_link *link, struct fab_post *post);
-
-/* Before that, if it could not read the packet's payload. */
-void fab_channel_packet_unreadable(struct fab_link *link, struct fab_post *post);
 
 /* The host has called progress, or its callbacks have returned. A flush has to follow. */
 void fab_channels_end_burst(struct fab_channels *channels);
@@ -125,10 +105,6 @@ struct fab_buffer *fab_channel_next_packet(struct fab_channel *channel);
 
 /* The host has seen the packet's messages. */
 void fab_channel_release(struct fab_buffer *packet);
-
-/* Counts data that nobody has asked for against the buffer limit. False if it is to be dropped. */
-bool fab_channels_reserve(struct fab_channels *channels, size_t size);
-void fab_channels_unreserve(struct fab_channels *channels, size_t size);
 
 /* Makes the acknowledgements due that have found no data to ride on. */
 void fab_channels_acknowledge_all(struct fab_channels *channels);

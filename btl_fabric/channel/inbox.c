@@ -60,30 +60,16 @@ static void ask_for_resend(struct fab_channel *channel)
     ack_now(channel);
 }
 
-/* A quarter of the room, so that such data never keeps a peer's packets out. */
-bool fab_channels_reserve(struct fab_channels *channels, size_t size)
+FAB_OUT_OF_LINE static void free_copy(struct fab_channels *channels, struct fab_buffer *copy)
 {
-    bool fits = channels->copied + size <= channels->pool->limit / 4;
-
-    channels->copied += fits ? size : 0;
-    return fits;
-}
-
-void fab_channels_unreserve(struct fab_channels *channels, size_t size)
-{
-    FAB_ASSERT(channels->copied >= size);
-    channels->copied -= size;
+    FAB_ASSERT(channels->copied >= size_of_copy(copy));
+    channels->copied -= size_of_copy(copy);
+    free(copy);
     if (channels->copied <= channels->pool->limit / 2) {
         FAB_LIST_EACH (entry, &channels->refusing) {
             ask_for_resend(FAB_CONTAINER(entry, struct fab_channel, inbox.on_refusing));
         }
     }
-}
-
-FAB_OUT_OF_LINE static void free_copy(struct fab_channels *channels, struct fab_buffer *copy)
-{
-    fab_channels_unreserve(channels, size_of_copy(copy));
-    free(copy);
 }
 
 static void release(struct fab_channel *channel, struct fab_buffer *packet)

@@ -55,51 +55,25 @@ static bool pack_fragments(struct fab_channel *channel, struct fab_op *op, bool 
 }
 
 /* The frame has a packet to itself, and its payload follows from the caller's memory. */
-static bool open_zero_copy(struct fab_channel *channel, uint8_t audience, enum fab_frame_type type,
-                           uint8_t tag, struct iovec header, struct iovec payload)
+static bool pack_zero_copy(struct fab_channel *channel, struct fab_op *op)
 {
+    const struct fab_message *message = &op->message;
     struct fab_wire_frame *frame;
     uint8_t *body;
 
     fab_outbox_seal_if_open(channel);
-    body = fab_outbox_add_frame(channel, audience | FAB_PACKET_TRAILER, type, tag, header.iov_len,
-                                false);
+    body = fab_outbox_add_frame(channel, FAB_PACKET_MESSAGES | FAB_PACKET_TRAILER,
+                                FAB_FRAME_MESSAGE, message->tag, message->header_length, false);
     if (body == NULL) {
         return false;
     }
-    memcpy(body, header.iov_base, header.iov_len);
+    memcpy(body, message->header, message->header_length);
     frame = (struct fab_wire_frame *) (void *) body - 1;
-    frame->length += (uint32_t) payload.iov_len;
-    channel->outbox.open->parts[1] = payload;
-    return true;
-}
-
-static bool pack_zero_copy(struct fab_channel *channel, struct fab_op *op)
-{
-    const struct fab_message *message = &op->message;
-
-    if (!open_zero_copy(channel, FAB_PACKET_MESSAGES, FAB_FRAME_MESSAGE, message->tag,
-                        (struct iovec){message->header, message->header_length},
-                        (struct iovec){message->payload, message->payload_length})) {
-        return false;
-    }
+    frame->length += (uint32_t) message->payload_length;
+    channel->outbox.open->parts[1] = (struct iovec){message->payload, message->payload_length};
     fab_count(&channel->context->counters, channel->path, FAB_ZERO_COPY,
               fab_message_length(message));
     fab_channel_finish_on_ack(channel, op);
-    fab_outbox_seal(channel);
-    return true;
-}
-
-bool fab_channel_lend(struct fab_channel *channel, enum fab_frame_type type, struct iovec header,
-                      struct iovec payload)
-{
-    FAB_ASSERT(payload.iov_len > 0
-               && FAB_FRAME_OVERHEAD + header.iov_len + payload.iov_len + sizeof(uint64_t)
-                      <= channel->path_packet_limit);
-    if (!open_zero_copy(channel, FAB_PACKET_REQUESTS, type, 0, header, payload)) {
-        return false;
-    }
-    channel->outbox.loans++;
     fab_outbox_seal(channel);
     return true;
 }
@@ -118,11 +92,7 @@ enum fab_pack_result fab_message_pack(struct fab_op *op, bool batching)
         return FAB_NO_ROOM;
     }
     fab_count(&channel->context->counters, channel->path, FAB_BATCHED, length);
-    if (fab_message_must_follow_loans(channel, &op->message)) {
-        fab_channel_finish_on_ack(channel, op);
-    } else {
-        fab_op_finish(channel->context, op, 0);
-    }
+    fab_op_finish(channel->context, op, 0);
     return FAB_PACKED;
 }
 

@@ -24,13 +24,6 @@ static inline bool fab_message_is_zero_copy(const struct fab_channel *channel,
            && !fab_link_is_distant(channel->bundle.primary);
 }
 
-/* Its completion tells the host that what it has lent is its own again; see channel.h. */
-static inline bool fab_message_must_follow_loans(const struct fab_channel *channel,
-                                                 const struct fab_message *message)
-{
-    return message->may_zero_copy && channel->outbox.loans > 0;
-}
-
 /* Copies a message that fits one frame into the open packet. False where there is no room. */
 static inline bool fab_message_copy(struct fab_channel *channel, const struct fab_message *message,
                                     bool batching)

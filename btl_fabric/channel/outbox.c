@@ -17,16 +17,9 @@ static struct fab_packet *packet_at(struct fab_node *node)
     return FAB_CONTAINER(node, struct fab_packet, buffer.node);
 }
 
-static bool is_loan(const struct fab_packet *packet)
-{
-    return (packet->flags & (FAB_PACKET_TRAILER | FAB_PACKET_MESSAGES)) == FAB_PACKET_TRAILER;
-}
-
 static uint32_t charge_of(const struct fab_packet *packet)
 {
-    size_t payload = fab_packet_zero_copy_length(packet);
-
-    return packet->buffer.capacity + (payload == 0 || is_loan(packet) ? 0 : (uint32_t) payload);
+    return packet->buffer.capacity + (uint32_t) fab_packet_zero_copy_length(packet);
 }
 
 /*
@@ -357,7 +350,6 @@ bool fab_outbox_hear(struct fab_channel *channel, const struct fab_wire_packet *
             outbox->unposted = node->next;
         }
         outbox->charged -= charge_of(packet);
-        outbox->loans -= is_loan(packet);
         packet->retained = false;
         free_if_unused(channel->context, channel->all->pool, packet);
     }
@@ -377,14 +369,6 @@ void fab_channel_packet_returned(struct fab_link *link, struct fab_post *post)
 {
     free_if_unused(link->domain->context, &link->all->providers->pool,
                    FAB_CONTAINER(post, struct fab_packet, buffer.post));
-}
-
-/* A loan that was sent again may have been acknowledged since, and its memory freed by right. */
-void fab_channel_packet_unreadable(struct fab_link *link, struct fab_post *post)
-{
-    if (FAB_CONTAINER(post, struct fab_packet, buffer.post)->retained) {
-        fab_channel_fail(fab_channel_of_link(link), FAB_CAUSE_BAD_LOCAL_BUFFER, 0);
-    }
 }
 
 void fab_outbox_rewind(struct fab_channel *channel)
@@ -454,7 +438,7 @@ void fab_outbox_reset(struct fab_channel *channel, int status)
     outbox->unposted = NULL;
     outbox->stalled = outbox->out_of_credit = false;
     outbox->next_sequence = outbox->posted_sequence = outbox->acknowledged = 0;
-    outbox->charged = outbox->loans = outbox->unasked = outbox->spent = outbox->credit = 0;
+    outbox->charged = outbox->unasked = outbox->spent = outbox->credit = 0;
     fab_window_init(&outbox->window, context->settings.window);
 }
 

@@ -179,7 +179,6 @@ static inline bool send_by_copy(struct fab_channel *channel, const struct fab_me
     if (FAB_UNLIKELY(!can_pack_now(channel, &channel->outbox.messages)
                      || length > fab_channel_body_limit(channel)
                      || fab_message_is_zero_copy(channel, message)
-                     || fab_message_must_follow_loans(channel, message)
                      || !fab_message_copy(channel, message, hold))) {
         return false;
     }
@@ -239,27 +238,5 @@ void fab_channel_submit(struct fab_channel *channel, struct fab_op *op, bool may
         hold_or_seal(channel, hold, length);
     } else {
         send_through_backlog(channel, op, false);
-    }
-}
-
-bool fab_channel_can_lend(const struct fab_channel *channel)
-{
-    const struct fab_link *link = channel->bundle.primary;
-
-    return can_pack_now(channel, &channel->outbox.messages) && !channel->wants_goodbye
-           && link->domain->can_gather && channel->packet_limit == FAB_PACKET_MAX;
-}
-
-void fab_channel_queue_loan(struct fab_channel *channel, struct fab_op *op)
-{
-    bool starts_now = can_pack_now(channel, &channel->outbox.messages);
-
-    FAB_ASSERT_LOCKED(channel->context);
-    fab_queue_push(&channel->outbox.messages, &op->node);
-    if (starts_now) {
-        send_queued(channel);
-    }
-    if (channel->outbox.unposted != NULL || fab_channel_has_backlog(channel)) {
-        fab_channel_mark_busy(channel);
     }
 }

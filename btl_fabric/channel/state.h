@@ -92,7 +92,6 @@ struct fab_outbox {
     uint32_t posted_sequence; /* packets before it have left at least once */
     uint32_t acknowledged;
     uint32_t charged; /* the memory of the sealed packets */
-    uint32_t loans;   /* of those, the ones that fab_channel_lend has made */
     uint32_t unasked; /* charged since the last request for an acknowledgement */
     uint32_t spent;   /* the cost in credit of all packets so far */
     uint32_t credit;  /* what the peer has given back of that */

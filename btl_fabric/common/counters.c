@@ -34,6 +34,6 @@ const struct fab_label fab_event_labels[FAB_EVENT_COUNT] = {
     [FAB_DATAGRAMS_SENT] = {"datagrams_sent", "Packets and acknowledgements sent as datagrams"},
     [FAB_DATAGRAMS_RESENT] = {"datagrams_resent", "Datagrams sent again on the connection"},
     [FAB_PUSHES] = {"pushes", "Large messages whose data followed their request unasked"},
-    [FAB_PUSHES_DROPPED] = {"pushes_dropped", "Pushes from peers that found no room, or no get"},
+    [FAB_PUSHES_DROPPED] = {"pushes_dropped", "Pushes from peers whose stream closed first"},
     [FAB_WINDOWS_OPENED] = {"windows_opened", "Windows that osc/fabric has made"},
 };

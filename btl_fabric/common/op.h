@@ -14,6 +14,12 @@ enum {
     FAB_ACCESS_LOCAL_WRITE = 1 << 3,
 };
 
+/* Whether a read may land in a region with this access. */
+static inline bool fab_access_writes(unsigned access)
+{
+    return (access & (FAB_ACCESS_LOCAL_WRITE | FAB_ACCESS_REMOTE_WRITE)) != 0;
+}
+
 /* A put or get up to this long travels in frames, where it can join a batch. */
 enum {
     FAB_FRAMED_ACCESS_MAX = 8 * 1024
@@ -25,9 +31,6 @@ struct fab_region {
     unsigned access;
     bool refused;           /* a NIC would not register it, so its data is copied */
     struct fab_rma *getter; /* the one peer that is expected to get it, or NULL */
-    uint32_t pushed;        /* bytes that were sent to that peer unasked */
-    fab_time pushed_at;
-    uint64_t fragments_before; /* the getter's count of such bytes, then */
     struct fid_mr *registrations[FAB_DOMAINS_MAX];
 };
 

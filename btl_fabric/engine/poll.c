@@ -69,6 +69,8 @@ static void return_post(struct fab_link *link, struct fab_post *post, bool succe
         fab_channel_packet_returned(link, post);
     } else if (post->kind == FAB_POST_RMA) {
         fab_rma_chunk_returned(link, post, succeeded);
+    } else if (post->kind == FAB_POST_PUSH) {
+        fab_rma_push_returned(post);
     }
 }
 
@@ -79,7 +81,7 @@ static void fail_post(struct fab_post *post, int error)
     if (link->state == FAB_LINK_UP && post->kind == FAB_POST_RMA) {
         fab_rma_chunk_failed(post);
     } else if (link->state == FAB_LINK_UP && post->kind == FAB_POST_DATA && error == -FI_EFAULT) {
-        fab_channel_packet_unreadable(link, post);
+        fab_channel_fail(fab_channel_of_link(link), FAB_CAUSE_BAD_LOCAL_BUFFER, 0);
     }
     fab_link_break(link, error);
     /* Otherwise the provider may name the post again, until the link's endpoint has closed. */
@@ -133,8 +135,8 @@ int fab_poll_completions(struct fab_transport *transport, struct fab_domain *dom
     return (int) count;
 }
 
-FAB_OUT_OF_LINE static void drain_completions(struct fab_transport *transport,
-                                              struct fab_domain *domain)
+FAB_OUT_OF_LINE void fab_drain_completions(struct fab_transport *transport,
+                                           struct fab_domain *domain)
 {
     for (int reads = 0; reads < READS_PER_DRAIN && fab_poll_completions(transport, domain) > 0;
          reads++) {
@@ -152,7 +154,7 @@ static int poll_domain_events(struct fab_transport *transport, struct fab_domain
     for (; kind->poll != NULL && count < EVENTS_PER_POLL && kind->poll(domain, &event); count++) {
         if (event.type == FAB_LINK_HUNG_UP) {
             /* A goodbye may be among the last packets. */
-            drain_completions(transport, domain);
+            fab_drain_completions(transport, domain);
             fab_link_break(event.link, -FI_ECONNRESET);
         } else {
             take_hello(transport, &event);
@@ -187,9 +189,9 @@ FAB_COLD void fab_reap_links(struct fab_transport *transport, bool force)
         /* Completions name an endpoint's posts before it closes and after, so they are read first.
          */
         if (owns_endpoint && link->endpoint != NULL) {
-            drain_completions(transport, link->domain);
+            fab_drain_completions(transport, link->domain);
             link->kind->close_endpoint(link);
-            drain_completions(transport, link->domain);
+            fab_drain_completions(transport, link->domain);
         }
         while ((owns_endpoint || force) && !fab_list_empty(&link->posts)) {
             return_post(link, FAB_CONTAINER(link->posts.next, struct fab_post, on_poster), false);

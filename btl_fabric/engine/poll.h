@@ -14,4 +14,7 @@ int fab_poll_link_events(struct fab_transport *transport);
 /* Frees the closed links whose posts are back. At the end, `force` takes the others' back too. */
 void fab_reap_links(struct fab_transport *transport, bool force);
 
+/* Reads the domain's completions until none is left, within a bound. */
+void fab_drain_completions(struct fab_transport *transport, struct fab_domain *domain);
+
 #endif

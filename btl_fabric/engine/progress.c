@@ -187,7 +187,7 @@ FAB_COLD static void run_timers(struct fab_transport *transport)
     if (now - transport->trimmed_at >= TRIM_INTERVAL) {
         transport->trimmed_at = now;
         fab_pool_trim(&transport->providers.pool);
-        fab_regions_trim(&transport->regions, fab_queue_empty(&transport->delivery.packets));
+        fab_regions_trim(&transport->regions);
     }
     tick_datagrams(transport, now);
     fab_peers_run_timers(&transport->peers, now);

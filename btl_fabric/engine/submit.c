@@ -3,6 +3,8 @@
 #include <stdlib.h>
 
 #include "btl_fabric/engine/idle.h"
+#include "btl_fabric/engine/poll.h"
+#include "btl_fabric/engine/progress.h"
 #include "btl_fabric/engine/tempo.h"
 
 /* Peers and memory */
@@ -46,14 +48,17 @@ void fab_remove_peer(struct fab_peer *peer)
     fab_unlock(fab_transport_of(peer));
 }
 
-bool fab_prefers_sending(struct fab_peer *peer, size_t length)
+bool fab_plan_large_message(struct fab_peer *peer, size_t length)
 {
-    bool prefers;
+    bool invites_get = true;
 
     fab_lock(fab_transport_of(peer));
-    prefers = peer->work != NULL && fab_rma_is_slower_than_sending(&peer->work->rma, length);
+    if (peer->work != NULL) {
+        fab_peer_prepare_stream(peer, length);
+        invites_get = !fab_rma_is_slower_than_sending(&peer->work->rma, length);
+    }
     fab_unlock(fab_transport_of(peer));
-    return prefers;
+    return invites_get;
 }
 
 int fab_register(struct fab_transport *transport, struct fab_peer *peer, void *base, size_t length,
@@ -71,8 +76,20 @@ int fab_register(struct fab_transport *transport, struct fab_peer *peer, void *b
 
 void fab_deregister(struct fab_transport *transport, struct fab_region *region)
 {
+    const struct fab_link *reader;
+
     fab_lock(transport);
+    reader = fab_region_reader(region);
+    /* Usually the push is over, and a datagram has overtaken its completion. */
+    if (reader != NULL) {
+        fab_drain_completions(transport, reader->domain);
+    }
     fab_region_deregister(&transport->regions, region);
+    /* If not, its stream has to close before the program gets the memory back. */
+    if (reader != NULL && reader->error != 0) {
+        fab_service(transport);
+    }
+    fab_wake_sleepers(transport);
     fab_unlock(transport);
 }
 
@@ -101,9 +118,8 @@ static int submit_send(struct fab_peer *peer, struct fab_op *op)
     if (FAB_UNLIKELY(fab_message_length(message) > FAB_MESSAGE_MAX)) {
         return -FI_EMSGSIZE;
     }
-    status = (message->invites_get || message->may_zero_copy) && peer->work != NULL
-                 ? fab_rma_send(&peer->work->rma, op)
-                 : fab_channel_send(&peer->channel, op);
+    status = message->invites_get && peer->work != NULL ? fab_rma_invite(&peer->work->rma, op)
+                                                        : fab_channel_send(&peer->channel, op);
     if (FAB_UNLIKELY(peer->state == FAB_PEER_IDLE)) {
         fab_peer_start_work(peer);
     }

@@ -28,7 +28,7 @@ static unsigned ranks_per_core(const struct fab_host *host)
 static void init_layers(struct fab_transport *transport)
 {
     transport->providers.context = &transport->context;
-    fab_links_init(&transport->links, &transport->providers);
+    fab_links_init(&transport->links, &transport->providers, sizeof(struct fab_timed_link));
     fab_channels_init(&transport->channels, &transport->providers.pool);
     transport->peers = (struct fab_peers){.context = &transport->context,
                                           .providers = &transport->providers,

@@ -16,17 +16,19 @@ enum {
 static int open_endpoint(struct fab_link *link, struct fi_info *info)
 {
     struct fab_domain *domain = link->domain;
+    /* A stream has a receive queue of its own, so that it can stand still while others go on. */
+    bool shares_receives = link->role != FAB_LINK_STREAM;
     struct fid_ep *endpoint = NULL;
     int status;
 
-    info->ep_attr->rx_ctx_cnt = FI_SHARED_CONTEXT;
+    info->ep_attr->rx_ctx_cnt = shares_receives ? FI_SHARED_CONTEXT : 1;
     status = fi_endpoint(domain->handle, info, &endpoint, link);
     if (status != 0) {
         return status;
     }
     link->endpoint = endpoint;
     status = fi_ep_bind(endpoint, &domain->events->fid, 0);
-    if (status == 0) {
+    if (status == 0 && shares_receives) {
         status = fi_ep_bind(endpoint, &domain->receiver->fid, 0);
     }
     if (status == 0) {
@@ -151,9 +153,19 @@ static bool poll_events(struct fab_domain *domain, struct fab_link_event *event)
     return true;
 }
 
+static bool may_be_reading(struct fab_link *link)
+{
+    FAB_LIST_EACH (entry, &link->posts) {
+        if (FAB_CONTAINER(entry, struct fab_post, on_poster)->kind == FAB_POST_RMA) {
+            return link->role != FAB_LINK_STREAM;
+        }
+    }
+    return false;
+}
+
 static void shut_down(struct fab_link *link)
 {
-    if (link->domain->traits->fragile_reads && link->pace.in_flight > 0) {
+    if (link->domain->traits->fragile_reads && may_be_reading(link)) {
         fab_break_socket(link->endpoint, link->domain->completions);
     }
     (void) fi_shutdown(link->endpoint, 0);

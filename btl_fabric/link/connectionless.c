@@ -71,7 +71,7 @@ static void reject_request(struct fab_links *links, const struct fab_link_event 
     if (answer->verdict == FAB_WRONG_PROCESS) {
         return;
     }
-    link = fab_link_create(links, request->rail, NULL, FAB_LINK_ACCEPTING);
+    link = fab_link_create(links, request->rail, NULL, FAB_LINK_ACCEPTING, FAB_LINK_MAIN);
     if (link != NULL) {
         link->remote = (struct fab_wire_link){.slot = request->hello.link_slot,
                                               .epoch = request->hello.link_epoch};

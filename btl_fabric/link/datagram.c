@@ -14,12 +14,8 @@
 
 #include "btl_fabric/common/log.h"
 #include "btl_fabric/link/link.h"
-#include "btl_fabric/provider/sockets.h"
 
-#define FIRST_BACK_OFF (100 * FAB_MILLISECOND)
-#define LAST_BACK_OFF (100 * FAB_SECOND)
 #define RACE_INTERVAL (20 * FAB_MILLISECOND)
-#define LONG_ENOUGH_TO_FORGIVE (10 * FAB_SECOND)
 
 enum {
     DATAGRAM_MAX = 1472, /* what Ethernet carries */
@@ -50,7 +46,7 @@ static bool may_become_user(const struct fab_link *link)
     return link->socket.found && link->domain->context->settings.datagrams && !port->unavailable
            && port->user_count < FAB_DATAGRAM_PEERS
            && (port->rail == NULL || port->rail == link->rail)
-           && fab_now() >= link->datagrams.paused_until;
+           && !fab_is_paused(&link->datagrams.pause, fab_now());
 }
 
 FAB_COLD static void become_user(struct fab_link *link)
@@ -248,25 +244,12 @@ static bool is_power_of_two(unsigned number)
 /* Where TCP loses packets too, each costs it 200 ms, and datagrams are still the better way. */
 static bool does_worse_than_link(struct fab_link *link)
 {
-    struct fab_socket_report report;
-
     if (!has_lost_race(link)) {
         return false;
     }
     link->datagrams.overtaken.is_awaited = false;
-    link->socket.loses_packets =
-        fab_read_socket(link->socket.descriptor, &report) && report.loses_packets;
+    link->received |= fab_link_check_socket(link);
     return !link->socket.loses_packets;
-}
-
-/* The pauses grow while each is soon followed by the next. */
-static void pause_datagrams(struct fab_datagrams *own, fab_time now)
-{
-    if (now - own->paused_until > LONG_ENOUGH_TO_FORGIVE) {
-        own->back_off = 0;
-    }
-    own->back_off = fab_shorter(4 * own->back_off + FIRST_BACK_OFF, LAST_BACK_OFF);
-    own->paused_until = now + own->back_off;
 }
 
 enum fab_datagram_step fab_link_tick_datagrams(struct fab_link *link, unsigned overdue,
@@ -281,7 +264,7 @@ enum fab_datagram_step fab_link_tick_datagrams(struct fab_link *link, unsigned o
     }
     if (own->credit < 0 || ++own->idle_ticks > IDLE_TICKS) {
         if (own->credit < 0 || own->limit == 0) {
-            pause_datagrams(own, now);
+            fab_begin_pause(&own->pause, FAB_SHORT_PAUSE, now);
         }
         fab_link_end_datagrams(link);
         return FAB_DATAGRAMS_END;

@@ -28,9 +28,10 @@ void fab_link_event_set_hello(struct fab_link_event *event, const void *bytes, s
     }
 }
 
-void fab_links_init(struct fab_links *links, struct fab_providers *providers)
+void fab_links_init(struct fab_links *links, struct fab_providers *providers, size_t object_size)
 {
-    *links = (struct fab_links){.providers = providers};
+    FAB_ASSERT(object_size >= sizeof(struct fab_link));
+    *links = (struct fab_links){.providers = providers, .object_size = object_size};
     fab_list_init(&links->opening);
     fab_list_init(&links->changed);
     fab_list_init(&links->closed);
@@ -43,9 +44,10 @@ void fab_links_destroy(struct fab_links *links)
 }
 
 struct fab_link *fab_link_create(struct fab_links *links, struct fab_rail *rail,
-                                 struct fab_bundle *bundle, enum fab_link_state state)
+                                 struct fab_bundle *bundle, enum fab_link_state state,
+                                 enum fab_link_role role)
 {
-    struct fab_link *link = calloc(1, sizeof(*link));
+    struct fab_link *link = calloc(1, links->object_size);
 
     FAB_ASSERT_LOCKED(links->providers->context);
     FAB_ASSERT(state == FAB_LINK_CONNECTING || state == FAB_LINK_ACCEPTING);
@@ -65,7 +67,10 @@ struct fab_link *fab_link_create(struct fab_links *links, struct fab_rail *rail,
     link->rail = rail;
     link->all = links;
     link->bundle = bundle;
+    link->role = role;
     link->state = state;
+    FAB_ASSERT(role == FAB_LINK_MAIN || link->kind->replaceable);
+    link->domain->context->descriptors.optional += role != FAB_LINK_MAIN;
     fab_list_init(&link->posts);
     fab_list_init(&link->on_bundle);
     fab_list_init(&link->on_changed);
@@ -79,13 +84,6 @@ struct fab_link *fab_link_create(struct fab_links *links, struct fab_rail *rail,
     return link;
 }
 
-void fab_link_make_extra(struct fab_link *link)
-{
-    FAB_ASSERT(link->state < FAB_LINK_UP && !link->extra && link->kind->replaceable);
-    link->extra = true;
-    link->domain->context->descriptors.optional++;
-}
-
 void fab_link_establish(struct fab_link *link)
 {
     FAB_ASSERT(link->state < FAB_LINK_UP && link->bundle != NULL);
@@ -93,7 +91,6 @@ void fab_link_establish(struct fab_link *link)
                     link->state == FAB_LINK_CONNECTING ? FAB_LINKS_OPENED : FAB_LINKS_ACCEPTED);
     link->state = FAB_LINK_UP;
     link->received = true;
-    link->sent_at = fab_now();
     fab_link_find_socket(link);
     fab_list_remove(&link->on_stage);
     fab_list_ensure(&link->all->changed, &link->on_changed);
@@ -141,8 +138,8 @@ void fab_links_expire(struct fab_links *links, fab_time step)
     FAB_LIST_EACH (entry, &links->opening) {
         struct fab_link *link = FAB_CONTAINER(entry, struct fab_link, on_stage);
 
-        link->silence += step;
-        if (link->silence > HANDSHAKE_TIMEOUT * links->providers->context->crowding) {
+        link->opening_for += step;
+        if (link->opening_for > HANDSHAKE_TIMEOUT * links->providers->context->crowding) {
             fab_link_break(link, -FI_ETIMEDOUT);
         }
     }
@@ -160,7 +157,7 @@ void fab_link_close(struct fab_link *link)
     }
     fab_link_end_datagrams(link);
     link->state = FAB_LINK_CLOSED;
-    link->domain->context->descriptors.optional -= link->extra;
+    link->domain->context->descriptors.optional -= link->role != FAB_LINK_MAIN;
     fab_table_remove(&link->all->table, link->local.slot);
     fab_list_remove(&link->on_bundle);
     fab_list_remove(&link->on_changed);
@@ -196,7 +193,18 @@ void fab_link_free(struct fab_link *link)
 struct fab_link *fab_bundle_find(const struct fab_bundle *bundle, size_t local, size_t remote)
 {
     FAB_BUNDLE_EACH (link, bundle) {
-        if (link->rail->index == local && link->remote_rail == remote && !link->extra) {
+        if (link->rail->index == local && link->remote_rail == remote
+            && link->role == FAB_LINK_MAIN) {
+            return link;
+        }
+    }
+    return NULL;
+}
+
+struct fab_link *fab_bundle_stream(const struct fab_bundle *bundle)
+{
+    FAB_BUNDLE_EACH (link, bundle) {
+        if (link->role == FAB_LINK_STREAM && link->requested) {
             return link;
         }
     }
@@ -208,7 +216,7 @@ bool fab_link_is_first_on_its_nic(const struct fab_link *link)
     const struct fab_link *primary = link->bundle->primary;
 
     return link == primary
-           || (!link->extra && fab_link_is_usable(link)
+           || (link->role == FAB_LINK_MAIN && fab_link_is_usable(link)
                && link->domain->context->settings.max_rails > 1
                && link->rail->nic.interface != primary->rail->nic.interface);
 }
@@ -216,7 +224,8 @@ bool fab_link_is_first_on_its_nic(const struct fab_link *link)
 bool fab_link_has_other_lanes(const struct fab_link *link)
 {
     FAB_BUNDLE_EACH (other, link->bundle) {
-        if (other != link && (other->extra || fab_link_is_first_on_its_nic(other))) {
+        if (other != link
+            && (other->role == FAB_LINK_EXTRA || fab_link_is_first_on_its_nic(other))) {
             return true;
         }
     }

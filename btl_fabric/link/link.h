@@ -7,9 +7,11 @@
 #define FAB_LINK_H
 
 #include <rdma/fi_endpoint.h>
+#include <rdma/fi_rma.h>
 
-#include "btl_fabric/link/depth.h"
+#include "btl_fabric/common/op.h"
 #include "btl_fabric/provider/providers.h"
+#include "btl_fabric/util/pause.h"
 #include "btl_fabric/util/table.h"
 
 enum fab_link_state {
@@ -57,13 +59,13 @@ struct fab_datagrams {
     uint16_t probe_ticks;
     struct fab_address *address;
     fab_time raced_at;
-    fab_time paused_until;
-    fab_time back_off;
+    struct fab_pause pause;
 };
 
 /* All the links of this process. */
 struct fab_links {
     struct fab_providers *providers;
+    size_t object_size;      /* see fab_links_init */
     struct fab_table table;  /* by slot, except the closed ones */
     struct fab_list opening; /* whose handshake can time out */
     struct fab_list changed; /* that have come up or broken, until fab_links_next_change */
@@ -81,21 +83,13 @@ struct fab_bundle {
     uint16_t epoch; /* of the newest */
 };
 
-/* How fast a link has lately moved reads and writes. */
-struct fab_pace {
-    size_t in_flight;
-    uint64_t bytes;
-    fab_time time;
-    fab_time measured_at;
-    fab_time round_trip; /* of the quickest */
-};
-
 /* What the kernel knows of a link that is a TCP connection. All zeroes for any other. */
 struct fab_socket {
     bool found;
     bool has_system_congestion;
     bool loses_packets; /* even if only a few */
     int descriptor;
+    uint32_t retransmitted; /* segments, until the last call of fab_link_is_overrun */
     fab_time round_trip;
     uint64_t bytes;
     size_t segment_size;
@@ -113,18 +107,17 @@ struct fab_link {
     struct fab_wire_link remote;
     uint64_t local_secret; /* that packets to us must carry */
     uint64_t remote_secret;
+    enum fab_link_role role;
     enum fab_link_state state;
     int error;           /* not 0 once it is broken */
     int last_post_error; /* of a post that is to be tried again */
     unsigned posted;
     uint32_t reads;
-    bool received;      /* set by any packet that comes; cleared by peer/timers.c */
-    bool sent;          /* set by any packet that leaves; cleared there too */
-    bool hello_pending; /* the provider has yet to take it */
-    bool extra;     /* a further connection between two rails, for its requester's chunks alone */
-    bool requested; /* by us */
-    bool surplus;   /* an extra one that is to close once its chunks are back */
-    uint8_t quiet;  /* see fab_wire_packet */
+    bool received;        /* set by any packet that comes; for the layers above to clear */
+    bool sent;            /* likewise, by any packet that leaves */
+    bool hello_pending;   /* the provider has yet to take it */
+    bool requested;       /* by us */
+    uint8_t quiet;        /* see fab_wire_packet */
     uint8_t remote_quiet; /* by the latest packet */
     uint8_t remote_rail;
     uint8_t remote_domain;
@@ -135,13 +128,9 @@ struct fab_link {
     struct fab_list on_bundle;
     struct fab_list on_stage; /* the opening links, or the closed ones */
     struct fab_list on_changed;
-    fab_time silence; /* since the last packet came; while it opens, since it was created */
-    fab_time excused; /* of the time since then, by remote_quiet; that is not in `silence` */
-    fab_time sent_at;
+    fab_time opening_for; /* until it is up */
     struct fab_socket socket;
     struct fab_datagrams datagrams;
-    struct fab_pace pace;
-    struct fab_depth depth;
     struct fab_address *address; /* of `destination`, if that is in an address vector */
     struct fab_wire_hello hello; /* our request or our answer */
 };
@@ -207,17 +196,19 @@ void fab_link_event_set_hello(struct fab_link_event *event, const void *bytes, s
 
 /* A link's life */
 
-void fab_links_init(struct fab_links *links, struct fab_providers *providers);
+/*
+ * Each link is the start of a zeroed object of `object_size` bytes, in whose rest the layers above
+ * keep what they know about it.
+ */
+void fab_links_init(struct fab_links *links, struct fab_providers *providers, size_t object_size);
 
 /* All links must have been freed. */
 void fab_links_destroy(struct fab_links *links);
 
 /* NULL for want of memory. */
 struct fab_link *fab_link_create(struct fab_links *links, struct fab_rail *rail,
-                                 struct fab_bundle *bundle, enum fab_link_state state);
-
-/* For a new link, before its hello is written. */
-void fab_link_make_extra(struct fab_link *link);
+                                 struct fab_bundle *bundle, enum fab_link_state state,
+                                 enum fab_link_role role);
 
 /* The error of a link on which a transfer arrived short, as its source could not be read. */
 #define FAB_LINK_LOST_DATA (-FI_ETRUNC)
@@ -253,6 +244,9 @@ void fab_link_find_socket(struct fab_link *link);
 
 /* Asks the kernel. True if more than keepalives has crossed since the last call. */
 bool fab_link_check_socket(struct fab_link *link);
+
+/* Whether TCP has had to send several segments again since the last call. */
+bool fab_link_is_overrun(struct fab_link *link);
 
 /* Whether a round trip costs more than a copy of what could be sent meanwhile. */
 static inline bool fab_link_is_distant(const struct fab_link *link)
@@ -301,10 +295,13 @@ static inline bool fab_link_came_as_datagram(const struct fab_link *link,
 
 /* Bundles */
 
-/* The link that is up or opening between these rails, if any. Extra ones do not count. */
+/* The link that is up or opening between these rails, if any. Only main ones count. */
 struct fab_link *fab_bundle_find(const struct fab_bundle *bundle, size_t local, size_t remote);
 
-/* Whether a link that is no extra one is the primary, or can add another NIC's rate to it. */
+/* The stream that we have asked for, whatever its state. NULL if there is none. */
+struct fab_link *fab_bundle_stream(const struct fab_bundle *bundle);
+
+/* Whether a link is the primary, or a main one that can add another NIC's rate to it. */
 bool fab_link_is_first_on_its_nic(const struct fab_link *link);
 
 /* Whether other links than this primary one can carry reads and writes, for either end. */
@@ -350,6 +347,57 @@ struct fab_link *fab_link_of_packet(const struct fab_links *links, const struct 
 /* False unless a packet that belongs to no link is a hello. The event lasts as long as it does. */
 bool fab_link_read_hello(struct fab_links *links, struct fab_buffer *packet,
                          struct fab_link_event *event);
+
+/* Transfers: data that goes straight between the program's memory and the provider (transfer.c) */
+
+enum {
+    FAB_TRANSFER_RANGES = 3 /* padding, data and trailer */
+};
+
+/* One read, write or push, or the receive of a push. Zero it, and set the post's kind. */
+struct fab_transfer {
+    struct fab_post post;
+    uint64_t trailer;          /* as it has arrived */
+    uint64_t expected_trailer; /* 0 for none */
+    /* Some providers read these after the call has returned. */
+    size_t range_count;
+    struct iovec local[FAB_TRANSFER_RANGES];
+    struct fi_rma_iov remote[FAB_TRANSFER_RANGES];
+    void *descriptors[FAB_TRANSFER_RANGES];
+};
+
+enum fab_transfer_result {
+    FAB_TRANSFER_POSTED,
+    FAB_TRANSFER_REFUSED, /* for now, or else the link is broken */
+    FAB_COPY_FAILED,      /* between processes, for this memory */
+    FAB_COPIES_DENIED,    /* for any memory */
+};
+
+/* Whether both ends have registered the operation's memory as the link needs it. */
+bool fab_link_has_keys(const struct fab_link *link, const struct fab_op *op);
+
+/* Reads a part of a get, or writes a part of a put. */
+enum fab_transfer_result fab_link_access(struct fab_link *link, struct fab_transfer *transfer,
+                                         const struct fab_op *op, size_t offset, size_t length);
+
+/* Reads the byte before `end` of a put, where only that proves that the write has landed. */
+bool fab_link_read_back(struct fab_link *link, struct fab_transfer *transfer,
+                        const struct fab_op *op, size_t end);
+
+/* For a stream: sends on one that we have asked for, and receives on one that we have accepted. */
+bool fab_link_stream(struct fab_link *link, struct fab_transfer *transfer, struct iovec data,
+                     uint64_t trailer);
+
+static inline bool fab_transfer_is_whole(const struct fab_transfer *transfer)
+{
+    return transfer->trailer == transfer->expected_trailer;
+}
+
+/* Whether a stream can be opened between the same rails. */
+static inline bool fab_link_allows_stream(const struct fab_link *link)
+{
+    return link->kind->replaceable && link->domain->traits->parks;
+}
 
 static inline struct fab_link *fab_link_find(const struct fab_links *links, uint32_t slot,
                                              uint16_t epoch)

@@ -6,7 +6,9 @@
 #include "btl_fabric/link/link.h"
 
 enum {
-    MORE_THAN_KEEPALIVES = 1024
+    MORE_THAN_KEEPALIVES = 1024,
+    /* Fewer may be TCP's probes of a receiver that was slow to acknowledge. */
+    LOSSES_OF_AN_OVERRUN = 4
 };
 
 void fab_link_find_socket(struct fab_link *link)
@@ -43,4 +45,16 @@ bool fab_link_check_socket(struct fab_link *link)
         socket->has_system_congestion = true;
     }
     return report.bytes - before >= MORE_THAN_KEEPALIVES;
+}
+
+bool fab_link_is_overrun(struct fab_link *link)
+{
+    uint32_t before = link->socket.retransmitted;
+    struct fab_socket_report report;
+
+    if (!link->socket.found || !fab_read_socket(link->socket.descriptor, &report)) {
+        return false;
+    }
+    link->socket.retransmitted = report.retransmitted;
+    return report.retransmitted - before >= LOSSES_OF_AN_OVERRUN;
 }

@@ -15,6 +15,8 @@
 /* Below this, more connections would only starve each other. */
 #define SLOWEST_CAPPED_FLOW 2500
 #define SHORTEST_MEASUREMENT (15 * FAB_MILLISECOND)
+/* Chunks are short during a search, which costs a fast link most. This ends its search early. */
+#define ENOUGH_TO_MEASURE (8 * FAB_MIB)
 #define STEP_TIMEOUT (5 * FAB_SECOND)
 #define FIRST_BACK_OFF (2 * FAB_SECOND)
 #define LAST_BACK_OFF (512 * FAB_SECOND)
@@ -27,7 +29,7 @@ enum {
 
 static bool is_ours(const struct fab_link *link)
 {
-    return link->extra && link->requested;
+    return link->role == FAB_LINK_EXTRA && link->requested;
 }
 
 static bool may_have_extras(const struct fab_peer *peer)
@@ -45,11 +47,11 @@ static void set_count_beside(struct fab_peer *peer, const struct fab_link *first
 
     FAB_BUNDLE_EACH (link, &peer->channel.bundle) {
         if (is_ours(link) && link->rail == first->rail && link->remote_rail == first->remote_rail) {
-            link->surplus = ++found > count;
+            fab_lane_of(link)->is_surplus = ++found > count;
         }
     }
-    for (; found < count && fab_peers_can_afford_extra(peer->all); found++) {
-        fab_connect_extra(peer, first);
+    for (; found < count && fab_peers_can_afford(peer->all, FAB_LINK_EXTRA); found++) {
+        fab_connect_beside(first, FAB_LINK_EXTRA);
     }
 }
 
@@ -133,8 +135,8 @@ FAB_OUT_OF_LINE void fab_connections_measure(struct fab_peer *peer)
         search->start = moved;
         return;
     }
-    if (time < SHORTEST_MEASUREMENT
-        || time < ROUND_TRIPS_MEASURED * peer->channel.bundle.primary->pace.round_trip) {
+    if ((time < SHORTEST_MEASUREMENT && moved.bytes - search->start.bytes < ENOUGH_TO_MEASURE) || time < FAB_MICROSECOND
+        || time < ROUND_TRIPS_MEASURED * fab_lane_of(peer->channel.bundle.primary)->round_trip) {
         return;
     }
     rate = 1000 * (moved.bytes - search->start.bytes) / (uint64_t) (time / FAB_MICROSECOND);
@@ -153,6 +155,26 @@ FAB_OUT_OF_LINE void fab_connections_measure(struct fab_peer *peer)
     }
 }
 
+void fab_peer_prepare_stream(struct fab_peer *peer, size_t length)
+{
+    if (!fab_rma_wants_stream(&peer->work->rma, length)) {
+        return;
+    }
+    if (peer->record != NULL && fab_peers_can_afford(peer->all, FAB_LINK_STREAM)) {
+        fab_connect_beside(peer->channel.bundle.primary, FAB_LINK_STREAM);
+    } else {
+        fab_rma_pause_pushes(&peer->work->rma);
+    }
+}
+
+static bool is_needless_stream(const struct fab_peer *peer, const struct fab_link *link,
+                               fab_time now)
+{
+    return link->role == FAB_LINK_STREAM
+           && ((link->requested && now - fab_rma_pushed_at(&peer->work->rma, now) > IDLE_TIMEOUT)
+               || fab_descriptors_are_scarce(&peer->all->context->descriptors));
+}
+
 void fab_connections_expire(struct fab_peer *peer, fab_time now)
 {
     struct fab_search *search = &peer->all->search;
@@ -165,11 +187,14 @@ void fab_connections_expire(struct fab_peer *peer, fab_time now)
     }
     for (struct fab_link *link = fab_bundle_first(bundle); link != NULL; link = next) {
         next = fab_bundle_next(bundle, &link->on_bundle);
-        if (is_ours(link) && fab_descriptors_are_scarce(&peer->all->context->descriptors)) {
-            link->surplus = true;
+        if (is_needless_stream(peer, link, now)) {
+            fab_link_break(link, -FI_ECANCELED);
         }
-        if (is_ours(link) && (link->surplus || idle) && link->pace.in_flight == 0
-            && link->error == 0) {
+        if (is_ours(link) && fab_descriptors_are_scarce(&peer->all->context->descriptors)) {
+            fab_lane_of(link)->is_surplus = true;
+        }
+        if (is_ours(link) && (fab_lane_of(link)->is_surplus || idle)
+            && fab_lane_of(link)->in_flight == 0 && link->error == 0) {
             fab_log_link(link, "is closed", 0);
             fab_link_close(link);
         }

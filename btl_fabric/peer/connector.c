@@ -25,7 +25,7 @@ static size_t find_routes(const struct fab_peer *peer, enum fab_path path, struc
     return fab_find_routes(peer->all->providers, peer->record, path, routes);
 }
 
-static void request_link(struct fab_peer *peer, struct fab_route route, bool extra)
+static void request_link(struct fab_peer *peer, struct fab_route route, enum fab_link_role role)
 {
     const struct fab_wire_rail *remote = fab_record_rail(peer->record, route.remote);
     struct fab_rail *rail = &peer->all->providers->rails[route.local];
@@ -33,19 +33,16 @@ static void request_link(struct fab_peer *peer, struct fab_route route, bool ext
     struct fab_link *link;
     int status;
 
-    if (!extra && fab_bundle_find(bundle, route.local, route.remote) != NULL) {
+    if (role == FAB_LINK_MAIN && fab_bundle_find(bundle, route.local, route.remote) != NULL) {
         return;
     }
     if (peer->last_rail == NULL) {
         peer->last_rail = rail;
     }
-    link = fab_link_create(peer->all->links, rail, bundle, FAB_LINK_CONNECTING);
+    link = fab_link_create(peer->all->links, rail, bundle, FAB_LINK_CONNECTING, role);
     if (link == NULL) {
         peer->last_error = -FI_ENOMEM;
         return;
-    }
-    if (extra) {
-        fab_link_make_extra(link);
     }
     link->remote_rail = route.remote;
     link->remote_domain = remote->domain;
@@ -114,7 +111,7 @@ FAB_OUT_OF_LINE void fab_connect(struct fab_peer *peer)
                              ? 1
                              : 2 * (size_t) connector->next_route + ATTEMPTS_AT_ONCE);
     while (connector->next_route < end) {
-        request_link(peer, routes[connector->next_route++], false);
+        request_link(peer, routes[connector->next_route++], FAB_LINK_MAIN);
     }
     connector->next_attempt_at = now + HEAD_START;
     if (end == count) {
@@ -151,7 +148,7 @@ FAB_OUT_OF_LINE void fab_connect_more_lanes(struct fab_peer *peer)
     }
     peer->work->connector.lanes_added_at = now;
     FAB_BUNDLE_EACH (link, &peer->channel.bundle) {
-        lanes += link->state == FAB_LINK_UP && !link->extra;
+        lanes += link->state == FAB_LINK_UP && link->role == FAB_LINK_MAIN;
     }
     count = find_routes(peer, FAB_PATH_NETWORK, routes);
     for (size_t i = 0; i < count && lanes < peer->all->context->settings.max_rails; i++) {
@@ -159,13 +156,14 @@ FAB_OUT_OF_LINE void fab_connect_more_lanes(struct fab_peer *peer)
 
         if (local->near
             && !shares_an_interface(peer, local, fab_record_rail(peer->record, routes[i].remote))) {
-            request_link(peer, routes[i], false);
+            request_link(peer, routes[i], FAB_LINK_MAIN);
             lanes++;
         }
     }
 }
 
-void fab_connect_extra(struct fab_peer *peer, const struct fab_link *link)
+void fab_connect_beside(const struct fab_link *link, enum fab_link_role role)
 {
-    request_link(peer, (struct fab_route){link->rail->index, link->remote_rail}, true);
+    request_link(fab_peer_of_link(link), (struct fab_route){link->rail->index, link->remote_rail},
+                 role);
 }

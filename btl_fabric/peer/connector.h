@@ -11,7 +11,7 @@ void fab_connect(struct fab_peer *peer);
 /* Connects on further NICs, for a transfer that is worth striping. */
 void fab_connect_more_lanes(struct fab_peer *peer);
 
-/* Asks for an extra connection between the rails of `link`. */
-void fab_connect_extra(struct fab_peer *peer, const struct fab_link *link);
+/* Asks for a further connection between the rails of `link`. */
+void fab_connect_beside(const struct fab_link *link, enum fab_link_role role);
 
 #endif

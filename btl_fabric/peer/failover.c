@@ -70,7 +70,7 @@ enum fab_cause fab_peer_on_retire(struct fab_peer *peer, const struct fab_frame 
 static bool has_link_on_interface(const struct fab_peer *peer, const struct fab_rail *rail)
 {
     FAB_BUNDLE_EACH (link, &peer->channel.bundle) {
-        if (link->state == FAB_LINK_UP && !link->extra
+        if (link->state == FAB_LINK_UP && link->role == FAB_LINK_MAIN
             && link->rail->nic.interface == rail->nic.interface) {
             return true;
         }
@@ -84,7 +84,7 @@ static void choose_primary(struct fab_peer *peer)
     struct fab_bundle *bundle = &peer->channel.bundle;
 
     FAB_BUNDLE_EACH (link, bundle) {
-        if (bundle->primary == NULL && fab_link_is_usable(link) && !link->extra) {
+        if (bundle->primary == NULL && fab_link_is_usable(link) && link->role == FAB_LINK_MAIN) {
             bundle->primary = link;
         }
     }
@@ -118,10 +118,26 @@ static void note_failed_attempt(struct fab_peer *peer, const struct fab_link *li
 static void break_extras_beside(struct fab_peer *peer, const struct fab_link *lost, int error)
 {
     FAB_BUNDLE_EACH (link, &peer->channel.bundle) {
-        if (link->extra && link->rail == lost->rail && link->remote_rail == lost->remote_rail) {
+        if (link->role != FAB_LINK_MAIN && link->rail == lost->rail
+            && link->remote_rail == lost->remote_rail) {
             fab_link_break(link, error);
         }
     }
+}
+
+/* Either end closes one at will, and the gets then read what it has not delivered. */
+static void lose_stream(struct fab_peer *peer, struct fab_link *link, int error)
+{
+    /* A parked stream is not read, so its receiver would not notice the close. */
+    if (link->requested && link->state == FAB_LINK_UP && !peer->channel.closed) {
+        retire(peer, link);
+    }
+    if (link->requested) {
+        fab_rma_pause_pushes(&peer->work->rma);
+    }
+    fab_log_link(link, "is closed", error);
+    fab_link_close(link);
+    fab_channel_mark_busy(&peer->channel);
 }
 
 FAB_COLD void fab_peer_lose_link(struct fab_peer *peer, struct fab_link *link, int error)
@@ -130,11 +146,15 @@ FAB_COLD void fab_peer_lose_link(struct fab_peer *peer, struct fab_link *link, i
     bool was_up = link->state == FAB_LINK_UP;
     bool was_primary = link == channel->bundle.primary;
 
+    if (link->role == FAB_LINK_STREAM) {
+        lose_stream(peer, link, error);
+        return;
+    }
     fab_log_link(link, was_up ? "is lost" : "did not open", error);
     fab_link_close(link);
     fab_channel_mark_busy(channel);
     /* Its requester closes one at will, and retires it if that was not by choice. */
-    if (link->extra) {
+    if (link->role == FAB_LINK_EXTRA) {
         if (was_up && link->requested && !channel->closed) {
             fab_count_event(channel->context, FAB_LINKS_LOST);
             retire(peer, link);

@@ -54,7 +54,7 @@ static void write_hello(struct fab_link *link, enum fab_verdict verdict, const u
         .rail = link->rail->index,
         .domain = link->domain->index,
         .interface = link->rail->nic.interface,
-        .extra = link->extra,
+        .role = (uint8_t) link->role,
         .link_epoch = link->local.epoch,
         .link_slot = link->local.slot,
         .session = peer->session,
@@ -86,7 +86,8 @@ static enum fab_verdict check_identity(const struct fab_peers *peers,
     }
     if (request->verdict != FAB_REQUEST || !fab_name_equal(request->to, own)
         || fab_name_equal(request->from, own) || request->domain >= FAB_DOMAINS_MAX
-        || request->interface >= FAB_RAILS_MAX || request->session == 0) {
+        || request->interface >= FAB_RAILS_MAX || request->session == 0
+        || request->role >= FAB_LINK_ROLE_COUNT) {
         return FAB_WRONG_PROCESS;
     }
     return FAB_ACCEPTED;
@@ -168,18 +169,19 @@ static enum fab_verdict displace_rival(struct fab_peer *peer, const struct fab_r
     return FAB_ACCEPTED;
 }
 
-/* An extra connection joins a session that has a link, and displaces none. */
+/* An extra connection or a stream joins a session that has a link, and displaces none. */
 static bool has_room_for_extra(const struct fab_peer *peer, const struct fab_rail *rail,
                                const struct fab_wire_hello *request)
 {
     unsigned extras = 0;
 
     FAB_BUNDLE_EACH (link, &peer->channel.bundle) {
-        extras += link->extra && !link->requested;
+        extras += link->role != FAB_LINK_MAIN && !link->requested;
     }
     return request->peer_session != 0 && fab_link_kind_of(rail->domain)->replaceable
            && extras < FAB_DOMAINS_MAX * FAB_CONNECTIONS_MAX
-           && fab_peers_can_afford_extra(peer->all);
+           && (request->role != FAB_LINK_STREAM || rail->domain->traits->parks)
+           && fab_peers_can_afford(peer->all, request->role);
 }
 
 /* Sets `link` if the verdict is FAB_ACCEPTED. */
@@ -198,13 +200,14 @@ static enum fab_verdict judge(struct fab_peers *peers, struct fab_rail *rail,
     if (verdict == FAB_ACCEPTED) {
         verdict = agree_on_path(peer, rail);
     }
-    if (verdict == FAB_ACCEPTED && request->extra) {
+    if (verdict == FAB_ACCEPTED && request->role != FAB_LINK_MAIN) {
         verdict = has_room_for_extra(peer, rail, request) ? FAB_ACCEPTED : FAB_BUSY;
     } else if (verdict == FAB_ACCEPTED) {
         verdict = displace_rival(peer, rail, request);
     }
     if (verdict == FAB_ACCEPTED) {
-        *link = fab_link_create(peers->links, rail, &peer->channel.bundle, FAB_LINK_ACCEPTING);
+        *link = fab_link_create(peers->links, rail, &peer->channel.bundle, FAB_LINK_ACCEPTING,
+                                request->role);
         verdict = *link != NULL ? FAB_ACCEPTED : FAB_BUSY;
     }
     return verdict;
@@ -228,9 +231,6 @@ FAB_COLD void fab_peers_on_request(struct fab_peers *peers, const struct fab_lin
         return;
     }
     link->remote = (struct fab_wire_link){.slot = hello->link_slot, .epoch = hello->link_epoch};
-    if (hello->extra) {
-        fab_link_make_extra(link);
-    }
     link->remote_rail = hello->rail;
     link->remote_domain = hello->domain;
     link->remote_interface = hello->interface;

@@ -52,6 +52,9 @@ void fab_peers_service(struct fab_peers *peers);
 /* For a peer that has just been given an operation: connects, or posts a long put or get. */
 void fab_peer_start_work(struct fab_peer *peer);
 
+/* For each large message, before it is sent. Opens a stream once that pays (connections.c). */
+void fab_peer_prepare_stream(struct fab_peer *peer, size_t length);
+
 /* These take a FAB_LINK_REQUESTED and a FAB_LINK_ANSWERED. */
 void fab_peers_on_request(struct fab_peers *peers, const struct fab_link_event *request);
 void fab_peers_on_answer(const struct fab_link_event *answer);

@@ -114,7 +114,8 @@ FAB_OUT_OF_LINE void fab_log_link(const struct fab_link *link, const char *event
         fab_text_add(&text, ": ");
         fab_text_add_cause(&text, error);
     }
-    fab_log(host, FAB_LOG_LINKS, "the link to %s", text.chars);
+    fab_log(host, FAB_LOG_LINKS, "the %s to %s", link->role == FAB_LINK_STREAM ? "stream" : "link",
+            text.chars);
 }
 
 void fab_warn_of_failover(const struct fab_peer *peer, const struct fab_rail *lost)

@@ -14,7 +14,7 @@ static void post_chunks(struct fab_peer *peer)
     if (FAB_UNLIKELY(peer->all->search.peer == peer)) {
         fab_connections_measure(peer);
     }
-    fab_rma_post_chunks(&peer->work->rma);
+    fab_rma_post_chunks(&peer->work->rma, peer->all->search.peer == peer);
 }
 
 /* For a peer whose channel has failed, or has no link. */
@@ -63,6 +63,9 @@ static void service(struct fab_peer *peer)
         fail_or_connect(peer);
     }
     if (FAB_LIKELY(channel->bundle.primary != NULL)) {
+        if (fab_rma_has_arrivals(&peer->work->rma)) {
+            fab_rma_settle_arrivals(&peer->work->rma);
+        }
         if (fab_rma_has_chunks_to_post(&peer->work->rma)) {
             post_chunks(peer);
         }
@@ -108,8 +111,7 @@ FAB_OUT_OF_LINE void fab_peer_start_work(struct fab_peer *peer)
         }
         return;
     }
-    /* Callbacks that are running may start more gets, which can then share a chunk. */
-    if (channel->bundle.primary != NULL && !channel->all->flush_follows) {
+    if (channel->bundle.primary != NULL) {
         post_chunks(peer);
     } else {
         fab_channel_mark_busy(channel);

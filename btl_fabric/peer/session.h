@@ -31,10 +31,14 @@ static inline bool fab_peer_awaits_messages(const struct fab_peer *peer)
 }
 
 /* Whether there is a descriptor for one more extra connection, ours or a peer's. */
-static inline bool fab_peers_can_afford_extra(const struct fab_peers *peers)
+static inline bool fab_peers_can_afford(const struct fab_peers *peers, enum fab_link_role role)
 {
     const struct fab_context *context = peers->context;
 
+    /* Streams gain less than extra connections do where flows are capped, and leave them room. */
+    if (role == FAB_LINK_STREAM) {
+        return fab_descriptors_can_spare(&context->descriptors, 1 + FAB_CONNECTIONS_MAX);
+    }
     /* A number of connections that the user has set may go past the budget. */
     return context->settings.connections != 0 ? !fab_descriptors_are_scarce(&context->descriptors)
                                               : fab_descriptors_can_spare(&context->descriptors, 1);

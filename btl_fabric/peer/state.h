@@ -38,6 +38,14 @@ struct fab_timers {
     uint32_t received;       /* likewise */
 };
 
+/* A link with its timers. Every link is the start of one; see fab_links_init. */
+struct fab_timed_link {
+    struct fab_lane lane;
+    fab_time silence; /* since the last packet came */
+    fab_time excused; /* of the time since then, by remote_quiet; that is not in `silence` */
+    fab_time sent_at;
+};
+
 /* The kernel's counts, summed over a peer's sockets. */
 struct fab_socket_totals {
     uint64_t bytes;

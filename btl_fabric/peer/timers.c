@@ -24,6 +24,11 @@ enum {
     QUIET_MAX = 60
 };
 
+static struct fab_timed_link *timers_of(const struct fab_link *link)
+{
+    return FAB_CONTAINER(link, struct fab_timed_link, lane.link);
+}
+
 static bool is_overdue(const struct fab_peer *peer, fab_time waited)
 {
     fab_time timeout = peer->all->context->settings.peer_timeout;
@@ -76,9 +81,13 @@ static uint8_t quiet_seconds(const struct fab_peers *peers, const struct fab_lin
 
 static void keep_alive(struct fab_peer *peer, struct fab_link *link, fab_time now)
 {
+    struct fab_timed_link *own = timers_of(link);
     uint8_t announced = link->quiet;
 
-    if (!link->sent && now - link->sent_at >= KEEPALIVE_INTERVAL + announced * FAB_SECOND) {
+    if (own->sent_at == 0) {
+        own->sent_at = now;
+    }
+    if (!link->sent && now - own->sent_at >= KEEPALIVE_INTERVAL + announced * FAB_SECOND) {
         link->quiet = quiet_seconds(peer->all, link);
         if (!fab_channel_send_keepalive(&peer->channel, link)) {
             link->quiet = announced;
@@ -86,7 +95,7 @@ static void keep_alive(struct fab_peer *peer, struct fab_link *link, fab_time no
     }
     if (link->sent) {
         link->sent = false;
-        link->sent_at = now;
+        own->sent_at = now;
     }
 }
 
@@ -94,7 +103,7 @@ static void keep_alive(struct fab_peer *peer, struct fab_link *link, fab_time no
 static fab_time excused_silence(const struct fab_peer *peer, const struct fab_link *link)
 {
     bool awaited =
-        link->pace.in_flight > 0
+        fab_lane_of(link)->in_flight > 0
         || (link == peer->channel.bundle.primary && peer->work->timers.unacknowledged > 0);
 
     return awaited ? 0 : link->remote_quiet * FAB_SECOND;
@@ -104,21 +113,22 @@ static void time_link(struct fab_peer *peer, struct fab_link *link, fab_time now
 {
     struct fab_channel *channel = &peer->channel;
     struct fab_timers *timers = &peer->work->timers;
+    struct fab_timed_link *own = timers_of(link);
     fab_time step = timers->held ? 0 : listening_on(peer, link)->step;
 
     /* On a very slow path, one packet takes longer than any timeout. */
-    if ((link->sent || link->received || link->silence > KEEPALIVE_INTERVAL
+    if ((link->sent || link->received || link->posted > 0 || own->silence > KEEPALIVE_INTERVAL
          || timers->unacknowledged > 0)
         && fab_link_check_socket(link)) {
         timers->moved |= !link->received;
         link->received = true;
     }
-    link->excused = link->received ? 0 : link->excused;
-    if (!link->received && link->excused < excused_silence(peer, link)) {
-        link->excused += step;
+    own->excused = link->received ? 0 : own->excused;
+    if (!link->received && own->excused < excused_silence(peer, link)) {
+        own->excused += step;
         timers->excused = true;
     } else {
-        link->silence = link->received ? 0 : link->silence + step;
+        own->silence = link->received ? 0 : own->silence + step;
     }
     timers->heard |= link->received;
     link->received = false;
@@ -126,16 +136,41 @@ static void time_link(struct fab_peer *peer, struct fab_link *link, fab_time now
     if (is_overdue(peer, listening_on(peer, link)->refused)) {
         fab_channel_fail(channel, FAB_CAUSE_REFUSED, 0);
     } else if (!link->kind->replaceable) {
-        if (is_overdue(peer, link->silence)
+        if (is_overdue(peer, own->silence)
             && (!channel->wants_goodbye || fab_peer_awaits_messages(peer))) {
             fab_channel_fail(channel, FAB_CAUSE_SILENT, 0);
         }
-    } else if (link->silence > timers->link_timeout) {
+    } else if (own->silence > timers->link_timeout) {
         /* A link that is merely slow must not be cut again and again. An extra one need not return.
          */
-        if (!link->extra) {
+        if (link->role == FAB_LINK_MAIN) {
             timers->link_timeout = fab_shorter(2 * timers->link_timeout, LAST_LINK_TIMEOUT);
         }
+        fab_link_break(link, -FI_ETIMEDOUT);
+    }
+}
+
+/* A stream has no keepalives, and may be parked for any time. It owes data only to a receive. */
+static void time_stream(struct fab_peer *peer, struct fab_link *link)
+{
+    struct fab_timers *timers = &peer->work->timers;
+    struct fab_timed_link *own = timers_of(link);
+    struct fab_link *primary = peer->channel.bundle.primary;
+    bool has_moved =
+        (link->sent || link->received || link->posted > 0) && fab_link_check_socket(link);
+
+    /* It can fill a slow path, so that the primary's packets take long. */
+    if (has_moved && primary != NULL) {
+        timers->moved |= link->posted > 0 && !link->received;
+        primary->received = true;
+    }
+    if (has_moved || link->received || link->requested || link->posted == 0) {
+        own->silence = 0;
+    } else if (!timers->held) {
+        own->silence += listening_on(peer, link)->step;
+    }
+    link->sent = link->received = false;
+    if (own->silence > timers->link_timeout) {
         fab_link_break(link, -FI_ETIMEDOUT);
     }
 }
@@ -242,7 +277,9 @@ static void time_peer(struct fab_peer *peer, fab_time now, fab_time step)
     step = timers->held ? 0 : step;
     fab_connections_expire(peer, now);
     FAB_BUNDLE_EACH (link, &channel->bundle) {
-        if (fab_link_is_usable(link)) {
+        if (fab_link_is_usable(link) && link->role == FAB_LINK_STREAM) {
+            time_stream(peer, link);
+        } else if (fab_link_is_usable(link)) {
             time_link(peer, link, now);
         }
     }

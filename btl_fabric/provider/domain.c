@@ -12,7 +12,7 @@ enum {
     COMPLETION_QUEUE_SIZE = 2048,
     EVENT_QUEUE_SIZE = 256,
     KEY_ATTEMPTS = 16,
-    SINK_SIZE = 64,
+    SINK_SIZE = 64, /* no less than FAB_TRANSFER_PADDING */
     /* A NIC retries only after 0.64 ms when it finds no receive, so it gets many short ones. */
     HARDWARE_PACKET_LIMIT = 16 * 1024 + 256,
     /* Before 1.5, mr_mode was one of these values, and some providers still answer so. */
@@ -31,7 +31,6 @@ static void read_attributes(struct fab_domain *domain)
     domain->registers_local = (mr_mode & FI_MR_LOCAL) != 0;
     domain->virtual_addresses = mr_mode == LEGACY_MR_BASIC || (mr_mode & FI_MR_VIRT_ADDR) != 0;
     domain->can_gather = info->tx_attr->iov_limit >= 3 && !domain->registers_local;
-    domain->range_limit = fab_min(info->tx_attr->iov_limit, info->tx_attr->rma_iov_limit);
     domain->inject_limit = traits->never_inject ? 0 : info->tx_attr->inject_size;
     domain->rdma_limit = info->ep_attr->max_msg_size;
     domain->packet_limit = fab_min(packet_limit, domain->rdma_limit) & ~(size_t) 63;
@@ -247,6 +246,7 @@ void fab_domain_expire(struct fab_domain *domain, fab_time now)
 void fab_domain_close(struct fab_domain *domain)
 {
     fab_reaper_stop(&domain->reaper);
+    FAB_CLOSE(domain->trailers);
     /* Releases of libfabric disagree on whether an endpoint or its registrations close first. */
     FAB_CLOSE(domain->receiver);
     FAB_CLOSE(domain->buffer_registration);

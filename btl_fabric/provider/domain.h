@@ -39,7 +39,6 @@ struct fab_domain {
     size_t inject_limit;
     size_t packet_limit;
     size_t rdma_limit;
-    size_t range_limit; /* of one read */
 
     unsigned posted; /* sends, reads and writes */
     unsigned post_limit;
@@ -56,7 +55,8 @@ struct fab_domain {
     uint8_t *buffer_memory;
     struct fid_mr *buffer_registration;
     void *buffer_descriptor;
-    uint8_t *sink; /* bytes under that descriptor, for reads whose result nobody wants */
+    struct fid_mr *trailers; /* NULL unless its reads end with one; see fab_trailer */
+    uint8_t *sink;           /* bytes under that descriptor, for reads whose result nobody wants */
 
     struct fi_info *info;
     struct fid_fabric *fabric;

@@ -5,6 +5,11 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
+/* The kernel copies slowly from the very start of a page; see FAB_TRANSFER_PADDING. */
+enum {
+    FIRST_BUFFER_OFFSET = 64
+};
+
 static size_t capacity_of(unsigned class)
 {
     if (class >= FAB_CLASS_LARGEST) {
@@ -21,7 +26,7 @@ static size_t count_in_slab(unsigned class)
 
 static size_t memory_size(unsigned class)
 {
-    return count_in_slab(class) * capacity_of(class);
+    return FIRST_BUFFER_OFFSET + count_in_slab(class) * capacity_of(class);
 }
 
 static size_t counted_size(const struct fab_pool *pool, unsigned class)
@@ -95,7 +100,7 @@ static int add_slab(struct fab_pool *pool, unsigned class, bool permanent)
             .post.kind = class == FAB_CLASS_CONTROL ? FAB_POST_CONTROL : FAB_POST_DATA,
             .node.next = pool->free[class],
             .slab = slab,
-            .bytes = slab->memory + i * capacity_of(class),
+            .bytes = slab->memory + FIRST_BUFFER_OFFSET + i * capacity_of(class),
             .capacity = (uint32_t) capacity_of(class)};
         pool->free[class] = &buffer->node;
     }

@@ -11,7 +11,8 @@ enum fab_post_kind {
     FAB_POST_RECEIVE,
     FAB_POST_DATA,    /* a send that its owner keeps, in case it has to be repeated */
     FAB_POST_CONTROL, /* a send that is forgotten once it has left */
-    FAB_POST_RMA,
+    FAB_POST_RMA,     /* a read, a write, or the receive of a push */
+    FAB_POST_PUSH,
 };
 
 struct fab_post {

@@ -45,6 +45,7 @@ static const struct fab_traits table[] = {
     /* 1.18 replaced tcp with the faster code that 1.17 calls net. */
     {.name = "net",
      .fragile_reads = true,
+     .parks = true,
      .alias = "tcp",
      .priority = 30,
      .proven = true,
@@ -58,6 +59,7 @@ static const struct fab_traits table[] = {
      .one_domain = true,
      .wait_quirks = FAB_WAIT_PEEKS},
     {.name = "tcp",
+     .parks = true,
      .alias = "net",
      .priority = 30,
      .proven = true,

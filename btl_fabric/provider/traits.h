@@ -32,7 +32,8 @@ struct fab_traits {
     bool near_nics_only;      /* an endpoint takes too much memory to have one on every NIC */
     bool hardware;            /* it drives a NIC: polls are cheap, and registration pins pages */
     bool one_domain;          /* one domain can serve the connections of all interfaces */
-    bool never_inject;  /* it overruns a queue unless every send is counted to its completion */
+    bool never_inject; /* it overruns a queue unless every send is counted to its completion */
+    bool parks; /* a connection with no receive posted costs nothing, and holds up no other */
     bool fragile_reads; /* closing an endpoint frees a half-received read twice */
 };
 

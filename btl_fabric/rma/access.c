@@ -2,6 +2,8 @@
 /* The start and the end of a put, get or atomic. */
 #include "btl_fabric/rma/access.h"
 
+#include <stdlib.h>
+
 void fab_access_start(struct fab_rma *rma, struct fab_op *op)
 {
     if (op->access.length > FAB_FRAMED_ACCESS_MAX || op->started > 0) {
@@ -10,6 +12,27 @@ void fab_access_start(struct fab_rma *rma, struct fab_op *op)
         /* osc/rdma posts an unlock and never waits for it, so an atomic is not held. */
         fab_channel_submit(rma->channel, op, op->kind != FAB_OP_ATOMIC, op->access.length);
     }
+}
+
+struct fab_chunk *fab_access_cut_chunk(struct fab_rma *rma, struct fab_op *op, size_t length)
+{
+    struct fab_node *spare = fab_queue_pop(&rma->regions->spare_chunks);
+    struct fab_chunk *chunk =
+        spare != NULL ? FAB_CONTAINER(spare, struct fab_chunk, node) : malloc(sizeof(*chunk));
+
+    FAB_ASSERT(length <= op->access.length - op->started);
+    if (chunk == NULL) {
+        fab_channel_fail(rma->channel, FAB_CAUSE_MEMORY, 0);
+        return NULL;
+    }
+    *chunk = (struct fab_chunk){.transfer.post.kind = FAB_POST_RMA,
+                                .rma = rma,
+                                .op = op,
+                                .offset = op->started,
+                                .length = length};
+    fab_list_append(&rma->chunks, &chunk->on_rma);
+    op->started += length;
+    return chunk;
 }
 
 void fab_access_finish_bytes(struct fab_rma *rma, struct fab_op *op, size_t length, int status)

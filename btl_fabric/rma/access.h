@@ -11,4 +11,7 @@ void fab_access_start(struct fab_rma *rma, struct fab_op *op);
 /* So many more bytes have arrived, or never will. The operation finishes with its last. */
 void fab_access_finish_bytes(struct fab_rma *rma, struct fab_op *op, size_t length, int status);
 
+/* Makes a chunk of the operation's next bytes, for the caller to post. NULL for want of memory. */
+struct fab_chunk *fab_access_cut_chunk(struct fab_rma *rma, struct fab_op *op, size_t length);
+
 #endif

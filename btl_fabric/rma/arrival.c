@@ -1,250 +1,150 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * A get takes what has been pushed so far, lets the rest of the push land in place, and fetches
- * what was not pushed. Data that comes before its get is kept while there is room, and otherwise
- * dropped, so it holds up nothing. Either way the get ends no sooner than the push, because the
- * owner takes its end to mean that its memory is no longer being read.
+ * The receiver's side of a push. No receive is posted on the stream until a get names the buffer,
+ * so the data goes straight there. Until then it waits in the kernels, and the stream is parked.
+ *
+ * The pushed part of a get is a chunk like any other, except that it is first posted as a receive.
+ * If the stream is lost, the chunk is read instead.
  */
 #include "btl_fabric/rma/arrival.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "btl_fabric/rma/access.h"
 
 enum {
-    TRIMS_TO_EXPIRE = 2,
-    /* Twice what an honest peer can have outstanding. */
+    /* Twice what a peer can have outstanding. The rest are pushes for which no get will come. */
     ARRIVALS_MAX = 2 * FAB_PUSH_MAX / FAB_FRAMED_ACCESS_MAX
 };
 
-struct segment {
-    struct fab_node node;
-    size_t length;
-    uint8_t bytes[];
-};
-
 struct arrival {
-    struct fab_list on_rma;
-    struct fab_list on_regions;
-    struct fab_rma *rma;
-    uint64_t secret;
-    size_t length;
-    size_t arrived;
-    struct fab_op *get;
-    struct fab_queue kept; /* all that has arrived, unless there is a get, or it was dropped */
-    bool dropped;
-    unsigned trims;
+    struct fab_node node;
+    struct fab_wire_push push;
+    struct fab_chunk *chunk; /* NULL until its get has come */
 };
 
-static struct arrival *arrival_at(struct fab_list *entry)
+static struct arrival *arrival_at(struct fab_node *node)
 {
-    return FAB_CONTAINER(entry, struct arrival, on_rma);
+    return FAB_CONTAINER(node, struct arrival, node);
 }
 
-/* Only this one can be incomplete. */
-static struct arrival *latest(struct fab_rma *rma)
+/* NULL if the push's stream has broken or is gone. */
+static struct fab_link *stream_of(const struct fab_rma *rma, const struct fab_wire_push *push)
 {
-    return fab_list_empty(&rma->arrivals) ? NULL : arrival_at(rma->arrivals.previous);
-}
+    const struct fab_link *first = fab_bundle_first(&rma->channel->bundle);
+    struct fab_link *link =
+        first != NULL ? fab_link_find(first->all, push->stream.slot, push->stream.epoch) : NULL;
 
-static bool is_complete(const struct arrival *arrival)
-{
-    return arrival->arrived == arrival->length;
-}
-
-/* A get may be shorter than the push. */
-static void land(const struct fab_op *get, size_t offset, const void *bytes, size_t length)
-{
-    if (offset < get->access.length) {
-        memcpy((uint8_t *) get->access.local + offset, bytes,
-               fab_min(length, get->access.length - offset));
-    }
-}
-
-/* Frees the kept data, after copying it to `get`, unless that is NULL. */
-static void unload(struct arrival *arrival, const struct fab_op *get)
-{
-    size_t offset = 0;
-
-    for (struct fab_node *node; (node = fab_queue_pop(&arrival->kept)) != NULL;) {
-        struct segment *segment = FAB_CONTAINER(node, struct segment, node);
-
-        if (get != NULL) {
-            land(get, offset, segment->bytes, segment->length);
-        }
-        offset += segment->length;
-        fab_channels_unreserve(arrival->rma->channel->all, sizeof(*segment) + segment->length);
-        free(segment);
-    }
-}
-
-static void drop(struct arrival *arrival)
-{
-    if (!arrival->dropped) {
-        fab_count_event(arrival->rma->channel->context, FAB_PUSHES_DROPPED);
-    }
-    arrival->dropped = true;
-    unload(arrival, NULL);
-}
-
-static void free_arrival(struct arrival *arrival)
-{
-    unload(arrival, NULL);
-    fab_list_remove(&arrival->on_rma);
-    fab_list_remove(&arrival->on_regions);
-    arrival->rma->arrival_count--;
-    free(arrival);
-}
-
-/* For an arrival that is complete, and has its get. */
-static void finish(struct arrival *arrival)
-{
-    struct fab_rma *rma = arrival->rma;
-    struct fab_op *get = arrival->get;
-    size_t covered = fab_min(arrival->length, get->access.length);
-    bool dropped = arrival->dropped;
-
-    free_arrival(arrival);
-    if (dropped) {
-        fab_access_start(rma, get);
-        fab_channel_mark_busy(rma->channel);
-    } else {
-        fab_access_finish_bytes(rma, get, covered, 0);
-    }
-}
-
-static void keep(struct arrival *arrival, const void *bytes, size_t length)
-{
-    struct fab_channels *channels = arrival->rma->channel->all;
-    struct segment *segment;
-
-    if (!fab_channels_reserve(channels, sizeof(*segment) + length)) {
-        drop(arrival);
-        return;
-    }
-    segment = malloc(sizeof(*segment) + length);
-    if (segment == NULL) {
-        fab_channels_unreserve(channels, sizeof(*segment) + length);
-        drop(arrival);
-        return;
-    }
-    segment->length = length;
-    memcpy(segment->bytes, bytes, length);
-    fab_queue_push(&arrival->kept, &segment->node);
+    return link != NULL && link->bundle == first->bundle && link->role == FAB_LINK_STREAM
+                   && !link->requested && link->error == 0
+               ? link
+               : NULL;
 }
 
 enum fab_cause fab_rma_on_push(struct fab_rma *rma, const struct fab_frame *frame)
 {
     const struct fab_wire_push *push = (const void *) frame->body;
-    bool has_previous = !fab_list_empty(&rma->arrivals);
-    struct arrival *previous = latest(rma);
+    struct fab_link *stream = stream_of(rma, push);
     struct arrival *arrival;
 
-    if (push->position == 0 || push->position > FAB_PUSH_MAX
-        || (has_previous && previous->get != NULL)) {
+    if (push->length == 0 || push->length > FAB_PUSH_MAX) {
         return FAB_CAUSE_MALFORMED;
     }
-    arrival = malloc(sizeof(*arrival));
-    if (arrival == NULL) {
-        return FAB_CAUSE_MEMORY;
-    }
-    *arrival = (struct arrival){.rma = rma, .secret = push->secret, .length = push->position};
-    fab_list_append(&rma->arrivals, &arrival->on_rma);
-    fab_list_append(&rma->regions->arrivals, &arrival->on_regions);
-    rma->arrival_count++;
-    if (has_previous && !is_complete(previous)) {
-        /* Its owner has withdrawn the region. */
-        free_arrival(previous);
-    } else if (rma->arrival_count > ARRIVALS_MAX) {
-        drop(arrival_at(rma->arrivals.next));
-        free_arrival(arrival_at(rma->arrivals.next));
+    arrival = rma->arrivals.count < ARRIVALS_MAX ? malloc(sizeof(*arrival)) : NULL;
+    if (arrival != NULL) {
+        *arrival = (struct arrival){.push = *push};
+        fab_queue_push(&rma->arrivals.queue, &arrival->node);
+        rma->arrivals.count++;
+    } else if (stream != NULL) {
+        fab_link_break(stream, -FI_ECANCELED);
     }
     return FAB_CAUSE_NONE;
 }
 
-enum fab_cause fab_rma_on_pushed(struct fab_rma *rma, const struct fab_frame *frame)
+static void remove_first(struct fab_arrivals *arrivals)
 {
-    const struct fab_wire_push *header = (const void *) frame->body;
-    size_t length = frame->length - sizeof(*header);
-    struct arrival *arrival = latest(rma);
+    struct arrival *arrival = arrival_at(fab_queue_pop(&arrivals->queue));
 
-    /* The push was announced in a session that has ended. */
-    if (arrival == NULL || arrival->secret != header->secret) {
-        return FAB_CAUSE_NONE;
-    }
-    if (header->position != arrival->arrived || length > arrival->length - arrival->arrived) {
-        return FAB_CAUSE_MALFORMED;
-    }
-    if (!arrival->dropped && arrival->get != NULL) {
-        land(arrival->get, arrival->arrived, header + 1, length);
-    } else if (!arrival->dropped) {
-        keep(arrival, header + 1, length);
-    }
-    arrival->arrived += length;
-    if (is_complete(arrival) && arrival->get != NULL) {
-        finish(arrival);
-    }
-    return FAB_CAUSE_NONE;
+    arrivals->count--;
+    arrivals->wanted -= arrival->chunk != NULL;
+    free(arrival);
 }
 
-static struct arrival *find(struct fab_rma *rma, const struct fab_access *access)
+static bool post_receive(struct fab_link *stream, const struct arrival *arrival)
 {
-    FAB_LIST_EACH (entry, &rma->arrivals) {
-        struct arrival *arrival = arrival_at(entry);
+    struct fab_chunk *chunk = arrival->chunk;
+    struct iovec buffer = {chunk->op->access.local, chunk->length};
 
-        if (arrival->secret == access->handle.secret && access->address == access->handle.base
-            && arrival->get == NULL) {
+    return fab_link_is_usable(stream) && fab_link_has_room(stream)
+           && fab_link_stream(stream, &chunk->transfer, buffer, arrival->push.secret);
+}
+
+/* Posts receives in the stream's order. Returns the stream if it is parked, and otherwise NULL. */
+static struct fab_link *post_receives(struct fab_rma *rma)
+{
+    while (fab_rma_has_arrivals(rma)) {
+        struct arrival *first = arrival_at(rma->arrivals.queue.head);
+        struct fab_link *stream = stream_of(rma, &first->push);
+
+        if (stream == NULL) {
+            fab_count_event(rma->channel->context, FAB_PUSHES_DROPPED);
+            if (first->chunk != NULL) {
+                fab_queue_push(&rma->unposted, &first->chunk->node);
+            }
+        } else if (first->chunk == NULL) {
+            return stream;
+        } else if (!post_receive(stream, first)) {
+            fab_channel_mark_busy(rma->channel);
+            return NULL;
+        }
+        remove_first(&rma->arrivals);
+    }
+    return NULL;
+}
+
+/*
+ * A get must not wait for an earlier push, whose own get may come only afterwards, or never. It is
+ * given until now because a program often posts several receives in a row, in another order.
+ */
+FAB_OUT_OF_LINE void fab_rma_settle_arrivals(struct fab_rma *rma)
+{
+    struct fab_link *parked = post_receives(rma);
+
+    if (parked != NULL && rma->arrivals.wanted > 0) {
+        fab_link_break(parked, -FI_ECANCELED);
+    }
+}
+
+static struct arrival *find(const struct fab_rma *rma, const struct fab_access *access)
+{
+    for (struct fab_node *node = rma->arrivals.queue.head; node != NULL; node = node->next) {
+        struct arrival *arrival = arrival_at(node);
+
+        if (arrival->push.secret == access->handle.secret && arrival->chunk == NULL
+            && access->address == access->handle.base && access->length >= arrival->push.length) {
             return arrival;
         }
     }
     return NULL;
 }
 
-bool fab_arrival_take_get(struct fab_rma *rma, struct fab_op *get)
+void fab_arrival_take_get(struct fab_rma *rma, struct fab_op *get)
 {
     struct arrival *arrival = find(rma, &get->access);
 
     if (arrival == NULL) {
-        return false;
+        return;
     }
-    arrival->get = get;
-    if (!arrival->dropped) {
-        get->started = fab_min(arrival->length, get->access.length);
-        unload(arrival, get);
-        if (get->started < get->access.length) {
-            fab_access_start(rma, get);
-        }
-    }
-    if (is_complete(arrival)) {
-        finish(arrival);
-    }
-    return true;
-}
-
-void fab_arrivals_expire(struct fab_regions *regions)
-{
-    FAB_LIST_EACH (entry, &regions->arrivals) {
-        struct arrival *arrival = FAB_CONTAINER(entry, struct arrival, on_regions);
-
-        if (is_complete(arrival) && ++arrival->trims > TRIMS_TO_EXPIRE) {
-            drop(arrival);
-            free_arrival(arrival);
-        }
+    arrival->chunk = fab_access_cut_chunk(rma, get, arrival->push.length);
+    rma->arrivals.wanted += arrival->chunk != NULL;
+    if (post_receives(rma) != NULL && rma->arrivals.wanted > 0) {
+        fab_channel_mark_busy(rma->channel);
     }
 }
 
-void fab_arrivals_abandon(struct fab_rma *rma, int status)
+void fab_arrivals_abandon(struct fab_rma *rma)
 {
-    FAB_LIST_EACH (entry, &rma->arrivals) {
-        struct arrival *arrival = arrival_at(entry);
-        struct fab_op *get = arrival->get;
-
-        if (get != NULL) {
-            size_t pushed = arrival->dropped ? get->access.length : arrival->length;
-
-            fab_access_finish_bytes(rma, get, fab_min(pushed, get->access.length), status);
-        }
-        free_arrival(arrival);
+    while (fab_rma_has_arrivals(rma)) {
+        remove_first(&rma->arrivals);
     }
 }

@@ -5,18 +5,13 @@
 
 #include "btl_fabric/rma/rma.h"
 
-enum fab_fill fab_choose_fill(const struct fab_rma *rma);
-
 /* How much of the `remaining` bytes of a transfer goes into its next chunk. */
-size_t fab_chunk_length(const struct fab_rma *rma, size_t remaining);
-
-/* Whether a get of `length` bytes should share the chunk, and so save a request. */
-bool fab_chunk_has_room(const struct fab_rma *rma, const struct fab_chunk *chunk, size_t length);
+size_t fab_chunk_length(const struct fab_rma *rma, size_t remaining, bool expects_lanes);
 
 /* `remaining` bytes follow the chunk. NULL if it should wait for an earlier one to complete. */
 struct fab_link *fab_choose_lane(const struct fab_rma *rma, size_t length, size_t remaining);
 
 /* The chunk has arrived. */
-void fab_lane_measure(struct fab_link *link, const struct fab_chunk *chunk);
+void fab_lane_measure(struct fab_lane *lane, const struct fab_chunk *chunk);
 
 #endif

@@ -1,179 +1,212 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * A get moves nothing until its host has seen the invitation, and a socket serves it only while
- * the owner polls. So the data is sent right behind the invitation, and the kernels move it while
- * both hosts compute. That costs the receiver a copy. Where transfers are so quick that the copy
- * would show, only one segment is pushed, as a lead that covers the get's round trip.
+ * A large message starts with an invitation, which the receiver answers with a get. Waiting for
+ * that get costs a round trip, and moves nothing while either rank computes. So the data is pushed
+ * right behind the invitation, on a connection of its own, the stream. There it waits in the
+ * kernels until the get names its buffer; see arrival.c.
+ *
+ * A push is only ever a head start, since the get can still read the region. So there is one
+ * answer to all that can go wrong with it: the stream is closed, and pushing pauses.
  */
 #include "btl_fabric/rma/push.h"
 
 #include <stdlib.h>
 
-#include "btl_fabric/provider/sockets.h"
-
-/* One TCP segment, with offload. The receiver copies it while the next is sent. */
-#define SEGMENT (63 * FAB_KIB)
-/* Leaves most of a long message to be striped. */
-#define STRIPED_LEAD (4 * SEGMENT)
+/* Covers the get's round trip, and leaves most of a long message to be striped. */
+#define LEAD_OF_STRIPED (256 * FAB_KIB)
+/* An overrun can cost TCP's timeout of 0.2 s, which must stay a small part of the time. */
+#define PAUSE_AFTER_OVERRUN (5 * FAB_SECOND)
 
 enum {
-    /* A copy takes about a tenth of this. */
-    QUICK_NANOSECONDS_PER_BYTE = 1,
-    /* Fewer may be TCP's probes of a receiver that was slow to acknowledge. */
-    LOSSES_OF_AN_OVERRUN = 4,
-    FIRST_BACK_OFF = 16,
-    LAST_BACK_OFF = 4096
+    /* A connection costs more than it saves for a peer that gets only a few large messages. */
+    MESSAGES_BEFORE_STREAM = 4,
+    /* A transfer that lasts this many hides the round trip of its get. */
+    ROUND_TRIPS_OF_LONG_TRANSFER = 16
 };
 
+/* It lives until its region has been deregistered, and the provider has given it back. */
 struct push {
-    struct fab_op op;
-    uint32_t region;
-    uint64_t secret;
+    struct fab_transfer transfer;
+    struct fab_list on_outstanding;
+    const struct fab_region *region; /* NULL once it is no longer outstanding */
     size_t length;
 };
 
-/* A longer message fills a socket's buffer, and gains more from being striped. */
-size_t fab_push_length(const struct fab_rma *rma, size_t length)
+/* A longer message would not fit the sockets' buffers, and gains more from being striped. */
+static bool may_push(const struct fab_rma *rma, size_t length)
 {
-    const struct fab_link *link = rma->channel->bundle.primary;
-    const struct fab_pushes *pushes = &rma->pushes;
+    return length > FAB_FRAMED_ACCESS_MAX && length < FAB_PUSH_MAX
+           && rma->channel->bundle.primary != NULL && !rma->channel->closed
+           && !rma->channel->wants_goodbye && !fab_is_paused(&rma->pushes.pause, fab_now());
+}
 
-    if (length <= FAB_FRAMED_ACCESS_MAX || length >= FAB_PUSH_MAX || pushes->to_skip > 0
-        || !fab_channel_can_lend(rma->channel) || !link->socket.found) {
+/* How much of a region this long would be pushed now. */
+static size_t push_length(const struct fab_rma *rma, size_t length)
+{
+    const struct fab_bundle *bundle = &rma->channel->bundle;
+    const struct fab_link *stream = fab_bundle_stream(bundle);
+
+    if (stream == NULL || !fab_link_is_usable(stream) || !fab_link_has_room(stream)
+        || !may_push(rma, length)) {
         return 0;
     }
-    if (pushes->only_lead && !fab_link_is_distant(link)) {
-        /* The message ahead covers this one's round trip. */
-        return pushes->outstanding > 0 ? 0 : fab_min(length, SEGMENT);
+    if (length > 2 * LEAD_OF_STRIPED && fab_link_has_other_lanes(bundle->primary)) {
+        length = LEAD_OF_STRIPED;
     }
-    if (length > STRIPED_LEAD + SEGMENT && fab_link_has_other_lanes(link)) {
-        length = STRIPED_LEAD;
-    }
-    return pushes->outstanding + length <= FAB_PUSH_MAX ? length : 0;
+    return rma->pushes.outstanding_bytes + length <= FAB_PUSH_MAX ? length : 0;
 }
 
-static void free_push(struct fab_op *op, int status)
+bool fab_rma_wants_stream(struct fab_rma *rma, size_t length)
 {
-    (void) status;
-    free(FAB_CONTAINER(op, struct push, op));
-}
+    const struct fab_bundle *bundle = &rma->channel->bundle;
 
-/* The region is looked up each time, as the host gives it up when it gives up the peer. */
-static enum fab_pack_result pack_push(struct fab_op *op, bool batching)
-{
-    struct push *push = FAB_CONTAINER(op, struct push, op);
-    struct fab_rma *rma = op->owner;
-    const struct fab_region *region = fab_table_find(&rma->regions->table, push->region);
-    /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
-    uint8_t *source = region != NULL ? (uint8_t *) (uintptr_t) region->handle.base : NULL;
-
-    (void) batching;
-    while (region != NULL && region->handle.secret == push->secret && op->started < push->length) {
-        struct fab_wire_push header = {.secret = push->secret, .position = op->started};
-        size_t left = push->length - op->started;
-        size_t length = left <= SEGMENT + SEGMENT / 4 ? left : SEGMENT;
-
-        if (!fab_channel_lend(rma->channel, FAB_FRAME_PUSHED,
-                              (struct iovec){&header, sizeof(header)},
-                              (struct iovec){source + op->started, length})) {
-            return FAB_NO_ROOM;
-        }
-        op->started += length;
+    if (fab_bundle_stream(bundle) != NULL || !may_push(rma, length)
+        || !fab_link_allows_stream(bundle->primary)) {
+        return false;
     }
-    free(push);
-    return FAB_PACKED;
+    rma->pushes.latest_at = fab_now();
+    rma->pushes.missed += rma->pushes.missed < MESSAGES_BEFORE_STREAM;
+    return rma->pushes.missed == MESSAGES_BEFORE_STREAM;
 }
 
-/* Tells the peer, ahead of the invitation, how much will come. NULL if nothing will. */
-static struct push *announce(struct fab_rma *rma, struct fab_region *region)
+/* Unless its data is pushed whole, a get takes one more round trip than sending does. */
+bool fab_rma_is_slower_than_sending(const struct fab_rma *rma, size_t length)
 {
-    size_t length = region->refused ? 0 : fab_push_length(rma, region->handle.length);
+    const struct fab_link *link = rma->channel->bundle.primary;
+    size_t bytes_per_round_trip;
+
+    if (link == NULL || !fab_link_is_distant(link)) {
+        return false;
+    }
+    /* At a byte a nanosecond, which is 8 Gbit/s, up to the most that TCP keeps in flight. */
+    bytes_per_round_trip = fab_min((size_t) link->socket.round_trip, 4 * FAB_MIB);
+    return length < ROUND_TRIPS_OF_LONG_TRANSFER * bytes_per_round_trip
+           && push_length(rma, length) < length;
+}
+
+/* Tells the peer, ahead of the invitation, what the stream will bring. NULL if nothing. */
+static struct push *announce(struct fab_rma *rma, const struct fab_region *region)
+{
+    struct fab_channel *channel = rma->channel;
+    size_t length = region->refused ? 0 : push_length(rma, region->handle.length);
     struct push *push = length > 0 ? malloc(sizeof(*push)) : NULL;
     struct fab_wire_push *frame =
-        push != NULL ? fab_channel_add_frame(rma->channel, FAB_FRAME_PUSH, 0, sizeof(*frame), true)
+        push != NULL ? fab_channel_add_frame(channel, FAB_FRAME_PUSH, 0, sizeof(*frame), true)
                      : NULL;
 
     if (frame == NULL) {
         free(push);
         return NULL;
     }
-    *frame = (struct fab_wire_push){.secret = region->handle.secret, .position = length};
-    *push = (struct push){
-        .op = {.kind = FAB_OP_INTERNAL, .complete = free_push, .owner = rma, .pack = pack_push},
-        .region = region->handle.region,
-        .secret = region->handle.secret,
-        .length = length};
-    region->pushed = (uint32_t) length;
-    region->pushed_at = fab_now();
-    region->fragments_before = rma->pushes.fragment_bytes;
-    rma->pushes.outstanding += region->pushed;
-    fab_count_event(rma->channel->context, FAB_PUSHES);
+    *frame = (struct fab_wire_push){.stream = fab_bundle_stream(&channel->bundle)->remote,
+                                    .secret = region->handle.secret,
+                                    .length = length};
+    *push = (struct push){.transfer.post.kind = FAB_POST_PUSH, .region = region, .length = length};
+    fab_list_append(&rma->pushes.outstanding, &push->on_outstanding);
+    rma->pushes.outstanding_bytes += length;
     return push;
 }
 
-FAB_OUT_OF_LINE int fab_rma_send(struct fab_rma *rma, struct fab_op *op)
+static void send_data(struct fab_channel *channel, struct push *push)
 {
-    struct fab_pushes *pushes = &rma->pushes;
-    struct push *push = NULL;
-    int status;
+    struct fab_link *stream = fab_bundle_stream(&channel->bundle);
+    const struct fab_handle *handle = &push->region->handle;
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+    struct iovec data = {(void *) (uintptr_t) handle->base, push->length};
 
-    if (op->message.may_zero_copy) {
-        pushes->fragment_bytes += fab_message_length(&op->message);
+    /* It has been announced, so the stream could not go on without it. */
+    if (!fab_link_is_usable(stream)
+        || !fab_link_stream(stream, &push->transfer, data, handle->secret)) {
+        fab_link_break(stream, -FI_ECANCELED);
     }
-    if (op->message.invites_get && pushes->next != NULL) {
-        push = announce(rma, pushes->next);
-        pushes->next = NULL;
-    }
-    status = fab_channel_send(rma->channel, op);
+    fab_count_event(channel->context, FAB_PUSHES);
+}
+
+FAB_OUT_OF_LINE int fab_rma_invite(struct fab_rma *rma, struct fab_op *op)
+{
+    struct push *push = rma->pushes.next != NULL ? announce(rma, rma->pushes.next) : NULL;
+    int status = fab_channel_send(rma->channel, op);
+
+    rma->pushes.next = NULL;
     if (push != NULL) {
-        fab_channel_queue_loan(rma->channel, &push->op);
+        /* The invitation leaves first, so that the receiver gets ready while the data is copied. */
+        fab_channel_flush(rma->channel);
+        send_data(rma->channel, push);
     }
     return status;
 }
 
-/* Senders that all push to one receiver overrun a switch. Gets would have them take turns. */
-static bool has_lost_segments(struct fab_rma *rma)
+static struct push *push_of(const struct fab_region *region)
 {
-    const struct fab_link *link = rma->channel->bundle.primary;
-    uint32_t before = rma->pushes.retransmitted;
-    struct fab_socket_report report;
+    FAB_LIST_EACH (entry, &region->getter->pushes.outstanding) {
+        struct push *push = FAB_CONTAINER(entry, struct push, on_outstanding);
 
-    if (link == NULL || !link->socket.found || !fab_read_socket(link->socket.descriptor, &report)) {
-        return false;
+        if (push->region == region) {
+            return push;
+        }
     }
-    rma->pushes.retransmitted = report.retransmitted;
-    return report.retransmitted >= before + LOSSES_OF_AN_OVERRUN;
+    return NULL;
 }
 
-/* A receiver whose buffer is in pieces asks for the data again, and so the push was for nothing. */
-static void learn(struct fab_rma *rma, const struct fab_region *region)
+struct fab_link *fab_region_reader(const struct fab_region *region)
 {
-    struct fab_pushes *pushes = &rma->pushes;
+    const struct push *push = region->getter != NULL ? push_of(region) : NULL;
 
-    if (pushes->fragment_bytes - region->fragments_before >= region->handle.length
-        || (region->pushed > SEGMENT && has_lost_segments(rma))) {
-        pushes->back_off =
-            (uint16_t) fab_min(4 * (size_t) pushes->back_off + FIRST_BACK_OFF, LAST_BACK_OFF);
-        pushes->to_skip = pushes->back_off;
-        return;
+    return push != NULL ? push->transfer.post.poster : NULL;
+}
+
+static void free_if_unused(struct push *push)
+{
+    if (push->region == NULL && push->transfer.post.poster == NULL) {
+        free(push);
     }
-    pushes->back_off -= pushes->back_off > 0;
-    pushes->only_lead = fab_now() - region->pushed_at
-                        < (fab_time) region->handle.length * QUICK_NANOSECONDS_PER_BYTE;
+}
+
+void fab_rma_push_returned(struct fab_post *post)
+{
+    free_if_unused(FAB_CONTAINER(post, struct push, transfer.post));
+}
+
+static void forget_region(struct fab_pushes *pushes, struct push *push)
+{
+    FAB_ASSERT(pushes->outstanding_bytes >= push->length);
+    pushes->outstanding_bytes -= push->length;
+    pushes->latest_at = fab_now();
+    fab_list_remove(&push->on_outstanding);
+    push->region = NULL;
+    free_if_unused(push);
+}
+
+void fab_rma_pause_pushes(struct fab_rma *rma)
+{
+    fab_begin_pause(&rma->pushes.pause, FAB_SHORT_PAUSE, fab_now());
 }
 
 void fab_push_end(const struct fab_region *region)
 {
-    struct fab_pushes *pushes = &region->getter->pushes;
+    struct fab_rma *rma = region->getter;
+    struct fab_link *stream = fab_bundle_stream(&rma->channel->bundle);
+    struct push *push = push_of(region);
 
-    FAB_ASSERT(pushes->outstanding >= region->pushed);
-    if (pushes->next == region) {
-        pushes->next = NULL;
+    if (rma->pushes.next == region) {
+        rma->pushes.next = NULL;
     }
-    if (region->pushed > 0) {
-        pushes->outstanding -= region->pushed;
-        learn(region->getter, region);
-    } else if (pushes->to_skip > 0) {
-        pushes->to_skip--;
+    if (push == NULL) {
+        return;
+    }
+    if (push->transfer.post.poster != NULL) {
+        /* The receiver took the data another way, as it does if its buffer is not contiguous. */
+        fab_link_break(push->transfer.post.poster, -FI_ECANCELED);
+    } else if (stream != NULL && fab_link_is_overrun(stream)) {
+        /* Senders that all push to one receiver overrun a switch. Gets have them take turns. */
+        fab_begin_pause(&rma->pushes.pause, PAUSE_AFTER_OVERRUN, fab_now());
+    }
+    forget_region(&rma->pushes, push);
+}
+
+void fab_pushes_abandon(struct fab_rma *rma)
+{
+    FAB_LIST_EACH (entry, &rma->pushes.outstanding) {
+        forget_region(&rma->pushes, FAB_CONTAINER(entry, struct push, on_outstanding));
     }
 }

@@ -5,10 +5,10 @@
 
 #include "btl_fabric/rma/rma.h"
 
-/* How much of a region this long would be pushed now. */
-size_t fab_push_length(const struct fab_rma *rma, size_t length);
-
 /* The region has a getter, and is being deregistered. */
 void fab_push_end(const struct fab_region *region);
+
+/* The session has ended, and its links are closed. */
+void fab_pushes_abandon(struct fab_rma *rma);
 
 #endif

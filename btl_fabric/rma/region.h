@@ -25,10 +25,4 @@ static inline struct fab_wire_atomic fab_atomic_request(const struct fab_access 
                                     .width = (uint32_t) access->length};
 }
 
-/* Whether a read may land in the region. */
-static inline bool fab_access_writes(unsigned access)
-{
-    return (access & (FAB_ACCESS_LOCAL_WRITE | FAB_ACCESS_REMOTE_WRITE)) != 0;
-}
-
 #endif

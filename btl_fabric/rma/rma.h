@@ -3,7 +3,7 @@
  * The RMA layer: puts, gets and atomics on a peer's registered memory. Short ones, and all atomics,
  * travel in the channel's frames, and the owner of the memory carries them out. Long ones use the
  * provider's reads and writes, in chunks that are striped over the links of the channel's bundle.
- * Over sockets, the data of a get that is sure to come is pushed ahead of it.
+ * Over TCP, the data of a get that is sure to come is pushed ahead of it, on a stream.
  */
 #ifndef FAB_RMA_H
 #define FAB_RMA_H
@@ -18,21 +18,17 @@ int fab_regions_open(struct fab_regions *regions, struct fab_providers *provider
 /* Takes what is still registered away from the providers, before they close. */
 void fab_regions_close(struct fab_regions *regions);
 
-/*
- * Frees the chunks that were kept for reuse, and pushed data that has long waited for its get. No
- * get is late while the host has yet to see its invitation.
- */
-void fab_regions_trim(struct fab_regions *regions, bool host_has_caught_up);
+/* Frees the chunks that were kept for reuse. */
+void fab_regions_trim(struct fab_regions *regions);
 
 /* After the providers have closed. */
 void fab_regions_free(struct fab_regions *regions);
 
-/* Whether a message would reach the peer sooner in packets than by its get. */
-bool fab_rma_is_slower_than_sending(const struct fab_rma *rma, size_t length);
-
 /* `user` is the one peer that the region is for, or NULL. False for want of memory. */
 bool fab_region_register(struct fab_regions *regions, struct fab_rma *user, void *base,
                          size_t length, unsigned access, struct fab_region *region);
+
+/* Breaks the stream if that still reads the region. The caller must then have it closed at once. */
 void fab_region_deregister(struct fab_regions *regions, struct fab_region *region);
 
 static inline bool fab_handle_covers(const struct fab_handle *handle, uint64_t address,
@@ -50,8 +46,11 @@ void fab_rma_init(struct fab_rma *rma, struct fab_channel *channel, struct fab_r
 /* A long put or get only waits, for fab_rma_post_chunks. */
 void fab_rma_submit(struct fab_rma *rma, struct fab_op *op);
 
-/* Posts what the links have room for. The channel must have a link. */
-void fab_rma_post_chunks(struct fab_rma *rma);
+/*
+ * Posts what the links have room for. The channel must have a link. `expects_lanes` keeps the
+ * chunks short, so that most of the data is left for lanes that may be opened.
+ */
+void fab_rma_post_chunks(struct fab_rma *rma, bool expects_lanes);
 
 /* No chunk is posted until each pause has had its resume. */
 void fab_rma_pause(struct fab_rma *rma);
@@ -88,13 +87,49 @@ static inline bool fab_rma_take_wish_for_lanes(struct fab_rma *rma)
     return wanted;
 }
 
-/* The owner (push.c) */
+static inline struct fab_lane *fab_lane_of(const struct fab_link *link)
+{
+    return FAB_CONTAINER(link, struct fab_lane, link);
+}
+
+/* Pushes, at the origin (arrival.c) */
+
+/* Call it whenever the channel is busy and there are any, but not from within a get. */
+void fab_rma_settle_arrivals(struct fab_rma *rma);
+
+static inline bool fab_rma_has_arrivals(const struct fab_rma *rma)
+{
+    return rma->arrivals.count > 0;
+}
+
+/* Pushes, at the owner (push.c) */
+
+/* Whether a message would reach the peer sooner in packets than by its get. */
+bool fab_rma_is_slower_than_sending(const struct fab_rma *rma, size_t length);
+
+/* For each large message. True if it is time to open a stream beside the primary link. */
+bool fab_rma_wants_stream(struct fab_rma *rma, size_t length);
 
 /*
- * As fab_channel_send, for any message to a peer that may get. One that invites a get is for the
- * region that was last registered for that peer, whose data may follow it.
+ * As fab_channel_send, for a message that invites a get. That is for the region that was last
+ * registered for this peer, whose data may follow it.
  */
-int fab_rma_send(struct fab_rma *rma, struct fab_op *op);
+int fab_rma_invite(struct fab_rma *rma, struct fab_op *op);
+
+/* The stream on which the provider may still be reading the region, or NULL. */
+struct fab_link *fab_region_reader(const struct fab_region *region);
+
+/* The provider has given back a FAB_POST_PUSH. */
+void fab_rma_push_returned(struct fab_post *post);
+
+/* Our stream was refused or has been closed, so nothing is pushed for a while. */
+void fab_rma_pause_pushes(struct fab_rma *rma);
+
+/* When the latest push was made. The present, while any is outstanding. */
+static inline fab_time fab_rma_pushed_at(const struct fab_rma *rma, fab_time now)
+{
+    return rma->pushes.outstanding_bytes > 0 ? now : rma->pushes.latest_at;
+}
 
 /* Handlers of frames. Each returns the fault that it found, or FAB_CAUSE_NONE. */
 
@@ -103,7 +138,6 @@ enum fab_cause fab_rma_on_get(struct fab_rma *rma, const struct fab_frame *frame
 enum fab_cause fab_rma_on_atomic(struct fab_rma *rma, const struct fab_frame *frame);
 enum fab_cause fab_rma_on_probe(struct fab_rma *rma, const struct fab_frame *frame);
 enum fab_cause fab_rma_on_push(struct fab_rma *rma, const struct fab_frame *frame);
-enum fab_cause fab_rma_on_pushed(struct fab_rma *rma, const struct fab_frame *frame);
 enum fab_cause fab_rma_on_reply(struct fab_rma *rma, const struct fab_frame *frame);
 
 /* Carries out an access to this process's own memory (serve.c). */

@@ -1,11 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Cuts long puts and gets into chunks, and posts these again if their link is lost. */
-#include <stdlib.h>
-
 #include "btl_fabric/rma/access.h"
 #include "btl_fabric/rma/arrival.h"
-#include "btl_fabric/rma/chunk.h"
 #include "btl_fabric/rma/lanes.h"
+#include "btl_fabric/rma/push.h"
 #include "btl_fabric/rma/request.h"
 
 /* A chunk that takes this long may be waiting for memory that the provider cannot use. */
@@ -26,16 +24,11 @@ static struct fab_chunk *oldest_chunk(const struct fab_rma *rma)
                                         : FAB_CONTAINER(rma->chunks.next, struct fab_chunk, on_rma);
 }
 
-static struct fab_op *first_op(const struct fab_chunk *chunk)
-{
-    return chunk->parts[0].op;
-}
-
 void fab_rma_init(struct fab_rma *rma, struct fab_channel *channel, struct fab_regions *regions)
 {
     rma->channel = channel;
     rma->regions = regions;
-    fab_list_init(&rma->arrivals);
+    fab_list_init(&rma->pushes.outstanding);
     fab_list_init(&rma->chunks);
 }
 
@@ -44,7 +37,10 @@ void fab_rma_submit(struct fab_rma *rma, struct fab_op *op)
     op->owner = rma;
     op->pack = fab_request_pack;
     rma->wants_lanes |= op->access.length >= STRIPED_TRANSFER_MIN;
-    if (op->kind != FAB_OP_GET || !fab_arrival_take_get(rma, op)) {
+    if (op->kind == FAB_OP_GET) {
+        fab_arrival_take_get(rma, op);
+    }
+    if (op->started == 0 || op->started < op->access.length) {
         fab_access_start(rma, op);
     }
 }
@@ -65,35 +61,9 @@ void fab_rma_resume(struct fab_rma *rma)
 
 static void free_chunk(struct fab_chunk *chunk)
 {
-    FAB_ASSERT(chunk->post.poster == NULL);
+    FAB_ASSERT(chunk->transfer.post.poster == NULL);
     fab_list_remove(&chunk->on_rma);
     fab_queue_push_front(&chunk->rma->regions->spare_chunks, &chunk->node);
-}
-
-static void add_part(struct fab_rma *rma, struct fab_chunk *chunk, size_t length)
-{
-    struct fab_op *op = fab_op_at(rma->waiting.head);
-
-    FAB_ASSERT(chunk->part_count < FAB_CHUNK_PARTS && length <= op->access.length - op->started);
-    chunk->parts[chunk->part_count++] = (struct fab_part){op, op->started, length};
-    chunk->length += length;
-    op->started += length;
-    if (op->started == op->access.length) {
-        (void) fab_queue_pop(&rma->waiting);
-    }
-}
-
-static bool next_can_join(const struct fab_rma *rma, const struct fab_chunk *chunk)
-{
-    const struct fab_op *next;
-
-    if (first_op(chunk)->kind != FAB_OP_GET || fab_queue_empty(&rma->waiting)) {
-        return false;
-    }
-    next = fab_op_at(rma->waiting.head);
-    return next->kind == FAB_OP_GET && next->started == 0
-           && fab_link_has_keys(rma->channel->bundle.primary, next)
-           && fab_chunk_has_room(rma, chunk, next->access.length);
 }
 
 /* The provider may have turned the memory down for a bad address, which a copy would crash on. */
@@ -108,10 +78,10 @@ static void send_in_frames(struct fab_rma *rma, struct fab_op *op)
 }
 
 /* Moves the start of the first waiting operation into an unposted chunk, or all of it to frames. */
-static void cut_chunk(struct fab_rma *rma)
+static void cut_chunk(struct fab_rma *rma, bool expects_lanes)
 {
     struct fab_op *op = fab_op_at(rma->waiting.head);
-    struct fab_node *spare;
+    size_t length = fab_chunk_length(rma, op->access.length - op->started, expects_lanes);
     struct fab_chunk *chunk;
 
     if (op->started == 0
@@ -119,19 +89,12 @@ static void cut_chunk(struct fab_rma *rma)
         send_in_frames(rma, op);
         return;
     }
-    spare = fab_queue_pop(&rma->regions->spare_chunks);
-    chunk = spare != NULL ? chunk_at(spare) : malloc(sizeof(*chunk));
-    if (chunk == NULL) {
-        fab_channel_fail(rma->channel, FAB_CAUSE_MEMORY, 0);
-        return;
+    chunk = fab_access_cut_chunk(rma, op, length);
+    if (chunk != NULL) {
+        fab_queue_push(&rma->unposted, &chunk->node);
     }
-    *chunk =
-        (struct fab_chunk){.post.kind = FAB_POST_RMA, .rma = rma, .fill = fab_choose_fill(rma)};
-    fab_list_append(&rma->chunks, &chunk->on_rma);
-    fab_queue_push(&rma->unposted, &chunk->node);
-    add_part(rma, chunk, fab_chunk_length(rma, op->access.length - op->started));
-    while (next_can_join(rma, chunk)) {
-        add_part(rma, chunk, fab_op_at(rma->waiting.head)->access.length);
+    if (op->started == op->access.length) {
+        (void) fab_queue_pop(&rma->waiting);
     }
 }
 
@@ -145,20 +108,10 @@ FAB_COLD static void replace_failed_copy(struct fab_rma *rma)
     if (chunk == oldest_chunk(rma)) {
         (void) fab_queue_pop(&rma->unposted);
         rma->copy_failed = false;
-        send_in_frames(rma, first_op(chunk));
+        send_in_frames(rma, chunk->op);
         free_chunk(chunk);
     }
     fab_channel_mark_busy(rma->channel);
-}
-
-static bool has_all_keys(const struct fab_link *link, const struct fab_chunk *chunk)
-{
-    for (size_t i = 0; i < chunk->part_count; i++) {
-        if (!fab_link_has_keys(link, chunk->parts[i].op)) {
-            return false;
-        }
-    }
-    return true;
 }
 
 /*
@@ -175,39 +128,59 @@ static struct fab_link *link_of_unproven_write(const struct fab_chunk *chunk)
                : NULL;
 }
 
+static bool post_access(struct fab_link *link, struct fab_chunk *chunk)
+{
+    struct fab_rma *rma = chunk->rma;
+    enum fab_transfer_result result;
+
+    chunk->reading_back = false;
+    chunk->posted_at = fab_now();
+    result = fab_link_access(link, &chunk->transfer, chunk->op, chunk->offset, chunk->length);
+    rma->copies_denied |= result == FAB_COPIES_DENIED;
+    rma->copy_failed = result == FAB_COPIES_DENIED || result == FAB_COPY_FAILED;
+    return result == FAB_TRANSFER_POSTED;
+}
+
+static bool post_read_back(struct fab_link *link, struct fab_chunk *chunk)
+{
+    chunk->reading_back = true;
+    chunk->written_on = link->local;
+    return fab_link_read_back(link, &chunk->transfer, chunk->op, chunk->offset + chunk->length);
+}
+
 /* False if the chunk has to wait. */
 static bool post_first_unposted(struct fab_rma *rma)
 {
     struct fab_chunk *chunk = chunk_at(rma->unposted.head);
-    size_t left = first_op(chunk)->access.length - first_op(chunk)->started;
+    size_t left = chunk->op->access.length - chunk->op->started;
     struct fab_link *bound = link_of_unproven_write(chunk);
     struct fab_link *link = bound != NULL ? bound : fab_choose_lane(rma, chunk->length, left);
 
     if (link == NULL || !fab_link_is_usable(link)) {
         return false;
     }
-    if (!has_all_keys(link, chunk)) {
+    if (!fab_link_has_keys(link, chunk->op)) {
         fab_channel_fail(rma->channel, FAB_CAUSE_PROVIDER, -FI_ENOKEY);
         return false;
     }
     if (!fab_link_has_room(link)
-        || (bound != NULL ? fab_chunk_post_read_back(link, chunk) : fab_chunk_post(link, chunk))
-               != 0) {
+        || !(bound != NULL ? post_read_back(link, chunk) : post_access(link, chunk))) {
         fab_channel_mark_busy(rma->channel);
         return false;
     }
+    fab_lane_of(link)->in_flight += chunk->length;
     (void) fab_queue_pop(&rma->unposted);
     return true;
 }
 
-FAB_OUT_OF_LINE void fab_rma_post_chunks(struct fab_rma *rma)
+FAB_OUT_OF_LINE void fab_rma_post_chunks(struct fab_rma *rma, bool expects_lanes)
 {
     FAB_ASSERT_LOCKED(rma->channel->context);
     FAB_ASSERT(rma->channel->bundle.primary != NULL);
     while (fab_rma_has_chunks_to_post(rma) && rma->pauses == 0
            && !fab_channel_has_failed(rma->channel)) {
         if (fab_queue_empty(&rma->unposted)) {
-            cut_chunk(rma);
+            cut_chunk(rma, expects_lanes);
         } else if (FAB_UNLIKELY(rma->copy_failed)) {
             replace_failed_copy(rma);
             return;
@@ -219,13 +192,6 @@ FAB_OUT_OF_LINE void fab_rma_post_chunks(struct fab_rma *rma)
 
 /* Completing */
 
-static void finish_parts(const struct fab_chunk *chunk, int status)
-{
-    for (size_t i = 0; i < chunk->part_count; i++) {
-        fab_access_finish_bytes(chunk->rma, chunk->parts[i].op, chunk->parts[i].length, status);
-    }
-}
-
 /*
  * Has each end test its memory, once, as a provider does not say that it has met a bad address.
  * Hardware has found that out when it registered the memory. `link` may be NULL.
@@ -236,73 +202,81 @@ FAB_COLD static void probe_chunk(struct fab_chunk *chunk, const struct fab_link 
         return;
     }
     chunk->probed = true;
-    for (size_t i = 0; i < chunk->part_count; i++) {
-        const struct fab_part *part = &chunk->parts[i];
-
-        fab_request_probe(chunk->rma, part->op, part->offset, part->length);
-    }
+    fab_request_probe(chunk->rma, chunk->op, chunk->offset, chunk->length);
 }
 
 void fab_rma_chunk_failed(struct fab_post *post)
 {
-    probe_chunk(FAB_CONTAINER(post, struct fab_chunk, post), post->poster);
+    probe_chunk(FAB_CONTAINER(post, struct fab_chunk, transfer.post), post->poster);
 }
 
 fab_time fab_rma_time_oldest_chunk(struct fab_rma *rma, fab_time step, bool *is_posted)
 {
     struct fab_chunk *chunk = oldest_chunk(rma);
 
-    *is_posted = chunk != NULL && chunk->post.poster != NULL;
+    *is_posted = chunk != NULL && chunk->transfer.post.poster != NULL;
     if (chunk == NULL) {
         return 0;
     }
     chunk->waited += step;
     if (chunk->waited > PROBE_AFTER) {
-        probe_chunk(chunk, chunk->post.poster);
+        probe_chunk(chunk, chunk->transfer.post.poster);
     }
     return chunk->waited;
 }
 
 static bool needs_read_back(const struct fab_link *link, const struct fab_chunk *chunk)
 {
-    return first_op(chunk)->kind == FAB_OP_PUT && !chunk->reading_back
+    return chunk->op->kind == FAB_OP_PUT && !chunk->reading_back
            && link->domain->traits->put_proof == FAB_PROOF_READ_BACK;
+}
+
+static void finish_chunk(struct fab_link *link, struct fab_chunk *chunk)
+{
+    struct fab_rma *rma = chunk->rma;
+
+    link->received |= link->kind->rma_proves_peer;
+    link->rail->bytes += chunk->length;
+    fab_channel_count_transfer(rma->channel, chunk->op->kind, chunk->length);
+    /* A push starts before its get, so its time says nothing about the link. */
+    if (link->role != FAB_LINK_STREAM) {
+        fab_lane_measure(fab_lane_of(link), chunk);
+    }
+    fab_access_finish_bytes(rma, chunk->op, chunk->length, 0);
+    free_chunk(chunk);
+    /* Lanes that share a slow link can starve each other for a while. */
+    if (oldest_chunk(rma) != NULL) {
+        oldest_chunk(rma)->waited = 0;
+    }
 }
 
 FAB_OUT_OF_LINE void fab_rma_chunk_returned(struct fab_link *link, struct fab_post *post,
                                             bool succeeded)
 {
-    struct fab_chunk *chunk = FAB_CONTAINER(post, struct fab_chunk, post);
+    struct fab_chunk *chunk = FAB_CONTAINER(post, struct fab_chunk, transfer.post);
     struct fab_rma *rma = chunk->rma;
 
-    FAB_ASSERT(link->pace.in_flight >= chunk->length);
-    link->pace.in_flight -= chunk->length;
-    if (chunk->part_count == 0) {
+    if (chunk->op == NULL) {
         free_chunk(chunk);
         return;
     }
-    if (succeeded && chunk->trailer != chunk->expected_trailer) {
+    if (succeeded && !fab_transfer_is_whole(&chunk->transfer)) {
         fab_link_break(link, FAB_LINK_LOST_DATA);
     }
     /* After a fault, the provider may take one transfer's answer for another's. */
     succeeded = succeeded && fab_link_is_usable(link) && !fab_channel_has_failed(rma->channel);
     if (succeeded && needs_read_back(link, chunk)) {
-        if (fab_chunk_post_read_back(link, chunk) == 0) {
+        if (post_read_back(link, chunk)) {
             return;
         }
         succeeded = false;
     }
+    if (link->role != FAB_LINK_STREAM) {
+        FAB_ASSERT(fab_lane_of(link)->in_flight >= chunk->length);
+        fab_lane_of(link)->in_flight -= chunk->length;
+    }
     if (succeeded) {
-        link->received |= link->kind->rma_proves_peer;
-        link->rail->bytes += chunk->length;
-        fab_channel_count_transfer(rma->channel, first_op(chunk)->kind, chunk->length);
-        fab_lane_measure(link, chunk);
-        finish_parts(chunk, 0);
-        free_chunk(chunk);
-        /* Lanes that share a slow link can starve each other for a while. */
-        if (oldest_chunk(rma) != NULL) {
-            oldest_chunk(rma)->waited = 0;
-        }
+        finish_chunk(link, chunk);
     } else {
         probe_chunk(chunk, link);
         fab_queue_push_front(&rma->unposted, &chunk->node);
@@ -317,7 +291,8 @@ void fab_rma_abandon(struct fab_rma *rma, int status)
     FAB_ASSERT(status != 0);
     fab_ops_finish(rma->channel->context, &rma->unanswered, status);
     rma->unanswered_count = 0;
-    fab_arrivals_abandon(rma, status);
+    fab_pushes_abandon(rma);
+    fab_arrivals_abandon(rma);
     for (struct fab_node *node; (node = fab_queue_pop(&rma->waiting)) != NULL;) {
         struct fab_op *op = fab_op_at(node);
 
@@ -328,10 +303,10 @@ void fab_rma_abandon(struct fab_rma *rma, int status)
     FAB_LIST_EACH (entry, &rma->chunks) {
         struct fab_chunk *chunk = FAB_CONTAINER(entry, struct fab_chunk, on_rma);
 
-        finish_parts(chunk, status);
-        chunk->part_count = 0;
+        fab_access_finish_bytes(rma, chunk->op, chunk->length, status);
+        chunk->op = NULL;
         fab_list_remove(entry);
-        if (chunk->post.poster == NULL) {
+        if (chunk->transfer.post.poster == NULL) {
             free_chunk(chunk);
         }
     }

@@ -84,6 +84,14 @@ enum fab_verdict {
     FAB_VERDICT_COUNT,
 };
 
+/* What a link is for. All but the main ones are further connections between the same two rails. */
+enum fab_link_role {
+    FAB_LINK_MAIN,   /* packets, reads and writes, in both directions */
+    FAB_LINK_EXTRA,  /* its requester's reads and writes */
+    FAB_LINK_STREAM, /* its requester's pushes */
+    FAB_LINK_ROLE_COUNT,
+};
+
 /* The request for a link, and its answer. */
 struct fab_wire_hello {
     uint8_t version;
@@ -91,7 +99,7 @@ struct fab_wire_hello {
     uint8_t rail; /* the sender's, with its domain and interface */
     uint8_t domain;
     uint8_t interface;
-    uint8_t extra; /* 1 for a further connection between two rails, for the requester's chunks */
+    uint8_t role;
     uint16_t link_epoch; /* the sender's name for the link */
     uint32_t link_slot;
     uint32_t session;      /* the sender's number for it */
@@ -144,12 +152,22 @@ static inline uint32_t fab_credit_cost(size_t length)
  * A socket provider that cannot read the memory of a transfer drops the rest of it, and goes on
  * with the next. The receiver would take those bytes for the missing ones. So a transfer from the
  * application's memory ends with a known word: a zero-copy packet with that for its sequence
- * number, and a read with one from a table that every process keeps under FAB_TRAILER_KEY.
+ * number, a push with its region's secret, and a read with one from a table that every process
+ * keeps under FAB_TRAILER_KEY.
  */
 static inline uint64_t fab_trailer(uint32_t number)
 {
     return (number + UINT64_C(1)) * UINT64_C(0x9e3779b97f4a7c15);
 }
+
+/*
+ * A push and a read also start with padding, so that their data lies 64 bytes into the provider's
+ * message, and not 16. AMD's processors copy three times as slowly to an address that lies 1 to 31
+ * bytes further into its page than the source does, and the kernel starts each message on a page.
+ */
+enum {
+    FAB_TRANSFER_PADDING = 48
+};
 
 enum {
     FAB_TRAILER_KEY = 1,
@@ -166,10 +184,9 @@ enum fab_frame_type {
     FAB_FRAME_REPLY,    /* data for the oldest unanswered get or atomic */
     FAB_FRAME_RETIRE,   /* fab_wire_link: the receiver is to close that link */
     FAB_FRAME_GOODBYE,
-    FAB_FRAME_PROBE,  /* fab_wire_get: the owner is to test its memory, for writing if `tag` is 1 */
-    FAB_FRAME_PUSH,   /* fab_wire_push: that many bytes of a region will follow unasked */
-    FAB_FRAME_PUSHED, /* fab_wire_push, and the region's bytes from that offset */
-    FAB_FRAME_EXIT,   /* the sender's process is about to end, without a goodbye */
+    FAB_FRAME_PROBE, /* fab_wire_get: the owner is to test its memory, for writing if `tag` is 1 */
+    FAB_FRAME_PUSH,  /* fab_wire_push: what the next message on a stream will be */
+    FAB_FRAME_EXIT,  /* the sender's process is about to end, without a goodbye */
 
     FAB_FRAME_FIRST_OF_CLIENT, /* this and all later numbers; see common/client.h */
 };
@@ -199,9 +216,11 @@ struct fab_wire_get {
     uint64_t length;
 };
 
+/* The stream's message is padding, the first `length` bytes of a region, and the region's secret. */
 struct fab_wire_push {
-    uint64_t secret; /* of the region */
-    uint64_t position;
+    struct fab_wire_link stream; /* the receiver's name for it */
+    uint64_t secret;
+    uint64_t length;
 };
 
 enum fab_atomic {

@@ -81,15 +81,20 @@ static bool open_mpi_serves_one_host(const struct order *order)
     return ask("sm", order) >= 0 || ask("pt2pt", order) >= 0 || ask("ucx", order) >= 0;
 }
 
+/* osc/sm has faults that osc/rdma lacks, so a job that has not asked for us must not move to it. */
+static bool osc_rdma_would_beat_sm(const struct order *order)
+{
+    return !mca_btl_fabric.requested && ask("sm", order) >= 0
+           && ask("rdma", order) > ask("sm", order);
+}
+
 static const char *reason_to_yield(const struct order *order)
 {
     /* There, osc/rdma on a BTL that the job has named would come before osc/ucx. */
     bool ucx_has_a_chance = !HOST_LETS_BTL_DECIDE_OSC || !mca_btl_fabric.requested;
 
-    /* Each has faults of its own, so a job that has not asked for us keeps the one it is used to.
-     */
-    if (!mca_btl_fabric.requested && ask("sm", order) >= 0
-        && ask("rdma", order) > ask("sm", order)) {
+    if (osc_rdma_would_beat_sm(order)
+        && (mca_btl_fabric.on_standby || !mca_btl_fabric_osc_rdma_is_faulty())) {
         return "it is allocated within one host, where osc/rdma serves it";
     }
     if (mca_btl_fabric.on_standby) {
@@ -327,7 +332,7 @@ static int select_window(struct host_window *window, void **base, size_t size, h
     enum trouble trouble = NO_TROUBLE;
     int status;
 
-    if (ask("sm", &order) >= 0) {
+    if (ask("sm", &order) >= 0 && !osc_rdma_would_beat_sm(&order)) {
         status =
             host_osc_component("sm")->select(window, base, size, unit, comm, info, flavor, model);
         if (status == HOST_SUCCESS) {

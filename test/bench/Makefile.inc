@@ -23,7 +23,8 @@ test_bench_bench_SOURCES = \
     test/bench/streams.c \
     test/bench/tail.c \
     test/bench/trial.c \
-    test/bench/waiting.c
+    test/bench/waiting.c \
+    test/bench/waste.c
 
 # Without -rpath, libtool would make an archive of a module that is never installed.
 EXTRA_LTLIBRARIES += test/bench/ledger.la

@@ -96,6 +96,9 @@ void measure_busy_peers(struct trial *trial);      /* milliseconds, on three ran
 void measure_busy_target(struct trial *trial);     /* the same; also "none", "some", "many" */
 void measure_first_alltoall(struct trial *trial);  /* milliseconds, on any number; also "second" */
 void measure_incast(struct trial *trial);          /* milliseconds, on any number of ranks */
+void measure_reduce(struct trial *trial);          /* milliseconds, on any number of ranks */
+void measure_long_step(struct trial *trial);       /* MB on the link for a step */
+void measure_run_ahead(struct trial *trial);       /* the receiver's peak, in MiB */
 void measure_blocked_cpu(struct trial *trial);     /* percent of a core */
 void measure_idle_cpu(struct trial *trial);        /* percent of a core */
 void measure_wake_up(struct trial *trial);         /* microseconds */

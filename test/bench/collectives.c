@@ -2,6 +2,12 @@
 /* Collectives, called back to back. The size is what one rank gives to one other. */
 #include "test/bench/bench.h"
 
+#include <string.h>
+
+enum {
+    REDUCES_IN_A_ROW = 4
+};
+
 static void allreduce(struct trial *trial, long times)
 {
     for (long i = 0; i < times; i++) {
@@ -23,6 +29,34 @@ void measure_allreduce(struct trial *trial)
         trial->in[i] = (char) (trial->in[i] - trial->out[i]);
     }
     check_pattern(trial->in, 0, trial->bytes);
+}
+
+/*
+ * The mean, which rare long waits decide, so it runs thirty times as long as the others. All but
+ * rank 1 give zeroes, and the result is that rank's pattern.
+ */
+void measure_reduce(struct trial *trial)
+{
+    int count = (int) (trial->bytes / sizeof(uint32_t));
+    double start = now();
+    long calls = 0;
+
+    if (rank != 1) {
+        memset(trial->out, 0, trial->bytes);
+    }
+    for (int goes_on = 1; goes_on;) {
+        for (int i = 0; i < REDUCES_IN_A_ROW; i++, calls++) {
+            MPI_Reduce(trial->out, trial->in, count, MPI_UINT32_T, MPI_BXOR, 0, MPI_COMM_WORLD);
+        }
+        goes_on = now() - start < 30 * trial->seconds;
+        MPI_Bcast(&goes_on, 1, MPI_INT, 0, MPI_COMM_WORLD);
+    }
+    report(trial, "value", (now() - start) / (double) calls * 1e3);
+    trial->payload += rank == 1 ? calls * trial->bytes : 0;
+    if (rank == 0) {
+        peer = 1;
+        check_pattern(trial->in, 0, count * sizeof(uint32_t));
+    }
 }
 
 static void alltoall(struct trial *trial, long times)

@@ -64,6 +64,13 @@ class Network:
                 " add chain ip draw in { type filter hook input priority 0; };"
                 f" add rule ip draw in iifname eth0 ip saddr != {LAUNCHER} {dropped} drop'"
             )
+        if self.fault == "UDP shaped":
+            queue = f"tc -n {host} %s add dev eth0"
+            commands += [
+                queue % "qdisc" + " root handle 1: htb",
+                queue % "class" + " parent 1: classid 1:1 htb rate 10mbit",
+                queue % "filter" + " parent 1: u32 match ip protocol 17 0xff flowid 1:1",
+            ]
         if self.fault == "small buffers":
             commands.append(
                 f"tc qdisc add dev {host}-eth0 root tbf rate {self.mbit}mbit burst 80k limit 150k"

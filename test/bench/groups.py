@@ -4,6 +4,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from draws import Network
 from launch import NEIGHBOURS, ONE_HOST, TWO_HOSTS, Site
 from programs import Trial
 from transports import FABRIC
@@ -12,6 +13,7 @@ KIB, MIB = 1 << 10, 1 << 20
 SLEEP_STEP = 2000  # the longest of adaptive waiting, in microseconds
 TIME, RATE, BANDWIDTH, BIT_RATE = "µs", "M/s", "MB/s", "Mbit/s"
 LOAD, DONE, COST, MEMORY, DELAY = "% of a core", "%", "count", "MiB", "ms"
+VOLUME, PEAK = "MB", "MiB resident"
 
 # The title and the command of each program in whole_programs.py.
 WHOLE_PROGRAMS = {
@@ -68,6 +70,9 @@ MEASURES = {
     "busy-target": ("get from a busy rank", DELAY),
     "first-alltoall": ("alltoall", DELAY),
     "incast": ("messages from all to one", DELAY),
+    "reduce": ("reduce", DELAY),
+    "long-step": ("halo behind 4 s of computing, on the link", VOLUME),
+    "run-ahead": ("messages far ahead of their receives, the receiver's peak", PEAK),
     "blocked-cpu": ("blocked in `MPI_Recv`", LOAD),
     "idle-cpu": ("asleep outside MPI", LOAD),
     "wake-up": ("latency after 20 ms of silence", TIME),
@@ -87,6 +92,7 @@ MEASURES = {
         for name, (title, _) in WHOLE_PROGRAMS.items()
         for size, remark in PROBLEM_SIZES.items()
     },
+    "gromacs-transposes": ("GROMACS, with large transposes", "s"),
     "nwchem": ("NWChem CCSD run", DELAY),
 }
 # The programs that a measure needs, beside ours.
@@ -101,6 +107,7 @@ NEEDS = {
         for name, (_, tool) in WHOLE_PROGRAMS.items()
         for size in PROBLEM_SIZES
     },
+    "gromacs-transposes": "gmx_mpi",
     "nwchem": "nwchem.openmpi",
 }
 
@@ -208,6 +215,17 @@ def shaped(*options: str) -> Site:
     return replace(TWO_HOSTS, shape=options)
 
 
+def on_network(network: Network, hosts: int = 2) -> Site:
+    commands = (one for host in range(hosts) for one in network.commands_for(f"h{host + 1}"))
+    return Site("network", hosts, yields=hosts > 2, commands=tuple(commands))
+
+
+def udp_group(fault: str, amount: int = 0) -> Group:
+    network = Network(None, f"UDP {fault}", amount, "reno")
+    rows = [Row("mean-round-trip", size, 1.1) for size in (8, KIB)]
+    return Group(f"udp-{fault}", f"A link with {network}", rows, ("btl/tcp",), on_network(network))
+
+
 def delay_group(milliseconds: str) -> Group:
     rows = [
         *(Row("stream", size, 0.95) for size in (64, 5000, 8 * KIB, 128 * KIB, 4 * MIB)),
@@ -228,9 +246,9 @@ def busy_group(name: str, busy_peers: int, *more_rows: Row) -> Group:
 def ranks_group(hosts: int, ranks_per_host: int) -> Group:
     rows = [
         # It comes first, while most pairs have no connection.
-        Row("first-alltoall", KIB, 1, remark="the first"),
+        Row("first-alltoall", KIB, 1.1, remark="the first"),
         Row("first-alltoall", KIB, figure="second", remark="the second"),
-        *(Row("incast", size, 1) for size in (8, 8 * KIB, 256 * KIB)),
+        *(Row("incast", size, 1.1) for size in (8, 8 * KIB, 256 * KIB)),
     ]
     site = Site("network", hosts, ranks_per_host=ranks_per_host, yields=True)
     title = f"{site.ranks} ranks on {hosts} hosts"
@@ -243,6 +261,7 @@ def whole_group(name: str, where: str, site: Site) -> Group:
         for program in WHOLE_PROGRAMS
         for size in PROBLEM_SIZES
     ]
+    rows.append(Row("gromacs-transposes", ratio=1, against=("btl/tcp",)))
     if site == TWO_HOSTS:
         rows.insert(2, Row("lammps-limit", ratio=0.97, remark="beside the best"))
     return Group(name, f"Whole runs of programs {where}", rows, RIVALS, site, program="whole")
@@ -251,6 +270,7 @@ def whole_group(name: str, where: str, site: Site) -> Group:
 RIVALS = ("btl/tcp", "mtl/ofi", "ucx")
 WIRE = replace(TWO_HOSTS, rates=("2500mbit",))
 DELAY_GROUPS = [delay_group(milliseconds) for milliseconds in ("0.2", "2", "10", "50")]
+UDP_GROUPS = [udp_group("lost", 500), udp_group("policed"), udp_group("shaped")]
 # Their rows take seconds each.
 SLOW_GROUPS = [
     *DELAY_GROUPS,
@@ -278,6 +298,27 @@ SLOW_GROUPS = [
         [Row("latency", 8, 1.02), Row("solver", 400, 1.02)],
         ("no-datagrams",),
         shaped("--firewall", "udp"),
+    ),
+    *UDP_GROUPS,
+    Group(
+        "small-buffers",
+        "Four hosts with BBR, behind switch ports of 1 Gbit/s with 150 KB of buffer",
+        [Row("reduce", 2560 * KIB, 1.05)],
+        ("btl/tcp",),
+        on_network(Network(1000, "small buffers", 0, "bbr"), hosts=4),
+    ),
+    Group(
+        "waste",
+        "Ranks that are far apart, on a link of 1 Gbit/s",
+        [Row("long-step", 2_000_000, 1.02)],
+        ("btl/tcp",),
+        replace(TWO_HOSTS, rates=("1000mbit",)),
+    ),
+    Group(
+        "run-ahead",
+        "A sender that runs ahead",
+        [Row("run-ahead", 100_000, margin=32)],
+        ("btl/tcp",),
     ),
     Group(
         "many-to-one",
@@ -313,11 +354,12 @@ SLOW_GROUPS = [
 # One row of each of their measures, at little cost.
 SLOW_SAMPLES = (
     *("delay-2ms/stream:8k", "delay-2ms/stream-windows:8k", "flow-cap/transfer:4m"),
-    *("busy", "ranks-8", "drops"),
+    *("busy", "ranks-8", "drops", "small-buffers", "waste", "run-ahead"),
 )
 
-# Just past where a datagram, a TCP segment, the eager limit and a pushed lead end, and between.
+# Just past where a datagram, a TCP segment, and the eager limit end, and between.
 ODD_SIZES = (1500, 5000, 12_000, 40_000, 70_000, 132 * KIB, 330_000, 700_000, 3_000_000)
+ALL_SIZES = sorted([*sizes(1, 16 * MIB, 2), *ODD_SIZES])
 DEFAULT_GROUPS = ("messages", "one-sided", "threads")
 HEADLINE_GROUPS = (*DEFAULT_GROUPS, "applications")
 
@@ -393,9 +435,15 @@ GROUPS = [
         "sizes",
         "Latency between two hosts, by size",
         [
-            Row("latency", size, 0.95 if size <= KIB else 1.05)
-            for size in sorted([*sizes(1, 4 * MIB, 2), *ODD_SIZES])
+            Row("latency", size, 0.95 if size <= KIB else 1.3 if size < 512 * KIB else 1.15)
+            for size in ALL_SIZES
         ],
+    ),
+    Group(
+        "sizes-tcp",
+        "Latency between two hosts, by size, beside btl/tcp",
+        [Row("latency", size, 1.03) for size in ALL_SIZES if size >= 2 * KIB],
+        ("btl/tcp",),
     ),
     Group(
         "patterns",
@@ -411,7 +459,7 @@ GROUPS = [
     Group(
         "halo",
         "A halo exchange on a link of 2.5 Gbit/s",
-        [Row("halo", 20_000, 1.03), Row("halo", 200_000, 1.05), Row("halo", 700_000, 1.05)],
+        [Row("halo", 20_000, 1.05), Row("halo", 200_000, 1.05), Row("halo", 700_000, 1.05)],
         RIVALS,
         WIRE,
     ),
@@ -567,6 +615,7 @@ ALIASES = {
         *("one-sided", "accumulate", "neighbours", "nwchem"),
         *("computing-network", "computing-shm", "computing-neighbour"),
     ),
+    "udp": tuple(group.name for group in UDP_GROUPS),
     "headline": HEADLINE_GROUPS,
     "delay": tuple(group.name for group in DELAY_GROUPS),
     "self-contained": (

@@ -84,6 +84,8 @@ class Gromacs:
     nanometres: float
     cut_off: float
     steps_per_second: int
+    # Of the FFT's grid, in nanometres.
+    spacing: float = 0.12
 
     def prepare(self, folder: Path, seconds: float) -> list[str]:
         includes = "".join(f'#include "oplsaa.ff/{name}.itp"\n' for name in ("forcefield", "spce"))
@@ -93,6 +95,7 @@ class Gromacs:
             "dt": 0.001,
             "coulombtype": "PME",
             "rcoulomb": self.cut_off,
+            "fourierspacing": self.spacing,
             "rvdw": self.cut_off,
             "nstlog": 0,
             "tcoupl": "v-rescale",
@@ -215,6 +218,8 @@ PROBLEMS: dict[str, Problem] = {
     "lammps-limit": Lammps(cells=4, steps_per_second=8500),
     "gromacs-usual": Gromacs(nanometres=4.5, cut_off=1.0, steps_per_second=165),
     "gromacs-limit": Gromacs(nanometres=1.9, cut_off=0.7, steps_per_second=3000),
+    # A grid of 96^3, whose transposes are messages of 0.9 MB.
+    "gromacs-transposes": Gromacs(nanometres=3, cut_off=0.7, steps_per_second=150, spacing=0.032),
     "openfoam-usual": OpenFoam(cells=200, steps_per_second=4),
     "openfoam-limit": OpenFoam(cells=32, steps_per_second=300),
     "hpcc-usual": Hpcc(order=2500, block=96, solves_per_second=0.25),

@@ -49,11 +49,11 @@ static size_t write_body(union body *body, enum fab_frame_type type, struct inpu
             .target = target, .operation = number / 2 % 16, .width = 4U << number % 2};
         return sizeof(body->atomic);
     case FAB_FRAME_PUSH:
-        body->push = (struct fab_wire_push){.secret = number % 2, .position = 8U << number / 2 % 3};
+        body->push = (struct fab_wire_push){
+            .stream = world.ranks[0].peers[1]->channel.bundle.primary->remote,
+            .secret = number % 2,
+            .length = 8U << number / 2 % 3};
         return sizeof(body->push);
-    case FAB_FRAME_PUSHED:
-        body->push = (struct fab_wire_push){.secret = number % 2, .position = number / 2 % 4 * 8};
-        return sizeof(body->push) + 8;
     case FAB_FRAME_RETIRE:
         body->link = world.ranks[0].peers[1]->channel.bundle.primary->remote;
         return sizeof(body->link);

@@ -45,6 +45,9 @@ bad_address("send_from_bad_memory", "_overrun", quick=CONNECTED, full=SHM + CONN
 for way in ("receive_into", "put_from", "put_into", "get_from", "get_into"):
     bad_address(f"{way}_bad_memory", "", quick=CONNECTED, full=SHM + CONNECTIONLESS)
     bad_address(f"{way}_bad_memory", "_overrun", full=CONNECTED + SHM + CONNECTIONLESS)
+for way in ("stream_from", "stream_into"):
+    bad_address(f"{way}_bad_memory", "", full=CONNECTED)
+    bad_address(f"{way}_bad_memory", "_overrun", quick=CONNECTED)
 
 # Without gets and puts, ob1 sends fragments straight from the caller's memory.
 bad_address(

@@ -14,7 +14,7 @@ FEATURES = {
     "batching switched off": "batching_off",
     "flow control": "smallest_window",
     "zero-copy sends": "zero_copy",
-    "large messages by get": "large_by_get gets_share_reads",
+    "large messages by get": "large_by_get",
     "pushed messages": "pushes",
     "datagrams": "datagrams*",
     "large messages by put": "large_by_put",

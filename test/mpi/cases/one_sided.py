@@ -120,8 +120,8 @@ of_fabric(
     "every_type out_of_range dynamic_regions unattached_is_refused out_of_epoch window_too_large"
     " window_hints windows_of_one_host neighbours_share_memory windows_left_open",
     provoked=NOT_ATTACHED,
-    quick=on("mixed", "3on2"),
-    full=on("unasked rxm", "4on2"),
+    quick=on("mixed", "3on2") + on("unasked", "4on2"),
+    full=on("rxm", "4on2"),
     address=on("mixed", "3on2"),
 )
 of_fabric(

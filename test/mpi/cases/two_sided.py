@@ -74,18 +74,10 @@ scenarios(
 )
 scenarios(
     "pushes",
-    "pushed pushed_in_vain",
+    "pushed pushed_in_other_order pushed_in_vain",
     quick=on("mixed", "2on2"),
     full=on("tcp-msg beside", "3on2"),
     address=on("mixed", "2on2"),
-)
-scenarios(
-    "gets_share_reads",
-    "gets_share_reads",
-    {"btl_fabric_eager_limit": "16384"},
-    # A connected link would push many of them.
-    quick=on("tcp-rdm rxm", "2on2"),
-    address=on("tcp-rdm", "2on2"),
 )
 scenarios(
     "large_by_put",

@@ -5,6 +5,7 @@
  * much of the bad buffer can be used.
  */
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include "test/mpi/scenarios/scenario.h"
 
@@ -83,6 +84,28 @@ JOB_SCENARIO(send_from_bad_memory, FINAL)
 
 JOB_SCENARIO(receive_into_bad_memory, FINAL)
 {
+    send_and_receive(1, PROT_READ);
+}
+
+/* After the first few large messages, their data is pushed on a stream. */
+static void await_pushes(void)
+{
+    for (int tag = 0; tag < 10; tag++) {
+        shift(1, tag, 100 * KIB);
+        usleep(20000);
+    }
+    check_counter(PATH_NETWORK, "pushes", 1, 10);
+}
+
+JOB_SCENARIO(stream_from_bad_memory, FINAL)
+{
+    await_pushes();
+    send_and_receive(0, PROT_NONE);
+}
+
+JOB_SCENARIO(stream_into_bad_memory, FINAL)
+{
+    await_pushes();
     send_and_receive(1, PROT_READ);
 }
 

@@ -21,10 +21,27 @@ PAIR_SCENARIO(dialogue, TWO_SIDED)
     }
 }
 
+/* The first few large messages have the transport open a stream, which takes a tick or two. */
+static void open_stream(const struct pair *pair)
+{
+    for (int i = 0; i < 10; i++) {
+        transfer(pair, MPI_Isend, 100 * KIB);
+        usleep(20000);
+    }
+    warm_up(pair);
+}
+
+static void check_pushes(const struct pair *pair, uint64_t least, uint64_t most)
+{
+    if (pair->sends && pair->distance == OTHER_HOST) {
+        check_counter(pair->path, "pushes", least, most);
+    }
+}
+
 /* The receiver posts its receives before the requests come, after them, and after the data. */
 PAIR_SCENARIO(pushed, TWO_SIDED)
 {
-    warm_up(pair);
+    open_stream(pair);
     for (int lateness = 0; lateness < 3; lateness++) {
         struct message faces[4] = {0};
 
@@ -38,17 +55,35 @@ PAIR_SCENARIO(pushed, TWO_SIDED)
         if (lateness == 2) {
             round_trip(pair, MPI_Isend, 1);
         }
-        /* In the other order, so that the first push must not block the second. */
-        for (int face = 1; face >= 0 && pair->receives; face--) {
-            if (lateness > 0) {
-                faces[face] = start_receive(pair->from, 1 + face, FACE + face);
-            }
-            finish(&faces[face]);
+        for (int face = 0; face < 2 && pair->receives && lateness > 0; face++) {
+            faces[face] = start_receive(pair->from, 1 + face, FACE + face);
         }
         finish_all(faces, COUNT_OF(faces));
     }
-    if (pair->sends && pair->distance == OTHER_HOST) {
-        check_counter(pair->path, "pushes", 2, 6);
+    check_pushes(pair, 2, 6);
+    if (pair->receives && pair->distance == OTHER_HOST) {
+        check_counter(pair->path, "pushes_dropped", 0, 0);
+    }
+}
+
+/* The first push must not block the second. */
+PAIR_SCENARIO(pushed_in_other_order, TWO_SIDED)
+{
+    struct message faces[2] = {0};
+
+    open_stream(pair);
+    for (int face = 0; face < 2 && pair->sends; face++) {
+        faces[face] = start_send(MPI_Isend, pair->to, 1 + face, FACE + face);
+    }
+    for (int face = 1; face >= 0 && pair->receives; face--) {
+        struct message in = start_receive(pair->from, 1 + face, FACE + face);
+
+        finish(&in);
+    }
+    finish_all(faces, COUNT_OF(faces));
+    check_pushes(pair, 2, 2);
+    if (pair->receives && pair->distance == OTHER_HOST) {
+        check_counter(pair->path, "pushes_dropped", 2, 2);
     }
 }
 
@@ -59,7 +94,7 @@ PAIR_SCENARIO(pushed_in_vain, TWO_SIDED)
 
     MPI_Type_vector(2, FACE / 2, FACE, MPI_BYTE, &halves);
     MPI_Type_commit(&halves);
-    warm_up(pair);
+    open_stream(pair);
     for (int tag = 0; tag < 20; tag++) {
         struct message out = {0};
 
@@ -77,8 +112,6 @@ PAIR_SCENARIO(pushed_in_vain, TWO_SIDED)
         }
         finish(&out);
     }
-    if (pair->sends && pair->distance == OTHER_HOST) {
-        check_counter(pair->path, "pushes", 1, 2);
-    }
+    check_pushes(pair, 1, 10);
     MPI_Type_free(&halves);
 }

@@ -34,32 +34,6 @@ PAIR_SCENARIO(large_by_get, TWO_SIDED)
     }
 }
 
-/* For a socket, and an eager limit of 16 KiB. */
-PAIR_SCENARIO(gets_share_reads, TWO_SIDED)
-{
-    enum {
-        MESSAGES = 200
-    };
-    struct message messages[MESSAGES] = {0};
-
-    warm_up(pair);
-    for (int tag = 0; tag < MESSAGES && pair->distance != SAME_PROCESS; tag++) {
-        size_t size = 17 * KIB + 211 * (size_t) tag;
-
-        if (pair->sends) {
-            messages[tag] = start_send(MPI_Isend, pair->to, tag, size);
-        } else if (pair->receives) {
-            messages[tag] = start_receive(pair->from, tag, size);
-        }
-    }
-    meet_outside_mpi();
-    finish_all(messages, MESSAGES);
-    if (pair->receives && pair->distance != SAME_PROCESS) {
-        check_path_counter(pair->path, "get_messages", MESSAGES, MESSAGES);
-        check_counter(pair->path, "rdma_posts", MESSAGES / 4, MESSAGES / 2);
-    }
-}
-
 PAIR_SCENARIO(large_by_put, TWO_SIDED)
 {
     size_t total = transfer_large(pair);

@@ -99,13 +99,25 @@ JOB_SCENARIO(deadlock, FINAL)
     }
 }
 
-/* Rank R computes for R + 1 units in each round, and sends 1 MiB and 1 KiB to the next rank. */
+/*
+ * Rank R is away for R + 1 units in each round, and sends 1 MiB and 1 KiB to the next rank. The
+ * buffers are filled and checked only once, since on a busy machine that adds to the time away.
+ */
 JOB_SCENARIO(uneven_ring, TWO_SIDED)
 {
+    const int sizes[] = {MIB, KIB};
+    struct buffer out = buffer_filled(MIB, (uint64_t) job.rank);
+    struct buffer in = buffer_blank(MIB);
+
     for (int round = 0; round < 20; round++) {
         usleep(50000 * (unsigned) (job.rank + 1));
-        shift(1, round, MIB);
-        shift(1, round, KIB);
+        for (size_t i = 0; i < COUNT_OF(sizes); i++) {
+            MPI_Sendrecv(out.data, sizes[i], MPI_BYTE, rank_after(1), round, in.data, sizes[i],
+                         MPI_BYTE, rank_after(-1), round, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+            claim(path_to(rank_after(1)), ANY_BYTES, (size_t) sizes[i]);
+        }
         MPI_Barrier(MPI_COMM_WORLD);
     }
+    buffer_free(out);
+    buffer_consume(in, (uint64_t) rank_after(-1));
 }

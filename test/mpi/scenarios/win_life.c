@@ -21,9 +21,33 @@ JOB_SCENARIO(window_not_of_fabric, ONE_SIDED)
     expect_windows(0);
 }
 
-/* Open MPI keeps the shared and the allocated window of a host. */
+/* osc/rdma of Open MPI 4.1.4 crashes on this. */
+static void swap_in_allocated_window(MPI_Comm host)
+{
+    const long was = 7;
+    const long swapped = 8;
+    MPI_Win win = MPI_WIN_NULL;
+    long *own = NULL;
+    long found = 0;
+    int rank = 0;
+    int size = 0;
+
+    MPI_Comm_rank(host, &rank);
+    MPI_Comm_size(host, &size);
+    MPI_Win_allocate(sizeof(long), 1, MPI_INFO_NULL, host, (void *) &own, &win);
+    *own = was;
+    MPI_Win_fence(0, win);
+    MPI_Compare_and_swap(&swapped, &was, &found, MPI_LONG, (rank + 1) % size, 0, win);
+    MPI_Win_fence(0, win);
+    CHECK(found == was && *own == swapped, "found %ld, and the window holds %ld", found, *own);
+    MPI_Win_free(&win);
+}
+
+/* Open MPI keeps a host's shared window, and its allocated one unless a faulty osc/rdma would. */
 JOB_SCENARIO(windows_of_one_host, ONE_SIDED)
 {
+    uint64_t allocated =
+        job.route[SAME_HOST] == OTHER_BTL && OMPI_MAJOR_VERSION == 4 && OMPI_RELEASE_VERSION < 5;
     MPI_Comm host = MPI_COMM_NULL;
     MPI_Win win = MPI_WIN_NULL;
     MPI_Aint size = 0;
@@ -38,11 +62,11 @@ JOB_SCENARIO(windows_of_one_host, ONE_SIDED)
     MPI_Win_shared_query(win, 0, &size, &unit, (void *) &first);
     CHECK(*first == job.rank - job.rank % job.ranks_per_host, "the memory is not shared");
     MPI_Win_free(&win);
-    MPI_Win_allocate(sizeof(int), 1, MPI_INFO_NULL, host, (void *) &own, &win);
-    MPI_Win_free(&win);
     expect_windows(0);
+    swap_in_allocated_window(host);
+    expect_windows(allocated);
     rotate_in_window(host);
-    expect_windows(1);
+    expect_windows(allocated + 1);
     MPI_Comm_free(&host);
 }
 

@@ -244,9 +244,11 @@ TEST(a_distant_peer_is_sent_what_a_near_one_would_get)
         start(0, (struct sim_plan){.provider = PROVIDER});
         network.distance = distant * FAB_MILLISECOND;
         link_all_to_first();
-        assert_false(fab_prefers_sending(world.ranks[0].peers[1], FAB_MIB)); /* it is pushed */
-        assert_int_equal(fab_prefers_sending(world.ranks[0].peers[1], FAB_PUSH_MAX), distant);
-        assert_false(fab_prefers_sending(world.ranks[0].peers[1], 64 * FAB_MIB));
+        assert_int_equal(fab_plan_large_message(world.ranks[0].peers[1], FAB_MIB), !distant);
+        sim_open_stream(0, 1);
+        assert_true(fab_plan_large_message(world.ranks[0].peers[1], FAB_MIB));
+        assert_int_equal(fab_plan_large_message(world.ranks[0].peers[1], FAB_PUSH_MAX), !distant);
+        assert_true(fab_plan_large_message(world.ranks[0].peers[1], 64 * FAB_MIB));
         sim_close();
     }
 }

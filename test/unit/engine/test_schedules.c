@@ -60,11 +60,24 @@ static void submit_burst(unsigned from)
     unsigned to = sim_chance(3) ? from : random_peer_of(from);
 
     /* Enough of a stream for its end to be held. */
-    for (uint64_t n = sim_chance(10) ? 20 : 0; n > 0; n--) {
+    for (uint64_t n = sim_chance(15) ? 20 : 0; n > 0; n--) {
         sim_send(from, to, sim_below(100), SIM_MAY_HOLD);
     }
     for (uint64_t n = 1 + sim_below(sim_chance(10) ? 20 : 3); n > 0; n--) {
         sim_random_operation(from, to);
+    }
+}
+
+static void send_large_messages(unsigned from)
+{
+    unsigned to = random_peer_of(from);
+
+    if (sim_chance(70)) {
+        sim_open_stream(from, to);
+    }
+    for (uint64_t n = 1 + sim_below(3); n > 0; n--) {
+        sim_rendezvous(from, to, 1 + sim_below(sim_chance(10) ? FAB_MIB : 100000),
+                       sim_below(SIM_ANSWER_COUNT));
     }
 }
 
@@ -97,8 +110,7 @@ static void act(bool may_remove)
     if (choice < 3) {
         sim_dialogue(rank, random_peer_of(rank), 40);
     } else if (choice < 6) {
-        sim_rendezvous(rank, random_peer_of(rank), 1 + sim_below(sim_chance(10) ? FAB_MIB : 100000),
-                       sim_below(SIM_ANSWER_COUNT));
+        send_large_messages(rank);
     } else if (choice < 25) {
         submit_burst(rank);
     } else if (choice < 33) {

@@ -5,6 +5,8 @@
 #include "btl_fabric/provider/sockets.h"
 #include "test/unit/sim/objects.h"
 
+/* What the kernels hold of a stream that is not being read. */
+#define SOCKET_BUFFERS (2 * FAB_MIB)
 #define LONGEST_STALL (500 * FAB_MILLISECOND)
 
 /* It exists while it holds parcels. */
@@ -133,23 +135,12 @@ void cancel_posts(struct endpoint *endpoint, int error)
     }
 }
 
-/* The application may have unmapped such memory. */
-static bool has_reused_payload(const struct parcel *parcel)
+static bool is_reused(const struct iovec *part)
 {
-    const uint8_t *payload = parcel->local[1].iov_base;
-    size_t length = parcel->local[1].iov_len;
+    const uint8_t *bytes = part->iov_base;
 
-    return parcel->kind == PARCEL_SEND && length > sizeof(uint64_t) && payload[0] == SIM_REUSED
-           && memcmp(payload, payload + 1, length - 1) == 0;
-}
-
-static void fault(struct parcel *parcel)
-{
-    struct endpoint *origin = parcel->origin;
-
-    complete(parcel, FI_EFAULT);
-    take_off(parcel);
-    break_connection(origin, FI_ECONNRESET);
+    return part->iov_len > sizeof(uint64_t) && bytes[0] == SIM_REUSED
+           && memcmp(bytes, bytes + 1, part->iov_len - 1) == 0;
 }
 
 static void depart(struct parcel *parcel)
@@ -157,6 +148,8 @@ static void depart(struct parcel *parcel)
     uint8_t *end = parcel->bytes;
 
     for (size_t i = 0; parcel->kind != PARCEL_READ && i < FAB_COUNT(parcel->local); i++) {
+        /* The application may have unmapped such memory. */
+        SIM_REQUIRE(!is_reused(&parcel->local[i]));
         if (parcel->local[i].iov_len > 0) {
             end = mempcpy(end, parcel->local[i].iov_base, parcel->local[i].iov_len);
         }
@@ -259,14 +252,17 @@ static bool run_channel(struct channel *channel)
     bool reorders = channel->from->provider->reorders;
     bool may_land = !is_cut_off(channel->from) && !is_cut_off(channel->to);
     bool moved = false;
+    size_t buffered = 0;
 
+    may_land = may_land && !(network.streams_are_dead && is_stream(channel->from));
     FAB_LIST_EACH (entry, &channel->parcels) {
         struct parcel *parcel = parcel_at(entry);
         bool due = parcel->due <= sim.now;
 
-        if (!parcel->departed && due && is_awaited(parcel) && has_reused_payload(parcel)) {
-            fault(parcel);
-            return true;
+        buffered += parcel->length;
+        if (!parcel->departed && is_stream(channel->from) && buffered > SOCKET_BUFFERS
+            && !(entry == channel->parcels.next && can_receive(channel->to))) {
+            break;
         }
         if (!parcel->departed && due) {
             depart(parcel);
@@ -316,7 +312,16 @@ WRAP(bool, fab_read_socket, (int descriptor, struct fab_socket_report *report))
 
 bool sim_network_is_empty(void)
 {
-    return fab_list_empty(&channels);
+    FAB_LIST_EACH (entry, &channels) {
+        const struct channel *channel = channel_at(entry);
+        bool is_parked = is_stream(channel->to) && !can_receive(channel->to)
+                         && parcel_at(channel->parcels.next)->kind == PARCEL_SEND;
+
+        if (!is_parked) {
+            return false;
+        }
+    }
+    return true;
 }
 
 void sim_network_clear(void)

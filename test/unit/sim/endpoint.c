@@ -69,6 +69,7 @@ void break_connection(struct endpoint *endpoint, int error)
     }
     endpoint->state = ENDPOINT_BROKEN;
     cancel_posts(endpoint, error);
+    cancel_receives(endpoint, error);
     signal_far_end(endpoint, PARCEL_HANG_UP, NULL, 0);
 }
 
@@ -247,6 +248,7 @@ static int close_endpoint(struct fid *fid)
     SIM_REQUIRE(endpoint->state != ENDPOINT_CLOSED);
     if (endpoint->far_end != NULL) {
         break_connection(endpoint, FI_ECANCELED);
+        cancel_receives(endpoint, FI_ECANCELED);
     } else {
         cancel_posts(endpoint, FI_ECANCELED);
     }
@@ -304,6 +306,8 @@ int open_endpoint(struct fid_domain *domain, struct fi_info *info, struct fid_ep
     endpoint->domain = (struct domain *) domain;
     if (!endpoint->provider->connected) {
         name_endpoint(endpoint);
+    }
+    if (!endpoint->provider->connected || info->ep_attr->rx_ctx_cnt != FI_SHARED_CONTEXT) {
         add_receives(endpoint);
     }
     if (endpoint->provider == &sim_udp) {

@@ -38,6 +38,7 @@ struct sim_network {
     unsigned busy_percent;  /* of posts, that meet -FI_EAGAIN */
     size_t refused_from;    /* sends, reads and writes this long always meet it; 0 for none */
     unsigned stall_percent; /* of parcels, that are held up for long */
+    bool streams_are_dead;  /* nothing arrives on them */
     bool dead[SIM_HOSTS_MAX][SIM_NICS_MAX]; /* traffic waits, and nobody is told */
 
     unsigned lost_percent;    /* of datagrams */

@@ -73,8 +73,7 @@ struct address_vector {
 };
 
 struct receive {
-    void *bytes;
-    size_t length;
+    struct iovec parts[3];
     void *context;
 };
 
@@ -147,6 +146,11 @@ struct parcel {
     uint8_t bytes[];
 };
 
+static inline bool is_stream(const struct endpoint *endpoint)
+{
+    return endpoint->far_end != NULL && endpoint->receiver == endpoint;
+}
+
 /* info.c */
 struct fi_info *info_for(const struct sim_provider *provider, unsigned host, unsigned nic);
 void name_endpoint(struct endpoint *endpoint);
@@ -186,6 +190,8 @@ void free_endpoints(void);
 /* Takes a posted receive, and completes it. */
 void fill_receive(struct endpoint *receiver, struct queue *completions, const void *bytes,
                   size_t length);
+/* Fails those of a connection that has a queue of its own. */
+void cancel_receives(struct endpoint *endpoint, int error);
 extern struct fi_ops_msg message_ops;
 extern struct fi_ops_rma rma_ops;
 

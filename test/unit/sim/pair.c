@@ -4,6 +4,10 @@
 
 #include <stdlib.h>
 
+enum {
+    LINK_OBJECT_SIZE = sizeof(struct fab_link) + 256 /* with room for the layers above */
+};
+
 struct sim_pair pair;
 
 #define EACH_SIDE(side) \
@@ -26,7 +30,7 @@ void sim_pair_open(uint64_t seed, const struct sim_provider *provider, size_t ob
         fab_mutex_lock(&side->context.lock);
         SIM_REQUIRE(fab_random_refill(&side->context.random));
         SIM_REQUIRE(fab_providers_open(&side->providers, object_size, &error) == 0);
-        fab_links_init(&side->links, &side->providers);
+        fab_links_init(&side->links, &side->providers, LINK_OBJECT_SIZE);
     }
 }
 
@@ -34,7 +38,7 @@ static struct fab_link *create(struct sim_side *side, enum fab_link_state state,
                                enum fab_verdict verdict)
 {
     struct fab_link *link =
-        fab_link_create(&side->links, side->providers.rails, side->bundle, state);
+        fab_link_create(&side->links, side->providers.rails, side->bundle, state, FAB_LINK_MAIN);
 
     link->hello = (struct fab_wire_hello){
         .verdict = verdict, .link_slot = link->local.slot, .link_epoch = link->local.epoch};

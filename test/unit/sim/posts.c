@@ -46,34 +46,66 @@ static void post(struct endpoint *endpoint, fi_addr_t address, struct parcel *pa
     dispatch(endpoint, to, parcel);
 }
 
-static ssize_t post_receive(struct fid_ep *ep, void *bytes, size_t length, void *descriptor,
-                            fi_addr_t source, void *context)
+static ssize_t post_scatter(struct fid_ep *ep, const struct iovec *parts, void **descriptors,
+                            size_t count, fi_addr_t source, void *context)
 {
     struct endpoint *endpoint = (struct endpoint *) ep;
+    struct receive receive = {.context = context};
     int status = refusal(endpoint);
 
     if (status != 0) {
         return status;
     }
-    check_local(endpoint->domain, &(struct iovec){bytes, length}, descriptor, FI_RECV);
+    SIM_REQUIRE(count <= FAB_COUNT(receive.parts) && endpoint->receiver == endpoint);
+    for (size_t i = 0; i < count; i++) {
+        check_local(endpoint->domain, &parts[i], descriptors != NULL ? descriptors[i] : NULL,
+                    FI_RECV);
+        receive.parts[i] = parts[i];
+    }
     claim_context(context);
     SIM_REQUIRE(endpoint->receive_count < RECEIVES_MAX);
     endpoint->receives[(endpoint->first_receive + endpoint->receive_count++) % RECEIVES_MAX] =
-        (struct receive){bytes, length, context};
+        receive;
     return 0;
+}
+
+static ssize_t post_receive(struct fid_ep *ep, void *bytes, size_t length, void *descriptor,
+                            fi_addr_t source, void *context)
+{
+    return post_scatter(ep, &(struct iovec){bytes, length}, &descriptor, 1, source, context);
+}
+
+static struct receive take_receive(struct endpoint *receiver)
+{
+    SIM_REQUIRE(receiver->receive_count > 0);
+    receiver->receive_count--;
+    return receiver->receives[receiver->first_receive++ % RECEIVES_MAX];
 }
 
 void fill_receive(struct endpoint *receiver, struct queue *completions, const void *bytes,
                   size_t length)
 {
-    struct receive receive = receiver->receives[receiver->first_receive++ % RECEIVES_MAX];
+    struct receive receive = take_receive(receiver);
+    size_t taken = 0;
 
-    SIM_REQUIRE(receiver->receive_count > 0 && length <= receive.length);
-    receiver->receive_count--;
-    sim_unfence(receive.bytes, length);
-    memcpy(receive.bytes, bytes, length);
-    sim_fence((uint8_t *) receive.bytes + length, receive.length - length);
+    for (size_t i = 0; i < FAB_COUNT(receive.parts) && receive.parts[i].iov_len > 0; i++) {
+        uint8_t *start = receive.parts[i].iov_base;
+        size_t part = fab_min(length - taken, receive.parts[i].iov_len);
+
+        sim_unfence(start, part);
+        memcpy(start, (const uint8_t *) bytes + taken, part);
+        sim_fence(start + part, receive.parts[i].iov_len - part);
+        taken += part;
+    }
+    SIM_REQUIRE(taken == length);
     add_completion(completions, receive.context, length, 0);
+}
+
+void cancel_receives(struct endpoint *endpoint, int error)
+{
+    while (is_stream(endpoint) && endpoint->receive_count > 0) {
+        add_completion(endpoint->completions, take_receive(endpoint).context, 0, error);
+    }
 }
 
 static ssize_t post_gather(struct fid_ep *ep, const struct iovec *parts, void **descriptors,
@@ -181,6 +213,9 @@ static ssize_t post_write(struct fid_ep *ep, const struct fi_msg_rma *message, u
     return post_access(endpoint, message, PARCEL_WRITE, !waits);
 }
 
-struct fi_ops_msg message_ops = {
-    .recv = post_receive, .send = post_send, .sendv = post_gather, .inject = post_inject};
+struct fi_ops_msg message_ops = {.recv = post_receive,
+                                 .recvv = post_scatter,
+                                 .send = post_send,
+                                 .sendv = post_gather,
+                                 .inject = post_inject};
 struct fi_ops_rma rma_ops = {.readmsg = post_read, .writemsg = post_write};

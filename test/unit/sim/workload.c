@@ -332,19 +332,11 @@ static void reply(const struct task *previous, unsigned from, void (*on_arrival)
     submit(task, false);
 }
 
-/* The source is the application's again, so no packet may be left that would read it. */
+/* The source is the application's again, and the simulated provider fails if it still reads it. */
 static void release_source(struct task *task)
 {
     struct task *large = task->large;
-    const struct fab_outbox *outbox = &world.ranks[large->from].peers[large->to]->channel.outbox;
 
-    for (struct fab_node *node = outbox->sealed.head; node != NULL; node = node->next) {
-        const struct iovec *lent = &FAB_CONTAINER(node, struct fab_packet, buffer.node)->parts[1];
-
-        SIM_REQUIRE(lent->iov_len == 0
-                    || (uintptr_t) lent->iov_base - (uintptr_t) large->local.bytes
-                           >= large->length);
-    }
     delist(&large->local);
     reuse(&large->local, large->length);
     workload.rendezvous_done++;
@@ -413,6 +405,7 @@ void sim_rendezvous(unsigned from, unsigned to, size_t length, enum sim_answer a
     large->status = -FI_ENODATA;
     large->answer = answer;
     allocate(&large->local, large, true);
+    (void) fab_plan_large_message(rank->peers[to], length);
     SIM_REQUIRE(fab_register(rank->transport, rank->peers[to], large->local.bytes, length,
                              FAB_ACCESS_REMOTE_READ, &large->local.region)
                 == 0);
@@ -421,6 +414,14 @@ void sim_rendezvous(unsigned from, unsigned to, size_t length, enum sim_answer a
     invitation->large = large;
     invitation->on_arrival = answer_invitation;
     submit(invitation, false);
+}
+
+void sim_open_stream(unsigned from, unsigned to)
+{
+    for (int i = 0; i < 4; i++) {
+        (void) fab_plan_large_message(world.ranks[from].peers[to], FAB_MIB);
+    }
+    sim_run_for(50 * FAB_MILLISECOND);
 }
 
 /* Mostly small, and otherwise close to where the transport changes its ways. */

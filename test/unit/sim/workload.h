@@ -46,6 +46,9 @@ enum sim_answer {
 /* A large message, by the host's protocol: an invitation, a get, and a report that it is done. */
 void sim_rendezvous(unsigned from, unsigned to, size_t length, enum sim_answer answer);
 
+/* Plans enough large messages for a stream to open where one can, and waits for that. */
+void sim_open_stream(unsigned from, unsigned to);
+
 /* Small messages back and forth, each sent when the one before it arrives. */
 void sim_dialogue(unsigned from, unsigned to, unsigned messages);
 

@@ -190,7 +190,7 @@ static const char *audit_peer(const struct fab_peer *peer)
     if (!fab_queue_empty(&peer->channel.inbox.early)) {
         return "copies of packets are kept";
     }
-    if (peer->channel.outbox.loans != 0 || peer->work->rma.arrival_count != 0) {
+    if (peer->work->rma.arrivals.wanted != 0) {
         return "pushes are outstanding";
     }
     if (peer->work->rma.pauses != 0 || !fab_list_empty(&peer->work->rma.chunks)) {

@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Registers the program's memory with the domains that may move it. */
+#ifndef FAB_REGISTRATION_H
+#define FAB_REGISTRATION_H
+
+#include "btl_fabric/common/op.h"
+#include "btl_fabric/provider/domain.h"
+
+/* Adds the domain's key to the region's handle, if the domain needs to know the region. */
+int fab_domain_register_region(struct fab_domain *domain, void *base, struct fab_region *region);
+
+/* Takes the region away from all domains. */
+void fab_close_registrations(struct fab_region *region);
+
+/* Lets peers read the table of trailers, if the domain's reads need them. */
+int fab_domain_offer_trailers(struct fab_domain *domain);
+
+#endif
