@@ -23,14 +23,25 @@ FAB_COLD static void race(struct fab_link *link, struct fab_packet *packet)
 {
     struct fab_wire_packet *header = (void *) packet->buffer.bytes;
 
-    link->datagrams.race_is_due = false;
     header->datagram_flags |= FAB_REPEATS_DATAGRAM;
     packet->is_datagram = !fab_link_send(link, &packet->buffer);
+}
+
+/* Fewer than FAB_DATAGRAM_WINDOW packets are ahead of this one. */
+static bool follows_datagram(const struct fab_channel *channel, const struct fab_packet *packet)
+{
+    for (struct fab_node *node = channel->outbox.sealed.head; node != NULL; node = node->next) {
+        if (node->next == &packet->buffer.node) {
+            return FAB_CONTAINER(node, struct fab_packet, buffer.node)->is_datagram;
+        }
+    }
+    return false;
 }
 
 bool fab_datagram_try_packet(struct fab_channel *channel, struct fab_packet *packet)
 {
     struct fab_link *link = channel->bundle.primary;
+    struct fab_wire_packet *header = (void *) packet->buffer.bytes;
     uint32_t ahead = packet->sequence - channel->outbox.acknowledged;
     size_t length = packet->buffer.length + fab_packet_zero_copy_length(packet);
 
@@ -45,13 +56,13 @@ bool fab_datagram_try_packet(struct fab_channel *channel, struct fab_packet *pac
                      || (packet->flags & FAB_PACKET_TRAILER) != 0)) {
         return false;
     }
-    *(struct fab_wire_packet *) (void *) packet->buffer.bytes =
-        fab_packet_header(channel, link, packet->flags, packet->sequence);
+    *header = fab_packet_header(channel, link, packet->flags, packet->sequence);
+    header->datagram_flags |= follows_datagram(channel, packet) ? FAB_FOLLOWS_DATAGRAM : 0;
     if (FAB_UNLIKELY(!fab_link_send_datagram(link, packet->buffer.bytes, length))) {
         return false;
     }
     packet->is_datagram = true;
-    if (FAB_UNLIKELY(link->datagrams.race_is_due)) {
+    if (FAB_UNLIKELY(link->datagrams.until_race > 0) && --link->datagrams.until_race == 0) {
         race(link, packet);
     }
     link->rail->bytes += length;

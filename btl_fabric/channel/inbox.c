@@ -163,6 +163,12 @@ static struct fab_buffer *take_data(struct fab_channel *channel, const struct fa
         channel->inbox.expected += packet != NULL;
         return packet;
     }
+    /* Datagrams keep their order, so the sender need not wait for its timer to learn of this loss.
+     */
+    if (lead == 1 && (header->datagram_flags & FAB_FOLLOWS_DATAGRAM) != 0) {
+        channel->inbox.misses_datagram = true;
+        ack_now(channel);
+    }
     if (lead > 0 && lead <= EARLY_MAX) {
         keep_early(channel, packet);
         return NULL;

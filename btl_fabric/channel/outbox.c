@@ -323,6 +323,17 @@ FAB_OUT_OF_LINE static void resume(struct fab_channel *channel)
     fab_channel_mark_busy(channel);
 }
 
+/* If the link does not take it, the timer for datagrams tries again. */
+FAB_COLD static void resend_lost_datagram(struct fab_channel *channel, uint32_t sequence)
+{
+    struct fab_node *oldest = channel->outbox.sealed.head;
+
+    if (oldest != NULL && oldest != channel->outbox.unposted && channel->bundle.primary != NULL
+        && packet_at(oldest)->sequence == sequence && packet_at(oldest)->is_datagram) {
+        (void) fab_outbox_post_packet(channel, packet_at(oldest));
+    }
+}
+
 bool fab_outbox_hear(struct fab_channel *channel, const struct fab_wire_packet *header)
 {
     struct fab_outbox *outbox = &channel->outbox;
@@ -352,6 +363,9 @@ bool fab_outbox_hear(struct fab_channel *channel, const struct fab_wire_packet *
         outbox->charged -= charge_of(packet);
         packet->retained = false;
         free_if_unused(channel->context, channel->all->pool, packet);
+    }
+    if (FAB_UNLIKELY((header->datagram_flags & FAB_MISSES_DATAGRAM) != 0)) {
+        resend_lost_datagram(channel, ack);
     }
     if (FAB_UNLIKELY((header->flags & FAB_PACKET_RESEND) != 0)) {
         fab_outbox_rewind(channel);

@@ -14,6 +14,7 @@ static inline struct fab_wire_packet fab_packet_header(const struct fab_channel 
     header.sequence = sequence;
     header.ack = channel->inbox.ack;
     header.credit = channel->inbox.credit;
+    header.datagram_flags |= channel->inbox.misses_datagram ? FAB_MISSES_DATAGRAM : 0;
     return header;
 }
 
@@ -24,6 +25,7 @@ static inline void fab_packet_note_ack_sent(struct fab_channel *channel)
     channel->inbox.credit_sent = channel->inbox.credit;
     channel->inbox.notices &= (uint8_t) ~FAB_PACKET_RESEND;
     channel->inbox.ack_now = channel->inbox.ack_may_be_lost = false;
+    channel->inbox.misses_datagram = false;
 }
 
 static inline size_t fab_packet_zero_copy_length(const struct fab_packet *packet)

@@ -111,6 +111,7 @@ struct fab_inbox {
     bool peer_not_ready;
     bool ack_now;
     bool ack_may_be_lost;   /* only a datagram has asked for it, which would be sent again */
+    bool misses_datagram;   /* for our next header to say */
     struct fab_queue early; /* copies of packets that came out of order, sorted */
     struct fab_list on_refusing;
 };

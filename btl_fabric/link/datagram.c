@@ -25,9 +25,11 @@ enum {
     FIRST_CREDIT = 4 * RESEND_COST,
     MOST_CREDIT = 32 * RESEND_COST,
     IDLE_TICKS = 256,
+    /* A tick interrupts the dialogue, which lets a queue in the network drain. */
+    DATAGRAMS_BEFORE_RACE = 8,
     /* Each poll takes a microsecond at least. Interrupts alone can part two packets by this much.
      */
-    POLLS_OF_A_LOST_RACE = 64,
+    POLLS_OF_A_LOST_RACE = 8,
     /* A peer goes on sending until it has heard that we have stopped. */
     HOT_TICKS = 16
 };
@@ -271,8 +273,9 @@ enum fab_datagram_step fab_link_tick_datagrams(struct fab_link *link, unsigned o
     }
     own->port = link->all->providers->datagram_port;
     /* A copy that TCP loses would hold up the repeats that matter. */
-    if (now - own->raced_at >= RACE_INTERVAL && !link->socket.loses_packets) {
-        own->race_is_due = true;
+    if (now - own->raced_at >= RACE_INTERVAL && own->until_race == 0
+        && !link->socket.loses_packets) {
+        own->until_race = DATAGRAMS_BEFORE_RACE;
         own->raced_at = now;
     }
     if (own->heard) {

@@ -47,7 +47,7 @@ struct fab_datagrams {
     bool is_user;
     uint16_t remote_port; /* these two as the peer announces them */
     bool remote_heard;
-    bool race_is_due; /* the next datagram goes on the link as well */
+    uint8_t until_race; /* datagrams, the last of which goes on the link as well; or 0 */
     struct fab_overtaken {
         bool is_awaited;
         uint32_t sequence;

@@ -34,12 +34,14 @@ bool fab_link_stream(struct fab_link *link, struct fab_transfer *transfer, struc
     link->domain->empty_polls = 0;
     if (!link->requested) {
         return note_post(link, transfer,
-                         fi_recvv(link->endpoint, parts, NULL, FAB_TRANSFER_RANGES, FI_ADDR_UNSPEC, &transfer->post));
+                         fi_recvv(link->endpoint, parts, NULL, FAB_TRANSFER_RANGES, FI_ADDR_UNSPEC,
+                                  &transfer->post));
     }
     transfer->trailer = trailer;
     link->sent = true;
     return note_post(link, transfer,
-                     fi_sendv(link->endpoint, parts, NULL, FAB_TRANSFER_RANGES, link->destination, &transfer->post));
+                     fi_sendv(link->endpoint, parts, NULL, FAB_TRANSFER_RANGES, link->destination,
+                              &transfer->post));
 }
 
 bool fab_link_has_keys(const struct fab_link *link, const struct fab_op *op)
@@ -99,7 +101,8 @@ static void add_range(struct fab_transfer *transfer, struct iovec local, void *d
     FAB_ASSERT(index < FAB_TRANSFER_RANGES);
     transfer->local[index] = local;
     transfer->descriptors[index] = descriptor;
-    transfer->remote[index] = (struct fi_rma_iov){.addr = address, .len = local.iov_len, .key = key};
+    transfer->remote[index] =
+        (struct fi_rma_iov){.addr = address, .len = local.iov_len, .key = key};
 }
 
 /* Where the provider finds the byte at `offset` of the access. */

@@ -135,7 +135,8 @@ FAB_OUT_OF_LINE void fab_connections_measure(struct fab_peer *peer)
         search->start = moved;
         return;
     }
-    if ((time < SHORTEST_MEASUREMENT && moved.bytes - search->start.bytes < ENOUGH_TO_MEASURE) || time < FAB_MICROSECOND
+    if ((time < SHORTEST_MEASUREMENT && moved.bytes - search->start.bytes < ENOUGH_TO_MEASURE)
+        || time < FAB_MICROSECOND
         || time < ROUND_TRIPS_MEASURED * fab_lane_of(peer->channel.bundle.primary)->round_trip) {
         return;
     }

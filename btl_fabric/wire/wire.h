@@ -123,6 +123,8 @@ enum {
 enum {
     FAB_HEARS_DATAGRAMS = 1 << 0,  /* one has come from the receiver, at the sender's port */
     FAB_REPEATS_DATAGRAM = 1 << 1, /* this packet has left as one before */
+    FAB_FOLLOWS_DATAGRAM = 1 << 2, /* so has the packet before this one */
+    FAB_MISSES_DATAGRAM = 1 << 3,  /* the packet numbered `ack` was one, and is lost */
 };
 
 /* Starts every fabric send. Alone, it is an acknowledgement or a keepalive. */
@@ -216,7 +218,8 @@ struct fab_wire_get {
     uint64_t length;
 };
 
-/* The stream's message is padding, the first `length` bytes of a region, and the region's secret. */
+/* The stream's message is padding, the first `length` bytes of a region, and the region's secret.
+ */
 struct fab_wire_push {
     struct fab_wire_link stream; /* the receiver's name for it */
     uint64_t secret;

@@ -53,6 +53,7 @@ double now(void);
 int rank_count(void);
 int window_within(size_t budget, size_t bytes); /* from 1 to WINDOW messages */
 double percentile(double *samples, size_t count, int percent);
+void stop_until_next_turn(void);
 void fill_pattern(char *buffer, size_t bytes);
 void check_pattern(const char *buffer, size_t offset, size_t bytes);
 void report(const struct trial *trial, const char *figure, double value);

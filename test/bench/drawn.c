@@ -6,7 +6,6 @@
 #include "test/bench/bench.h"
 
 #include <dirent.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -292,16 +291,6 @@ static void take_turn(step_fn *step, double seconds)
     }
 }
 
-static void await_turn(void)
-{
-    int found = 0;
-
-    MPI_Barrier(MPI_COMM_WORLD);
-    /* A stopped rank's transport could not send a message that it still holds. */
-    MPI_Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, MPI_COMM_WORLD, &found, MPI_STATUS_IGNORE);
-    raise(SIGSTOP);
-}
-
 static void make_buffers(void)
 {
     size_t count = 2 * (size_t) ranks * (size_t) words();
@@ -334,11 +323,11 @@ int main(int argc, char **argv)
     make_buffers();
     find_pattern(argv[1])(); /* opens the connections */
     for (long turns = strtol(argv[5], NULL, 10); turns > 0; turns--) {
-        await_turn();
+        stop_until_next_turn();
         take_turn(find_pattern(argv[1]), strtod(argv[6], NULL));
         descriptors = count_descriptors() > descriptors ? count_descriptors() : descriptors;
     }
-    await_turn();
+    stop_until_next_turn();
     getrusage(RUSAGE_SELF, &resources);
     peaks[0] = over_ranks((double) resources.ru_maxrss / 1024, MPI_MAX);
     peaks[1] = over_ranks(descriptors, MPI_MAX);

@@ -202,13 +202,7 @@ static void restart_watchdog(void)
 static void await_turn(void)
 {
     if (options.take_turns) {
-        int found = 0;
-
-        MPI_Barrier(MPI_COMM_WORLD);
-        /* A stopped rank's transport could not send a message that it still holds. */
-        MPI_Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, MPI_COMM_WORLD, &found, MPI_STATUS_IGNORE);
-        alarm(0);
-        raise(SIGSTOP);
+        stop_until_next_turn();
     }
     restart_watchdog();
 }

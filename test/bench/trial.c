@@ -2,10 +2,12 @@
 /* Timing, checking and reporting, for all measures. */
 #include "test/bench/bench.h"
 
+#include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
+#include <unistd.h>
 
 enum {
     SLICES = 10,
@@ -132,4 +134,17 @@ double time_repetitions(struct trial *trial, void (*repeat)(struct trial *, long
         }
     }
     return percentile(samples, count, 50);
+}
+
+/* A stopped rank's transport could not send a message that it holds, or whose datagram was lost. */
+void stop_until_next_turn(void)
+{
+    int found = 0;
+
+    MPI_Barrier(MPI_COMM_WORLD);
+    MPI_Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, MPI_COMM_WORLD, &found, MPI_STATUS_IGNORE);
+    alarm(0);
+    /* A resend takes a tick, and ticks are longer where ranks share a core. */
+    usleep(15000 + 3000 * (useconds_t) rank_count());
+    raise(SIGSTOP);
 }

@@ -29,7 +29,7 @@ static const char *const cargo_names[CARGOES] = {"bytes", "put bytes", "get byte
 static const char *const general_names[] = {"links_opened",  "links_accepted", "connects_crossed",
                                             "packets_sent",  "acks_sent",      "timer_flushes",
                                             "credit_stalls", "post_retries",   "rdma_posts",
-                                            "pushes", "pushes_dropped",        "windows_opened"};
+                                            "pushes",        "pushes_dropped", "windows_opened"};
 
 static struct counter {
     char name[NAME_SIZE];

@@ -146,6 +146,25 @@ TEST(a_lost_datagram_is_sent_again_by_the_ticker_and_while_draining)
     }
 }
 
+TEST(a_lost_datagram_is_sent_again_at_once_if_the_next_arrives)
+{
+    unsigned received;
+
+    start_talking(0);
+    received = workload.received;
+    for (int lost = 100; lost >= 0; lost -= 100) {
+        network.lost_percent = lost;
+        sim_send(0, 1, 8, 0);
+        sim_run_for(20 * FAB_MICROSECOND);
+    }
+    for (int steps = 0; steps < 20; steps++) {
+        sim_run_for(20 * FAB_MICROSECOND);
+    }
+    assert_int_equal(workload.received, received + 2);
+    assert_int_equal(count(FAB_DATAGRAMS_RESENT), 1);
+    sim_close();
+}
+
 TEST(a_put_whose_acknowledgement_is_lost_completes)
 {
     uint64_t sent;
@@ -336,6 +355,7 @@ int main(void)
         cmocka_unit_test(
             messages_come_once_and_in_order_through_loss_doubling_reordering_and_resets),
         cmocka_unit_test(a_lost_datagram_is_sent_again_by_the_ticker_and_while_draining),
+        cmocka_unit_test(a_lost_datagram_is_sent_again_at_once_if_the_next_arrives),
         cmocka_unit_test(a_put_whose_acknowledgement_is_lost_completes),
         cmocka_unit_test(no_message_is_risked_on_a_path_that_drops_datagrams),
         cmocka_unit_test(a_firewall_that_comes_later_costs_a_few_timeouts),

@@ -147,13 +147,11 @@ TEST(a_receiver_that_asks_for_copies_is_soon_left_alone)
     sim_close();
 }
 
-TEST(pushes_that_make_tcp_retransmit_become_rare)
+TEST(a_push_that_makes_tcp_retransmit_pauses_the_next)
 {
     start_pair((struct sim_plan){0});
-    for (int i = 0; i < 100; i++) {
-        network.retransmitted += 10;
-        send_in_turn(1, FACE, SIM_GETS_AT_ONCE);
-    }
+    network.retransmitted += 10;
+    send_in_turn(100, FACE, SIM_GETS_AT_ONCE);
     assert_int_equal(workload.rendezvous_done, 100);
     assert_int_equal(pushes(), 1);
     sim_run_for(4 * FAB_SECOND);
@@ -207,7 +205,7 @@ int main(void)
         cmocka_unit_test(a_peer_has_only_so_much_pushed_at_it),
         cmocka_unit_test(data_that_nobody_asks_for_blocks_nothing),
         cmocka_unit_test(a_receiver_that_asks_for_copies_is_soon_left_alone),
-        cmocka_unit_test(pushes_that_make_tcp_retransmit_become_rare),
+        cmocka_unit_test(a_push_that_makes_tcp_retransmit_pauses_the_next),
         cmocka_unit_test(a_get_reads_what_a_silent_stream_does_not_bring),
         cmocka_unit_test(pushed_messages_still_open_a_second_rail_and_use_it),
         cmocka_unit_test(a_get_that_waits_for_a_push_ends_when_its_peer_is_lost),
