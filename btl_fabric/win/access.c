@@ -108,10 +108,26 @@ static bool is_pressing(const struct fab_partner *partner, const struct fab_win_
            && fab_queue_empty(&partner->origin.unreplied);
 }
 
+/*
+ * Programs reuse their buffer as soon as the call returns, which osc/rdma lets them get away with.
+ * But a grant or a post may depend on what the program does next, so those are not waited for.
+ */
+static void await_source(struct fab_partner *partner)
+{
+    const struct fab_origin *origin = &partner->origin;
+    uint64_t step = origin->issued;
+
+    while (origin->sent < step && !origin->awaits_grant && origin->needs_post == 0) {
+        fab_win_pause(partner->win);
+    }
+}
+
 static enum fab_win_status issue_step(const struct attempt *attempt)
 {
     struct fab_partner *partner = attempt->partner;
     struct fab_origin *origin = &partner->origin;
+    bool lends_source =
+        attempt->access->source_length > FAB_COPIED_SOURCE_MAX && attempt->access->request == NULL;
     enum fab_win_status status = fab_partner_access(partner, attempt->access, attempt->address);
 
     if (status != FAB_WIN_OK) {
@@ -120,12 +136,15 @@ static enum fab_win_status issue_step(const struct attempt *attempt)
     count(attempt);
     fab_order_add_step(&partner->order, &attempt->footprint, origin->issued, origin->confirmed);
     origin->held_cost += attempt->access->length + FAB_BOOKKEEPING;
-    if (origin->held_cost >= HELD_MAX || is_pressing(partner, attempt->access)
+    if (origin->held_cost >= HELD_MAX || lends_source || is_pressing(partner, attempt->access)
         || !partner->win->all->context->settings.batch) {
         origin->held_cost = 0;
         fab_win_push(partner->win);
     } else {
         fab_partner_push_soon(partner);
+    }
+    if (lends_source) {
+        await_source(partner);
     }
     /* A step to ourselves is done as soon as it is sent. */
     if (fab_partner_is_self(partner) && origin->sent == origin->issued) {

@@ -38,7 +38,7 @@ struct step {
     struct fab_cursor result;
     uint64_t address;
     uint8_t operands[2 * FAB_ELEMENT_MAX]; /* a short source, so that its buffer is free at once */
-    struct fab_run runs[];                 /* of the three layouts */
+    struct fab_run runs[]; /* of the three layouts; a copy of a longer source may follow */
 };
 
 /* The part of an access that one frame covers. */
@@ -72,9 +72,9 @@ static void finish(struct fab_partner *partner, struct step *step)
 
 /* Queueing */
 
-static struct step *new_step(size_t run_count)
+static struct step *new_step(size_t run_count, size_t copy_size)
 {
-    struct step *step = malloc(sizeof(*step) + run_count * sizeof(struct fab_run));
+    struct step *step = malloc(sizeof(*step) + run_count * sizeof(struct fab_run) + copy_size);
 
     if (step != NULL) {
         memset(step, 0, offsetof(struct step, target));
@@ -96,7 +96,7 @@ static void issue(struct fab_partner *partner, struct step *step)
 
 enum fab_win_status fab_partner_signal(struct fab_partner *partner, enum fab_signal signal)
 {
-    struct step *step = partner->lost ? NULL : new_step(0);
+    struct step *step = partner->lost ? NULL : new_step(0, 0);
 
     if (step == NULL) {
         return partner->lost ? FAB_WIN_RANK_LOST : FAB_WIN_NO_MEMORY;
@@ -142,13 +142,25 @@ static bool is_short(size_t length)
     return length <= FAB_ELEMENT_MAX;
 }
 
+/* `run` is the step's last, and the copy lies behind it. */
+static void keep_copy_of_source(struct step *step, const struct fab_win_access *access,
+                                struct fab_run *run)
+{
+    *run = (struct fab_run){.length = access->source_length, .count = 1};
+    step->source = (struct fab_cursor){
+        .layout = {.base = (uintptr_t) (run + 1), .runs = run, .run_count = 1, .repeats = 1}};
+    fab_cursor_gather(&(struct fab_cursor){.layout = access->source}, run + 1, run->length);
+}
+
 enum fab_win_status fab_partner_access(struct fab_partner *partner,
                                        const struct fab_win_access *access, uint64_t address)
 {
-    bool borrows_source = !is_short(access->source_length);
-    struct step *step =
-        new_step(access->target.run_count + (borrows_source ? access->source.run_count : 0)
-                 + (access->fetches ? access->result.run_count : 0));
+    bool borrows_source = access->source_length > FAB_COPIED_SOURCE_MAX;
+    bool copies_source = !borrows_source && !is_short(access->source_length);
+    size_t source_runs = borrows_source ? access->source.run_count : copies_source;
+    struct step *step = new_step(access->target.run_count + source_runs
+                                     + (access->fetches ? access->result.run_count : 0),
+                                 copies_source ? access->source_length : 0);
     struct fab_run *runs;
 
     FAB_ASSERT(access->length > 0 && access->length % access->grain == 0 && !partner->lost);
@@ -171,6 +183,8 @@ enum fab_win_status fab_partner_access(struct fab_partner *partner,
     }
     if (borrows_source) {
         (void) keep_layout(&step->source, &access->source, runs);
+    } else if (copies_source) {
+        keep_copy_of_source(step, access, runs);
     } else if (has_source(step)) {
         fab_gather_operands(access, step->operands);
     }

@@ -5,6 +5,11 @@
 
 #include "btl_fabric/win/stream.h"
 
+/* A step has its own copy of a source this long, as over osc/pt2pt. It borrows a longer one. */
+enum {
+    FAB_COPIED_SOURCE_MAX = 8 * 1024
+};
+
 /* These two queue a step, which leaves when the partner's writer next runs. */
 enum fab_win_status fab_partner_access(struct fab_partner *partner,
                                        const struct fab_win_access *access, uint64_t address);

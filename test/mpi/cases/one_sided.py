@@ -143,7 +143,7 @@ of_fabric(
 )
 of_fabric(
     "window_habits",
-    "start_before_post get_into_short_buffer disjoint_puts_go_directly",
+    "start_before_post source_is_reused_at_once get_into_short_buffer disjoint_puts_go_directly",
     quick=on("unasked", "3on2"),
     full=on("mixed rxm", "2on2 5on2"),
     address=on("mixed", "3on2"),

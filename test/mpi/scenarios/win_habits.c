@@ -40,6 +40,43 @@ JOB_SCENARIO(start_before_post, ONE_SIDED)
     }
 }
 
+/* The origin's buffer is overwritten as soon as each call has returned. */
+JOB_SCENARIO(source_is_reused_at_once, ONE_SIDED)
+{
+    static const int sizes[] = {40, 1000, 8 * KIB, 12 * KIB, 16 * KIB, 100 * KIB, 3 * MIB};
+    enum {
+        IN_A_ROW = 4
+    };
+
+    for (size_t i = 0; i < COUNT_OF(sizes); i++) {
+        int size = sizes[i];
+        struct window window = window_new(CREATED, (size_t) IN_A_ROW * size, false);
+        struct buffer out = buffer_blank(size);
+        int to = rank_after(1);
+
+        epoch_open(&window, FENCE, 1);
+        for (int part = 0; part < IN_A_ROW; part++) {
+            MPI_Aint at = (MPI_Aint) part * size;
+
+            pattern_fill(out.data, size, part);
+            if (part % 2 == 0 && (size_t) size <= 16 * KIB) {
+                MPI_Put(out.data, size, MPI_BYTE, to, at, size, MPI_BYTE, window.handle);
+            } else {
+                MPI_Accumulate(out.data, size, MPI_BYTE, to, at, size, MPI_BYTE, MPI_REPLACE,
+                               window.handle);
+            }
+        }
+        memset(out.data, 0, size);
+        epoch_close(&window, FENCE, 1);
+        for (int part = 0; part < IN_A_ROW; part++) {
+            pattern_check(window.memory.data + (size_t) part * size, size, part);
+        }
+        window_claim(&window, to, ANY_BYTES, (size_t) IN_A_ROW * size);
+        buffer_free(out);
+        window_free(&window);
+    }
+}
+
 /* osc/rdma takes the length of a get from its buffer. */
 JOB_SCENARIO(get_into_short_buffer, ONE_SIDED)
 {
