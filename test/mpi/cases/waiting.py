@@ -66,3 +66,8 @@ def outside_mpi(job):
 def short_jobs(job):
     for _ in range(SHORT_JOBS):
         job.but(BACKGROUND).run_scenarios("all_pairs")
+
+
+scenarios(
+    "adaptive_sleeps_while_parked", "sleeps_while_parked", ADAPTIVE, quick=on("mixed", "2on2")
+)

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Small messages that answer each other, and large ones that are pushed behind their request. */
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "test/mpi/scenarios/scenario.h"
@@ -85,6 +86,40 @@ PAIR_SCENARIO(pushed_in_other_order, TWO_SIDED)
     if (pair->receives && pair->distance == OTHER_HOST) {
         check_counter(pair->path, "pushes_dropped", 2, 2);
     }
+}
+
+static long sleeps_so_far(void)
+{
+    struct rusage usage;
+
+    getrusage(RUSAGE_THREAD, &usage);
+    return usage.ru_nvcsw;
+}
+
+/* For adaptive waiting. Unread data on the stream must not keep waking the receiver. */
+PAIR_SCENARIO(sleeps_while_parked, TWO_SIDED)
+{
+    struct message face = {0};
+    long sleeps;
+
+    open_stream(pair);
+    if (pair->sends) {
+        face = start_send(MPI_Isend, pair->to, 1000, FACE);
+        usleep(500000);
+    }
+    sleeps = sleeps_so_far();
+    transfer(pair, MPI_Isend, 1);
+    sleeps = sleeps_so_far() - sleeps;
+    if (pair->receives && pair->distance == OTHER_HOST) {
+        CHECK(sleeps >= 20, "the receiver slept only %ld times", sleeps);
+    }
+    if (pair->receives) {
+        struct message in = start_receive(pair->from, 1000, FACE);
+
+        finish(&in);
+    }
+    finish(&face);
+    check_pushes(pair, 1, 1);
 }
 
 /* The receiver's buffer is in pieces, so it lets the push go by, and has the data sent again. */
