@@ -39,9 +39,12 @@ static void repeat_and_measure(void (*round_of_work)(void))
     long descriptors = 0;
     long heap = 0;
 
-    /* A dialogue opens the UDP port, once, which would pass for a leak if it came later. */
+    /*
+     * A dialogue opens the UDP port, and large messages open streams. Each happens once, and would
+     * pass for a leak if it came later.
+     */
     for (int i = 0; i < 40; i++) {
-        exchange_with_all(1);
+        exchange_with_all(i < 8 ? LARGE : 1);
     }
     for (int round = 0; round < ROUNDS; round++) {
         describe_step("round %d", round);
