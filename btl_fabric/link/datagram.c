@@ -27,9 +27,8 @@ enum {
     IDLE_TICKS = 256,
     /* A tick interrupts the dialogue, which lets a queue in the network drain. */
     DATAGRAMS_BEFORE_RACE = 8,
-    /* Each poll takes a microsecond at least. Interrupts alone can part two packets by this much.
-     */
-    POLLS_OF_A_LOST_RACE = 8,
+    /* The copy leaves after its datagram, so it has to win only by more than the order of polls. */
+    POLLS_OF_A_LOST_RACE = 3,
     /* A peer goes on sending until it has heard that we have stopped. */
     HOT_TICKS = 16
 };

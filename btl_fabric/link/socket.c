@@ -56,5 +56,5 @@ bool fab_link_is_overrun(struct fab_link *link)
         return false;
     }
     link->socket.retransmitted = report.retransmitted;
-    return report.retransmitted - before >= LOSSES_OF_AN_OVERRUN;
+    return report.retransmitted >= before + LOSSES_OF_AN_OVERRUN;
 }

@@ -195,16 +195,20 @@ bool fab_read_socket(int descriptor, struct fab_socket_report *report)
 {
     struct tcp_info info = {0};
     socklen_t length = sizeof(info);
+    uint32_t lost;
 
     if (getsockopt(descriptor, IPPROTO_TCP, TCP_INFO, &info, &length) != 0) {
         return false;
     }
+    /* TCP also sends a segment again if its acknowledgement is late. The receiver reports those. */
+    lost =
+        info.tcpi_total_retrans - (uint32_t) fab_min(info.tcpi_dsack_dups, info.tcpi_total_retrans);
     *report = (struct fab_socket_report){
         .round_trip = info.tcpi_min_rtt != UINT32_MAX ? info.tcpi_min_rtt * FAB_MICROSECOND : 0,
         .bytes = info.tcpi_bytes_received + info.tcpi_bytes_acked,
         .segment_size = info.tcpi_snd_mss,
-        .retransmitted = info.tcpi_total_retrans,
-        .loses_packets = info.tcpi_total_retrans > info.tcpi_data_segs_out / PACKETS_PER_LOSS};
+        .retransmitted = lost,
+        .loses_packets = lost > info.tcpi_data_segs_out / PACKETS_PER_LOSS};
     report->lossy = report->loses_packets && report->retransmitted >= LOSSES_LEAST;
     return true;
 }

@@ -37,7 +37,7 @@ struct fab_socket_report {
     fab_time round_trip;    /* the shortest that the kernel has seen */
     uint64_t bytes;         /* received, or sent and acknowledged */
     size_t segment_size;    /* what the path is known to carry in one IP packet */
-    uint32_t retransmitted; /* segments */
+    uint32_t retransmitted; /* segments, but not the needless ones; so it may fall */
     bool loses_packets;     /* more than a clean path would, though it may be chance */
     bool lossy;
 };
