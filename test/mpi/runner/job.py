@@ -154,6 +154,9 @@ class Job:
             f"OMPI_MCA_opal_mca_base_component_path={folders}",
             # The ranks may outnumber the cores.
             "OMPI_MCA_mpi_yield_when_idle=1",
+            # When a spawned rank's socket gets the number of an earlier one, PMIx 4's server may
+            # leave it out of its epoll set, and the rank hangs in PMIx_Init. poll() has no set.
+            "EVENT_NOEPOLL=1",
         ]
 
     def _rank_environment(self):

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Processes that come and go: spawn, connect and accept, fork and system. */
-#include <signal.h>
 #include <stdio.h>
 #include <sys/wait.h>
 #include <time.h>
@@ -13,8 +12,7 @@
 enum {
     WARM_ROUNDS = 2,
     ROUNDS = 5,
-    SETTLE_SECONDS = 5,
-    EXIT_SECONDS = 20
+    SETTLE_SECONDS = 5
 };
 enum {
     EAGER = 3000,
@@ -67,20 +65,9 @@ static void repeat_and_measure(void (*round_of_work)(void))
 
 void serve_parent(MPI_Comm parent)
 {
-    int pid = (int) getpid();
-
     describe_step("spawned child");
     swap_with_remote_group(parent);
-    MPI_Bcast(&pid, 1, MPI_INT, MPI_ROOT, parent);
     MPI_Comm_disconnect(&parent);
-}
-
-/* A child that starts while another ends can hang in PMIx_Init. The hosts share process numbers. */
-static void await_exit(pid_t pid)
-{
-    for (time_t end = time(NULL) + EXIT_SECONDS; kill(pid, 0) == 0; idle()) {
-        CHECK(time(NULL) < end, "the child has not ended");
-    }
 }
 
 static void spawn_beside(int rank)
@@ -90,7 +77,6 @@ static void spawn_beside(int rank)
     MPI_Comm child = MPI_COMM_NULL;
     MPI_Info place = MPI_INFO_NULL;
     int length = 0;
-    int pid = 0;
 
     MPI_Get_processor_name(host, &length);
     MPI_Bcast(host, sizeof(host), MPI_CHAR, rank, MPI_COMM_WORLD);
@@ -110,9 +96,7 @@ static void spawn_beside(int rank)
     swap_with_remote_group(child);
     claim(job.route[distance_to(rank) == OTHER_HOST ? OTHER_HOST : SAME_HOST], ANY_BYTES,
           EAGER + LARGE);
-    MPI_Bcast(&pid, 1, MPI_INT, 0, child);
     MPI_Comm_disconnect(&child);
-    await_exit(pid);
     MPI_Info_free(&place);
 }
 
