@@ -61,9 +61,9 @@ check: all need-cmocka
 	+@$(RUN_TARGETS) $(CHECK_TARGETS)
 
 check-full: all need-cmocka
-	+@$(RUN_TARGETS) check-unit check-abi check-mpi-full check-mpi-shipped check-verbs check-conda \
-	    check-newest-libfabric check-install check-slurm check-package check-conda-recipe \
-	    check-ecosystem check-strict check-address-sanitizer check-thread-sanitizer
+	+@$(RUN_TARGETS) check-abi check-package check-conda check-conda-recipe check-install \
+	    check-slurm check-ecosystem check-verbs check-strict check-newest-libfabric check-unit \
+	    check-thread-sanitizer check-address-sanitizer check-mpi-shipped check-mpi-full
 
 SANITIZED_TARGETS = check-unit check-mpi-sanitized
 

@@ -3,7 +3,7 @@
 # shellcheck shell=bash
 
 total_passed=0 total_failed=0 total_skipped=0
-stage_reports=()
+stage_reports=() failures=()
 
 format_counts() {
     local line="$1 passed, $2 failed"
@@ -30,6 +30,7 @@ stage() {
     elif ((status == 77)); then
         skipped=1 status=0
     fi
+    mapfile -t -n 10 -O "${#failures[@]}" failures < <(grep -aE '^FAIL:? ' "$log" | sort -u)
     rm -f "$log"
 
     if [[ ${FABRIC_NO_SKIP-} == 1 ]]; then
@@ -45,10 +46,10 @@ stage() {
         "($(format_counts "$passed" "$failed" "$skipped"))")")
 }
 
-# Prints each stage's time and the totals, and fails if any stage did.
+# Prints each stage's time, the tests that failed and the totals. Fails if any stage did.
 summarize() {
     echo
-    printf '%s\n' "${stage_reports[@]}"
+    printf '%s\n' "${stage_reports[@]}" "${failures[@]}"
     format_counts "$total_passed" "$total_failed" "$total_skipped"
     ((total_failed == 0))
 }

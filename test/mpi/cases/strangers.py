@@ -4,12 +4,12 @@
 import shlex
 import sys
 
-from runner.hosts import FOLDER, expect_no_warning, scripted, total
+from runner.hosts import FOLDER, LOG_LINKS, expect_no_lost_link, expect_no_warning, scripted, total
 from runner.outcomes import expect
 from runner.registry import case, on
 
 PORT = 7100
-ONE_PORT = {"btl_fabric_port_range": f"{PORT}-{PORT}"}
+ONE_PORT = LOG_LINKS | {"btl_fabric_port_range": f"{PORT}-{PORT}"}
 CONNECTED = on("mixed", "2on2")
 
 
@@ -29,7 +29,7 @@ def run_with_strangers(job, *kinds):
     )
     output = job.run_scenarios("paused", "steady_traffic")
     expect_no_warning(output)
-    expect(total(output, "links_lost") == 0, "a stranger cost the job a link")
+    expect_no_lost_link(output, "a stranger cost the job a link")
     return output
 
 
@@ -53,7 +53,7 @@ def silent_connections_are_closed(job):
         "end_traffic",
     )
     output = scripted(job.but(ONE_PORT), *script).run_scenarios("paused", "steady_traffic")
-    expect(total(output, "links_lost") == 0, "a stranger cost the job a link")
+    expect_no_lost_link(output, "a stranger cost the job a link")
 
 
 @case(seconds=60, full=CONNECTED)

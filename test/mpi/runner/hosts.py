@@ -12,6 +12,7 @@ from runner.job import Job
 from runner.outcomes import expect
 
 FOLDER = Path(__file__).resolve().parents[1]
+LOG_LINKS = {"btl_base_verbose": "30"}
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,12 @@ def is_connectionless(job):
 def total(output, event):
     """The sum of one counter over the ranks' reports."""
     return sum(map(int, output.lines(rf"btl/fabric: rank \d+ on \S+: {event}: (\d+)$")))
+
+
+def expect_no_lost_link(output, complaint):
+    """The failure names the causes if the job has LOG_LINKS."""
+    causes = output.lines(r".*(the link to .* is lost.*)")
+    expect(total(output, "links_lost") == 0, "; ".join([complaint, *causes]))
 
 
 def rail_bytes(output):
