@@ -89,7 +89,10 @@ void fab_deregister(struct fab_transport *transport, struct fab_region *region)
     if (reader != NULL && reader->error != 0) {
         fab_service(transport);
     }
-    fab_wake_sleepers(transport);
+    /* The completions that were drained may be what another thread sleeps for. */
+    if (reader != NULL) {
+        fab_wake_sleepers(transport);
+    }
     fab_unlock(transport);
 }
 

@@ -325,10 +325,13 @@ static inline struct fab_link *fab_bundle_first(const struct fab_bundle *bundle)
     for (struct fab_link * (link) = fab_bundle_first(bundle); (link) != NULL; \
          (link) = fab_bundle_next((bundle), &(link)->on_bundle))
 
-/* Traffic. A post that is refused has been noted by fab_link_post_failed. */
+/* Traffic. A post that the provider refuses can be tried again, unless the link is then broken. */
 
-/* Takes note of a post that the provider refused with `status`. */
-void fab_link_post_failed(struct fab_link *link, int status);
+/*
+ * For the link layer's own use: takes note of the provider's answer to a post, and returns whether
+ * that was taken. `post` is NULL for an injected packet, which gets no completion.
+ */
+bool fab_link_note_post(struct fab_link *link, struct fab_post *post, ssize_t status);
 
 /* Sends a short packet, and forgets it. `must_complete` keeps the link until it has left. */
 bool fab_link_send_control(struct fab_link *link, const void *bytes, size_t length,

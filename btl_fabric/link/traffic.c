@@ -4,7 +4,7 @@
 
 #include "btl_fabric/link/link.h"
 
-FAB_COLD void fab_link_post_failed(struct fab_link *link, int status)
+FAB_COLD static void note_refusal(struct fab_link *link, int status)
 {
     if (status == -FI_EAGAIN || status == -FI_ENOMEM) {
         fab_count_event(link->domain->context, FAB_POST_RETRIES);
@@ -14,16 +14,21 @@ FAB_COLD void fab_link_post_failed(struct fab_link *link, int status)
     }
 }
 
-/* `post` is NULL for an injected packet, which gets no completion. */
-static bool note_send(struct fab_link *link, struct fab_post *post, ssize_t status)
+bool fab_link_note_post(struct fab_link *link, struct fab_post *post, ssize_t status)
 {
     FAB_ASSERT_LOCKED(link->domain->context);
     if (FAB_UNLIKELY(status != 0)) {
-        fab_link_post_failed(link, (int) status);
-        return false;
-    }
-    if (post != NULL) {
+        note_refusal(link, (int) status);
+    } else if (post != NULL) {
         fab_link_attach(link, post);
+    }
+    return status == 0;
+}
+
+static bool note_send(struct fab_link *link, struct fab_post *post, ssize_t status)
+{
+    if (!fab_link_note_post(link, post, status)) {
+        return false;
     }
     link->sent = true;
     link->domain->empty_polls = 0;

@@ -4,16 +4,6 @@
 
 #include "btl_fabric/link/link.h"
 
-static bool note_post(struct fab_link *link, struct fab_transfer *transfer, ssize_t status)
-{
-    if (status != 0) {
-        fab_link_post_failed(link, (int) status);
-        return false;
-    }
-    fab_link_attach(link, &transfer->post);
-    return true;
-}
-
 static struct iovec expect_trailer(struct fab_transfer *transfer, uint64_t trailer)
 {
     transfer->trailer = 0;
@@ -33,15 +23,15 @@ bool fab_link_stream(struct fab_link *link, struct fab_transfer *transfer, struc
     parts[2] = expect_trailer(transfer, trailer);
     link->domain->empty_polls = 0;
     if (!link->requested) {
-        return note_post(link, transfer,
-                         fi_recvv(link->endpoint, parts, NULL, FAB_TRANSFER_RANGES, FI_ADDR_UNSPEC,
-                                  &transfer->post));
+        return fab_link_note_post(link, &transfer->post,
+                                  fi_recvv(link->endpoint, parts, NULL, FAB_TRANSFER_RANGES,
+                                           FI_ADDR_UNSPEC, &transfer->post));
     }
     transfer->trailer = trailer;
     link->sent = true;
-    return note_post(link, transfer,
-                     fi_sendv(link->endpoint, parts, NULL, FAB_TRANSFER_RANGES, link->destination,
-                              &transfer->post));
+    return fab_link_note_post(link, &transfer->post,
+                              fi_sendv(link->endpoint, parts, NULL, FAB_TRANSFER_RANGES,
+                                       link->destination, &transfer->post));
 }
 
 bool fab_link_has_keys(const struct fab_link *link, const struct fab_op *op)
@@ -85,7 +75,7 @@ static enum fab_transfer_result post_ranges(struct fab_link *link, struct fab_tr
             return FAB_COPY_FAILED;
         }
     }
-    if (!note_post(link, transfer, status)) {
+    if (!fab_link_note_post(link, &transfer->post, status)) {
         return FAB_TRANSFER_REFUSED;
     }
     link->reads += !writes;

@@ -125,7 +125,7 @@ void fab_rma_push_returned(struct fab_post *post);
 /* Our stream was refused or has been closed, so nothing is pushed for a while. */
 void fab_rma_pause_pushes(struct fab_rma *rma);
 
-/* When the latest push was made. The present, while any is outstanding. */
+/* When a push last ended, or a stream was last wanted. The present, while a push is outstanding. */
 static inline fab_time fab_rma_pushed_at(const struct fab_rma *rma, fab_time now)
 {
     return rma->pushes.outstanding_bytes > 0 ? now : rma->pushes.latest_at;
