@@ -61,7 +61,7 @@ check: all need-cmocka
 	+@$(RUN_TARGETS) $(CHECK_TARGETS)
 
 check-full: all need-cmocka
-	+@$(RUN_TARGETS) check-abi check-package check-conda check-conda-recipe check-install \
+	+@$(RUN_TARGETS) check-abi check-conda check-conda-recipe check-package check-install \
 	    check-slurm check-ecosystem check-verbs check-strict check-newest-libfabric check-unit \
 	    check-thread-sanitizer check-address-sanitizer check-mpi-shipped check-mpi-full
 

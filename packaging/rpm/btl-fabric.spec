@@ -12,8 +12,8 @@
     awk -F '[v.]' 'NR == 1 { series = $2 "." $3 } END { print series ? series : "0.0" }')
 %global ompi_next %(echo %{ompi_series} | awk -F . '{ print $1 "." $2 + 1 }')
 # RHEL's package has an epoch, and a bound without it could never be met.
-%global ompi_epoch %(rpm --query --queryformat '%%{EPOCHNUM}\n' %{ompi_package} 2>/dev/null | \\\
-    awk '/^[0-9]+$/ { epoch = $0 } END { print epoch + 0 }')
+%global ompi_epoch %(rpm --query --queryformat '%%{EPOCHNUM} ' %{ompi_package} 2>/dev/null | \\\
+    awk 'END { print $1 + 0 }')
 
 # Distributions differ in what they call Open MPI's libraries, and a plugin is no library.
 %global __requires_exclude ^lib(mpi|open-pal)\\.so
