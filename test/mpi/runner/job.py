@@ -156,7 +156,8 @@ class Job:
             "OMPI_MCA_mpi_yield_when_idle=1",
             # When a spawned rank's socket gets the number of an earlier one, PMIx 4's server may
             # leave it out of its epoll set, and the rank hangs in PMIx_Init. poll() has no set.
-            "EVENT_NOEPOLL=1",
+            # Open MPI 5 has a later PMIx, and does not start without epoll.
+            *(["EVENT_NOEPOLL=1"] if self.build.ompi_major < 5 else []),
         ]
 
     def _rank_environment(self):
