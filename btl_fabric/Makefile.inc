@@ -27,6 +27,7 @@ LEAVES_FILES = \
     btl_fabric/common/counters.c btl_fabric/common/counters.h \
     btl_fabric/common/descriptors.c btl_fabric/common/descriptors.h \
     btl_fabric/common/host.h \
+    btl_fabric/common/layout.c btl_fabric/common/layout.h \
     btl_fabric/common/log.c btl_fabric/common/log.h \
     btl_fabric/common/op.h
 
@@ -136,12 +137,28 @@ ENGINE_FILES = \
     btl_fabric/client.h \
     btl_fabric/transport.h
 
+COLL_FILES = \
+    btl_fabric/coll/algorithms.h \
+    btl_fabric/coll/allgather.c \
+    btl_fabric/coll/allreduce.c \
+    btl_fabric/coll/alltoall.c \
+    btl_fabric/coll/blocks.c btl_fabric/coll/blocks.h \
+    btl_fabric/coll/choice.c btl_fabric/coll/choice.h \
+    btl_fabric/coll/coll.h \
+    btl_fabric/coll/execute.c \
+    btl_fabric/coll/gaps.c btl_fabric/coll/gaps.h \
+    btl_fabric/coll/placement.c \
+    btl_fabric/coll/plan.h \
+    btl_fabric/coll/reduce_scatter.c \
+    btl_fabric/coll/rooted.c \
+    btl_fabric/coll/schedule.c btl_fabric/coll/schedule.h \
+    btl_fabric/coll/tree.c btl_fabric/coll/tree.h
+
 WIN_FILES = \
     btl_fabric/win/access.c \
     btl_fabric/win/active.c btl_fabric/win/active.h \
     btl_fabric/win/change.c btl_fabric/win/change.h \
     btl_fabric/win/client.c btl_fabric/win/client.h \
-    btl_fabric/win/layout.c btl_fabric/win/layout.h \
     btl_fabric/win/life.c \
     btl_fabric/win/lock.c btl_fabric/win/lock.h \
     btl_fabric/win/mailbox.c btl_fabric/win/mailbox.h \
@@ -166,4 +183,5 @@ btl_fabric_libtransport_la_CPPFLAGS = $(AM_CPPFLAGS) $(LIBFABRIC_CFLAGS) $(HWLOC
 btl_fabric_libtransport_la_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden
 btl_fabric_libtransport_la_LIBADD = $(LIBFABRIC_LIBS) $(HWLOC_LIBS) -lm
 btl_fabric_libtransport_la_SOURCES = $(LEAVES_FILES) $(LOOKOUT_FILES) $(PROVIDER_FILES) \
-    $(LINK_FILES) $(CHANNEL_FILES) $(RMA_FILES) $(PEER_FILES) $(ENGINE_FILES) $(WIN_FILES)
+    $(LINK_FILES) $(CHANNEL_FILES) $(RMA_FILES) $(PEER_FILES) $(ENGINE_FILES) $(WIN_FILES) \
+    $(COLL_FILES)

@@ -57,6 +57,7 @@ struct fab_properties {
     bool costly_registration;  /* registering pins pages, so a cache pays */
     size_t unregistered_limit; /* a put or get this long needs no local region */
     const char *shm_file;      /* to remove if the process is killed; may be NULL */
+    uint64_t host_id;          /* the same for all processes behind the same NICs */
 };
 
 struct fab_properties fab_properties(const struct fab_transport *transport);

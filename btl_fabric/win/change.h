@@ -4,7 +4,7 @@
 #ifndef FAB_CHANGE_H
 #define FAB_CHANGE_H
 
-#include "btl_fabric/win/layout.h"
+#include "btl_fabric/common/layout.h"
 #include "btl_fabric/win/reduce.h"
 
 struct fab_change {

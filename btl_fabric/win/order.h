@@ -8,7 +8,7 @@
 #define FAB_ORDER_H
 
 #include "btl_fabric/util/list.h"
-#include "btl_fabric/win/layout.h"
+#include "btl_fabric/common/layout.h"
 
 enum {
     FAB_ORDER_STEPS = 8

@@ -12,7 +12,7 @@
 #define FAB_WIN_H
 
 #include "btl_fabric/common/op.h"
-#include "btl_fabric/win/layout.h"
+#include "btl_fabric/common/layout.h"
 
 struct fab_peer;
 struct fab_transport;

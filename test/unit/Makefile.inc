@@ -14,7 +14,8 @@ UNIT_TESTS = \
     test/unit/engine/test_faults test/unit/engine/test_flow test/unit/engine/test_guards \
     test/unit/engine/test_schedules test/unit/engine/test_transfers \
     test/unit/engine/test_buffers test/unit/engine/test_scale \
-    test/unit/win/test_parts test/unit/win/test_windows
+    test/unit/win/test_parts test/unit/win/test_windows \
+    test/unit/coll/test_collectives
 EXTRA_DIST += test/unit/channel/channels.h test/unit/dice.h test/unit/libfabric_suppressions.h \
     test/unit/unit.h test/unit/lookout/version-1.report test/unit/lookout/version-1.txt
 
@@ -184,3 +185,11 @@ test_unit_win_test_windows_LDFLAGS = $(SIM_WRAPS)
 
 test_unit_win_test_parts_CFLAGS = $(UNIT_FLAGS)
 test_unit_win_test_parts_LDADD = $(UP_TO_WIN)
+
+# The collectives need nothing of the transport.
+test_unit_coll_test_collectives_SOURCES = $(COLL_FILES) test/unit/coll/test_collectives.c \
+    test/unit/coll/cluster.c test/unit/coll/cluster.h test/unit/coll/model.c test/unit/coll/model.h
+test_unit_coll_test_collectives_CFLAGS = $(UNIT_FLAGS)
+test_unit_coll_test_collectives_LDADD = $(UP_TO_LEAVES)
+test_unit_coll_test_collectives_LDFLAGS = \
+    -Wl,--wrap=malloc,--wrap=calloc,--wrap=reallocarray,--wrap=free

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Measures and walks layouts. Addresses are unsigned, so that a negative step wraps into place. */
-#include "btl_fabric/win/layout.h"
+#include "btl_fabric/common/layout.h"
 
 #include <string.h>
 

@@ -1,0 +1,174 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * Every threshold of the collectives. The choice rests only on the placement and on the call's size
+ * in bytes, which all ranks know alike.
+ */
+#include "btl_fabric/coll/choice.h"
+
+#include "btl_fabric/coll/algorithms.h"
+#include "btl_fabric/coll/blocks.h"
+#include "btl_fabric/util/assert.h"
+
+/* Up to here a send costs less than a hop, so a wide and shallow tree is the quickest. */
+#define WIDE_TREE_MAX (2 * FAB_KIB)
+/* With one rank on each host, only the pipelining of a long message has anything to gain. */
+#define PIPELINED_MIN (64 * FAB_KIB)
+/* Recursive doubling sends the whole message in each round. This bounds all rounds together. */
+#define DOUBLING_MAX (64 * FAB_KIB)
+/* A ring has a step for each host, which pays only if a step takes about as long as a hop. */
+#define RING_STEP_MIN (8 * FAB_KIB)
+/* In an alltoall, one rank of each host copies and sends for all. These bound its work and memory.
+ */
+#define GATHERED_FOR_A_RANK_MAX (4 * FAB_KIB)
+#define GATHERED_MAX (2 * FAB_MIB)
+/*
+ * The shortest segment is one TCP segment, with offload, and is sent eagerly. Those of a long call
+ * are above the eager limit, so that a sender cannot run far ahead of its receiver.
+ */
+#define SEGMENT_MIN (60 * FAB_KIB)
+#define SEGMENT_MAX (512 * FAB_KIB)
+
+enum {
+    USUAL_SEGMENTS = 32,
+    /* A chain's later links stand idle until the first segments reach them, so it gets more. */
+    PIPELINED_SEGMENTS = 64,
+    FEW_HOSTS = 16,
+};
+
+static size_t bytes_of(const struct fab_coll_call *call)
+{
+    return call->length * call->unit.size;
+}
+
+static bool suits_doubling(const struct fab_coll_call *call)
+{
+    unsigned rounds = 32 - (unsigned) __builtin_clz(call->placement->hosts - 1);
+
+    return bytes_of(call) <= DOUBLING_MAX / rounds;
+}
+
+static bool suits_ring(const struct fab_coll_call *call)
+{
+    return bytes_of(call) / call->placement->hosts > RING_STEP_MIN;
+}
+
+/*
+ * The leader of a host sends a message to every other. With many hosts of few ranks, that is more
+ * than the logarithmic number which Open MPI's own algorithm takes for each of them.
+ */
+static bool suits_leaders(const struct fab_coll_call *call)
+{
+    const struct fab_placement *placement = call->placement;
+    size_t gathered = placement->most_on_a_host * bytes_of(call);
+
+    return gathered <= fab_min(GATHERED_FOR_A_RANK_MAX * placement->ranks, GATHERED_MAX)
+           && placement->hosts <= (size_t) FEW_HOSTS * placement->ranks / placement->hosts;
+}
+
+static fab_algorithm *choose_for_shared_hosts(const struct fab_coll_call *call)
+{
+    bool is_short = bytes_of(call) <= WIDE_TREE_MAX;
+
+    switch (call->kind) {
+    case FAB_BCAST:
+        return is_short ? fab_bcast_by_wide_tree : fab_bcast_by_pipeline;
+    case FAB_REDUCE:
+        return is_short ? fab_reduce_by_wide_tree : fab_reduce_by_pipeline;
+    case FAB_REDUCE_SCATTER:
+    case FAB_REDUCE_SCATTER_BLOCK:
+        if (suits_ring(call)) {
+            return fab_reduce_scatter_by_ring;
+        }
+        if (suits_doubling(call)) {
+            return fab_reduce_scatter_by_doubling;
+        }
+        return call->placement->hosts <= FEW_HOSTS ? fab_reduce_scatter_by_ring : NULL;
+    case FAB_ALLGATHER:
+    case FAB_ALLGATHERV:
+        return suits_ring(call) ? fab_allgather_by_ring : fab_allgather_by_doubling;
+    case FAB_ALLTOALL:
+        return suits_leaders(call) ? fab_alltoall_by_leaders : NULL;
+    default:
+        return suits_doubling(call) ? fab_allreduce_by_doubling : fab_allreduce_by_halving;
+    }
+}
+
+static fab_algorithm *choose(const struct fab_coll_call *call)
+{
+    const struct fab_placement *placement = call->placement;
+    bool is_rooted = call->kind == FAB_BCAST || call->kind == FAB_REDUCE;
+    bool shares_hosts = placement->ranks > placement->hosts;
+
+    if (placement->hosts == 1 || (bytes_of(call) == 0 && call->kind != FAB_BARRIER)) {
+        return NULL;
+    }
+    return shares_hosts || (is_rooted && placement->hosts > 2 && bytes_of(call) >= PIPELINED_MIN)
+               ? choose_for_shared_hosts(call)
+               : NULL;
+}
+
+bool fab_coll_improves(const struct fab_coll_call *call)
+{
+    return choose(call) != NULL;
+}
+
+/* Aims at `usual` segments, and rounds their number up to a multiple of `period`. */
+static size_t count_segments(const struct fab_plan *plan, size_t length, size_t usual,
+                             size_t period)
+{
+    size_t bytes = length * plan->call->unit.size;
+    size_t longest = fab_min(fab_max(bytes / usual, SEGMENT_MIN), SEGMENT_MAX);
+    size_t count = (bytes + longest - 1) / longest;
+
+    return count > 1 ? fab_min((count + period - 1) / period * period, length) : 1;
+}
+
+/* Where the hosts take turns in their roles, only whole rounds of turns load the links evenly. */
+static size_t segments_of(const struct fab_plan *plan)
+{
+    fab_algorithm *algorithm = plan->algorithm;
+    uint32_t hosts = plan->placement->hosts;
+    size_t longest_share = 0;
+
+    if (algorithm == fab_bcast_by_pipeline || algorithm == fab_reduce_by_pipeline) {
+        return count_segments(plan, plan->call->length, PIPELINED_SEGMENTS, 2);
+    }
+    if (algorithm == fab_allreduce_by_halving) {
+        bool takes_turns = (hosts & (hosts - 1)) != 0 && hosts <= FAB_COLL_TAGS;
+
+        return count_segments(plan, plan->call->length, USUAL_SEGMENTS, takes_turns ? hosts : 1);
+    }
+    if (algorithm != fab_allgather_by_ring && algorithm != fab_reduce_scatter_by_ring) {
+        return 1;
+    }
+    for (uint32_t host = 0; host < hosts; host++) {
+        longest_share = fab_max(longest_share, fab_blocks_of_host(plan, host).length);
+    }
+    return count_segments(plan, longest_share, USUAL_SEGMENTS, 1);
+}
+
+struct fab_plan fab_make_plan(const struct fab_coll_call *call)
+{
+    struct fab_plan plan = {.call = call,
+                            .placement = call->placement,
+                            .algorithm = choose(call),
+                            .host = fab_host_of_rank(call->placement, call->rank),
+                            .position = call->placement->position_of[call->rank],
+                            .input = call->in_place ? FAB_OUTPUT : FAB_INPUT};
+    size_t start = 0;
+
+    FAB_ASSERT(plan.algorithm != NULL);
+    for (uint32_t position = 0; call->blocks != NULL && position < plan.placement->ranks;
+         position++) {
+        call->blocks[position].start = start;
+        start += call->blocks[position].length;
+    }
+    FAB_ASSERT(call->blocks == NULL || start == call->length);
+    plan.segments = segments_of(&plan);
+    if (plan.algorithm == fab_reduce_scatter_by_ring && call->in_place) {
+        struct fab_block own = fab_block_at(&plan, plan.position);
+
+        plan.misplaced = (struct fab_range){(size_t) own.offset, own.length};
+    }
+    return plan;
+}

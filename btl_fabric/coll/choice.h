@@ -1,0 +1,11 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Chooses a call's algorithm, and the number of its segments. */
+#ifndef FAB_COLL_CHOICE_H
+#define FAB_COLL_CHOICE_H
+
+#include "btl_fabric/coll/plan.h"
+
+/* For a call that fab_coll_improves. It fills in the `start` of the call's blocks. */
+struct fab_plan fab_make_plan(const struct fab_coll_call *call);
+
+#endif

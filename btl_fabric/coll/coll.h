@@ -1,0 +1,142 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * Collectives that send each byte over a host's link as seldom as they can.
+ *
+ * A call is cut into segments. For each segment, an algorithm writes this rank's schedule: a list
+ * of sends, receives, copies and reductions. One executor runs the schedules of several segments at
+ * once, which pipelines the work within and between hosts. It has no messages of its own, and
+ * sends and receives through functions that its caller gives it.
+ */
+#ifndef FAB_COLL_H
+#define FAB_COLL_H
+
+#include <stdbool.h>
+
+#include "btl_fabric/common/layout.h"
+
+enum {
+    /* Rises with any change to the messages of a call. Ranks that differ cannot work together. */
+    FAB_COLL_VERSION = 1,
+    /* A call has at most this many segments under way, and each has a tag of its own. */
+    FAB_COLL_TAGS = 16,
+};
+
+/* Which rank is on which host (placement.c) */
+
+/*
+ * A rank's position is its place in the list that has the ranks of the first host, then those of
+ * the second, and so on. Hosts are numbered in the order of their lowest ranks.
+ */
+struct fab_placement {
+    uint32_t ranks;
+    uint32_t hosts;
+    uint32_t most_on_a_host;
+    uint32_t *rank_at;     /* by position */
+    uint32_t *position_of; /* by rank */
+    uint32_t *first;       /* the position of each host's first rank, and then `ranks` */
+    uint32_t storage[];
+};
+
+/* Ranks with equal ids share a host. Returns memory to free, or NULL for want of it. */
+struct fab_placement *fab_place_ranks(const uint64_t *host_ids, uint32_t ranks);
+
+uint32_t fab_host_of_rank(const struct fab_placement *placement, uint32_t rank);
+
+/* A call */
+
+enum fab_coll_kind {
+    FAB_BARRIER,
+    FAB_BCAST,
+    FAB_REDUCE,
+    FAB_ALLREDUCE,
+    FAB_REDUCE_SCATTER,
+    FAB_REDUCE_SCATTER_BLOCK,
+    FAB_ALLGATHER,
+    FAB_ALLGATHERV,
+    FAB_ALLTOALL,
+    FAB_COLL_KIND_COUNT
+};
+
+/*
+ * What a call's lengths and offsets count. In a reduction it is an item of the datatype, and the
+ * operation must be commutative. Other calls count bytes, since their ranks may each use another
+ * datatype.
+ */
+struct fab_unit {
+    size_t size;        /* the bytes that it has in a message */
+    int64_t extent;     /* from one to the next in memory */
+    int64_t first_byte; /* from its address */
+    size_t span;        /* from its first byte to just past its last */
+};
+
+/* One of the program's buffers. */
+struct fab_coll_buffer {
+    uint64_t address;
+    /*
+     * Only for a call that counts bytes, and only if they do not lie one after the other: the runs
+     * and the extent of one item. Offsets then count the bytes that the items hold, without gaps.
+     */
+    struct fab_layout item;
+};
+
+/* One rank's part of the output of an allgatherv, or of the input of a reduce-scatter. */
+struct fab_block {
+    int64_t offset;
+    size_t length;
+    size_t start; /* for fab_collective_start to fill in: the lengths of all earlier blocks */
+};
+
+struct fab_coll_call {
+    enum fab_coll_kind kind;
+    const struct fab_placement *placement;
+    struct fab_unit unit;
+    size_t length; /* of the message, or of all the ranks' blocks together */
+
+    /* fab_coll_improves reads none of the rest. */
+    uint32_t rank;
+    uint32_t root;
+    /* The input lies in the output buffer, as MPI_IN_PLACE has it. An allgather's always does. */
+    bool in_place;
+    struct fab_coll_buffer input;
+    struct fab_coll_buffer output; /* also the one buffer of a broadcast */
+    struct fab_block *blocks;      /* by position; NULL if they are equal and in rank order */
+};
+
+/* Whether an algorithm here beats those that ignore hosts. All ranks get the same answer. */
+bool fab_coll_improves(const struct fab_coll_call *call);
+
+/* The executor (execute.c) */
+
+/* Each function gets the `context` of fab_collective_start. Counts are in the call's units. */
+struct fab_coll_host {
+    /* These start a message, and return its handle, or NULL if it has ended already. */
+    void *(*send)(void *context, const void *data, size_t count, uint32_t rank, unsigned tag);
+    void *(*receive)(void *context, void *data, size_t count, uint32_t rank, unsigned tag);
+    /* Once this returns true, the handle is not used again. */
+    bool (*has_ended)(void *context, void *message);
+    /* These two are for reductions. A copy may overlap its source, at a lower address. */
+    void (*copy)(void *context, const void *from, void *to, size_t count);
+    void (*reduce)(void *context, const void *from, void *into, size_t count);
+};
+
+struct fab_collective;
+
+enum fab_coll_state {
+    FAB_COLL_RUNS,
+    FAB_COLL_DONE,
+    FAB_COLL_OUT_OF_MEMORY,
+};
+
+/*
+ * For a call that fab_coll_improves. The call and all that it points to have to last until the
+ * collective is freed. NULL for want of memory.
+ */
+struct fab_collective *fab_collective_start(const struct fab_coll_call *call,
+                                            const struct fab_coll_host *host, void *context);
+
+/* Takes the steps that can be taken now. Once it no longer runs, no message of it is under way. */
+enum fab_coll_state fab_collective_advance(struct fab_collective *collective);
+
+void fab_collective_free(struct fab_collective *collective);
+
+#endif

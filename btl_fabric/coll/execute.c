@@ -1,0 +1,263 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * Runs a call's schedules. It has a slot for each tag, and the slot with tag t works through the
+ * segments t, t + FAB_COLL_TAGS and so on, one after the other, as it does on every rank. So the
+ * messages of a tag match in their order, and no slot ever waits for another.
+ */
+#include <stdlib.h>
+#include <string.h>
+
+#include "btl_fabric/coll/choice.h"
+#include "btl_fabric/coll/gaps.h"
+#include "btl_fabric/util/assert.h"
+
+struct scratch {
+    void *memory;
+    size_t length;    /* in units */
+    uint64_t address; /* of the first of them */
+};
+
+struct slot {
+    struct fab_schedule schedule;
+    size_t next_segment;
+    size_t next_step;
+    size_t awaited; /* no message of an earlier step is still under way */
+    struct scratch scratch[FAB_SCRATCH_COUNT];
+};
+
+struct fab_collective {
+    struct fab_plan plan;
+    const struct fab_coll_host *host;
+    void *context;
+    size_t *input_index; /* these two are NULL unless the buffer has gaps; see gaps.h */
+    size_t *output_index;
+    bool is_out_of_memory;
+    size_t slot_count;
+    struct slot slots[];
+};
+
+/* Memory */
+
+/* An extent may be negative, so that later units lie at lower addresses. */
+static bool reserve(struct scratch *scratch, const struct fab_unit *unit, size_t length)
+{
+    size_t reach;
+
+    if (length <= scratch->length) {
+        return true;
+    }
+    reach = (length - 1) * (size_t) llabs(unit->extent);
+    free(scratch->memory);
+    scratch->memory = malloc(reach + unit->span);
+    scratch->length = scratch->memory != NULL ? length : 0;
+    scratch->address =
+        (uintptr_t) scratch->memory - (uint64_t) unit->first_byte + (unit->extent < 0 ? reach : 0);
+    return scratch->memory != NULL;
+}
+
+static const struct fab_coll_buffer *buffer_at(const struct fab_collective *collective,
+                                               struct fab_place place)
+{
+    const struct fab_coll_call *call = collective->plan.call;
+
+    return place.buffer == FAB_INPUT ? &call->input : &call->output;
+}
+
+/* For a place without gaps. */
+static uint8_t *address_of(const struct fab_collective *collective, const struct slot *slot,
+                           struct fab_place place)
+{
+    uint64_t start = place.buffer < FAB_SCRATCH_COUNT ? slot->scratch[place.buffer].address
+                                                      : buffer_at(collective, place)->address;
+
+    return fab_memory_at(start + (uint64_t) (place.offset * collective->plan.call->unit.extent));
+}
+
+static struct fab_cursor cursor_at(const struct fab_collective *collective, struct fab_place place)
+{
+    return fab_seek(buffer_at(collective, place),
+                    place.buffer == FAB_INPUT ? collective->input_index : collective->output_index,
+                    place.offset);
+}
+
+static void copy(const struct fab_collective *collective, const struct slot *slot,
+                 struct fab_place from, struct fab_place to, size_t length)
+{
+    const struct fab_coll_call *call = collective->plan.call;
+    const struct fab_unit *unit = &call->unit;
+    struct fab_cursor cursor;
+
+    if (fab_has_gaps(call, from)) {
+        cursor = cursor_at(collective, from);
+        fab_cursor_gather(&cursor, address_of(collective, slot, to), length);
+    } else if (fab_has_gaps(call, to)) {
+        cursor = cursor_at(collective, to);
+        fab_cursor_scatter(&cursor, address_of(collective, slot, from), length);
+    } else if (unit->extent == (int64_t) unit->size && unit->span == unit->size
+               && unit->first_byte == 0) {
+        memmove(address_of(collective, slot, to), address_of(collective, slot, from),
+                length * unit->size);
+    } else {
+        collective->host->copy(collective->context, address_of(collective, slot, from),
+                               address_of(collective, slot, to), length);
+    }
+}
+
+/* Steps */
+
+static void take_step(const struct fab_collective *collective, struct slot *slot,
+                      struct fab_step *step)
+{
+    const struct fab_coll_host *host = collective->host;
+    unsigned tag = (unsigned) (slot - collective->slots);
+
+    switch (step->kind) {
+    case FAB_STEP_SEND:
+        step->message = host->send(collective->context, address_of(collective, slot, step->from),
+                                   step->length, step->rank, tag);
+        break;
+    case FAB_STEP_RECEIVE:
+        step->message = host->receive(collective->context, address_of(collective, slot, step->to),
+                                      step->length, step->rank, tag);
+        break;
+    case FAB_STEP_COPY:
+        for (size_t i = 0; i < step->repeats.count; i++) {
+            copy(collective, slot, fab_place_after(step->from, i * step->repeats.from_stride),
+                 fab_place_after(step->to, i * step->repeats.to_stride), step->length);
+        }
+        break;
+    case FAB_STEP_REDUCE:
+        host->reduce(collective->context, address_of(collective, slot, step->from),
+                     address_of(collective, slot, step->to), step->length);
+        break;
+    case FAB_STEP_WAIT:
+        break;
+    }
+}
+
+static bool messages_have_ended(const struct fab_collective *collective, struct slot *slot)
+{
+    for (; slot->awaited < slot->next_step; slot->awaited++) {
+        const struct fab_step *step = &slot->schedule.steps[slot->awaited];
+
+        if ((step->kind == FAB_STEP_SEND || step->kind == FAB_STEP_RECEIVE) && step->message != NULL
+            && !collective->host->has_ended(collective->context, step->message)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* True once the slot's schedule is over. */
+static bool take_steps(const struct fab_collective *collective, struct slot *slot)
+{
+    for (; slot->next_step < slot->schedule.count; slot->next_step++) {
+        struct fab_step *step = &slot->schedule.steps[slot->next_step];
+
+        if (step->kind == FAB_STEP_WAIT && !messages_have_ended(collective, slot)) {
+            return false;
+        }
+        take_step(collective, slot, step);
+    }
+    return messages_have_ended(collective, slot);
+}
+
+/* Segments */
+
+/* Without memory the slot gives up. The other slots go on, as they have messages under way. */
+static void begin_segment(struct fab_collective *collective, struct slot *slot)
+{
+    const struct fab_plan *plan = &collective->plan;
+    struct fab_schedule *schedule = &slot->schedule;
+    bool has_memory;
+
+    *schedule =
+        (struct fab_schedule){.call = plan->call, .steps = schedule->steps, .room = schedule->room};
+    plan->algorithm(plan, slot->next_segment, schedule);
+    slot->next_segment += FAB_COLL_TAGS;
+    slot->next_step = slot->awaited = 0;
+    has_memory = !schedule->is_incomplete;
+    for (size_t i = 0; i < FAB_SCRATCH_COUNT && has_memory; i++) {
+        has_memory = reserve(&slot->scratch[i], &plan->call->unit, schedule->scratch_lengths[i]);
+    }
+    if (!has_memory) {
+        collective->is_out_of_memory = true;
+        schedule->count = 0;
+        slot->next_segment = plan->segments;
+    }
+}
+
+/* True once the slot is done. It begins one segment at most, so that the slots stay abreast. */
+static bool advance_slot(struct fab_collective *collective, struct slot *slot)
+{
+    if (!take_steps(collective, slot)) {
+        return false;
+    }
+    if (slot->next_segment >= collective->plan.segments) {
+        return true;
+    }
+    begin_segment(collective, slot);
+    return take_steps(collective, slot) && slot->next_segment >= collective->plan.segments;
+}
+
+enum fab_coll_state fab_collective_advance(struct fab_collective *collective)
+{
+    struct fab_range misplaced = collective->plan.misplaced;
+    bool is_done = true;
+
+    for (size_t i = 0; i < collective->slot_count; i++) {
+        is_done &= advance_slot(collective, &collective->slots[i]);
+    }
+    if (!is_done) {
+        return FAB_COLL_RUNS;
+    }
+    if (misplaced.start > 0 && misplaced.length > 0) {
+        copy(collective, collective->slots,
+             (struct fab_place){FAB_OUTPUT, (int64_t) misplaced.start},
+             (struct fab_place){FAB_OUTPUT, 0}, misplaced.length);
+    }
+    return collective->is_out_of_memory ? FAB_COLL_OUT_OF_MEMORY : FAB_COLL_DONE;
+}
+
+static bool index_if_needed(const struct fab_coll_buffer *buffer, size_t **index)
+{
+    return buffer->item.run_count == 0 || (*index = fab_index_runs(buffer)) != NULL;
+}
+
+struct fab_collective *fab_collective_start(const struct fab_coll_call *call,
+                                            const struct fab_coll_host *host, void *context)
+{
+    struct fab_plan plan = fab_make_plan(call);
+    size_t slot_count = fab_min(plan.segments, FAB_COLL_TAGS);
+    struct fab_collective *collective =
+        malloc(sizeof(*collective) + slot_count * sizeof(struct slot));
+
+    FAB_ASSERT(slot_count > 0);
+    if (collective == NULL) {
+        return NULL;
+    }
+    *collective = (struct fab_collective){
+        .plan = plan, .host = host, .context = context, .slot_count = slot_count};
+    for (size_t i = 0; i < slot_count; i++) {
+        collective->slots[i] = (struct slot){.next_segment = i};
+    }
+    if (!index_if_needed(&call->input, &collective->input_index)
+        || !index_if_needed(&call->output, &collective->output_index)) {
+        fab_collective_free(collective);
+        return NULL;
+    }
+    return collective;
+}
+
+void fab_collective_free(struct fab_collective *collective)
+{
+    for (size_t i = 0; i < collective->slot_count; i++) {
+        for (size_t j = 0; j < FAB_SCRATCH_COUNT; j++) {
+            free(collective->slots[i].scratch[j].memory);
+        }
+        free(collective->slots[i].schedule.steps);
+    }
+    free(collective->input_index);
+    free(collective->output_index);
+    free(collective);
+}

@@ -1,0 +1,77 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Chooses the leaders, and moves data up and down a tree. */
+#include "btl_fabric/coll/tree.h"
+
+#include "btl_fabric/util/assert.h"
+
+/*
+ * One core cannot fill a fast NIC, so this many ranks of a host take turns at leading. They are
+ * spread evenly over its ranks, so that the inner nodes of their trees are different ranks too.
+ */
+enum {
+    LEADERS_MAX = FAB_TREE_WIDTH
+};
+
+uint32_t fab_leader(const struct fab_plan *plan, uint32_t host, size_t segment)
+{
+    const struct fab_placement *placement = plan->placement;
+    const struct fab_coll_call *call = plan->call;
+    size_t ranks = fab_ranks_on(plan, host);
+    size_t leaders = fab_min(ranks, LEADERS_MAX);
+
+    if ((call->kind == FAB_BCAST || call->kind == FAB_REDUCE)
+        && placement->position_of[call->root] - placement->first[host] < ranks) {
+        return call->root;
+    }
+    return placement->rank_at[placement->first[host] + segment % leaders * ranks / leaders];
+}
+
+/* The host's ranks form a heap, in which the leader has the index 0. */
+void fab_link_within_host(const struct fab_plan *plan, size_t segment, struct fab_tree *tree)
+{
+    const struct fab_placement *placement = plan->placement;
+    uint32_t first = placement->first[plan->host];
+    const uint32_t *neighbours = &placement->rank_at[first];
+    size_t count = fab_ranks_on(plan, plan->host);
+    size_t leader = placement->position_of[fab_leader(plan, plan->host, segment)] - first;
+    size_t index = (plan->position - first + count - leader) % count;
+
+    if (index > 0) {
+        *tree = (struct fab_tree){.parent =
+                                      neighbours[(leader + (index - 1) / FAB_TREE_WIDTH) % count]};
+    }
+    FAB_ASSERT(tree->child_count <= FAB_TREE_WIDTH);
+    for (size_t child = FAB_TREE_WIDTH * index + 1;
+         child < fab_min(FAB_TREE_WIDTH * (index + 1) + 1, count); child++) {
+        tree->children[tree->child_count++] = neighbours[(leader + child) % count];
+    }
+}
+
+/* The children take turns, so the scratch memory stays small and they cannot overrun a switch. */
+struct fab_place fab_add_fan_in(struct fab_schedule *schedule, const struct fab_tree *tree,
+                                struct fab_place own, struct fab_place sum, size_t length)
+{
+    for (unsigned i = 0; i < tree->child_count; i++) {
+        /* The first child's data can go straight to `sum`, which saves a copy of our own. */
+        bool has_sum = fab_is_same_place(own, sum);
+        struct fab_place arrival = has_sum ? fab_scratch(FAB_SCRATCH_C) : sum;
+
+        fab_add_receive(schedule, tree->children[i], arrival, length);
+        fab_add_wait(schedule);
+        fab_add_reduce(schedule, has_sum ? arrival : own, sum, length);
+        own = sum;
+    }
+    return own;
+}
+
+void fab_add_fan_out(struct fab_schedule *schedule, const struct fab_tree *tree,
+                     struct fab_place place, size_t length)
+{
+    if (tree->parent != FAB_NO_RANK) {
+        fab_add_receive(schedule, tree->parent, place, length);
+        fab_add_wait(schedule);
+    }
+    for (unsigned i = 0; i < tree->child_count; i++) {
+        fab_add_send(schedule, tree->children[i], place, length);
+    }
+}

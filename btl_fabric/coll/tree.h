@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * Trees of ranks. For each segment, one rank of each host is its leader, and only leaders send to
+ * other hosts. The other ranks of a host hang beneath their leader.
+ */
+#ifndef FAB_COLL_TREE_H
+#define FAB_COLL_TREE_H
+
+#include "btl_fabric/coll/plan.h"
+
+#define FAB_NO_RANK UINT32_MAX
+
+enum {
+    FAB_TREE_WIDTH = 4
+};
+
+/* One rank's links in a tree. Children on other hosts come first. */
+struct fab_tree {
+    uint32_t parent; /* FAB_NO_RANK at the top */
+    unsigned child_count;
+    uint32_t children[2 * FAB_TREE_WIDTH];
+};
+
+/* The root of a broadcast or a reduce leads its own host. */
+uint32_t fab_leader(const struct fab_plan *plan, uint32_t host, size_t segment);
+
+/* Adds the links within this rank's host. Those to other hosts stay, and only a leader has any. */
+void fab_link_within_host(const struct fab_plan *plan, size_t segment, struct fab_tree *tree);
+
+/*
+ * Combines this rank's data, at `own`, with its children's, always in the same order. Returns where
+ * the result is: at `sum`, or still at `own` if there are no children. Those two may be the same.
+ * It uses FAB_SCRATCH_C.
+ */
+struct fab_place fab_add_fan_in(struct fab_schedule *schedule, const struct fab_tree *tree,
+                                struct fab_place own, struct fab_place sum, size_t length);
+
+/* Receives from the parent, if there is one, and then starts the sends to the children. */
+void fab_add_fan_out(struct fab_schedule *schedule, const struct fab_tree *tree,
+                     struct fab_place place, size_t length);
+
+#endif

@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Runs one call on every rank of a simulated cluster, with the real schedules and executor. */
+#ifndef TEST_COLL_CLUSTER_H
+#define TEST_COLL_CLUSTER_H
+
+#include "btl_fabric/coll/coll.h"
+#include "test/unit/dice.h"
+
+/* An item of a reduction holds one of these, at the unit's first_byte. */
+typedef uint32_t word;
+
+enum timing {
+    /* Each message takes one round, and a send ends only with its receive. */
+    IN_ROUNDS,
+    /* Ranks and messages are late at random, and some sends end at once. */
+    AT_RANDOM,
+};
+
+struct conditions {
+    enum timing timing;
+    struct dice *dice;
+    /* Combines in a way that tells any two orders apart, instead of adding. */
+    bool reveals_order;
+};
+
+struct link_load {
+    uint64_t bytes_out;
+    uint64_t bytes_in;
+    uint64_t messages_out;
+};
+
+struct outcome {
+    unsigned rounds;
+    uint64_t most_messages;  /* that one rank sent */
+    size_t most_memory;      /* that one rank's executor held at a time */
+    struct link_load *links; /* by host; to free */
+};
+
+/* `calls` has one for each rank. Fails the test on a deadlock, a mismatch or a leak. */
+struct outcome run_on_cluster(const struct fab_coll_call *calls, struct conditions conditions);
+
+/*
+ * Runs one rank alone, with messages that end at once, and fails its allocation with this number.
+ * False if it made fewer. Fails the test unless the executor reports that, and leaks nothing.
+ */
+bool run_short_of_memory(const struct fab_coll_call *call, unsigned failing);
+
+#endif
