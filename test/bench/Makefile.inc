@@ -12,6 +12,7 @@ test_bench_bench_SOURCES = \
     test/bench/channel_mpi.c \
     test/bench/channel_provider.c \
     test/bench/channel_socket.c \
+    test/bench/cluster.c \
     test/bench/collectives.c \
     test/bench/counters.c \
     test/bench/main.c \
@@ -47,6 +48,7 @@ EXTRA_DIST += \
     test/bench/run.py \
     test/bench/table.py \
     test/bench/test_driver.py \
+    test/bench/training.py \
     test/bench/transports.py \
     test/bench/whole_programs.py \
     test/bench/problems.py
@@ -66,7 +68,7 @@ bench: all $(BENCH_PARTS)
 	    $${DURATION:+--seconds="$$DURATION"} $${FABRIC_FLAGS:+--fabric-flags="$$FABRIC_FLAGS"} \
 	    $${PLOT:+--plot="$$PLOT"} $${OTHER:+--other-plugin="$$OTHER"}
 
-# Whole runs of LAMMPS, GROMACS, OpenFOAM and HPCC. DURATION is about the length of one.
+# Whole runs of real programs. DURATION is about the length of one.
 bench-apps:
 	@ONLY=$${ONLY:-apps} DURATION=$${DURATION:-12} ROUNDS=$${ROUNDS:-1} $(MAKE) $(AM_MAKEFLAGS) bench
 

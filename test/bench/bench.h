@@ -53,6 +53,7 @@ double now(void);
 int rank_count(void);
 int window_within(size_t budget, size_t bytes); /* from 1 to WINDOW messages */
 double percentile(double *samples, size_t count, int percent);
+double link_statistic(const char *name); /* of this host's eth0, such as "tx_bytes" */
 void stop_until_next_turn(void);
 void fill_pattern(char *buffer, size_t bytes);
 void check_pattern(const char *buffer, size_t offset, size_t bytes);
@@ -111,6 +112,9 @@ void measure_memory(struct trial *trial);             /* MiB, on any number of r
 void measure_message_cost(struct trial *trial);       /* messages counted */
 void measure_batched_cost(struct trial *trial);       /* messages counted */
 void measure_idle_cost(struct trial *trial);          /* calls counted */
+
+/* cluster.c, for all measures named cluster-*: microseconds; also "rate", "link" and "packets" */
+void measure_on_cluster(struct trial *trial);
 
 /* one_sided.c, in microseconds but for the last, which is in percent of a core */
 void measure_get_flush(struct trial *trial);

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from draws import Network
 from launch import NEIGHBOURS, ONE_HOST, TWO_HOSTS, Site
+from problems import SCALAPACK
 from programs import Trial
 from transports import FABRIC
 
@@ -13,7 +14,7 @@ KIB, MIB = 1 << 10, 1 << 20
 SLEEP_STEP = 2000  # the longest of adaptive waiting, in microseconds
 TIME, RATE, BANDWIDTH, BIT_RATE = "µs", "M/s", "MB/s", "Mbit/s"
 LOAD, DONE, COST, MEMORY, DELAY = "% of a core", "%", "count", "MiB", "ms"
-VOLUME, PEAK = "MB", "MiB resident"
+VOLUME, PEAK, EXCESS, PACKETS = "MB", "MiB resident", "times the least", "packets"
 
 # The title and the command of each program in whole_programs.py.
 WHOLE_PROGRAMS = {
@@ -23,6 +24,19 @@ WHOLE_PROGRAMS = {
     "hpcc": ("HPCC", "hpcc"),
 }
 PROBLEM_SIZES = {"usual": "a usual size", "limit": "at its scaling limit"}
+
+ON_CLUSTER = {
+    "barrier": "barrier",
+    "bcast": "broadcast",
+    "ibcast": "`MPI_Ibcast`",
+    "reduce": "reduce",
+    "allreduce": "allreduce",
+    "iallreduce": "`MPI_Iallreduce`",
+    "reduce-scatter": "reduce-scatter",
+    "allgather": "allgather",
+    "alltoall": "alltoall",
+    "split": "`MPI_Comm_split` and `MPI_Comm_free`",
+}
 
 FLAVORS = ("allocated", "created")
 ACCESSES = {"get": "get", "put": "put", "accumulate": "accumulate", "fetch-add": "fetch-and-add"}
@@ -56,6 +70,7 @@ MEASURES = {
     "allreduce": ("allreduce", TIME),
     "alltoall": ("alltoall", TIME),
     "broadcast": ("broadcast", TIME),
+    **{f"cluster-{name}": (title, TIME) for name, title in ON_CLUSTER.items()},
     "crowd": ("8 B allreduce", TIME),
     "solver": ("faces, allreduce, work, allreduce", TIME),
     "request": ("body behind a header, and an answer", TIME),
@@ -93,6 +108,8 @@ MEASURES = {
         for size, remark in PROBLEM_SIZES.items()
     },
     "gromacs-transposes": ("GROMACS, with large transposes", "s"),
+    "training": ("data-parallel training on mpi4py", "s"),
+    "scalapack": ("ScaLAPACK's tridiagonal reduction", "s"),
     "nwchem": ("NWChem CCSD run", DELAY),
 }
 # The programs that a measure needs, beside ours.
@@ -108,6 +125,7 @@ NEEDS = {
         for size in PROBLEM_SIZES
     },
     "gromacs-transposes": "gmx_mpi",
+    "scalapack": SCALAPACK,
     "nwchem": "nwchem.openmpi",
 }
 
@@ -126,6 +144,12 @@ class Row:
     # Which of the trial's figures to show, and a remark for the title.
     figure: str = "value"
     remark: str = ""
+    # That figure's unit, if it is not the measure's.
+    own_unit: str = ""
+
+    @property
+    def unit(self) -> str:
+        return self.own_unit or MEASURES[self.measure][1]
 
     @property
     def trial(self) -> Trial:
@@ -133,7 +157,7 @@ class Row:
 
     @property
     def lower_is_better(self) -> bool:
-        return MEASURES[self.measure][1] not in (RATE, BANDWIDTH, BIT_RATE, DONE)
+        return self.unit not in (RATE, BANDWIDTH, BIT_RATE, DONE)
 
     @property
     def name(self) -> str:
@@ -145,7 +169,7 @@ class Row:
 
     @property
     def title(self) -> str:
-        return f"{self.name} ({MEASURES[self.measure][1]})"
+        return f"{self.name} ({self.unit})"
 
 
 @dataclass(frozen=True)
@@ -267,6 +291,80 @@ def whole_group(name: str, where: str, site: Site) -> Group:
     return Group(name, f"Whole runs of programs {where}", rows, RIVALS, site, program="whole")
 
 
+def on_cluster(name: str, size: int) -> Row:
+    return Row(f"cluster-{name}", size, 1.03)
+
+
+def link_group(name: str, where: str, site: Site) -> Group:
+    """The long calls move 4 MB, and should take at most 1.25 times what the link needs for that."""
+    long_calls = {"bcast": 4_000_000, "allreduce": 4_000_000, "allgather": 250_000}
+    others = dict.fromkeys(("bcast", "ibcast", "reduce", "allreduce", "iallreduce"), 100_000)
+    others |= dict.fromkeys(("allgather", "reduce-scatter"), 100_000)
+    rows = []
+    for call, size in (*long_calls.items(), *others.items()):
+        timed = on_cluster(call, size)
+        bounded = replace(timed, ratio=None, remark="on the busiest link")
+        rows += [timed, replace(bounded, bound=1.1, figure="link", own_unit=EXCESS)]
+        if long_calls.get(call) == size:
+            remark = "at the least bytes"
+            rows += [replace(bounded, bound=200, figure="rate", remark=remark, own_unit=BIT_RATE)]
+    title = f"Collectives on links of 250 Mbit/s, {where}"
+    return Group(name, title, rows, STOCK, replace(site, rates=("250mbit",)), "fabric+sm")
+
+
+def sizes_group(name: str, where: str, site: Site) -> Group:
+    rows = [on_cluster("barrier", 0)]
+    for call in ("bcast", "reduce", "allreduce", "iallreduce"):
+        rows += [on_cluster(call, size) for size in (8, 4 * KIB, 64 * KIB, MIB)]
+    for call in ("reduce-scatter", "allgather", "alltoall"):
+        rows += [on_cluster(call, size) for size in (8, KIB, 64 * KIB)]
+    rows += [
+        Row(f"cluster-{call}", size, figure="packets", remark="from a host", own_unit=PACKETS)
+        for call, size in (("barrier", 0), ("allreduce", 8), ("alltoall", 8))
+    ]
+    return Group(name, f"Collectives by size, {where}", rows, STOCK, site, "fabric+sm")
+
+
+def cluster_apps_group(name: str, where: str, site: Site) -> Group:
+    rows = [
+        Row(name, ratio=1) for name in ("training", "scalapack", "lammps-usual", "gromacs-usual")
+    ]
+    title = f"Whole runs of programs on links of 250 Mbit/s, {where}"
+    site = replace(site, rates=("250mbit",))
+    return Group(name, title, rows, STOCK, site, "fabric+sm", program="whole")
+
+
+STOCK = ("coll/tuned", "coll/han")
+CLUSTER = Site("network", hosts=4, ranks_per_host=4, yields=True)
+PLACEMENTS = {
+    "even": ("four hosts of four ranks", CLUSTER),
+    "uneven": ("four hosts of which the last is half full", replace(CLUSTER, shortfall=2)),
+    "by-node": ("four hosts of four ranks mapped by node", replace(CLUSTER, by_node=True)),
+}
+COLL_GROUPS = [
+    *(link_group(f"coll-{name}", *placement) for name, placement in PLACEMENTS.items()),
+    sizes_group("coll-sizes", *PLACEMENTS["even"]),
+    sizes_group("coll-flat", "four hosts of one rank", replace(CLUSTER, ranks_per_host=1)),
+    Group(
+        "coll-small-buffers",
+        "Four hosts of four ranks, behind switch ports of 1 Gbit/s with 150 KB of buffer",
+        [
+            Row("cluster-reduce", 2560 * KIB, 1),
+            *(Row("cluster-alltoall", size, 1) for size in (KIB, 16 * KIB, 128 * KIB)),
+        ],
+        STOCK,
+        replace(on_network(Network(1000, "small buffers", 0, "bbr"), hosts=4), ranks_per_host=4),
+        "fabric+sm",
+    ),
+    Group(
+        "coll-creation",
+        "Making a communicator, with coll/fabric and without",
+        [Row("cluster-split", ratio=1.05)],
+        ("no-coll+sm",),
+        CLUSTER,
+        "fabric+sm",
+    ),
+]
 RIVALS = ("btl/tcp", "mtl/ofi", "ucx")
 WIRE = replace(TWO_HOSTS, rates=("2500mbit",))
 DELAY_GROUPS = [delay_group(milliseconds) for milliseconds in ("0.2", "2", "10", "50")]
@@ -350,11 +448,13 @@ SLOW_GROUPS = [
     busy_group("busy-14", 14),
     ranks_group(4, 2),
     ranks_group(8, 16),
+    *COLL_GROUPS,
 ]
 # One row of each of their measures, at little cost.
 SLOW_SAMPLES = (
     *("delay-2ms/stream:8k", "delay-2ms/stream-windows:8k", "flow-cap/transfer:4m"),
     *("busy", "ranks-8", "drops", "small-buffers", "waste", "run-ahead"),
+    *(f"coll-flat/cluster-{call}:8" for call in ("bcast", "reduce", "iallreduce", "allgather")),
 )
 
 # Just past where a datagram, a TCP segment, and the eager limit end, and between.
@@ -603,6 +703,7 @@ GROUPS = [
     ),
     whole_group("apps-plain", "on two hosts", TWO_HOSTS),
     whole_group("apps-wire", "on a link of 2.5 Gbit/s", WIRE),
+    *(cluster_apps_group(f"apps-{name}", *PLACEMENTS[name]) for name in ("even", "by-node")),
 ]
 
 ALIASES = {
@@ -610,7 +711,8 @@ ALIASES = {
     "rails": ("rails-equal", "rails-unequal"),
     "waiting": ("waiting-network", "waiting-shm", "waiting-beside", "waiting-crowded"),
     "budget": ("budget-network", "budget-rails", "budget-shm"),
-    "apps": ("apps-plain", "apps-wire"),
+    "apps": ("apps-plain", "apps-wire", "apps-even", "apps-by-node"),
+    "coll": tuple(group.name for group in COLL_GROUPS),
     "windows": (
         *("one-sided", "accumulate", "neighbours", "nwchem"),
         *("computing-network", "computing-shm", "computing-neighbour"),

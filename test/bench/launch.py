@@ -48,10 +48,16 @@ class Site:
     has_bystander: bool = False
     # Shell commands for the launcher, which change the network further.
     commands: tuple[str, ...] = ()
+    # How many ranks the last host has fewer than the others.
+    shortfall: int = 0
+    # The ranks go round the hosts, instead of filling each in turn.
+    by_node: bool = False
 
     @property
     def ranks(self) -> int:
-        return 3 if self.has_bystander else max(2, self.hosts * self.ranks_per_host)
+        if self.has_bystander:
+            return 3
+        return max(2, self.hosts * self.ranks_per_host - self.shortfall)
 
     def enter(self) -> list[str]:
         """The words that run the command after them within reach of the hosts."""
@@ -81,7 +87,8 @@ class Site:
         """The mpirun arguments that start command on two cores."""
         if self.hosts > 1 and not self.has_bystander:
             hosts = ",".join(f"h{i + 1}:{self.ranks_per_host}" for i in range(self.hosts))
-            return ["-np", str(self.ranks), "--host", hosts, *command]
+            mapping = ["--map-by", "node"] if self.by_node else []
+            return ["-np", str(self.ranks), "--host", hosts, *mapping, *command]
         # Two commands, joined by a colon, would crash Open MPI 5.0.7's remote daemon.
         cores = sorted(os.sched_getaffinity(0))
         pin = f'exec taskset -c $((OMPI_COMM_WORLD_RANK ? {cores[-1]} : {cores[0]})) "$@"'

@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""The inputs of whole_programs.py, for two ranks. Each is sized to a number of seconds."""
+"""The inputs of whole_programs.py. Each is sized to a number of seconds."""
 
 import os
+import platform
 import re
 import subprocess
 from dataclasses import dataclass
@@ -15,6 +16,9 @@ ENVIRONMENT = {
     "OPENBLAS_NUM_THREADS": "1",
     "WM_PROJECT_DIR": "/usr/share/openfoam",
 }
+SCALAPACK = f"/usr/lib/{platform.machine()}-linux-gnu/scalapack/openmpi-tests/xdtrd"
+# Debian's mpi4py is for this one, whichever runs the benchmark.
+PYTHON = "/usr/bin/python3"
 NUMBER = r"-?\d+\.?\d*(?:e[-+]?\d+)?"
 
 
@@ -212,6 +216,38 @@ class Hpcc:
         return [float(check) for check in checks] if passed else []
 
 
+@dataclass(frozen=True)
+class Training:
+    steps_per_second: float
+
+    def prepare(self, folder: Path, seconds: float) -> list[str]:
+        script = Path(__file__).resolve().with_name("training.py")
+        return [PYTHON, str(script), str(round(1 + self.steps_per_second * seconds))]
+
+    def read_result(self, folder: Path, output: str) -> list[float]:
+        return last_numbers(r"^loss (.*)", output)
+
+
+@dataclass(frozen=True)
+class Scalapack:
+    """PDSYTRD, the first step of a symmetric eigenproblem, on two rows of eight ranks."""
+
+    order: int
+    runs_per_second: float
+
+    def prepare(self, folder: Path, seconds: float) -> list[str]:
+        runs = min(max(1, round(self.runs_per_second * seconds)), 20)
+        orders = " ".join([str(self.order)] * runs)
+        # After the orders come one block size, one grid, and the threshold for residuals.
+        lines = ["''", "''", "'TRD.out'", 6, "'L'", runs, orders, 1, 32, 1, 2, 8, 10.0]
+        (folder / "TRD.dat").write_text("".join(f"{line}\n" for line in lines))
+        return [SCALAPACK]
+
+    def read_result(self, folder: Path, output: str) -> list[float]:
+        passed = last_numbers(r"^ *(\d+) tests completed and passed", output)
+        return passed if "FAILED" not in output and any(passed) else []
+
+
 # At a limit, communication takes a third of the time or more, over btl/tcp on the plain link.
 PROBLEMS: dict[str, Problem] = {
     "lammps-usual": Lammps(cells=20, steps_per_second=125),
@@ -224,4 +260,7 @@ PROBLEMS: dict[str, Problem] = {
     "openfoam-limit": OpenFoam(cells=32, steps_per_second=300),
     "hpcc-usual": Hpcc(order=2500, block=96, solves_per_second=0.25),
     "hpcc-limit": Hpcc(order=500, block=8, solves_per_second=33),
+    # These two are for 16 ranks.
+    "training": Training(steps_per_second=8),
+    "scalapack": Scalapack(order=400, runs_per_second=0.3),
 }

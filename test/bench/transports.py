@@ -70,6 +70,7 @@ def known_transports(
         "pml_ucx_devices": "any",
     }
     with_sm = {**sm, "btl": f"{sm['btl']},{FABRIC}"}
+    tcp_with_sm = {**btl_tcp, "btl": f"{sm['btl']},tcp"}
     beside = {**with_sm, "btl_fabric_wait": "adaptive"}
     crowd = {**fabric, "mpi_yield_when_idle": "1"}
     excluded = {"btl": f"^{FABRIC},ofi,openib,uct"}
@@ -92,7 +93,10 @@ def known_transports(
         "adaptive-beside": Transport(beside, fabric_flags, has_plugin_installed=True),
         "progress-thread": Transport({**fabric, "btl_fabric_progress_thread": "1"}, fabric_flags),
         "btl/tcp": Transport(btl_tcp),
-        "btl/tcp+sm": Transport({**btl_tcp, "btl": f"{sm['btl']},tcp"}),
+        "btl/tcp+sm": Transport(tcp_with_sm),
+        "coll/tuned": Transport({**tcp_with_sm, "coll": "^han"}),
+        "coll/han": Transport({**tcp_with_sm, "coll_han_priority": "35"}),
+        "no-coll+sm": Transport({**with_sm, "coll": "^fabric"}, fabric_flags, is_beside_sm=True),
         "btl/tcp-yield": Transport({**btl_tcp, "mpi_yield_when_idle": "1"}),
         "btl/ofi": Transport(btl_ofi(tcp)),
         "mtl/ofi": Transport(mtl_ofi),

@@ -52,6 +52,20 @@ int window_within(size_t budget, size_t bytes)
     return fitting >= WINDOW ? WINDOW : fitting > 0 ? (int) fitting : 1;
 }
 
+double link_statistic(const char *name)
+{
+    char text[64];
+    FILE *file;
+
+    (void) snprintf(text, sizeof(text), "/sys/class/net/eth0/statistics/%s", name);
+    file = fopen(text, "r");
+    if (!file || !fgets(text, sizeof(text), file)) {
+        fail("cannot read eth0's %s", name);
+    }
+    fclose(file);
+    return strtod(text, NULL);
+}
+
 static int ascending(const void *left, const void *right)
 {
     double a = *(const double *) left;

@@ -2,8 +2,6 @@
 /* What a transport spends besides time when one rank is far ahead of another. */
 #include "test/bench/bench.h"
 
-#include <stdio.h>
-#include <stdlib.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -13,18 +11,6 @@ enum {
     LONG_STEP_SECONDS = 4,
     MESSAGES_AHEAD = 2000
 };
-
-static double bytes_sent_on_link(void)
-{
-    FILE *file = fopen("/sys/class/net/eth0/statistics/tx_bytes", "r");
-    char line[32];
-
-    if (!file || !fgets(line, sizeof(line), file)) {
-        fail("cannot read the bytes that eth0 has sent");
-    }
-    fclose(file);
-    return strtod(line, NULL);
-}
 
 static void exchange_behind(struct trial *trial, useconds_t absence)
 {
@@ -43,12 +29,12 @@ void measure_long_step(struct trial *trial)
     for (int step = 0; step < QUICK_STEPS; step++) {
         exchange_behind(trial, 20000);
     }
-    double before = bytes_sent_on_link();
+    double before = link_statistic("tx_bytes");
 
     for (int step = 0; step < LONG_STEPS; step++) {
         exchange_behind(trial, LONG_STEP_SECONDS * (useconds_t) MEGA);
     }
-    report(trial, "value", (bytes_sent_on_link() - before) / LONG_STEPS / MEGA);
+    report(trial, "value", (link_statistic("tx_bytes") - before) / LONG_STEPS / MEGA);
     check_pattern(trial->in, 0, trial->bytes);
 }
 

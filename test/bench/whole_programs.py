@@ -32,6 +32,7 @@ class Run:
     process: subprocess.Popen[str]
     program: str
     folder: Path
+    rank_count: int
     seconds: float = 0
     output: str | None = None
     ranks: list[int] = field(default_factory=list)
@@ -43,7 +44,7 @@ class Run:
             self.output = self.process.communicate(timeout=length)[0]
         if self.output is None and not self.ranks:
             found = [p.pid for p in descendants(self.process.pid) if p.name == self.program]
-            self.ranks = found if len(found) == 2 else []
+            self.ranks = found if len(found) == self.rank_count else []
         self.signal_ranks(signal.SIGSTOP)
         self.seconds += time.monotonic() - start
 
@@ -83,7 +84,7 @@ class WholePrograms:
         job = self.launcher.start(
             site, replace(transport, parameters=parameters, flags=flags), command
         )
-        run = Run(job.process, command[0], folder)
+        run = Run(job.process, Path(command[0]).name, folder, site.ranks)
         run.take_turn(FIRST_TURN_SECONDS)
         return run
 
@@ -121,5 +122,5 @@ class WholePrograms:
 
 
 def agree(a: Sequence[float], b: Sequence[float]) -> bool:
-    """Two ranks add in one order, so only a result's printing may differ."""
+    """Sums may be taken in another order, which changes only their last digits."""
     return len(a) == len(b) and all(map(math.isclose, a, b))
