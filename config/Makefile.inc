@@ -6,13 +6,14 @@ EXTRA_DIST += config/choose-doctor config/install-command
 # In a folder that several Open MPIs search, the chooser stands for the plugin, and finds this
 # build here: see mca/chooser.c. Both recipes take the shell variable "folder".
 BUILD_FOLDER = btl-fabric/$(OMPI_SERIES)$(OMPI_PREFIX)
+OTHER_COMPONENTS = mca_osc_fabric.so mca_coll_fabric.so
 ADD_CHOOSER = $(INSTALL_DATA) mca/.libs/libchooser.so "$$folder/mca_btl_fabric.so" && \
-    $(INSTALL_DATA) mca/.libs/mca_osc_fabric.so "$$folder"
+    $(INSTALL_DATA) $(OTHER_COMPONENTS:%=mca/.libs/%) "$$folder"
 REMOVE_BUILD = test ! -d "$$folder" || (cd "$$folder" && \
-    rm -f "$(BUILD_FOLDER)/mca_btl_fabric.so" "$(BUILD_FOLDER)/mca_osc_fabric.so" \
+    rm -f "$(BUILD_FOLDER)/mca_btl_fabric.so" $(OTHER_COMPONENTS:%="$(BUILD_FOLDER)/%") \
         "$(BUILD_FOLDER)/btl-fabric-doctor" && \
     { test ! -d "$(BUILD_FOLDER)" || $(PRUNE) "$(BUILD_FOLDER)"; } && \
-    { test -d btl-fabric || rm -f mca_btl_fabric.so mca_osc_fabric.so; })
+    { test -d btl-fabric || rm -f mca_btl_fabric.so $(OTHER_COMPONENTS); })
 PRUNE = rmdir --parents --ignore-fail-on-non-empty
 
 # Open MPI loads the shared object itself, and has no use for libtool's archive or its advice.
@@ -20,7 +21,7 @@ install-componentLTLIBRARIES: $(component_LTLIBRARIES) mca/libchooser.la
 	@$(MKDIR_P) "$(DESTDIR)$(componentdir)" && test -w "$(DESTDIR)$(componentdir)" || { \
 	    echo "Cannot write to $(DESTDIR)$(componentdir): run this as root, or run" \
 	        '"make install-user".' >&2; exit 1; }
-	$(INSTALL_DATA) mca/.libs/mca_btl_fabric.so mca/.libs/mca_osc_fabric.so \
+	$(INSTALL_DATA) mca/.libs/mca_btl_fabric.so $(OTHER_COMPONENTS:%=mca/.libs/%) \
 	    "$(DESTDIR)$(componentdir)"
 	@test -z "$(linkdir)" || { folder="$(DESTDIR)$(linkdir)" && \
 	    echo "Linking to it from $$folder" && $(MKDIR_P) "$$folder/$(BUILD_FOLDER)" && \
@@ -29,7 +30,7 @@ install-componentLTLIBRARIES: $(component_LTLIBRARIES) mca/libchooser.la
 uninstall-componentLTLIBRARIES:
 	@test -z "$(linkdir)" || { folder="$(DESTDIR)$(linkdir)" && { $(REMOVE_BUILD); }; }
 	rm -f "$(DESTDIR)$(componentdir)/mca_btl_fabric.so" \
-	    "$(DESTDIR)$(componentdir)/mca_osc_fabric.so"
+	    $(OTHER_COMPONENTS:%="$(DESTDIR)$(componentdir)/%")
 
 # These take the shell variables "file", "name" and "value". A setting that is there already stays.
 ADD_SETTING = { grep -qs "^ *$$name" "$$file" || { \

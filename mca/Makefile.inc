@@ -20,17 +20,28 @@ mca_mca_btl_fabric_la_SOURCES = $(btl_fabric_libtransport_la_SOURCES) $(componen
 component_sources = $(host_entry_sources) \
     mca/barriers.c \
     mca/btl_fabric.h \
+    mca/coll/call.c mca/coll/call.h \
+    mca/coll/counters.c mca/coll/counters.h \
+    mca/coll/entry.h \
+    mca/coll/functions.c mca/coll/functions.h \
+    mca/coll/module.h \
+    mca/coll/offer.c mca/coll/offer.h \
+    mca/coll/request.c mca/coll/request.h \
+    mca/coll/select.c \
     mca/component.c \
     mca/exit.c \
     mca/failure.c \
     mca/handover.h \
+    mca/host/coll.c mca/host/coll.h \
     mca/host/convertor.c mca/host/convertor.h \
     mca/host/device.c \
     mca/host/launcher.c \
     mca/host/mpi.c mca/host/mpi.h \
+    mca/host/objects.h \
     mca/host/osc.h \
     mca/host/pml.h \
     mca/kallsyms.c \
+    mca/layout.c mca/layout.h \
     mca/libfabric.c \
     mca/lookout.c \
     mca/messages.c \
@@ -79,10 +90,16 @@ mca_libchooser_la_SHORTNAME = chooser
 mca_libchooser_la_LIBADD = -ldl
 mca_libchooser_la_LDFLAGS = $(COMPONENT_LDFLAGS) -rpath /nowhere
 
-# The osc component fits any series, so like the chooser it lies in a shared folder as it is.
-component_LTLIBRARIES += mca/mca_osc_fabric.la
+# These two fit any series, so like the chooser they lie in a shared folder as they are.
+component_LTLIBRARIES += mca/mca_osc_fabric.la mca/mca_coll_fabric.la
 mca_mca_osc_fabric_la_SOURCES = mca/osc/component.c mca/host/symbols.c mca/host/variables.c
 mca_mca_osc_fabric_la_CFLAGS = $(mca_libchooser_la_CFLAGS)
 mca_mca_osc_fabric_la_SHORTNAME = osc
 mca_mca_osc_fabric_la_LIBADD = -ldl
 mca_mca_osc_fabric_la_LDFLAGS = $(COMPONENT_LDFLAGS)
+
+mca_mca_coll_fabric_la_SOURCES = mca/coll/component.c mca/host/symbols.c mca/host/variables.c
+mca_mca_coll_fabric_la_CFLAGS = $(mca_libchooser_la_CFLAGS)
+mca_mca_coll_fabric_la_SHORTNAME = coll
+mca_mca_coll_fabric_la_LIBADD = -ldl
+mca_mca_coll_fabric_la_LDFLAGS = $(COMPONENT_LDFLAGS)

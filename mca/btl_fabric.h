@@ -40,6 +40,11 @@ struct mca_btl_fabric_module {
 
 extern struct mca_btl_fabric_module mca_btl_fabric;
 
+static inline bool mca_btl_fabric_job_is_on_one_host(void)
+{
+    return host_job_size() == mca_btl_fabric.host.local_size;
+}
+
 /* An endpoint is the transport's peer under another name. */
 static inline struct fab_peer *mca_btl_fabric_peer(struct host_endpoint *endpoint)
 {
@@ -105,7 +110,8 @@ bool mca_btl_fabric_follow_btl_tcp(struct fab_text *error);
 
 /* spelling.c */
 
-void mca_btl_fabric_check_spelling(void);
+/* For the names that start with `prefix`. Their component must have registered its own. */
+void mca_btl_fabric_check_spelling(const char *prefix);
 
 /* messages.c. Of the messages on one topic, each host prints the first. */
 
@@ -125,9 +131,10 @@ void mca_btl_fabric_count_session(void);
 bool mca_btl_fabric_publish(void);
 /* False if the process does not run fabric. Otherwise `peer` is NULL only if it is out of reach. */
 bool mca_btl_fabric_find_peer(struct host_name name, struct fab_peer **peer);
-bool mca_btl_fabric_publish_contact(const void *contact, size_t size);
+/* Publishes more data beside the record, under a topic of its own. */
+bool mca_btl_fabric_publish_extra(const char *topic, const void *data, size_t size);
 /* Returns memory to free, or NULL. */
-void *mca_btl_fabric_look_up_contact(struct host_name name, size_t *size);
+void *mca_btl_fabric_look_up_extra(const char *topic, struct host_name name, size_t *size);
 host_add_procs mca_btl_fabric_add_procs;
 host_del_procs mca_btl_fabric_del_procs;
 void mca_btl_fabric_peer_failed(void *context, struct fab_peer *peer);

@@ -10,6 +10,7 @@
 #include <string.h>
 
 #include "btl_fabric/common/log.h"
+#include "mca/coll/offer.h"
 #include "mca/host/convertor.h"
 #include "mca/host/fit.h"
 #include "mca/host/mpi.h"
@@ -142,11 +143,6 @@ static int component_close(void)
     return HOST_SUCCESS;
 }
 
-static bool job_is_on_one_host(void)
-{
-    return host_job_size() == mca_btl_fabric.host.local_size;
-}
-
 static bool lists_shared_memory(bool excluded)
 {
     return host_lists("btl", "sm", excluded) || host_lists("btl", "vader", excluded);
@@ -160,7 +156,8 @@ static bool host_has_shared_memory(void)
 /* libfabric takes some tenths of a second to start, which such a job would pay for nothing. */
 static bool is_needless(void)
 {
-    return !mca_btl_fabric.requested && job_is_on_one_host() && host_has_shared_memory();
+    return !mca_btl_fabric.requested && mca_btl_fabric_job_is_on_one_host()
+           && host_has_shared_memory();
 }
 
 static void warn(const char *topic, const char *text)
@@ -270,7 +267,7 @@ static void open_module(void)
     if (properties.hardware && host_variable_if_set("btl_fabric_exclusivity") == NULL) {
         btl->exclusivity = HARDWARE_EXCLUSIVITY;
     }
-    mca_btl_fabric_choose_eager_limit(uses_shm && job_is_on_one_host());
+    mca_btl_fabric_choose_eager_limit(uses_shm && mca_btl_fabric_job_is_on_one_host());
     btl->unregistered_put_limit = properties.unregistered_limit;
     btl->unregistered_get_limit = properties.unregistered_limit;
 
@@ -296,7 +293,7 @@ static struct host_btl *start(void)
 
     describe_host();
     mca_btl_fabric_count_session();
-    mca_btl_fabric_check_spelling();
+    mca_btl_fabric_check_spelling("btl_fabric_");
     fab_text_clear(&error);
     if (!mca_btl_fabric_read_params(&error)) {
         refuse_to_start(&error);
@@ -318,6 +315,7 @@ static struct host_btl *start(void)
         return NULL;
     }
     open_module();
+    mca_coll_fabric_offer();
     return &mca_btl_fabric.super;
 }
 

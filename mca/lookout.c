@@ -104,7 +104,8 @@ static void hold(void *transport, struct fab_name name, bool held)
 static bool look_up(void *transport, struct fab_name name, struct fab_contact *contact)
 {
     size_t size = 0;
-    void *found = mca_btl_fabric_look_up_contact((struct host_name){name.job, name.rank}, &size);
+    void *found =
+        mca_btl_fabric_look_up_extra("contact", (struct host_name){name.job, name.rank}, &size);
     bool fits = found != NULL && size == sizeof(*contact);
 
     (void) transport;
@@ -190,9 +191,9 @@ bool mca_btl_fabric_lookout_open(void)
     if (job_size > FAB_JOB_SIZE_MAX) {
         explain_absence("the job has more than 65,536 ranks");
     } else if (job_size > 0 && open_lookout(mca_btl_fabric.transport)) {
-        return mca_btl_fabric_publish_contact(fab_lookout_contact(lookout), sizeof(none));
+        return mca_btl_fabric_publish_extra("contact", fab_lookout_contact(lookout), sizeof(none));
     }
-    return mca_btl_fabric_publish_contact(&none, sizeof(none));
+    return mca_btl_fabric_publish_extra("contact", &none, sizeof(none));
 }
 
 /* Within MPI_Init, and unless the modex is lazy, this host already has every rank's data. */

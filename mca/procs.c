@@ -8,7 +8,7 @@
 #include "btl_fabric/common/log.h"
 
 #define RECORD_KEY "btl.fabric"
-#define CONTACT_KEY RECORD_KEY ".contact.%u"
+#define EXTRA_KEY RECORD_KEY ".%s.%u"
 
 /*
  * PMIx may go on serving the record of an earlier MPI session. The ranks of a job start each
@@ -68,16 +68,16 @@ static void *look_up_record(struct host_name name, size_t *size)
     return host_look_up(numbered ? session_key : RECORD_KEY, name, false, size);
 }
 
-bool mca_btl_fabric_publish_contact(const void *contact, size_t size)
+bool mca_btl_fabric_publish_extra(const char *topic, const void *data, size_t size)
 {
     struct fab_text key;
 
-    fab_text_set(&key, CONTACT_KEY, sessions);
-    return host_publish(key.chars, contact, size);
+    fab_text_set(&key, EXTRA_KEY, topic, sessions);
+    return host_publish(key.chars, data, size);
 }
 
-/* Only a lookup that may wait fetches another host's data. A contact comes with the record. */
-void *mca_btl_fabric_look_up_contact(struct host_name name, size_t *size)
+/* Only a lookup that may wait fetches another host's data. The extras come with the record. */
+void *mca_btl_fabric_look_up_extra(const char *topic, struct host_name name, size_t *size)
 {
     struct fab_text key;
 
@@ -85,7 +85,7 @@ void *mca_btl_fabric_look_up_contact(struct host_name name, size_t *size)
         return NULL;
     }
     free(look_up_record(name, size));
-    fab_text_set(&key, CONTACT_KEY, name.job == mca_btl_fabric.host.name.job ? sessions : 1);
+    fab_text_set(&key, EXTRA_KEY, topic, name.job == mca_btl_fabric.host.name.job ? sessions : 1);
     return host_look_up(key.chars, name, true, size);
 }
 

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "btl_fabric/common/log.h"
+#include "mca/coll/counters.h"
 
 /* What a tool reads while there is no transport. Each variable's context points at its field. */
 static struct fab_counters totals;
@@ -24,12 +25,19 @@ static int read_pvar(const struct host_counter *pvar, void *value, void *object)
     return HOST_SUCCESS;
 }
 
-static void register_pvar(const char *name, const char *help, uint64_t *field)
+static int read_calls(const struct host_counter *pvar, void *value, void *object)
+{
+    (void) object;
+    *(unsigned long long *) value = atomic_load((_Atomic uint64_t *) pvar->context);
+    return HOST_SUCCESS;
+}
+
+static void register_pvar(const char *name, const char *help, host_read_counter *read, void *field)
 {
     (void) ompi.mca_base_component_pvar_register(
         &mca_btl_fabric_component.super.base, name, help, HOST_TUNING_LEVEL, HOST_COUNTS_UP,
         HOST_TYPE_UNSIGNED_LONG_LONG, NULL, HOST_UNBOUND,
-        HOST_COUNTER_READ_ONLY | HOST_COUNTER_ALWAYS_ON, read_pvar, NULL, NULL, field);
+        HOST_COUNTER_READ_ONLY | HOST_COUNTER_ALWAYS_ON, read, NULL, NULL, field);
 }
 
 static void register_traffic(enum fab_path path, enum fab_method method, const char *unit,
@@ -42,7 +50,7 @@ static void register_traffic(enum fab_path path, enum fab_method method, const c
                  unit);
     fab_text_set(&help, "The number of %s %s, %s", unit, fab_method_labels[method].help,
                  fab_path_labels[path].help);
-    register_pvar(name.chars, help.chars, field);
+    register_pvar(name.chars, help.chars, read_pvar, field);
 }
 
 void mca_btl_fabric_register_pvars(void)
@@ -55,8 +63,13 @@ void mca_btl_fabric_register_pvars(void)
         }
     }
     for (enum fab_event event = 0; event < FAB_EVENT_COUNT; event++) {
-        register_pvar(fab_event_labels[event].name, fab_event_labels[event].help,
+        register_pvar(fab_event_labels[event].name, fab_event_labels[event].help, read_pvar,
                       &totals.events[event]);
+    }
+    for (size_t i = 0; i < MCA_COLL_FABRIC_COUNTERS; i++) {
+        atomic_store(&mca_coll_fabric_calls[i], 0);
+        register_pvar(mca_coll_fabric_counter_names[i], "Such calls that coll/fabric has served",
+                      read_calls, (void *) &mca_coll_fabric_calls[i]);
     }
 }
 
@@ -131,6 +144,12 @@ void mca_btl_fabric_report_totals(void)
     for (enum fab_event event = 0; event < FAB_EVENT_COUNT; event++) {
         if (totals.events[event] > 0) {
             print_total("%s: %" PRIu64, fab_event_labels[event].name, totals.events[event]);
+        }
+    }
+    for (size_t i = 0; i < MCA_COLL_FABRIC_COUNTERS; i++) {
+        if (atomic_load(&mca_coll_fabric_calls[i]) > 0) {
+            print_total("%s: %" PRIu64, mca_coll_fabric_counter_names[i],
+                        atomic_load(&mca_coll_fabric_calls[i]));
         }
     }
     print_rails();

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Warns of btl_fabric_* names that are set but do not exist, which Open MPI ignores in silence. */
+/* Warns of parameters of ours that are set but do not exist, which Open MPI ignores in silence. */
 #include "mca/btl_fabric.h"
 
 #include <ctype.h>
@@ -10,7 +10,6 @@
 
 #include "btl_fabric/settings/values.h"
 
-#define PREFIX "btl_fabric_"
 #define ENVIRONMENT_PREFIX "OMPI_MCA_"
 
 enum {
@@ -44,9 +43,9 @@ static size_t edit_distance(const char typed[NAME_SIZE], const char *real)
     return row[length];
 }
 
-static const char *nearest_name(const char typed[NAME_SIZE])
+static const char *nearest_name(const char *prefix, const char typed[NAME_SIZE])
 {
-    const char *nearest = PREFIX "provider";
+    const char *nearest = prefix;
     size_t least = SIZE_MAX;
 
     for (int i = 0; i < ompi.mca_base_var_get_count(); i++) {
@@ -54,7 +53,7 @@ static const char *nearest_name(const char typed[NAME_SIZE])
         size_t distance;
 
         if (ompi.mca_base_var_get(i, &variable) != HOST_SUCCESS
-            || !starts_with(variable->name, PREFIX) || (variable->flags & HOST_INTERNAL)) {
+            || !starts_with(variable->name, prefix) || (variable->flags & HOST_INTERNAL)) {
             continue;
         }
         distance = edit_distance(typed, variable->name);
@@ -67,7 +66,7 @@ static const char *nearest_name(const char typed[NAME_SIZE])
 }
 
 /* Takes NAME=VALUE. */
-static void check_assignment(const char *assignment)
+static void check_assignment(const char *prefix, const char *assignment)
 {
     char name[NAME_SIZE];
     const char *start = assignment;
@@ -76,7 +75,7 @@ static void check_assignment(const char *assignment)
     while (!isascii((unsigned char) *start) || isblank((unsigned char) *start)) {
         start++;
     }
-    if (!starts_with(start, PREFIX)) {
+    if (!starts_with(start, prefix)) {
         return;
     }
     (void) snprintf(name, sizeof(name), "%.*s", (int) strcspn(assignment, "= \t\r\n"), assignment);
@@ -84,14 +83,14 @@ static void check_assignment(const char *assignment)
         mca_btl_fabric_warning(name,
                                "%s is not read, as a non-breaking space or another character that "
                                "is not ASCII stands in or beside its name; type it again",
-                               nearest_name(name));
+                               nearest_name(prefix, name));
     } else if (ompi.mca_base_var_find_by_name(name, &index) != HOST_SUCCESS) {
         mca_btl_fabric_warning(name, "there is no parameter %s; did you mean %s?", name,
-                               nearest_name(name));
+                               nearest_name(prefix, name));
     }
 }
 
-static void check_file(const char *path)
+static void check_file(const char *prefix, const char *path)
 {
     FILE *file = fopen(path, "re");
     char *line = NULL;
@@ -101,32 +100,32 @@ static void check_file(const char *path)
         return;
     }
     while (getline(&line, &size, file) >= 0) {
-        check_assignment(line + strspn(line, " \t"));
+        check_assignment(prefix, line + strspn(line, " \t"));
     }
     free(line);
     (void) fclose(file);
 }
 
 /* Open MPI keeps what it read from its files to itself, so they are read again. */
-static void check_files(const char *list_name)
+static void check_files(const char *prefix, const char *list_name)
 {
     const char *const *list = host_variable("%s", list_name);
     char *paths = list != NULL && *list != NULL ? strdup(*list) : NULL;
     char *rest = paths;
 
     for (const char *path; (path = strsep(&rest, ",")) != NULL;) {
-        check_file(path);
+        check_file(prefix, path);
     }
     free(paths);
 }
 
-void mca_btl_fabric_check_spelling(void)
+void mca_btl_fabric_check_spelling(const char *prefix)
 {
     for (char **entry = environ; *entry != NULL; entry++) {
         if (starts_with(*entry, ENVIRONMENT_PREFIX)) {
-            check_assignment(*entry + strlen(ENVIRONMENT_PREFIX));
+            check_assignment(prefix, *entry + strlen(ENVIRONMENT_PREFIX));
         }
     }
-    check_files("mca_base_param_files");
-    check_files("mca_base_override_param_file");
+    check_files(prefix, "mca_base_param_files");
+    check_files(prefix, "mca_base_override_param_file");
 }

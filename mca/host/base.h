@@ -21,7 +21,7 @@ enum {
 
 /* Objects */
 
-struct host_object; /* = opal_object_t */
+struct host_object;
 struct host_list;   /* = opal_list_t */
 struct host_bitmap; /* = opal_bitmap_t */
 
@@ -31,6 +31,16 @@ struct host_class { /* = opal_class_t */
     void *unread[6];
     host_destructor **destructors; /* = cls_destruct_array */
     size_t instance_size;          /* = cls_sizeof */
+};
+
+#define HOST_OBJECT_MAGIC UINT64_C(0xdeafbeeddeafbeed)
+
+struct host_object { /* = opal_object_t */
+#if HOST_DEBUG
+    uint64_t magic; /* = obj_magic_id */
+#endif
+    const struct host_class *its_class; /* = obj_class */
+    int32_t references;                 /* = obj_reference_count */
 };
 
 /* Components */
@@ -132,9 +142,9 @@ struct host_datatype { /* = opal_datatype_t */
     uint32_t basics;           /* = bdt_used */
     size_t size;               /* = size */
     ptrdiff_t first_byte;      /* = true_lb */
-    ptrdiff_t unread_end;
-    ptrdiff_t lower_bound; /* = lb */
-    ptrdiff_t upper_bound; /* = ub */
+    ptrdiff_t end;             /* = true_ub */
+    ptrdiff_t lower_bound;     /* = lb */
+    ptrdiff_t upper_bound;     /* = ub */
 };
 
 /* Memory hooks */

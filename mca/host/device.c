@@ -3,6 +3,7 @@
 #include "mca/host/device.h"
 
 #include "mca/host/symbols.h"
+#include "mca/host/variables.h"
 
 #if HOST_HAS_ACCELERATORS
 
@@ -12,6 +13,12 @@ void host_devices_open(void)
 
 void host_devices_close(void)
 {
+}
+
+/* Only the chosen component is still open, and that is "null" where there is no device. */
+bool host_uses_devices(void)
+{
+    return host_variable("accelerator_null_major_version") == NULL;
 }
 
 bool host_is_on_device(const void *address)
@@ -60,6 +67,11 @@ void host_devices_close(void)
     if (cuda.mca_common_cuda_fini != NULL) {
         cuda.mca_common_cuda_fini();
     }
+}
+
+bool host_uses_devices(void)
+{
+    return host_switch_is_on("opal_cuda_support");
 }
 
 bool host_is_on_device(const void *address)

@@ -39,6 +39,9 @@ struct host_cuda { /* = unchecked */
 void host_devices_open(void);
 void host_devices_close(void);
 
+/* Whether any buffer of this process may be on a device. */
+bool host_uses_devices(void);
+
 bool host_is_on_device(const void *address);
 bool host_copy_with_device(void *to, const void *from, size_t size, bool to_device);
 

@@ -26,6 +26,14 @@ static const struct {
     SYMBOL(ompi_grequest_complete),
     SYMBOL(opal_convertor_raw),
     SYMBOL(opal_infosubscribe_subscribe),
+    SYMBOL(mca_pml),
+    SYMBOL(ompi_communicator_t_class),
+    SYMBOL(mca_coll_base_module_t_class),
+    SYMBOL(ompi_coll_base_nbc_request_t_class),
+    SYMBOL(ompi_request_f_to_c_table),
+    SYMBOL(opal_pointer_array_set_item),
+    SYMBOL(ompi_datatype_sndrcv),
+    SYMBOL(opal_datatype_copy_content_same_ddt),
     SYMBOL(ompi_osc_base_select),
 };
 
@@ -34,6 +42,7 @@ _Static_assert(FAB_COUNT(symbols) * sizeof(void *) == sizeof(struct host_mpi), "
 struct host_mpi mpi;
 
 static const void *within_libmpi;
+static struct host_request *null_request;
 static void (*progress)(void);
 static int (*register_progress)(int (*callback)(void));
 static const volatile int32_t *mpi_state;
@@ -54,12 +63,14 @@ bool host_bind_mpi(void)
         }
         memcpy((char *) &mpi + symbols[i].offset, (void *) &address, sizeof(address));
     }
+    null_request = host_find_symbol(within_libmpi, "ompi_request_null");
     progress = host_find_symbol(within_libmpi, "opal_progress");
     register_progress = host_find_symbol(within_libmpi, "opal_progress_register");
     mpi_state = host_find_symbol(within_libmpi, "ompi_mpi_state");
     sessions = host_find_symbol(within_libmpi, "ompi_instance_count");
     read_alignment = host_find_symbol(within_libmpi, "ompi_osc_base_set_memory_alignment");
-    return progress != NULL && register_progress != NULL && mpi_state != NULL
+    return null_request != NULL && progress != NULL && register_progress != NULL
+           && mpi_state != NULL
            && mpi.ompi_win_t_class->instance_size == sizeof(struct host_window);
 }
 
@@ -68,7 +79,17 @@ struct host_mpi_datatype *host_predefined_type(const char *name)
     struct fab_text symbol;
 
     fab_text_set(&symbol, "ompi_mpi_%s", name);
-    return host_find_symbol(within_libmpi, symbol.chars);
+    return host_find_in_libmpi(symbol.chars);
+}
+
+void *host_find_in_libmpi(const char *name)
+{
+    return host_find_symbol(within_libmpi, name);
+}
+
+struct host_request *host_null_request(void)
+{
+    return null_request;
 }
 
 void host_progress(void)

@@ -1,11 +1,16 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* What windows need of libmpi, and of OPAL beyond symbols.h. series.h explains the notation. */
+/*
+ * What windows and collectives need of libmpi, and of OPAL beyond symbols.h. series.h explains the
+ * notation.
+ */
 #ifndef MCA_HOST_MPI_H
 #define MCA_HOST_MPI_H
 
 #include <sys/uio.h>
 
+#include "mca/host/coll.h"
 #include "mca/host/osc.h"
+#include "mca/host/pml.h"
 
 typedef host_text *host_hear_info(struct host_subscriber *object, host_text *key, host_text *value);
 
@@ -26,6 +31,17 @@ struct host_mpi { /* = symbols */
                                   uint32_t *count, size_t *length);
     int (*opal_infosubscribe_subscribe)(struct host_subscriber *object, host_text *key,
                                         host_text *value, host_hear_info *hear);
+    struct host_pml *mca_pml;
+    struct host_class *ompi_communicator_t_class;
+    struct host_class *mca_coll_base_module_t_class;
+    struct host_class *ompi_coll_base_nbc_request_t_class;
+    struct host_handles *ompi_request_f_to_c_table;
+    int (*opal_pointer_array_set_item)(struct host_handles *handles, int index, void *object);
+    int32_t (*ompi_datatype_sndrcv)(const void *from, host_count from_count,
+                                    const struct host_mpi_datatype *from_type, void *to,
+                                    host_count to_count, const struct host_mpi_datatype *to_type);
+    int32_t (*opal_datatype_copy_content_same_ddt)(const struct host_datatype *type, int32_t count,
+                                                   char *to, char *from);
 #if HOST_SELECTS_WITH_INFO
     host_select_window *ompi_osc_base_select;
 #else
@@ -42,6 +58,11 @@ bool host_bind_mpi(void);
 
 /* After that: the predefined datatype ompi_mpi_NAME, or NULL. */
 struct host_mpi_datatype *host_predefined_type(const char *name);
+
+/* Likewise, any of libmpi's symbols. */
+void *host_find_in_libmpi(const char *name);
+
+struct host_request *host_null_request(void);
 
 /* Calls opal_progress, whose type differs between the series. */
 void host_progress(void);

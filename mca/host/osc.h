@@ -5,25 +5,19 @@
 
 #include <pthread.h>
 
-#include "mca/host/base.h"
+#include "mca/host/objects.h"
 
-struct host_communicator; /* = struct ompi_communicator_t */
-struct host_info;         /* = struct opal_info_t */
-struct host_mpi_datatype; /* = struct ompi_datatype_t */
-struct host_mpi_proc;     /* = struct ompi_proc_t */
-struct host_subscriber;   /* = struct opal_infosubscriber_t */
-struct host_request;
+struct host_info;       /* = struct opal_info_t */
+struct host_subscriber; /* = struct opal_infosubscriber_t */
 struct host_window;
 
 enum {
-    HOST_LISTS_EACH_RANK = 1 << 2, /* = OMPI_GROUP_DENSE */
     HOST_MUTEX_WORDS =
         sizeof(pthread_mutex_t) / 8 + (HOST_DEBUG ? 8 : 3), /* = WORDS(opal_mutex_t) */
     HOST_WINDOW_REQUEST = 3,                                /* = OMPI_REQUEST_WIN */
 };
 
 enum {
-    HOST_NO_RANK = -32766,    /* = MPI_UNDEFINED */
     HOST_NULL_RANK = -2,      /* = MPI_PROC_NULL */
     HOST_NO_CHECK = 1,        /* = MPI_MODE_NOCHECK */
     HOST_NO_SUCCEED = 16,     /* = MPI_MODE_NOSUCCEED */
@@ -35,64 +29,6 @@ enum {
     HOST_UNIFIED = 0,         /* = MPI_WIN_UNIFIED */
     HOST_FIRST_REDUCTION = 1, /* = OMPI_OP_BASE_FORTRAN_MAX */
     HOST_NO_OPERATION = 14,   /* = OMPI_OP_BASE_FORTRAN_NO_OP */
-};
-
-/* Error classes, which the host passes on as they are. */
-enum {
-    HOST_ERR_BUFFER = 1,      /* = MPI_ERR_BUFFER */
-    HOST_ERR_TYPE = 3,        /* = MPI_ERR_TYPE */
-    HOST_ERR_RANK = 6,        /* = MPI_ERR_RANK */
-    HOST_ERR_GROUP = 9,       /* = MPI_ERR_GROUP */
-    HOST_ERR_OP = 10,         /* = MPI_ERR_OP */
-    HOST_ERR_NO_MEM = 39,     /* = MPI_ERR_NO_MEM */
-    HOST_ERR_RMA_SYNC = 47,   /* = MPI_ERR_RMA_SYNC */
-    HOST_ERR_RMA_RANGE = 68,  /* = MPI_ERR_RMA_RANGE */
-    HOST_ERR_RMA_ATTACH = 69, /* = MPI_ERR_RMA_ATTACH */
-    HOST_ERR_RMA_FLAVOR = 70, /* = MPI_ERR_RMA_FLAVOR */
-};
-
-/* An odd address in `procs` stands for a rank that has not been looked up. */
-struct host_group { /* = struct ompi_group_t */
-    uint64_t unread_object[HOST_OBJECT_WORDS];
-    int size; /* = grp_proc_count */
-    int rank; /* = grp_my_rank */
-    int unread_number;
-    struct host_mpi_proc **procs; /* = grp_proc_pointers */
-    uint32_t flags;               /* = grp_flags */
-};
-
-static inline struct host_name host_name_in_group(const struct host_group *group, int rank)
-{
-    uintptr_t word = (uintptr_t) group->procs[rank];
-
-    if (word % 2 == 0) {
-        return ((const struct host_proc *) group->procs[rank])->name;
-    }
-    return (struct host_name){.job = (uint32_t) ((word & 0xffff0000) | (word & 0xffff) >> 1),
-                              .rank = (uint32_t) (word >> 32)};
-}
-
-struct host_mpi_operation { /* = struct ompi_op_t */
-    uint64_t unread[HOST_OBJECT_WORDS + 9];
-    int number; /* = o_f_to_c_index */
-};
-
-struct host_status { /* = ompi_status_public_t, whole */
-    int unread_envelope[2];
-    int error; /* = MPI_ERROR */
-    int unread_cancelled;
-    size_t unread_count;
-};
-
-struct host_request { /* = struct ompi_request_t */
-    uint64_t unread_item[HOST_POOL_ITEM_WORDS];
-    unsigned kind;             /* = req_type */
-    struct host_status status; /* = req_status */
-    volatile void *completion; /* = req_complete */
-    uint64_t unread_state[3];
-    int (*free)(struct host_request **request); /* = req_free */
-    void *unread_callbacks[3];
-    struct host_window *window; /* = req_mpi_object.win */
 };
 
 typedef int host_query_window(struct host_window *window, void **base, size_t size, host_unit unit,

@@ -43,6 +43,16 @@ struct host_datatype;
 #define HOST_LAST_FAULTY_OSC_RDMA 4
 /* The choice of an osc component is given the window's info. */
 #define HOST_SELECTS_WITH_INFO 1
+/* coll/han gives up on a call by making it again through the communicator's table. */
+#define HOST_HAN_CALLS_BACK 1
+#define HOST_SLOTS_BEFORE_RECEIVE 2
+/* Words of a communicator between its groups and its error handler, and from that to its table. */
+#define HOST_WORDS_BEFORE_HANDLER 6
+#define HOST_WORDS_BEFORE_TABLE 2
+
+enum {
+    HOST_FIRST_AFTER_FLOATS = 22 /* = OPAL_DATATYPE_BOOL */
+};
 
 typedef char host_text; /* in an info */
 
@@ -78,6 +88,14 @@ struct host_process {     /* = opal_process_info_t */
 #define HOST_LAST_FAULTY_OSC_RDMA (-1)
 #define HOST_LEAVE_DEVICE_ALONE 0 /* asking about an address starts no device */
 #define HOST_SELECTS_WITH_INFO 0
+#define HOST_HAN_CALLS_BACK 0
+#define HOST_SLOTS_BEFORE_RECEIVE 3
+#define HOST_WORDS_BEFORE_HANDLER 4
+#define HOST_WORDS_BEFORE_TABLE 3
+
+enum {
+    HOST_FIRST_AFTER_FLOATS = 23 /* = OPAL_DATATYPE_BOOL */
+};
 
 typedef const char host_text;
 
@@ -130,9 +148,19 @@ enum {
 #define HOST_QUERIES_ANY_WINDOW 0
 #define HOST_WINDOW_NAME_WORDS 8
 
-typedef int host_count; /* of items in an access to a window */
-typedef int host_unit;  /* of its displacements */
+/* A coll module writes its functions into the communicator's table itself. */
+#define HOST_LETS_COLL_INSTALL 0
+
+typedef int host_count;         /* of items in a collective, or in an access to a window */
+typedef int host_unit;          /* of a window's displacements */
+typedef const int *host_counts; /* one for each rank, as are the next */
+typedef const int *host_displacements;
 typedef uint16_t host_datatype_flags;
+
+static inline int64_t host_number_at(const int *numbers, size_t index)
+{
+    return numbers[index];
+}
 
 struct host_convertor { /* = opal_convertor_t */
     uint64_t unread_object[HOST_OBJECT_WORDS];
@@ -153,10 +181,22 @@ struct host_convertor { /* = opal_convertor_t */
 #define HOST_OSC_INTERFACE_MAJOR 4
 #define HOST_QUERIES_ANY_WINDOW 1
 #define HOST_WINDOW_NAME_WORDS 1
+#define HOST_LETS_COLL_INSTALL 1
 
 typedef size_t host_count;
 typedef ptrdiff_t host_unit;
+typedef intptr_t host_counts;
+typedef intptr_t host_displacements;
 typedef uint32_t host_datatype_flags;
+
+/* The array's address is odd if it holds ints. */
+static inline int64_t host_number_at(intptr_t numbers, size_t index)
+{
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+    const void *array = (const void *) (numbers & ~(intptr_t) 1);
+
+    return numbers % 2 != 0 ? ((const int *) array)[index] : ((const int64_t *) array)[index];
+}
 
 struct host_convertor { /* = opal_convertor_t */
     uint64_t unread_object[HOST_OBJECT_WORDS];

@@ -132,3 +132,31 @@ void host_delete(void *object, const struct host_class *its_class)
     }
     free(object);
 }
+
+void *host_new(size_t size, const struct host_class *its_class)
+{
+    struct host_object *object = calloc(1, size);
+
+    if (object != NULL) {
+#if HOST_DEBUG
+        object->magic = HOST_OBJECT_MAGIC;
+#endif
+        object->its_class = its_class;
+        object->references = 1;
+    }
+    return object;
+}
+
+void host_retain(void *object)
+{
+    (void) __atomic_add_fetch(&((struct host_object *) object)->references, 1, __ATOMIC_RELAXED);
+}
+
+void host_release(void *object)
+{
+    struct host_object *header = object;
+
+    if (__atomic_sub_fetch(&header->references, 1, __ATOMIC_ACQ_REL) == 0) {
+        host_delete(object, header->its_class);
+    }
+}

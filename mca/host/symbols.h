@@ -103,6 +103,15 @@ void host_keep_loaded(const void *address);
 /* Ends an object that the host has allocated, and that nobody else refers to. */
 void host_delete(void *object, const struct host_class *its_class);
 
+/*
+ * Zeroed memory that the host takes for one of its objects, with one reference. When the last goes,
+ * the class's destructors run and the memory is freed. NULL for want of it.
+ */
+void *host_new(size_t size, const struct host_class *its_class);
+
+void host_retain(void *object);
+void host_release(void *object);
+
 static inline struct host_name host_own_name(void)
 {
     return ompi.opal_proc_local_get()->name;

@@ -46,6 +46,13 @@ const void *host_variable_if_set(const char *format, ...)
     return source != HOST_FROM_DEFAULT ? storage : NULL;
 }
 
+bool host_switch_is_on(const char *name)
+{
+    const bool *value = host_variable("%s", name);
+
+    return value != NULL && *value;
+}
+
 bool host_lists(const char *framework, const char *component, bool excluded)
 {
     const char *const *selection = (const char *const *) host_variable("%s", framework);
@@ -73,4 +80,11 @@ int host_version(const char *part)
         number = host_variable("dl_libltdl_%s_version", part);
     }
     return number != NULL ? *number : -1;
+}
+
+void host_adopt_version(struct host_component *component)
+{
+    component->major = host_version("major");
+    component->minor = host_version("minor");
+    component->release = host_version("release");
 }

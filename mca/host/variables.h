@@ -7,6 +7,7 @@
 #include <stdbool.h>
 
 #include "btl_fabric/util/basics.h"
+#include "mca/host/base.h"
 
 /* The storage of the variable with the formatted name, or NULL if there is no such variable. */
 const void *host_variable(const char *format, ...) FAB_PRINTF(1, 2);
@@ -14,10 +15,16 @@ const void *host_variable(const char *format, ...) FAB_PRINTF(1, 2);
 /* The same, but NULL too while it has its default. */
 const void *host_variable_if_set(const char *format, ...) FAB_PRINTF(1, 2);
 
+/* For a variable of type bool. False if there is no such variable. */
+bool host_switch_is_on(const char *name);
+
 /* Whether a framework's variable lists the component, among those to use or those to exclude. */
 bool host_lists(const char *framework, const char *component, bool excluded);
 
 /* `part` is "major", "minor" or "release". -1 if the host does not say. */
 int host_version(const char *part);
+
+/* For a component that fits any release: gives it the version of the one that has loaded it. */
+void host_adopt_version(struct host_component *component);
 
 #endif

@@ -28,7 +28,7 @@ static int choose_update(const struct call *call, struct fab_win_access *access)
 {
     const struct host_mpi_datatype *item =
         mpi.ompi_datatype_get_single_predefined_type_from_args(call->target.type);
-    size_t item_size = item != NULL ? mca_osc_fabric_shape(item)->size : 0;
+    size_t item_size = item != NULL ? mca_btl_fabric_shape(item)->size : 0;
 
     static_assert(HOST_NO_OPERATION - HOST_FIRST_REDUCTION == FAB_KEEP, "they are in one order");
     access->atomic = true;
@@ -40,7 +40,7 @@ static int choose_update(const struct call *call, struct fab_win_access *access)
     if (call->op->number < HOST_FIRST_REDUCTION || call->op->number > HOST_NO_OPERATION) {
         return HOST_ERR_OP;
     }
-    access->update = access->fetches && mca_osc_fabric_length(&call->source) == 0
+    access->update = access->fetches && mca_btl_fabric_length(&call->source) == 0
                          ? FAB_KEEP
                          : (enum fab_update)(call->op->number - HOST_FIRST_REDUCTION);
     if (access->update >= FAB_REPLACE || access->length == 0) {
@@ -54,9 +54,9 @@ static int choose_update(const struct call *call, struct fab_win_access *access)
 static bool lengths_fit(const struct call *call, const struct fab_win_access *access)
 {
     if (!access->fetches) {
-        return access->length <= mca_osc_fabric_length(&call->target);
+        return access->length <= mca_btl_fabric_length(&call->target);
     }
-    return access->length <= mca_osc_fabric_length(&call->result)
+    return access->length <= mca_btl_fabric_length(&call->result)
            && access->source_length <= access->length;
 }
 
@@ -68,16 +68,16 @@ static int describe(const struct call *call, struct fab_win_access *access)
     access->displacement = call->displacement;
     access->compare = call->compare;
     access->fetches = call->result.type != NULL;
-    access->length = mca_osc_fabric_length(access->fetches ? &call->target : &call->source);
+    access->length = mca_btl_fabric_length(access->fetches ? &call->target : &call->source);
     access->update = access->fetches ? FAB_KEEP : FAB_REPLACE;
     access->grain = 1;
     if (call->op != NULL || call->compare != NULL) {
         status = choose_update(call, access);
     } else if (access->fetches) {
         /* MPI forbids a get of more than its buffer holds, but osc/rdma gets as much as fits. */
-        access->length = fab_min(access->length, mca_osc_fabric_length(&call->result));
+        access->length = fab_min(access->length, mca_btl_fabric_length(&call->result));
     }
-    access->source_length = access->update == FAB_KEEP ? 0 : mca_osc_fabric_length(&call->source);
+    access->source_length = access->update == FAB_KEEP ? 0 : mca_btl_fabric_length(&call->source);
     if (status == HOST_SUCCESS
         && (!lengths_fit(call, access) || access->length % access->grain != 0
             || access->source_length % access->grain != 0)) {
@@ -92,7 +92,7 @@ static bool lay_out_local(const struct call *call, const struct buffer *buffer, 
                           const struct fab_layout *target, struct fab_layout *layout)
 {
     if (buffer->type != call->target.type || buffer->count != call->target.count) {
-        return mca_osc_fabric_lay_out(buffer, runs, layout);
+        return mca_btl_fabric_lay_out(buffer, runs, layout);
     }
     *layout = *target;
     layout->base = (uintptr_t) buffer->base;
@@ -101,7 +101,7 @@ static bool lay_out_local(const struct call *call, const struct buffer *buffer, 
 
 static bool lay_out(const struct call *call, struct runs runs[3], struct fab_win_access *access)
 {
-    return mca_osc_fabric_lay_out(&call->target, &runs[0], &access->target)
+    return mca_btl_fabric_lay_out(&call->target, &runs[0], &access->target)
            && (access->update == FAB_KEEP
                || lay_out_local(call, &call->source, &runs[1], &access->target, &access->source))
            && (!access->fetches
@@ -216,7 +216,7 @@ static int submit_with_request(const struct call *call, struct fab_win_access *a
     }
     /* So its errors go to the window, and not to MPI_COMM_WORLD, which a session may lack. */
     host->kind = HOST_WINDOW_REQUEST;
-    host->window = call->window;
+    host->owner = call->window;
     host->completion = NULL; /* pending; Open MPI 4.1.0 starts it out as complete */
     request->host = host;
     request->op.kind = FAB_OP_ATOMIC;
@@ -356,7 +356,7 @@ static int compare_and_swap(const void *origin, const void *compare, void *resul
     if (compare == NULL) {
         return HOST_ERR_BUFFER;
     }
-    if ((mca_osc_fabric_shape(type)->flags & HOST_ITEM_IS_CONTIGUOUS) == 0) {
+    if ((mca_btl_fabric_shape(type)->flags & HOST_ITEM_IS_CONTIGUOUS) == 0) {
         return HOST_ERR_TYPE;
     }
     return carry_out(&(struct call){.window = window,

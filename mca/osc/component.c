@@ -20,9 +20,7 @@ static int component_register(void)
 
     /* Any host has the few symbols that are used here. */
     (void) host_bind_symbols(__builtin_return_address(0));
-    base->major = host_version("major");
-    base->minor = host_version("minor");
-    base->release = host_version("release");
+    host_adopt_version(base);
     unattached = (char *) "auto";
     (void) ompi.mca_base_component_var_register(
         base, "unattached",

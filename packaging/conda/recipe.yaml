@@ -45,6 +45,7 @@ tests:
   - script:
       - "ompi_info | grep 'MCA btl: fabric'"
       - "ompi_info | grep 'MCA osc: fabric'"
+      - "ompi_info | grep 'MCA coll: fabric'"
       - btl-fabric-doctor --version
 
 about:

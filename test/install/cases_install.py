@@ -72,7 +72,7 @@ def staged_install():
     stage = sandbox.scratch() / "with space"
     make("install", f"DESTDIR={stage}")
     staged = {Path("/", path) for path in files_under(stage)}
-    components = ("mca_btl_fabric.so", "mca_osc_fabric.so")
+    components = ("mca_btl_fabric.so", "mca_coll_fabric.so", "mca_osc_fabric.so")
     programs = {folder / name for folder in (COMPONENTDIR, *LINKDIRS) for name in components}
     programs |= {folder / BUILD_FOLDER / "mca_btl_fabric.so" for folder in LINKDIRS}
     programs.add(BINDIR / "btl-fabric-doctor")

@@ -25,6 +25,8 @@ test_mpi_run_scenarios_SOURCES = \
     test/mpi/scenarios/accumulate.c \
     test/mpi/scenarios/background.c \
     test/mpi/scenarios/batching.c \
+    test/mpi/scenarios/coll_model.c \
+    test/mpi/scenarios/coll_rules.c \
     test/mpi/scenarios/collectives.c \
     test/mpi/scenarios/contention.c \
     test/mpi/scenarios/datatypes.c \
@@ -119,13 +121,19 @@ test_mpi_checked_mca_btl_fabric_la_CFLAGS = $(mca_mca_btl_fabric_la_CFLAGS) -DFA
 test_mpi_checked_mca_btl_fabric_la_LIBADD = $(mca_mca_btl_fabric_la_LIBADD)
 test_mpi_checked_mca_btl_fabric_la_LDFLAGS = $(mca_mca_btl_fabric_la_LDFLAGS) -rpath /nowhere
 
-# Jobs get one folder of components, so the osc component has to lie beside that one too.
-checked += test/mpi/checked/mca_osc_fabric.la
+# Jobs get one folder of components, so the other two have to lie beside that one.
+checked += test/mpi/checked/mca_osc_fabric.la test/mpi/checked/mca_coll_fabric.la
 test_mpi_checked_mca_osc_fabric_la_SHORTNAME = checked_osc
 test_mpi_checked_mca_osc_fabric_la_SOURCES = $(mca_mca_osc_fabric_la_SOURCES)
 test_mpi_checked_mca_osc_fabric_la_CFLAGS = $(mca_mca_osc_fabric_la_CFLAGS)
 test_mpi_checked_mca_osc_fabric_la_LIBADD = $(mca_mca_osc_fabric_la_LIBADD)
 test_mpi_checked_mca_osc_fabric_la_LDFLAGS = $(mca_mca_osc_fabric_la_LDFLAGS) -rpath /nowhere
+
+test_mpi_checked_mca_coll_fabric_la_SHORTNAME = checked_coll
+test_mpi_checked_mca_coll_fabric_la_SOURCES = $(mca_mca_coll_fabric_la_SOURCES)
+test_mpi_checked_mca_coll_fabric_la_CFLAGS = $(mca_mca_coll_fabric_la_CFLAGS)
+test_mpi_checked_mca_coll_fabric_la_LIBADD = $(mca_mca_coll_fabric_la_LIBADD)
+test_mpi_checked_mca_coll_fabric_la_LDFLAGS = $(mca_mca_coll_fabric_la_LDFLAGS) -rpath /nowhere
 
 # The plugin as the next wire version would have it.
 other_wire = test/mpi/other_wire/mca_btl_fabric.la
@@ -141,6 +149,7 @@ test_mpi_other_wire_mca_btl_fabric_la_LDFLAGS = $(mca_mca_btl_fabric_la_LDFLAGS)
 EXTRA_DIST += \
     test/mpi/cases/__init__.py \
     test/mpi/cases/bad_memory.py \
+    test/mpi/cases/collectives.py \
     test/mpi/cases/datagrams.py \
     test/mpi/cases/deadlines.py \
     test/mpi/cases/devices.py \

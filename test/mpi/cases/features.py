@@ -40,6 +40,11 @@ FEATURES = {
     "a lost holder of a lock": "lock_holder_*",
     "the choice of an osc component": "windows_come_* windows_yield_* windows_where_*",
     "windows of other jobs and of sessions": "window_with_spawned_rank window_in_session",
+    # Collectives
+    "coll/fabric": "random_collectives* collective_rules collectives_beyond_2_gib",
+    "the order of sums": "sums_keep_their_bits naming_fabric_allows_reordering",
+    "the choice of a coll component": "coll_is_* coll_yields_* coll_parameters_*",
+    "hosts that differ in coll/fabric": "coll_where_*",
     # Threads and waiting
     "threads": "threads_* ticker",
     "adaptive waiting": "adaptive_*",

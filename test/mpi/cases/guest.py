@@ -57,8 +57,8 @@ def opting_out(job):
     job = job.but(transport=UNASKED)
     theirs = not_installed(job.but({"btl_fabric_unasked": "0"})).run_scenarios("footprint")
     ours = job.but({"btl_fabric_unasked": "0"}, NOT_OURS).run_scenarios("footprint")
-    # Our two files are loaded. Any library would bring more maps than this.
-    slack = {"address_space_mib": 2, "private_memory_mib": 2, "memory_maps": 15}
+    # Our three files are loaded, with five or six maps each. Any library would bring more.
+    slack = {"address_space_mib": 2, "private_memory_mib": 2, "memory_maps": 19}
     compare_footprints(ours, theirs, dict.fromkeys(ALLOWANCES, 0) | slack)
 
 

@@ -36,6 +36,11 @@ def manual(job):
     )
     expect(set(in_man_page) == own, f"the man page differs in {own ^ set(in_man_page)}")
 
+    calls = {name for name in counters if name.startswith("coll_")}
+    for call in calls:
+        kind = call.removeprefix("coll_").removeprefix("i")
+        expect(f"`{kind}`" in counter_part, f"the manual does not explain {call}")
+    counters -= calls
     events = {name for name in counters if not name.endswith(("_messages", "_bytes"))}
     listed = set(table_rows(counter_part))
     expect(listed == events, f"the manual's counters differ in {listed ^ events}")

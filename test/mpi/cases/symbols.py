@@ -41,9 +41,9 @@ def is_instrumented(job):
 
 
 @case(quick=ANYWHERE)
-def exports_two_symbols(job):
+def exports_only_its_entries(job):
     exports = symbols(job, "--defined-only")
-    wanted = ["mca_btl_fabric_component", "mca_btl_fabric_windows"]
+    wanted = [f"mca_btl_fabric_{name}" for name in ("collectives", "component", "windows")]
     expect(exports == wanted, f"the plugin exports {', '.join(exports)}")
 
 

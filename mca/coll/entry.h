@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * The code of the collectives is in the BTL's library, which is built for one series of Open MPI.
+ * mca_coll_fabric.so reaches it through this table.
+ */
+#ifndef MCA_COLL_FABRIC_ENTRY_H
+#define MCA_COLL_FABRIC_ENTRY_H
+
+#include "mca/host/coll.h"
+
+enum {
+    MCA_COLL_FABRIC_ENTRY_VERSION = 1
+};
+
+struct mca_coll_fabric_entry {
+    uint32_t version;
+    /* Comes before the modex is exchanged. */
+    void (*open)(void);
+    void (*close)(void);
+    host_query_communicator *query;
+};
+
+extern const struct mca_coll_fabric_entry mca_btl_fabric_collectives
+    __attribute__((visibility("default")));
+
+#endif

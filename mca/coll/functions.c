@@ -1,0 +1,246 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The module's functions. Each serves its call, or passes it to the component beneath. */
+#include "mca/coll/functions.h"
+
+#include "mca/coll/request.h"
+
+/* `request` is NULL for a blocking call. */
+static int serve(struct mca_coll_fabric_module *module, const struct arguments *arguments,
+                 struct host_request **request)
+{
+    struct fab_coll_call outline;
+    int status = mca_coll_fabric_outline(module, arguments, &outline);
+
+    if (status != HOST_SUCCESS) {
+        return status;
+    }
+    return request != NULL ? mca_coll_fabric_start_request(module, arguments, &outline, request)
+                           : mca_coll_fabric_run_call(module, arguments, &outline);
+}
+
+#define BENEATH(member) (mca_coll_fabric_module(module)->beneath[HOST_SLOT(member)])
+
+/* It takes `module` and `arguments` from its function. The rest are those for the one beneath. */
+#define SERVE_OR_PASS_ON(member, request, ...)                                     \
+    __extension__({                                                                \
+        int status = serve(mca_coll_fabric_module(module), &arguments, request);   \
+        __typeof__(module->member) beneath = BENEATH(member).function;             \
+                                                                                   \
+        status != PASS_ON ? status : beneath(__VA_ARGS__, BENEATH(member).module); \
+    })
+
+static int barrier(struct host_communicator *comm, struct host_coll *module)
+{
+    struct arguments arguments = {.kind = FAB_BARRIER};
+
+    return SERVE_OR_PASS_ON(barrier, NULL, comm);
+}
+
+static int ibarrier(struct host_communicator *comm, struct host_request **request,
+                    struct host_coll *module)
+{
+    struct arguments arguments = {.kind = FAB_BARRIER};
+
+    return SERVE_OR_PASS_ON(ibarrier, request, comm, request);
+}
+
+static int bcast(void *data, host_count count, struct host_mpi_datatype *type, int root,
+                 struct host_communicator *comm, struct host_coll *module)
+{
+    struct arguments arguments = {FAB_BCAST, .output = {data, count, type}, .root = root};
+
+    return SERVE_OR_PASS_ON(bcast, NULL, data, count, type, root, comm);
+}
+
+static int ibcast(void *data, host_count count, struct host_mpi_datatype *type, int root,
+                  struct host_communicator *comm, struct host_request **request,
+                  struct host_coll *module)
+{
+    struct arguments arguments = {FAB_BCAST, .output = {data, count, type}, .root = root};
+
+    return SERVE_OR_PASS_ON(ibcast, request, data, count, type, root, comm, request);
+}
+
+static int reduce(const void *input, void *output, host_count count, struct host_mpi_datatype *type,
+                  struct host_mpi_operation *op, int root, struct host_communicator *comm,
+                  struct host_coll *module)
+{
+    struct arguments arguments = {
+        FAB_REDUCE, {.base = input}, {output, count, type}, op, .root = root};
+
+    return SERVE_OR_PASS_ON(reduce, NULL, input, output, count, type, op, root, comm);
+}
+
+static int ireduce(const void *input, void *output, host_count count,
+                   struct host_mpi_datatype *type, struct host_mpi_operation *op, int root,
+                   struct host_communicator *comm, struct host_request **request,
+                   struct host_coll *module)
+{
+    struct arguments arguments = {
+        FAB_REDUCE, {.base = input}, {output, count, type}, op, .root = root};
+
+    return SERVE_OR_PASS_ON(ireduce, request, input, output, count, type, op, root, comm, request);
+}
+
+static int allreduce(const void *input, void *output, host_count count,
+                     struct host_mpi_datatype *type, struct host_mpi_operation *op,
+                     struct host_communicator *comm, struct host_coll *module)
+{
+    struct arguments arguments = {FAB_ALLREDUCE, {.base = input}, {output, count, type}, .op = op};
+
+    return SERVE_OR_PASS_ON(allreduce, NULL, input, output, count, type, op, comm);
+}
+
+static int iallreduce(const void *input, void *output, host_count count,
+                      struct host_mpi_datatype *type, struct host_mpi_operation *op,
+                      struct host_communicator *comm, struct host_request **request,
+                      struct host_coll *module)
+{
+    struct arguments arguments = {FAB_ALLREDUCE, {.base = input}, {output, count, type}, .op = op};
+
+    return SERVE_OR_PASS_ON(iallreduce, request, input, output, count, type, op, comm, request);
+}
+
+static int reduce_scatter(const void *input, void *output, host_counts counts,
+                          struct host_mpi_datatype *type, struct host_mpi_operation *op,
+                          struct host_communicator *comm, struct host_coll *module)
+{
+    struct arguments arguments = {
+        FAB_REDUCE_SCATTER, {.base = input}, {output, 0, type}, op, .counts = counts};
+
+    return SERVE_OR_PASS_ON(reduce_scatter, NULL, input, output, counts, type, op, comm);
+}
+
+static int ireduce_scatter(const void *input, void *output, host_counts counts,
+                           struct host_mpi_datatype *type, struct host_mpi_operation *op,
+                           struct host_communicator *comm, struct host_request **request,
+                           struct host_coll *module)
+{
+    struct arguments arguments = {
+        FAB_REDUCE_SCATTER, {.base = input}, {output, 0, type}, op, .counts = counts};
+
+    return SERVE_OR_PASS_ON(ireduce_scatter, request, input, output, counts, type, op, comm,
+                            request);
+}
+
+static int reduce_scatter_block(const void *input, void *output, host_count count,
+                                struct host_mpi_datatype *type, struct host_mpi_operation *op,
+                                struct host_communicator *comm, struct host_coll *module)
+{
+    struct arguments arguments = {
+        FAB_REDUCE_SCATTER_BLOCK, {.base = input}, {output, count, type}, .op = op};
+
+    return SERVE_OR_PASS_ON(reduce_scatter_block, NULL, input, output, count, type, op, comm);
+}
+
+static int ireduce_scatter_block(const void *input, void *output, host_count count,
+                                 struct host_mpi_datatype *type, struct host_mpi_operation *op,
+                                 struct host_communicator *comm, struct host_request **request,
+                                 struct host_coll *module)
+{
+    struct arguments arguments = {
+        FAB_REDUCE_SCATTER_BLOCK, {.base = input}, {output, count, type}, .op = op};
+
+    return SERVE_OR_PASS_ON(ireduce_scatter_block, request, input, output, count, type, op, comm,
+                            request);
+}
+
+static int allgather(const void *input, host_count input_count,
+                     struct host_mpi_datatype *input_type, void *output, host_count count,
+                     struct host_mpi_datatype *type, struct host_communicator *comm,
+                     struct host_coll *module)
+{
+    struct arguments arguments = {
+        FAB_ALLGATHER, {input, input_count, input_type}, .output = {output, count, type}};
+
+    return SERVE_OR_PASS_ON(allgather, NULL, input, input_count, input_type, output, count, type,
+                            comm);
+}
+
+static int iallgather(const void *input, host_count input_count,
+                      struct host_mpi_datatype *input_type, void *output, host_count count,
+                      struct host_mpi_datatype *type, struct host_communicator *comm,
+                      struct host_request **request, struct host_coll *module)
+{
+    struct arguments arguments = {
+        FAB_ALLGATHER, {input, input_count, input_type}, .output = {output, count, type}};
+
+    return SERVE_OR_PASS_ON(iallgather, request, input, input_count, input_type, output, count,
+                            type, comm, request);
+}
+
+static int allgatherv(const void *input, host_count input_count,
+                      struct host_mpi_datatype *input_type, void *output, host_counts counts,
+                      host_displacements displacements, struct host_mpi_datatype *type,
+                      struct host_communicator *comm, struct host_coll *module)
+{
+    struct arguments arguments = {FAB_ALLGATHERV,
+                                  {input, input_count, input_type},
+                                  {output, 0, type},
+                                  .counts = counts,
+                                  .displacements = displacements};
+
+    return SERVE_OR_PASS_ON(allgatherv, NULL, input, input_count, input_type, output, counts,
+                            displacements, type, comm);
+}
+
+static int iallgatherv(const void *input, host_count input_count,
+                       struct host_mpi_datatype *input_type, void *output, host_counts counts,
+                       host_displacements displacements, struct host_mpi_datatype *type,
+                       struct host_communicator *comm, struct host_request **request,
+                       struct host_coll *module)
+{
+    struct arguments arguments = {FAB_ALLGATHERV,
+                                  {input, input_count, input_type},
+                                  {output, 0, type},
+                                  .counts = counts,
+                                  .displacements = displacements};
+
+    return SERVE_OR_PASS_ON(iallgatherv, request, input, input_count, input_type, output, counts,
+                            displacements, type, comm, request);
+}
+
+static int alltoall(const void *input, host_count input_count, struct host_mpi_datatype *input_type,
+                    void *output, host_count count, struct host_mpi_datatype *type,
+                    struct host_communicator *comm, struct host_coll *module)
+{
+    struct arguments arguments = {
+        FAB_ALLTOALL, {input, input_count, input_type}, .output = {output, count, type}};
+
+    return SERVE_OR_PASS_ON(alltoall, NULL, input, input_count, input_type, output, count, type,
+                            comm);
+}
+
+static int ialltoall(const void *input, host_count input_count,
+                     struct host_mpi_datatype *input_type, void *output, host_count count,
+                     struct host_mpi_datatype *type, struct host_communicator *comm,
+                     struct host_request **request, struct host_coll *module)
+{
+    struct arguments arguments = {
+        FAB_ALLTOALL, {input, input_count, input_type}, .output = {output, count, type}};
+
+    return SERVE_OR_PASS_ON(ialltoall, request, input, input_count, input_type, output, count, type,
+                            comm, request);
+}
+
+void mca_coll_fabric_offer_functions(struct host_coll *module)
+{
+    module->barrier = barrier;
+    module->ibarrier = ibarrier;
+    module->bcast = bcast;
+    module->ibcast = ibcast;
+    module->reduce = reduce;
+    module->ireduce = ireduce;
+    module->allreduce = allreduce;
+    module->iallreduce = iallreduce;
+    module->reduce_scatter = reduce_scatter;
+    module->ireduce_scatter = ireduce_scatter;
+    module->reduce_scatter_block = reduce_scatter_block;
+    module->ireduce_scatter_block = ireduce_scatter_block;
+    module->allgather = allgather;
+    module->iallgather = iallgather;
+    module->allgatherv = allgatherv;
+    module->iallgatherv = iallgatherv;
+    module->alltoall = alltoall;
+    module->ialltoall = ialltoall;
+}

@@ -1,0 +1,223 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Decides whether this rank offers collectives, and looks up the offers of the others. */
+#include "mca/coll/offer.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "btl_fabric/coll/coll.h"
+#include "btl_fabric/common/log.h"
+#include "btl_fabric/settings/values.h"
+#include "mca/btl_fabric.h"
+
+#define TOPIC "coll"
+
+struct offer {
+    struct mca_coll_fabric_terms terms;
+    uint64_t host_id;
+};
+
+struct known_rank {
+    bool is_looked_up;
+    bool agrees;
+    uint64_t host_id;
+};
+
+struct mca_coll_fabric_terms mca_coll_fabric_terms;
+
+static bool is_prepared;
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static struct known_rank *known_ranks; /* by their rank in the job */
+
+void mca_coll_fabric_prepare_offer(void)
+{
+    is_prepared = true;
+    mca_coll_fabric_offer();
+}
+
+void mca_coll_fabric_withdraw_offer(void)
+{
+    is_prepared = false;
+    mca_coll_fabric_terms = (struct mca_coll_fabric_terms){0};
+    free(known_ranks);
+    known_ranks = NULL;
+}
+
+/* Our own offer */
+
+static bool is_positive(const char *name)
+{
+    const int *value = host_variable("%s", name);
+
+    return value != NULL && *value > 0;
+}
+
+static bool ends_with(const char *text, const char *end)
+{
+    return strlen(text) >= strlen(end) && strcmp(text + strlen(text) - strlen(end), end) == 0;
+}
+
+/* A site that sets any such parameter, from a priority to a file of rules, has made its choice. */
+static bool tunes_another_component(const char *name)
+{
+    return strncmp(name, "coll_", strlen("coll_")) == 0 && strstr(name, "_fabric_") == NULL
+           && !ends_with(name, "_verbose") && !ends_with(name, "_enable")
+           && host_variable_if_set("%s", name) != NULL;
+}
+
+static const char *parameter_of_another_component(void)
+{
+    for (int i = 0; i < ompi.mca_base_var_get_count(); i++) {
+        const struct host_variable *variable;
+
+        if (ompi.mca_base_var_get(i, &variable) == HOST_SUCCESS
+            && tunes_another_component(variable->name)) {
+            return variable->name;
+        }
+    }
+    return is_positive("coll_ucc_enable") ? "coll_ucc_enable" : NULL;
+}
+
+static const char *obstacle(void)
+{
+    if (host_uses_devices()) {
+        return "Open MPI supports device memory in this job";
+    }
+    if (host_switch_is_on("mpi_ft_enable")) {
+        return "the job is fault-tolerant";
+    }
+    if (host_switch_is_on("mpi_use_sparse_group_storage")) {
+        return "mpi_use_sparse_group_storage is on";
+    }
+    /* Its messages have the same tags as ours. */
+    if (is_positive("coll_hcoll_enable")) {
+        return "coll/hcoll is enabled; add --mca coll_hcoll_enable 0";
+    }
+    if (HOST_HAN_CALLS_BACK && is_positive("coll_han_priority")) {
+        return "coll/han is enabled, which in this Open MPI has to be on top";
+    }
+    return NULL;
+}
+
+/* For a job that has not asked for coll/fabric itself. */
+static bool yields(struct fab_text *reason)
+{
+    const char *parameter = parameter_of_another_component();
+
+    if (parameter != NULL) {
+        fab_text_set(reason, "%s is set", parameter);
+    } else if (host_switch_is_on("pmix_base_async_modex")) {
+        fab_text_set(reason, "the modex is lazy, and it would fetch every rank's part");
+    } else if (!mca_btl_fabric.requested && fab_properties(mca_btl_fabric.transport).hardware) {
+        fab_text_set(reason, "it is made for Ethernet, and the job does not name fabric");
+    } else {
+        return false;
+    }
+    return true;
+}
+
+static bool is_willing(bool is_named)
+{
+    const char *cause = obstacle();
+    struct fab_text reason;
+
+    if (cause != NULL && is_named) {
+        mca_btl_fabric_warning("coll", "coll/fabric is not used: %s", cause);
+    } else if (cause != NULL || (!is_named && yields(&reason))) {
+        fab_log(&mca_btl_fabric.host, FAB_LOG_CHOICES, "coll/fabric is not used: %s",
+                cause != NULL ? cause : reason.chars);
+    } else {
+        return true;
+    }
+    return false;
+}
+
+static bool read_terms(struct mca_coll_fabric_terms *terms)
+{
+    const char *const *value = (const char *const *) host_variable("coll_fabric_reorder");
+    const int *priority = host_variable("coll_fabric_priority");
+    struct fab_text error;
+    bool is_auto;
+    bool reorders;
+
+    if (!fab_parse_auto_switch("coll_fabric_reorder", value != NULL ? *value : NULL, &is_auto,
+                               &reorders, &error)) {
+        mca_btl_fabric_error("coll", "%s; this job runs without coll/fabric", error.chars);
+        return false;
+    }
+    *terms = (struct mca_coll_fabric_terms){
+        .version = FAB_COLL_VERSION,
+        .priority = priority != NULL ? *priority : -1,
+        .reorders =
+            is_auto ? mca_btl_fabric.requested || host_lists("coll", "fabric", false) : reorders};
+    return terms->priority >= 0;
+}
+
+void mca_coll_fabric_offer(void)
+{
+    struct offer offer;
+    uint32_t own = host_own_name().rank;
+
+    if (!is_prepared || mca_btl_fabric.transport == NULL) {
+        return;
+    }
+    mca_btl_fabric_check_spelling("coll_fabric_");
+    if (!read_terms(&offer.terms) || mca_btl_fabric_job_is_on_one_host()
+        || !is_willing(host_lists("coll", "fabric", false)
+                       || host_variable_if_set("coll_fabric_priority") != NULL)) {
+        return;
+    }
+    offer.host_id = fab_properties(mca_btl_fabric.transport).host_id;
+    known_ranks = calloc(host_job_size(), sizeof(*known_ranks));
+    if (known_ranks != NULL && own < host_job_size()
+        && mca_btl_fabric_publish_extra(TOPIC, &offer, sizeof(offer))) {
+        mca_coll_fabric_terms = offer.terms;
+        known_ranks[own] = (struct known_rank){true, true, offer.host_id};
+    }
+}
+
+/* The others' offers */
+
+static struct known_rank look_up(struct host_name name)
+{
+    size_t size = 0;
+    struct offer *offer = mca_btl_fabric_look_up_extra(TOPIC, name, &size);
+    struct known_rank rank = {.is_looked_up = true};
+
+    if (offer != NULL && size == sizeof(*offer)
+        && memcmp(&offer->terms, &mca_coll_fabric_terms, sizeof(offer->terms)) == 0) {
+        rank.agrees = true;
+        rank.host_id = offer->host_id;
+    } else {
+        fab_log(
+            &mca_btl_fabric.host, FAB_LOG_CHOICES,
+            "coll/fabric passes on all calls with rank %u, which lacks it or has other settings",
+            name.rank);
+    }
+    free(offer);
+    return rank;
+}
+
+/* Nothing promises that two jobs see all of each other's modex, so a group of several is left. */
+bool mca_coll_fabric_find_hosts(const struct host_group *group, uint64_t *host_ids)
+{
+    uint32_t job = host_own_name().job;
+    bool all_agree = true;
+
+    pthread_mutex_lock(&mutex);
+    for (int i = 0; i < group->size && all_agree; i++) {
+        struct host_name name = host_name_in_group(group, i);
+
+        all_agree = name.job == job;
+        if (all_agree) {
+            if (!known_ranks[name.rank].is_looked_up) {
+                known_ranks[name.rank] = look_up(name);
+            }
+            all_agree = known_ranks[name.rank].agrees;
+            host_ids[i] = known_ranks[name.rank].host_id;
+        }
+    }
+    pthread_mutex_unlock(&mutex);
+    return all_agree;
+}

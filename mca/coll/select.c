@@ -1,0 +1,148 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * Puts a module on top of a communicator's others, if it spans hosts and all its ranks do the same.
+ * That costs no message. Which calls the module serves is decided at each of them.
+ *
+ * A module that passed every call on would not be harmless. coll/han takes itself out of the
+ * communicator's table when it gives up, and cannot while another module is above it. It would then
+ * repeat its own allreduce at each call, and wait for ever for ranks on which it had left.
+ */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "mca/btl_fabric.h"
+#include "mca/coll/entry.h"
+#include "mca/coll/functions.h"
+#include "mca/coll/module.h"
+#include "mca/coll/offer.h"
+#include "mca/coll/request.h"
+#include "mca/host/mpi.h"
+
+enum {
+    FEWEST_RANKS = 3, /* two are on one host, or each alone on its own */
+    /* Between the default priorities of coll/tuned and coll/han. */
+    BENEATH_HAN = 34,
+};
+
+static struct host_mpi_datatype *byte;
+
+static void destruct(struct host_object *object)
+{
+    free(((struct mca_coll_fabric_module *) object)->placement);
+}
+
+static int enable(struct host_coll *super, struct host_communicator *comm)
+{
+    struct mca_coll_fabric_module *module = mca_coll_fabric_module(super);
+    struct host_coll_slot *table = host_middle_of(comm)->table;
+    void *own[HOST_SLOTS_SERVED];
+    bool has_all_beneath = table[HOST_REDUCE_LOCAL_SLOT].function != NULL;
+
+    memcpy((void *) own, (const char *) super + offsetof(struct host_coll, allgather), sizeof(own));
+    for (size_t slot = 0; slot < HOST_SLOTS_SERVED; slot++) {
+        has_all_beneath &= own[slot] == NULL || table[slot].function != NULL;
+        module->beneath[slot] = table[slot];
+    }
+    if (!has_all_beneath) {
+        return HOST_NOT_AVAILABLE;
+    }
+    module->reduce_local = table[HOST_REDUCE_LOCAL_SLOT];
+    for (size_t slot = 0; HOST_LETS_COLL_INSTALL && slot < HOST_SLOTS_SERVED; slot++) {
+        if (own[slot] != NULL) {
+            table[slot] = (struct host_coll_slot){own[slot], super};
+        }
+    }
+    return HOST_SUCCESS;
+}
+
+/* The other ranks would wait for ever for messages of ours, so the job has to end. */
+static void *checked(void *memory)
+{
+    if (memory == NULL) {
+        mca_btl_fabric_error("coll", "coll/fabric has no memory for a new communicator");
+        mca_btl_fabric_raise(NULL);
+    }
+    return memory;
+}
+
+/* NULL unless the group spans hosts, and all its ranks offer coll/fabric. */
+static struct fab_placement *place(const struct host_group *group)
+{
+    uint64_t *host_ids = checked(calloc((size_t) group->size, sizeof(*host_ids)));
+    struct fab_placement *placement = NULL;
+
+    if (host_ids != NULL && mca_coll_fabric_find_hosts(group, host_ids)) {
+        placement = checked(fab_place_ranks(host_ids, (uint32_t) group->size));
+    }
+    free(host_ids);
+    if (placement != NULL && placement->hosts == 1) {
+        free(placement);
+        return NULL;
+    }
+    return placement;
+}
+
+static struct host_coll *query(struct host_communicator *comm, int *priority)
+{
+    static host_destructor *destructors[] = {destruct, NULL};
+    static const struct host_class module_class = {.destructors = destructors};
+    const struct host_communicator_middle *middle;
+    struct mca_coll_fabric_module *module;
+    struct fab_placement *placement;
+
+    /* Only ob1 sets the error callback, and all ranks of a job have the same PML. */
+    if (mca_coll_fabric_terms.version == 0 || mca_btl_fabric.error_callback == NULL
+        || !host_bind_communicators()) {
+        return NULL;
+    }
+    middle = host_middle_of(comm);
+    if (middle->group != middle->remote_group || middle->group->size < FEWEST_RANKS) {
+        return NULL;
+    }
+    placement = place(middle->group);
+    module = placement != NULL ? checked(host_new(sizeof(*module), &module_class)) : NULL;
+    if (module == NULL) {
+        free(placement);
+        return NULL;
+    }
+    module->super.enable = enable;
+    mca_coll_fabric_offer_functions(&module->super);
+    module->comm = comm;
+    module->placement = placement;
+    module->rank = (uint32_t) middle->group->rank;
+    module->byte = byte;
+    *priority = mca_coll_fabric_terms.priority;
+    /* With one rank on each host coll/han gives up at its first call, and hands over to us. */
+    if (placement->hosts == placement->ranks && *priority > BENEATH_HAN) {
+        *priority = BENEATH_HAN;
+    }
+    return &module->super;
+}
+
+static void open_collectives(void)
+{
+    if (host_lists("coll", "fabric", false)
+        && !(host_lists("coll", "basic", false) && host_lists("coll", "libnbc", false))) {
+        (void) fputs("btl/fabric: error: coll/fabric passes many calls on, so the coll parameter "
+                     "has to name basic and libnbc too; or leave it unset\n",
+                     stderr);
+    }
+    if (host_bind_mpi()) {
+        byte = host_predefined_type("byte");
+        mca_coll_fabric_prepare_offer();
+    }
+}
+
+static void close_collectives(void)
+{
+    mca_coll_fabric_withdraw_offer();
+    mca_coll_fabric_close_requests();
+}
+
+const struct mca_coll_fabric_entry mca_btl_fabric_collectives = {
+    .version = MCA_COLL_FABRIC_ENTRY_VERSION,
+    .open = open_collectives,
+    .close = close_collectives,
+    .query = query,
+};

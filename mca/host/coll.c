@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * What precedes a communicator's group differs between the releases of one series, and with their
+ * configure options. So the place is looked for in MPI_COMM_NULL, whose group is known.
+ */
+#include "mca/host/mpi.h"
+
+static size_t middle_offset;
+
+struct host_communicator_middle *host_middle_of(struct host_communicator *comm)
+{
+    return (void *) ((char *) comm + middle_offset);
+}
+
+static bool find_middle(void)
+{
+    const char *null = host_find_in_libmpi("ompi_mpi_comm_null");
+    const void *group = host_find_in_libmpi("ompi_mpi_group_null");
+    const void *handler = host_find_in_libmpi("ompi_mpi_errors_are_fatal");
+    size_t size = mpi.ompi_communicator_t_class->instance_size;
+
+    for (size_t offset = 0;
+         null != NULL && offset + sizeof(struct host_communicator_middle) <= size;
+         offset += sizeof(void *)) {
+        const struct host_communicator_middle *middle = (const void *) (null + offset);
+
+        if (middle->group == group && middle->remote_group == group
+            && middle->error_handler == handler) {
+            middle_offset = offset;
+            return true;
+        }
+    }
+    return false;
+}
+
+bool host_bind_communicators(void)
+{
+    return middle_offset != 0
+           || (mpi.mca_coll_base_module_t_class->instance_size <= sizeof(struct host_coll)
+               && mpi.ompi_coll_base_nbc_request_t_class->instance_size
+                      <= sizeof(struct host_coll_request)
+               && find_middle());
+}

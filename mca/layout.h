@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Where the bytes of a buffer lie, by its MPI datatype. */
+#ifndef MCA_BTL_FABRIC_LAYOUT_H
+#define MCA_BTL_FABRIC_LAYOUT_H
+
+#include "btl_fabric/common/layout.h"
+#include "mca/host/objects.h"
+
+#pragma GCC visibility push(hidden)
+
+/* A buffer as MPI names it. All zeroes is none. */
+struct buffer {
+    const void *base;
+    size_t count;
+    struct host_mpi_datatype *type;
+};
+
+/* Holds the runs of a layout. All zeroes is empty. */
+struct runs {
+    struct fab_run only;
+    struct fab_run *several; /* NULL if there is only one; otherwise its user frees it */
+};
+
+static inline const struct host_datatype *mca_btl_fabric_shape(const struct host_mpi_datatype *type)
+{
+    return (const struct host_datatype *) type;
+}
+
+static inline size_t mca_btl_fabric_length(const struct buffer *buffer)
+{
+    return buffer->count > 0 ? buffer->count * mca_btl_fabric_shape(buffer->type)->size : 0;
+}
+
+/* The buffer must not be empty. False for want of memory. */
+bool mca_btl_fabric_lay_out(const struct buffer *buffer, struct runs *runs,
+                            struct fab_layout *layout);
+
+#pragma GCC visibility pop
+
+#endif
