@@ -191,6 +191,15 @@ static void report_link(struct trial *trial, double least)
     }
 }
 
+/* Each new root needs other connections, and opening one takes as long as a hundred short calls. */
+static void connect_all_pairs(void)
+{
+    for (int step = 1; step < ranks; step++) {
+        MPI_Sendrecv(NULL, 0, MPI_BYTE, (rank + step) % ranks, 0, NULL, 0, MPI_BYTE,
+                     (rank + ranks - step) % ranks, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    }
+}
+
 void measure_on_cluster(struct trial *trial)
 {
     const struct collective *collective = collectives;
@@ -212,6 +221,7 @@ void measure_on_cluster(struct trial *trial)
         input[i] = rank + 1;
     }
     trial->state = (void *) collective;
+    connect_all_pairs();
     least = least_bytes(collective, (double) trial->bytes);
     seconds = time_repetitions(trial, repeat);
     report(trial, "value", seconds * MEGA);

@@ -335,7 +335,7 @@ def cluster_apps_group(name: str, where: str, site: Site) -> Group:
 
 
 STOCK = ("coll/tuned", "coll/han")
-CLUSTER = Site("network", hosts=4, ranks_per_host=4, yields=True)
+CLUSTER = Site("network", hosts=4, ranks_per_host=4, yields=True, spreads=True)
 PLACEMENTS = {
     "even": ("four hosts of four ranks", CLUSTER),
     "uneven": ("four hosts of which the last is half full", replace(CLUSTER, shortfall=2)),

@@ -52,6 +52,8 @@ class Site:
     shortfall: int = 0
     # The ranks go round the hosts, instead of filling each in turn.
     by_node: bool = False
+    # On a machine with a core for each rank, the ranks of a host do not share one.
+    spreads: bool = False
 
     @property
     def ranks(self) -> int:
@@ -64,7 +66,8 @@ class Site:
         if self.hosts == 0:
             return []
         words = [str(CLUSTER), "--hosts", str(self.hosts)]
-        if self.hosts > 1 and not self.has_bystander:
+        has_room = self.spreads and self.ranks <= len(os.sched_getaffinity(0))
+        if self.hosts > 1 and not self.has_bystander and not has_room:
             words.append("--pin")
         limits = [
             f"tc -n h{host} qdisc add dev eth{rail} root tbf rate {rate} burst 80k latency 50ms"

@@ -7,8 +7,8 @@ own, and an allreduce averages those. It prints the loss of the last step.
 
 import sys
 
-import numpy as np  # type: ignore[import]
-from mpi4py import MPI  # type: ignore[import]
+import numpy as np
+from mpi4py import MPI
 
 INPUTS, HIDDEN, OUTPUTS, BATCH = 500, 256, 10, 32
 LEARNING_RATE = 0.05

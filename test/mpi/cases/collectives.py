@@ -10,10 +10,17 @@ from cases.unasked import not_installed
 
 REPORT = {"btl_fabric_report": "1"}
 REORDER = {"coll_fabric_reorder": "1"}
-KINDS = (
-    "barrier bcast reduce allreduce reduce_scatter reduce_scatter_block allgather allgatherv "
-    "alltoall"
-).split()
+KINDS = [
+    "barrier",
+    "bcast",
+    "reduce",
+    "allreduce",
+    "reduce_scatter",
+    "reduce_scatter_block",
+    "allgather",
+    "allgatherv",
+    "alltoall",
+]
 CALLS = [form + kind for kind in KINDS for form in ("", "i")]
 UNASKED = on("unasked", "5on2")
 

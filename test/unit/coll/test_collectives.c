@@ -199,7 +199,7 @@ static size_t least_bytes(enum fab_coll_kind kind, const struct fab_placement *p
         fewest = (uint32_t) fab_min(fewest, placement->first[host + 1] - placement->first[host]);
     }
     if (kind == FAB_ALLREDUCE) {
-        return 2 * bytes * (placement->hosts - 1) / placement->hosts;
+        return 2 * bytes * (placement->hosts - 1) / fab_max(placement->hosts, 1);
     }
     return kind < FAB_ALLREDUCE ? bytes : bytes * (placement->ranks - fewest);
 }
