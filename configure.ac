@@ -22,9 +22,11 @@ AC_PATH_PROG([PYTHON], [python3], [python3])
 FAB_OMPI
 FAB_LIBFABRIC
 FAB_HWLOC
+FAB_LIBDW
 FAB_OMPI_HEADERS
 FAB_PMIX_PATH
 FAB_CMOCKA
+AC_OPENMP
 FAB_WARNINGS
 FAB_SANITIZER
 FAB_LTO
@@ -40,6 +42,7 @@ btl/fabric $PACKAGE_VERSION
   Open MPI:     $OMPI_VERSION$fab_ompi_remark ($MPIRUN)
   plugin in:    $componentdir
   the rest in:  $prefix
+  source lines: $fab_have_libdw
   unit tests:   $fab_have_cmocka
   sanitizer:    $SANITIZER
   -Werror:      $enable_werror

@@ -23,29 +23,15 @@ LEAVES_FILES = \
     btl_fabric/settings/values.c btl_fabric/settings/values.h \
     btl_fabric/common/cause.h \
     btl_fabric/common/client.h \
+    btl_fabric/common/contact.c btl_fabric/common/contact.h \
     btl_fabric/common/context.c btl_fabric/common/context.h \
     btl_fabric/common/counters.c btl_fabric/common/counters.h \
     btl_fabric/common/descriptors.c btl_fabric/common/descriptors.h \
     btl_fabric/common/host.h \
     btl_fabric/common/layout.c btl_fabric/common/layout.h \
     btl_fabric/common/log.c btl_fabric/common/log.h \
-    btl_fabric/common/op.h
-
-LOOKOUT_FILES = \
-    btl_fabric/lookout/answer.c \
-    btl_fabric/lookout/card.h \
-    btl_fabric/lookout/contact.c btl_fabric/lookout/contact.h \
-    btl_fabric/lookout/format.c btl_fabric/lookout/format.h \
-    btl_fabric/lookout/recorder.c \
-    btl_fabric/lookout/roster.c \
-    btl_fabric/lookout/stall.c \
-    btl_fabric/lookout/state.h \
-    btl_fabric/lookout/status.h \
-    btl_fabric/lookout/survey.c btl_fabric/lookout/survey.h \
-    btl_fabric/lookout/verdict.c btl_fabric/lookout/verdict.h \
-    btl_fabric/lookout/liveness.c \
-    btl_fabric/lookout/lookout.c btl_fabric/lookout/lookout.h \
-    btl_fabric/lookout/subject.h
+    btl_fabric/common/op.h \
+    btl_fabric/common/status.h
 
 PROVIDER_FILES = \
     btl_fabric/provider/addresses.c btl_fabric/provider/addresses.h \
@@ -110,6 +96,7 @@ PEER_FILES = \
     btl_fabric/peer/failover.c btl_fabric/peer/failover.h \
     btl_fabric/peer/handshake.c btl_fabric/peer/handshake.h \
     btl_fabric/peer/history.c \
+    btl_fabric/peer/liveness.c btl_fabric/peer/liveness.h \
     btl_fabric/peer/peer.h \
     btl_fabric/peer/report.c btl_fabric/peer/report.h \
     btl_fabric/peer/route.c btl_fabric/peer/route.h \
@@ -124,11 +111,10 @@ ENGINE_FILES = \
     btl_fabric/engine/frames.c btl_fabric/engine/frames.h \
     btl_fabric/engine/idle.c btl_fabric/engine/idle.h \
     btl_fabric/engine/poll.c btl_fabric/engine/poll.h \
-    btl_fabric/engine/presence.c btl_fabric/engine/presence.h \
     btl_fabric/engine/progress.c btl_fabric/engine/progress.h \
-    btl_fabric/engine/pulse.c \
     btl_fabric/engine/query.c \
     btl_fabric/engine/state.h \
+    btl_fabric/engine/status.c \
     btl_fabric/engine/submit.c \
     btl_fabric/engine/tempo.h \
     btl_fabric/engine/ticker.c btl_fabric/engine/ticker.h \
@@ -153,6 +139,29 @@ COLL_FILES = \
     btl_fabric/coll/rooted.c \
     btl_fabric/coll/schedule.c btl_fabric/coll/schedule.h \
     btl_fabric/coll/tree.c btl_fabric/coll/tree.h
+
+DIAGNOSIS_FILES = \
+    btl_fabric/diagnosis/activity.c btl_fabric/diagnosis/activity.h \
+    btl_fabric/diagnosis/answer.c \
+    btl_fabric/diagnosis/card.h \
+    btl_fabric/diagnosis/format.c btl_fabric/diagnosis/format.h \
+    btl_fabric/diagnosis/lookout.c btl_fabric/diagnosis/lookout.h \
+    btl_fabric/diagnosis/losses.c btl_fabric/diagnosis/losses.h \
+    btl_fabric/diagnosis/presence.c btl_fabric/diagnosis/presence.h \
+    btl_fabric/diagnosis/profile.c btl_fabric/diagnosis/profile.h \
+    btl_fabric/diagnosis/recorder.c \
+    btl_fabric/diagnosis/roster.c \
+    btl_fabric/diagnosis/sampler.c btl_fabric/diagnosis/sampler.h \
+    btl_fabric/diagnosis/stall.c \
+    btl_fabric/diagnosis/state.h \
+    btl_fabric/diagnosis/status.h \
+    btl_fabric/diagnosis/subject.h \
+    btl_fabric/diagnosis/survey.c btl_fabric/diagnosis/survey.h \
+    btl_fabric/diagnosis/symbols.c btl_fabric/diagnosis/symbols.h \
+    btl_fabric/diagnosis/threads.c btl_fabric/diagnosis/threads.h \
+    btl_fabric/diagnosis/verdict.c btl_fabric/diagnosis/verdict.h \
+    btl_fabric/diagnosis/waits.c btl_fabric/diagnosis/waits.h \
+    btl_fabric/diagnosis/words.c btl_fabric/diagnosis/words.h
 
 WIN_FILES = \
     btl_fabric/win/access.c \
@@ -182,6 +191,6 @@ noinst_LTLIBRARIES += btl_fabric/libtransport.la
 btl_fabric_libtransport_la_CPPFLAGS = $(AM_CPPFLAGS) $(LIBFABRIC_CFLAGS) $(HWLOC_CFLAGS)
 btl_fabric_libtransport_la_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden
 btl_fabric_libtransport_la_LIBADD = $(LIBFABRIC_LIBS) $(HWLOC_LIBS) -lm
-btl_fabric_libtransport_la_SOURCES = $(LEAVES_FILES) $(LOOKOUT_FILES) $(PROVIDER_FILES) \
+btl_fabric_libtransport_la_SOURCES = $(LEAVES_FILES) $(PROVIDER_FILES) \
     $(LINK_FILES) $(CHANNEL_FILES) $(RMA_FILES) $(PEER_FILES) $(ENGINE_FILES) $(WIN_FILES) \
-    $(COLL_FILES)
+    $(COLL_FILES) $(DIAGNOSIS_FILES)

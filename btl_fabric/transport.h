@@ -15,7 +15,7 @@
 #include "btl_fabric/settings/settings.h"
 #include "btl_fabric/util/ip.h"
 #include "btl_fabric/util/text.h"
-#include "btl_fabric/lookout/status.h"
+#include "btl_fabric/common/status.h"
 
 struct fab_transport;
 
@@ -29,6 +29,9 @@ int fab_open(const struct fab_settings *settings, const struct fab_host *host,
  * drain then waits only briefly for them, and reports the loss of none.
  */
 void fab_note_job_is_over(struct fab_transport *transport);
+
+/* Ends the calls of look_up_contact. From now on, a peer that is stopped looks like a lost one. */
+void fab_stop_liveness_checks(struct fab_transport *transport);
 
 /* Sees queued messages out and says goodbye to each peer that is alive. Runs no callback. */
 void fab_drain(struct fab_transport *transport);
@@ -70,16 +73,21 @@ bool fab_describe_rail(struct fab_transport *transport, size_t index, struct fab
                        uint64_t *bytes);
 void fab_read_counters(struct fab_transport *transport, struct fab_counters *counters);
 
-/* For the lookout; lookout/subject.h says what it wants of each. fab_begin_pulses comes first. */
+/*
+ * These two are for one thread at a time, and wait at most a second for the transport's lock.
+ * fab_take_pulse also brings the links' figures up to date; `step` is the time since its last call.
+ * fab_describe_transport leaves `status` as it is if it does not get the lock.
+ */
+struct fab_pulse fab_take_pulse(struct fab_transport *transport, fab_time step);
+void fab_describe_transport(struct fab_transport *transport, uint32_t job_size,
+                            struct fab_transport_status *status);
 
-void fab_begin_pulses(struct fab_transport *transport);
-void fab_take_pulse(struct fab_transport *transport, bool starting);
-void fab_describe_rank(struct fab_transport *transport, uint32_t job_size,
-                       struct fab_status *status);
-size_t fab_list_silent_peers(struct fab_transport *transport, struct fab_name *names, size_t most);
-void fab_hold_peer(struct fab_transport *transport, struct fab_name name, bool held);
-uint64_t fab_own_network(const struct fab_transport *transport);
-size_t fab_list_addresses(const struct fab_transport *transport, struct fab_ip *ips, size_t most);
+/* A number that is equal for processes which share a network stack. */
+uint64_t fab_own_network(void);
+
+/* Where other hosts can reach this one, the best first. `transport` may be NULL. */
+size_t fab_list_addresses(const struct fab_transport *transport,
+                          const struct fab_settings *settings, struct fab_ip *ips, size_t most);
 
 /* Peers */
 

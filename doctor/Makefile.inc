@@ -24,19 +24,35 @@ doctor_btl_fabric_doctor_SOURCES = \
     doctor/check_locality.c \
     doctor/check_providers.c \
     doctor/checks.h \
+    doctor/drawing.c doctor/drawing.h \
     doctor/examine.c doctor/examine.h \
     doctor/findings.c doctor/findings.h \
+    doctor/heat_map.c doctor/heat_map.h \
     doctor/job.c doctor/job.h \
+    doctor/launchers.c doctor/launchers.h \
+    doctor/lines.h \
     doctor/main.c \
     doctor/nic.c doctor/nic.h \
     doctor/nic_trials.c doctor/nic_trials.h \
     doctor/ompi_info.c doctor/ompi_info.h \
     doctor/placement.c doctor/placement.h \
+    doctor/print_job.c doctor/print_job.h \
     doctor/print_json.c \
     doctor/print_page.c \
+    doctor/print_summary_json.c \
     doctor/print_text.c \
     doctor/probe.c doctor/probe.h \
     doctor/report.c doctor/report.h \
     doctor/review.c doctor/review.h \
+    doctor/sites.c doctor/sites.h \
+    doctor/stacks.c doctor/stacks.h \
     doctor/summary.c doctor/summary.h \
     doctor/support.c doctor/support.h
+
+if HAVE_DW
+doctor_btl_fabric_doctor_SOURCES += doctor/lines.c
+doctor_btl_fabric_doctor_CPPFLAGS += $(DW_CFLAGS)
+doctor_btl_fabric_doctor_LDADD += $(DW_LIBS)
+else
+doctor_btl_fabric_doctor_SOURCES += doctor/no_lines.c
+endif

@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "btl_fabric/provider/identity.h"
-#include "btl_fabric/lookout/format.h"
+#include "btl_fabric/util/text.h"
 #include "doctor/support.h"
 
 static bool is_card(const char *path)
@@ -50,7 +50,8 @@ static void add_rank(struct local_ranks *ranks, const char *path, uint64_t netwo
         close(rank.file);
         return;
     }
-    fab_copy_name(card->program, card->program, sizeof(card->program));
+    FAB_COPY_NAME(card->program, card->program);
+    FAB_COPY_NAME(card->scheduler_job, card->scheduler_job);
     ranks->list = allocated(reallocarray(ranks->list, ranks->count + 1, sizeof(rank)));
     ranks->list[ranks->count++] = rank;
 }

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Finds the ranks on this host by their cards; see btl_fabric/lookout/card.h. */
+/* Finds the ranks on this host by their cards; see btl_fabric/diagnosis/card.h. */
 #ifndef DOCTOR_CARDS_H
 #define DOCTOR_CARDS_H
 
-#include "btl_fabric/lookout/card.h"
+#include "btl_fabric/diagnosis/card.h"
 
 struct local_rank {
     struct fab_card card;

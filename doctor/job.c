@@ -9,10 +9,12 @@
 #include <unistd.h>
 
 #include "btl_fabric/settings/values.h"
-#include "btl_fabric/lookout/format.h"
-#include "btl_fabric/lookout/survey.h"
-#include "btl_fabric/lookout/verdict.h"
+#include "btl_fabric/diagnosis/format.h"
+#include "btl_fabric/diagnosis/survey.h"
 #include "doctor/cards.h"
+#include "doctor/launchers.h"
+#include "doctor/lines.h"
+#include "doctor/print_job.h"
 #include "doctor/report.h"
 #include "doctor/support.h"
 
@@ -23,22 +25,8 @@
 
 enum {
     OWN_DESCRIPTORS = 16,
-    ROSTER_POLL_MICROSECONDS = 5000
-};
-
-static const char *const remedies[FAB_CONDITION_COUNT] = {
-    [FAB_DEAD_RANK] = "Look in the job's output and that host's kernel log for why it ended.",
-    [FAB_UNREACHABLE_HOST] =
-        "Check that the host is up, and that no firewall blocks the job's ports.",
-    [FAB_STOPPED_RANK] = "The job goes on once the debugger lets go, or after kill -CONT.",
-    [FAB_CUT_LINK] = "Check the network between those hosts, and that they agree on the MTU.",
-    [FAB_LOSSY_LINK] = "Look for drops and errors at both ends (ip -s link) and on the switches.",
-    [FAB_CONGESTED_LINK] = "The job wants more than that path gives, or shares it with others.",
-    [FAB_DEADLOCK] = "gdb -p PID -batch -ex bt, on a rank's host, shows which call it waits in.",
-    [FAB_COMPUTING_RANK] =
-        "If that is too long, gdb -p PID -batch -ex bt on its host shows where it is.",
-    [FAB_INCOMPLETE] =
-        "Ask again, or on another host, and check that the port range has room to spare.",
+    ROSTER_POLL_MICROSECONDS = 5000,
+    STACK_MICROSECONDS = 400000
 };
 
 /* Choosing */
@@ -72,12 +60,25 @@ static bool is_chosen(const struct local_ranks *job, const char *choice)
 {
     uint64_t number = 0;
     bool is_number = fab_parse_number(choice, 0, UINT32_MAX, &number);
-    bool chosen = strcmp(choice, job->list->card.program) == 0;
+    bool chosen = strcmp(choice, job->list->card.program) == 0
+                  || (choice[0] != '\0' && strcmp(choice, job->list->card.scheduler_job) == 0);
 
     for (size_t i = 0; i < job->count && is_number; i++) {
         chosen |= job->list[i].card.job == number || job->list[i].pid == (long) number;
     }
     return chosen;
+}
+
+_Noreturn static void explain_no_ranks(void)
+{
+    struct fab_text hosts = hosts_of_launchers();
+
+    if (hosts.length > 0) {
+        die("your job was launched here, but has no rank on this host. Run this on one of: %s",
+            hosts.chars);
+    }
+    die("no job of yours uses btl/fabric on this host. Ask on a host that has one of its ranks. "
+        "The job must have the plugin installed, use pml ob1, and not set btl_fabric_unasked=0");
 }
 
 static struct local_ranks choose_job(const struct local_ranks *ranks, const char *choice, bool json)
@@ -89,9 +90,7 @@ static struct local_ranks choose_job(const struct local_ranks *ranks, const char
         die("the jobs on this host run another release of btl/fabric; use that one's " PROGRAM);
     }
     if (ranks->count == 0) {
-        die("no job of yours uses btl/fabric on this host. Ask on a host that has one of its "
-            "ranks. "
-            "A job on one host uses fabric only if --mca btl names it");
+        explain_no_ranks();
     }
     for (size_t i = 0; i < ranks->count; i += ranks_of_job(ranks, i).count) {
         struct local_ranks job = ranks_of_job(ranks, i);
@@ -155,113 +154,35 @@ static void fetch_roster(const struct local_ranks *local, struct fab_contact *co
     }
 }
 
-/* Printing */
-
-static void add_span(struct fab_text *text, const struct fab_group *group)
+/* A rank takes its stack at its next sample, so those that have answered are asked again. */
+static void fetch_stacks(struct fab_survey survey)
 {
-    if (group->longest < FAB_NOTABLE_MILLISECONDS) {
-        return;
-    }
-    fab_text_add(text, " for ");
-    if (group->longest - group->shortest > fab_max(group->longest / 10, 1000)) {
-        fab_add_duration(text, group->shortest);
-        fab_text_add(text, " to ");
-    }
-    fab_add_duration(text, group->longest);
-}
+    struct fab_contact *contacts = allocated(calloc(survey.count, sizeof(*contacts)));
+    enum fab_reply *replies = allocated(calloc(survey.count, sizeof(*replies)));
 
-static void print_group(const struct fab_diagnosis *diagnosis, enum fab_activity activity)
-{
-    const struct fab_job *job = diagnosis->job;
-    struct fab_text what;
-    struct fab_text who = {0};
-
-    fab_text_set(&what, "%s", fab_activity_names[activity]);
-    add_span(&what, &diagnosis->groups[activity]);
-    fab_add_ranks(&who, diagnosis, activity);
-    fab_text_add(&who, " on ");
-    fab_add_hosts(&who, diagnosis, activity);
-    for (size_t rank = 0; rank < job->size; rank++) {
-        const struct fab_status *status = &job->ranks[rank];
-
-        if (fab_activity_of(status, diagnosis->notable) != activity) {
-            continue;
-        }
-        if (status->pid != 0 && diagnosis->groups[activity].count == 1) {
-            fab_text_add(&who, " (pid %" PRIu64 ")", status->pid);
-        } else if (status->pid != 0) {
-            fab_text_add(&who, " (rank %zu is pid %" PRIu64 ")", rank, status->pid);
-        }
-        break;
-    }
-    printf("%6zu  %-26s %s\n", diagnosis->groups[activity].count, what.chars, who.chars);
-}
-
-static void print_answer(const struct fab_diagnosis *diagnosis)
-{
-    const struct fab_job *job = diagnosis->job;
-    const char *remedy = remedies[diagnosis->findings[0].condition];
-    struct fab_text age = {0};
-
-    for (size_t i = 0; i < diagnosis->count; i++) {
-        printf("%s%s\n", i > 0 ? "also: " : "", diagnosis->findings[i].text.chars);
-    }
-    fab_add_duration(&age, 1000 * (uint64_t) fab_longer(time(NULL) - (time_t) job->started, 0));
-    printf("\njob %" PRIu64 " (%s), %" PRIu64 " rank%s, running for %s\n", job->id, job->program,
-           job->size, job->size == 1 ? "" : "s", age.chars);
-    for (enum fab_activity activity = 0; activity < FAB_ACTIVITY_COUNT; activity++) {
-        if (diagnosis->groups[activity].count > 0) {
-            print_group(diagnosis, activity);
+    for (size_t i = 0; i < survey.count; i++) {
+        replies[i] = survey.statuses[i].reply;
+        if (replies[i] == FAB_REPLY_ANSWERED) {
+            contacts[i] = survey.contacts[i];
         }
     }
-    if (remedy != NULL) {
-        printf("\n%s\n", remedy);
+    usleep(STACK_MICROSECONDS);
+    survey.contacts = contacts;
+    fab_survey(&survey);
+    for (size_t i = 0; i < survey.count; i++) {
+        survey.statuses[i].reply = replies[i];
     }
-}
-
-static void print_rank_as_json(const struct fab_status *status)
-{
-    printf("{\"rank\": %" PRIu64 ", \"state\": \"%s\", \"host\": ", status->rank,
-           fab_activity_names[fab_activity_of(status, FAB_NOTABLE_MILLISECONDS)]);
-    print_json_string(status->host);
-    if (status->reply == FAB_REPLY_ANSWERED) {
-        printf(", \"pid\": %" PRIu64 ", \"outside_ms\": %" PRIu64 ", \"waiting_ms\": %" PRIu64
-               ", \"quiet_ms\": %" PRIu64 ", \"messages\": %" PRIu64 ", \"bytes\": %" PRIu64,
-               status->pid, status->away_for, status->waiting_for, status->quiet_for,
-               status->messages, status->bytes);
-    }
-    putchar('}');
-}
-
-/* One line, so that --watch gives a line for each answer. */
-static void print_answer_as_json(const struct fab_diagnosis *diagnosis)
-{
-    const struct fab_job *job = diagnosis->job;
-
-    printf("{\"version\": \"" FAB_VERSION "\", \"verdict\": \"%s\", \"findings\": [",
-           fab_condition_names[diagnosis->findings[0].condition]);
-    for (size_t i = 0; i < diagnosis->count; i++) {
-        printf("%s{\"kind\": \"%s\", \"summary\": ", i > 0 ? ", " : "",
-               fab_condition_names[diagnosis->findings[i].condition]);
-        print_json_string(diagnosis->findings[i].text.chars);
-        putchar('}');
-    }
-    printf("], \"job\": %" PRIu64 ", \"program\": ", job->id);
-    print_json_string(job->program);
-    printf(", \"ranks\": [");
-    for (size_t rank = 0; rank < job->size; rank++) {
-        fputs(rank > 0 ? ", " : "", stdout);
-        print_rank_as_json(&job->ranks[rank]);
-    }
-    printf("]}\n");
+    free(replies);
+    free(contacts);
 }
 
 static bool has_ended(const struct fab_diagnosis *diagnosis)
 {
-    const struct fab_group *groups = diagnosis->groups;
+    const struct fab_group *groups = diagnosis->census.by_activity;
 
     return groups[FAB_RANK_DEAD].count > 0
-           && groups[FAB_RANK_DEAD].count + groups[FAB_RANK_UNASKED].count == diagnosis->job->size;
+           && groups[FAB_RANK_DEAD].count + groups[FAB_RANK_UNASKED].count
+                  == diagnosis->census.job->size;
 }
 
 static void start_screen(bool is_first)
@@ -273,7 +194,14 @@ static void start_screen(bool is_first)
     printf("%s%s  ", isatty(STDOUT_FILENO) ? "\033[H\033[2J" : is_first ? "" : "\n", clock);
 }
 
-int ask_job(const char *choice, unsigned watch, bool json)
+static int exit_status_of(enum fab_condition verdict)
+{
+    return verdict == FAB_HEALTHY   ? EXIT_SUCCESS
+           : verdict == FAB_UNCLEAR ? EXIT_UNCLEAR
+                                    : EXIT_FOUND_ERRORS;
+}
+
+int ask_job(const char *choice, unsigned watch, bool json, bool stacks)
 {
     fab_time asked_at = fab_now();
     size_t descriptors = raise_descriptor_limit();
@@ -288,20 +216,28 @@ int ask_job(const char *choice, unsigned watch, bool json)
     job->id = card->job;
     job->started = card->started;
     memcpy(job->program, card->program, sizeof(job->program));
+    FAB_COPY_NAME(job->scheduler_job, card->scheduler_job);
     for (bool is_first = true; is_first || watch > 0; is_first = false) {
+        struct fab_survey survey = {
+            .contacts = contacts,
+            .statuses = job->ranks,
+            .count = job->size,
+            .network = card->contact.network,
+            .wish = stacks ? FAB_WISH_STACK : FAB_WISH_STATUS,
+            .descriptors = descriptors - fab_min(ranks.count + OWN_DESCRIPTORS, descriptors),
+            .timeout = FAB_ANSWER_TIMEOUT};
+
         if (!is_first) {
             sleep(watch);
             asked_at = fab_now();
         }
         fetch_roster(&local, contacts);
-        fab_survey(&(struct fab_survey){
-            .contacts = contacts,
-            .statuses = job->ranks,
-            .count = job->size,
-            .network = card->contact.network,
-            .descriptors = descriptors - fab_min(ranks.count + OWN_DESCRIPTORS, descriptors),
-            .timeout = FAB_ANSWER_TIMEOUT,
-            .time_limit = fab_longer(asked_at + CALLING_TIME - fab_now(), ROSTER_TIMEOUT)});
+        survey.time_limit = fab_longer(asked_at + CALLING_TIME - fab_now(), ROSTER_TIMEOUT);
+        fab_survey(&survey);
+        if (stacks) {
+            fetch_stacks(survey);
+        }
+        find_source_lines(job);
         fab_diagnose(job, FAB_NOTABLE_MILLISECONDS, &diagnosis);
         if (has_ended(&diagnosis)) {
             fputs(json ? "{\"verdict\": \"ended\"}\n" : "the job has ended\n", stdout);
@@ -310,9 +246,13 @@ int ask_job(const char *choice, unsigned watch, bool json)
         if (watch > 0 && !json) {
             start_screen(is_first);
         }
-        (json ? print_answer_as_json : print_answer)(&diagnosis);
+        if (json) {
+            print_job_as_json(&diagnosis);
+        } else {
+            print_job(&diagnosis, stacks);
+        }
         fflush(stdout);
-        status = diagnosis.findings[0].condition == FAB_HEALTHY ? EXIT_SUCCESS : EXIT_FOUND_ERRORS;
+        status = exit_status_of(diagnosis.findings[0].condition);
     }
     free(job);
     free(contacts);

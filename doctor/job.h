@@ -6,6 +6,6 @@
 #include <stdbool.h>
 
 /* `choice` may be NULL. With `watch` it asks every so many seconds. Returns the exit status. */
-int ask_job(const char *choice, unsigned watch, bool json);
+int ask_job(const char *choice, unsigned watch, bool json, bool stacks);
 
 #endif

@@ -22,13 +22,14 @@ static void print_usage(void)
     printf("usage: " PROGRAM " [OPTION]...\n"
            "       mpirun --host HOST,HOST... " PROGRAM " [OPTION]...\n"
            "       srun --mpi=pmix -N COUNT " PROGRAM " [OPTION]...\n"
-           "       " PROGRAM " --job [ID] [--watch [SECONDS]] [--json]\n"
-           "       " PROGRAM " --report FILE [--html PAGE]\n"
+           "       " PROGRAM " --job [ID] [--stacks] [--watch [SECONDS]] [--json]\n"
+           "       " PROGRAM " --report FILE [--html PAGE] [--json]\n"
            "\n"
            "Checks that Open MPI can use btl/fabric on this host, and says how to mend what is\n"
            "wrong. Under mpirun it checks every host, and measures the link between each pair.\n"
            "\n"
            "  --job [ID]         ask a job that runs on this host who waits for whom\n"
+           "  --stacks           also show the ranks' stacks, merged into a tree\n"
            "  --watch [SECONDS]  ask again and again (default every %d), until the job ends\n"
            "  --report FILE      sum up what btl_fabric_report_file has kept\n"
            "  --html PAGE        also write that as a web page\n"
@@ -39,7 +40,8 @@ static void print_usage(void)
            "  --help             print this text\n"
            "  --version          print the version\n"
            "\n"
-           "Exits with 0 if it found no error, 1 if it found one, and 2 if it could not look.\n",
+           "Exits with 0 if it found no error, 1 if it found one, 2 if it could not look,\n"
+           "and 3 if it cannot tell whether a job is in a deadlock.\n",
            DEFAULT_WATCH, DEFAULT_TIMEOUT);
 }
 
@@ -65,6 +67,7 @@ struct request {
     bool checks; /* some option is only for the checks */
     bool nic;
     bool asks_job;
+    bool stacks;
     const char *job;
     unsigned watch;
     const char *report;
@@ -76,36 +79,32 @@ static int carry_out(const struct request *request)
     if (request->page != NULL && request->report == NULL) {
         die("--html needs --report FILE");
     }
-    if (request->report != NULL && (request->asks_job || request->options.json)) {
-        die("--report goes with none of --job, --watch and --json");
+    if (request->report != NULL && request->asks_job) {
+        die("--report goes with none of --job, --stacks and --watch");
     }
     if (request->checks && (request->asks_job || request->report != NULL)) {
         die("--nic, --timeout and --verbose go with neither --job nor --report");
     }
     if (request->report != NULL) {
-        return review(request->report, request->page);
+        return review(request->report, request->page, request->options.json);
     }
     if (request->nic) {
         return try_nic(&request->options);
     }
-    return request->asks_job ? ask_job(request->job, request->watch, request->options.json)
-                             : examine(&request->options);
+    return request->asks_job
+               ? ask_job(request->job, request->watch, request->options.json, request->stacks)
+               : examine(&request->options);
 }
 
 int main(int argc, char **argv)
 {
     static const struct option known[] = {
-        {"json", no_argument, NULL, 'j'},
-        {"timeout", required_argument, NULL, 't'},
-        {"verbose", no_argument, NULL, 'v'},
-        {"job", optional_argument, NULL, 'J'},
-        {"watch", optional_argument, NULL, 'w'},
-        {"report", required_argument, NULL, 'r'},
-        {"html", required_argument, NULL, 'p'},
-        {"help", no_argument, NULL, 'h'},
-        {"version", no_argument, NULL, 'V'},
-        {"nic", no_argument, NULL, 'n'},
-        {0},
+        {"json", no_argument, NULL, 'j'},         {"timeout", required_argument, NULL, 't'},
+        {"verbose", no_argument, NULL, 'v'},      {"job", optional_argument, NULL, 'J'},
+        {"watch", optional_argument, NULL, 'w'},  {"stacks", no_argument, NULL, 's'},
+        {"report", required_argument, NULL, 'r'}, {"html", required_argument, NULL, 'p'},
+        {"help", no_argument, NULL, 'h'},         {"version", no_argument, NULL, 'V'},
+        {"nic", no_argument, NULL, 'n'},          {0},
     };
     struct request request = {.options.timeout = DEFAULT_TIMEOUT};
     const char *value;
@@ -133,6 +132,9 @@ int main(int argc, char **argv)
             value = optional_value(argc, argv);
             request.watch = value != NULL ? parse_seconds("--watch", value) : DEFAULT_WATCH;
             request.asks_job = true;
+            break;
+        case 's':
+            request.stacks = request.asks_job = true;
             break;
         case 'r':
             request.report = optarg;

@@ -27,7 +27,7 @@ void print_json_string(const char *text)
     putchar('"');
 }
 
-static void print_field(const char *before, const char *name, const char *value)
+void print_json_field(const char *before, const char *name, const char *value)
 {
     printf("%s\"%s\": ", before, name);
     print_json_string(value);
@@ -35,16 +35,16 @@ static void print_field(const char *before, const char *name, const char *value)
 
 static void print_finding(const struct report *report, const struct finding *finding)
 {
-    print_field("\n    {", "severity", severity_name(finding->severity));
-    print_field(", ", "check", finding->check);
+    print_json_field("\n    {", "severity", severity_name(finding->severity));
+    print_json_field(", ", "check", finding->check);
     printf(", \"hosts\": [");
     for (size_t i = 0; i < finding->host_count; i++) {
         fputs(i > 0 ? ", " : "", stdout);
         print_json_string(report->hosts[finding->hosts[i]]);
     }
-    print_field("], ", "summary", finding->summary);
+    print_json_field("], ", "summary", finding->summary);
     if (finding->remedy[0] != '\0') {
-        print_field(", ", "remedy", finding->remedy);
+        print_json_field(", ", "remedy", finding->remedy);
     }
     putchar('}');
 }
@@ -53,15 +53,19 @@ static void print_link(const struct report *report, size_t from, size_t to)
 {
     const struct link *link = report_link(report, from, to);
 
-    print_field("\n    {", "from", report->hosts[from]);
-    print_field(", ", "to", report->hosts[to]);
+    print_json_field("\n    {", "from", report->hosts[from]);
+    print_json_field(", ", "to", report->hosts[to]);
     if (link->measured.alive) {
-        print_field(", ", "state", link->slow_latency || link->slow_bandwidth ? "slow" : "ok");
+        print_json_field(", ", "state",
+                         link->is_lossy                               ? "lossy"
+                         : link->slow_latency || link->slow_bandwidth ? "slow"
+                                                                      : "ok");
+        printf(", \"loss_percent\": %.2f", link->loss_percent);
         printf(", \"latency_us\": %.2f, \"bandwidth_mb_s\": %.2f", link->measured.microseconds,
                link->measured.megabytes_per_second);
     } else {
-        print_field(", ", "state", "dead");
-        print_field(", ", "cause", link->cause);
+        print_json_field(", ", "state", "dead");
+        print_json_field(", ", "cause", link->cause);
     }
     putchar('}');
 }
@@ -70,7 +74,7 @@ void print_json(const struct report *report)
 {
     const char *separator = "";
 
-    print_field("{\n  ", "version", FAB_VERSION);
+    print_json_field("{\n  ", "version", FAB_VERSION);
     printf(",\n  \"errors\": %zu,\n  \"warnings\": %zu,\n  \"hosts\": [",
            findings_count(&report->findings, SEVERITY_ERROR),
            findings_count(&report->findings, SEVERITY_WARNING));

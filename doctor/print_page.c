@@ -1,28 +1,14 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* The summary as one HTML page, with its charts in SVG. It has no script, and loads nothing. */
-#include <inttypes.h>
 #include <math.h>
-#include <stdlib.h>
 
-#include "btl_fabric/lookout/verdict.h"
+#include "doctor/drawing.h"
+#include "doctor/heat_map.h"
 #include "doctor/summary.h"
-#include "doctor/support.h"
 
 enum {
-    WIDTH = 560, /* of each drawing, as are the next */
-    LEFT = 76,
-    TOP = 12,
-    PLOT = 464,
-    CHART_HEIGHT = 110,
-    BELOW = 44,
-    SHADES = 8,
-    DECADES_MAX = 4, /* that the shades span */
-    TICKS_MAX = 8,
-    NUMBERED_CELLS = 8, /* up to so many across, a cell has room for its figure */
+    CHART_HEIGHT = 110
 };
-
-static const char *const shades[SHADES] = {"#fdeeb3", "#fcd582", "#f9b04f", "#f08535",
-                                           "#dc5a2e", "#b8342f", "#851c37", "#4a1036"};
 
 static const char head[] =
     "<!DOCTYPE html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n"
@@ -44,16 +30,10 @@ static const char head[] =
     "svg{width:100%;display:block}text{font-size:12px;fill:#566170;text-anchor:middle}\n"
     ".y{text-anchor:end}line{stroke:#dde2e8}path,rect{shape-rendering:crispEdges}\n"
     ".cell{font-size:13px;fill:#1c2430;pointer-events:none}.dark{fill:#fff}\n"
+    ".heat{display:none}#bytes:checked~.bytes,#rate:checked~.rate,#loss:checked~.loss{display:"
+    "block}\n"
+    "label{margin-right:14px}\n"
     "</style>\n";
-
-static void print_tagged(FILE *file, const char *tag, const char *text)
-{
-    fprintf(file, "<%s>", tag);
-    for (; *text != '\0'; text++) {
-        fprintf(file, *text == '<' || *text == '>' || *text == '&' ? "&#%d;" : "%c", *text);
-    }
-    fprintf(file, "</%s>", tag);
-}
 
 static void print_table(FILE *file, const struct table *table)
 {
@@ -72,162 +52,6 @@ static void print_table(FILE *file, const struct table *table)
         fputc('\n', file);
     }
     fprintf(file, "</%s></section>\n", is_list ? "ul" : "table");
-}
-
-static void print_label(FILE *file, double x, double y, const char *class, const char *text)
-{
-    fprintf(file, "<text x=\"%.1f\" y=\"%.1f\" class=\"%s\">%s</text>\n", x, y, class, text);
-}
-
-static void open_drawing(FILE *file, const char *label, int height)
-{
-    fprintf(file, "<svg viewBox=\"0 0 %d %d\" role=\"img\" aria-label=\"%s\">\n", WIDTH, height,
-            label);
-}
-
-/* The least of 1, 2 and 5 times a power of ten that is at least `least`. */
-static double round_up(double least)
-{
-    double power = pow(10, floor(log10(least)));
-
-    return power * (least <= power ? 1 : least <= 2 * power ? 2 : least <= 5 * power ? 5 : 10);
-}
-
-/* The heat map */
-
-struct heat {
-    size_t block; /* ranks */
-    size_t count; /* of blocks */
-    double least; /* of the shaded range */
-    double most;
-    double bytes[FAB_BLOCKS_MAX][FAB_BLOCKS_MAX]; /* from, to */
-};
-
-static struct heat *measure_heat(const struct fab_job *job)
-{
-    struct heat *heat = allocated(calloc(1, sizeof(*heat)));
-
-    heat->block = fab_block_size(job->size);
-    heat->count = (job->size + heat->block - 1) / heat->block;
-    for (size_t rank = 0; rank < job->size; rank++) {
-        for (size_t other = 0; other < heat->count; other++) {
-            heat->bytes[rank / heat->block][other] += (double) job->ranks[rank].sent[other];
-            heat->bytes[other][rank / heat->block] += (double) job->ranks[rank].read[other];
-        }
-    }
-    heat->least = INFINITY;
-    for (size_t i = 0; i < heat->count * heat->count; i++) {
-        double bytes = heat->bytes[i / heat->count][i % heat->count];
-
-        heat->most = fmax(heat->most, bytes);
-        heat->least = bytes > 0 ? fmin(heat->least, bytes) : heat->least;
-    }
-    /* Over less than a decade, the shades would make much of small differences. */
-    heat->least = fmin(fmax(heat->least, heat->most / pow(10, DECADES_MAX)), heat->most / 10);
-    return heat;
-}
-
-static void add_block(struct fab_text *text, const struct fab_job *job, size_t block, size_t index)
-{
-    size_t first = index * block;
-    size_t last = fab_min(first + block, job->size) - 1;
-
-    if (first == last) {
-        fab_add_rank(text, job, first);
-    } else {
-        fab_text_add(text, "ranks %zu-%zu", first, last);
-    }
-}
-
-static void print_cell(FILE *file, const struct fab_job *job, const struct heat *heat, size_t from,
-                       size_t to)
-{
-    double bytes = heat->bytes[from][to];
-    double side = (double) PLOT / (double) heat->count;
-    double x = LEFT + side * (double) to;
-    double y = TOP + side * (double) from;
-    double level = SHADES * log(bytes / heat->least) / log(heat->most / heat->least);
-    size_t shade = (size_t) fmin(fmax(level, 0), SHADES - 1);
-    struct fab_text amount = {0};
-    struct fab_text tip = {0};
-
-    fab_add_bytes(&amount, bytes);
-    add_block(&tip, job, heat->block, from);
-    fab_text_add(&tip, " to ");
-    add_block(&tip, job, heat->block, to);
-    fab_text_add(&tip, ": %s", amount.chars);
-    fprintf(file, "<rect x=\"%.2f\" y=\"%.2f\" width=\"%.2f\" height=\"%.2f\" fill=\"%s\">", x, y,
-            side + 0.05, side + 0.05, shades[shade]);
-    print_tagged(file, "title", tip.chars);
-    fputs("</rect>\n", file);
-    if (heat->count <= NUMBERED_CELLS) {
-        print_label(file, x + side / 2, y + side / 2 + 4,
-                    shade >= SHADES / 2 ? "cell dark" : "cell", amount.chars);
-    }
-}
-
-static void print_rank_ticks(FILE *file, size_t size, double span, double y, bool down_too)
-{
-    for (size_t rank = 0; rank < size;
-         rank += (size_t) round_up(fmax((double) size / TICKS_MAX, 1))) {
-        double at = PLOT * ((double) rank + 0.5) / span;
-        struct fab_text label;
-
-        fab_text_set(&label, "%zu", rank);
-        print_label(file, LEFT + at, y + 16, "", label.chars);
-        if (down_too) {
-            print_label(file, LEFT - 8, TOP + at + 4, "y", label.chars);
-        }
-    }
-}
-
-static void print_legend(FILE *file, const struct heat *heat, int y)
-{
-    const int step = PLOT / SHADES;
-
-    for (int shade = 0; shade <= SHADES; shade++) {
-        struct fab_text label = {0};
-
-        if (shade < SHADES) {
-            fprintf(file, "<rect x=\"%d\" y=\"%d\" width=\"%d\" height=\"10\" fill=\"%s\"/>\n",
-                    LEFT + shade * step, y, step, shades[shade]);
-        }
-        fab_add_bytes(&label, heat->least * pow(heat->most / heat->least, (double) shade / SHADES));
-        if (shade % 2 == 0) {
-            print_label(file, LEFT + shade * step, y + 25, shade == SHADES ? "y" : "", label.chars);
-        }
-    }
-}
-
-static void print_heat_map(FILE *file, const struct fab_job *job)
-{
-    struct heat *heat = measure_heat(job);
-
-    fputs("<section><h2>Traffic between ranks</h2>\n", file);
-    if (heat->most == 0) {
-        fputs("<p>The file has none.</p></section>\n", file);
-        free(heat);
-        return;
-    }
-    open_drawing(file, "Bytes from each rank to each other", TOP + PLOT + 2 * BELOW);
-    fprintf(file, "<rect x=\"%d\" y=\"%d\" width=\"%d\" height=\"%d\" fill=\"#f3f5f7\"/>\n", LEFT,
-            TOP, PLOT, PLOT);
-    for (size_t i = 0; i < heat->count * heat->count; i++) {
-        if (heat->bytes[i / heat->count][i % heat->count] > 0) {
-            print_cell(file, job, heat, i / heat->count, i % heat->count);
-        }
-    }
-    print_rank_ticks(file, job->size, (double) (heat->count * heat->block), TOP + PLOT, true);
-    print_label(file, LEFT + PLOT / 2.0, TOP + PLOT + 34, "", "to rank");
-    fprintf(file, "<text transform=\"translate(24,%d) rotate(-90)\">from rank</text>\n",
-            TOP + PLOT / 2);
-    print_legend(file, heat, TOP + PLOT + BELOW + 6);
-    fputs("</svg>\n<p class=\"note\">Grey: nothing went over fabric.", file);
-    if (heat->block > 1) {
-        fprintf(file, " A cell sums %zu ranks by %zu.", heat->block, heat->block);
-    }
-    fputs("</p></section>\n", file);
-    free(heat);
 }
 
 /* Charts */
@@ -341,7 +165,8 @@ static void print_run(FILE *file, const struct fab_job *job)
         print_over_time(file, &inside, (double) end / 1000);
         print_over_time(file, &traffic, (double) end / 1000);
     }
-    if (highest(&resent) > 0) {
+    /* A retransmission that later proves needless is taken out of the sum again. */
+    if (before.resent > 0 && highest(&resent) > 0) {
         print_over_time(file, &resent, (double) end / 1000);
     }
 }

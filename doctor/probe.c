@@ -23,6 +23,9 @@ enum {
 #define LONGEST_GET (4 * FAB_MIB)
 #define LATENCY_BUDGET (100 * FAB_MILLISECOND)
 #define BANDWIDTH_BUDGET (200 * FAB_MILLISECOND)
+/* A loss of one packet in a hundred shows reliably only in this much data. */
+#define BYTES_FOR_LOSSES (16 * FAB_MIB)
+#define LOSS_BUDGET FAB_SECOND
 /* Lets the transport give up first, since it knows the cause. */
 #define GRACE FAB_SECOND
 
@@ -53,7 +56,8 @@ struct prober {
     struct fab_transport *transport;
     int rank;
     fab_time timeout;
-    struct partner *partners; /* the present one, then those that failed */
+    struct partner *partners;           /* the present one, then those that failed */
+    struct fab_transport_status before; /* the present partner */
     struct fab_region region;
     uint64_t source[LONGEST_GET / sizeof(uint64_t)];
 };
@@ -213,8 +217,9 @@ static bool landed_intact(const struct partner *partner, size_t length, struct f
  */
 static bool measure_bandwidth(struct prober *prober, double *rate, struct fab_text *cause)
 {
-    fab_time end = fab_now() + BANDWIDTH_BUDGET;
+    fab_time began_at = fab_now();
     size_t length = SHORTEST_GET / 2;
+    size_t moved = 0;
 
     do {
         fab_time start;
@@ -231,12 +236,13 @@ static bool measure_bandwidth(struct prober *prober, double *rate, struct fab_te
         }
         latest = (double) length * FAB_MICROSECOND / (double) (fab_now() - start);
         *rate = latest > *rate ? latest : *rate;
+        moved += length;
 
         /* The partner does not see a get, and would take us for silent. */
         if (!landed_intact(prober->partners, length, cause) || !ping(prober, cause)) {
             return false;
         }
-    } while (fab_now() < end);
+    } while (fab_now() - began_at < (moved < BYTES_FOR_LOSSES ? LOSS_BUDGET : BANDWIDTH_BUDGET));
     return true;
 }
 
@@ -292,6 +298,18 @@ static void drop_partner(struct prober *prober)
     free(partner);
 }
 
+/* The totals are of all links, but only the one to the present partner has carried anything. */
+static void count_losses(struct prober *prober, struct measurement *result)
+{
+    struct fab_transport_status status = prober->before;
+
+    (void) fab_take_pulse(prober->transport, FAB_SECOND);
+    fab_describe_transport(prober->transport, 1, &status);
+    result->segments_sent = (double) status.segments - (double) prober->before.segments;
+    result->segments_lost = (double) status.retransmitted - (double) prober->before.retransmitted;
+    prober->before = status;
+}
+
 struct measurement prober_measure(struct prober *prober, int rank, const void *card,
                                   size_t card_size, struct fab_text *cause)
 {
@@ -307,6 +325,7 @@ struct measurement prober_measure(struct prober *prober, int rank, const void *c
     } else {
         result.alive = await(prober, turn, cause) && take_turn(prober, &result, cause);
     }
+    count_losses(prober, &result);
     if (result.alive) {
         drop_partner(prober);
     }

@@ -10,6 +10,9 @@ struct measurement {
     bool alive;
     double microseconds;
     double megabytes_per_second;
+    /* These two are of the other direction, since only a sender knows of its losses. */
+    double segments_sent;
+    double segments_lost;
 };
 
 struct prober;

@@ -5,7 +5,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "btl_fabric/diagnosis/losses.h"
 #include "doctor/support.h"
+
+static const struct fab_loss_limits loss_limits = {.share = 0.005, .least = 10};
 
 /* How much worse makes a link slow. Latency varies more with the load on a host. */
 enum {
@@ -90,6 +93,46 @@ static void mark_slow_links(struct report *report)
     free(rates);
 }
 
+/* Losses slow a link down in both directions, and are then the better thing to tell. */
+static bool judge_losses(struct report *report)
+{
+    size_t total = report->host_count * report->host_count;
+    struct fab_flow *flows = allocated(calloc(total, sizeof(*flows)));
+    struct fab_text text = {0};
+    const char *blamed;
+
+    for (size_t i = 0; i < total; i++) {
+        size_t from = i / report->host_count;
+        size_t to = i % report->host_count;
+        struct link *link = report_link(report, from, to);
+        struct link *back = report_link(report, to, from);
+        double sent = back->measured.alive ? back->measured.segments_sent : 0;
+        double lost =
+            sent > 0 && back->measured.segments_lost > 0 ? back->measured.segments_lost : 0;
+
+        flows[i] = (struct fab_flow){report->hosts[from], report->hosts[to], sent, lost};
+        link->loss_percent = sent > 0 ? 100 * lost / sent : 0;
+        link->is_lossy = lost >= loss_limits.least && lost >= loss_limits.share * sent;
+        if (link->is_lossy) {
+            link->slow_latency = link->slow_bandwidth = false;
+            back->slow_latency = back->slow_bandwidth = false;
+        }
+    }
+    blamed = fab_blame_losses(flows, total, loss_limits, &text);
+    for (size_t host = 0; host < report->host_count; host++) {
+        if (report->hosts[host] == blamed) {
+            finding_add_host(
+                found_fault(&report->findings, SEVERITY_WARNING, "links",
+                            "Look for drops and errors there (ip -s link, ethtool -S), "
+                            "and on the switch.",
+                            "%s", text.chars),
+                host);
+        }
+    }
+    free(flows);
+    return blamed == NULL;
+}
+
 static enum health pair_health(const struct report *report, size_t a, size_t b)
 {
     const struct link *there = report_link(report, a, b);
@@ -169,9 +212,10 @@ static bool judge_links_of(struct report *report, size_t host, const enum health
 static void judge_links(struct report *report)
 {
     enum health *blamed = allocated(calloc(report->host_count, sizeof(*blamed)));
-    bool all_healthy = true;
+    bool all_healthy;
 
     mark_slow_links(report);
+    all_healthy = judge_losses(report);
     for (size_t host = 0; host < report->host_count; host++) {
         blamed[host] = host_health(report, host);
     }

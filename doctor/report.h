@@ -8,6 +8,8 @@
 
 struct link {
     struct measurement measured;
+    double loss_percent; /* of the packets in this direction */
+    bool is_lossy;
     bool slow_latency;
     bool slow_bandwidth;
     char *cause; /* why it is dead; may be NULL */
@@ -37,5 +39,7 @@ void print_finding_as_text(const struct report *report, const struct finding *fi
 void print_text(const struct report *report);
 void print_json(const struct report *report);
 void print_json_string(const char *text);
+/* Prints `before`, and then a member whose value is a string. */
+void print_json_field(const char *before, const char *name, const char *value);
 
 #endif

@@ -9,7 +9,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "btl_fabric/lookout/format.h"
+#include "btl_fabric/diagnosis/format.h"
+#include "doctor/lines.h"
 #include "doctor/summary.h"
 #include "doctor/support.h"
 
@@ -59,6 +60,14 @@ static void print_table(const struct table *table)
     }
 }
 
+static void print_summary(const struct summary *summary)
+{
+    printf("%s\n%s\n", summary->title.chars, summary->outcome.chars);
+    for (size_t i = 0; i < summary->table_count; i++) {
+        print_table(&summary->tables[i]);
+    }
+}
+
 static void write_page(const char *path, const struct stat *source, const struct summary *summary)
 {
     struct stat status;
@@ -77,15 +86,18 @@ static void write_page(const char *path, const struct stat *source, const struct
     }
 }
 
-int review(const char *path, const char *page)
+int review(const char *path, const char *page, bool json)
 {
     struct stat source;
     struct fab_job *job = load(path, &source);
-    struct summary *summary = summarize(job);
+    struct summary *summary;
 
-    printf("%s\n%s\n", summary->title.chars, summary->outcome.chars);
-    for (size_t i = 0; i < summary->table_count; i++) {
-        print_table(&summary->tables[i]);
+    find_source_lines(job);
+    summary = summarize(job);
+    if (json) {
+        print_summary_as_json(summary);
+    } else {
+        print_summary(summary);
     }
     if (page != NULL) {
         write_page(page, &source, summary);

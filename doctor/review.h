@@ -3,7 +3,9 @@
 #ifndef DOCTOR_REVIEW_H
 #define DOCTOR_REVIEW_H
 
+#include <stdbool.h>
+
 /* `page` is where to write it as HTML too, or NULL. Returns the exit status. */
-int review(const char *path, const char *page);
+int review(const char *path, const char *page, bool json);
 
 #endif

@@ -3,11 +3,14 @@
 #include "doctor/summary.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "btl_fabric/diagnosis/losses.h"
+#include "btl_fabric/diagnosis/waits.h"
 #include "btl_fabric/util/list.h"
-#include "btl_fabric/lookout/verdict.h"
+#include "doctor/sites.h"
 #include "doctor/support.h"
 
 enum {
@@ -17,6 +20,9 @@ enum {
     LOSSES_LEAST = 20,
     MILLISECONDS_LEAST = 3000,
     NOTABLE_PERCENT = 25,
+    NOTABLE_COST_PERCENT = 5,
+    SAMPLE_MILLISECONDS = 20,
+    SITES_LISTED = 10,
 };
 
 struct owned_link {
@@ -52,8 +58,7 @@ static uint64_t outside(const struct fab_status *rank)
     return rank->elapsed - fab_min(rank->inside, rank->elapsed);
 }
 
-/* In bytes a second; 0 where too little has been timed. */
-static double rate_of(const struct fab_link_status *link)
+double rate_of(const struct fab_link_status *link)
 {
     return link->timed_bytes >= TIMED_BYTES_LEAST && link->timed_us > 0
                ? 1e6 * (double) link->timed_bytes / (double) link->timed_us
@@ -97,9 +102,10 @@ static struct figures gather(const struct fab_job *job)
             figures.ranks[figures.rank_count++] = rank;
             figures.longest = fab_max(figures.longest, rank->elapsed);
         }
-        for (size_t i = 0; i < rank->link_count; i++) {
-            figures.links[figures.link_count++] = (struct owned_link){rank->rank, &rank->links[i]};
-            figures.timed_count += rate_of(&rank->links[i]) > 0;
+        for (size_t i = 0; i < rank->fabric.link_count; i++) {
+            figures.links[figures.link_count++] =
+                (struct owned_link){rank->rank, &rank->fabric.links[i]};
+            figures.timed_count += rate_of(&rank->fabric.links[i]) > 0;
         }
     }
     qsort((void *) figures.ranks, figures.rank_count, sizeof(*figures.ranks), compare_ranks);
@@ -163,16 +169,41 @@ static void list_totals(struct summary *summary, const struct figures *figures)
     fab_text_set(add_row(table), "%.0f%% of the ranks' time was in MPI, and %.0f%% outside", inside,
                  100 - inside);
     line = add_row(table);
-    fab_text_set(line, "%.0f messages and ", SUM(figures, messages));
-    fab_add_bytes(line, SUM(figures, bytes));
+    fab_text_set(line, "%.0f messages and ", SUM(figures, fabric.messages));
+    fab_add_bytes(line, SUM(figures, fabric.bytes));
     fab_text_add(line, " went over fabric%s",
                  SUM(figures, unseen_peers) > 0 ? ", which does not see those within a host" : "");
     fab_text_set(add_row(table), "%.0f links were lost, and %.0f of %.0f packets resent",
-                 SUM(figures, links_lost), SUM(figures, resent), SUM(figures, packets));
-    if (SUM(figures, segments) > 0) {
+                 SUM(figures, fabric.links_lost), SUM(figures, fabric.resent),
+                 SUM(figures, fabric.packets));
+    if (SUM(figures, fabric.segments) > 0) {
         fab_text_set(add_row(table), "TCP retransmitted %.0f of %.0f segments",
-                     SUM(figures, retransmitted), SUM(figures, segments));
+                     SUM(figures, fabric.retransmitted), SUM(figures, fabric.segments));
     }
+}
+
+static void list_sites(struct summary *summary, const struct figures *figures, bool by_place)
+{
+    struct table *table =
+        by_place ? add_table(summary, "Time in MPI, by source line",
+                             "place|call|of a rank|share of the run")
+                 : add_table(summary, "Time in MPI, by call", "call|of a rank|share of the run");
+    size_t count;
+    struct site_sum *sums = sum_sites(figures->job, by_place, &count);
+
+    for (size_t i = 0; i < fab_min(count, SITES_LISTED); i++) {
+        struct fab_text *cell = add_row(table);
+
+        if (by_place) {
+            fab_text_set(cell++, "%s", sums[i].place[0] != '\0' ? sums[i].place : "other places");
+        }
+        fab_text_set(cell++, "%s", sums[i].call);
+        add_seconds(cell++,
+                    (uint64_t) fmin(sums[i].milliseconds / (double) figures->rank_count, 1e18));
+        fab_text_set(cell, "%.1f%%", percent(sums[i].milliseconds, SUM(figures, elapsed)));
+    }
+    free(sums);
+    drop_if_empty(summary, table);
 }
 
 static void list_ranks(struct summary *summary, const struct figures *figures)
@@ -188,15 +219,34 @@ static void list_ranks(struct summary *summary, const struct figures *figures)
         add_seconds(&row[1], outside(rank));
         add_seconds(&row[2], rank->inside);
         fab_text_set(&row[3], "%.0f%%", percent((double) rank->inside, (double) rank->elapsed));
-        fab_add_bytes(&row[4], (double) rank->bytes);
+        fab_add_bytes(&row[4], (double) rank->fabric.bytes);
     }
 }
 
+static double notable_loss(const struct fab_link_status *link)
+{
+    double loss = percent((double) link->retransmitted, (double) link->segments);
+
+    return link->retransmitted >= LOSSES_LEAST && loss >= 1 ? loss : 0;
+}
+
+/* Only its receiver times a transfer, and only its sender counts the losses. So those come first.
+ */
+static int compare_lossy_links(const void *left, const void *right)
+{
+    double a = notable_loss(((const struct owned_link *) left)->figures);
+    double b = notable_loss(((const struct owned_link *) right)->figures);
+
+    return a != b ? ORDER(b, a) : compare_links(left, right);
+}
+
+/* Changes the order of the links. */
 static void list_links(struct summary *summary, const struct figures *figures)
 {
-    struct table *table =
-        add_table(summary, "Slowest links", "link|moved|rate|round trip|congested|lost");
+    struct table *table = add_table(summary, "Slowest links",
+                                    "link|moved|rate|shortest round trip|congested|lost of sent");
 
+    qsort(figures->links, figures->link_count, sizeof(*figures->links), compare_lossy_links);
     for (size_t i = 0; i < fab_min(figures->link_count, LISTED); i++) {
         const struct fab_link_status *link = figures->links[i].figures;
         struct fab_text *row = add_row(table);
@@ -263,8 +313,8 @@ static void list_rails(struct summary *summary, const struct figures *figures)
     for (size_t i = 0; i < figures->rank_count; i++) {
         const struct fab_status *rank = figures->ranks[i];
 
-        for (const struct fab_rail_status *rail = rank->rails;
-             rail < rank->rails + rank->rail_count; rail++) {
+        for (const struct fab_rail_status *rail = rank->fabric.rails;
+             rail < rank->fabric.rails + rank->fabric.rail_count; rail++) {
             size_t row = 1;
 
             while (row < table->row_count && strcmp(table->cells[row][0].chars, rail->name) != 0) {
@@ -275,7 +325,7 @@ static void list_rails(struct summary *summary, const struct figures *figures)
             } else if (row == table->row_count) {
                 fab_text_set(add_row(table), "%s", rail->name);
                 fab_text_set(&table->cells[row][1], "%s",
-                             strcmp(rail->name, "shm") == 0 ? "shm" : rank->provider);
+                             strcmp(rail->name, "shm") == 0 ? "shm" : rank->fabric.provider);
             }
             bytes[row] += (double) rail->bytes;
             users[row]++;
@@ -292,30 +342,24 @@ static void list_rails(struct summary *summary, const struct figures *figures)
 
 static void advise_on_links(struct table *advice, const struct figures *figures)
 {
-    const struct owned_link *lossy = NULL;
     const struct owned_link *congested = NULL;
-    double worst_loss = 1;
+    struct fab_text losses = {0};
     struct fab_text *line;
 
     for (const struct owned_link *link = figures->links;
          link < figures->links + figures->link_count; link++) {
         const struct fab_link_status *own = link->figures;
-        double loss = percent((double) own->retransmitted, (double) own->segments);
 
-        if (own->retransmitted >= LOSSES_LEAST && loss >= worst_loss) {
-            lossy = link;
-            worst_loss = loss;
-        }
         if (own->congested
             > (congested != NULL ? congested->figures->congested : MILLISECONDS_LEAST)) {
             congested = link;
         }
     }
-    if (lossy != NULL) {
-        fab_text_set(line = add_row(advice), "The link of ");
-        add_link(line, figures, lossy);
-        fab_text_add(line, " lost %.1f%% of its packets. Look for drops and errors on that path.",
-                     worst_loss);
+    if (fab_blame_losses_of_job(figures->job, false, &losses)) {
+        fab_text_set(add_row(advice),
+                     "Packets were lost: %s. Look for drops and errors there (ip -s link), and on "
+                     "the switch.",
+                     losses.chars);
     }
     if (congested != NULL
         && percent((double) congested->figures->congested, (double) figures->longest)
@@ -324,14 +368,16 @@ static void advise_on_links(struct table *advice, const struct figures *figures)
         add_link(line, figures, congested);
         fab_text_add(line, " was congested for ");
         add_seconds(line, congested->figures->congested);
-        fab_text_add(line, ". Check that btl_fabric_if_include allows the fastest network.");
+        fab_text_add(line, figures->job->ranks[congested->owner].interfaces > 1
+                               ? ". Check that btl_fabric_if_include allows the fastest network."
+                               : ". The job wants more than that path gives, or shares it.");
     }
-    if (SUM(figures, links_lost) > 0) {
+    if (SUM(figures, fabric.links_lost) > 0) {
         fab_text_set(
             add_row(advice),
             "Links broke or fell silent %.0f times. Unless a rank was stopped, the network "
             "had outages; btl_base_verbose=30 shows each.",
-            SUM(figures, links_lost));
+            SUM(figures, fabric.links_lost));
     }
 }
 
@@ -371,38 +417,51 @@ static void advise_on_slow_link(struct table *advice, const struct figures *figu
                  median / rate_of(slowest->figures));
 }
 
-static void advise_on_ranks(struct table *advice, const struct figures *figures)
+/* The others wait for the slowest rank. Its lead must be well beyond the error of the sampling. */
+static void advise_on_load(struct table *advice, const struct figures *figures)
 {
     const struct fab_status *slowest = figures->ranks[0];
     const struct fab_status *median = figures->ranks[figures->rank_count / 2];
+    double usual = (double) outside(median);
+    double lead = (double) outside(slowest) - usual;
+    double cost = percent(lead, (double) figures->longest);
+    double error = sqrt(usual * (1 - usual / (double) median->elapsed) * SAMPLE_MILLISECONDS);
     struct fab_text *line;
+
+    if (figures->longest < MILLISECONDS_LEAST || cost < NOTABLE_COST_PERCENT || lead < 4 * error) {
+        return;
+    }
+    fab_text_set(line = add_row(advice), "The load is uneven: ");
+    fab_add_rank(line, figures->job, slowest->rank);
+    fab_text_add(line, " computes ");
+    if (lead < 10 * usual) {
+        fab_text_add(line, "%.0f%%", 100 * lead / usual);
+    } else {
+        add_seconds(line, outside(slowest) - outside(median));
+    }
+    fab_text_add(line, " longer than the median rank, which costs the job %.0f%%.", cost);
+}
+
+static void advise_on_settings(struct table *advice, const struct figures *figures)
+{
+    const struct fab_status *median = figures->ranks[figures->rank_count / 2];
 
     if (percent(SUM(figures, inside), SUM(figures, elapsed)) < NOTABLE_PERCENT
         || figures->longest < MILLISECONDS_LEAST) {
         return;
     }
-    if (percent((double) (outside(slowest) - outside(median)), (double) figures->longest)
-        >= NOTABLE_PERCENT) {
-        fab_text_set(line = add_row(advice), "The load is uneven: ");
-        fab_add_rank(line, figures->job, slowest->rank);
-        fab_text_add(line, " was outside MPI for ");
-        add_seconds(line, outside(slowest));
-        fab_text_add(line, ", and the median rank for ");
-        add_seconds(line, outside(median));
-        fab_text_add(line, ".");
-    }
-    if (median->crowding > 1 && median->spins) {
+    if (median->fabric.crowding > 1 && median->fabric.spins) {
         fab_text_set(add_row(advice),
                      "%" PRIu64 " ranks share each core, and spin while they wait. Try "
                      "btl_fabric_wait=adaptive.",
-                     median->crowding);
+                     median->fabric.crowding);
     }
-    if (median->fixed_window > 0 && SUM(figures, credit_stalls) >= LOSSES_LEAST
-        && SUM(figures, credit_stalls) >= SUM(figures, packets) / 10) {
+    if (median->fabric.fixed_window > 0 && SUM(figures, fabric.credit_stalls) >= LOSSES_LEAST
+        && SUM(figures, fabric.credit_stalls) >= SUM(figures, fabric.packets) / 10) {
         fab_text_set(add_row(advice),
                      "Senders found the window of %" PRIu64
                      " bytes full %.0f times. Try btl_fabric_window=auto.",
-                     median->fixed_window, SUM(figures, credit_stalls));
+                     median->fabric.fixed_window, SUM(figures, fabric.credit_stalls));
     }
 }
 
@@ -410,7 +469,6 @@ static void describe_run(struct summary *summary, const struct figures *figures)
 {
     const struct fab_job *job = figures->job;
     time_t started = (time_t) job->started;
-    struct fab_diagnosis diagnosis;
     char date[64] = "an unknown time";
     struct tm parts;
 
@@ -419,6 +477,9 @@ static void describe_run(struct summary *summary, const struct figures *figures)
     }
     fab_text_set(&summary->title, "%s: %" PRIu64 " rank%s, job %" PRIu64 ", started at %s",
                  job->program, job->size, job->size == 1 ? "" : "s", job->id, date);
+    if (job->scheduler_job[0] != '\0') {
+        fab_text_add(&summary->title, ", the scheduler's job %s", job->scheduler_job);
+    }
     fab_text_set(&summary->outcome, job->ended
                                         ? "It reached MPI_Finalize after "
                                         : "It was killed, or still runs; the record covers ");
@@ -430,13 +491,22 @@ static void describe_run(struct summary *summary, const struct figures *figures)
         fab_text_add(&summary->outcome, " The file %shas figures of %zu of the ranks.",
                      job->cut_short ? "is cut short or damaged, and " : "", figures->rank_count);
     }
-    if (!job->ended && !job->cut_short) {
-        struct table *table = add_table(summary, "At its last entry", NULL);
+}
 
-        fab_diagnose(job, FAB_NOTABLE_MILLISECONDS, &diagnosis);
-        for (size_t i = 0; i < diagnosis.count; i++) {
-            *add_row(table) = diagnosis.findings[i].text;
-        }
+static void list_findings(struct summary *summary)
+{
+    struct table *table = add_table(summary, "At its last entry", NULL);
+    const struct fab_diagnosis *diagnosis = &summary->diagnosis;
+    struct fab_text waits[LISTED];
+    size_t wait_count = 0;
+
+    fab_diagnose(summary->job, FAB_NOTABLE_MILLISECONDS, &summary->diagnosis);
+    if (diagnosis->findings[0].condition != FAB_HEALTHY) {
+        wait_count = fab_describe_waits(&diagnosis->census, waits, LISTED);
+    }
+    for (size_t i = 0; i < diagnosis->count + wait_count && i < TABLE_ROWS; i++) {
+        *add_row(table) =
+            i < diagnosis->count ? diagnosis->findings[i].text : waits[i - diagnosis->count];
     }
 }
 
@@ -447,14 +517,22 @@ struct summary *summarize(const struct fab_job *job)
 
     summary->job = job;
     describe_run(summary, &figures);
+    summary->has_diagnosis = !job->ended && !job->cut_short;
+    if (summary->has_diagnosis) {
+        list_findings(summary);
+    }
     if (figures.rank_count > 0) {
         struct table *advice = add_table(summary, "Advice", NULL);
 
         advise_on_links(advice, &figures);
         advise_on_slow_link(advice, &figures);
-        advise_on_ranks(advice, &figures);
+        advise_on_load(advice, &figures);
+        advise_on_settings(advice, &figures);
+        summary->advice = advice->row_count > 0 ? advice : NULL;
         drop_if_empty(summary, advice);
         list_totals(summary, &figures);
+        list_sites(summary, &figures, false);
+        list_sites(summary, &figures, true);
         list_ranks(summary, &figures);
         list_links(summary, &figures);
         list_sizes(summary, &figures);

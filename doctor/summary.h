@@ -5,13 +5,12 @@
 
 #include <stdio.h>
 
-#include "btl_fabric/util/text.h"
-#include "btl_fabric/lookout/status.h"
+#include "btl_fabric/diagnosis/verdict.h"
 
 enum {
     TABLE_COLUMNS = 6,
     TABLE_ROWS = 12,
-    TABLES_MAX = 8
+    TABLES_MAX = 10
 };
 
 /* With one column it is a list of sentences. With more, the first row is the heading. */
@@ -26,6 +25,9 @@ struct summary {
     const struct fab_job *job;
     struct fab_text title;
     struct fab_text outcome;
+    bool has_diagnosis; /* of its last entry, if the job has not ended */
+    struct fab_diagnosis diagnosis;
+    const struct table *advice; /* NULL if there is none */
     size_t table_count;
     struct table tables[TABLES_MAX];
 };
@@ -34,6 +36,10 @@ struct summary {
 struct summary *summarize(const struct fab_job *job);
 
 void print_page(FILE *file, const struct summary *summary);
+void print_summary_as_json(const struct summary *summary);
+
+/* In bytes a second; 0 where too little has been timed. */
+double rate_of(const struct fab_link_status *link);
 
 /* 0 if the whole is. */
 static inline double percent(double part, double whole)

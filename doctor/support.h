@@ -9,7 +9,8 @@
 
 enum {
     EXIT_FOUND_ERRORS = 1,
-    EXIT_TROUBLE = 2 /* the examination itself could not be done */
+    EXIT_TROUBLE = 2, /* the examination itself could not be done */
+    EXIT_UNCLEAR = 3  /* a job may or may not be in a deadlock */
 };
 
 _Noreturn void die(const char *format, ...) FAB_PRINTF(1, 2);

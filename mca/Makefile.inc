@@ -37,6 +37,7 @@ component_sources = $(host_entry_sources) \
     mca/host/device.c \
     mca/host/launcher.c \
     mca/host/mpi.c mca/host/mpi.h \
+    mca/host/ob1.h \
     mca/host/objects.h \
     mca/host/osc.h \
     mca/host/pml.h \
@@ -57,6 +58,7 @@ component_sources = $(host_entry_sources) \
     mca/params.c \
     mca/pool.c mca/pool.h \
     mca/procs.c \
+    mca/queues.c mca/queues.h \
     mca/rdma.c \
     mca/registration.c \
     mca/report.c \
@@ -78,7 +80,9 @@ mca_mca_btl_fabric_la_LIBADD = $(HWLOC_LIBS) -ldl -lm
 # symbolic: the chooser, which is loaded first, has a component of the same name.
 COMPONENT_LDFLAGS = -module -avoid-version -shared -Wl,-z,now -Wl,-Bsymbolic \
     -Wl,--version-script=$(srcdir)/mca/exports.map
-mca_mca_btl_fabric_la_LDFLAGS = $(COMPONENT_LDFLAGS) -Wl,-z,nodelete $(LIBFABRIC_RPATH)
+# static-libgcc: the unwinder of diagnosis/sampler.c then brings no library into the job.
+mca_mca_btl_fabric_la_LDFLAGS = $(COMPONENT_LDFLAGS) -Wl,-z,nodelete -Wc,-static-libgcc \
+    $(LIBFABRIC_RPATH)
 EXTRA_mca_mca_btl_fabric_la_DEPENDENCIES = mca/exports.map
 EXTRA_DIST += mca/exports.map
 

@@ -7,6 +7,7 @@
 #include <limits.h>
 #include <stdatomic.h>
 
+#include "btl_fabric/diagnosis/sampler.h"
 #include "btl_fabric/transport.h"
 #include "mca/component.h"
 #include "mca/handover.h"
@@ -24,6 +25,7 @@ struct mca_btl_fabric_module {
     host_failed *error_callback;       /* NULL unless ob1 is the PML */
     bool requested;                    /* the btl parameter names fabric */
     bool on_standby;                   /* on one host: only windows may start the transport */
+    bool only_watches;                 /* the lookout runs, and the transport carries no message */
     bool awaits_pml;                   /* on rank 0, until ob1 takes the module */
     bool awaits_world;                 /* ob1 cannot take a message yet */
     bool in_background;                /* the progress thread runs callbacks */
@@ -141,9 +143,14 @@ void mca_btl_fabric_peer_failed(void *context, struct fab_peer *peer);
 
 /* lookout.c */
 
+extern struct fab_sampler mca_btl_fabric_sampler;
+
+/* Whether the job has asked for the stall report or the report file. */
+bool mca_btl_fabric_wants_reports(void);
+bool mca_btl_fabric_look_up_contact(struct fab_name name, struct fab_contact *contact);
 /* Comes before the transport is opened. */
 void mca_btl_fabric_count_sizes(void);
-/* False only if nothing can be published. */
+/* After the transport is opened, if it is at all. False only if nothing can be published. */
 bool mca_btl_fabric_lookout_open(void);
 void mca_btl_fabric_lookout_start(void);
 /* Comes while the launcher can still be asked, which in 5.0 is before btl_finalize. */

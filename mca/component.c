@@ -56,6 +56,7 @@ static int finalize(struct host_btl *btl)
 
     (void) btl;
     if (transport == NULL) {
+        mca_btl_fabric_lookout_close();
         return HOST_SUCCESS;
     }
     mca_btl_fabric_run_in_background(false);
@@ -185,6 +186,7 @@ static void describe_host(void)
         .verbosity = verbosity != NULL ? *verbosity : 0,
         .receive = mca_btl_fabric_receive,
         .peer_failed = mca_btl_fabric_peer_failed,
+        .look_up_contact = mca_btl_fabric_look_up_contact,
         .warn = warn,
     };
 }
@@ -287,6 +289,23 @@ static void open_module(void)
     mca_btl_fabric_registration_open(properties.costly_registration);
 }
 
+/* The doctor and the reports need no transport. A job that has opted out gets only what it asks
+ * for. */
+static void watch_without_transport(void)
+{
+    struct fab_text error;
+
+    if (!mca_btl_fabric.on_standby && !mca_btl_fabric_wants_reports()) {
+        return;
+    }
+    if (mca_btl_fabric_job_is_on_one_host() || mca_btl_fabric_follow_btl_tcp(&error)) {
+        mca_btl_fabric.only_watches = true;
+        (void) mca_btl_fabric_lookout_open();
+    } else {
+        mca_btl_fabric_warning("lookout", "this job gets no reports: %s", error.chars);
+    }
+}
+
 static struct host_btl *start(void)
 {
     struct fab_text error;
@@ -302,12 +321,14 @@ static struct host_btl *start(void)
     if (mca_btl_fabric.host.unasked && !mca_btl_fabric.settings.serve_unasked) {
         fab_log(&mca_btl_fabric.host, FAB_LOG_CHOICES,
                 "not used: btl_fabric_unasked is 0, and the btl parameter does not name fabric");
+        watch_without_transport();
         return NULL;
     }
     if (is_needless()) {
         fab_log(&mca_btl_fabric.host, FAB_LOG_CHOICES,
                 "not used: the job is on one host, which Open MPI's shared memory serves");
         mca_btl_fabric.on_standby = true;
+        watch_without_transport();
         return NULL;
     }
     if (!check_host(&error) || !mca_btl_fabric_follow_btl_tcp(&error) || !open_transport(&error)) {
@@ -329,8 +350,16 @@ static int reach_nobody(struct host_btl *btl, size_t count, struct host_proc **p
     return HOST_SUCCESS;
 }
 
+/* Only ob1 calls this, when the job's contacts can be looked up. */
+static int start_watching(struct host_btl *btl, host_failed *callback)
+{
+    (void) btl, (void) callback;
+    mca_btl_fabric_lookout_start();
+    return HOST_SUCCESS;
+}
+
 /*
- * Keeps the component loaded while it is on standby. It also stands in after a failed start, for an
+ * Keeps the component loaded while it only watches. It also stands in after a failed start, for an
  * Open MPI that would crash if it were left with no BTL.
  */
 static struct host_btl placeholder_module = {
@@ -338,6 +367,7 @@ static struct host_btl placeholder_module = {
     .eager_limit = FAB_PACKET_MAX, /* ob1 checks it */
     .add_procs = reach_nobody,
     .finalize = finalize,
+    .watch_errors = start_watching,
 };
 
 static struct host_btl **component_init(int *count, bool progress_threads, bool mpi_threads)
@@ -357,7 +387,8 @@ static struct host_btl **component_init(int *count, bool progress_threads, bool 
     (void) fesetenv(&modes);
     mca_btl_fabric.awaits_pml &= modules[0] != NULL;
     if (modules[0] == NULL
-        && (mca_btl_fabric.on_standby || (HOST_CRASHES_WITHOUT_BTL && mca_btl_fabric.requested))) {
+        && (mca_btl_fabric.only_watches
+            || (HOST_CRASHES_WITHOUT_BTL && mca_btl_fabric.requested))) {
         modules[0] = &placeholder_module;
     }
     if (modules[0] == NULL) {
@@ -375,6 +406,7 @@ static int component_progress(void)
     int programs_errno;
     int events;
 
+    fab_offer_sample(&mca_btl_fabric_sampler, false);
     if (FAB_UNLIKELY(transport == NULL
                      || (HOST_POLLS_BEFORE_WORLD && mca_btl_fabric.awaits_world))) {
         return 0;
@@ -382,6 +414,7 @@ static int component_progress(void)
     programs_errno = errno;
     events = fab_progress(transport);
     errno = programs_errno;
+    fab_offer_sample(&mca_btl_fabric_sampler, true);
     return events;
 }
 

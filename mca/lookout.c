@@ -1,14 +1,18 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Joins the lookout to the transport and to the launcher, which knows every rank's contact. */
+/* Joins the lookout to Open MPI, to the launcher, and to the transport if one is open. */
 #include "mca/btl_fabric.h"
 
 #include <errno.h>
+#include <ifaddrs.h>
+#include <net/if.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "btl_fabric/client.h"
 #include "btl_fabric/common/log.h"
-#include "btl_fabric/lookout/lookout.h"
+#include "btl_fabric/diagnosis/lookout.h"
+#include "mca/host/mpi.h"
+#include "mca/queues.h"
 
 enum {
     /* Up to here, a host's first rank looks all contacts up at the start, in case it is stopped. */
@@ -17,8 +21,18 @@ enum {
 
 static struct fab_lookout *lookout;
 static uint32_t job_size;
+static unsigned interfaces;
 static atomic_bool started;
-static const volatile int32_t *mpi_state; /* may be NULL */
+/* With no transport, nothing tells when the launcher goes. So contacts are looked up at the start.
+ */
+static bool stands_alone;
+static struct fab_descriptors own_descriptors;
+static struct fab_transport_status snapshot; /* stands in while the transport is stuck */
+static const volatile int32_t *mpi_state;    /* may be NULL */
+
+struct fab_sampler mca_btl_fabric_sampler = {
+    .mpi_libraries = (const char *const[]){"mca_", "libmca_", "libmpi.", "libmpi_", "libopen-",
+                                           "libevent", "libpmix", NULL}};
 
 /* Sizes are counted only for the report file, by standing in for three functions. */
 static atomic_ullong message_sizes[FAB_SIZE_CLASSES];
@@ -75,14 +89,35 @@ static bool is_starting(void)
     return !atomic_load(&started) || is_in_state(HOST_INITIALIZING);
 }
 
-static void take_pulse(void *transport)
+/* On one host, the program's first window may open it at any time. */
+static struct fab_transport *transport_if_open(void)
 {
-    fab_take_pulse(transport, is_starting());
+    return __atomic_load_n(&mca_btl_fabric.transport, __ATOMIC_ACQUIRE);
 }
 
-static void describe(void *transport, struct fab_status *status)
+static struct fab_pulse take_pulse(fab_time step)
 {
-    fab_describe_rank(transport, job_size, status);
+    struct fab_transport *transport = transport_if_open();
+    struct fab_pulse pulse =
+        transport != NULL ? fab_take_pulse(transport, step) : (struct fab_pulse){0};
+
+    /* The time in MPI_Init is to count as no wait. */
+    pulse.has_moved |= is_starting();
+    pulse.has_sent |= is_starting();
+    return pulse;
+}
+
+static void describe(struct fab_status *status)
+{
+    const struct fab_host *host = &mca_btl_fabric.host;
+    struct fab_transport *transport = transport_if_open();
+
+    if (transport != NULL) {
+        fab_describe_transport(transport, job_size, &snapshot);
+    }
+    status->fabric = snapshot;
+    status->unseen_peers = stands_alone ? job_size - 1 : host->needs_shm ? 0 : host->local_size - 1;
+    status->interfaces = interfaces;
     status->starting = is_starting();
     status->finalizing = is_in_state(HOST_FINALIZING);
     for (size_t i = 0; i < FAB_SIZE_CLASSES; i++) {
@@ -91,29 +126,41 @@ static void describe(void *transport, struct fab_status *status)
     }
 }
 
-static size_t list_silent(void *transport, struct fab_name *names, size_t most)
-{
-    return fab_list_silent_peers(transport, names, most);
-}
-
-static void hold(void *transport, struct fab_name name, bool held)
-{
-    fab_hold_peer(transport, name, held);
-}
-
-static bool look_up(void *transport, struct fab_name name, struct fab_contact *contact)
+bool mca_btl_fabric_look_up_contact(struct fab_name name, struct fab_contact *contact)
 {
     size_t size = 0;
-    void *found =
-        mca_btl_fabric_look_up_extra("contact", (struct host_name){name.job, name.rank}, &size);
+    void *found = stands_alone && atomic_load(&started)
+                      ? NULL
+                      : mca_btl_fabric_look_up_extra(
+                          "contact", (struct host_name){name.job, name.rank}, &size);
     bool fits = found != NULL && size == sizeof(*contact);
 
-    (void) transport;
     if (fits) {
         memcpy(contact, found, size);
     }
     free(found);
     return fits;
+}
+
+bool mca_btl_fabric_wants_reports(void)
+{
+    return mca_btl_fabric.settings.stall_report > 0
+           || mca_btl_fabric.settings.report_file[0] != '\0';
+}
+
+/* Those with a link, and not only the allowed ones: the report may advise to allow another. */
+static unsigned count_interfaces(void)
+{
+    struct ifaddrs *list = NULL;
+    unsigned count = 0;
+
+    (void) getifaddrs(&list);
+    for (const struct ifaddrs *entry = list; entry != NULL; entry = entry->ifa_next) {
+        count += entry->ifa_addr != NULL && entry->ifa_addr->sa_family == AF_PACKET
+                 && (entry->ifa_flags & (IFF_RUNNING | IFF_LOOPBACK)) == IFF_RUNNING;
+    }
+    freeifaddrs(list);
+    return count;
 }
 
 static bool is_set(const char *variable, bool otherwise)
@@ -126,9 +173,7 @@ static bool is_set(const char *variable, bool otherwise)
 /* A job runs as well without the lookout, so only one that has asked for a report is told. */
 static void explain_absence(const char *cause)
 {
-    const struct fab_settings *settings = &mca_btl_fabric.settings;
-
-    if (settings->stall_report > 0 || settings->report_file[0] != '\0') {
+    if (mca_btl_fabric_wants_reports()) {
         mca_btl_fabric_warning("lookout", "the job's reports will lack the ranks on %s: %s",
                                mca_btl_fabric.host_name, cause);
     } else {
@@ -143,31 +188,35 @@ static bool open_lookout(struct fab_transport *transport)
     struct fab_ip addresses[FAB_CONTACT_ADDRESSES];
     bool spans_hosts = job_size > host->local_size;
     bool spawned = getenv("OMPI_PARENT_PORT") != NULL;
-    struct fab_descriptors *descriptors = &fab_context_of(transport)->descriptors;
-    size_t address_count = spans_hosts || spawned
-                               ? fab_list_addresses(transport, addresses, FAB_CONTACT_ADDRESSES)
+    struct fab_descriptors *descriptors =
+        stands_alone ? &own_descriptors : &fab_context_of(transport)->descriptors;
+    size_t address_count = spans_hosts || (spawned && !stands_alone)
+                               ? fab_list_addresses(transport, &mca_btl_fabric.settings, addresses,
+                                                    FAB_CONTACT_ADDRESSES)
                                : 0;
     const struct fab_subject subject = {
         .host = host,
         .descriptors = descriptors,
+        .sampler = &mca_btl_fabric_sampler,
         .site = {.settings = &mca_btl_fabric.settings,
                  .addresses = addresses,
                  .address_count = address_count,
                  .local_rank = host->local_rank,
                  .local_size = host->local_size},
-        .network = fab_own_network(transport),
+        .network = fab_own_network(),
         .job_size = job_size,
         .program = program_invocation_short_name,
         .spawned = spawned,
-        .context = transport,
+        .thread_multiple = mca_btl_fabric.thread_multiple,
         .take_pulse = take_pulse,
+        .read_queues = mca_btl_fabric_read_queues,
         .describe = describe,
-        .list_silent = list_silent,
-        .hold = hold,
-        .look_up = look_up,
     };
-    int status = fab_lookout_open(&subject, &lookout);
+    int status = stands_alone ? fab_descriptors_open(descriptors) : 0;
 
+    if (status == 0) {
+        status = fab_lookout_open(&subject, &lookout);
+    }
     /* Without these ports a stopped rank would pass for a dead one, so they come first. */
     descriptors->optional += (unsigned) address_count;
     if (status != 0) {
@@ -187,7 +236,10 @@ bool mca_btl_fabric_lookout_open(void)
     mpi_state = in_libmpi != NULL ? host_find_symbol(in_libmpi, "ompi_mpi_state") : NULL;
     atomic_store(&started, false);
     job_size = host_job_size();
-    fab_begin_pulses(mca_btl_fabric.transport);
+    stands_alone = mca_btl_fabric.transport == NULL;
+    own_descriptors.sentinel = -1;
+    snapshot = (struct fab_transport_status){0};
+    interfaces = mca_btl_fabric.settings.report_file[0] != '\0' ? count_interfaces() : 0;
     if (job_size > FAB_JOB_SIZE_MAX) {
         explain_absence("the job has more than 65,536 ranks");
     } else if (job_size > 0 && open_lookout(mca_btl_fabric.transport)) {
@@ -205,14 +257,25 @@ static bool roster_is_cheap(void)
 
 void mca_btl_fabric_lookout_start(void)
 {
-    atomic_store(&started, true);
-    if (lookout != NULL) {
-        fab_lookout_start(lookout, mca_btl_fabric.host.local_rank == 0 && roster_is_cheap());
+    if (lookout == NULL || atomic_load(&started)) {
+        return;
     }
+    mca_btl_fabric_find_queues();
+    /* Open MPI calls a BTL without peers only in every eighth round, too seldom to time waits. */
+    if (mca_btl_fabric_wants_reports() && host_bind_mpi()) {
+        (void) host_poll_always(mca_btl_fabric_component.super.progress);
+    }
+    fab_lookout_start(lookout, stands_alone
+                                   ? mca_btl_fabric_wants_reports()
+                                   : mca_btl_fabric.host.local_rank == 0 && roster_is_cheap());
+    atomic_store(&started, true);
 }
 
 void mca_btl_fabric_lookout_finish(void)
 {
+    if (mca_btl_fabric.transport != NULL) {
+        fab_stop_liveness_checks(mca_btl_fabric.transport);
+    }
     if (lookout != NULL) {
         fab_lookout_finish(lookout);
     }
@@ -223,5 +286,8 @@ void mca_btl_fabric_lookout_close(void)
     if (lookout != NULL) {
         fab_lookout_close(lookout);
         lookout = NULL;
+    }
+    if (stands_alone) {
+        fab_descriptors_close(&own_descriptors);
     }
 }

@@ -81,10 +81,10 @@ void *mca_btl_fabric_look_up_extra(const char *topic, struct host_name name, siz
 {
     struct fab_text key;
 
-    if (!HOST_WRAPS_PMIX && lacks_plugin(name)) {
-        return NULL;
+    /* Ranks that only watch publish no record, but lacks_plugin has waited for their other data. */
+    if (HOST_WRAPS_PMIX || !lacks_plugin(name)) {
+        free(mca_btl_fabric.only_watches ? NULL : look_up_record(name, size));
     }
-    free(look_up_record(name, size));
     fab_text_set(&key, EXTRA_KEY, topic, name.job == mca_btl_fabric.host.name.job ? sessions : 1);
     return host_look_up(key.chars, name, true, size);
 }

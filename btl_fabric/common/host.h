@@ -9,6 +9,7 @@
 
 /* To the host, an opaque handle for another process. */
 struct fab_peer;
+struct fab_contact;
 
 /* How much is written to stderr. Each level includes those before it. */
 enum fab_log_level {
@@ -31,6 +32,11 @@ struct fab_host {
     void (*receive)(void *context, struct fab_peer *peer, uint8_t tag, void *data, size_t length);
     /* Once for each peer that is lost, ahead of its operations' failures. */
     void (*peer_failed)(void *context, struct fab_peer *peer);
+    /*
+     * For asking a silent peer whether it is only stopped; may be NULL. It is called from a thread
+     * of its own, and may block.
+     */
+    bool (*look_up_contact)(struct fab_name name, struct fab_contact *contact);
     /* May be NULL, for stderr. Unlike the others, it is called under the lock, from any thread. */
     void (*warn)(const char *topic, const char *text);
 };

@@ -256,9 +256,6 @@ FAB_FLAT int fab_progress(struct fab_transport *transport)
     int events;
 
     if (!FAB_PEEK(transport->in_use)) {
-        if (FAB_UNLIKELY(fab_presence_has_sample(&transport->tempo.presence))) {
-            fab_presence_close_sample(&transport->tempo.presence);
-        }
         return 0;
     }
     /* A thread that wants to send would never win the lock from one that spins here. */

@@ -5,7 +5,6 @@
 
 #include <pthread.h>
 
-#include "btl_fabric/engine/presence.h"
 #include "btl_fabric/peer/peer.h"
 #include "btl_fabric/transport.h"
 
@@ -39,7 +38,6 @@ struct fab_tempo {
     atomic_bool slow;            /* the ticker sleeps long, and has to be woken for that */
     atomic_bool thread_switched; /* callbacks have moved to another of the host's threads */
     struct fab_waiter *timer;    /* has no sources, so a wait on it needs no lock */
-    struct fab_presence presence;
 };
 
 struct fab_ticker {
@@ -79,17 +77,11 @@ struct fab_watch {
     fab_time served_at;
 };
 
-/* When the rank last did what, as of the latest pulse; see pulse.c. */
-struct fab_pulse {
-    fab_time began_at;
-    fab_time taken_at;
-    fab_time moved_at;  /* data, to or from any peer */
-    fab_time called_at; /* MPI */
-    fab_time worked_at; /* or did anything but wait in MPI */
-    uint64_t sent;
+/* What status.c remembers between calls. Only the one thread that asks for the status uses it. */
+struct fab_last_pulse {
+    uint64_t sent; /* messages */
     uint64_t received;
-    fab_time working;
-    double working_share;
+    bool missed_lock;
 };
 
 struct fab_transport {
@@ -107,7 +99,7 @@ struct fab_transport {
     struct fab_idle idle;
     struct fab_ticker ticker;
     struct fab_watch watch;
-    struct fab_pulse pulse;
+    struct fab_last_pulse last_pulse;
 
     struct fab_peers peers;
     struct fab_regions regions;

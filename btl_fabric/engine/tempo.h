@@ -42,7 +42,6 @@ static inline bool fab_take_chores(struct fab_tempo *tempo)
     if (FAB_LIKELY(!FAB_PEEK(tempo->chores_due))) {
         return false;
     }
-    fab_presence_close_sample(&tempo->presence);
     return atomic_exchange(&tempo->chores_due, false);
 }
 

@@ -5,8 +5,6 @@
 #include <errno.h>
 #include <sched.h>
 #include <sys/prctl.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 #include "btl_fabric/engine/idle.h"
 #include "btl_fabric/engine/tempo.h"
@@ -23,7 +21,6 @@
  * returns. Where the two share one core, a tick lets the scheduler switch back.
  */
 #define CROWDED_TICK (120 * FAB_MICROSECOND)
-#define TIME_SLICE (100 * FAB_MICROSECOND)
 
 enum {
     FAST_TICKS = 10,
@@ -37,24 +34,6 @@ struct schedule {
     unsigned crowded_ticks;
     bool one_core;
 };
-
-/* Linux 6.12 and later let a thread with a short slice preempt a computing one when it wakes. */
-static void ask_for_short_slices(void)
-{
-    struct {
-        uint32_t size, policy;
-        uint64_t flags;
-        int32_t nice;
-        uint32_t priority;
-        uint64_t runtime, deadline, period;
-    } attributes = {0};
-
-    if (syscall(SYS_sched_getattr, 0, &attributes, sizeof(attributes), 0) == 0
-        && attributes.policy == SCHED_OTHER) {
-        attributes.runtime = TIME_SLICE;
-        (void) syscall(SYS_sched_setattr, 0, &attributes, 0);
-    }
-}
 
 static bool has_one_core(void)
 {
@@ -96,8 +75,7 @@ static int do_chores(struct fab_transport *transport)
 {
     int turns = 0;
 
-    /* It is as the host takes its chores that it closes a sample. */
-    FAB_POKE(transport->tempo.chores_due, fab_presence_has_sample(&transport->tempo.presence));
+    FAB_POKE(transport->tempo.chores_due, false);
     fab_channels_note_tick(&transport->channels);
     while (turns < TURNS_PER_TICK && take_turn(transport, turns == 0) > 0) {
         turns++;
@@ -139,7 +117,6 @@ static fab_time tick(struct fab_transport *transport, fab_time length)
     bool host_is_away = !atomic_exchange(&tempo->host_polled, false);
     int turns;
 
-    fab_presence_open_sample(&tempo->presence, &transport->context.lock);
     FAB_POKE(tempo->chores_due, true);
     if (!host_is_away && !FAB_PEEK(tempo->holding)) {
         return transport->context.settings.progress_thread ? FAST_TICK : length;
@@ -167,7 +144,7 @@ static void *run(void *argument)
     struct schedule schedule = {.fast_ticks = FAST_TICKS, .one_core = has_one_core()};
 
     (void) prctl(PR_SET_NAME, "btl-fabric-tick");
-    ask_for_short_slices();
+    fab_thread_ask_for_short_slices();
     while (!atomic_load(&transport->ticker.stopping)) {
         bool host_is_away = !FAB_PEEK(transport->tempo.host_polled);
         fab_time length;

@@ -2,7 +2,6 @@
 /* Opens the layers from the bottom up, and drains and closes them. */
 #include "btl_fabric/transport.h"
 
-#include <sched.h>
 #include <stdlib.h>
 #include <sys/sysinfo.h>
 
@@ -107,6 +106,11 @@ void fab_note_job_is_over(struct fab_transport *transport)
     fab_unlock(transport);
 }
 
+void fab_stop_liveness_checks(struct fab_transport *transport)
+{
+    fab_peers_stop_liveness_checks(&transport->peers);
+}
+
 /* The peers' timers bound the wait for each. */
 void fab_drain(struct fab_transport *transport)
 {
@@ -134,22 +138,10 @@ void fab_drain(struct fab_transport *transport)
 }
 
 /* The thread that exits may be in a signal handler, and hold the lock itself. */
-static bool lock_for_exit(struct fab_transport *transport)
-{
-    fab_time deadline = fab_now() + LOCK_TIMEOUT_AT_EXIT;
-
-    while (!fab_mutex_try(&transport->context.lock)) {
-        if (fab_now() > deadline) {
-            return false;
-        }
-        sched_yield();
-    }
-    return true;
-}
-
 void fab_prepare_to_exit(struct fab_transport *transport, bool waits)
 {
-    if (!fab_descriptors_are_intact(&transport->context.descriptors) || !lock_for_exit(transport)) {
+    if (!fab_descriptors_are_intact(&transport->context.descriptors)
+        || !fab_mutex_lock_within(&transport->context.lock, LOCK_TIMEOUT_AT_EXIT)) {
         return;
     }
     /* Another exit handler may yet send something. */
@@ -168,6 +160,7 @@ void fab_prepare_to_exit(struct fab_transport *transport, bool waits)
 
 void fab_close(struct fab_transport *transport)
 {
+    fab_stop_liveness_checks(transport);
     fab_ticker_stop(transport);
     fab_lock(transport);
     fab_peers_abandon(&transport->peers);

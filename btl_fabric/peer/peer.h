@@ -8,7 +8,7 @@
 #define FAB_PEER_H
 
 #include "btl_fabric/peer/state.h"
-#include "btl_fabric/lookout/status.h"
+#include "btl_fabric/common/status.h"
 
 /* The peers (directory.c). One stays until the end, so a pointer to it is always good. */
 
@@ -62,8 +62,8 @@ void fab_peers_on_answer(const struct fab_link_event *answer);
 /* Sends keepalives and checks deadlines. Call it often; it runs ten times a second. */
 void fab_peers_run_timers(struct fab_peers *peers, fab_time now);
 
-/* Whether it is time to find out if a peer in a session is lost or only stopped. */
-bool fab_peer_is_falling_silent(const struct fab_peer *peer);
+/* Ends the thread of liveness.c for good. Call it without the lock. */
+void fab_peers_stop_liveness_checks(struct fab_peers *peers);
 
 /* History (history.c). The peer must have its `work`. */
 

@@ -4,6 +4,7 @@
 #define FAB_PEER_STATE_H
 
 #include "btl_fabric/rma/rma.h"
+#include "btl_fabric/util/wakeup.h"
 
 /* session.c has the moves between these. */
 enum fab_peer_state {
@@ -130,6 +131,14 @@ struct fab_search {
     fab_time back_off;
 };
 
+/* The thread of liveness.c, which most jobs never start. */
+struct fab_liveness {
+    bool is_started; /* under the lock, as is the next */
+    bool is_stopped;
+    pthread_t thread;
+    struct fab_wakeup alarm;
+};
+
 /* All the peers, and the layers beneath them. */
 struct fab_peers {
     struct fab_context *context;
@@ -142,6 +151,7 @@ struct fab_peers {
     struct fab_list active;  /* in a session */
     struct fab_directory directory;
     struct fab_search search;
+    struct fab_liveness liveness;
     struct fab_listening listening[FAB_DOMAINS_MAX];
     fab_time timers_ran_at;
     fab_time job_ended_at;

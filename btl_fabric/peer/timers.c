@@ -2,14 +2,14 @@
 /*
  * Keepalives, and the deadlines that keep a job from hanging. Each link carries a packet once a
  * second, or as seldom as it has announced, even while the rank computes. So silence means that the
- * peer is stopped, or that it or the way to it is gone. The lookout tells which, and holds the
- * deadlines of a stopped one. Only time in which we could have heard the peer counts against it.
+ * peer is stopped, or that it or the way to it is gone. liveness.c tells which, and pauses the
+ * timers of a stopped one. Only time in which we could have heard the peer counts against it.
  */
+#include "btl_fabric/peer/liveness.h"
 #include "btl_fabric/peer/connections.h"
 #include "btl_fabric/peer/session.h"
 
 #define TIMER_INTERVAL (100 * FAB_MILLISECOND)
-#define KEEPALIVE_INTERVAL FAB_SECOND
 #define LAST_LINK_TIMEOUT (48 * FAB_SECOND)
 /* An outage just short of peer_timeout starts between keepalives, and ends between attempts. */
 #define GRACE (5 * FAB_SECOND / 2)
@@ -34,14 +34,6 @@ static bool is_overdue(const struct fab_peer *peer, fab_time waited)
     fab_time timeout = peer->all->context->settings.peer_timeout;
 
     return timeout > 0 && waited > timeout + GRACE;
-}
-
-bool fab_peer_is_falling_silent(const struct fab_peer *peer)
-{
-    fab_time timeout = peer->all->context->settings.peer_timeout;
-
-    return timeout > 0
-           && peer->work->timers.silence > fab_longer(timeout / 2, 3 * KEEPALIVE_INTERVAL / 2);
 }
 
 /* In a flood there is never a buffer to spare, but the provider serves the links in turn. */
@@ -87,7 +79,7 @@ static void keep_alive(struct fab_peer *peer, struct fab_link *link, fab_time no
     if (own->sent_at == 0) {
         own->sent_at = now;
     }
-    if (!link->sent && now - own->sent_at >= KEEPALIVE_INTERVAL + announced * FAB_SECOND) {
+    if (!link->sent && now - own->sent_at >= FAB_KEEPALIVE_INTERVAL + announced * FAB_SECOND) {
         link->quiet = quiet_seconds(peer->all, link);
         if (!fab_channel_send_keepalive(&peer->channel, link)) {
             link->quiet = announced;
@@ -117,7 +109,7 @@ static void time_link(struct fab_peer *peer, struct fab_link *link, fab_time now
     fab_time step = timers->held ? 0 : listening_on(peer, link)->step;
 
     /* On a very slow path, one packet takes longer than any timeout. */
-    if ((link->sent || link->received || link->posted > 0 || own->silence > KEEPALIVE_INTERVAL
+    if ((link->sent || link->received || link->posted > 0 || own->silence > FAB_KEEPALIVE_INTERVAL
          || timers->unacknowledged > 0)
         && fab_link_check_socket(link)) {
         timers->moved |= !link->received;
@@ -198,7 +190,7 @@ static void check_deadline(struct fab_peer *peer, fab_time waited, bool is_poste
     const struct fab_link *link = peer->channel.bundle.primary;
     int refusal = !is_posted && link != NULL ? link->last_post_error : 0;
 
-    if (is_overdue(peer, waited) && peer->work->timers.silence + KEEPALIVE_INTERVAL < waited) {
+    if (is_overdue(peer, waited) && peer->work->timers.silence + FAB_KEEPALIVE_INTERVAL < waited) {
         fab_channel_fail(&peer->channel, refusal != 0 ? FAB_CAUSE_REFUSED : FAB_CAUSE_STALLED,
                          refusal);
     }
@@ -284,6 +276,7 @@ static void time_peer(struct fab_peer *peer, fab_time now, fab_time step)
         }
     }
     timers->silence = timers->heard ? 0 : timers->silence + (timers->excused ? 0 : step);
+    fab_liveness_consider(peer);
     timers->since_loss += step;
     if (timers->since_loss > LAST_LINK_TIMEOUT && timers->heard) {
         timers->link_timeout = FAB_FIRST_LINK_TIMEOUT;

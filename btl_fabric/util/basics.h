@@ -42,6 +42,20 @@ static inline fab_time fab_now(void)
     return now.tv_sec * FAB_SECOND + now.tv_nsec;
 }
 
+/* For the clock of a thread's or process's processor time. 0 if the thread has ended. */
+static inline fab_time fab_read_clock(clockid_t clock)
+{
+    struct timespec used = {0};
+
+    (void) clock_gettime(clock, &used);
+    return used.tv_sec * FAB_SECOND + used.tv_nsec;
+}
+
+static inline uint64_t fab_milliseconds(fab_time time)
+{
+    return time > 0 ? (uint64_t) (time / FAB_MILLISECOND) : 0;
+}
+
 static inline struct timespec fab_timespec(fab_time time)
 {
     return (struct timespec){.tv_sec = time / FAB_SECOND, .tv_nsec = time % FAB_SECOND};

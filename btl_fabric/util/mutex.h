@@ -27,6 +27,8 @@ struct fab_mutex {
 };
 
 void fab_mutex_wait(struct fab_mutex *mutex);
+/* False if another thread has held it for all of `timeout`. */
+bool fab_mutex_lock_within(struct fab_mutex *mutex, fab_time timeout);
 void fab_mutex_wake(struct fab_mutex *mutex);
 
 /*

@@ -133,3 +133,30 @@ size_t fab_utf8_decode(const char *string, uint32_t *code)
     bool surrogate = *code >= 0xd800 && *code < 0xe000;
     return *code >= least[length] && *code <= 0x10ffff && !surrogate ? length : 0;
 }
+
+/* Neither a control character, nor one that ends a line or turns its direction. */
+static bool is_printable(uint32_t code)
+{
+    return code >= ' ' && (code < 0x7f || code >= 0xa0) && (code < 0x2028 || code > 0x202e)
+           && (code < 0x2066 || code > 0x2069);
+}
+
+void fab_copy_printable(char *name, size_t size, const char *source, size_t length)
+{
+    length = strnlen(source, fab_min(length, size - 1));
+    memmove(name, source, length);
+    memset(name + length, 0, size - length);
+    for (char *at = name; *at != '\0'; at++) {
+        uint32_t code;
+        size_t step = fab_utf8_decode(at, &code);
+
+        if (step > 0 && is_printable(code)) {
+            at += step - 1;
+            continue;
+        }
+        *at = '?';
+        if (step > 1) {
+            memmove(at + 1, at + step, size - (size_t) (at + step - name));
+        }
+    }
+}

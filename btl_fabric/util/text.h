@@ -37,4 +37,13 @@ void fab_text_add_limit(struct fab_text *text, int resource);
 /* Returns the length of the character that starts a string, or 0 if it is not well-formed. */
 size_t fab_utf8_decode(const char *string, uint32_t *code);
 
+/*
+ * Copies at most `length` bytes of a name from outside into the `size` bytes of `name`, with a ?
+ * for whatever a terminal would not show as text. The two may overlap.
+ */
+void fab_copy_printable(char *name, size_t size, const char *source, size_t length);
+
+/* The same for a string, into an array. */
+#define FAB_COPY_NAME(array, string) fab_copy_printable(array, sizeof(array), string, SIZE_MAX)
+
 #endif

@@ -4,7 +4,14 @@
 
 #include <fenv.h>
 #include <link.h>
+#include <sched.h>
 #include <signal.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "btl_fabric/util/basics.h"
+
+#define TIME_SLICE (100 * FAB_MICROSECOND)
 
 enum {
     /* Our deepest calls take a fifth of this. The rest is for libfabric, and Open MPI's callbacks.
@@ -53,4 +60,21 @@ int fab_thread_start(pthread_t *thread, void *(*run)(void *), void *argument)
     pthread_sigmask(SIG_SETMASK, &mask, NULL);
     pthread_attr_destroy(&attributes);
     return -error;
+}
+
+void fab_thread_ask_for_short_slices(void)
+{
+    struct {
+        uint32_t size, policy;
+        uint64_t flags;
+        int32_t nice;
+        uint32_t priority;
+        uint64_t runtime, deadline, period;
+    } attributes = {0};
+
+    if (syscall(SYS_sched_getattr, 0, &attributes, sizeof(attributes), 0) == 0
+        && attributes.policy == SCHED_OTHER) {
+        attributes.runtime = TIME_SLICE;
+        (void) syscall(SYS_sched_setattr, 0, &attributes, 0);
+    }
 }

@@ -11,4 +11,7 @@
  */
 int fab_thread_start(pthread_t *thread, void *(*run)(void *), void *argument);
 
+/* From Linux 6.12 on, the calling thread then preempts a computing one as soon as it wakes. */
+void fab_thread_ask_for_short_slices(void);
+
 #endif

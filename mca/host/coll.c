@@ -7,6 +7,11 @@
 
 static size_t middle_offset;
 
+size_t host_middle_offset(void)
+{
+    return middle_offset;
+}
+
 struct host_communicator_middle *host_middle_of(struct host_communicator *comm)
 {
     return (void *) ((char *) comm + middle_offset);

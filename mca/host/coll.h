@@ -146,7 +146,11 @@ struct host_communicator_middle { /* = unchecked */
     struct host_group *remote_group; /* the same, unless it is an intercommunicator */
     void *unread_before_handler[HOST_WORDS_BEFORE_HANDLER];
     void *error_handler;
-    void *unread_before_table[HOST_WORDS_BEFORE_TABLE];
+    void *unread_handler_type;
+    void *of_pml;
+#if HOST_HAS_STATE_OF_MTL
+    void *unread_of_mtl;
+#endif
     struct host_coll_slot *table;
 };
 
@@ -155,6 +159,7 @@ struct host_communicator_middle { /* = unchecked */
 enum {
     HOST_REMOTE_GROUP_AT = HOST_IN_MIDDLE(remote_group), /* = AFTER_GROUP(c_remote_group) */
     HOST_HANDLER_AT = HOST_IN_MIDDLE(error_handler),     /* = AFTER_GROUP(error_handler) */
+    HOST_PML_STATE_AT = HOST_IN_MIDDLE(of_pml),          /* = AFTER_GROUP(c_pml_comm) */
     HOST_TABLE_AT = HOST_IN_MIDDLE(table),               /* = AFTER_GROUP(c_coll) */
 };
 
@@ -162,6 +167,7 @@ enum {
 bool host_bind_communicators(void);
 
 /* After that. */
+size_t host_middle_offset(void);
 struct host_communicator_middle *host_middle_of(struct host_communicator *comm);
 
 #endif

@@ -40,15 +40,19 @@ struct host_group { /* = struct ompi_group_t */
     uint32_t flags;               /* = grp_flags */
 };
 
+static inline struct host_name host_name_in_word(uintptr_t odd_word)
+{
+    return (struct host_name){.job =
+                                  (uint32_t) ((odd_word & 0xffff0000) | (odd_word & 0xffff) >> 1),
+                              .rank = (uint32_t) (odd_word >> 32)};
+}
+
 static inline struct host_name host_name_in_group(const struct host_group *group, int rank)
 {
     uintptr_t word = (uintptr_t) group->procs[rank];
 
-    if (word % 2 == 0) {
-        return ((const struct host_proc *) group->procs[rank])->name;
-    }
-    return (struct host_name){.job = (uint32_t) ((word & 0xffff0000) | (word & 0xffff) >> 1),
-                              .rank = (uint32_t) (word >> 32)};
+    return word % 2 == 0 ? ((const struct host_proc *) group->procs[rank])->name
+                         : host_name_in_word(word);
 }
 
 struct host_mpi_operation { /* = struct ompi_op_t */

@@ -46,9 +46,10 @@ struct host_datatype;
 /* coll/han gives up on a call by making it again through the communicator's table. */
 #define HOST_HAN_CALLS_BACK 1
 #define HOST_SLOTS_BEFORE_RECEIVE 2
-/* Words of a communicator between its groups and its error handler, and from that to its table. */
+/* Words of a communicator between its groups and its error handler. */
 #define HOST_WORDS_BEFORE_HANDLER 6
-#define HOST_WORDS_BEFORE_TABLE 2
+/* A communicator has a pointer for the MTL after that for the PML. */
+#define HOST_HAS_STATE_OF_MTL 0
 
 enum {
     HOST_FIRST_AFTER_FLOATS = 22 /* = OPAL_DATATYPE_BOOL */
@@ -91,7 +92,7 @@ struct host_process {     /* = opal_process_info_t */
 #define HOST_HAN_CALLS_BACK 0
 #define HOST_SLOTS_BEFORE_RECEIVE 3
 #define HOST_WORDS_BEFORE_HANDLER 4
-#define HOST_WORDS_BEFORE_TABLE 3
+#define HOST_HAS_STATE_OF_MTL 1
 
 enum {
     HOST_FIRST_AFTER_FLOATS = 23 /* = OPAL_DATATYPE_BOOL */

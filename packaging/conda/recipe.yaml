@@ -27,6 +27,7 @@ requirements:
     - libtool
     - make
   host:
+    - elfutils
     # The last with headers. The plugin runs with any later one.
     - libfabric 1.22.*
     - libhwloc

@@ -30,6 +30,7 @@ ExcludeArch:    %{ix86} %{arm}
 
 BuildRequires:  %{ompi_package}-devel
 BuildRequires:  gcc
+BuildRequires:  elfutils-devel
 BuildRequires:  hwloc-devel >= 2.0
 BuildRequires:  libfabric-devel >= 1.17
 BuildRequires:  make

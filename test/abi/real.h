@@ -15,6 +15,7 @@
 #include "opal/util/proc.h"
 
 #include "ompi/mca/pml/pml.h"
+#include "ompi/mca/pml/base/pml_base_request.h"
 #include "ompi/communicator/communicator.h"
 #include "ompi/mca/coll/base/coll_base_util.h"
 #include "ompi/mca/coll/base/coll_tags.h"

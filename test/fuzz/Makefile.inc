@@ -32,9 +32,11 @@ $(filter-out test/fuzz/report.fuzzer,$(FUZZERS)): %.fuzzer: %.c test/fuzz/fuzz.h
 	$(AM_V_CCLD)$(FUZZ_COMPILE) -fsanitize=fuzzer -o $@ $< test/fuzz/wrapped.fuzz-o $(HWLOC_LIBS)
 
 # This one needs no simulation, but a part of the doctor.
-test/fuzz/report.fuzzer: test/fuzz/report.c btl_fabric/lookout/format.c \
-    btl_fabric/lookout/verdict.c btl_fabric/util/text.c doctor/print_page.c doctor/summary.c \
-    doctor/support.c doctor/summary.h $(filter %.h,$(FUZZ_FILES))
+test/fuzz/report.fuzzer: test/fuzz/report.c btl_fabric/util/text.c \
+    $(addprefix btl_fabric/diagnosis/,activity.c format.c losses.c verdict.c waits.c words.c) \
+    $(addprefix doctor/,drawing.c heat_map.c print_job.c print_json.c print_page.c \
+        print_summary_json.c findings.c sites.c stacks.c summary.c summary.h support.c) \
+    $(filter %.h,$(FUZZ_FILES))
 	@$(MKDIR_P) $(@D)
 	$(AM_V_CCLD)$(FUZZ_COMPILE) -fsanitize=fuzzer -o $@ $(filter %.c,$^) $(LIBFABRIC_LIBS) -lm
 

@@ -157,6 +157,24 @@ def slow_link():
 
 
 @case(hosts=3)
+def lossy_host():
+    for host in "h1", "h2", "h3":
+        run("ip", "-n", host, "link", "set", "eth0", "gso_max_segs", "1")
+    for command in (
+        "add table ip loss",
+        "add chain ip loss in { type filter hook input priority 0; }",
+        "add rule ip loss in ip saddr 10.0.0.1-10.0.0.2 numgen random mod 100 < 2 drop",
+    ):
+        run("ip", "netns", "exec", "h3", "nft", command)
+    report = json.loads(survey("h1,h2,h3", "--json"))
+    expect(links_in(report, "lossy") == {"h1h3", "h2h3"}, report)
+    expect(not links_in(report, "slow") - {"h1h2", "h2h1"}, report)
+    expect_fault(
+        report, "warning", "links", r"h3 loses [12]\.\d% of the packets sent to it", "drops"
+    )
+
+
+@case(hosts=3)
 def partitioned_pair():
     # Frames to a made-up address vanish, so neither end gets an error.
     for host, other in ("h1", "10.0.0.3"), ("h3", "10.0.0.1"):

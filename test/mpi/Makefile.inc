@@ -16,7 +16,8 @@ test_mpi_libsupport_la_SOURCES = \
     test/mpi/support/traffic.c test/mpi/support/traffic.h
 
 mpi_test_binaries = test/mpi/run_scenarios test/mpi/sessions test/mpi/tool_interface \
-    test/mpi/crowd test/mpi/guest test/mpi/race test/mpi/windows_elsewhere test/mpi/without_cma
+    test/mpi/crowd test/mpi/guest test/mpi/race test/mpi/windows_elsewhere test/mpi/without_cma \
+    test/mpi/patients/known_times test/mpi/patients/patient
 check_PROGRAMS += $(mpi_test_binaries)
 
 test_mpi_run_scenarios_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_CFLAGS)
@@ -73,6 +74,14 @@ test_mpi_tool_interface_SOURCES = test/mpi/tool_interface.c
 
 test_mpi_crowd_LDADD = btl_fabric/libtransport.la
 test_mpi_crowd_SOURCES = test/mpi/crowd.c
+
+# The doctor is to find their lines, whatever CFLAGS says. The tests compile the other two.
+PATIENT_CFLAGS = $(AM_CFLAGS) $(MPI_CFLAGS) -g
+test_mpi_patients_known_times_CFLAGS = $(PATIENT_CFLAGS)
+test_mpi_patients_known_times_LDADD = $(MPI_LIBS)
+test_mpi_patients_patient_CFLAGS = $(PATIENT_CFLAGS) $(OPENMP_CFLAGS) -Wno-unknown-pragmas
+test_mpi_patients_patient_LDADD = test/mpi/libsupport.la $(MPI_LIBS) -ldl
+EXTRA_DIST += test/mpi/patients/mesh.cpp test/mpi/patients/solver.f90
 
 test_mpi_guest_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_CFLAGS)
 test_mpi_guest_LDADD = test/mpi/libsupport.la $(MPI_LIBS) -lm
@@ -161,6 +170,7 @@ EXTRA_DIST += \
     test/mpi/cases/links.py \
     test/mpi/cases/manual.py \
     test/mpi/cases/messages.py \
+    test/mpi/cases/mistakes.py \
     test/mpi/cases/networks.py \
     test/mpi/cases/one_sided.py \
     test/mpi/cases/rails.py \

@@ -13,11 +13,12 @@
 
 #include "btl_fabric/common/descriptors.h"
 #include "btl_fabric/provider/identity.h"
-#include "btl_fabric/lookout/lookout.h"
+#include "btl_fabric/diagnosis/lookout.h"
 
 enum {
     RANKS_PER_HOST = 25,
     STRAGGLER = 617,
+    LOSSY_HOST = 12,
     BUSY_MILLISECONDS = 4000,
     HALO_RATE = 20000 /* bytes a millisecond */
 };
@@ -25,6 +26,7 @@ enum {
 struct rank {
     struct fab_host host;
     char host_name[16];
+    struct fab_sampler sampler;
     struct fab_lookout *lookout;
 };
 
@@ -40,19 +42,26 @@ static void require(bool condition, const char *what)
     }
 }
 
-static void take_pulse(void *context)
+static struct fab_pulse take_pulse(fab_time step)
 {
-    (void) context;
+    (void) step;
+    return (struct fab_pulse){0};
 }
 
-static void describe(void *context, struct fab_status *status)
+static struct fab_sequences read_queues(struct fab_queues *queues)
+{
+    (void) queues;
+    return (struct fab_sequences){0};
+}
+
+static void describe(struct fab_status *status)
 {
     static const int neighbours[] = {-100, -10, -1, 1, 10, 100};
     uint64_t elapsed = fab_milliseconds(fab_now() - started_at);
     uint64_t busy = fab_min(elapsed, BUSY_MILLISECONDS);
 
-    (void) context;
     status->elapsed = elapsed;
+    status->away_for = status->waiting_for = 0;
     status->quiet_for = elapsed - busy;
     *(status->rank == STRAGGLER ? &status->away_for : &status->waiting_for) = elapsed - busy;
     status->inside = busy * (10 + status->rank % 7) / 100 + status->waiting_for;
@@ -60,29 +69,32 @@ static void describe(void *context, struct fab_status *status)
         uint64_t peer = (status->rank + size + (uint64_t) neighbours[i]) % size;
         uint64_t bytes = busy * HALO_RATE / (1 + (uint64_t) abs(neighbours[i]) / 20);
 
-        status->sent[peer / fab_block_size(size)] += bytes;
-        status->bytes += bytes;
-        status->links[status->link_count++] =
-            (struct fab_link_status){.peer = peer,
-                                     .bytes = bytes,
-                                     .round_trip_us = 20 + peer % 13,
-                                     .segments = bytes / 9000};
+        status->fabric.sent[peer / fab_block_size(size)] += bytes;
+        status->fabric.bytes += bytes;
+        status->fabric.links[status->fabric.link_count++] = (struct fab_link_status){
+            .peer = peer,
+            .bytes = bytes,
+            .round_trip_us = 20 + peer % 13,
+            .timed_bytes = bytes,
+            .timed_us = bytes / (peer / RANKS_PER_HOST == LOSSY_HOST ? 100 : 1000),
+            .segments = bytes / 9000,
+            .retransmitted =
+                peer / RANKS_PER_HOST == LOSSY_HOST && status->rank / RANKS_PER_HOST != LOSSY_HOST
+                    ? bytes / 9000 / 50
+                    : 0};
     }
-    status->messages = status->packets = status->bytes / 30000;
-    status->message_sizes[fab_size_class(30000)] = status->messages;
-    status->rails[status->rail_count++] = (struct fab_rail_status){"eth0", status->bytes};
-    snprintf(status->provider, sizeof(status->provider), "none");
+    status->last_seen =
+        (struct fab_call_site){"MPI_Waitall", {.place = "halo.c:88"}, status->inside};
+    status->sites[status->site_count++] = status->last_seen;
+    status->fabric.messages = status->fabric.packets = status->fabric.bytes / 30000;
+    status->message_sizes[fab_size_class(30000)] = status->fabric.messages;
+    status->fabric.rails[status->fabric.rail_count++] =
+        (struct fab_rail_status){"eth0", status->fabric.bytes};
+    snprintf(status->fabric.provider, sizeof(status->fabric.provider), "none");
 }
 
-static size_t list_silent(void *context, struct fab_name *names, size_t most)
+static bool look_up(struct fab_name name, struct fab_contact *contact)
 {
-    (void) context, (void) names, (void) most;
-    return 0;
-}
-
-static bool look_up(void *context, struct fab_name name, struct fab_contact *contact)
-{
-    (void) context;
     for (int tries = 0; tries < 3000; tries++) {
         if (pread(contacts, contact, sizeof(*contact), (off_t) (name.rank * sizeof(*contact)))
                 == sizeof(*contact)
@@ -106,12 +118,13 @@ static void open_rank(struct rank *rank, uint32_t number, const struct fab_site_
                                         .program = "crowd",
                                         .take_pulse = take_pulse,
                                         .describe = describe,
-                                        .list_silent = list_silent,
-                                        .look_up = look_up};
+                                        .read_queues = read_queues,
+                                        .sampler = &rank->sampler};
     const size_t length = sizeof(struct fab_contact);
 
     snprintf(rank->host_name, sizeof(rank->host_name), "node%02u", number / RANKS_PER_HOST);
-    rank->host = (struct fab_host){.name = {1, number}, .host_name = rank->host_name};
+    rank->host = (struct fab_host){
+        .name = {1, number}, .host_name = rank->host_name, .look_up_contact = look_up};
     require(descriptors.inode != 0 || fab_descriptors_open(&descriptors) == 0, "crowd: a sentinel");
     require(fab_lookout_open(&subject, &rank->lookout) == 0, "crowd: fab_lookout_open");
     require(pwrite(contacts, fab_lookout_contact(rank->lookout), length, (off_t) (number * length))
@@ -141,8 +154,10 @@ int main(int argc, char **argv)
     started_at = fab_now();
     for (uint32_t i = 0; i < count; i++) {
         open_rank(&ranks[i], first + i,
-                  &(struct fab_site_of_rank){
-                      .settings = &settings, .addresses = &own.address, .address_count = 1});
+                  &(struct fab_site_of_rank){.settings = &settings,
+                                             .addresses = &own.address,
+                                             .address_count = 1,
+                                             .local_size = count});
     }
     for (uint32_t i = 0; i < count; i++) {
         fab_lookout_start(ranks[i].lookout, false);

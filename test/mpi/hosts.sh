@@ -60,6 +60,16 @@ reset_connections() {
         give_up "$1 had no connection to $2 that could be reset"
 }
 
+# drop_packets HOST PERCENT: of those from h1 to h4, which then send each segment by itself.
+drop_packets() {
+    for host in /run/netns/h?; do
+        ip -n "${host##*/}" link set eth0 gso_max_segs 1
+    done
+    ip netns exec "$1" nft "add table ip loss;" \
+        "add chain ip loss in { type filter hook input priority 0; };" \
+        "add rule ip loss in ip saddr 10.0.0.1-10.0.0.4 iif eth0 numgen random mod 100 < $2 drop"
+}
+
 # drop_datagrams HOST PERCENT
 drop_datagrams() {
     ip netns exec "$1" nft "add table ip loss;" \

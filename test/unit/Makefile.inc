@@ -3,7 +3,7 @@
 
 UNIT_TESTS = \
     test/unit/util/test_util test/unit/wire/test_wire test/unit/settings/test_settings \
-    test/unit/lookout/test_lookout \
+    test/unit/diagnosis/test_diagnosis \
     test/unit/provider/test_catalog test/unit/provider/test_locality \
     test/unit/provider/test_waiter \
     test/unit/link/test_links \
@@ -17,7 +17,7 @@ UNIT_TESTS = \
     test/unit/win/test_parts test/unit/win/test_windows \
     test/unit/coll/test_collectives
 EXTRA_DIST += test/unit/channel/channels.h test/unit/dice.h test/unit/libfabric_suppressions.h \
-    test/unit/unit.h test/unit/lookout/version-1.report test/unit/lookout/version-1.txt
+    test/unit/unit.h test/unit/diagnosis/version-1.report test/unit/diagnosis/version-1.txt
 
 if HAVE_CMOCKA
 check_PROGRAMS += $(UNIT_TESTS)
@@ -31,7 +31,7 @@ check_LTLIBRARIES += test/unit/libleaves.la test/unit/libprovider.la test/unit/l
     test/unit/libchannel.la test/unit/librma.la test/unit/libpeer.la test/unit/libengine.la \
     test/unit/libwin.la
 
-test_unit_libleaves_la_SOURCES = $(LEAVES_FILES) $(LOOKOUT_FILES)
+test_unit_libleaves_la_SOURCES = $(LEAVES_FILES)
 test_unit_libleaves_la_CFLAGS = $(UNIT_FLAGS)
 UP_TO_LEAVES = test/unit/libleaves.la $(LIBFABRIC_LIBS) $(HWLOC_LIBS) $(CMOCKA_LIBS) -lm
 
@@ -105,8 +105,9 @@ test_unit_wire_test_wire_LDADD = $(UP_TO_LEAVES)
 test_unit_settings_test_settings_CFLAGS = $(UNIT_FLAGS)
 test_unit_settings_test_settings_LDADD = $(UP_TO_LEAVES)
 
-test_unit_lookout_test_lookout_CFLAGS = $(UNIT_FLAGS)
-test_unit_lookout_test_lookout_LDADD = $(UP_TO_LEAVES)
+test_unit_diagnosis_test_diagnosis_SOURCES = test/unit/diagnosis/test_diagnosis.c $(DIAGNOSIS_FILES)
+test_unit_diagnosis_test_diagnosis_CFLAGS = $(UNIT_FLAGS)
+test_unit_diagnosis_test_diagnosis_LDADD = $(UP_TO_LEAVES) -ldl
 
 test_unit_provider_test_catalog_CFLAGS = $(UNIT_FLAGS)
 test_unit_provider_test_catalog_LDADD = $(UP_TO_PROVIDER)

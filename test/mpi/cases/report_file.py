@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """btl_fabric_report_file, and what the doctor makes of the file."""
 
+import json
 import os
 import re
 import subprocess
@@ -10,12 +11,13 @@ from runner.hosts import FOLDER, expect_no_warning, in_shell, warnings, wrapped
 from runner.outcomes import expect
 from runner.registry import case, on
 
-from cases.faults import TWO_EACH, TWO_HOSTS
-from cases.shaped import shaped
+from cases import NOT_OURS
+from cases.faults import TWO_EACH
+from cases.mistakes import ONE_HOST, line, needs_lines
 from cases.watch import AWAY, UNASKED, doctor, watched
 
 ANYWHERE = on("mixed", "1on1")
-SAMPLE = FOLDER.parent / "unit" / "lookout" / "version-1.report"
+SAMPLE = FOLDER.parent / "unit" / "diagnosis" / "version-1.report"
 MIB = 1 << 20
 
 
@@ -93,13 +95,49 @@ def report_file_of_a_killed_job(job):
     find(f"^  {AWAY}$", text)
 
 
-@case(seconds=60, full=TWO_HOSTS)
-def report_file_names_losses(job):
+@case(seconds=60, full=on("tcp-msg", "4on4"))
+def report_file_blames_a_host(job):
     job, path = recording(job)
-    script = 'start_job "$@"; await_cue rank-1; sleep 4; kill_job'
-    job = watched(job, shaped(job, "--round-trip 1 --loss 4"), script, management=True)
-    job.start("run_scenarios", "steady_traffic")
-    find(r"^  The link of rank . on h. with rank . on h. lost [1-9]\.\d% of", review(job, path))
+    script = 'drop_packets h3 3; start_job "$@"; await_cue rank-1; sleep 5; kill_job'
+    watched(job, script, management=True).start("run_scenarios", "steady_traffic")
+    text = review(job, path)
+    find(r"^  Packets were lost: h3 loses [2-4]\.\d% of the packets sent to it\.", text)
+    find(r"^Slowest links\n.*\n  rank . on h. with rank 2 on h3 .* [1-9]\.\d%$", text)
+
+
+def expect_known_times(job, *arguments):
+    """Returns the summary. Its shares must be within 3 points of what the ranks have timed."""
+    needs_lines(job)
+    job, path = recording(job.but(environment={"SLURM_JOB_ID": "4711"}))
+    output = job.start("patients/known_times", *arguments)
+    timed = [list(map(float, times.split())) for times in output.lines("test: times (.*)")]
+    *waits, total = map(sum, zip(*timed, strict=True))
+    report = json.loads(review(job, path, "--json"))
+    expect(report["scheduler_job"] == "4711", f"the scheduler's job is {report['scheduler_job']}")
+    for name, known in zip(("barrier", "bcast"), waits, strict=True):
+        sampled = sum(
+            site["ms"] / 1000
+            for site in report["sites"]
+            if site["call"] == f"MPI_{name.title()}"
+            and re.fullmatch(line(name, "known_times.c"), site["place"])
+        )
+        shares = [100 * seconds / total for seconds in (sampled, known)]
+        expect(abs(shares[0] - shares[1]) <= 3, f"{name}: sampled and timed are {shares}")
+    return review(job, path)
+
+
+@case(seconds=60, full=UNASKED + ONE_HOST)
+def report_file_times_the_calls(job):
+    text = expect_known_times(job, "two calls")
+    find(rf"^  {line('bcast', 'known_times.c')} +MPI_Bcast +[\d.]+ s +[\d.]+%$", text)
+
+
+@case(seconds=60, full=UNASKED)
+def report_file_prices_a_slow_rank(job):
+    """The job has opted out of the transport, and has asked for the report."""
+    text = expect_known_times(job.but({"btl_fabric_unasked": "0"}, NOT_OURS))
+    found = find(r"rank 2 on h2 computes (\d+)% longer .*, which costs the job (\d+)%", text)
+    expect(abs(int(found[1]) - 20) <= 5 and abs(int(found[2]) - 16) <= 4, found[0])
 
 
 @case(seconds=60, full=on("mixed", "2on1"))

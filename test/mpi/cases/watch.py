@@ -21,12 +21,16 @@ ANSWER_MILLISECONDS = 5000
 OUTLIVE = '"$@"; status=$?; [ $status != 137 ] || sleep 60; exit $status'
 
 FUNCTIONS = """
+    # on_host HOST COMMAND...: in a job on one host, that is the launcher's.
+    on_host() {
+        if [ -e /run/netns/h1 ]; then "$CLUSTER_AGENT" "$@"; else shift; "$@"; fi
+    }
     # ask LABEL HOST [OPTION]...
     ask() {
         label=$1 host=$2 status=0
         shift 2
         start_clock
-        "$CLUSTER_AGENT" "$host" "$doctor" --job "$@" >/run/answer 2>&1 || status=$?
+        on_host "$host" "$doctor" --job "$@" >/run/answer 2>&1 || status=$?
         read_clock answer
         echo "status $status" >>/run/answer
         sed "s/^/test: $label: /" /run/answer
@@ -74,10 +78,10 @@ def phase(name, *script):
     return "\n".join([f"await_cue {name}", *script, f"give_cue {name}-over"])
 
 
-AWAY = r"rank 3 on h2 has been outside MPI for \d+ s; ranks 0-2 wait"
-DEADLOCK = (
-    r"likely deadlock: every rank has been waiting in MPI for \d+ s, with nothing in flight.*"
-)
+SITE = r"MPI_\w+ \(\S+\)"
+LAST_SEEN = f"(, last seen in {SITE})?"
+AWAY = rf"rank 3 on h2 has been outside MPI for \d+ s{LAST_SEEN}; ranks 0-2 wait in {SITE}"
+DEADLOCK = r"deadlock: rank 3 is in MPI_Finalize \(\S+\); ranks 0-2 wait in MPI_Recv \(\S+\)"
 
 
 @case(seconds=60, quick=UNASKED, thread=TWO_EACH, full=TWO_EACH + on("rxm strict-efa", "4on2"))
@@ -176,16 +180,18 @@ def rides_out_stop(name, stop, resume, **suites):
             job.but(IMPATIENT | {"btl_fabric_stall_report": "1"}),
             'start_job "$@"; await_traffic; ask running h1; pid=$(cat /run/cue-rank-0)',
             stop,
-            "ask there h1; sleep 1; await_verdict elsewhere h2 waits; sleep 1",
+            "ask there h1; sleep 1; await_verdict elsewhere h2 waits; sleep 2",
             resume,
             "end_traffic",
         )
         output = job.run_scenarios("steady_traffic")
         stopped = "rank 0 on h1 is stopped or in a debugger"
         expect_verdict(output, "running", "healthy: all 2 ranks are running", status=0)
-        expect_verdict(output, "there", f"{stopped}(; rank 1 waits)?")
-        expect_verdict(output, "elsewhere", f"{stopped}; rank 1 waits")
-        expect(stalls(output) == [f"{stopped}; rank 1 waits"], f"the job reported {stalls(output)}")
+        waits = f"; rank 1 waits in {SITE}"
+        expect_verdict(output, "there", f"{stopped}({waits})?")
+        expect_verdict(output, "elsewhere", stopped + waits)
+        told = "\n".join(stalls(output))
+        expect(re.fullmatch(stopped + waits, told), f"the job reported {told}")
         expect(warnings(output) == [f"{stopped}; the job waits for it"], f"{warnings(output)}")
 
 
@@ -226,7 +232,7 @@ def job_with_faults(job):
         "partition eth0; await_verdict cut h3 carried; heal eth0; await_traffic",
         "ip link set h3-eth0 down; await_verdict host h1 'reached.*wait'",
         "ip link set h3-eth0 up; await_traffic",
-        "signal_rank KILL 1; await_verdict death h1 'dead.*0 and 2'; kill_job",
+        "signal_rank KILL 1; await_verdict death h1 'dead.*[02].*[02].* wait'; kill_job",
         management=True,
     )
     output = job.start("run_scenarios", "steady_traffic")
@@ -234,16 +240,16 @@ def job_with_faults(job):
     expect_verdict(
         output, "cut", rf"the link from {link} has carried (nothing|no data) for \d+ s.*"
     )
-    expect_verdict(output, "host", "h3, with rank 2, cannot be reached; ranks? .* waits?")
-    expect_verdict(output, "death", "rank 1 on h2 is dead: .*; ranks 0 and 2 wait")
+    expect_verdict(output, "host", "h3, with rank 2, cannot be reached; ranks? .* waits? in .*")
+    expect_verdict(output, "death", "rank 1 on h2 is dead: .*; ranks? [02] .*[02] waits? in .*")
 
 
 @case(seconds=60, full=TWO_HOSTS)
 def job_on_lossy_link(job):
-    script = 'start_job "$@"; await_cue rank-1; await_verdict lossy h1 losing; kill_job'
+    script = 'start_job "$@"; await_cue rank-1; await_verdict lossy h1 loses; kill_job'
     job = watched(job, shaped(job, "--round-trip 1 --loss 4"), script, management=True)
     output = job.start("run_scenarios", "steady_traffic")
-    expect_verdict(output, "lossy", r"the link from .* is losing [1-9]\.\d% of its packets.*")
+    expect_verdict(output, "lossy", r".*h[12] loses [1-9]\.\d% of (its|the) packets.*")
 
 
 @case(seconds=60, full=TWO_HOSTS)
@@ -343,7 +349,7 @@ def job_of_1000_ranks(job):
         kill_job; "$doctor" --report {record} --html {page} | sed 's/^/test: summary: /'
     """
     output = watched(job, script).execute([job.build.file("test/mpi/crowd")])
-    away = r"rank 617 on node24 has been outside MPI for \d+ s; ranks 0-616 and 618-999 wait"
+    away = r"rank 617 on node24 has been outside MPI for \d+ s, .*; ranks 0-616 and 618-999 wait .*"
     expect_verdict(output, "away", away)
     expect_verdict(
         output, "stopped", "ranks 750-999 on node30, .* are stopped or in a debugger; .*"
@@ -351,4 +357,6 @@ def job_of_1000_ranks(job):
     for label in ("away", "stopped"):
         expect(len(answer(output, label)) <= 24, f"the answer on {label} does not fit a screen")
     expect(re.search(away, "\n".join(answer(output, "summary"))), "the file lacks the verdict")
+    blamed = "node12 loses 2.0% of the packets sent to it"
+    expect(blamed in "".join(answer(output, "summary")), "the summary blames no host")
     expect(page.stat().st_size < 2 << 20, "the page has over 2 MiB")

@@ -107,7 +107,8 @@ class Job:
 
     def start(self, program, *arguments, may_crash=False):
         """Start a program that may fail, but must not hang or crash."""
-        program = self.build.file(f"test/mpi/{program}")
+        if not isinstance(program, Path):
+            program = self.build.file(f"test/mpi/{program}")
         output = self.execute([*self._mpirun(), program, *arguments])
         sanitizers.check_reports(self.folder)
         if not may_crash and (crash := CRASH.search(output.text)):

@@ -12,17 +12,19 @@ enum {
     NAP_MICROSECONDS = 2000
 };
 
-static double seconds(void)
+static double seconds_on(clockid_t clock)
 {
     struct timespec now;
 
-    clock_gettime(CLOCK_MONOTONIC, &now);
+    clock_gettime(clock, &now);
     return (double) now.tv_sec + (double) now.tv_nsec / 1e9;
 }
 
+/* By the thread's own clock: real work does not get done while another process has the core. */
 static void compute(double duration)
 {
-    for (double end = seconds() + duration; seconds() < end;) {
+    for (double end = seconds_on(CLOCK_THREAD_CPUTIME_ID) + duration;
+         seconds_on(CLOCK_THREAD_CPUTIME_ID) < end;) {
     }
 }
 
@@ -51,13 +53,13 @@ static void begin(const char *name)
 /* A rank with no `pastime` waits in MPI for the others. */
 static void run_phase(const char *name, void (*pastime)(void))
 {
-    double deadline = seconds() + PHASE_LIMIT_SECONDS;
+    double deadline = seconds_on(CLOCK_MONOTONIC) + PHASE_LIMIT_SECONDS;
     char over[32];
 
     (void) snprintf(over, sizeof(over), "%s-over", name);
     begin(name);
     while (pastime != NULL && !has_cue(over)) {
-        CHECK(seconds() < deadline, "the cue %s never came", over);
+        CHECK(seconds_on(CLOCK_MONOTONIC) < deadline, "the cue %s never came", over);
         pastime();
     }
     MPI_Barrier(MPI_COMM_WORLD);

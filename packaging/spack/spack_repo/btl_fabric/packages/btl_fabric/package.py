@@ -23,6 +23,7 @@ class BtlFabric(AutotoolsPackage):
     requires("platform=linux")
 
     depends_on("c", type="build")
+    depends_on("elfutils")
     depends_on("hwloc@2:")
     # Unless it is asked, Spack builds only the providers for sockets.
     depends_on("libfabric@1.17: fabrics=shm,tcp,udp,verbs")
@@ -36,6 +37,7 @@ class BtlFabric(AutotoolsPackage):
         return [
             f"--with-ompi={self.spec['openmpi'].prefix}",
             f"--with-libfabric={self.spec['libfabric'].prefix}",
+            f"--with-libdw={self.spec['elfutils'].prefix}",
             f"--with-hwloc={self.spec['hwloc'].prefix}",
             f"--with-component-dir={self.component_dir}",
         ]

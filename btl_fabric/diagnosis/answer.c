@@ -1,0 +1,184 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Answers callers that show the key. Others get nothing, and hold a descriptor only briefly. */
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "btl_fabric/diagnosis/format.h"
+#include "btl_fabric/diagnosis/state.h"
+#include "btl_fabric/diagnosis/survey.h"
+
+static struct pollfd *caller_at(struct fab_answerer *answerer, size_t slot)
+{
+    return &answerer->sockets[FAB_LISTENERS_MAX + slot];
+}
+
+static void drop(struct pollfd *socket)
+{
+    if (socket->fd >= 0) {
+        close(socket->fd);
+    }
+    *socket = (struct pollfd){.fd = -1};
+}
+
+/* Takes the same time wherever they differ. */
+static bool keys_match(const uint8_t *a, const uint8_t *b)
+{
+    volatile uint8_t difference = 0;
+
+    for (size_t i = 0; i < FAB_KEY_SIZE; i++) {
+        difference |= a[i] ^ b[i];
+    }
+    return difference == 0;
+}
+
+static void send_status(struct fab_lookout *lookout, int descriptor)
+{
+    const struct fab_subject *subject = &lookout->subject;
+    struct fab_status status = {.rank = lookout->card.rank,
+                                .reply = FAB_REPLY_ANSWERED,
+                                .pid = (uint64_t) getpid(),
+                                .ending = atomic_load(&lookout->finishing),
+                                .stall_reported = atomic_load(&lookout->stall.reported)};
+    char text[FAB_ANSWER_MAX];
+    FILE *file = fmemopen(text, sizeof(text), "w");
+
+    if (file != NULL) {
+        FAB_COPY_NAME(status.host, subject->host->host_name);
+        fab_presence_describe(&lookout->presence, &status);
+        subject->describe(&status);
+        fab_write_answer(file, &status);
+        fflush(file);
+        (void) send(descriptor, text, (size_t) ftell(file), MSG_NOSIGNAL);
+        fclose(file);
+    }
+}
+
+/* A question is one small write. The caller hangs up first, as our close would reset. */
+static void serve(struct fab_lookout *lookout, size_t slot)
+{
+    struct fab_answerer *answerer = &lookout->answerer;
+    struct pollfd *caller = caller_at(answerer, slot);
+    struct fab_question question;
+    ssize_t length = recv(caller->fd, &question, sizeof(question), 0);
+
+    if (length < 0 && errno == EAGAIN) {
+        return;
+    }
+    if (length != sizeof(question) || answerer->answered[slot]
+        || !keys_match(question.key, lookout->card.contact.key)) {
+        drop(caller);
+        return;
+    }
+    send_status(lookout, caller->fd);
+    answerer->answered[slot] = true;
+    if (question.wish == FAB_WISH_ROSTER) {
+        atomic_store(&lookout->roster_wanted, true);
+    } else if (question.wish == FAB_WISH_STACK) {
+        fab_presence_want_stacks(&lookout->presence);
+    } else if (question.wish == FAB_WISH_LAST) {
+        fab_wakeup_post(&lookout->last_question);
+        /* The rank is about to close, which must not cut the answer off. */
+        (void) setsockopt(caller->fd, SOL_SOCKET, SO_LINGER, &(struct linger){0},
+                          sizeof(struct linger));
+    }
+}
+
+/* A free one, or else that of the caller who has had the most time. */
+static size_t choose_slot(struct fab_answerer *answerer)
+{
+    size_t oldest = 0;
+
+    for (size_t slot = 0; slot < FAB_CALLERS_MAX; slot++) {
+        if (caller_at(answerer, slot)->fd < 0) {
+            return slot;
+        }
+        oldest = answerer->accepted_at[slot] < answerer->accepted_at[oldest] ? slot : oldest;
+    }
+    return oldest;
+}
+
+static bool has_callers(struct fab_answerer *answerer)
+{
+    for (size_t slot = 0; slot < FAB_CALLERS_MAX; slot++) {
+        if (caller_at(answerer, slot)->fd >= 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* A caller that is left in the queue takes this rank for stopped, and its peers wait for ever. */
+static void make_room(struct fab_answerer *answerer, struct pollfd *listener, bool is_local)
+{
+    if (answerer->spare >= 0) {
+        close(answerer->spare);
+        answerer->spare = -1;
+    } else if (has_callers(answerer) || is_local) {
+        listener->events = 0;
+    } else {
+        drop(listener);
+    }
+}
+
+static void admit(struct fab_lookout *lookout, struct pollfd *listener, fab_time now)
+{
+    struct fab_answerer *answerer = &lookout->answerer;
+    size_t slot = choose_slot(answerer);
+    int descriptor = accept4(listener->fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+
+    if (descriptor >= 0) {
+        drop(caller_at(answerer, slot));
+        *caller_at(answerer, slot) = (struct pollfd){.fd = descriptor, .events = POLLIN};
+        answerer->accepted_at[slot] = now;
+        answerer->answered[slot] = false;
+        serve(lookout, slot);
+    } else if (errno == EMFILE || errno == ENFILE) {
+        make_room(answerer, listener, listener->fd == lookout->local_listener);
+    } else if (errno != EAGAIN) {
+        listener->events = 0;
+    }
+}
+
+void fab_answer(struct fab_lookout *lookout, fab_time timeout)
+{
+    struct fab_answerer *answerer = &lookout->answerer;
+    struct timespec wait = fab_timespec(timeout);
+    size_t used = FAB_LISTENERS_MAX + (has_callers(answerer) ? FAB_CALLERS_MAX : 0);
+    fab_time now;
+
+    if (ppoll(answerer->sockets, used, &wait, NULL) < 0 && errno != EINTR) {
+        nanosleep(&wait, NULL);
+    }
+    if (!fab_descriptors_are_intact(lookout->subject.descriptors)) {
+        return;
+    }
+    now = fab_now();
+    for (size_t slot = 0; slot < FAB_CALLERS_MAX; slot++) {
+        if (caller_at(answerer, slot)->revents != 0) {
+            serve(lookout, slot);
+        } else if (now - answerer->accepted_at[slot] > FAB_ANSWER_TIMEOUT) {
+            drop(caller_at(answerer, slot));
+        }
+    }
+    if (answerer->spare < 0 && !has_callers(answerer)) {
+        answerer->spare = fcntl(lookout->local_listener, F_DUPFD_CLOEXEC, 0);
+    }
+    for (size_t i = 0; i < FAB_LISTENERS_MAX; i++) {
+        answerer->sockets[i].events = POLLIN;
+        if (answerer->sockets[i].revents != 0) {
+            admit(lookout, &answerer->sockets[i], now);
+        }
+    }
+}
+
+void fab_answerer_close(struct fab_answerer *answerer)
+{
+    for (size_t i = 0; i < FAB_LISTENERS_MAX + FAB_CALLERS_MAX; i++) {
+        drop(&answerer->sockets[i]);
+    }
+    if (answerer->spare >= 0) {
+        close(answerer->spare);
+    }
+}

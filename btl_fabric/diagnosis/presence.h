@@ -1,0 +1,66 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Keeps track of what the rank does, and since when. It all runs on the answering thread. */
+#ifndef FAB_PRESENCE_H
+#define FAB_PRESENCE_H
+
+#include "btl_fabric/diagnosis/profile.h"
+#include "btl_fabric/diagnosis/subject.h"
+#include "btl_fabric/diagnosis/threads.h"
+
+#define FAB_PULSE_INTERVAL (500 * FAB_MILLISECOND)
+
+/* When the rank was last seen to do each thing. */
+struct fab_sightings {
+    fab_time in_mpi;
+    fab_time in_another_call; /* than that of the latest sample */
+    fab_time working;         /* or doing anything else than to wait in MPI */
+    fab_time using_processor;
+    fab_time moving_data;
+    fab_time with_lively_threads;
+    fab_time releasing_lock; /* the transport's */
+    fab_time with_known_sequences;
+};
+
+struct fab_presence {
+    const struct fab_subject *subject;
+    struct fab_profile *profile; /* NULL unless a report is kept */
+    fab_time began_at;
+    struct fab_sightings seen;
+
+    /* The samples */
+    fab_time interval;
+    fab_time ticked_at;
+    fab_time opened_at;
+    fab_time processor_at_opening; /* of the latest sample's thread */
+    fab_time weight;               /* the time that the open sample stands for */
+    fab_time stack_wanted_until;
+    struct fab_sample latest;
+    unsigned jitter;
+    fab_time inside;
+    fab_time working; /* outside MPI and on the processor, since the last pulse */
+
+    /* The pulses */
+    fab_time pulsed_at;
+    fab_time processor_at_pulse;
+    double working_share;
+    struct fab_sequences sequences;
+    fab_time sequences_due_at;
+    struct fab_threads threads;
+
+    /* These two are for the stall report's thread too. */
+    _Atomic fab_time quiet_for;
+    atomic_ullong moves; /* pulses that have seen data move */
+};
+
+/* With `profiles` it samples more often. False for want of memory. */
+bool fab_presence_open(struct fab_presence *presence, const struct fab_subject *subject,
+                       bool profiles);
+void fab_presence_close(struct fab_presence *presence);
+
+/* Returns when it is next due. Until the rank `has_started`, it takes no samples. */
+fab_time fab_presence_tick(struct fab_presence *presence, bool has_started);
+
+void fab_presence_want_stacks(struct fab_presence *presence);
+void fab_presence_describe(struct fab_presence *presence, struct fab_status *status);
+
+#endif

@@ -1,0 +1,184 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * btl_fabric_report_file. Rank 0 surveys the job now and then, and replaces the file by a rename.
+ * So the hosts need no shared file system, and a kill or a full disk leaves the last whole one.
+ */
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "btl_fabric/common/log.h"
+#include "btl_fabric/diagnosis/format.h"
+#include "btl_fabric/diagnosis/state.h"
+
+#define LONGEST_INTERVAL (30 * FAB_SECOND)
+
+enum {
+    INTERVALS_PER_RUN = 100 /* a kill loses no more of the run than one of them */
+};
+
+static void warn(struct fab_lookout *lookout, const char *cause)
+{
+    const struct fab_host *host = lookout->subject.host;
+    struct fab_text text;
+
+    if (!lookout->recorder.warned) {
+        fab_text_set(&text, "cannot write btl_fabric_report_file %.400s on %s: %s",
+                     fab_lookout_settings(lookout)->report_file, host->host_name, cause);
+        fab_warn(host, "report_file", text.chars);
+    }
+    lookout->recorder.warned = true;
+}
+
+/* A slip in the path must not cost the user another file, nor a device. */
+static const char *objection_to(const char *path)
+{
+    char start[sizeof(FAB_REPORT_MAGIC)] = "";
+    struct stat status;
+    FILE *file;
+
+    if (stat(path, &status) != 0) {
+        return errno == ENOENT ? NULL : strerror(errno);
+    }
+    if (!S_ISREG(status.st_mode)) {
+        return S_ISDIR(status.st_mode) ? strerror(EISDIR) : "it is not a regular file";
+    }
+    file = fopen(path, "r+e");
+    if (file == NULL) {
+        return strerror(errno);
+    }
+    (void) !fread(start, 1, sizeof(start) - 1, file);
+    fclose(file);
+    return status.st_size == 0 || strcmp(start, FAB_REPORT_MAGIC) == 0
+               ? NULL
+               : "it exists, and is not a report file";
+}
+
+/* The path is made absolute now, since the program may change its folder. */
+void fab_recorder_open(struct fab_lookout *lookout)
+{
+    struct fab_recorder *recorder = &lookout->recorder;
+    const char *given = fab_lookout_settings(lookout)->report_file;
+    const char *home = strncmp(given, "~/", 2) == 0 ? getenv("HOME") : NULL;
+    char folder[PATH_MAX] = "";
+    char suffix[16] = "";
+
+    if (home == NULL && given[0] != '/' && getcwd(folder, sizeof(folder)) == NULL) {
+        warn(lookout, strerror(errno));
+        return;
+    }
+    if (lookout->subject.spawned) {
+        snprintf(suffix, sizeof(suffix), ".%u", lookout->card.job);
+    }
+    if (asprintf(&recorder->path, "%s/%s%s", home != NULL ? home : folder,
+                 given + (home != NULL ? 2 : given[0] == '/'), suffix)
+        < 0) {
+        recorder->path = NULL;
+        warn(lookout, strerror(ENOMEM));
+    }
+}
+
+/* Returns NULL, or the cause of the failure. */
+static const char *write_beside(const char *path, const struct fab_job *job)
+{
+    char draft[PATH_MAX + 32];
+    FILE *file;
+    int error = 0;
+
+    snprintf(draft, sizeof(draft), "%s.%u.part", path, (unsigned) job->id);
+    (void) unlink(draft);
+    file = fopen(draft, "wxe");
+    if (file == NULL) {
+        return strerror(errno);
+    }
+    fab_write_report(file, job);
+    if (fflush(file) != 0 || ferror(file)) {
+        error = errno;
+    } else if (ftell(file) > FAB_REPORT_MAX) {
+        error = EFBIG;
+    }
+    if (fclose(file) != 0 && error == 0) {
+        error = errno;
+    }
+    if (error == 0 && rename(draft, path) == 0) {
+        return NULL;
+    }
+    error = error != 0 ? error : errno;
+    (void) unlink(draft);
+    return strerror(error);
+}
+
+static void save(struct fab_lookout *lookout)
+{
+    char target[PATH_MAX];
+    const char *path = realpath(lookout->recorder.path, target) ? target : lookout->recorder.path;
+    const char *cause = objection_to(path);
+
+    if (cause == NULL) {
+        cause = write_beside(path, lookout->recorder.job);
+    }
+    if (cause != NULL) {
+        warn(lookout, cause);
+    }
+}
+
+/* Moments are running sums, so any can go. The latest always stands, until it is far enough on. */
+static void add_moment(struct fab_recorder *recorder)
+{
+    struct fab_job *job = recorder->job;
+    struct fab_moment moment = {0};
+    uint64_t answers = 0;
+
+    for (const struct fab_status *rank = job->ranks; rank < job->ranks + job->size; rank++) {
+        moment.elapsed += rank->elapsed;
+        moment.inside += rank->inside;
+        moment.bytes += rank->fabric.bytes;
+        moment.resent += rank->fabric.resent + rank->fabric.retransmitted;
+        if (rank->reply == FAB_REPLY_ANSWERED) {
+            moment.at += rank->elapsed;
+            answers++;
+        }
+    }
+    moment.at /= fab_max(answers, 1);
+    if (job->moment_count == FAB_MOMENTS_MAX) {
+        job->moment_count /= 2;
+        for (size_t i = 0; i < job->moment_count; i++) {
+            job->moments[i] = job->moments[2 * i + 1];
+        }
+        recorder->moment_gap = moment.at / job->moment_count;
+    }
+    if (job->moment_count >= 2
+        && job->moments[job->moment_count - 1].at - job->moments[job->moment_count - 2].at
+               < recorder->moment_gap) {
+        job->moment_count--;
+    }
+    job->moments[job->moment_count++] = moment;
+}
+
+void fab_record_job(struct fab_lookout *lookout, bool is_last)
+{
+    struct fab_recorder *recorder = &lookout->recorder;
+    fab_time elapsed;
+
+    if (recorder->path == NULL || (!is_last && fab_now() < recorder->due_at)) {
+        return;
+    }
+    if (recorder->job == NULL && (recorder->job = fab_job_create(lookout->card.size)) == NULL) {
+        warn(lookout, strerror(ENOMEM));
+        return;
+    }
+    recorder->job->id = lookout->card.job;
+    recorder->job->started = lookout->card.started;
+    recorder->job->ended = is_last;
+    memcpy(recorder->job->program, lookout->card.program, sizeof(lookout->card.program));
+    FAB_COPY_NAME(recorder->job->scheduler_job, lookout->card.scheduler_job);
+    elapsed = fab_now() - lookout->opened_at;
+    fab_survey_job(lookout, recorder->job, is_last ? FAB_WISH_LAST : FAB_WISH_STATUS);
+    add_moment(recorder);
+    save(lookout);
+    recorder->due_at = lookout->opened_at + elapsed
+                       + fab_longer(fab_survey_interval(lookout),
+                                    fab_shorter(elapsed / INTERVALS_PER_RUN, LONGEST_INTERVAL));
+}

@@ -1,0 +1,136 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * btl_fabric_stall_report. Rank 0 surveys the job once its own messages have stopped for that long.
+ * Since it may be the rank that is stuck, a few deputies stand by, each for those before it.
+ */
+#include <stdlib.h>
+
+#include "btl_fabric/common/log.h"
+#include "btl_fabric/diagnosis/state.h"
+#include "btl_fabric/diagnosis/survey.h"
+#include "btl_fabric/diagnosis/verdict.h"
+#include "btl_fabric/diagnosis/waits.h"
+
+#define LONGEST_BACK_OFF (60 * FAB_SECOND)
+
+enum {
+    DEPUTIES = 4,
+    WAITS_PRINTED = 4
+};
+
+/* Spread out, so that some are on other hosts. In a small job, some are the same. */
+static uint32_t deputy(const struct fab_lookout *lookout, size_t place)
+{
+    uint32_t last = lookout->card.size - 1;
+
+    return (uint32_t[DEPUTIES]){0, last > 0, (last + 1) / 2, last}[place];
+}
+
+bool fab_may_report_stalls(const struct fab_lookout *lookout)
+{
+    for (size_t place = 0; place < DEPUTIES; place++) {
+        if (deputy(lookout, place) == lookout->card.rank) {
+            return fab_lookout_settings(lookout)->stall_report > 0;
+        }
+    }
+    return false;
+}
+
+/* Also learns whether such a rank has reported this stall, in case it is stopped afterwards. */
+static bool has_senior(struct fab_lookout *lookout)
+{
+    const struct fab_subject *subject = &lookout->subject;
+    struct fab_contact contacts[DEPUTIES] = {0};
+    struct fab_status statuses[DEPUTIES] = {0};
+    struct fab_survey survey = {.contacts = contacts,
+                                .statuses = statuses,
+                                .network = subject->network,
+                                .descriptors = (size_t) 2 * DEPUTIES,
+                                .timeout = FAB_ANSWER_TIMEOUT};
+
+    if (!fab_fill_roster(lookout)) {
+        return true;
+    }
+    for (; deputy(lookout, survey.count) != lookout->card.rank; survey.count++) {
+        statuses[survey.count].rank = deputy(lookout, survey.count);
+        contacts[survey.count] = lookout->roster[deputy(lookout, survey.count)];
+    }
+    fab_survey(&survey);
+    for (size_t i = 0; i < survey.count; i++) {
+        if (statuses[i].reply == FAB_REPLY_ANSWERED) {
+            atomic_store(&lookout->stall.reported, statuses[i].stall_reported != 0);
+        }
+        /* One that cannot be asked is most likely well. */
+        if (statuses[i].reply == FAB_REPLY_ANSWERED || statuses[i].reply == FAB_REPLY_UNASKED) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void print_stall(const struct fab_host *host, const struct fab_diagnosis *diagnosis)
+{
+    struct fab_text waits[WAITS_PRINTED];
+    size_t count = fab_describe_waits(&diagnosis->census, waits, WAITS_PRINTED);
+
+    fab_log(host, FAB_LOG_ALWAYS, "stall: %s", diagnosis->findings[0].text.chars);
+    for (size_t i = 0; i < count; i++) {
+        fab_log(host, FAB_LOG_ALWAYS, "  %s", waits[i].chars);
+    }
+}
+
+static void examine(struct fab_lookout *lookout, struct fab_job *job, uint64_t limit)
+{
+    struct fab_stall *stall = &lookout->stall;
+    struct fab_diagnosis diagnosis;
+    uint64_t moves = 0;
+    bool reported = false;
+
+    fab_survey_job(lookout, job, FAB_WISH_STATUS);
+    fab_diagnose(job, limit, &diagnosis);
+    for (size_t rank = 0; rank < job->size; rank++) {
+        moves += job->ranks[rank].moves;
+        reported |= job->ranks[rank].stall_reported != 0;
+    }
+    if (!fab_is_stall(&diagnosis)) {
+        if (moves != stall->moves) {
+            atomic_store(&stall->reported, false);
+        }
+        return;
+    }
+    if (!atomic_exchange(&stall->reported, true) && !reported) {
+        print_stall(lookout->subject.host, &diagnosis);
+    }
+    stall->moves = moves;
+}
+
+void fab_look_for_stall(struct fab_lookout *lookout)
+{
+    struct fab_stall *stall = &lookout->stall;
+    fab_time limit = fab_lookout_settings(lookout)->stall_report;
+    fab_time interval =
+        fab_shorter(fab_longer(limit / 4, fab_survey_interval(lookout)), LONGEST_BACK_OFF);
+    uint64_t own_moves = atomic_load(&lookout->presence.moves);
+    struct fab_job *job;
+
+    if (atomic_load(&lookout->presence.quiet_for) < limit) {
+        /* Only this rank's own messages prove that the stall is over. */
+        if (own_moves != stall->own_moves) {
+            atomic_store(&stall->reported, false);
+        }
+        stall->own_moves = own_moves;
+        stall->due_at = 0;
+        return;
+    }
+    if (fab_now() < stall->due_at) {
+        return;
+    }
+    if (!has_senior(lookout) && (job = fab_job_create(lookout->card.size)) != NULL) {
+        examine(lookout, job, fab_milliseconds(limit));
+        free(job);
+    }
+    stall->back_off = atomic_load(&stall->reported)
+                          ? fab_shorter(2 * stall->back_off + interval, LONGEST_BACK_OFF)
+                          : 0;
+    stall->due_at = fab_now() + fab_longer(interval, stall->back_off);
+}

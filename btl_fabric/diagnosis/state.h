@@ -1,0 +1,93 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The lookout's state, and what its files offer each other. */
+#ifndef FAB_LOOKOUT_STATE_H
+#define FAB_LOOKOUT_STATE_H
+
+#include <limits.h>
+#include <poll.h>
+#include <pthread.h>
+
+#include "btl_fabric/util/wakeup.h"
+#include "btl_fabric/diagnosis/card.h"
+#include "btl_fabric/diagnosis/presence.h"
+
+enum {
+    FAB_CALLERS_MAX = 16
+};
+
+/* The answering thread's. */
+struct fab_answerer {
+    struct pollfd sockets[FAB_LISTENERS_MAX + FAB_CALLERS_MAX]; /* -1 where there is none */
+    fab_time accepted_at[FAB_CALLERS_MAX];
+    bool answered[FAB_CALLERS_MAX];
+    int spare; /* a descriptor to give up for a caller, once the process has run out */
+};
+
+struct fab_stall {
+    atomic_bool reported;
+    uint64_t moves; /* the sum of the ranks' `moves`, when it was */
+    uint64_t own_moves;
+    fab_time due_at;
+    fab_time back_off;
+};
+
+struct fab_recorder {
+    char *path; /* NULL if there is nothing to write */
+    bool warned;
+    struct fab_job *job;
+    fab_time due_at;
+    uint64_t moment_gap;
+};
+
+struct fab_lookout {
+    struct fab_subject subject;
+    struct fab_card card;
+    int card_file;
+    fab_time opened_at;
+    atomic_bool started;
+    atomic_bool finishing;
+    atomic_bool closing;
+    atomic_bool roster_wanted;
+    struct fab_wakeup last_question;
+    int local_listener; /* shutting it down wakes the answering thread */
+    pthread_t answering_thread;
+    struct fab_answerer answerer;
+    struct fab_presence presence;
+
+    /* The reporter is a thread for work that may block. It is started at the first need. */
+    pthread_mutex_t reporter_lock; /* for starting it, against finishing */
+    bool has_reporter;
+    pthread_t reporter;
+    struct fab_wakeup reporter_alarm;
+    /* The rest is the reporter's. */
+    struct fab_contact *roster;
+    struct fab_stall stall;
+    struct fab_recorder recorder;
+};
+
+/* answer.c. Waits up to `timeout`, and serves the callers. */
+void fab_answer(struct fab_lookout *lookout, fab_time timeout);
+void fab_answerer_close(struct fab_answerer *answerer);
+
+/* roster.c */
+void fab_show_card(struct fab_lookout *lookout);
+/* False for want of memory. */
+bool fab_fill_roster(struct fab_lookout *lookout);
+void fab_survey_job(struct fab_lookout *lookout, struct fab_job *job, enum fab_wish wish);
+/* The least time between two of them, so that a large job spends little on it. */
+fab_time fab_survey_interval(const struct fab_lookout *lookout);
+
+/* stall.c */
+bool fab_may_report_stalls(const struct fab_lookout *lookout);
+void fab_look_for_stall(struct fab_lookout *lookout);
+
+/* recorder.c */
+void fab_recorder_open(struct fab_lookout *lookout);
+void fab_record_job(struct fab_lookout *lookout, bool is_last);
+
+static inline const struct fab_settings *fab_lookout_settings(const struct fab_lookout *lookout)
+{
+    return lookout->subject.site.settings;
+}
+
+#endif

@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* What the lookout needs to know of the rank that it serves. */
+#ifndef FAB_SUBJECT_H
+#define FAB_SUBJECT_H
+
+#include "btl_fabric/common/contact.h"
+#include "btl_fabric/common/descriptors.h"
+#include "btl_fabric/common/host.h"
+#include "btl_fabric/diagnosis/sampler.h"
+#include "btl_fabric/diagnosis/status.h"
+
+/* Two sums over the rank's communicators. Only a change in them means anything. */
+struct fab_sequences {
+    uint64_t messages; /* sent or arrived, by any transport */
+    uint64_t receives; /* posted, with probes */
+};
+
+struct fab_subject {
+    const struct fab_host *host; /* its look_up_contact is required */
+    const struct fab_descriptors *descriptors;
+    struct fab_sampler *sampler;
+    struct fab_site_of_rank site; /* its addresses need to last only for fab_lookout_open */
+    uint64_t network;
+    uint32_t job_size;
+    const char *program;
+    bool spawned;         /* by another job, which has the same settings */
+    bool thread_multiple; /* several threads may be in MPI at once */
+
+    /* These three are called from the answering thread, and must not block for long. */
+    struct fab_pulse (*take_pulse)(fab_time step);
+    /* Reads MPI's matching queues. Leaves `are_known` at 0 if it cannot. */
+    struct fab_sequences (*read_queues)(struct fab_queues *queues);
+    /* Adds what the lookout itself does not know, and has the last word. */
+    void (*describe)(struct fab_status *status);
+};
+
+#endif

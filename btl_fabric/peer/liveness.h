@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Tells a peer that is only stopped, as in a debugger, from one that is lost. */
+#ifndef FAB_LIVENESS_H
+#define FAB_LIVENESS_H
+
+#include "btl_fabric/peer/state.h"
+
+#define FAB_KEEPALIVE_INTERVAL FAB_SECOND
+
+/* For each run of a peer's timers. Starts the checking thread once some peer has long been silent.
+ */
+void fab_liveness_consider(struct fab_peer *peer);
+
+#endif
