@@ -94,7 +94,7 @@ endif
 
 lint:
 	@$(srcdir)/config/lint check $(DEFS) -I$(abs_top_srcdir) -D_GNU_SOURCE -std=c11 \
-	    $(LINT_CPPFLAGS) $(HOST_CFLAGS) $(MPI_CFLAGS) $(OPAL_CFLAGS) \
+	    $(LINT_CPPFLAGS) $(ABI_CFLAGS) $(MPI_CFLAGS) $(OPAL_CFLAGS) \
 	    $(LIBFABRIC_CFLAGS) $(HWLOC_CFLAGS) $(CMOCKA_CFLAGS)
 
 format:

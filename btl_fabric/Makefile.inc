@@ -27,7 +27,7 @@ LEAVES_FILES = \
     btl_fabric/common/context.c btl_fabric/common/context.h \
     btl_fabric/common/counters.c btl_fabric/common/counters.h \
     btl_fabric/common/descriptors.c btl_fabric/common/descriptors.h \
-    btl_fabric/common/host.h \
+    btl_fabric/common/process.h \
     btl_fabric/common/layout.c btl_fabric/common/layout.h \
     btl_fabric/common/log.c btl_fabric/common/log.h \
     btl_fabric/common/op.h \

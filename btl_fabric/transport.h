@@ -10,7 +10,7 @@
 #include <stdbool.h>
 
 #include "btl_fabric/common/counters.h"
-#include "btl_fabric/common/host.h"
+#include "btl_fabric/common/process.h"
 #include "btl_fabric/common/op.h"
 #include "btl_fabric/settings/settings.h"
 #include "btl_fabric/util/ip.h"
@@ -21,7 +21,7 @@ struct fab_transport;
 
 /* Life cycle */
 
-int fab_open(const struct fab_settings *settings, const struct fab_host *host,
+int fab_open(const struct fab_settings *settings, const struct fab_process *process,
              struct fab_transport **transport, struct fab_text *error);
 
 /*

@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: BSD-3-Clause
 # Finds the Open MPI that will load the plugin. Sets MPI_CFLAGS, MPI_LIBS, MPIRUN, OMPI_INFO,
-# OMPI_MAJOR, OMPI_SERIES, OMPI_PREFIX, HOST_CFLAGS and componentdir.
+# OMPI_MAJOR, OMPI_SERIES, OMPI_PREFIX, ABI_CFLAGS and componentdir.
 
 # FAB_OMPI_PROGRAM(VARIABLE, NAME, DEBIAN-PACKAGE)
 # Debian keeps the .openmpi names for Open MPI even when another MPI is the default. An MPICC
@@ -29,7 +29,7 @@ AC_DEFUN([FAB_OMPI_SEARCH], [
     IFS=$fab_saved_IFS
 ])
 
-# Picks one of the tables of mca/host/series.h.
+# Picks one of the tables of mca/abi/series.h.
 AC_DEFUN([FAB_OMPI_LAYOUT], [
     AC_COMPILE_IFELSE([AC_LANG_SOURCE([[_Static_assert(sizeof(void *) == 8, "");]])], [],
         [AC_MSG_ERROR([btl/fabric runs only on 64-bit systems])])
@@ -42,8 +42,8 @@ Give --with-ompi=PREFIX for another.])])
         [*option:debug:yes*], [fab_debug=1; AC_MSG_RESULT([yes])],
         [fab_debug=0; AC_MSG_RESULT([no])])
     AC_SUBST([OMPI_DEBUG], [$fab_debug])
-    AC_SUBST([HOST_CFLAGS],
-        ["-DHOST_MAJOR=$OMPI_MAJOR -DHOST_MINOR=${OMPI_SERIES@%:@*.} -DHOST_DEBUG=$fab_debug"])
+    AC_SUBST([ABI_CFLAGS],
+        ["-DABI_MAJOR=$OMPI_MAJOR -DABI_MINOR=${OMPI_SERIES@%:@*.} -DABI_DEBUG=$fab_debug"])
 ])
 
 AC_DEFUN([FAB_OMPI], [

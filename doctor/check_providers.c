@@ -21,13 +21,13 @@ bool list_rdma_devices(struct fab_text *names)
 }
 
 static void list_offers(struct findings *findings, const struct fab_settings *settings,
-                        const struct fab_host *host)
+                        const struct fab_process *process)
 {
     struct fab_catalog catalog;
     struct fab_text names = {0};
     struct fab_text error;
 
-    if (fab_catalog_load(&catalog, settings, host, &error) == 0 && catalog.count > 0) {
+    if (fab_catalog_load(&catalog, settings, process, &error) == 0 && catalog.count > 0) {
         for (size_t i = 0; i < catalog.count; i++) {
             fab_text_add_once(&names, catalog.offers[i].name);
         }
@@ -76,13 +76,13 @@ static void check_network(struct findings *findings, const struct fab_transport 
 
 struct fab_transport *check_providers(struct findings *findings,
                                       const struct fab_settings *settings,
-                                      const struct fab_host *host)
+                                      const struct fab_process *process)
 {
     struct fab_transport *transport;
     struct fab_text error = {0};
 
-    list_offers(findings, settings, host);
-    if (fab_open(settings, host, &transport, &error) != 0) {
+    list_offers(findings, settings, process);
+    if (fab_open(settings, process, &transport, &error) != 0) {
         found_fault(findings, SEVERITY_ERROR, "providers",
                     "Check the btl_fabric parameters and FI_PROVIDER; --verbose says why each "
                     "provider and interface lost.",

@@ -12,7 +12,7 @@ void check_install(struct findings *findings, struct fab_settings *settings);
 /* Opens the transport as the plugin would. Returns NULL if that fails. */
 struct fab_transport *check_providers(struct findings *findings,
                                       const struct fab_settings *settings,
-                                      const struct fab_host *host);
+                                      const struct fab_process *process);
 
 void check_hardware(struct findings *findings);
 void check_locality(struct findings *findings, struct fab_transport *transport);

@@ -21,7 +21,7 @@ enum {
 struct examination {
     const struct options *options;
     char host_name[HOST_NAME_MAX + 1];
-    struct fab_host host;
+    struct fab_process process;
     enum launcher launcher;
     unsigned job_size;
     int *examiners; /* a rank for each host, ascending */
@@ -43,12 +43,12 @@ static void examine_host(struct examination *self)
     settings.adaptive_wait = false;
     settings.progress_thread = false;
 
-    self->prober = prober_create(&self->host, timeout);
-    transport = check_providers(&self->findings, &settings, &self->host);
+    self->prober = prober_create(&self->process, timeout);
+    transport = check_providers(&self->findings, &settings, &self->process);
     if (transport != NULL) {
         check_locality(&self->findings, transport);
     }
-    check_limits(&self->findings, transport, self->job_size, self->host.local_size);
+    check_limits(&self->findings, transport, self->job_size, self->process.local_size);
     if (self->launcher == LAUNCHER_SRUN_WITHOUT_PMIX) {
         found_fault(&self->findings, SEVERITY_WARNING, "links", "Give srun --mpi=pmix.",
                     "the tasks cannot find each other, so this one checks only %s",
@@ -62,9 +62,10 @@ static void find_examiners(struct examination *self)
 {
     size_t size;
 
-    board_post("name", self->host_name, self->host.local_rank == 0 ? strlen(self->host_name) : 0);
+    board_post("name", self->host_name,
+               self->process.local_rank == 0 ? strlen(self->host_name) : 0);
     board_share();
-    if (self->host.name.rank == 0) {
+    if (self->process.name.rank == 0) {
         int *ranks = allocated(calloc(self->job_size, sizeof(int)));
         size_t count = 0;
 
@@ -112,7 +113,7 @@ static void measure_links(struct examination *self)
     struct measurement *results = allocated(calloc(count, sizeof(*results)));
     size_t own = 0;
 
-    while (own < count && self->examiners[own] != (int) self->host.name.rank) {
+    while (own < count && self->examiners[own] != (int) self->process.name.rank) {
         own++;
     }
     for (size_t round = 0; round < count; round++) {
@@ -139,26 +140,26 @@ static void post_findings(const struct examination *self)
     free(packed);
 }
 
-static void collect_host(const struct examination *self, size_t host, struct report *report)
+static void collect_host(const struct examination *self, size_t process, struct report *report)
 {
-    int rank = self->examiners[host];
+    int rank = self->examiners[process];
     size_t size;
     char *packed = board_read(rank, "findings", &size);
     struct measurement *results;
 
-    findings_merge(&report->findings, host, packed, size);
+    findings_merge(&report->findings, process, packed, size);
     free(packed);
-    report->hosts[host] = board_read(rank, "name", &size);
+    report->hosts[process] = board_read(rank, "name", &size);
 
     results = board_read(rank, "links", &size);
     if (size != self->host_count * sizeof(*results)) {
-        die("%s runs another release of this command", report->hosts[host]);
+        die("%s runs another release of this command", report->hosts[process]);
     }
     for (size_t from = 0; from < self->host_count; from++) {
-        struct link *link = report_link(report, from, host);
+        struct link *link = report_link(report, from, process);
 
         link->measured = results[from];
-        if (from != host && !link->measured.alive) {
+        if (from != process && !link->measured.alive) {
             link->cause =
                 board_read(rank, topic_about("cause", self->examiners[from]).chars, &size);
         }
@@ -198,7 +199,7 @@ static int report_together(struct examination *self)
     int status = EXIT_SUCCESS;
 
     board_open(self->launcher);
-    if (self->host.local_rank == 0) {
+    if (self->process.local_rank == 0) {
         board_post("card", self->card, self->card_size);
     }
     find_examiners(self);
@@ -206,16 +207,16 @@ static int report_together(struct examination *self)
                       + (unsigned) self->host_count * TIMEOUTS_PER_ROUND
                             * (self->options->timeout + 1));
     measure_links(self);
-    if (self->host.local_rank == 0) {
+    if (self->process.local_rank == 0) {
         post_findings(self);
     }
     board_share();
-    if (self->host.name.rank == 0) {
+    if (self->process.name.rank == 0) {
         struct report report;
 
         report_init(&report, self->host_count);
-        for (size_t host = 0; host < self->host_count; host++) {
-            collect_host(self, host, &report);
+        for (size_t process = 0; process < self->host_count; process++) {
+            collect_host(self, process, &report);
         }
         status = conclude(&report, self->options);
     }
@@ -229,19 +230,19 @@ int examine(const struct options *options)
     const struct placement place = find_placement();
     struct examination self = {
         .options = options,
-        .host = {.name.rank = place.rank,
-                 .host_name = self.host_name,
-                 .local_rank = place.local_rank,
-                 .local_size = place.local_size,
-                 .needs_shm = true,
-                 .verbosity = options->verbose ? FAB_LOG_LINKS : FAB_LOG_ALWAYS},
+        .process = {.name.rank = place.rank,
+                    .host_name = self.host_name,
+                    .local_rank = place.local_rank,
+                    .local_size = place.local_size,
+                    .needs_shm = true,
+                    .verbosity = options->verbose ? FAB_LOG_LINKS : FAB_LOG_ALWAYS},
         .launcher = place.launcher,
         .job_size = place.size,
     };
     int status;
 
     gethostname(self.host_name, sizeof(self.host_name) - 1);
-    if (self.host.local_rank == 0 || self.job_size == 1) {
+    if (self.process.local_rank == 0 || self.job_size == 1) {
         examine_host(&self);
     }
     status = self.job_size > 1 ? report_together(&self) : report_alone(&self);

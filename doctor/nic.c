@@ -56,12 +56,13 @@ static void print_latest(const struct run *run)
 
 static void examine_here(const struct run *run, struct facts *facts)
 {
-    struct fab_host host = {.name.rank = run->place.rank,
-                            .host_name = facts->host_name,
-                            .local_rank = run->place.local_rank,
-                            .local_size = run->place.local_size,
-                            .needs_shm = true,
-                            .verbosity = run->options->verbose ? FAB_LOG_LINKS : FAB_LOG_ALWAYS};
+    struct fab_process process = {.name.rank = run->place.rank,
+                                  .host_name = facts->host_name,
+                                  .local_rank = run->place.local_rank,
+                                  .local_size = run->place.local_size,
+                                  .needs_shm = true,
+                                  .verbosity =
+                                      run->options->verbose ? FAB_LOG_LINKS : FAB_LOG_ALWAYS};
     struct findings findings = {0};
     struct fab_settings settings;
     struct fab_transport *transport;
@@ -69,8 +70,8 @@ static void examine_here(const struct run *run, struct facts *facts)
 
     check_install(&findings, &settings);
     check_hardware(&findings);
-    transport = check_providers(&findings, &settings, &host);
-    check_limits(&findings, transport, RANKS, host.local_size);
+    transport = check_providers(&findings, &settings, &process);
+    check_limits(&findings, transport, RANKS, process.local_size);
     if (transport != NULL) {
         check_locality(&findings, transport);
         fab_close(transport);
@@ -113,12 +114,12 @@ static struct facts *gather_facts(const struct run *run)
 }
 
 /* Prints those that no earlier host had. */
-static void add_facts(struct run *run, size_t host, const struct facts *facts)
+static void add_facts(struct run *run, size_t process, const struct facts *facts)
 {
-    printf("\nHost %s%s\n", facts->host_name, host > 0 ? ", where it differs" : "");
-    findings_merge(&run->findings, host, facts->packed, facts->size);
+    printf("\nHost %s%s\n", facts->host_name, process > 0 ? ", where it differs" : "");
+    findings_merge(&run->findings, process, facts->packed, facts->size);
     for (size_t i = 0; i < run->findings.count; i++) {
-        if (run->findings.list[i].hosts[0] == host) {
+        if (run->findings.list[i].hosts[0] == process) {
             print_finding_as_text(NULL, &run->findings.list[i]);
         }
     }

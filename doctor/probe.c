@@ -332,15 +332,15 @@ struct measurement prober_measure(struct prober *prober, int rank, const void *c
     return result;
 }
 
-struct prober *prober_create(struct fab_host *host, fab_time timeout)
+struct prober *prober_create(struct fab_process *process, fab_time timeout)
 {
     struct prober *prober = allocated(calloc(1, sizeof(*prober)));
 
-    prober->rank = (int) host->name.rank;
+    prober->rank = (int) process->name.rank;
     prober->timeout = timeout;
-    host->context = prober;
-    host->receive = receive;
-    host->peer_failed = peer_failed;
+    process->context = prober;
+    process->receive = receive;
+    process->peer_failed = peer_failed;
     return prober;
 }
 

@@ -18,7 +18,7 @@ struct measurement {
 struct prober;
 
 /* Becomes the host's receiver, so it comes before the transport is opened. */
-struct prober *prober_create(struct fab_host *host, fab_time timeout);
+struct prober *prober_create(struct fab_process *process, fab_time timeout);
 
 /* Takes over the transport, which may be NULL. Returns what a partner needs, as memory to free. */
 void *prober_start(struct prober *prober, struct fab_transport *transport, size_t *card_size);

@@ -3,21 +3,21 @@
 # of a small message can be optimized across files.
 
 # What any library needs to find its host, and to step aside if it does not fit.
-host_entry_sources = \
+abi_entry_sources = \
     mca/component.h \
-    mca/host/base.h \
-    mca/host/btl.h \
-    mca/host/device.h \
-    mca/host/fit.c mca/host/fit.h \
-    mca/host/launcher.h \
-    mca/host/series.h \
-    mca/host/symbols.c mca/host/symbols.h \
-    mca/host/variables.c mca/host/variables.h
+    mca/abi/base.h \
+    mca/abi/btl.h \
+    mca/abi/device.h \
+    mca/abi/fit.c mca/abi/fit.h \
+    mca/abi/launcher.h \
+    mca/abi/series.h \
+    mca/abi/symbols.c mca/abi/symbols.h \
+    mca/abi/variables.c mca/abi/variables.h
 
 component_LTLIBRARIES += mca/mca_btl_fabric.la
 
 mca_mca_btl_fabric_la_SOURCES = $(btl_fabric_libtransport_la_SOURCES) $(component_sources)
-component_sources = $(host_entry_sources) \
+component_sources = $(abi_entry_sources) \
     mca/barriers.c \
     mca/btl_fabric.h \
     mca/coll/call.c mca/coll/call.h \
@@ -32,15 +32,15 @@ component_sources = $(host_entry_sources) \
     mca/exit.c \
     mca/failure.c \
     mca/handover.h \
-    mca/host/coll.c mca/host/coll.h \
-    mca/host/convertor.c mca/host/convertor.h \
-    mca/host/device.c \
-    mca/host/launcher.c \
-    mca/host/mpi.c mca/host/mpi.h \
-    mca/host/ob1.h \
-    mca/host/objects.h \
-    mca/host/osc.h \
-    mca/host/pml.h \
+    mca/abi/coll.c mca/abi/coll.h \
+    mca/abi/convertor.c mca/abi/convertor.h \
+    mca/abi/device.c \
+    mca/abi/launcher.c \
+    mca/abi/mpi.c mca/abi/mpi.h \
+    mca/abi/ob1.h \
+    mca/abi/objects.h \
+    mca/abi/osc.h \
+    mca/abi/pml.h \
     mca/kallsyms.c \
     mca/layout.c mca/layout.h \
     mca/libfabric.c \
@@ -70,10 +70,10 @@ component_sources = $(host_entry_sources) \
 # Open MPI takes any file in mca/.libs whose name starts with mca_ for a plugin, even an object.
 mca_mca_btl_fabric_la_SHORTNAME = fabric
 
-mca_mca_btl_fabric_la_CFLAGS = $(AM_CFLAGS) $(HOST_CFLAGS) $(LIBFABRIC_CFLAGS) $(HWLOC_CFLAGS) \
+mca_mca_btl_fabric_la_CFLAGS = $(AM_CFLAGS) $(ABI_CFLAGS) $(LIBFABRIC_CFLAGS) $(HWLOC_CFLAGS) \
     $(LTO_CFLAGS) -fvisibility=hidden
 
-# Open MPI and libfabric are found at run time: see host/symbols.h and libfabric.c.
+# Open MPI and libfabric are found at run time: see abi/symbols.h and libfabric.c.
 mca_mca_btl_fabric_la_LIBADD = $(HWLOC_LIBS) -ldl -lm
 
 # nodelete: the count of MPI sessions outlives each of them.
@@ -88,21 +88,21 @@ EXTRA_DIST += mca/exports.map
 
 # Every Open MPI of a user loads this one, so it brings no library, not even a sanitizer's.
 noinst_LTLIBRARIES += mca/libchooser.la
-mca_libchooser_la_SOURCES = mca/chooser.c $(host_entry_sources)
-mca_libchooser_la_CFLAGS = -std=c11 $(WARNING_CFLAGS) $(HOST_CFLAGS) -fvisibility=hidden
+mca_libchooser_la_SOURCES = mca/chooser.c $(abi_entry_sources)
+mca_libchooser_la_CFLAGS = -std=c11 $(WARNING_CFLAGS) $(ABI_CFLAGS) -fvisibility=hidden
 mca_libchooser_la_SHORTNAME = chooser
 mca_libchooser_la_LIBADD = -ldl
 mca_libchooser_la_LDFLAGS = $(COMPONENT_LDFLAGS) -rpath /nowhere
 
 # These two fit any series, so like the chooser they lie in a shared folder as they are.
 component_LTLIBRARIES += mca/mca_osc_fabric.la mca/mca_coll_fabric.la
-mca_mca_osc_fabric_la_SOURCES = mca/osc/component.c mca/host/symbols.c mca/host/variables.c
+mca_mca_osc_fabric_la_SOURCES = mca/osc/component.c mca/abi/symbols.c mca/abi/variables.c
 mca_mca_osc_fabric_la_CFLAGS = $(mca_libchooser_la_CFLAGS)
 mca_mca_osc_fabric_la_SHORTNAME = osc
 mca_mca_osc_fabric_la_LIBADD = -ldl
 mca_mca_osc_fabric_la_LDFLAGS = $(COMPONENT_LDFLAGS)
 
-mca_mca_coll_fabric_la_SOURCES = mca/coll/component.c mca/host/symbols.c mca/host/variables.c
+mca_mca_coll_fabric_la_SOURCES = mca/coll/component.c mca/abi/symbols.c mca/abi/variables.c
 mca_mca_coll_fabric_la_CFLAGS = $(mca_libchooser_la_CFLAGS)
 mca_mca_coll_fabric_la_SHORTNAME = coll
 mca_mca_coll_fabric_la_LIBADD = -ldl

@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "mca/host/pml.h"
+#include "mca/abi/pml.h"
 
 static bool was_started_by_srun(void)
 {
@@ -18,13 +18,13 @@ static bool was_started_by_srun(void)
     return job != NULL && strncmp(job, "slurm.", strlen("slurm.")) == 0;
 }
 
-#if HOST_POLLS_BEFORE_WORLD
+#if ABI_POLLS_BEFORE_WORLD
 
-static struct host_pml *pml;
-static host_add_communicator *add_in_pml;
+static struct abi_pml *pml;
+static abi_add_communicator *add_in_pml;
 
 /* The first is MPI_COMM_WORLD. */
-static int add_communicator(struct host_communicator *comm)
+static int add_communicator(struct abi_communicator *comm)
 {
     int status;
 
@@ -38,15 +38,15 @@ static int add_communicator(struct host_communicator *comm)
 /* A rank that is already out of MPI_Init could send a message on which ob1 here would crash. */
 void mca_btl_fabric_await_world(void)
 {
-    const bool *skipped = host_variable("async_mpi_init");
+    const bool *skipped = abi_variable("async_mpi_init");
     const volatile int32_t *state;
 
     if (skipped == NULL || !(*skipped || was_started_by_srun())) {
         return;
     }
-    state = host_find_symbol(skipped, "ompi_mpi_state");
-    pml = host_find_symbol(skipped, "mca_pml");
-    if (state != NULL && *state == HOST_INITIALIZING && pml != NULL) {
+    state = abi_find_symbol(skipped, "ompi_mpi_state");
+    pml = abi_find_symbol(skipped, "mca_pml");
+    if (state != NULL && *state == ABI_INITIALIZING && pml != NULL) {
         add_in_pml = pml->add_communicator;
         pml->add_communicator = add_communicator;
         mca_btl_fabric.awaits_world = true;
@@ -63,15 +63,15 @@ void mca_btl_fabric_await_world(void)
 
 void mca_btl_fabric_watch_for_closing_barrier(void)
 {
-    const bool *skipped = host_variable("async_mpi_finalize");
+    const bool *skipped = abi_variable("async_mpi_finalize");
 
     if (skipped != NULL && !*skipped && !was_started_by_srun()) {
-        mca_btl_fabric.mpi_state = host_find_symbol(skipped, "ompi_mpi_state");
+        mca_btl_fabric.mpi_state = abi_find_symbol(skipped, "ompi_mpi_state");
     }
 }
 
 /* MPI_Finalized would not do: it stays true while a session outlives MPI_Finalize. */
 bool mca_btl_fabric_is_behind_closing_barrier(void)
 {
-    return mca_btl_fabric.mpi_state != NULL && *mca_btl_fabric.mpi_state == HOST_FINALIZING;
+    return mca_btl_fabric.mpi_state != NULL && *mca_btl_fabric.mpi_state == ABI_FINALIZING;
 }

@@ -11,18 +11,18 @@
 #include "btl_fabric/transport.h"
 #include "mca/component.h"
 #include "mca/handover.h"
-#include "mca/host/symbols.h"
-#include "mca/host/variables.h"
+#include "mca/abi/symbols.h"
+#include "mca/abi/variables.h"
 
 #pragma GCC visibility push(hidden)
 
 /* The one module. Rails are the transport's business. */
 struct mca_btl_fabric_module {
-    struct host_btl super;
+    struct abi_btl super;
 
     struct fab_transport *transport; /* NULL outside btl_init and btl_finalize */
     struct fab_peer *self;
-    host_failed *error_callback;       /* NULL unless ob1 is the PML */
+    abi_failed *error_callback;        /* NULL unless ob1 is the PML */
     bool requested;                    /* the btl parameter names fabric */
     bool on_standby;                   /* on one host: only windows may start the transport */
     bool only_watches;                 /* the lookout runs, and the transport carries no message */
@@ -32,9 +32,9 @@ struct mca_btl_fabric_module {
     bool thread_multiple;              /* the job asked for MPI_THREAD_MULTIPLE */
     atomic_bool has_procs;             /* btl_add_procs has been called */
     atomic_bool ending;                /* the launcher is to end the job */
-    int host_release;                  /* the last number of its version */
+    int ompi_release;                  /* the last number of its version */
     const volatile int32_t *mpi_state; /* NULL if MPI_Finalize has no barrier */
-    struct fab_host host;
+    struct fab_process process;
     struct fab_settings settings;
     char host_name[256]; /* these two are copies, since 5.0 frees its own before btl_finalize */
     char session_folder[PATH_MAX];
@@ -44,23 +44,23 @@ extern struct mca_btl_fabric_module mca_btl_fabric;
 
 static inline bool mca_btl_fabric_job_is_on_one_host(void)
 {
-    return host_job_size() == mca_btl_fabric.host.local_size;
+    return abi_job_size() == mca_btl_fabric.process.local_size;
 }
 
 /* An endpoint is the transport's peer under another name. */
-static inline struct fab_peer *mca_btl_fabric_peer(struct host_endpoint *endpoint)
+static inline struct fab_peer *mca_btl_fabric_peer(struct abi_endpoint *endpoint)
 {
     TAKE_OVER(endpoint);
     return (struct fab_peer *) endpoint;
 }
 
-static inline struct host_endpoint *mca_btl_fabric_endpoint(struct fab_peer *peer)
+static inline struct abi_endpoint *mca_btl_fabric_endpoint(struct fab_peer *peer)
 {
-    return (struct host_endpoint *) peer;
+    return (struct abi_endpoint *) peer;
 }
 
 /* A registration handle is a region, of which the host copies the first member to peers. */
-static inline struct fab_region *mca_btl_fabric_region(struct host_handle *handle)
+static inline struct fab_region *mca_btl_fabric_region(struct abi_handle *handle)
 {
     TAKE_OVER(handle);
     return (struct fab_region *) handle;
@@ -132,13 +132,13 @@ void mca_btl_fabric_report_totals(void);
 void mca_btl_fabric_count_session(void);
 bool mca_btl_fabric_publish(void);
 /* False if the process does not run fabric. Otherwise `peer` is NULL only if it is out of reach. */
-bool mca_btl_fabric_find_peer(struct host_name name, struct fab_peer **peer);
+bool mca_btl_fabric_find_peer(struct abi_name name, struct fab_peer **peer);
 /* Publishes more data beside the record, under a topic of its own. */
 bool mca_btl_fabric_publish_extra(const char *topic, const void *data, size_t size);
 /* Returns memory to free, or NULL. */
-void *mca_btl_fabric_look_up_extra(const char *topic, struct host_name name, size_t *size);
-host_add_procs mca_btl_fabric_add_procs;
-host_del_procs mca_btl_fabric_del_procs;
+void *mca_btl_fabric_look_up_extra(const char *topic, struct abi_name name, size_t *size);
+abi_add_procs mca_btl_fabric_add_procs;
+abi_del_procs mca_btl_fabric_del_procs;
 void mca_btl_fabric_peer_failed(void *context, struct fab_peer *peer);
 
 /* lookout.c */
@@ -160,7 +160,7 @@ void mca_btl_fabric_lookout_close(void);
 /* failure.c */
 
 /* Ends the job, unless the host can go on without `lost`. That may be NULL. */
-void mca_btl_fabric_raise(struct host_proc *lost);
+void mca_btl_fabric_raise(struct abi_proc *lost);
 /* Asks the launcher to. This returns, and the process may run for some seconds more. */
 void mca_btl_fabric_end_job(void);
 
@@ -171,18 +171,18 @@ void mca_btl_fabric_offer_windows(void);
 /* Such an osc/rdma mistakes ranks, hangs on dynamic windows, and fetches the wrong bytes. */
 static inline bool mca_btl_fabric_osc_rdma_is_faulty(void)
 {
-    return mca_btl_fabric.host_release <= HOST_LAST_FAULTY_OSC_RDMA;
+    return mca_btl_fabric.ompi_release <= ABI_LAST_FAULTY_OSC_RDMA;
 }
 
 /* send.c */
 
 void mca_btl_fabric_send_open(void);
 void mca_btl_fabric_send_close(void);
-host_alloc mca_btl_fabric_alloc;
-host_free mca_btl_fabric_free;
-host_prepare mca_btl_fabric_prepare_src;
-host_send mca_btl_fabric_send;
-host_send_now mca_btl_fabric_sendi;
+abi_alloc mca_btl_fabric_alloc;
+abi_free mca_btl_fabric_free;
+abi_prepare mca_btl_fabric_prepare_src;
+abi_send mca_btl_fabric_send;
+abi_send_now mca_btl_fabric_sendi;
 void mca_btl_fabric_receive(void *context, struct fab_peer *peer, uint8_t tag, void *data,
                             size_t length);
 
@@ -204,18 +204,18 @@ extern struct fab_region mca_btl_fabric_device_region;
 void mca_btl_fabric_registration_open(bool cached);
 void mca_btl_fabric_registration_drop_cache(void);
 void mca_btl_fabric_registration_close(void);
-host_register mca_btl_fabric_register_mem;
-host_deregister mca_btl_fabric_deregister_mem;
+abi_register mca_btl_fabric_register_mem;
+abi_deregister mca_btl_fabric_deregister_mem;
 
 /* rdma.c */
 
 void mca_btl_fabric_rdma_open(void);
 void mca_btl_fabric_rdma_close(void);
-host_transfer mca_btl_fabric_put;
-host_transfer mca_btl_fabric_get;
-host_atomic mca_btl_fabric_atomic_op;
-host_fetch_atomic mca_btl_fabric_atomic_fop;
-host_compare_swap mca_btl_fabric_atomic_cswap;
+abi_transfer mca_btl_fabric_put;
+abi_transfer mca_btl_fabric_get;
+abi_atomic mca_btl_fabric_atomic_op;
+abi_fetch_atomic mca_btl_fabric_atomic_fop;
+abi_compare_swap mca_btl_fabric_atomic_cswap;
 
 #pragma GCC visibility pop
 

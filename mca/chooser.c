@@ -11,9 +11,9 @@
 #include <unistd.h>
 
 #include "mca/component.h"
-#include "mca/host/fit.h"
-#include "mca/host/symbols.h"
-#include "mca/host/variables.h"
+#include "mca/abi/fit.h"
+#include "mca/abi/symbols.h"
+#include "mca/abi/variables.h"
 
 static bool name_build(char path[PATH_MAX])
 {
@@ -29,7 +29,7 @@ static bool name_build(char path[PATH_MAX])
         return false;
     }
     length = snprintf(path, PATH_MAX, "%.*s/btl-fabric/%d.%d%s%s", (int) (slash - self.dli_fname),
-                      self.dli_fname, host_version("major"), host_version("minor"),
+                      self.dli_fname, abi_version("major"), abi_version("minor"),
                       ompi.opal_install_dirs->prefix, slash);
     return length > 0 && length < PATH_MAX;
 }
@@ -41,16 +41,16 @@ static const struct mca_btl_fabric_component *open_build(void)
     void *library;
 
     if (!name_build(path) || access(path, F_OK) != 0) {
-        host_explain_misfit("this plugin was built for other installations, and not for Open MPI "
-                            "%d.%d in %s; build it with this one, and run make install-user",
-                            host_version("major"), host_version("minor"),
-                            ompi.opal_install_dirs != NULL ? ompi.opal_install_dirs->prefix : "?");
+        abi_explain_misfit("this plugin was built for other installations, and not for Open MPI "
+                           "%d.%d in %s; build it with this one, and run make install-user",
+                           abi_version("major"), abi_version("minor"),
+                           ompi.opal_install_dirs != NULL ? ompi.opal_install_dirs->prefix : "?");
         return NULL;
     }
     library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
     component = library != NULL ? dlsym(library, "mca_btl_fabric_component") : NULL;
     if (component == NULL) {
-        host_explain_misfit("unable to open mca_btl_fabric: %s; build it again", dlerror());
+        abi_explain_misfit("unable to open mca_btl_fabric: %s; build it again", dlerror());
     }
     return component;
 }
@@ -62,10 +62,10 @@ static int choose(void)
     int status;
 
     /* Any host has the few symbols that are used here. */
-    (void) host_bind_symbols(caller);
+    (void) abi_bind_symbols(caller);
     build = open_build();
-    status = build != NULL ? build->register_in(caller) : HOST_NOT_AVAILABLE;
-    if (status == HOST_SUCCESS) {
+    status = build != NULL ? build->register_in(caller) : ABI_NOT_AVAILABLE;
+    if (status == ABI_SUCCESS) {
         mca_btl_fabric_component.super = build->super;
     }
     return status;

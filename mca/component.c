@@ -11,16 +11,16 @@
 
 #include "btl_fabric/common/log.h"
 #include "mca/coll/offer.h"
-#include "mca/host/convertor.h"
-#include "mca/host/fit.h"
-#include "mca/host/mpi.h"
+#include "mca/abi/convertor.h"
+#include "mca/abi/fit.h"
+#include "mca/abi/mpi.h"
 
 /*
  * Above btl/openib, btl/usnic and btl/ofi, and below Open MPI's shared memory. btl/uct and btl/ugni
  * rank with shared memory or just below it, and keep the NICs that they drive.
  */
 enum {
-    HARDWARE_EXCLUSIVITY = 2 * HOST_NIC_EXCLUSIVITY
+    HARDWARE_EXCLUSIVITY = 2 * ABI_NIC_EXCLUSIVITY
 };
 
 struct mca_btl_fabric_module mca_btl_fabric;
@@ -35,7 +35,7 @@ void mca_btl_fabric_run_in_background(bool running)
 }
 
 /* ob1 calls this once it is ready for messages, and again for each job that it connects to. */
-static int register_error(struct host_btl *btl, host_failed *callback)
+static int register_error(struct abi_btl *btl, abi_failed *callback)
 {
     (void) btl;
     if (mca_btl_fabric.error_callback == NULL) {
@@ -46,18 +46,18 @@ static int register_error(struct host_btl *btl, host_failed *callback)
         mca_btl_fabric_lookout_start();
         mca_btl_fabric_run_in_background(true);
     }
-    return HOST_SUCCESS;
+    return ABI_SUCCESS;
 }
 
 /* In 5.0, PMIx and most of OPAL are gone by now. */
-static int finalize(struct host_btl *btl)
+static int finalize(struct abi_btl *btl)
 {
     struct fab_transport *transport = mca_btl_fabric.transport;
 
     (void) btl;
     if (transport == NULL) {
         mca_btl_fabric_lookout_close();
-        return HOST_SUCCESS;
+        return ABI_SUCCESS;
     }
     mca_btl_fabric_run_in_background(false);
     if (mca_btl_fabric_is_behind_closing_barrier()) {
@@ -79,11 +79,11 @@ static int finalize(struct host_btl *btl)
     mca_btl_fabric_rdma_close();
     mca_btl_fabric_send_close();
     mca_btl_fabric_monitor_close();
-    host_devices_close();
-    return HOST_SUCCESS;
+    abi_devices_close();
+    return ABI_SUCCESS;
 }
 
-static const struct host_btl module_functions = {
+static const struct abi_btl module_functions = {
     .component = &mca_btl_fabric_component.super,
     .add_procs = mca_btl_fabric_add_procs,
     .del_procs = mca_btl_fabric_del_procs,
@@ -105,18 +105,18 @@ static const struct host_btl module_functions = {
 
 static int register_in(const void *caller)
 {
-    if (!host_fits(caller)) {
-        return HOST_NOT_AVAILABLE;
+    if (!abi_fits(caller)) {
+        return ABI_NOT_AVAILABLE;
     }
     /* An earlier MPI session may have left its state. */
     memset(&mca_btl_fabric, 0, sizeof(mca_btl_fabric));
     mca_btl_fabric.super = module_functions;
     mca_btl_fabric.super.dump = ompi.mca_btl_base_dump;
-    mca_btl_fabric.host_release = host_version("release");
-    mca_btl_fabric_component.super.base.release = mca_btl_fabric.host_release;
+    mca_btl_fabric.ompi_release = abi_version("release");
+    mca_btl_fabric_component.super.base.release = mca_btl_fabric.ompi_release;
     mca_btl_fabric_register_params();
     mca_btl_fabric_register_pvars();
-    return HOST_SUCCESS;
+    return ABI_SUCCESS;
 }
 
 static int component_register(void)
@@ -127,29 +127,29 @@ static int component_register(void)
 /* Only a job opens the component; ompi_info stops after registering it. */
 static int component_open(void)
 {
-    mca_btl_fabric.requested = host_lists("btl", "fabric", false);
-    mca_btl_fabric.awaits_pml = mca_btl_fabric.requested && host_own_name().rank == 0;
-    return HOST_SUCCESS;
+    mca_btl_fabric.requested = abi_lists("btl", "fabric", false);
+    mca_btl_fabric.awaits_pml = mca_btl_fabric.requested && abi_own_name().rank == 0;
+    return ABI_SUCCESS;
 }
 
 /* Not in btl_finalize: where another PML wins, the host may never have called btl_init. */
 static int component_close(void)
 {
     if (mca_btl_fabric.awaits_pml) {
-        fab_log(&mca_btl_fabric.host, FAB_LOG_ALWAYS,
+        fab_log(&mca_btl_fabric.process, FAB_LOG_ALWAYS,
                 "warning: this job's messages did not use fabric, because Open MPI chose a PML "
                 "that has no BTLs; add --mca pml ob1");
     }
     mca_btl_fabric.awaits_pml = false;
-    return HOST_SUCCESS;
+    return ABI_SUCCESS;
 }
 
 static bool lists_shared_memory(bool excluded)
 {
-    return host_lists("btl", "sm", excluded) || host_lists("btl", "vader", excluded);
+    return abi_lists("btl", "sm", excluded) || abi_lists("btl", "vader", excluded);
 }
 
-static bool host_has_shared_memory(void)
+static bool ompi_has_shared_memory(void)
 {
     return mca_btl_fabric.requested ? lists_shared_memory(false) : !lists_shared_memory(true);
 }
@@ -158,7 +158,7 @@ static bool host_has_shared_memory(void)
 static bool is_needless(void)
 {
     return !mca_btl_fabric.requested && mca_btl_fabric_job_is_on_one_host()
-           && host_has_shared_memory();
+           && ompi_has_shared_memory();
 }
 
 static void warn(const char *topic, const char *text)
@@ -166,23 +166,23 @@ static void warn(const char *topic, const char *text)
     mca_btl_fabric_warning(topic, "%s", text);
 }
 
-static void describe_host(void)
+static void describe_process(void)
 {
     const char *host_name = ompi.opal_process_info->host_name;
-    const int *verbosity = host_variable("btl_base_verbose");
+    const int *verbosity = abi_variable("btl_base_verbose");
     const char *folder = ompi.opal_process_info->session_folder;
 
     (void) snprintf(mca_btl_fabric.session_folder, sizeof(mca_btl_fabric.session_folder), "%s",
                     folder != NULL ? folder : "");
     (void) snprintf(mca_btl_fabric.host_name, sizeof(mca_btl_fabric.host_name), "%s",
                     host_name != NULL ? host_name : "localhost");
-    mca_btl_fabric.host = (struct fab_host){
-        .name = {.job = host_own_name().job, .rank = host_own_name().rank},
+    mca_btl_fabric.process = (struct fab_process){
+        .name = {.job = abi_own_name().job, .rank = abi_own_name().rank},
         .host_name = mca_btl_fabric.host_name,
         .local_rank = ompi.opal_process_info->local_rank,
         .local_size = ompi.opal_process_info->neighbours + 1,
         .unasked = !mca_btl_fabric.requested,
-        .needs_shm = !host_has_shared_memory(),
+        .needs_shm = !ompi_has_shared_memory(),
         .verbosity = verbosity != NULL ? *verbosity : 0,
         .receive = mca_btl_fabric_receive,
         .peer_failed = mca_btl_fabric_peer_failed,
@@ -192,13 +192,13 @@ static void describe_host(void)
 }
 
 /* What the host's version does not vouch for. */
-static bool check_host(struct fab_text *error)
+static bool check_ompi(struct fab_text *error)
 {
-    if (!host_convertor_fits()) {
+    if (!abi_convertor_fits()) {
         fab_text_set(error,
                      "this Open MPI %d.%d lays out its convertors in a way that the plugin does "
                      "not know; use a release of Open MPI, or a later one of the plugin",
-                     HOST_MAJOR, HOST_MINOR);
+                     ABI_MAJOR, ABI_MINOR);
         return false;
     }
     /* The host's hwloc is loaded first, and takes our calls too. */
@@ -222,7 +222,7 @@ static bool open_transport(struct fab_text *error)
     mca_btl_fabric_monitor_open();
     mca_btl_fabric_count_sizes();
     mca_btl_fabric_prepare_for_exit();
-    if (fab_open(&mca_btl_fabric.settings, &mca_btl_fabric.host, &transport, error) != 0) {
+    if (fab_open(&mca_btl_fabric.settings, &mca_btl_fabric.process, &transport, error) != 0) {
         return false;
     }
     mca_btl_fabric.transport = transport;
@@ -255,18 +255,18 @@ static void explain_absence(const struct fab_text *error)
         || settings->endpoint != FAB_ENDPOINT_AUTO || settings->first_port != 0) {
         refuse_to_start(error);
     } else {
-        fab_log(&mca_btl_fabric.host, FAB_LOG_CHOICES, "not used: %s", error->chars);
+        fab_log(&mca_btl_fabric.process, FAB_LOG_CHOICES, "not used: %s", error->chars);
     }
 }
 
 static void open_module(void)
 {
     struct fab_properties properties = fab_properties(mca_btl_fabric.transport);
-    struct host_btl *btl = &mca_btl_fabric.super;
-    bool uses_shm = properties.shm_file != NULL && mca_btl_fabric.host.local_size > 1
-                    && mca_btl_fabric.host.needs_shm;
+    struct abi_btl *btl = &mca_btl_fabric.super;
+    bool uses_shm = properties.shm_file != NULL && mca_btl_fabric.process.local_size > 1
+                    && mca_btl_fabric.process.needs_shm;
 
-    if (properties.hardware && host_variable_if_set("btl_fabric_exclusivity") == NULL) {
+    if (properties.hardware && abi_variable_if_set("btl_fabric_exclusivity") == NULL) {
         btl->exclusivity = HARDWARE_EXCLUSIVITY;
     }
     mca_btl_fabric_choose_eager_limit(uses_shm && mca_btl_fabric_job_is_on_one_host());
@@ -274,16 +274,16 @@ static void open_module(void)
     btl->unregistered_get_limit = properties.unregistered_limit;
 
     /* The flags parameter has no names for these two bits, and would erase them. */
-    btl->flags |= HOST_COMPLETES_REMOTELY;
+    btl->flags |= ABI_COMPLETES_REMOTELY;
     if (mca_btl_fabric.settings.progress_thread) {
-        btl->flags |= HOST_HAS_PROGRESS_THREAD;
+        btl->flags |= ABI_HAS_PROGRESS_THREAD;
         *ompi.opal_uses_threads = true;
     }
     if (properties.shm_file != NULL) {
-        host_remove_at_exit(properties.shm_file);
+        abi_remove_at_exit(properties.shm_file);
     }
     mca_btl_fabric_watch_for_closing_barrier();
-    host_devices_open();
+    abi_devices_open();
     mca_btl_fabric_send_open();
     mca_btl_fabric_rdma_open();
     mca_btl_fabric_registration_open(properties.costly_registration);
@@ -306,11 +306,11 @@ static void watch_without_transport(void)
     }
 }
 
-static struct host_btl *start(void)
+static struct abi_btl *start(void)
 {
     struct fab_text error;
 
-    describe_host();
+    describe_process();
     mca_btl_fabric_count_session();
     mca_btl_fabric_check_spelling("btl_fabric_");
     fab_text_clear(&error);
@@ -318,20 +318,20 @@ static struct host_btl *start(void)
         refuse_to_start(&error);
         return NULL;
     }
-    if (mca_btl_fabric.host.unasked && !mca_btl_fabric.settings.serve_unasked) {
-        fab_log(&mca_btl_fabric.host, FAB_LOG_CHOICES,
+    if (mca_btl_fabric.process.unasked && !mca_btl_fabric.settings.serve_unasked) {
+        fab_log(&mca_btl_fabric.process, FAB_LOG_CHOICES,
                 "not used: btl_fabric_unasked is 0, and the btl parameter does not name fabric");
         watch_without_transport();
         return NULL;
     }
     if (is_needless()) {
-        fab_log(&mca_btl_fabric.host, FAB_LOG_CHOICES,
+        fab_log(&mca_btl_fabric.process, FAB_LOG_CHOICES,
                 "not used: the job is on one host, which Open MPI's shared memory serves");
         mca_btl_fabric.on_standby = true;
         watch_without_transport();
         return NULL;
     }
-    if (!check_host(&error) || !mca_btl_fabric_follow_btl_tcp(&error) || !open_transport(&error)) {
+    if (!check_ompi(&error) || !mca_btl_fabric_follow_btl_tcp(&error) || !open_transport(&error)) {
         explain_absence(&error);
         return NULL;
     }
@@ -340,29 +340,29 @@ static struct host_btl *start(void)
     return &mca_btl_fabric.super;
 }
 
-static int reach_nobody(struct host_btl *btl, size_t count, struct host_proc **procs,
-                        struct host_endpoint **endpoints, struct host_bitmap *reachable)
+static int reach_nobody(struct abi_btl *btl, size_t count, struct abi_proc **procs,
+                        struct abi_endpoint **endpoints, struct abi_bitmap *reachable)
 {
     (void) btl, (void) procs, (void) reachable;
     for (size_t i = 0; i < count; i++) {
         endpoints[i] = NULL;
     }
-    return HOST_SUCCESS;
+    return ABI_SUCCESS;
 }
 
 /* Only ob1 calls this, when the job's contacts can be looked up. */
-static int start_watching(struct host_btl *btl, host_failed *callback)
+static int start_watching(struct abi_btl *btl, abi_failed *callback)
 {
     (void) btl, (void) callback;
     mca_btl_fabric_lookout_start();
-    return HOST_SUCCESS;
+    return ABI_SUCCESS;
 }
 
 /*
  * Keeps the component loaded while it only watches. It also stands in after a failed start, for an
  * Open MPI that would crash if it were left with no BTL.
  */
-static struct host_btl placeholder_module = {
+static struct abi_btl placeholder_module = {
     .component = &mca_btl_fabric_component.super,
     .eager_limit = FAB_PACKET_MAX, /* ob1 checks it */
     .add_procs = reach_nobody,
@@ -370,9 +370,9 @@ static struct host_btl placeholder_module = {
     .watch_errors = start_watching,
 };
 
-static struct host_btl **component_init(int *count, bool progress_threads, bool mpi_threads)
+static struct abi_btl **component_init(int *count, bool progress_threads, bool mpi_threads)
 {
-    struct host_btl **modules = malloc(sizeof(*modules));
+    struct abi_btl **modules = malloc(sizeof(*modules));
     fenv_t modes;
 
     (void) progress_threads; /* the transport always locks */
@@ -387,8 +387,7 @@ static struct host_btl **component_init(int *count, bool progress_threads, bool 
     (void) fesetenv(&modes);
     mca_btl_fabric.awaits_pml &= modules[0] != NULL;
     if (modules[0] == NULL
-        && (mca_btl_fabric.only_watches
-            || (HOST_CRASHES_WITHOUT_BTL && mca_btl_fabric.requested))) {
+        && (mca_btl_fabric.only_watches || (ABI_CRASHES_WITHOUT_BTL && mca_btl_fabric.requested))) {
         modules[0] = &placeholder_module;
     }
     if (modules[0] == NULL) {
@@ -408,7 +407,7 @@ static int component_progress(void)
 
     fab_offer_sample(&mca_btl_fabric_sampler, false);
     if (FAB_UNLIKELY(transport == NULL
-                     || (HOST_POLLS_BEFORE_WORLD && mca_btl_fabric.awaits_world))) {
+                     || (ABI_POLLS_BEFORE_WORLD && mca_btl_fabric.awaits_world))) {
         return 0;
     }
     programs_errno = errno;
@@ -422,17 +421,17 @@ static bool open_local_transport(struct fab_text *error)
 {
     struct fab_transport *transport;
 
-    mca_btl_fabric.host.stays_local = true;
-    if (!check_host(error)
-        || fab_open(&mca_btl_fabric.settings, &mca_btl_fabric.host, &transport, error) != 0) {
+    mca_btl_fabric.process.stays_local = true;
+    if (!check_ompi(error)
+        || fab_open(&mca_btl_fabric.settings, &mca_btl_fabric.process, &transport, error) != 0) {
         return false;
     }
-    if (!host_poll_always(component_progress)) {
+    if (!abi_poll_always(component_progress)) {
         fab_text_set(error, "Open MPI has no room for another progress function");
         fab_close(transport);
         return false;
     }
-    host_devices_open();
+    abi_devices_open();
     /* Other threads may be in component_progress. */
     __atomic_store_n(&mca_btl_fabric.transport, transport, __ATOMIC_RELEASE);
     return true;

@@ -4,11 +4,11 @@
 #ifndef MCA_BTL_FABRIC_COMPONENT_H
 #define MCA_BTL_FABRIC_COMPONENT_H
 
-#include "mca/host/btl.h"
+#include "mca/abi/btl.h"
 
 /* A chooser opens plugins of other releases, so members can only be added, and at the end. */
 struct mca_btl_fabric_component {
-    struct host_btl_component super;
+    struct abi_btl_component super;
     /* Like register_variables, for a host whose library holds the address `caller`. */
     int (*register_in)(const void *caller);
 };
@@ -16,10 +16,10 @@ struct mca_btl_fabric_component {
 extern struct mca_btl_fabric_component mca_btl_fabric_component
     __attribute__((visibility("default")));
 
-#define MCA_BTL_FABRIC_IDENTITY                                                               \
-    .mca_major = HOST_MCA_MAJOR, .mca_minor = HOST_MCA_MINOR, .project = "opal",              \
-    .project_major = HOST_MAJOR, .project_minor = HOST_MINOR, .framework = "btl",             \
-    .framework_major = HOST_BTL_INTERFACE_MAJOR, .framework_minor = HOST_BTL_INTERFACE_MINOR, \
-    .name = "fabric", .major = HOST_MAJOR, .minor = HOST_MINOR
+#define MCA_BTL_FABRIC_IDENTITY                                                             \
+    .mca_major = ABI_MCA_MAJOR, .mca_minor = ABI_MCA_MINOR, .project = "opal",              \
+    .project_major = ABI_MAJOR, .project_minor = ABI_MINOR, .framework = "btl",             \
+    .framework_major = ABI_BTL_INTERFACE_MAJOR, .framework_minor = ABI_BTL_INTERFACE_MINOR, \
+    .name = "fabric", .major = ABI_MAJOR, .minor = ABI_MINOR
 
 #endif

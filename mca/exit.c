@@ -19,7 +19,7 @@ static void flush_at_exit(int status, void *unused)
 /* From Open MPI 5 on, the setting is the launcher's alone, and a rank cannot know of it. */
 static bool may_exit_without_finalize(void)
 {
-    const bool *allowed = host_variable("orte_allowed_exit_without_sync");
+    const bool *allowed = abi_variable("orte_allowed_exit_without_sync");
 
     return allowed != NULL && *allowed;
 }
@@ -28,8 +28,8 @@ void mca_btl_fabric_prepare_for_exit(void)
 {
     /* _exit runs no handler. It loses nothing only if each completed send is with the kernel. */
     if (may_exit_without_finalize()) {
-        mca_btl_fabric.settings.batch &= host_variable_if_set("btl_fabric_batch") != NULL;
-        mca_btl_fabric.settings.datagrams &= host_variable_if_set("btl_fabric_datagrams") != NULL;
+        mca_btl_fabric.settings.batch &= abi_variable_if_set("btl_fabric_batch") != NULL;
+        mca_btl_fabric.settings.datagrams &= abi_variable_if_set("btl_fabric_datagrams") != NULL;
     }
     /* The library is never unloaded, so one handler serves all MPI sessions. */
     if (owner == 0) {

@@ -8,18 +8,18 @@
 
 void mca_btl_fabric_end_job(void)
 {
-    if (!atomic_exchange(&mca_btl_fabric.ending, true) && !host_abort_job(SUMMARY)) {
-        fab_log(&mca_btl_fabric.host, FAB_LOG_ALWAYS,
+    if (!atomic_exchange(&mca_btl_fabric.ending, true) && !abi_abort_job(SUMMARY)) {
+        fab_log(&mca_btl_fabric.process, FAB_LOG_ALWAYS,
                 "error: the job cannot go on, and its launcher will not end it; end it by hand");
     }
 }
 
-void mca_btl_fabric_raise(struct host_proc *lost)
+void mca_btl_fabric_raise(struct abi_proc *lost)
 {
     char summary[] = SUMMARY;
 
     if (mca_btl_fabric.error_callback != NULL) {
-        mca_btl_fabric.error_callback(&mca_btl_fabric.super, HOST_FATAL, lost, summary);
+        mca_btl_fabric.error_callback(&mca_btl_fabric.super, ABI_FATAL, lost, summary);
     } else {
         mca_btl_fabric_end_job();
     }

@@ -5,8 +5,8 @@
 #include <stdlib.h>
 
 #include "btl_fabric/util/basics.h"
-#include "mca/host/mpi.h"
-#include "mca/host/symbols.h"
+#include "mca/abi/mpi.h"
+#include "mca/abi/symbols.h"
 
 enum {
     BLOCKS_PER_CALL = 64 /* they lie on the stack, which may be small */
@@ -54,7 +54,7 @@ static bool add_block(struct builder *builder, uint64_t start, uint64_t length)
     return true;
 }
 
-static bool add_blocks(struct builder *builder, struct host_convertor *convertor)
+static bool add_blocks(struct builder *builder, struct abi_convertor *convertor)
 {
     struct iovec blocks[BLOCKS_PER_CALL];
 
@@ -74,9 +74,9 @@ static bool add_blocks(struct builder *builder, struct host_convertor *convertor
 }
 
 /* Flattens one item. Returns the number of runs, or 0 for want of memory. */
-static size_t flatten(const struct host_datatype *type, struct runs *runs)
+static size_t flatten(const struct abi_datatype *type, struct runs *runs)
 {
-    struct host_convertor *convertor =
+    struct abi_convertor *convertor =
         ompi.opal_convertor_create((int32_t) *ompi.opal_local_arch, 0);
     struct builder builder = {.runs = runs};
     bool built;
@@ -84,10 +84,10 @@ static size_t flatten(const struct host_datatype *type, struct runs *runs)
     if (convertor == NULL) {
         return 0;
     }
-    convertor->flags |= HOST_LEAVE_DEVICE_ALONE;
-    built = ompi.opal_convertor_prepare_for_send(convertor, type, 1, NULL) == HOST_SUCCESS
+    convertor->flags |= ABI_LEAVE_DEVICE_ALONE;
+    built = ompi.opal_convertor_prepare_for_send(convertor, type, 1, NULL) == ABI_SUCCESS
             && add_blocks(&builder, convertor);
-    host_delete(convertor, ompi.opal_convertor_t_class);
+    abi_delete(convertor, ompi.opal_convertor_t_class);
     runs->only = builder.last;
     return built && (builder.count == 0 || keep_last(&builder)) ? fab_max(builder.count, 1) : 0;
 }
@@ -95,7 +95,7 @@ static size_t flatten(const struct host_datatype *type, struct runs *runs)
 bool mca_btl_fabric_lay_out(const struct buffer *buffer, struct runs *runs,
                             struct fab_layout *layout)
 {
-    const struct host_datatype *type = mca_btl_fabric_shape(buffer->type);
+    const struct abi_datatype *type = mca_btl_fabric_shape(buffer->type);
     struct fab_run *only = &runs->only;
 
     *layout = (struct fab_layout){.base = (uintptr_t) buffer->base,
@@ -103,7 +103,7 @@ bool mca_btl_fabric_lay_out(const struct buffer *buffer, struct runs *runs,
                                   .run_count = 1,
                                   .extent = type->upper_bound - type->lower_bound,
                                   .repeats = buffer->count};
-    if (FAB_LIKELY(type->flags & HOST_ITEM_IS_CONTIGUOUS)) {
+    if (FAB_LIKELY(type->flags & ABI_ITEM_IS_CONTIGUOUS)) {
         *only = (struct fab_run){
             .start = (uint64_t) type->first_byte, .length = type->size, .count = 1};
     } else if ((layout->run_count = flatten(type, runs)) != 1) {

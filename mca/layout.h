@@ -4,7 +4,7 @@
 #define MCA_BTL_FABRIC_LAYOUT_H
 
 #include "btl_fabric/common/layout.h"
-#include "mca/host/objects.h"
+#include "mca/abi/objects.h"
 
 #pragma GCC visibility push(hidden)
 
@@ -12,7 +12,7 @@
 struct buffer {
     const void *base;
     size_t count;
-    struct host_mpi_datatype *type;
+    struct abi_mpi_datatype *type;
 };
 
 /* Holds the runs of a layout. All zeroes is empty. */
@@ -21,9 +21,9 @@ struct runs {
     struct fab_run *several; /* NULL if there is only one; otherwise its user frees it */
 };
 
-static inline const struct host_datatype *mca_btl_fabric_shape(const struct host_mpi_datatype *type)
+static inline const struct abi_datatype *mca_btl_fabric_shape(const struct abi_mpi_datatype *type)
 {
-    return (const struct host_datatype *) type;
+    return (const struct abi_datatype *) type;
 }
 
 static inline size_t mca_btl_fabric_length(const struct buffer *buffer)

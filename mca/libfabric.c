@@ -97,7 +97,7 @@ bool mca_btl_fabric_load_libfabric(struct fab_text *error)
                             "LD_LIBRARY_PATH for a newer one");
         return false;
     }
-    fab_log(&mca_btl_fabric.host, FAB_LOG_CHOICES, "using libfabric %u.%u",
+    fab_log(&mca_btl_fabric.process, FAB_LOG_CHOICES, "using libfabric %u.%u",
             FI_MAJOR(real.version()), FI_MINOR(real.version()));
     start_library();
     return true;

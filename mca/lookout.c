@@ -11,7 +11,7 @@
 #include "btl_fabric/client.h"
 #include "btl_fabric/common/log.h"
 #include "btl_fabric/diagnosis/lookout.h"
-#include "mca/host/mpi.h"
+#include "mca/abi/mpi.h"
 #include "mca/queues.h"
 
 enum {
@@ -53,10 +53,10 @@ static void count_and_receive(void *context, struct fab_peer *peer, uint8_t tag,
 }
 
 #define COUNT_AND_TRANSFER(name, transfer)                                                      \
-    static int name(struct host_btl *btl, struct host_endpoint *endpoint, void *local,          \
-                    uint64_t remote, struct host_handle *local_handle,                          \
-                    struct host_handle *remote_handle, size_t size, int flags, int order,       \
-                    host_accessed *callback, void *context, void *data)                         \
+    static int name(struct abi_btl *btl, struct abi_endpoint *endpoint, void *local,            \
+                    uint64_t remote, struct abi_handle *local_handle,                           \
+                    struct abi_handle *remote_handle, size_t size, int flags, int order,        \
+                    abi_accessed *callback, void *context, void *data)                          \
     {                                                                                           \
         count_size(transfer_sizes, mca_btl_fabric_peer(endpoint), size);                        \
         return transfer(btl, endpoint, local, remote, local_handle, remote_handle, size, flags, \
@@ -73,7 +73,7 @@ void mca_btl_fabric_count_sizes(void)
         FAB_POKE(transfer_sizes[i], 0);
     }
     if (mca_btl_fabric.settings.report_file[0] != '\0') {
-        mca_btl_fabric.host.receive = count_and_receive;
+        mca_btl_fabric.process.receive = count_and_receive;
         mca_btl_fabric.super.put = count_and_put;
         mca_btl_fabric.super.get = count_and_get;
     }
@@ -86,7 +86,7 @@ static bool is_in_state(int32_t state)
 
 static bool is_starting(void)
 {
-    return !atomic_load(&started) || is_in_state(HOST_INITIALIZING);
+    return !atomic_load(&started) || is_in_state(ABI_INITIALIZING);
 }
 
 /* On one host, the program's first window may open it at any time. */
@@ -109,17 +109,19 @@ static struct fab_pulse take_pulse(fab_time step)
 
 static void describe(struct fab_status *status)
 {
-    const struct fab_host *host = &mca_btl_fabric.host;
+    const struct fab_process *process = &mca_btl_fabric.process;
     struct fab_transport *transport = transport_if_open();
 
     if (transport != NULL) {
         fab_describe_transport(transport, job_size, &snapshot);
     }
     status->fabric = snapshot;
-    status->unseen_peers = stands_alone ? job_size - 1 : host->needs_shm ? 0 : host->local_size - 1;
+    status->unseen_peers = stands_alone         ? job_size - 1
+                           : process->needs_shm ? 0
+                                                : process->local_size - 1;
     status->interfaces = interfaces;
     status->starting = is_starting();
-    status->finalizing = is_in_state(HOST_FINALIZING);
+    status->finalizing = is_in_state(ABI_FINALIZING);
     for (size_t i = 0; i < FAB_SIZE_CLASSES; i++) {
         status->message_sizes[i] = FAB_PEEK(message_sizes[i]);
         status->transfer_sizes[i] = FAB_PEEK(transfer_sizes[i]);
@@ -131,8 +133,8 @@ bool mca_btl_fabric_look_up_contact(struct fab_name name, struct fab_contact *co
     size_t size = 0;
     void *found = stands_alone && atomic_load(&started)
                       ? NULL
-                      : mca_btl_fabric_look_up_extra(
-                          "contact", (struct host_name){name.job, name.rank}, &size);
+                      : mca_btl_fabric_look_up_extra("contact",
+                                                     (struct abi_name){name.job, name.rank}, &size);
     bool fits = found != NULL && size == sizeof(*contact);
 
     if (fits) {
@@ -165,7 +167,7 @@ static unsigned count_interfaces(void)
 
 static bool is_set(const char *variable, bool otherwise)
 {
-    const bool *value = host_variable("%s", variable);
+    const bool *value = abi_variable("%s", variable);
 
     return value != NULL ? *value : otherwise;
 }
@@ -177,16 +179,16 @@ static void explain_absence(const char *cause)
         mca_btl_fabric_warning("lookout", "the job's reports will lack the ranks on %s: %s",
                                mca_btl_fabric.host_name, cause);
     } else {
-        fab_log(&mca_btl_fabric.host, FAB_LOG_CHOICES, "btl-fabric-doctor --job is hindered: %s",
+        fab_log(&mca_btl_fabric.process, FAB_LOG_CHOICES, "btl-fabric-doctor --job is hindered: %s",
                 cause);
     }
 }
 
 static bool open_lookout(struct fab_transport *transport)
 {
-    const struct fab_host *host = &mca_btl_fabric.host;
+    const struct fab_process *process = &mca_btl_fabric.process;
     struct fab_ip addresses[FAB_CONTACT_ADDRESSES];
-    bool spans_hosts = job_size > host->local_size;
+    bool spans_hosts = job_size > process->local_size;
     bool spawned = getenv("OMPI_PARENT_PORT") != NULL;
     struct fab_descriptors *descriptors =
         stands_alone ? &own_descriptors : &fab_context_of(transport)->descriptors;
@@ -195,14 +197,14 @@ static bool open_lookout(struct fab_transport *transport)
                                                     FAB_CONTACT_ADDRESSES)
                                : 0;
     const struct fab_subject subject = {
-        .host = host,
+        .process = process,
         .descriptors = descriptors,
         .sampler = &mca_btl_fabric_sampler,
         .site = {.settings = &mca_btl_fabric.settings,
                  .addresses = addresses,
                  .address_count = address_count,
-                 .local_rank = host->local_rank,
-                 .local_size = host->local_size},
+                 .local_rank = process->local_rank,
+                 .local_size = process->local_size},
         .network = fab_own_network(),
         .job_size = job_size,
         .program = program_invocation_short_name,
@@ -231,11 +233,11 @@ static bool open_lookout(struct fab_transport *transport)
 bool mca_btl_fabric_lookout_open(void)
 {
     static const struct fab_contact none;
-    const bool *in_libmpi = host_variable("async_mpi_finalize");
+    const bool *in_libmpi = abi_variable("async_mpi_finalize");
 
-    mpi_state = in_libmpi != NULL ? host_find_symbol(in_libmpi, "ompi_mpi_state") : NULL;
+    mpi_state = in_libmpi != NULL ? abi_find_symbol(in_libmpi, "ompi_mpi_state") : NULL;
     atomic_store(&started, false);
-    job_size = host_job_size();
+    job_size = abi_job_size();
     stands_alone = mca_btl_fabric.transport == NULL;
     own_descriptors.sentinel = -1;
     snapshot = (struct fab_transport_status){0};
@@ -251,7 +253,7 @@ bool mca_btl_fabric_lookout_open(void)
 /* Within MPI_Init, and unless the modex is lazy, this host already has every rank's data. */
 static bool roster_is_cheap(void)
 {
-    return job_size <= SMALL_JOB && is_in_state(HOST_INITIALIZING)
+    return job_size <= SMALL_JOB && is_in_state(ABI_INITIALIZING)
            && !is_set("pmix_base_async_modex", false) && is_set("pmix_base_collect_data", true);
 }
 
@@ -262,12 +264,12 @@ void mca_btl_fabric_lookout_start(void)
     }
     mca_btl_fabric_find_queues();
     /* Open MPI calls a BTL without peers only in every eighth round, too seldom to time waits. */
-    if (mca_btl_fabric_wants_reports() && host_bind_mpi()) {
-        (void) host_poll_always(mca_btl_fabric_component.super.progress);
+    if (mca_btl_fabric_wants_reports() && abi_bind_mpi()) {
+        (void) abi_poll_always(mca_btl_fabric_component.super.progress);
     }
     fab_lookout_start(lookout, stands_alone
                                    ? mca_btl_fabric_wants_reports()
-                                   : mca_btl_fabric.host.local_rank == 0 && roster_is_cheap());
+                                   : mca_btl_fabric.process.local_rank == 0 && roster_is_cheap());
     atomic_store(&started, true);
 }
 

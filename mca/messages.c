@@ -20,7 +20,7 @@ static int open_marker(const char *topic)
         return -1;
     }
     length = snprintf(path, sizeof(path), "%s/btl_fabric.%s.%u.%s", directory,
-                      mca_btl_fabric.host_name, mca_btl_fabric.host.name.job, topic);
+                      mca_btl_fabric.host_name, mca_btl_fabric.process.name.job, topic);
     if (length < 0 || (size_t) length >= sizeof(path)) {
         return -1;
     }
@@ -40,7 +40,7 @@ static void print_once(const char *kind, const char *topic, const char *format, 
     }
     fab_text_clear(&text);
     fab_text_add_list(&text, format, arguments);
-    fab_log(&mca_btl_fabric.host, FAB_LOG_ALWAYS, "%s: %s", kind, text.chars);
+    fab_log(&mca_btl_fabric.process, FAB_LOG_ALWAYS, "%s: %s", kind, text.chars);
     if (marker >= 0) {
         (void) dprintf(marker, "%s\n", text.chars);
         close(marker);

@@ -46,9 +46,9 @@ static void probe_heap(void)
     (void) ompi.opal_mem_hooks_unregister_release(note_release);
 }
 
-static bool host_sees_releases(void)
+static bool ompi_sees_releases(void)
 {
-    const int needed = HOST_SEES_FREE | HOST_SEES_MUNMAP;
+    const int needed = ABI_SEES_FREE | ABI_SEES_MUNMAP;
 
     return (ompi.opal_mem_hooks_support_level() & needed) == needed;
 }
@@ -58,18 +58,18 @@ static bool would_blind_libfabric(void)
 {
     const char *chosen = getenv(MONITOR_VARIABLE);
 
-    return !imported && !host_sees_releases()
+    return !imported && !ompi_sees_releases()
            && (chosen == NULL || strcmp(chosen, "memhooks") == 0);
 }
 
 bool mca_btl_fabric_hook_memory(void)
 {
     if (!hooked && *ompi.opal_leave_pinned != 0 && !would_blind_libfabric()
-        && ompi.mca_base_framework_open(ompi.opal_memory_base_framework, 0) == HOST_SUCCESS) {
+        && ompi.mca_base_framework_open(ompi.opal_memory_base_framework, 0) == ABI_SUCCESS) {
         hooked = true;
         probe_heap();
     }
-    return hooked && host_sees_releases();
+    return hooked && ompi_sees_releases();
 }
 
 bool mca_btl_fabric_is_watched(const void *base)
@@ -89,7 +89,7 @@ static void notify(void *base, size_t size, void *context, bool from_allocator)
 static int start(struct fid_mem_monitor *monitor)
 {
     started = mca_btl_fabric_hook_memory()
-              && ompi.opal_mem_hooks_register_release(notify, monitor) == HOST_SUCCESS;
+              && ompi.opal_mem_hooks_register_release(notify, monitor) == ABI_SUCCESS;
     return started ? 0 : -FI_ENOSYS;
 }
 

@@ -3,11 +3,11 @@
 #include "mca/btl_fabric.h"
 
 #include "btl_fabric/common/log.h"
-#include "mca/host/mpi.h"
+#include "mca/abi/mpi.h"
 
 static bool is_open(const char *component)
 {
-    return host_osc_component(component) != NULL;
+    return abi_osc_component(component) != NULL;
 }
 
 /* NULL if it may. A job that did not name fabric keeps the component that it would have had. */
@@ -16,7 +16,7 @@ static const char *reason_to_withhold(void)
     if (mca_btl_fabric_osc_rdma_is_faulty()) {
         return "this release of osc/rdma gives wrong results";
     }
-    if (!HOST_LETS_BTL_DECIDE_OSC || mca_btl_fabric.requested) {
+    if (!ABI_LETS_BTL_DECIDE_OSC || mca_btl_fabric.requested) {
         return NULL;
     }
     if (is_open("ucx")) {
@@ -34,13 +34,13 @@ void mca_btl_fabric_offer_windows(void)
     }
     /* osc/rdma passes over a BTL that cannot add atomically. ob1 does not look. */
     mca_btl_fabric.super.atomic_flags = 0;
-    fab_log(&mca_btl_fabric.host, FAB_LOG_CHOICES, "not offered to osc/rdma: %s", reason);
-    if (host_lists("osc", "rdma", false) && !is_open("fabric") && !is_open("pt2pt")
+    fab_log(&mca_btl_fabric.process, FAB_LOG_CHOICES, "not offered to osc/rdma: %s", reason);
+    if (abi_lists("osc", "rdma", false) && !is_open("fabric") && !is_open("pt2pt")
         && !is_open("ucx")) {
         mca_btl_fabric_warning("osc",
                                "this job cannot make windows over fabric: it has --mca osc rdma, "
                                "and osc/rdma of Open MPI %d.%d.%d would give wrong results; drop "
                                "that flag, and osc/fabric serves them",
-                               HOST_MAJOR, HOST_MINOR, mca_btl_fabric.host_release);
+                               ABI_MAJOR, ABI_MINOR, mca_btl_fabric.ompi_release);
     }
 }

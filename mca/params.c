@@ -16,14 +16,14 @@ enum {
 /* Strings, so that the transport's parsers see what was typed. Open MPI owns the memory. */
 static char *values[FAB_PARAMETER_COUNT];
 
-static void set_standard_defaults(struct host_btl *btl)
+static void set_standard_defaults(struct abi_btl *btl)
 {
     btl->exclusivity = SOFTWARE_EXCLUSIVITY;
-    btl->flags = HOST_SENDS | HOST_SENDS_IN_PLACE | HOST_PUTS_AND_GETS | HOST_DOES_ATOMICS
-                 | HOST_FETCHES_ATOMICS;
-    btl->atomic_flags = HOST_CAN_ADD | HOST_CAN_AND | HOST_CAN_OR | HOST_CAN_XOR
-                        | HOST_CAN_LOGICAL_AND | HOST_CAN_LOGICAL_OR | HOST_CAN_LOGICAL_XOR
-                        | HOST_CAN_SWAP | HOST_CAN_COMPARE_SWAP | HOST_CAN_32_BITS;
+    btl->flags =
+        ABI_SENDS | ABI_SENDS_IN_PLACE | ABI_PUTS_AND_GETS | ABI_DOES_ATOMICS | ABI_FETCHES_ATOMICS;
+    btl->atomic_flags = ABI_CAN_ADD | ABI_CAN_AND | ABI_CAN_OR | ABI_CAN_XOR | ABI_CAN_LOGICAL_AND
+                        | ABI_CAN_LOGICAL_OR | ABI_CAN_LOGICAL_XOR | ABI_CAN_SWAP
+                        | ABI_CAN_COMPARE_SWAP | ABI_CAN_32_BITS;
     btl->handle_size = sizeof(struct fab_handle);
 
     btl->eager_limit = FRAGMENT_DEFAULT;
@@ -47,15 +47,15 @@ static void set_standard_defaults(struct host_btl *btl)
 
 void mca_btl_fabric_register_params(void)
 {
-    struct host_component *component = &mca_btl_fabric_component.super.base;
+    struct abi_component *component = &mca_btl_fabric_component.super.base;
 
     for (size_t i = 0; i < FAB_PARAMETER_COUNT; i++) {
         const struct fab_parameter *parameter = &fab_parameters[i];
 
         values[i] = (char *) parameter->default_value;
         (void) ompi.mca_base_component_var_register(
-            component, parameter->name, parameter->help, HOST_TYPE_STRING, NULL, 0, 0,
-            HOST_FIRST_LEVEL + parameter->level - 1, HOST_READ_ONLY, &values[i]);
+            component, parameter->name, parameter->help, ABI_TYPE_STRING, NULL, 0, 0,
+            ABI_FIRST_LEVEL + parameter->level - 1, ABI_READ_ONLY, &values[i]);
     }
     set_standard_defaults(&mca_btl_fabric.super);
     (void) ompi.mca_btl_base_param_register(component, &mca_btl_fabric.super);
@@ -78,7 +78,7 @@ static bool check_size(const char *name, size_t size, size_t least, size_t most,
 
 bool mca_btl_fabric_read_params(struct fab_text *error)
 {
-    const struct host_btl *btl = &mca_btl_fabric.super;
+    const struct abi_btl *btl = &mca_btl_fabric.super;
 
     fab_settings_init(&mca_btl_fabric.settings);
     for (size_t i = 0; i < FAB_PARAMETER_COUNT; i++) {
@@ -98,7 +98,7 @@ bool mca_btl_fabric_read_params(struct fab_text *error)
 /* ob1 has one limit for all of a BTL's peers, so it moves only where shm reaches them all. */
 void mca_btl_fabric_choose_eager_limit(bool only_shm)
 {
-    if (only_shm && host_variable_if_set("btl_fabric_eager_limit") == NULL) {
+    if (only_shm && abi_variable_if_set("btl_fabric_eager_limit") == NULL) {
         mca_btl_fabric.super.eager_limit = ONE_HOST_EAGER_LIMIT;
     }
 }

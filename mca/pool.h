@@ -4,7 +4,7 @@
 #define MCA_BTL_FABRIC_POOL_H
 
 #include "btl_fabric/util/mutex.h"
-#include "mca/host/symbols.h"
+#include "mca/abi/symbols.h"
 
 /* The first word of an item, while it is in the pool, and of a slab. */
 struct pool_link {

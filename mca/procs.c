@@ -27,8 +27,8 @@ bool mca_btl_fabric_publish(void)
     size_t size;
     const void *record = fab_own_record(mca_btl_fabric.transport, &size);
 
-    return host_publish(RECORD_KEY, record, size)
-           && (sessions == 1 || host_publish(session_key, record, size));
+    return abi_publish(RECORD_KEY, record, size)
+           && (sessions == 1 || abi_publish(session_key, record, size));
 }
 
 /*
@@ -36,10 +36,10 @@ bool mca_btl_fabric_publish(void)
  * for ever. A time limit will not do, as ob1 crashes if two ranks disagree on their BTL. So this
  * awaits btl/tcp's record, as btl/tcp is about to, and ours arrives with that one or not at all.
  */
-static bool lacks_plugin(struct host_name name)
+static bool lacks_plugin(struct abi_name name)
 {
-    const int *major = host_variable("btl_tcp_major_version");
-    const int *minor = host_variable("btl_tcp_minor_version");
+    const int *major = abi_variable("btl_tcp_major_version");
+    const int *minor = abi_variable("btl_tcp_minor_version");
     struct fab_text tcp_key;
     void *record;
     size_t size;
@@ -48,8 +48,8 @@ static bool lacks_plugin(struct host_name name)
         return false;
     }
     fab_text_set(&tcp_key, "btl.tcp.%d.%d", *major, *minor);
-    free(host_look_up(tcp_key.chars, name, false, &size));
-    record = host_look_up(RECORD_KEY, name, true, &size);
+    free(abi_look_up(tcp_key.chars, name, false, &size));
+    record = abi_look_up(RECORD_KEY, name, true, &size);
     if (record == NULL) {
         return true;
     }
@@ -58,14 +58,14 @@ static bool lacks_plugin(struct host_name name)
 }
 
 /* Returns memory to free, or NULL. */
-static void *look_up_record(struct host_name name, size_t *size)
+static void *look_up_record(struct abi_name name, size_t *size)
 {
-    bool numbered = sessions > 1 && name.job == mca_btl_fabric.host.name.job;
+    bool numbered = sessions > 1 && name.job == mca_btl_fabric.process.name.job;
 
-    if (!HOST_WRAPS_PMIX && !mca_btl_fabric.requested && lacks_plugin(name)) {
+    if (!ABI_WRAPS_PMIX && !mca_btl_fabric.requested && lacks_plugin(name)) {
         return NULL;
     }
-    return host_look_up(numbered ? session_key : RECORD_KEY, name, false, size);
+    return abi_look_up(numbered ? session_key : RECORD_KEY, name, false, size);
 }
 
 bool mca_btl_fabric_publish_extra(const char *topic, const void *data, size_t size)
@@ -73,43 +73,44 @@ bool mca_btl_fabric_publish_extra(const char *topic, const void *data, size_t si
     struct fab_text key;
 
     fab_text_set(&key, EXTRA_KEY, topic, sessions);
-    return host_publish(key.chars, data, size);
+    return abi_publish(key.chars, data, size);
 }
 
 /* Only a lookup that may wait fetches another host's data. The extras come with the record. */
-void *mca_btl_fabric_look_up_extra(const char *topic, struct host_name name, size_t *size)
+void *mca_btl_fabric_look_up_extra(const char *topic, struct abi_name name, size_t *size)
 {
     struct fab_text key;
 
     /* Ranks that only watch publish no record, but lacks_plugin has waited for their other data. */
-    if (HOST_WRAPS_PMIX || !lacks_plugin(name)) {
+    if (ABI_WRAPS_PMIX || !lacks_plugin(name)) {
         free(mca_btl_fabric.only_watches ? NULL : look_up_record(name, size));
     }
-    fab_text_set(&key, EXTRA_KEY, topic, name.job == mca_btl_fabric.host.name.job ? sessions : 1);
-    return host_look_up(key.chars, name, true, size);
+    fab_text_set(&key, EXTRA_KEY, topic,
+                 name.job == mca_btl_fabric.process.name.job ? sessions : 1);
+    return abi_look_up(key.chars, name, true, size);
 }
 
-static struct host_name process_name(const struct fab_peer *peer)
+static struct abi_name process_name(const struct fab_peer *peer)
 {
     struct fab_name name = fab_peer_name(peer);
 
-    return (struct host_name){.job = name.job, .rank = name.rank};
+    return (struct abi_name){.job = name.job, .rank = name.rank};
 }
 
-static bool find_peer(struct host_name name, bool explain, struct fab_peer **peer)
+static bool find_peer(struct abi_name name, bool explain, struct fab_peer **peer)
 {
-    const struct fab_host *host = &mca_btl_fabric.host;
+    const struct fab_process *process = &mca_btl_fabric.process;
     struct fab_text error;
     void *record;
     size_t size;
 
-    if (name.job == host->name.job && name.rank == host->name.rank) {
+    if (name.job == process->name.job && name.rank == process->name.rank) {
         *peer = mca_btl_fabric.self;
         return true;
     }
     record = look_up_record(name, &size);
     if (record == NULL) {
-        fab_log(host, FAB_LOG_CHOICES, "rank %u does not run fabric", name.rank);
+        fab_log(process, FAB_LOG_CHOICES, "rank %u does not run fabric", name.rank);
         return false;
     }
     fab_text_clear(&error);
@@ -119,26 +120,26 @@ static bool find_peer(struct host_name name, bool explain, struct fab_peer **pee
     if (*peer == NULL && explain) {
         mca_btl_fabric_error("unreachable", "%s", error.chars);
     } else if (*peer == NULL) {
-        fab_log(host, FAB_LOG_CHOICES, "%s", error.chars);
+        fab_log(process, FAB_LOG_CHOICES, "%s", error.chars);
     }
     return true;
 }
 
-static struct fab_peer *add_peer(struct host_name name, bool explain)
+static struct fab_peer *add_peer(struct abi_name name, bool explain)
 {
     struct fab_peer *peer;
 
     return find_peer(name, explain, &peer) ? peer : NULL;
 }
 
-bool mca_btl_fabric_find_peer(struct host_name name, struct fab_peer **peer)
+bool mca_btl_fabric_find_peer(struct abi_name name, struct fab_peer **peer)
 {
     return find_peer(name, false, peer);
 }
 
 /* An unreachable peer is no error: that would discard the reachable ones too. */
-int mca_btl_fabric_add_procs(struct host_btl *btl, size_t count, struct host_proc **procs,
-                             struct host_endpoint **endpoints, struct host_bitmap *reachable)
+int mca_btl_fabric_add_procs(struct abi_btl *btl, size_t count, struct abi_proc **procs,
+                             struct abi_endpoint **endpoints, struct abi_bitmap *reachable)
 {
     (void) btl;
     /* The osc components open after btl_init, and choose a BTL only once it has their peers. */
@@ -154,14 +155,14 @@ int mca_btl_fabric_add_procs(struct host_btl *btl, size_t count, struct host_pro
             (void) ompi.opal_bitmap_set_bit(reachable, (int) i);
         }
     }
-    return HOST_SUCCESS;
+    return ABI_SUCCESS;
 }
 
-int mca_btl_fabric_del_procs(struct host_btl *btl, size_t count, struct host_proc **procs,
-                             struct host_endpoint **endpoints)
+int mca_btl_fabric_del_procs(struct abi_btl *btl, size_t count, struct abi_proc **procs,
+                             struct abi_endpoint **endpoints)
 {
     /* With these flags the host keeps even an outranked endpoint, until it finalizes. */
-    const uint32_t one_sided = HOST_PUTS_AND_GETS | HOST_FETCHES_ATOMICS;
+    const uint32_t one_sided = ABI_PUTS_AND_GETS | ABI_FETCHES_ATOMICS;
     bool always_kept = (btl->flags & one_sided) == one_sided;
 
     (void) procs;
@@ -172,19 +173,19 @@ int mca_btl_fabric_del_procs(struct host_btl *btl, size_t count, struct host_pro
             mca_btl_fabric_run_in_background(false); /* the PML is about to go */
         }
         /* Only finalizing takes away a rank of this job. */
-        if (peer != NULL && fab_peer_name(peer).job == mca_btl_fabric.host.name.job) {
+        if (peer != NULL && fab_peer_name(peer).job == mca_btl_fabric.process.name.job) {
             mca_btl_fabric_lookout_finish();
         }
         if (peer != NULL && peer != mca_btl_fabric.self) {
             fab_remove_peer(peer);
         }
     }
-    return HOST_SUCCESS;
+    return ABI_SUCCESS;
 }
 
 void mca_btl_fabric_peer_failed(void *context, struct fab_peer *peer)
 {
-    struct host_name name = process_name(peer);
+    struct abi_name name = process_name(peer);
     struct fab_text topic;
     struct fab_text failure;
 

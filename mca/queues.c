@@ -11,9 +11,9 @@
 #include <unistd.h>
 
 #include "btl_fabric/util/list.h"
-#include "mca/host/mpi.h"
-#include "mca/host/ob1.h"
-#include "mca/host/symbols.h"
+#include "mca/abi/mpi.h"
+#include "mca/abi/ob1.h"
+#include "mca/abi/symbols.h"
 
 enum {
     ADDRESSES_AT_ONCE = 512,
@@ -26,7 +26,7 @@ static struct {
     size_t array_size;
     size_t mutex_size;
     size_t request_size;
-    const struct host_class *list_class;
+    const struct abi_class *list_class;
     uint32_t own_job;
 } ob1;
 
@@ -37,21 +37,21 @@ struct reading {
     uintptr_t communicators[FAB_ENVELOPES_TOLD]; /* of each envelope */
     /* The communicator that is being read */
     uintptr_t communicator;
-    struct host_group group;
+    struct abi_group group;
 };
 
 void mca_btl_fabric_find_queues(void)
 {
     static const char *const names[] = {"opal_pointer_array_t_class", "opal_mutex_t_class",
                                         "mca_pml_base_request_t_class", "opal_list_t_class"};
-    const struct host_class *classes[FAB_COUNT(names)];
+    const struct abi_class *classes[FAB_COUNT(names)];
 
     ob1.communicators = 0;
-    if (!host_bind_mpi() || !host_bind_communicators()) {
+    if (!abi_bind_mpi() || !abi_bind_communicators()) {
         return;
     }
     for (size_t i = 0; i < FAB_COUNT(names); i++) {
-        classes[i] = host_find_in_libmpi(names[i]);
+        classes[i] = abi_find_in_libmpi(names[i]);
         if (classes[i] == NULL) {
             return;
         }
@@ -60,8 +60,8 @@ void mca_btl_fabric_find_queues(void)
     ob1.mutex_size = classes[1]->instance_size;
     ob1.request_size = classes[2]->instance_size;
     ob1.list_class = classes[3];
-    ob1.own_job = host_own_name().job;
-    ob1.communicators = (uintptr_t) host_find_in_libmpi("ompi_mpi_communicators");
+    ob1.own_job = abi_own_name().job;
+    ob1.communicators = (uintptr_t) abi_find_in_libmpi("ompi_mpi_communicators");
 }
 
 static bool peek(const struct reading *reading, uintptr_t address, void *into, size_t size)
@@ -73,8 +73,8 @@ static bool peek(const struct reading *reading, uintptr_t address, void *into, s
 
 static uint64_t rank_in_job(const struct reading *reading, int rank)
 {
-    struct host_name name = {0};
-    struct host_proc proc;
+    struct abi_name name = {0};
+    struct abi_proc proc;
     uintptr_t word;
 
     if (rank < 0 || rank >= reading->group.size
@@ -82,7 +82,7 @@ static uint64_t rank_in_job(const struct reading *reading, int rank)
         return FAB_OF_ANOTHER_JOB;
     }
     if (word % 2 != 0) {
-        name = host_name_in_word(word);
+        name = abi_name_in_word(word);
     } else if (PEEK(reading, word, proc)) {
         name = proc.name;
     }
@@ -92,7 +92,7 @@ static uint64_t rank_in_job(const struct reading *reading, int rank)
 /* A group that merges two jobs has one of them at each end. */
 static uint64_t peer_of(const struct reading *reading, int source)
 {
-    if (source != HOST_ANY_SOURCE) {
+    if (source != ABI_ANY_SOURCE) {
         return rank_in_job(reading, source);
     }
     return rank_in_job(reading, 0) < FAB_ANY
@@ -108,7 +108,7 @@ static void add_envelope(struct reading *reading, struct fab_envelope envelope, 
     size_t alike = 0;
 
     envelope.peer = peer_of(reading, source);
-    envelope.tag = tag >= 0 ? (uint64_t) tag : tag == HOST_ANY_TAG ? FAB_ANY : FAB_OF_A_COLLECTIVE;
+    envelope.tag = tag >= 0 ? (uint64_t) tag : tag == ABI_ANY_TAG ? FAB_ANY : FAB_OF_A_COLLECTIVE;
     envelope.communicator = queues->count;
     for (size_t i = 0; i < queues->count; i++) {
         struct fab_envelope *known = &queues->envelopes[i];
@@ -134,25 +134,24 @@ static void add_envelope(struct reading *reading, struct fab_envelope envelope, 
 
 static void read_item(struct reading *reading, uintptr_t item, bool is_message)
 {
-    struct host_ob1_message message;
+    struct abi_ob1_message message;
     int32_t source;
     int32_t tag;
 
     if (is_message && PEEK(reading, item, message)) {
-        add_envelope(
-            reading,
-            (struct fab_envelope){.has_arrived = true,
-                                  .holds_sender = message.header_type != HOST_EAGER_HEADER},
-            message.source, message.tag);
-    } else if (!is_message && PEEK(reading, item + ob1.request_size - HOST_SOURCE_FROM_END, source)
-               && PEEK(reading, item + ob1.request_size - HOST_TAG_FROM_END, tag)) {
+        add_envelope(reading,
+                     (struct fab_envelope){.has_arrived = true,
+                                           .holds_sender = message.header_type != ABI_EAGER_HEADER},
+                     message.source, message.tag);
+    } else if (!is_message && PEEK(reading, item + ob1.request_size - ABI_SOURCE_FROM_END, source)
+               && PEEK(reading, item + ob1.request_size - ABI_TAG_FROM_END, tag)) {
         add_envelope(reading, (struct fab_envelope){0}, source, tag);
     }
 }
 
-static void read_list(struct reading *reading, const struct host_list *list, bool has_messages)
+static void read_list(struct reading *reading, const struct abi_list *list, bool has_messages)
 {
-    struct host_list_item item = list->sentinel;
+    struct abi_list_item item = list->sentinel;
     size_t count = fab_min(list->length, ITEMS_OF_A_LIST);
 
     if (list->object.its_class != ob1.list_class) {
@@ -189,7 +188,7 @@ static void read_array(struct reading *reading, uintptr_t array, size_t count,
 
 static void read_peer(struct reading *reading, uintptr_t address)
 {
-    struct host_ob1_peer peer;
+    struct abi_ob1_peer peer;
 
     if (PEEK(reading, address, peer)) {
         reading->sequences.messages += (uint64_t) peer.messages_sent + peer.messages_arrived;
@@ -201,13 +200,13 @@ static void read_peer(struct reading *reading, uintptr_t address)
 /* While a communicator is being made, its handle is its parent's address, or no address at all. */
 static void read_communicator(struct reading *reading, uintptr_t address)
 {
-    struct host_communicator_middle middle;
-    struct host_ob1_communicator start;
-    struct host_list wild_receives;
-    struct host_ob1_peers peers;
+    struct abi_communicator_middle middle;
+    struct abi_ob1_communicator start;
+    struct abi_list wild_receives;
+    struct abi_ob1_peers peers;
     uintptr_t list_at;
 
-    if (!PEEK(reading, address + host_middle_offset(), middle)
+    if (!PEEK(reading, address + abi_middle_offset(), middle)
         || !PEEK(reading, (uintptr_t) middle.of_pml, start)) {
         return;
     }
@@ -233,8 +232,8 @@ struct fab_sequences mca_btl_fabric_read_queues(struct fab_queues *queues)
     uintptr_t handles;
     int count;
 
-    if (ob1.communicators != 0 && PEEK(&reading, end - HOST_SIZE_FROM_END, count)
-        && PEEK(&reading, end - HOST_HANDLES_FROM_END, handles)) {
+    if (ob1.communicators != 0 && PEEK(&reading, end - ABI_SIZE_FROM_END, count)
+        && PEEK(&reading, end - ABI_HANDLES_FROM_END, handles)) {
         queues->are_known = true;
         read_array(&reading, handles, (size_t) count, read_communicator);
     }

@@ -13,10 +13,10 @@
 
 /* Whom to call when the operation is over, and with what. */
 struct completion {
-    struct host_endpoint *endpoint;
+    struct abi_endpoint *endpoint;
     void *local;
-    struct host_handle *local_handle;
-    host_accessed *callback;
+    struct abi_handle *local_handle;
+    abi_accessed *callback;
     void *context;
     void *data;
 };
@@ -70,7 +70,7 @@ static inline void call_back(const struct completion *completion, int status)
  */
 FAB_COLD static void fail(const struct completion *completion, enum fab_op_kind kind, int status)
 {
-    const struct fab_host *host = &mca_btl_fabric.host;
+    const struct fab_process *process = &mca_btl_fabric.process;
     bool for_message = is_for_message(completion, kind);
     struct fab_text cause;
 
@@ -81,13 +81,13 @@ FAB_COLD static void fail(const struct completion *completion, enum fab_op_kind 
         fab_text_clear(&cause);
         fab_text_add_cause(&cause, status);
         mca_btl_fabric_error("access", "rank %u on %s cannot access the memory of rank %u: %s",
-                             host->name.rank, host->host_name,
+                             process->name.rank, process->host_name,
                              fab_peer_name(mca_btl_fabric_peer(completion->endpoint)).rank,
                              cause.chars);
         mca_btl_fabric_raise(NULL);
     }
     if (for_message) {
-        call_back(completion, HOST_UNREACHABLE);
+        call_back(completion, ABI_UNREACHABLE);
     } else {
         mca_btl_fabric_end_job();
     }
@@ -102,7 +102,7 @@ static int stage(struct transfer *transfer)
         return -FI_ENOMEM;
     }
     if (transfer->op.kind == FAB_OP_PUT
-        && !host_copy_with_device(transfer->staging, access->local, access->length, false)) {
+        && !abi_copy_with_device(transfer->staging, access->local, access->length, false)) {
         return -FI_EFAULT;
     }
     access->local = transfer->staging;
@@ -113,8 +113,8 @@ static int stage(struct transfer *transfer)
 static int unstage(struct transfer *transfer, int status)
 {
     if (status == 0 && transfer->op.kind != FAB_OP_PUT
-        && !host_copy_with_device(transfer->completion.local, transfer->staging,
-                                  transfer->op.access.length, true)) {
+        && !abi_copy_with_device(transfer->completion.local, transfer->staging,
+                                 transfer->op.access.length, true)) {
         status = -FI_EFAULT;
     }
     free(transfer->staging);
@@ -129,7 +129,7 @@ static void complete(struct fab_op *op, int status)
         status = unstage(transfer, status);
     }
     if (FAB_LIKELY(status == 0)) {
-        call_back(&transfer->completion, HOST_SUCCESS);
+        call_back(&transfer->completion, ABI_SUCCESS);
     } else {
         fail(&transfer->completion, op->kind, status);
     }
@@ -141,13 +141,12 @@ static bool is_on_device(const struct fab_access *access)
     if (access->local_region != NULL) {
         return access->local_region == &mca_btl_fabric_device_region;
     }
-    return access->local != NULL && access->length > 0 && host_is_on_device(access->local);
+    return access->local != NULL && access->length > 0 && abi_is_on_device(access->local);
 }
 
 /* Of `request`, only the address, the length and an atomic's own fields are read. */
 static inline int start(enum fab_op_kind kind, const struct fab_access *request,
-                        const struct host_handle *remote_handle,
-                        const struct completion *completion)
+                        const struct abi_handle *remote_handle, const struct completion *completion)
 {
     struct transfer *transfer = pool_take(&transfers);
     struct fab_access *access;
@@ -155,7 +154,7 @@ static inline int start(enum fab_op_kind kind, const struct fab_access *request,
 
     if (FAB_UNLIKELY(transfer == NULL)) {
         fail(completion, kind, -FI_ENOMEM);
-        return HOST_SUCCESS;
+        return ABI_SUCCESS;
     }
     transfer->completion = *completion;
     transfer->staging = NULL;
@@ -175,13 +174,13 @@ static inline int start(enum fab_op_kind kind, const struct fab_access *request,
     if (FAB_UNLIKELY(status < 0)) {
         complete(&transfer->op, status);
     }
-    return HOST_SUCCESS;
+    return ABI_SUCCESS;
 }
 
-FAB_FLAT int mca_btl_fabric_put(struct host_btl *btl, struct host_endpoint *endpoint, void *local,
-                                uint64_t remote, struct host_handle *local_handle,
-                                struct host_handle *remote_handle, size_t size, int flags,
-                                int order, host_accessed *callback, void *context, void *data)
+FAB_FLAT int mca_btl_fabric_put(struct abi_btl *btl, struct abi_endpoint *endpoint, void *local,
+                                uint64_t remote, struct abi_handle *local_handle,
+                                struct abi_handle *remote_handle, size_t size, int flags, int order,
+                                abi_accessed *callback, void *context, void *data)
 {
     struct completion completion = {endpoint, local, local_handle, callback, context, data};
     struct fab_access request = {.address = remote, .length = size};
@@ -190,10 +189,10 @@ FAB_FLAT int mca_btl_fabric_put(struct host_btl *btl, struct host_endpoint *endp
     return start(FAB_OP_PUT, &request, remote_handle, &completion);
 }
 
-int mca_btl_fabric_get(struct host_btl *btl, struct host_endpoint *endpoint, void *local,
-                       uint64_t remote, struct host_handle *local_handle,
-                       struct host_handle *remote_handle, size_t size, int flags, int order,
-                       host_accessed *callback, void *context, void *data)
+int mca_btl_fabric_get(struct abi_btl *btl, struct abi_endpoint *endpoint, void *local,
+                       uint64_t remote, struct abi_handle *local_handle,
+                       struct abi_handle *remote_handle, size_t size, int flags, int order,
+                       abi_accessed *callback, void *context, void *data)
 {
     struct completion completion = {endpoint, local, local_handle, callback, context, data};
     struct fab_access request = {.address = remote, .length = size};
@@ -206,21 +205,21 @@ int mca_btl_fabric_get(struct host_btl *btl, struct host_endpoint *endpoint, voi
 static enum fab_atomic atomic_of(unsigned op)
 {
     switch (op) {
-    case HOST_ADD:
+    case ABI_ADD:
         return FAB_ATOMIC_ADD;
-    case HOST_AND:
+    case ABI_AND:
         return FAB_ATOMIC_AND;
-    case HOST_OR:
+    case ABI_OR:
         return FAB_ATOMIC_OR;
-    case HOST_XOR:
+    case ABI_XOR:
         return FAB_ATOMIC_XOR;
-    case HOST_LOGICAL_AND:
+    case ABI_LOGICAL_AND:
         return FAB_ATOMIC_LOGICAL_AND;
-    case HOST_LOGICAL_OR:
+    case ABI_LOGICAL_OR:
         return FAB_ATOMIC_LOGICAL_OR;
-    case HOST_LOGICAL_XOR:
+    case ABI_LOGICAL_XOR:
         return FAB_ATOMIC_LOGICAL_XOR;
-    case HOST_SWAP:
+    case ABI_SWAP:
         return FAB_ATOMIC_SWAP;
     default:
         return FAB_ATOMIC_COUNT;
@@ -228,31 +227,30 @@ static enum fab_atomic atomic_of(unsigned op)
 }
 
 static int start_atomic(struct fab_access *request, int flags,
-                        const struct host_handle *remote_handle,
-                        const struct completion *completion)
+                        const struct abi_handle *remote_handle, const struct completion *completion)
 {
-    request->length = flags & HOST_OF_32_BITS ? sizeof(uint32_t) : sizeof(uint64_t);
+    request->length = flags & ABI_OF_32_BITS ? sizeof(uint32_t) : sizeof(uint64_t);
     /* A window of one rank is not registered, and so has no handle. */
-    if (remote_handle == NULL || request->atomic == FAB_ATOMIC_COUNT || (flags & HOST_OF_FLOATS)
+    if (remote_handle == NULL || request->atomic == FAB_ATOMIC_COUNT || (flags & ABI_OF_FLOATS)
         || (request->address & (request->length - 1)) != 0) {
-        return HOST_NOT_SUPPORTED; /* the one code on which osc/rdma takes a lock instead */
+        return ABI_NOT_SUPPORTED; /* the one code on which osc/rdma takes a lock instead */
     }
     return start(FAB_OP_ATOMIC, request, remote_handle, completion);
 }
 
-int mca_btl_fabric_atomic_op(struct host_btl *btl, struct host_endpoint *endpoint, uint64_t remote,
-                             struct host_handle *remote_handle, unsigned op, uint64_t operand,
-                             int flags, int order, host_accessed *callback, void *context,
+int mca_btl_fabric_atomic_op(struct abi_btl *btl, struct abi_endpoint *endpoint, uint64_t remote,
+                             struct abi_handle *remote_handle, unsigned op, uint64_t operand,
+                             int flags, int order, abi_accessed *callback, void *context,
                              void *data)
 {
     return mca_btl_fabric_atomic_fop(btl, endpoint, NULL, remote, NULL, remote_handle, op, operand,
                                      flags, order, callback, context, data);
 }
 
-int mca_btl_fabric_atomic_fop(struct host_btl *btl, struct host_endpoint *endpoint, void *local,
-                              uint64_t remote, struct host_handle *local_handle,
-                              struct host_handle *remote_handle, unsigned op, uint64_t operand,
-                              int flags, int order, host_accessed *callback, void *context,
+int mca_btl_fabric_atomic_fop(struct abi_btl *btl, struct abi_endpoint *endpoint, void *local,
+                              uint64_t remote, struct abi_handle *local_handle,
+                              struct abi_handle *remote_handle, unsigned op, uint64_t operand,
+                              int flags, int order, abi_accessed *callback, void *context,
                               void *data)
 {
     struct completion completion = {endpoint, local, local_handle, callback, context, data};
@@ -262,10 +260,10 @@ int mca_btl_fabric_atomic_fop(struct host_btl *btl, struct host_endpoint *endpoi
     return start_atomic(&request, flags, remote_handle, &completion);
 }
 
-int mca_btl_fabric_atomic_cswap(struct host_btl *btl, struct host_endpoint *endpoint, void *local,
-                                uint64_t remote, struct host_handle *local_handle,
-                                struct host_handle *remote_handle, uint64_t compare, uint64_t value,
-                                int flags, int order, host_accessed *callback, void *context,
+int mca_btl_fabric_atomic_cswap(struct abi_btl *btl, struct abi_endpoint *endpoint, void *local,
+                                uint64_t remote, struct abi_handle *local_handle,
+                                struct abi_handle *remote_handle, uint64_t compare, uint64_t value,
+                                int flags, int order, abi_accessed *callback, void *context,
                                 void *data)
 {
     struct completion completion = {endpoint, local, local_handle, callback, context, data};

@@ -15,49 +15,49 @@ struct registration {
 struct fab_region mca_btl_fabric_device_region;
 
 static struct pool uncached;
-static struct host_cache *cache;
+static struct abi_cache *cache;
 
 static unsigned access_of(uint32_t flags)
 {
-    return (flags & HOST_LOCAL_WRITE ? FAB_ACCESS_LOCAL_WRITE : 0)
-           | (flags & HOST_REMOTE_READ ? FAB_ACCESS_REMOTE_READ : 0)
-           | (flags & HOST_REMOTE_WRITE ? FAB_ACCESS_REMOTE_WRITE : 0)
-           | (flags & HOST_REMOTE_ATOMIC ? FAB_ACCESS_REMOTE_ATOMIC : 0);
+    return (flags & ABI_LOCAL_WRITE ? FAB_ACCESS_LOCAL_WRITE : 0)
+           | (flags & ABI_REMOTE_READ ? FAB_ACCESS_REMOTE_READ : 0)
+           | (flags & ABI_REMOTE_WRITE ? FAB_ACCESS_REMOTE_WRITE : 0)
+           | (flags & ABI_REMOTE_ATOMIC ? FAB_ACCESS_REMOTE_ATOMIC : 0);
 }
 
-static size_t host_entry_size(void)
+static size_t abi_entry_size(void)
 {
     return ompi.mca_rcache_base_registration_t_class->instance_size;
 }
 
 /* OUT_OF_RESOURCE makes the cache evict an entry and ask again, which may satisfy the NIC. */
-static int fill_entry(void *transport, void *base, size_t size, struct host_cache_entry *entry)
+static int fill_entry(void *transport, void *base, size_t size, struct abi_cache_entry *entry)
 {
     struct registration *registration = (struct registration *) entry;
     struct fab_region *region = &registration->region;
     uint32_t flags;
 
-    memcpy(&flags, (char *) entry + host_entry_size() - HOST_ACCESS_FROM_END, sizeof(flags));
+    memcpy(&flags, (char *) entry + abi_entry_size() - ABI_ACCESS_FROM_END, sizeof(flags));
     registration->cached = true;
     if (fab_register(transport, NULL, base, size, access_of(flags), region) != 0) {
-        return HOST_OUT_OF_RESOURCE;
+        return ABI_OUT_OF_RESOURCE;
     }
     if (region->refused) {
         fab_deregister(transport, region);
-        return HOST_OUT_OF_RESOURCE;
+        return ABI_OUT_OF_RESOURCE;
     }
-    return HOST_SUCCESS;
+    return ABI_SUCCESS;
 }
 
-static int empty_entry(void *transport, struct host_cache_entry *entry)
+static int empty_entry(void *transport, struct abi_cache_entry *entry)
 {
     fab_deregister(transport, &((struct registration *) entry)->region);
-    return HOST_SUCCESS;
+    return ABI_SUCCESS;
 }
 
 void mca_btl_fabric_registration_open(bool cached)
 {
-    struct host_cache_user user = {
+    struct abi_cache_user user = {
         .name = "fabric",
         .context = mca_btl_fabric.transport,
         .entry_size = sizeof(struct registration),
@@ -67,7 +67,7 @@ void mca_btl_fabric_registration_open(bool cached)
 
     pool_open(&uncached, sizeof(struct registration), 32, NULL);
     /* Without the cache, everything still works. */
-    if (cached && host_entry_size() <= offsetof(struct registration, cached)
+    if (cached && abi_entry_size() <= offsetof(struct registration, cached)
         && mca_btl_fabric_hook_memory()) {
         cache = ompi.mca_rcache_base_module_create("grdma", &mca_btl_fabric, &user);
     }
@@ -88,10 +88,10 @@ void mca_btl_fabric_registration_close(void)
 
 static struct fab_region *register_cached(void *base, size_t size, uint32_t flags)
 {
-    struct host_cache_entry *entry;
+    struct abi_cache_entry *entry;
 
     if (cache == NULL || size == 0 || !mca_btl_fabric_is_watched(base)
-        || cache->acquire(cache, base, size, 0, flags & HOST_ANY_ACCESS, &entry) != HOST_SUCCESS) {
+        || cache->acquire(cache, base, size, 0, flags & ABI_ANY_ACCESS, &entry) != ABI_SUCCESS) {
         return NULL;
     }
     return &((struct registration *) entry)->region;
@@ -118,23 +118,22 @@ static struct fab_region *register_uncached(struct fab_peer *peer, void *base, s
 /* Peers cannot reach a device. Refused, ob1 copies the message itself, and a window fails. */
 static struct fab_region *register_device(uint32_t flags)
 {
-    if (flags & HOST_REMOTE_ATOMIC) {
+    if (flags & ABI_REMOTE_ATOMIC) {
         mca_btl_fabric_error("device", "a window cannot be in device memory; put it in host "
                                        "memory, or choose another osc component");
     }
     return access_of(flags) & ~FAB_ACCESS_LOCAL_WRITE ? NULL : &mca_btl_fabric_device_region;
 }
 
-struct host_handle *mca_btl_fabric_register_mem(struct host_btl *btl,
-                                                struct host_endpoint *endpoint, void *base,
-                                                size_t size, uint32_t flags)
+struct abi_handle *mca_btl_fabric_register_mem(struct abi_btl *btl, struct abi_endpoint *endpoint,
+                                               void *base, size_t size, uint32_t flags)
 {
     struct fab_peer *peer =
-        (intptr_t) endpoint == HOST_ANY_ENDPOINT ? NULL : mca_btl_fabric_peer(endpoint);
+        (intptr_t) endpoint == ABI_ANY_ENDPOINT ? NULL : mca_btl_fabric_peer(endpoint);
     struct fab_region *region;
 
     (void) btl;
-    if (size > 0 && host_is_on_device(base)) {
+    if (size > 0 && abi_is_on_device(base)) {
         region = register_device(flags);
     } else if (peer != NULL && access_of(flags) == FAB_ACCESS_REMOTE_READ
                && !fab_plan_large_message(peer, size)) {
@@ -147,23 +146,23 @@ struct host_handle *mca_btl_fabric_register_mem(struct host_btl *btl,
         }
     }
     HAND_OVER(region);
-    return (struct host_handle *) region;
+    return (struct abi_handle *) region;
 }
 
-int mca_btl_fabric_deregister_mem(struct host_btl *btl, struct host_handle *handle)
+int mca_btl_fabric_deregister_mem(struct abi_btl *btl, struct abi_handle *handle)
 {
     struct fab_region *region = mca_btl_fabric_region(handle);
     struct registration *registration;
 
     (void) btl;
     if (region == &mca_btl_fabric_device_region) {
-        return HOST_SUCCESS;
+        return ABI_SUCCESS;
     }
     registration = FAB_CONTAINER(region, struct registration, region);
     if (registration->cached) {
-        return cache->release(cache, (struct host_cache_entry *) registration);
+        return cache->release(cache, (struct abi_cache_entry *) registration);
     }
     fab_deregister(mca_btl_fabric.transport, region);
     pool_return(&uncached, registration);
-    return HOST_SUCCESS;
+    return ABI_SUCCESS;
 }

@@ -11,7 +11,7 @@
 /* What a tool reads while there is no transport. Each variable's context points at its field. */
 static struct fab_counters totals;
 
-static int read_pvar(const struct host_counter *pvar, void *value, void *object)
+static int read_pvar(const struct abi_counter *pvar, void *value, void *object)
 {
     ptrdiff_t offset = (const char *) pvar->context - (const char *) &totals;
     struct fab_counters counters = totals;
@@ -22,22 +22,22 @@ static int read_pvar(const struct host_counter *pvar, void *value, void *object)
         fab_read_counters(mca_btl_fabric.transport, &counters);
     }
     memcpy(value, (const char *) &counters + offset, sizeof(uint64_t));
-    return HOST_SUCCESS;
+    return ABI_SUCCESS;
 }
 
-static int read_calls(const struct host_counter *pvar, void *value, void *object)
+static int read_calls(const struct abi_counter *pvar, void *value, void *object)
 {
     (void) object;
     *(unsigned long long *) value = atomic_load((_Atomic uint64_t *) pvar->context);
-    return HOST_SUCCESS;
+    return ABI_SUCCESS;
 }
 
-static void register_pvar(const char *name, const char *help, host_read_counter *read, void *field)
+static void register_pvar(const char *name, const char *help, abi_read_counter *read, void *field)
 {
     (void) ompi.mca_base_component_pvar_register(
-        &mca_btl_fabric_component.super.base, name, help, HOST_TUNING_LEVEL, HOST_COUNTS_UP,
-        HOST_TYPE_UNSIGNED_LONG_LONG, NULL, HOST_UNBOUND,
-        HOST_COUNTER_READ_ONLY | HOST_COUNTER_ALWAYS_ON, read, NULL, NULL, field);
+        &mca_btl_fabric_component.super.base, name, help, ABI_TUNING_LEVEL, ABI_COUNTS_UP,
+        ABI_TYPE_UNSIGNED_LONG_LONG, NULL, ABI_UNBOUND,
+        ABI_COUNTER_READ_ONLY | ABI_COUNTER_ALWAYS_ON, read, NULL, NULL, field);
 }
 
 static void register_traffic(enum fab_path path, enum fab_method method, const char *unit,
@@ -75,7 +75,7 @@ void mca_btl_fabric_register_pvars(void)
 
 void mca_btl_fabric_report_routes(void)
 {
-    if (!mca_btl_fabric.settings.report || mca_btl_fabric.host.name.rank != 0) {
+    if (!mca_btl_fabric.settings.report || mca_btl_fabric.process.name.rank != 0) {
         return;
     }
     for (enum fab_path path = FAB_PATH_SHM; path < FAB_PATH_COUNT; path++) {
@@ -83,7 +83,7 @@ void mca_btl_fabric_report_routes(void)
 
         fab_text_clear(&route);
         if (fab_describe_path(mca_btl_fabric.transport, path, &route)) {
-            fab_log(&mca_btl_fabric.host, FAB_LOG_ALWAYS, "%s: %s", fab_path_labels[path].name,
+            fab_log(&mca_btl_fabric.process, FAB_LOG_ALWAYS, "%s: %s", fab_path_labels[path].name,
                     route.chars);
         }
     }
@@ -91,7 +91,7 @@ void mca_btl_fabric_report_routes(void)
 
 FAB_PRINTF(1, 2) static void print_total(const char *format, ...)
 {
-    const struct fab_host *host = &mca_btl_fabric.host;
+    const struct fab_process *process = &mca_btl_fabric.process;
     struct fab_text line;
     va_list arguments;
 
@@ -99,7 +99,7 @@ FAB_PRINTF(1, 2) static void print_total(const char *format, ...)
     va_start(arguments, format);
     fab_text_add_list(&line, format, arguments);
     va_end(arguments);
-    fab_log(host, FAB_LOG_ALWAYS, "rank %u on %s: %s", host->name.rank, host->host_name,
+    fab_log(process, FAB_LOG_ALWAYS, "rank %u on %s: %s", process->name.rank, process->host_name,
             line.chars);
 }
 

@@ -8,15 +8,15 @@
 #include <rdma/fi_errno.h>
 #include <stdalign.h>
 
-#include "mca/host/convertor.h"
+#include "mca/abi/convertor.h"
 #include "mca/pool.h"
 
 /* From ob1, whose header belongs to a layer above. */
 enum {
-    TAG_MATCH = HOST_PML_TAGS + 1, /* a whole eager message: its request is still open */
-    TAG_RNDV = HOST_PML_TAGS + 2,  /* the start of a rendezvous */
-    TAG_RGET = HOST_PML_TAGS + 3,  /* the same, for a receiver that is to get the data */
-    TAG_FRAG = HOST_PML_TAGS + 6,  /* a later part of a rendezvous */
+    TAG_MATCH = ABI_PML_TAGS + 1, /* a whole eager message: its request is still open */
+    TAG_RNDV = ABI_PML_TAGS + 2,  /* the start of a rendezvous */
+    TAG_RGET = ABI_PML_TAGS + 3,  /* the same, for a receiver that is to get the data */
+    TAG_FRAG = ABI_PML_TAGS + 6,  /* a later part of a rendezvous */
 };
 
 enum size_class {
@@ -32,10 +32,10 @@ enum {
 };
 
 struct fragment {
-    struct host_descriptor super;
-    struct host_segment segments[2]; /* the start of `data`, and a payload or nothing */
+    struct abi_descriptor super;
+    struct abi_segment segments[2]; /* the start of `data`, and a payload or nothing */
     struct pool *home;
-    struct host_endpoint *endpoint;
+    struct abi_endpoint *endpoint;
     struct fab_op op;
     alignas(16) unsigned char data[];
 };
@@ -50,9 +50,9 @@ static inline void release(struct fragment *fragment)
 
 static inline void finish(struct fragment *fragment, bool call_back, int status)
 {
-    struct host_descriptor *descriptor = &fragment->super;
+    struct abi_descriptor *descriptor = &fragment->super;
     /* Read first: the callback may free a descriptor that is the caller's. */
-    bool ours = descriptor->flags & HOST_BTL_FREES_IT;
+    bool ours = descriptor->flags & ABI_BTL_FREES_IT;
 
     if (call_back && descriptor->callback != NULL) {
         descriptor->callback(&mca_btl_fabric.super, fragment->endpoint, descriptor, status);
@@ -67,10 +67,10 @@ static void complete(struct fab_op *op, int status)
     struct fragment *fragment = FAB_CONTAINER(op, struct fragment, op);
 
     if (FAB_LIKELY(status == 0)) {
-        finish(fragment, true, HOST_SUCCESS);
+        finish(fragment, true, ABI_SUCCESS);
     } else {
         /* While the launcher ends the job, nothing may seem to complete. */
-        finish(fragment, !mca_btl_fabric.ending, HOST_UNREACHABLE);
+        finish(fragment, !mca_btl_fabric.ending, ABI_UNREACHABLE);
     }
 }
 
@@ -80,7 +80,7 @@ static void construct(struct pool *home, void *item)
     struct fragment *fragment = item;
 
     *fragment = (struct fragment){
-        .super = {.segments = fragment->segments, .order = HOST_ANY_ORDER},
+        .super = {.segments = fragment->segments, .order = ABI_ANY_ORDER},
         .segments[0].address = fragment->data,
         .home = home,
         .op = {.kind = FAB_OP_SEND, .complete = complete},
@@ -94,7 +94,7 @@ static void open_class(enum size_class class, size_t capacity, size_t growth)
 
 void mca_btl_fabric_send_open(void)
 {
-    const struct host_btl *btl = &mca_btl_fabric.super;
+    const struct abi_btl *btl = &mca_btl_fabric.super;
 
     large_capacity = fab_max(btl->eager_limit, btl->max_send_size) + SMALL_CAPACITY;
     open_class(SMALL, SMALL_CAPACITY, 64);
@@ -128,34 +128,34 @@ static inline struct fragment *acquire(size_t size, uint32_t flags)
     fragment->super.callback = NULL;
     fragment->super.flags = flags;
     fragment->segments[0].length = size;
-    fragment->segments[1] = (struct host_segment){.length = 0};
+    fragment->segments[1] = (struct abi_segment){.length = 0};
     return fragment;
 }
 
-struct host_descriptor *mca_btl_fabric_alloc(struct host_btl *btl, struct host_endpoint *endpoint,
-                                             uint8_t order, size_t size, uint32_t flags)
+struct abi_descriptor *mca_btl_fabric_alloc(struct abi_btl *btl, struct abi_endpoint *endpoint,
+                                            uint8_t order, size_t size, uint32_t flags)
 {
     (void) btl, (void) endpoint, (void) order;
-    return (struct host_descriptor *) acquire(size, flags);
+    return (struct abi_descriptor *) acquire(size, flags);
 }
 
-int mca_btl_fabric_free(struct host_btl *btl, struct host_descriptor *descriptor)
+int mca_btl_fabric_free(struct abi_btl *btl, struct abi_descriptor *descriptor)
 {
     (void) btl;
     release((struct fragment *) descriptor);
-    return HOST_SUCCESS;
+    return ABI_SUCCESS;
 }
 
 static inline void set_payload(struct fragment *fragment, void *data, size_t size)
 {
-    fragment->segments[1] = (struct host_segment){.address = data, .length = size};
+    fragment->segments[1] = (struct abi_segment){.address = data, .length = size};
     fragment->super.segment_count = 2;
 }
 
 /* Unless it must stay in `one_chunk`, the data is a payload, which the transport may borrow. */
-FAB_OUT_OF_LINE static struct host_descriptor *prepare_packed(struct host_convertor *convertor,
-                                                              size_t reserve, size_t *size,
-                                                              uint32_t flags, bool one_chunk)
+FAB_OUT_OF_LINE static struct abi_descriptor *prepare_packed(struct abi_convertor *convertor,
+                                                             size_t reserve, size_t *size,
+                                                             uint32_t flags, bool one_chunk)
 {
     struct fragment *fragment = acquire(fab_min(reserve + *size, large_capacity), flags);
     uint32_t vector_count = 1;
@@ -178,17 +178,17 @@ FAB_OUT_OF_LINE static struct host_descriptor *prepare_packed(struct host_conver
     return &fragment->super;
 }
 
-struct host_descriptor *mca_btl_fabric_prepare_src(struct host_btl *btl,
-                                                   struct host_endpoint *endpoint,
-                                                   struct host_convertor *convertor, uint8_t order,
-                                                   size_t reserve, size_t *size, uint32_t flags)
+struct abi_descriptor *mca_btl_fabric_prepare_src(struct abi_btl *btl,
+                                                  struct abi_endpoint *endpoint,
+                                                  struct abi_convertor *convertor, uint8_t order,
+                                                  size_t reserve, size_t *size, uint32_t flags)
 {
     /* A message to self is delivered from the descriptor. */
     bool one_chunk = *size == 0 || mca_btl_fabric_peer(endpoint) == mca_btl_fabric.self;
     struct fragment *fragment;
 
     (void) btl, (void) order;
-    if (FAB_UNLIKELY(one_chunk || !host_is_plain(convertor))) {
+    if (FAB_UNLIKELY(one_chunk || !abi_is_plain(convertor))) {
         return prepare_packed(convertor, reserve, size, flags, one_chunk);
     }
     fragment = acquire(reserve, flags);
@@ -196,12 +196,12 @@ struct host_descriptor *mca_btl_fabric_prepare_src(struct host_btl *btl,
         return NULL;
     }
     /* The convertor stays where it is: ob1 positions it for each fragment. */
-    set_payload(fragment, host_next_byte(convertor), *size);
+    set_payload(fragment, abi_next_byte(convertor), *size);
     return &fragment->super;
 }
 
-FAB_FLAT int mca_btl_fabric_send(struct host_btl *btl, struct host_endpoint *endpoint,
-                                 struct host_descriptor *descriptor, uint8_t tag)
+FAB_FLAT int mca_btl_fabric_send(struct abi_btl *btl, struct abi_endpoint *endpoint,
+                                 struct abi_descriptor *descriptor, uint8_t tag)
 {
     struct fragment *fragment = (struct fragment *) descriptor;
     int status;
@@ -220,16 +220,16 @@ FAB_FLAT int mca_btl_fabric_send(struct host_btl *btl, struct host_endpoint *end
     };
     status = fab_submit(mca_btl_fabric_peer(endpoint), &fragment->op);
     if (status == FAB_PENDING) {
-        return HOST_SUCCESS;
+        return ABI_SUCCESS;
     }
     if (FAB_UNLIKELY(status < 0)) {
-        return status == -FI_ENOMEM ? HOST_OUT_OF_RESOURCE : HOST_UNREACHABLE;
+        return status == -FI_ENOMEM ? ABI_OUT_OF_RESOURCE : ABI_UNREACHABLE;
     }
-    finish(fragment, descriptor->flags & HOST_ALWAYS_CALL_BACK, HOST_SUCCESS);
+    finish(fragment, descriptor->flags & ABI_ALWAYS_CALL_BACK, ABI_SUCCESS);
     return 1;
 }
 
-static inline bool send_now(struct fab_peer *peer, struct host_convertor *convertor, void *header,
+static inline bool send_now(struct fab_peer *peer, struct abi_convertor *convertor, void *header,
                             size_t header_size, size_t payload_size, uint8_t tag)
 {
     struct fab_message message = {
@@ -242,45 +242,45 @@ static inline bool send_now(struct fab_peer *peer, struct host_convertor *conver
 
     /* With no payload, the convertor is not valid. */
     if (payload_size > 0) {
-        if (!host_is_plain(convertor)) {
+        if (!abi_is_plain(convertor)) {
             return false;
         }
-        message.payload = host_next_byte(convertor);
+        message.payload = abi_next_byte(convertor);
     }
     return fab_send_now(peer, &message);
 }
 
-FAB_FLAT int mca_btl_fabric_sendi(struct host_btl *btl, struct host_endpoint *endpoint,
-                                  struct host_convertor *convertor, void *header,
-                                  size_t header_size, size_t payload_size, uint8_t order,
-                                  uint32_t flags, uint8_t tag, struct host_descriptor **descriptor)
+FAB_FLAT int mca_btl_fabric_sendi(struct abi_btl *btl, struct abi_endpoint *endpoint,
+                                  struct abi_convertor *convertor, void *header, size_t header_size,
+                                  size_t payload_size, uint8_t order, uint32_t flags, uint8_t tag,
+                                  struct abi_descriptor **descriptor)
 {
     struct fab_peer *peer = mca_btl_fabric_peer(endpoint);
 
     if (peer != mca_btl_fabric.self
         && send_now(peer, convertor, header, header_size, payload_size, tag)) {
-        return HOST_SUCCESS;
+        return ABI_SUCCESS;
     }
     if (descriptor != NULL) {
         *descriptor = mca_btl_fabric_alloc(btl, endpoint, order, header_size + payload_size, flags);
     }
-    return HOST_OUT_OF_RESOURCE;
+    return ABI_OUT_OF_RESOURCE;
 }
 
 void mca_btl_fabric_receive(void *context, struct fab_peer *peer, uint8_t tag, void *data,
                             size_t length)
 {
-    struct host_segment segment = {.address = data, .length = length};
-    const struct host_receiver *receiver =
-        tag < HOST_TAG_COUNT ? &(*ompi.mca_btl_base_active_message_trigger)[tag] : NULL;
+    struct abi_segment segment = {.address = data, .length = length};
+    const struct abi_receiver *receiver =
+        tag < ABI_TAG_COUNT ? &(*ompi.mca_btl_base_active_message_trigger)[tag] : NULL;
 
     (void) context;
-    if (FAB_UNLIKELY(tag >= HOST_TAG_COUNT || receiver->callback == NULL)) {
+    if (FAB_UNLIKELY(tag >= ABI_TAG_COUNT || receiver->callback == NULL)) {
         mca_btl_fabric_warning("tag",
                                "dropped a message from rank %u, as nothing here receives tag %u; "
                                "do all ranks run the same Open MPI, with the same PML?",
                                fab_peer_name(peer).rank, tag);
         return;
     }
-    host_deliver(&mca_btl_fabric.super, mca_btl_fabric_endpoint(peer), tag, receiver, &segment);
+    abi_deliver(&mca_btl_fabric.super, mca_btl_fabric_endpoint(peer), tag, receiver, &segment);
 }

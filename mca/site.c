@@ -13,18 +13,18 @@ enum {
  */
 static int lend_storage(const char *name, unsigned type, void *storage)
 {
-    if (host_variable("btl_tcp_%s", name) != NULL) {
+    if (abi_variable("btl_tcp_%s", name) != NULL) {
         return -1;
     }
     return ompi.mca_base_var_register("opal", "btl", "tcp", name, NULL, type, NULL, 0, 0,
-                                      HOST_LAST_LEVEL, HOST_READ_ONLY, storage);
+                                      ABI_LAST_LEVEL, ABI_READ_ONLY, storage);
 }
 
 static bool read_number(const char *name, int *number)
 {
     int storage = 0;
-    int lent = lend_storage(name, HOST_TYPE_INT, &storage);
-    const int *value = host_variable_if_set("btl_tcp_%s", name);
+    int lent = lend_storage(name, ABI_TYPE_INT, &storage);
+    const int *value = abi_variable_if_set("btl_tcp_%s", name);
 
     if (value != NULL) {
         *number = *value;
@@ -38,8 +38,8 @@ static bool read_number(const char *name, int *number)
 static bool read_interfaces(const char *name, struct fab_words *words, struct fab_text *error)
 {
     char *storage = NULL;
-    int lent = lend_storage(name, HOST_TYPE_STRING, (void *) &storage);
-    const char *const *value = (const char *const *) host_variable_if_set("btl_tcp_%s", name);
+    int lent = lend_storage(name, ABI_TYPE_STRING, (void *) &storage);
+    const char *const *value = (const char *const *) abi_variable_if_set("btl_tcp_%s", name);
     bool valid =
         value == NULL || *value == NULL || fab_site_set_interfaces(words, name, *value, error);
 
@@ -79,8 +79,8 @@ bool mca_btl_fabric_follow_btl_tcp(struct fab_text *error)
 {
     struct fab_settings *settings = &mca_btl_fabric.settings;
     struct fab_site *site = &settings->site;
-    bool tcp_listens = host_variable("btl_tcp_port_min_v4") != NULL;
-    unsigned reserved = tcp_listens ? mca_btl_fabric.host.local_size : 0;
+    bool tcp_listens = abi_variable("btl_tcp_port_min_v4") != NULL;
+    unsigned reserved = tcp_listens ? mca_btl_fabric.process.local_size : 0;
 
     if (settings->first_port == 0
         && !(read_ports("port_min_v4", "port_range_v4", reserved, &site->ipv4_ports, error)

@@ -49,11 +49,11 @@ static const char *nearest_name(const char *prefix, const char typed[NAME_SIZE])
     size_t least = SIZE_MAX;
 
     for (int i = 0; i < ompi.mca_base_var_get_count(); i++) {
-        const struct host_variable *variable;
+        const struct abi_variable *variable;
         size_t distance;
 
-        if (ompi.mca_base_var_get(i, &variable) != HOST_SUCCESS
-            || !starts_with(variable->name, prefix) || (variable->flags & HOST_INTERNAL)) {
+        if (ompi.mca_base_var_get(i, &variable) != ABI_SUCCESS
+            || !starts_with(variable->name, prefix) || (variable->flags & ABI_INTERNAL)) {
             continue;
         }
         distance = edit_distance(typed, variable->name);
@@ -84,7 +84,7 @@ static void check_assignment(const char *prefix, const char *assignment)
                                "%s is not read, as a non-breaking space or another character that "
                                "is not ASCII stands in or beside its name; type it again",
                                nearest_name(prefix, name));
-    } else if (ompi.mca_base_var_find_by_name(name, &index) != HOST_SUCCESS) {
+    } else if (ompi.mca_base_var_find_by_name(name, &index) != ABI_SUCCESS) {
         mca_btl_fabric_warning(name, "there is no parameter %s; did you mean %s?", name,
                                nearest_name(prefix, name));
     }
@@ -109,7 +109,7 @@ static void check_file(const char *prefix, const char *path)
 /* Open MPI keeps what it read from its files to itself, so they are read again. */
 static void check_files(const char *prefix, const char *list_name)
 {
-    const char *const *list = host_variable("%s", list_name);
+    const char *const *list = abi_variable("%s", list_name);
     char *paths = list != NULL && *list != NULL ? strdup(*list) : NULL;
     char *rest = paths;
 

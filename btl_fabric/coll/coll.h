@@ -108,7 +108,7 @@ bool fab_coll_improves(const struct fab_coll_call *call);
 /* The executor (execute.c) */
 
 /* Each function gets the `context` of fab_collective_start. Counts are in the call's units. */
-struct fab_coll_host {
+struct fab_coll_callbacks {
     /* These start a message, and return its handle, or NULL if it has ended already. */
     void *(*send)(void *context, const void *data, size_t count, uint32_t rank, unsigned tag);
     void *(*receive)(void *context, void *data, size_t count, uint32_t rank, unsigned tag);
@@ -132,7 +132,8 @@ enum fab_coll_state {
  * collective is freed. NULL for want of memory.
  */
 struct fab_collective *fab_collective_start(const struct fab_coll_call *call,
-                                            const struct fab_coll_host *host, void *context);
+                                            const struct fab_coll_callbacks *callbacks,
+                                            void *context);
 
 /* Takes the steps that can be taken now. Once it no longer runs, no message of it is under way. */
 enum fab_coll_state fab_collective_advance(struct fab_collective *collective);

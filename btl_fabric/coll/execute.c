@@ -27,7 +27,7 @@ struct slot {
 
 struct fab_collective {
     struct fab_plan plan;
-    const struct fab_coll_host *host;
+    const struct fab_coll_callbacks *callbacks;
     void *context;
     size_t *input_index; /* these two are NULL unless the buffer has gaps; see gaps.h */
     size_t *output_index;
@@ -98,8 +98,8 @@ static void copy(const struct fab_collective *collective, const struct slot *slo
         memmove(address_of(collective, slot, to), address_of(collective, slot, from),
                 length * unit->size);
     } else {
-        collective->host->copy(collective->context, address_of(collective, slot, from),
-                               address_of(collective, slot, to), length);
+        collective->callbacks->copy(collective->context, address_of(collective, slot, from),
+                                    address_of(collective, slot, to), length);
     }
 }
 
@@ -108,17 +108,19 @@ static void copy(const struct fab_collective *collective, const struct slot *slo
 static void take_step(const struct fab_collective *collective, struct slot *slot,
                       struct fab_step *step)
 {
-    const struct fab_coll_host *host = collective->host;
+    const struct fab_coll_callbacks *callbacks = collective->callbacks;
     unsigned tag = (unsigned) (slot - collective->slots);
 
     switch (step->kind) {
     case FAB_STEP_SEND:
-        step->message = host->send(collective->context, address_of(collective, slot, step->from),
-                                   step->length, step->rank, tag);
+        step->message =
+            callbacks->send(collective->context, address_of(collective, slot, step->from),
+                            step->length, step->rank, tag);
         break;
     case FAB_STEP_RECEIVE:
-        step->message = host->receive(collective->context, address_of(collective, slot, step->to),
-                                      step->length, step->rank, tag);
+        step->message =
+            callbacks->receive(collective->context, address_of(collective, slot, step->to),
+                               step->length, step->rank, tag);
         break;
     case FAB_STEP_COPY:
         for (size_t i = 0; i < step->repeats.count; i++) {
@@ -127,8 +129,8 @@ static void take_step(const struct fab_collective *collective, struct slot *slot
         }
         break;
     case FAB_STEP_REDUCE:
-        host->reduce(collective->context, address_of(collective, slot, step->from),
-                     address_of(collective, slot, step->to), step->length);
+        callbacks->reduce(collective->context, address_of(collective, slot, step->from),
+                          address_of(collective, slot, step->to), step->length);
         break;
     case FAB_STEP_WAIT:
         break;
@@ -141,7 +143,7 @@ static bool messages_have_ended(const struct fab_collective *collective, struct 
         const struct fab_step *step = &slot->schedule.steps[slot->awaited];
 
         if ((step->kind == FAB_STEP_SEND || step->kind == FAB_STEP_RECEIVE) && step->message != NULL
-            && !collective->host->has_ended(collective->context, step->message)) {
+            && !collective->callbacks->has_ended(collective->context, step->message)) {
             return false;
         }
     }
@@ -225,7 +227,8 @@ static bool index_if_needed(const struct fab_coll_buffer *buffer, size_t **index
 }
 
 struct fab_collective *fab_collective_start(const struct fab_coll_call *call,
-                                            const struct fab_coll_host *host, void *context)
+                                            const struct fab_coll_callbacks *callbacks,
+                                            void *context)
 {
     struct fab_plan plan = fab_make_plan(call);
     size_t slot_count = fab_min(plan.segments, FAB_COLL_TAGS);
@@ -237,7 +240,7 @@ struct fab_collective *fab_collective_start(const struct fab_coll_call *call,
         return NULL;
     }
     *collective = (struct fab_collective){
-        .plan = plan, .host = host, .context = context, .slot_count = slot_count};
+        .plan = plan, .callbacks = callbacks, .context = context, .slot_count = slot_count};
     for (size_t i = 0; i < slot_count; i++) {
         collective->slots[i] = (struct slot){.next_segment = i};
     }

@@ -8,7 +8,7 @@
 #define FAB_COMMON_CLIENT_H
 
 #include "btl_fabric/common/cause.h"
-#include "btl_fabric/common/host.h"
+#include "btl_fabric/common/process.h"
 #include "btl_fabric/wire/frame.h"
 
 struct fab_client {

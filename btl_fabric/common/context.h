@@ -16,7 +16,7 @@
 #include "btl_fabric/common/client.h"
 #include "btl_fabric/common/counters.h"
 #include "btl_fabric/common/descriptors.h"
-#include "btl_fabric/common/host.h"
+#include "btl_fabric/common/process.h"
 #include "btl_fabric/common/op.h"
 #include "btl_fabric/settings/settings.h"
 #include "btl_fabric/util/mutex.h"
@@ -30,7 +30,7 @@ struct fab_context {
     struct fab_random random;
     struct fab_descriptors descriptors;
     unsigned crowding; /* the ranks for each core of this machine, and at least 1 */
-    struct fab_host host;
+    struct fab_process process;
     struct fab_settings settings;
 };
 

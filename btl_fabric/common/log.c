@@ -11,17 +11,17 @@ static void write_line(struct fab_text *line)
     (void) fwrite(line->chars, 1, line->length + 1, stderr);
 }
 
-void fab_log(const struct fab_host *host, enum fab_log_level level, const char *format, ...)
+void fab_log(const struct fab_process *process, enum fab_log_level level, const char *format, ...)
 {
     struct fab_text line;
     va_list arguments;
 
-    if (level != FAB_LOG_ALWAYS && host->verbosity < (int) level) {
+    if (level != FAB_LOG_ALWAYS && process->verbosity < (int) level) {
         return;
     }
     fab_text_set(&line, "btl/fabric: ");
     if (level != FAB_LOG_ALWAYS) {
-        fab_text_add(&line, "rank %u on %s: ", host->name.rank, host->host_name);
+        fab_text_add(&line, "rank %u on %s: ", process->name.rank, process->host_name);
     }
     va_start(arguments, format);
     fab_text_add_list(&line, format, arguments);
@@ -29,11 +29,11 @@ void fab_log(const struct fab_host *host, enum fab_log_level level, const char *
     write_line(&line);
 }
 
-void fab_warn(const struct fab_host *host, const char *topic, const char *text)
+void fab_warn(const struct fab_process *process, const char *topic, const char *text)
 {
-    if (host->warn != NULL) {
-        host->warn(topic, text);
+    if (process->warn != NULL) {
+        process->warn(topic, text);
     } else {
-        fab_log(host, FAB_LOG_ALWAYS, "warning: %s", text);
+        fab_log(process, FAB_LOG_ALWAYS, "warning: %s", text);
     }
 }

@@ -4,13 +4,13 @@
 #ifndef FAB_LOG_H
 #define FAB_LOG_H
 
-#include "btl_fabric/common/host.h"
+#include "btl_fabric/common/process.h"
 #include "btl_fabric/util/text.h"
 
-void fab_log(const struct fab_host *host, enum fab_log_level level, const char *format, ...)
+void fab_log(const struct fab_process *process, enum fab_log_level level, const char *format, ...)
     FAB_PRINTF(3, 4);
 
 /* Through the host if it takes warnings, which then prints only the first on each topic. */
-void fab_warn(const struct fab_host *host, const char *topic, const char *text);
+void fab_warn(const struct fab_process *process, const char *topic, const char *text);
 
 #endif

@@ -45,7 +45,7 @@ static void send_status(struct fab_lookout *lookout, int descriptor)
     FILE *file = fmemopen(text, sizeof(text), "w");
 
     if (file != NULL) {
-        FAB_COPY_NAME(status.host, subject->host->host_name);
+        FAB_COPY_NAME(status.host, subject->process->host_name);
         fab_presence_describe(&lookout->presence, &status);
         subject->describe(&status);
         fab_write_answer(file, &status);

@@ -122,7 +122,7 @@ static const char *scheduler_job(void)
 
 int fab_lookout_open(const struct fab_subject *subject, struct fab_lookout **lookout)
 {
-    const struct fab_host *host = subject->host;
+    const struct fab_process *process = subject->process;
     struct fab_lookout *created = calloc(1, sizeof(*created));
     int status;
 
@@ -131,15 +131,15 @@ int fab_lookout_open(const struct fab_subject *subject, struct fab_lookout **loo
     }
     created->subject = *subject;
     created->card = (struct fab_card){.version = FAB_CONTACT_VERSION,
-                                      .job = host->name.job,
-                                      .rank = host->name.rank,
+                                      .job = process->name.job,
+                                      .rank = process->name.rank,
                                       .size = subject->job_size,
                                       .started = (uint64_t) time(NULL),
                                       .contact.network = subject->network};
     FAB_COPY_NAME(created->card.program, subject->program);
     FAB_COPY_NAME(created->card.scheduler_job, scheduler_job());
-    memcpy(created->card.contact.host, host->host_name,
-           strnlen(host->host_name, sizeof(created->card.contact.host)));
+    memcpy(created->card.contact.host, process->host_name,
+           strnlen(process->host_name, sizeof(created->card.contact.host)));
     created->card_file = -1;
     created->opened_at = fab_now();
     fab_wakeup_init(&created->last_question);

@@ -48,7 +48,7 @@ bool fab_presence_open(struct fab_presence *presence, const struct fab_subject *
                     FAB_PULSE_INTERVAL);
     presence->subject = subject;
     presence->began_at = presence->ticked_at = presence->pulsed_at = fab_now();
-    presence->jitter = subject->host->name.rank;
+    presence->jitter = subject->process->name.rank;
     (void) pthread_getcpuclockid(pthread_self(), &presence->latest.clock);
     forget_sightings(presence, presence->began_at);
     presence->profile = profiles ? calloc(1, sizeof(*presence->profile)) : NULL;

@@ -21,13 +21,13 @@ enum {
 
 static void warn(struct fab_lookout *lookout, const char *cause)
 {
-    const struct fab_host *host = lookout->subject.host;
+    const struct fab_process *process = lookout->subject.process;
     struct fab_text text;
 
     if (!lookout->recorder.warned) {
         fab_text_set(&text, "cannot write btl_fabric_report_file %.400s on %s: %s",
-                     fab_lookout_settings(lookout)->report_file, host->host_name, cause);
-        fab_warn(host, "report_file", text.chars);
+                     fab_lookout_settings(lookout)->report_file, process->host_name, cause);
+        fab_warn(process, "report_file", text.chars);
     }
     lookout->recorder.warned = true;
 }

@@ -49,8 +49,8 @@ bool fab_fill_roster(struct fab_lookout *lookout)
 
         if (rank == lookout->card.rank) {
             *contact = lookout->card.contact;
-        } else if (!subject->host->look_up_contact((struct fab_name){lookout->card.job, rank},
-                                                   contact)) {
+        } else if (!subject->process->look_up_contact((struct fab_name){lookout->card.job, rank},
+                                                      contact)) {
             *contact = (struct fab_contact){0};
         }
         write_card(lookout, contact, sizeof(*contact), fab_roster_offset(rank));

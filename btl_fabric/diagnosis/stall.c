@@ -68,14 +68,14 @@ static bool has_senior(struct fab_lookout *lookout)
     return false;
 }
 
-static void print_stall(const struct fab_host *host, const struct fab_diagnosis *diagnosis)
+static void print_stall(const struct fab_process *process, const struct fab_diagnosis *diagnosis)
 {
     struct fab_text waits[WAITS_PRINTED];
     size_t count = fab_describe_waits(&diagnosis->census, waits, WAITS_PRINTED);
 
-    fab_log(host, FAB_LOG_ALWAYS, "stall: %s", diagnosis->findings[0].text.chars);
+    fab_log(process, FAB_LOG_ALWAYS, "stall: %s", diagnosis->findings[0].text.chars);
     for (size_t i = 0; i < count; i++) {
-        fab_log(host, FAB_LOG_ALWAYS, "  %s", waits[i].chars);
+        fab_log(process, FAB_LOG_ALWAYS, "  %s", waits[i].chars);
     }
 }
 
@@ -99,7 +99,7 @@ static void examine(struct fab_lookout *lookout, struct fab_job *job, uint64_t l
         return;
     }
     if (!atomic_exchange(&stall->reported, true) && !reported) {
-        print_stall(lookout->subject.host, &diagnosis);
+        print_stall(lookout->subject.process, &diagnosis);
     }
     stall->moves = moves;
 }

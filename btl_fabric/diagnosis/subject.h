@@ -5,7 +5,7 @@
 
 #include "btl_fabric/common/contact.h"
 #include "btl_fabric/common/descriptors.h"
-#include "btl_fabric/common/host.h"
+#include "btl_fabric/common/process.h"
 #include "btl_fabric/diagnosis/sampler.h"
 #include "btl_fabric/diagnosis/status.h"
 
@@ -16,7 +16,7 @@ struct fab_sequences {
 };
 
 struct fab_subject {
-    const struct fab_host *host; /* its look_up_contact is required */
+    const struct fab_process *process; /* its look_up_contact is required */
     const struct fab_descriptors *descriptors;
     struct fab_sampler *sampler;
     struct fab_site_of_rank site; /* its addresses need to last only for fab_lookout_open */

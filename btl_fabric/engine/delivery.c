@@ -30,12 +30,12 @@ static int deliver_packets(struct fab_transport *transport)
 
 static int report_failures(struct fab_transport *transport)
 {
-    const struct fab_host *host = &transport->context.host;
+    const struct fab_process *process = &transport->context.process;
     struct fab_queue *failed = &transport->delivery.taken.failed;
     int count = 0;
 
     for (struct fab_node *node; (node = fab_queue_pop(failed)) != NULL; count++) {
-        host->peer_failed(host->context, FAB_CONTAINER(node, struct fab_peer, on_failed));
+        process->peer_failed(process->context, FAB_CONTAINER(node, struct fab_peer, on_failed));
     }
     return count;
 }
@@ -119,7 +119,7 @@ void fab_discard_deliveries(struct fab_transport *transport)
 
         if (!delivery->printed_failure && fab_peer_may_be_missed(peer)) {
             fab_peer_explain_failure(peer, &text);
-            fab_log(&transport->context.host, FAB_LOG_ALWAYS, "error: %s", text.chars);
+            fab_log(&transport->context.process, FAB_LOG_ALWAYS, "error: %s", text.chars);
             delivery->printed_failure = true;
         }
     }

@@ -16,13 +16,12 @@ static enum fab_cause on_client_frame(struct fab_peer *peer, const struct fab_fr
 static const struct frame_kind {
     size_t least;
     size_t most;
-    enum fab_cause (*for_host)(struct fab_peer *peer, const struct fab_frame *frame);
+    enum fab_cause (*for_app)(struct fab_peer *peer, const struct fab_frame *frame);
     enum fab_cause (*for_rma)(struct fab_rma *rma, const struct fab_frame *frame);
     enum fab_cause (*for_peer)(struct fab_peer *peer, const struct fab_frame *frame);
 } kinds[] = {
-    [FAB_FRAME_MESSAGE] = {AT_LEAST(0), .for_host = on_message},
-    [FAB_FRAME_FRAGMENT] = {AT_LEAST(sizeof(struct fab_wire_fragment) + 1),
-                            .for_host = on_fragment},
+    [FAB_FRAME_MESSAGE] = {AT_LEAST(0), .for_app = on_message},
+    [FAB_FRAME_FRAGMENT] = {AT_LEAST(sizeof(struct fab_wire_fragment) + 1), .for_app = on_fragment},
     [FAB_FRAME_PUT] = {AT_LEAST(sizeof(struct fab_wire_target)), .for_rma = fab_rma_on_put},
     [FAB_FRAME_GET] = {EXACTLY(struct fab_wire_get), .for_rma = fab_rma_on_get},
     [FAB_FRAME_ATOMIC] = {EXACTLY(struct fab_wire_atomic), .for_rma = fab_rma_on_atomic},
@@ -83,21 +82,21 @@ FAB_OUT_OF_LINE void fab_serve_frames(struct fab_peer *peer, const struct fab_bu
 
 /* For the host */
 
-static void call_host(struct fab_peer *peer, uint8_t tag, void *data, size_t length)
+static void deliver_to_app(struct fab_peer *peer, uint8_t tag, void *data, size_t length)
 {
     struct fab_transport *transport = fab_transport_of(peer);
-    const struct fab_host *host = &transport->context.host;
+    const struct fab_process *process = &transport->context.process;
     struct fab_traffic *received =
         &transport->delivery.taken.received[transport->delivery.taken.path];
 
     received->messages++;
     received->bytes += length;
-    host->receive(host->context, peer, tag, data, length);
+    process->receive(process->context, peer, tag, data, length);
 }
 
 static enum fab_cause on_message(struct fab_peer *peer, const struct fab_frame *frame)
 {
-    call_host(peer, frame->tag, frame->body, frame->length);
+    deliver_to_app(peer, frame->tag, frame->body, frame->length);
     return FAB_CAUSE_NONE;
 }
 
@@ -107,7 +106,7 @@ static enum fab_cause on_fragment(struct fab_peer *peer, const struct fab_frame 
     enum fab_cause fault = fab_channel_reassemble(&peer->channel, frame, &whole);
 
     if (whole.bytes != NULL) {
-        call_host(peer, frame->tag, whole.bytes, whole.total);
+        deliver_to_app(peer, frame->tag, whole.bytes, whole.total);
         fab_channel_free_reassembled(&peer->channel, whole);
     }
     return fault;
@@ -120,7 +119,7 @@ FAB_OUT_OF_LINE static enum fab_cause deliver(struct fab_peer *peer, struct fab_
     if (kind == NULL) {
         return FAB_CAUSE_MALFORMED;
     }
-    return kind->for_host != NULL ? kind->for_host(peer, &frame) : FAB_CAUSE_NONE;
+    return kind->for_app != NULL ? kind->for_app(peer, &frame) : FAB_CAUSE_NONE;
 }
 
 FAB_COLD static void drop_packet(struct fab_transport *transport, enum fab_cause fault)

@@ -32,7 +32,7 @@ struct fab_delivery {
 /* What the ticker thread and the host's threads tell each other; see tempo.h. */
 struct fab_tempo {
     atomic_bool chores_due;
-    atomic_bool host_polled;     /* since the last tick */
+    atomic_bool app_polled;      /* since the last tick */
     atomic_bool holding;         /* some packet is open */
     atomic_bool hurried;         /* there has been a reason to tick fast since the last tick */
     atomic_bool slow;            /* the ticker sleeps long, and has to be woken for that */

@@ -99,7 +99,7 @@ static void describe_peers(struct fab_transport *transport, uint32_t job_size,
         status->bytes += link.bytes;
         status->segments += link.segments;
         status->retransmitted += link.retransmitted;
-        if (peer->name.job == transport->context.host.name.job && peer->name.rank < job_size) {
+        if (peer->name.job == transport->context.process.name.job && peer->name.rank < job_size) {
             status->sent[peer->name.rank / fab_block_size(job_size)] += peer->channel.bytes_sent;
             status->read[peer->name.rank / fab_block_size(job_size)] += peer->channel.bytes_read;
             offer_link(status, &link);

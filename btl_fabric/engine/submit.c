@@ -12,19 +12,19 @@
 struct fab_peer *fab_add_peer(struct fab_transport *transport, struct fab_name name,
                               const void *record, size_t record_size, struct fab_text *error)
 {
-    const struct fab_host *host = &transport->context.host;
+    const struct fab_process *process = &transport->context.process;
     struct fab_text reason;
     struct fab_peer *peer;
     enum fab_path path;
     fab_record *copy;
 
-    if (fab_name_equal(name, host->name)) {
+    if (fab_name_equal(name, process->name)) {
         return transport->self;
     }
     copy = fab_record_parse(record, record_size, &reason);
     if (copy == NULL || !fab_choose_path(&transport->providers, copy, &path, &reason)) {
-        fab_text_set(error, "rank %u on %s cannot reach rank %u%s%s: %s", host->name.rank,
-                     host->host_name, name.rank, copy != NULL ? " on " : "",
+        fab_text_set(error, "rank %u on %s cannot reach rank %u%s%s: %s", process->name.rank,
+                     process->host_name, name.rank, copy != NULL ? " on " : "",
                      copy != NULL ? copy->host : "", reason.chars);
         free(copy);
         return NULL;
@@ -108,8 +108,8 @@ FAB_OUT_OF_LINE static int send_to_self(struct fab_transport *transport,
     fab_count(&context->counters, FAB_PATH_SELF, FAB_IMMEDIATE, message->header_length);
     fab_count(&context->counters, FAB_PATH_SELF, FAB_RECEIVED, message->header_length);
     fab_unlock(transport);
-    context->host.receive(context->host.context, transport->self, message->tag, message->header,
-                          message->header_length);
+    context->process.receive(context->process.context, transport->self, message->tag,
+                             message->header, message->header_length);
     return FAB_DONE;
 }
 

@@ -38,7 +38,7 @@ static inline void fab_flush_by_next_tick(struct fab_transport *transport)
 /* For the host's progress call. True if a tick has left its chores to the host. */
 static inline bool fab_take_chores(struct fab_tempo *tempo)
 {
-    FAB_POKE(tempo->host_polled, true);
+    FAB_POKE(tempo->app_polled, true);
     if (FAB_LIKELY(!FAB_PEEK(tempo->chores_due))) {
         return false;
     }

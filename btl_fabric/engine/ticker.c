@@ -114,11 +114,11 @@ static fab_time choose_tick(struct fab_tempo *tempo, struct schedule *schedule)
 static fab_time tick(struct fab_transport *transport, fab_time length)
 {
     struct fab_tempo *tempo = &transport->tempo;
-    bool host_is_away = !atomic_exchange(&tempo->host_polled, false);
+    bool app_is_away = !atomic_exchange(&tempo->app_polled, false);
     int turns;
 
     FAB_POKE(tempo->chores_due, true);
-    if (!host_is_away && !FAB_PEEK(tempo->holding)) {
+    if (!app_is_away && !FAB_PEEK(tempo->holding)) {
         return transport->context.settings.progress_thread ? FAST_TICK : length;
     }
     if (!fab_mutex_try(&transport->context.lock)) {
@@ -130,7 +130,7 @@ static fab_time tick(struct fab_transport *transport, fab_time length)
             || (turns > 0 && has_posts(transport)))) {
         length = FAST_TICK;
     }
-    if (transport->ticker.runs_callbacks && host_is_away) {
+    if (transport->ticker.runs_callbacks && app_is_away) {
         fab_sleep_until_work(transport, turns > 0 ? RETRY_TICK : length);
         length = 0;
     }
@@ -146,7 +146,7 @@ static void *run(void *argument)
     (void) prctl(PR_SET_NAME, "btl-fabric-tick");
     fab_thread_ask_for_short_slices();
     while (!atomic_load(&transport->ticker.stopping)) {
-        bool host_is_away = !FAB_PEEK(transport->tempo.host_polled);
+        bool app_is_away = !FAB_PEEK(transport->tempo.app_polled);
         fab_time length;
 
         if (!fab_descriptors_are_intact(&transport->context.descriptors)) {
@@ -155,7 +155,7 @@ static void *run(void *argument)
         length = tick(transport, choose_tick(&transport->tempo, &schedule));
         /* Where ranks share a core, all their tickers together take no more of it than one. */
         length *= transport->context.crowding;
-        if (length > 0 && (length = fab_watch(transport, length, host_is_away)) > 0) {
+        if (length > 0 && (length = fab_watch(transport, length, app_is_away)) > 0) {
             fab_sleep(transport, NULL, length);
         }
     }

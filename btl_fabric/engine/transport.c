@@ -16,11 +16,11 @@
 #define LOCK_TIMEOUT_AT_EXIT FAB_SECOND
 #define DRAIN_PAUSE (50 * FAB_MICROSECOND)
 
-static unsigned ranks_per_core(const struct fab_host *host)
+static unsigned ranks_per_core(const struct fab_process *process)
 {
     const size_t most = 16;
 
-    return (unsigned) fab_min(fab_max(host->local_size / (size_t) get_nprocs(), 1), most);
+    return (unsigned) fab_min(fab_max(process->local_size / (size_t) get_nprocs(), 1), most);
 }
 
 /* From here on, fab_close can undo whatever has been opened. */
@@ -49,7 +49,7 @@ static int open_layers(struct fab_transport *transport, struct fab_text *error)
     if (!fab_random_refill(&transport->context.random)) {
         return fab_text_failure(error, -FI_ENOSYS, "get random numbers from the kernel");
     }
-    transport->self = fab_peer_find_or_create(&transport->peers, transport->context.host.name);
+    transport->self = fab_peer_find_or_create(&transport->peers, transport->context.process.name);
     if (transport->self == NULL) {
         return fab_text_failure(error, -FI_ENOMEM, "open the transport");
     }
@@ -75,7 +75,7 @@ static int open_layers(struct fab_transport *transport, struct fab_text *error)
     return status == 0 ? 0 : fab_text_failure(error, status, "start a thread");
 }
 
-int fab_open(const struct fab_settings *settings, const struct fab_host *host,
+int fab_open(const struct fab_settings *settings, const struct fab_process *process,
              struct fab_transport **transport, struct fab_text *error)
 {
     struct fab_transport *created = calloc(1, sizeof(*created));
@@ -85,8 +85,8 @@ int fab_open(const struct fab_settings *settings, const struct fab_host *host,
         return fab_text_failure(error, -FI_ENOMEM, "open the transport");
     }
     created->context.settings = *settings;
-    created->context.host = *host;
-    created->context.crowding = ranks_per_core(host);
+    created->context.process = *process;
+    created->context.crowding = ranks_per_core(process);
     init_layers(created);
     fab_lock(created);
     status = open_layers(created, error);

@@ -76,7 +76,7 @@ static void add_links(struct fab_transport *transport)
     }
 }
 
-static void look_around(struct fab_transport *transport, bool host_is_away)
+static void look_around(struct fab_transport *transport, bool app_is_away)
 {
     const uint64_t *events = transport->context.counters.events;
     struct fab_watch *watch = &transport->watch;
@@ -90,11 +90,11 @@ static void look_around(struct fab_transport *transport, bool host_is_away)
         && add_socket(watch, watch->client_descriptor)) {
         watch->client = transport->context.client;
     }
-    if (host_is_away && watch->links != links) {
+    if (app_is_away && watch->links != links) {
         watch->links = links;
         add_links(transport);
     }
-    if (host_is_away && !watch->sought_datagrams && transport->providers.datagrams != NULL) {
+    if (app_is_away && !watch->sought_datagrams && transport->providers.datagrams != NULL) {
         watch->sought_datagrams = true;
         watch->misses_datagrams =
             !add_socket(watch, fab_find_datagram_socket(transport->providers.datagrams->receiver));
@@ -121,7 +121,7 @@ static void sleep_on_sockets(struct fab_transport *transport, fab_time length)
     }
 }
 
-fab_time fab_watch(struct fab_transport *transport, fab_time length, bool host_is_away)
+fab_time fab_watch(struct fab_transport *transport, fab_time length, bool app_is_away)
 {
     struct fab_watch *watch = &transport->watch;
     fab_time crowding = transport->context.crowding;
@@ -132,20 +132,20 @@ fab_time fab_watch(struct fab_transport *transport, fab_time length, bool host_i
         return length;
     }
     if (fab_mutex_try(&transport->context.lock)) {
-        look_around(transport, host_is_away);
+        look_around(transport, app_is_away);
         fab_unlock(transport);
     }
     /* The tick after an arrival may have found the lock taken, and no edge would follow. */
     expects_more = watch->was_woken || fab_now() - watch->served_at < AFTERMATH;
-    if (!host_is_away || watch->was_woken) {
+    if (!app_is_away || watch->was_woken) {
         length = fab_shorter(length, (expects_more ? CLOSE_LOOK : CALM_LOOK) * crowding);
     }
-    if (host_is_away && expects_more && (watch->misses_links || watch->misses_datagrams)) {
+    if (app_is_away && expects_more && (watch->misses_links || watch->misses_datagrams)) {
         length = fab_shorter(length, POLL_INTERVAL * crowding);
     }
     watch->was_woken = false;
-    if (host_is_away) {
+    if (app_is_away) {
         sleep_on_sockets(transport, length);
     }
-    return host_is_away ? 0 : length;
+    return app_is_away ? 0 : length;
 }

@@ -6,7 +6,7 @@
 #include "btl_fabric/engine/state.h"
 
 /* For the ticker alone, without the lock. Returns how long to sleep: 0 if it has slept. */
-fab_time fab_watch(struct fab_transport *transport, fab_time length, bool host_is_away);
+fab_time fab_watch(struct fab_transport *transport, fab_time length, bool app_is_away);
 void fab_watch_close(struct fab_watch *watch);
 
 #endif

@@ -203,7 +203,7 @@ FAB_COLD static bool open_port(struct fab_links *links)
     if (fab_providers_open_datagrams(links->providers, port->rail, &error) == 0) {
         return true;
     }
-    fab_log(&links->providers->context->host, FAB_LOG_CHOICES, "not using datagrams: %s",
+    fab_log(&links->providers->context->process, FAB_LOG_CHOICES, "not using datagrams: %s",
             error.chars);
     port->unavailable = true;
     while (port->user_count > 0) {

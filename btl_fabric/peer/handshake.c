@@ -41,7 +41,7 @@ static void derive_secrets(struct fab_link *link)
     const struct fab_peer *peer = fab_peer_of_link(link);
 
     link->local_secret = secret_of(link, peer->name, peer->session);
-    link->remote_secret = secret_of(link, peer->all->context->host.name, peer->remote_session);
+    link->remote_secret = secret_of(link, peer->all->context->process.name, peer->remote_session);
 }
 
 static void write_hello(struct fab_link *link, enum fab_verdict verdict, const uint8_t *token)
@@ -59,7 +59,7 @@ static void write_hello(struct fab_link *link, enum fab_verdict verdict, const u
         .link_slot = link->local.slot,
         .session = peer->session,
         .peer_session = peer->remote_session,
-        .from = peer->all->context->host.name,
+        .from = peer->all->context->process.name,
         .to = peer->name,
     };
     memcpy(link->hello.token, token, FAB_TOKEN_SIZE);
@@ -76,7 +76,7 @@ void fab_write_request(struct fab_link *link)
 static enum fab_verdict check_identity(const struct fab_peers *peers,
                                        const struct fab_wire_hello *request)
 {
-    struct fab_name own = peers->context->host.name;
+    struct fab_name own = peers->context->process.name;
 
     if (!same_token(request->token, peers->providers->record->token)) {
         return FAB_WRONG_PROCESS;
@@ -159,7 +159,7 @@ static enum fab_verdict displace_rival(struct fab_peer *peer, const struct fab_r
     }
     if (rival->state == FAB_LINK_CONNECTING) {
         fab_count_event(context, FAB_CONNECTS_CROSSED);
-        if (name_is_lower(context->host.name, peer->name) && rival->error == 0) {
+        if (name_is_lower(context->process.name, peer->name) && rival->error == 0) {
             return FAB_CROSSED;
         }
     } else if ((int16_t) (request->link_epoch - rival->remote.epoch) <= 0) {

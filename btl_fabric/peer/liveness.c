@@ -114,15 +114,15 @@ static bool is_ready(int descriptor, short events, int milliseconds)
 
 static void warn_of_stop(struct check *check)
 {
-    const struct fab_host *host = &check->peer->all->context->host;
+    const struct fab_process *process = &check->peer->all->context->process;
     struct fab_name name = check->peer->name;
     char host_name[sizeof(check->contact.host) + 1];
     struct fab_text text;
 
     FAB_COPY_NAME(host_name, check->contact.host);
     fab_text_set(&text, "rank %u%s on %s is stopped or in a debugger; the job waits for it",
-                 name.rank, name.job != host->name.job ? " of another job" : "", host_name);
-    fab_warn(host, "stopped", text.chars);
+                 name.rank, name.job != process->name.job ? " of another job" : "", host_name);
+    fab_warn(process, "stopped", text.chars);
     check->has_warned = true;
 }
 
@@ -204,7 +204,7 @@ static size_t update_checks(struct check *checks, size_t count, struct fab_peer 
         struct check *check = &checks[count++];
 
         *check = (struct check){.peer = silent[i], .question = NO_SOCKET, .knock = NO_SOCKET};
-        (void) silent[i]->all->context->host.look_up_contact(silent[i]->name, &check->contact);
+        (void) silent[i]->all->context->process.look_up_contact(silent[i]->name, &check->contact);
     }
     return count;
 }
@@ -257,7 +257,7 @@ void fab_liveness_consider(struct fab_peer *peer)
     struct fab_liveness *liveness = &peer->all->liveness;
 
     if (!liveness->is_started && !liveness->is_stopped && is_falling_silent(peer)
-        && peer->all->context->host.look_up_contact != NULL) {
+        && peer->all->context->process.look_up_contact != NULL) {
         fab_wakeup_init(&liveness->alarm);
         liveness->is_started = fab_thread_start(&liveness->thread, run_checks, peer->all) == 0;
     }

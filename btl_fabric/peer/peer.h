@@ -102,7 +102,7 @@ static inline struct fab_peer *fab_peer_of_link(const struct fab_link *link)
 /* Once the job is over, nothing that befalls one of its ranks matters to another. */
 static inline bool fab_peer_may_be_missed(const struct fab_peer *peer)
 {
-    return !peer->all->job_is_over || peer->name.job != peer->all->context->host.name.job;
+    return !peer->all->job_is_over || peer->name.job != peer->all->context->process.name.job;
 }
 
 #endif

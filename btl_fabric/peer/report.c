@@ -51,7 +51,7 @@ static const struct {
 static void describe_peer(const struct fab_peer *peer, struct fab_text *text)
 {
     fab_text_add(text, "rank %u", peer->name.rank);
-    if (peer->name.job != peer->all->context->host.name.job) {
+    if (peer->name.job != peer->all->context->process.name.job) {
         fab_text_add(text, " of another job");
     }
     if (peer->record != NULL) {
@@ -79,7 +79,8 @@ void fab_peer_explain_failure(const struct fab_peer *peer, struct fab_text *text
     struct fab_fault fault = fault_to_explain(peer);
 
     FAB_ASSERT(fault.cause != FAB_CAUSE_NONE);
-    fab_text_set(text, "rank %u on %s lost ", context->host.name.rank, context->host.host_name);
+    fab_text_set(text, "rank %u on %s lost ", context->process.name.rank,
+                 context->process.host_name);
     describe_peer(peer, text);
     if (fault.rail != NULL) {
         fab_text_add(text, " (provider %s, over ", fab_domain_provider(fault.rail->domain));
@@ -99,10 +100,10 @@ void fab_peer_explain_failure(const struct fab_peer *peer, struct fab_text *text
 
 FAB_OUT_OF_LINE void fab_log_link(const struct fab_link *link, const char *event, int error)
 {
-    const struct fab_host *host = &link->domain->context->host;
+    const struct fab_process *process = &link->domain->context->process;
     struct fab_text text;
 
-    if (host->verbosity < FAB_LOG_LINKS) {
+    if (process->verbosity < FAB_LOG_LINKS) {
         return;
     }
     fab_text_clear(&text);
@@ -114,24 +115,24 @@ FAB_OUT_OF_LINE void fab_log_link(const struct fab_link *link, const char *event
         fab_text_add(&text, ": ");
         fab_text_add_cause(&text, error);
     }
-    fab_log(host, FAB_LOG_LINKS, "the %s to %s", link->role == FAB_LINK_STREAM ? "stream" : "link",
-            text.chars);
+    fab_log(process, FAB_LOG_LINKS, "the %s to %s",
+            link->role == FAB_LINK_STREAM ? "stream" : "link", text.chars);
 }
 
 void fab_warn_of_failover(const struct fab_peer *peer, const struct fab_rail *lost)
 {
-    const struct fab_host *host = &peer->all->context->host;
+    const struct fab_process *process = &peer->all->context->process;
     struct fab_text text;
 
-    fab_text_set(&text, "rank %u on %s lost its link to ", host->name.rank, host->host_name);
+    fab_text_set(&text, "rank %u on %s lost its link to ", process->name.rank, process->host_name);
     describe_peer(peer, &text);
     fab_text_add(&text, " over ");
     fab_nic_describe(&lost->nic, &text);
     fab_text_add(&text, ", and carries on over ");
     fab_nic_describe(&peer->channel.bundle.primary->rail->nic, &text);
-    if (host->warn != NULL) {
-        host->warn("failover", text.chars);
+    if (process->warn != NULL) {
+        process->warn("failover", text.chars);
     } else {
-        fab_log(host, FAB_LOG_ALWAYS, "warning: %s", text.chars);
+        fab_log(process, FAB_LOG_ALWAYS, "warning: %s", text.chars);
     }
 }

@@ -150,7 +150,8 @@ bool fab_catalog_allows(const struct fab_settings *settings, const char *provide
 }
 
 static const char *reason_to_drop(const struct fab_offer *offer,
-                                  const struct fab_settings *settings, const struct fab_host *host)
+                                  const struct fab_settings *settings,
+                                  const struct fab_process *process)
 {
     bool only_listed = settings->providers.count > 0 && !settings->providers_excluded;
 
@@ -160,7 +161,7 @@ static const char *reason_to_drop(const struct fab_offer *offer,
     if (offer->traits->priority == 0 && !only_listed && getenv("FI_PROVIDER") == NULL) {
         return "it is used only when named";
     }
-    if (host->unasked && !offer->traits->proven && !only_listed) {
+    if (process->unasked && !offer->traits->proven && !only_listed) {
         return "it is untested, and neither btl nor btl_fabric_provider asks for it";
     }
     return NULL;
@@ -173,7 +174,7 @@ static bool is_wanted_kind(const struct fab_offer *offer, const struct fab_setti
 }
 
 static int keep_allowed(struct fab_catalog *catalog, const struct fab_settings *settings,
-                        const struct fab_host *host, struct fab_text *error)
+                        const struct fab_process *process, struct fab_text *error)
 {
     const char *wrong_kind = NULL;
     bool has_network = false;
@@ -184,13 +185,13 @@ static int keep_allowed(struct fab_catalog *catalog, const struct fab_settings *
         const char *reason;
 
         offer.user_order = find_word(&settings->providers, offer.name);
-        reason = reason_to_drop(&offer, settings, host);
+        reason = reason_to_drop(&offer, settings, process);
         if (reason == NULL && !is_wanted_kind(&offer, settings)) {
             reason = "btl_fabric_endpoint rules it out";
             wrong_kind = offer.name;
         }
         if (reason != NULL) {
-            fab_log(host, FAB_LOG_CHOICES, "not using provider %s, %s: %s", offer.name,
+            fab_log(process, FAB_LOG_CHOICES, "not using provider %s, %s: %s", offer.name,
                     fab_link_kind_name(offer.connected), reason);
             continue;
         }
@@ -223,7 +224,7 @@ static int compare_offers(const void *left, const void *right)
 }
 
 int fab_catalog_load(struct fab_catalog *catalog, const struct fab_settings *settings,
-                     const struct fab_host *host, struct fab_text *error)
+                     const struct fab_process *process, struct fab_text *error)
 {
     int status;
 
@@ -239,7 +240,7 @@ int fab_catalog_load(struct fab_catalog *catalog, const struct fab_settings *set
     add_offers(catalog, catalog->connectionless);
     status = check_words(catalog, settings, error);
     if (status == 0) {
-        status = keep_allowed(catalog, settings, host, error);
+        status = keep_allowed(catalog, settings, process, error);
     }
     qsort(catalog->offers, catalog->count, sizeof(catalog->offers[0]), compare_offers);
     return status;

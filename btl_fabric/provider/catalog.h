@@ -3,7 +3,7 @@
 #ifndef FAB_CATALOG_H
 #define FAB_CATALOG_H
 
-#include "btl_fabric/common/host.h"
+#include "btl_fabric/common/process.h"
 #include "btl_fabric/provider/traits.h"
 #include "btl_fabric/settings/settings.h"
 
@@ -29,7 +29,7 @@ struct fab_catalog {
 
 /* Fails where the settings name what is not there. Either way, free the catalog. */
 int fab_catalog_load(struct fab_catalog *catalog, const struct fab_settings *settings,
-                     const struct fab_host *host, struct fab_text *error);
+                     const struct fab_process *process, struct fab_text *error);
 void fab_catalog_free(struct fab_catalog *catalog);
 
 /* Whether btl_fabric_provider lets that provider be used. */

@@ -182,12 +182,13 @@ static const char *reason_to_drop(const struct fab_nic *nic, const struct fab_se
     return site_reason_to_drop(nic, &settings->site, interfaces);
 }
 
-static void log_drop(const struct fab_host *host, const struct fab_nic *nic, const char *reason)
+static void log_drop(const struct fab_process *process, const struct fab_nic *nic,
+                     const char *reason)
 {
     struct fab_text text = {0};
 
     fab_nic_describe(nic, &text);
-    fab_log(host, FAB_LOG_CHOICES, "not using %s: %s", text.chars, reason);
+    fab_log(process, FAB_LOG_CHOICES, "not using %s: %s", text.chars, reason);
 }
 
 /* A provider may list one address several times, with different attributes. */
@@ -230,7 +231,7 @@ static size_t count_addresses(const char *name, const struct fab_nic *nics, size
 
 /* With no room for all, the NIC with the most addresses gives one up, so that none is left out. */
 static void add_nic(const struct fab_nic *nic, struct fab_nic *nics, size_t *count,
-                    const struct fab_host *host)
+                    const struct fab_process *process)
 {
     size_t most = 0;
     size_t victim = 0;
@@ -249,12 +250,12 @@ static void add_nic(const struct fab_nic *nic, struct fab_nic *nics, size_t *cou
             victim = i;
         }
     }
-    log_drop(host, &nics[victim], "there are too many addresses");
+    log_drop(process, &nics[victim], "there are too many addresses");
     nics[victim] = nics[--*count];
 }
 
 /* Loopback reaches no other host, so it serves only when asked for, or as the last resort. */
-static size_t drop_loopback(struct fab_nic *nics, size_t count, const struct fab_host *host)
+static size_t drop_loopback(struct fab_nic *nics, size_t count, const struct fab_process *process)
 {
     size_t others = 0;
     size_t kept = 0;
@@ -264,7 +265,7 @@ static size_t drop_loopback(struct fab_nic *nics, size_t count, const struct fab
     }
     for (size_t i = 0; i < count; i++) {
         if (others > 0 && fab_ip_is_loopback(&nics[i].subnet.address)) {
-            log_drop(host, &nics[i], "it reaches no other host");
+            log_drop(process, &nics[i], "it reaches no other host");
         } else {
             nics[kept++] = nics[i];
         }
@@ -351,7 +352,7 @@ static int compare_interfaces(const void *left, const void *right)
 }
 
 /* The NICs are sorted, so the nearest of the fastest are in front. */
-static size_t drop_far(const struct fab_nic *nics, size_t count, const struct fab_host *host)
+static size_t drop_far(const struct fab_nic *nics, size_t count, const struct fab_process *process)
 {
     size_t kept = 1;
 
@@ -359,7 +360,7 @@ static size_t drop_far(const struct fab_nic *nics, size_t count, const struct fa
         kept++;
     }
     for (size_t i = kept; i < count; i++) {
-        log_drop(host, &nics[i], "nearer ones are enough");
+        log_drop(process, &nics[i], "nearer ones are enough");
     }
     return kept;
 }
@@ -393,7 +394,8 @@ static void explain_none(const struct fab_offer *offer, const struct fab_setting
 }
 
 size_t fab_choose_nics(const struct fab_offer *offer, const struct fab_settings *settings,
-                       const struct fab_host *host, struct fab_nic *nics, struct fab_text *error)
+                       const struct fab_process *process, struct fab_nic *nics,
+                       struct fab_text *error)
 {
     struct ifaddrs *interfaces = NULL;
     struct fab_text present = {0};
@@ -416,12 +418,12 @@ size_t fab_choose_nics(const struct fab_offer *offer, const struct fab_settings 
         }
         reason = reason_to_drop(&nic, settings, interfaces);
         if (reason != NULL) {
-            log_drop(host, &nic, reason);
+            log_drop(process, &nic, reason);
             continue;
         }
         nic.megabits = read_megabits(&nic);
         nic.source_routed = fab_fib_has_rule_from(&nic.subnet.address);
-        add_nic(&nic, nics, &count, host);
+        add_nic(&nic, nics, &count, process);
     }
     freeifaddrs(interfaces);
 
@@ -430,12 +432,12 @@ size_t fab_choose_nics(const struct fab_offer *offer, const struct fab_settings 
         return 0;
     }
     if (settings->if_include.count == 0 && settings->site.if_include.count == 0) {
-        count = drop_loopback(nics, count, host);
+        count = drop_loopback(nics, count, process);
     }
     qsort(nics, count, sizeof(*nics), compare_speeds);
-    number_interfaces(nics, count, host->local_rank);
+    number_interfaces(nics, count, process->local_rank);
     qsort(nics, count, sizeof(*nics), compare_interfaces);
-    return offer->traits->near_nics_only ? drop_far(nics, count, host) : count;
+    return offer->traits->near_nics_only ? drop_far(nics, count, process) : count;
 }
 
 size_t fab_list_allowed_ips(const struct fab_settings *settings, struct fab_ip *ips, size_t most)

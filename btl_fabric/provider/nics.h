@@ -19,7 +19,8 @@ struct fab_nic {
 
 /* Fills up to FAB_RAILS_MAX entries, best first. If there are none, `error` says why. */
 size_t fab_choose_nics(const struct fab_offer *offer, const struct fab_settings *settings,
-                       const struct fab_host *host, struct fab_nic *nics, struct fab_text *error);
+                       const struct fab_process *process, struct fab_nic *nics,
+                       struct fab_text *error);
 
 void fab_nic_describe(const struct fab_nic *nic, struct fab_text *text);
 

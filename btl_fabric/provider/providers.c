@@ -47,15 +47,16 @@ static int add_rail(struct fab_providers *providers, struct fab_domain *domain,
     return fab_rail_open(&providers->rails[index], (uint8_t) index, domain, nic, error);
 }
 
-static int check_shm_limits(const struct fab_traits *traits, const struct fab_host *host,
+static int check_shm_limits(const struct fab_traits *traits, const struct fab_process *process,
                             struct fab_text *error)
 {
-    if (host->local_size > traits->peer_limit) {
+    if (process->local_size > traits->peer_limit) {
         fab_text_set(error, "it serves %u ranks on a host, not %u", traits->peer_limit,
-                     host->local_size);
+                     process->local_size);
         return -FI_ENOSPC;
     }
-    return fab_shm_file_check_room(host->name.job, host->local_size, traits->file_size, error);
+    return fab_shm_file_check_room(process->name.job, process->local_size, traits->file_size,
+                                   error);
 }
 
 static int open_shm(struct fab_providers *providers, const struct fab_offer *offer,
@@ -63,7 +64,7 @@ static int open_shm(struct fab_providers *providers, const struct fab_offer *off
 {
     struct fab_nic nic = {
         .info = offer->first, .name = "/dev/shm", .subnet.address.family = AF_UNSPEC, .near = true};
-    int status = check_shm_limits(offer->traits, &providers->context->host, error);
+    int status = check_shm_limits(offer->traits, &providers->context->process, error);
 
     if (status == 0) {
         status = fab_domain_open(providers->context, FAB_SHM_DOMAIN, offer, offer->first,
@@ -107,7 +108,7 @@ static int open_nic(struct fab_providers *providers, const struct fab_offer *off
 
     if (domain != NULL ? !offer->connected
                        : *domain_count == providers->context->settings.max_rails) {
-        fab_log(&providers->context->host, FAB_LOG_CHOICES, "not using %s: %s", nic->name,
+        fab_log(&providers->context->process, FAB_LOG_CHOICES, "not using %s: %s", nic->name,
                 domain != NULL ? "its device has an address already"
                                : "btl_fabric_max_rails better ones are open");
         return 0;
@@ -122,7 +123,7 @@ static int open_nic(struct fab_providers *providers, const struct fab_offer *off
     }
     if (status != 0) {
         close_from(providers, first_rail, new_index);
-        fab_log(&providers->context->host, FAB_LOG_CHOICES, "not using %s: %s", nic->name,
+        fab_log(&providers->context->process, FAB_LOG_CHOICES, "not using %s: %s", nic->name,
                 error->chars);
         return status;
     }
@@ -134,8 +135,8 @@ static int open_network(struct fab_providers *providers, const struct fab_offer 
                         struct fab_text *error)
 {
     struct fab_nic nics[FAB_RAILS_MAX];
-    size_t count = fab_choose_nics(offer, &providers->context->settings, &providers->context->host,
-                                   nics, error);
+    size_t count = fab_choose_nics(offer, &providers->context->settings,
+                                   &providers->context->process, nics, error);
     unsigned domain_count = 0;
     int status = -FI_ENODEV;
 
@@ -169,7 +170,7 @@ static int open_best_shm(struct fab_providers *providers, const struct fab_catal
         if (open_shm(providers, offer, error) == 0) {
             return 0;
         }
-        fab_log(&providers->context->host, FAB_LOG_CHOICES, "not using provider %s: %s",
+        fab_log(&providers->context->process, FAB_LOG_CHOICES, "not using provider %s: %s",
                 offer->name, error->chars);
         close_from(providers, 0, FAB_SHM_DOMAIN);
     }
@@ -180,7 +181,7 @@ static int open_best_shm(struct fab_providers *providers, const struct fab_catal
 static int open_best_network(struct fab_providers *providers, const struct fab_catalog *catalog,
                              struct fab_text *error)
 {
-    const struct fab_host *host = &providers->context->host;
+    const struct fab_process *process = &providers->context->process;
     const struct fab_offer *first_failed = NULL;
     const struct fab_offer *chosen = NULL;
     size_t first_rail = providers->rail_count;
@@ -204,7 +205,7 @@ static int open_best_network(struct fab_providers *providers, const struct fab_c
         if (offer->traits->hardware && (status == -FI_ENOMEM || status == -FI_EPERM)) {
             fab_text_add_limit(&reason, RLIMIT_MEMLOCK);
         }
-        fab_log(host, FAB_LOG_CHOICES, "not using provider %s, %s: %s", offer->name,
+        fab_log(process, FAB_LOG_CHOICES, "not using provider %s, %s: %s", offer->name,
                 fab_link_kind_name(offer->connected), reason.chars);
         if (chosen == NULL) {
             close_from(providers, first_rail, FIRST_NIC_DOMAIN);
@@ -220,9 +221,9 @@ static int open_best_network(struct fab_providers *providers, const struct fab_c
         }
     }
     if (chosen != NULL && first_failed != NULL && first_failed->traits->hardware
-        && first_status != -FI_ENODEV && host->local_rank == 0) {
-        fab_log(host, FAB_LOG_ALWAYS, "warning: %s uses provider %s, because %s failed: %s",
-                host->host_name, chosen->name, first_failed->name, error->chars);
+        && first_status != -FI_ENODEV && process->local_rank == 0) {
+        fab_log(process, FAB_LOG_ALWAYS, "warning: %s uses provider %s, because %s failed: %s",
+                process->host_name, chosen->name, first_failed->name, error->chars);
     }
     return chosen != NULL ? 0 : first_status;
 }
@@ -234,14 +235,14 @@ static void write_record(struct fab_providers *providers)
 
     *record = (fab_record){.magic = FAB_WIRE_MAGIC,
                            .version = FAB_WIRE_VERSION,
-                           .shm_host = fab_shm_identity(providers->context->host.host_name),
+                           .shm_host = fab_shm_identity(providers->context->process.host_name),
                            .network_host = fab_network_identity()};
     for (size_t i = 0; i < sizeof(record->token); i += sizeof(uint64_t)) {
         uint64_t word = fab_random_next(&providers->context->random);
 
         memcpy(record->token + i, &word, sizeof(word));
     }
-    snprintf(record->host, sizeof(record->host), "%s", providers->context->host.host_name);
+    snprintf(record->host, sizeof(record->host), "%s", providers->context->process.host_name);
     if (network != NULL) {
         record->connected = network->connected;
         record->packet_limit = FAB_PACKET_MAX;
@@ -265,14 +266,14 @@ static void write_record(struct fab_providers *providers)
 }
 
 /* A job that names fabric and allows no network provider gets shm, needed or not. */
-static bool wants_shm(const struct fab_catalog *catalog, const struct fab_host *host)
+static bool wants_shm(const struct fab_catalog *catalog, const struct fab_process *process)
 {
     bool has_network = false;
 
     for (size_t i = 0; i < catalog->count; i++) {
         has_network |= !catalog->offers[i].traits->shared_memory;
     }
-    return host->needs_shm || (!has_network && !host->unasked);
+    return process->needs_shm || (!has_network && !process->unasked);
 }
 
 static int open_providers(struct fab_providers *providers, struct fab_text *error)
@@ -282,15 +283,15 @@ static int open_providers(struct fab_providers *providers, struct fab_text *erro
     int status;
 
     /* First, because libfabric withholds shm when /dev/shm is short of room. */
-    if (providers->context->host.needs_shm && providers->context->host.local_rank == 0) {
+    if (providers->context->process.needs_shm && providers->context->process.local_rank == 0) {
         fab_shm_file_remove_stale();
     }
-    status =
-        fab_catalog_load(&catalog, &providers->context->settings, &providers->context->host, error);
+    status = fab_catalog_load(&catalog, &providers->context->settings, &providers->context->process,
+                              error);
     fab_text_set(&shm_error, "libfabric offers none that the settings allow");
     if (status == 0) {
         /* Without shared memory, neighbours are reached over the network. */
-        if (wants_shm(&catalog, &providers->context->host)) {
+        if (wants_shm(&catalog, &providers->context->process)) {
             (void) open_best_shm(providers, &catalog, &shm_error);
         }
         status = open_best_network(providers, &catalog, error);
@@ -354,7 +355,7 @@ int fab_providers_open(struct fab_providers *providers, size_t object_size, stru
     if (providers->record == NULL) {
         return fab_text_failure(error, -FI_ENOMEM, "allocate the record");
     }
-    status = providers->context->host.stays_local ? 0 : open_keeping_signals(providers, error);
+    status = providers->context->process.stays_local ? 0 : open_keeping_signals(providers, error);
     return status == 0 ? share_out_limit(providers, object_size, error) : status;
 }
 

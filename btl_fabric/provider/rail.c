@@ -39,7 +39,7 @@ static int name_file(struct fab_domain *domain, struct fid_ep *endpoint)
 {
     char *name = domain->file + strlen(FAB_SHM_FOLDER);
 
-    fab_shm_file_path(domain->file, sizeof(domain->file), domain->context->host.name.job,
+    fab_shm_file_path(domain->file, sizeof(domain->file), domain->context->process.name.job,
                       fab_random_next(&domain->context->random));
     return fi_setname(&endpoint->fid, name, strlen(name) + 1);
 }
@@ -93,7 +93,7 @@ static int open_in_port_range(struct fab_rail *rail, struct fab_port_range ports
 
     for (unsigned i = 0; i < count && (status == -FI_EADDRINUSE || status == -FI_EACCES); i++) {
         fab_ip_set_port(info->src_addr,
-                        (uint16_t) (first + (context->host.local_rank + i) % count));
+                        (uint16_t) (first + (context->process.local_rank + i) % count));
         status = open_at(rail, info);
     }
     /* Connections take their source address from here, and may leave from any port. */

@@ -217,7 +217,7 @@ static void end_transfer(struct fab_op *op, int error)
     enum fab_win_status status = error == 0 ? FAB_WIN_OK : FAB_WIN_RANK_LOST;
 
     if (transfer->pinned != NULL) {
-        partner->win->all->host->unpin(transfer->pinned);
+        partner->win->all->callbacks->unpin(transfer->pinned);
     }
     if (transfer->request != NULL) {
         transfer->request->complete(transfer->request, (int) status);
@@ -247,7 +247,7 @@ static enum fab_win_status start_transfer(const struct attempt *attempt)
     (void) fab_win_leave(win, FAB_WIN_OK);
     transfer->partner = partner;
     transfer->request = access->request;
-    transfer->pinned = win->needs_pins ? win->all->host->pin(local, access->length) : NULL;
+    transfer->pinned = win->needs_pins ? win->all->callbacks->pin(local, access->length) : NULL;
     transfer->op.kind = access->fetches ? FAB_OP_GET : FAB_OP_PUT;
     transfer->op.complete = end_transfer;
     transfer->op.access = (struct fab_access){.local = local,

@@ -133,8 +133,9 @@ static void on_mail(void *context, uint64_t writer, const struct fab_frame *fram
     if (partner != NULL) {
         take_or_fail(partner, frame);
     } else if (frame->type != FAB_FRAME_WIN_NOTICE) {
-        wins->host->complain("neighbour", "a request from a rank on this host is dropped: it names "
-                                          "no window, or memory has run out");
+        wins->callbacks->complain("neighbour",
+                                  "a request from a rank on this host is dropped: it names "
+                                  "no window, or memory has run out");
     }
 }
 
@@ -262,7 +263,8 @@ static void close_windows(struct fab_client *client)
     free(wins);
 }
 
-struct fab_wins *fab_wins_of(struct fab_transport *transport, const struct fab_win_host *host)
+struct fab_wins *fab_wins_of(struct fab_transport *transport,
+                             const struct fab_win_callbacks *callbacks)
 {
     struct fab_context *context = fab_context_of(transport);
     struct fab_wins *wins;
@@ -282,7 +284,7 @@ struct fab_wins *fab_wins_of(struct fab_transport *transport, const struct fab_w
                                        .close = close_windows};
     wins->transport = transport;
     wins->context = context;
-    wins->host = host;
+    wins->callbacks = callbacks;
     fab_list_init(&wins->all);
     fab_list_init(&wins->asking);
     fab_list_init(&wins->writers);
@@ -295,7 +297,7 @@ bool fab_wins_open_mailbox(struct fab_wins *wins)
     struct fab_context *context = wins->context;
 
     if (!fab_mailbox_is_open(&wins->mailbox)
-        && fab_mailbox_open(&wins->mailbox, context->host.local_size,
+        && fab_mailbox_open(&wins->mailbox, context->process.local_size,
                             fab_random_next(&context->random) | 1)) {
         fab_watch_descriptor(wins->transport, wins->mailbox.doorbell);
     }

@@ -6,7 +6,8 @@
 #include "btl_fabric/win/state.h"
 
 /* Attaches the client, the first time. NULL for want of memory. */
-struct fab_wins *fab_wins_of(struct fab_transport *transport, const struct fab_win_host *host);
+struct fab_wins *fab_wins_of(struct fab_transport *transport,
+                             const struct fab_win_callbacks *callbacks);
 
 /* Opens the mailbox, the first time. False if the system refuses. */
 bool fab_wins_open_mailbox(struct fab_wins *wins);

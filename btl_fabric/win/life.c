@@ -98,7 +98,7 @@ int fab_win_open(struct fab_transport *transport, const struct fab_win_plan *pla
     FAB_ASSERT(plan->flavor != FAB_WIN_DYNAMIC || (plan->base == NULL && plan->size == 0));
     *card = (struct fab_win_card){.size = plan->size, .unit = plan->unit};
     fab_mutex_lock(&context->lock);
-    wins = fab_wins_of(transport, plan->host);
+    wins = fab_wins_of(transport, plan->callbacks);
     made = wins != NULL ? create(wins, plan) : NULL;
     if (made != NULL && !furnish(made, plan, card)) {
         fab_win_destroy(made);

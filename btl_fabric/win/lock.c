@@ -261,9 +261,10 @@ void fab_partner_fail(struct fab_partner *partner, enum fab_cause cause)
     if (partner->peer != NULL && !fab_partner_is_self(partner)) {
         fab_fail_peer(partner->peer, cause);
     } else {
-        wins->host->complain("neighbour", cause == FAB_CAUSE_MEMORY
-                                              ? "a window has run out of memory"
-                                              : "a rank on this host has sent a malformed frame");
+        wins->callbacks->complain("neighbour",
+                                  cause == FAB_CAUSE_MEMORY
+                                      ? "a window has run out of memory"
+                                      : "a rank on this host has sent a malformed frame");
     }
     fab_partner_abandon(partner);
 }

@@ -20,7 +20,7 @@ struct fab_wins {
     struct fab_client client;
     struct fab_transport *transport;
     struct fab_context *context;
-    const struct fab_win_host *host;
+    const struct fab_win_callbacks *callbacks;
     struct fab_table table;
     struct fab_list all;
     struct fab_list asking;  /* partners whose lock may not have been granted to us yet */

@@ -193,7 +193,7 @@ FAB_COLD static void explain_refusal(const struct fab_partner *partner, const st
                             ? "which has no memory there that allows that"
                             : "which has not attached that memory; call MPI_Win_attach for it, or "
                               "add --mca osc_fabric_unattached 1");
-    win->all->host->complain("unattached", text.chars);
+    win->all->callbacks->complain("unattached", text.chars);
 }
 
 static bool is_in_window(const struct fab_partner *partner, const struct fab_change *access)

@@ -8,7 +8,7 @@
 static void call_progress(struct fab_win *win)
 {
     fab_mutex_unlock(&win->all->context->lock);
-    win->all->host->progress();
+    win->all->callbacks->progress();
     fab_mutex_lock(&win->all->context->lock);
 }
 
@@ -42,7 +42,7 @@ enum fab_win_status fab_win_leave(struct fab_win *win, enum fab_win_status statu
     fab_mutex_unlock(&win->all->context->lock);
     /* Open MPI is to hear whom it has lost and why, before the error ends its job. */
     if (FAB_UNLIKELY(status == FAB_WIN_RANK_LOST)) {
-        win->all->host->progress();
+        win->all->callbacks->progress();
     }
     return status;
 }

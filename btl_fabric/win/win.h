@@ -37,7 +37,7 @@ enum fab_win_flavor {
 };
 
 /* What a window needs of the host. These run with no lock held. */
-struct fab_win_host {
+struct fab_win_callbacks {
     void (*progress)(void);
     /* Registers the local buffer of a long put or get, where the provider needs that. */
     struct fab_region *(*pin)(void *base, size_t length);
@@ -47,7 +47,7 @@ struct fab_win_host {
 };
 
 struct fab_win_plan {
-    const struct fab_win_host *host;
+    const struct fab_win_callbacks *callbacks;
     uint32_t rank;
     uint32_t ranks;
     struct fab_peer *const *peers; /* by rank; NULL for one that only shared memory may reach */

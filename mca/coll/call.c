@@ -7,24 +7,24 @@
 #include "btl_fabric/util/basics.h"
 #include "mca/coll/counters.h"
 #include "mca/coll/offer.h"
-#include "mca/host/mpi.h"
+#include "mca/abi/mpi.h"
 
 enum {
-    FLOATS = (1U << HOST_FIRST_AFTER_FLOATS) - (1U << HOST_FIRST_FLOAT),
+    FLOATS = (1U << ABI_FIRST_AFTER_FLOATS) - (1U << ABI_FIRST_FLOAT),
 };
 
 /* Whether to serve a call */
 
 /* Open MPI's AVX code saturates sums of 8 and 16 bits, so even those depend on their order. */
-static bool has_one_result(const struct host_mpi_operation *op, const struct host_datatype *type)
+static bool has_one_result(const struct abi_mpi_operation *op, const struct abi_datatype *type)
 {
-    return (op->flags & HOST_IS_PREDEFINED) != 0 && (type->basics & FLOATS) == 0
-           && (op->number != HOST_SUM || type->size >= sizeof(int32_t));
+    return (op->flags & ABI_IS_PREDEFINED) != 0 && (type->basics & FLOATS) == 0
+           && (op->number != ABI_SUM || type->size >= sizeof(int32_t));
 }
 
-static bool may_reduce(const struct host_mpi_operation *op, const struct host_datatype *type)
+static bool may_reduce(const struct abi_mpi_operation *op, const struct abi_datatype *type)
 {
-    return (op->flags & HOST_COMMUTES) != 0
+    return (op->flags & ABI_COMMUTES) != 0
            && (mca_coll_fabric_terms.reorders || has_one_result(op, type));
 }
 
@@ -36,7 +36,7 @@ static size_t count_items(const struct arguments *arguments, size_t ranks)
     case FAB_REDUCE_SCATTER:
     case FAB_ALLGATHERV:
         for (size_t rank = 0; rank < ranks; rank++) {
-            count += (size_t) host_number_at(arguments->counts, rank);
+            count += (size_t) abi_number_at(arguments->counts, rank);
         }
         return count;
     case FAB_REDUCE_SCATTER_BLOCK:
@@ -51,7 +51,7 @@ static size_t count_items(const struct arguments *arguments, size_t ranks)
 int mca_coll_fabric_outline(struct mca_coll_fabric_module *module,
                             const struct arguments *arguments, struct fab_coll_call *outline)
 {
-    const struct host_datatype *type = mca_btl_fabric_shape(arguments->output.type);
+    const struct abi_datatype *type = mca_btl_fabric_shape(arguments->output.type);
     const struct fab_placement *placement = module->placement;
 
     if (arguments->op != NULL && !may_reduce(arguments->op, type)) {
@@ -68,14 +68,14 @@ int mca_coll_fabric_outline(struct mca_coll_fabric_module *module,
     } else if (outline->length > 0) {
         outline->length *= type->size;
     }
-    return fab_coll_improves(outline) ? HOST_SUCCESS : PASS_ON;
+    return fab_coll_improves(outline) ? ABI_SUCCESS : PASS_ON;
 }
 
 /* The executor's host */
 
 static void note_status(struct call *call, int status)
 {
-    if (FAB_UNLIKELY(status != HOST_SUCCESS) && call->status == HOST_SUCCESS) {
+    if (FAB_UNLIKELY(status != ABI_SUCCESS) && call->status == ABI_SUCCESS) {
         call->status = status;
     }
 }
@@ -83,32 +83,32 @@ static void note_status(struct call *call, int status)
 static void *send(void *context, const void *data, size_t count, uint32_t rank, unsigned tag)
 {
     struct call *call = context;
-    struct host_request *request = NULL;
+    struct abi_request *request = NULL;
     int status =
         mpi.mca_pml->start_send(data, count, call->type, (int) rank, call->first_tag - (int) tag,
-                                HOST_STANDARD_SEND, call->module->comm, &request);
+                                ABI_STANDARD_SEND, call->module->comm, &request);
 
     note_status(call, status);
-    return status == HOST_SUCCESS ? request : NULL;
+    return status == ABI_SUCCESS ? request : NULL;
 }
 
 static void *receive(void *context, void *data, size_t count, uint32_t rank, unsigned tag)
 {
     struct call *call = context;
-    struct host_request *request = NULL;
+    struct abi_request *request = NULL;
     int status =
         mpi.mca_pml->start_receive(data, count, call->type, (int) rank, call->first_tag - (int) tag,
                                    call->module->comm, &request);
 
     note_status(call, status);
-    return status == HOST_SUCCESS ? request : NULL;
+    return status == ABI_SUCCESS ? request : NULL;
 }
 
 static bool has_ended(void *context, void *message)
 {
-    struct host_request *request = message;
+    struct abi_request *request = message;
 
-    if (!host_is_complete(request)) {
+    if (!abi_is_complete(request)) {
         return false;
     }
     note_status(context, request->status.error);
@@ -119,7 +119,7 @@ static bool has_ended(void *context, void *message)
 static void copy(void *context, const void *from, void *to, size_t count)
 {
     struct call *call = context;
-    const struct host_datatype *type = mca_btl_fabric_shape(call->type);
+    const struct abi_datatype *type = mca_btl_fabric_shape(call->type);
 
     for (size_t done = 0; done < count; done += INT32_MAX) {
         ptrdiff_t offset = (ptrdiff_t) done * call->outline.unit.extent;
@@ -133,9 +133,9 @@ static void copy(void *context, const void *from, void *to, size_t count)
 static void reduce(void *context, const void *from, void *into, size_t count)
 {
     struct call *call = context;
-    host_reduce_local *reduce_local = call->module->reduce_local.function;
+    abi_reduce_local *reduce_local = call->module->reduce_local.function;
 
-    note_status(call, reduce_local(from, into, (host_count) count, call->type, call->op,
+    note_status(call, reduce_local(from, into, (abi_count) count, call->type, call->op,
                                    call->module->reduce_local.module));
 }
 
@@ -169,8 +169,8 @@ static struct fab_block *list_blocks(const struct arguments *arguments,
     int64_t next = 0;
 
     for (uint32_t rank = 0; blocks != NULL && rank < placement->ranks; rank++) {
-        int64_t count = host_number_at(arguments->counts, rank);
-        int64_t first = gathers ? host_number_at(arguments->displacements, rank) : next;
+        int64_t count = abi_number_at(arguments->counts, rank);
+        int64_t first = gathers ? abi_number_at(arguments->displacements, rank) : next;
 
         blocks[placement->position_of[rank]] =
             (struct fab_block){.offset = first * units, .length = (size_t) (count * units)};
@@ -184,18 +184,18 @@ static int place_own_block(const struct arguments *arguments, size_t rank)
 {
     const struct buffer *input = &arguments->input;
     const struct buffer *output = &arguments->output;
-    const struct host_datatype *type = mca_btl_fabric_shape(output->type);
+    const struct abi_datatype *type = mca_btl_fabric_shape(output->type);
     bool is_uneven = arguments->kind == FAB_ALLGATHERV;
-    int64_t count = is_uneven ? host_number_at(arguments->counts, rank) : (int64_t) output->count;
+    int64_t count = is_uneven ? abi_number_at(arguments->counts, rank) : (int64_t) output->count;
     int64_t first =
-        is_uneven ? host_number_at(arguments->displacements, rank) : (int64_t) rank * count;
+        is_uneven ? abi_number_at(arguments->displacements, rank) : (int64_t) rank * count;
     uint64_t block =
         (uintptr_t) output->base + (uint64_t) (first * (type->upper_bound - type->lower_bound));
 
     return mca_btl_fabric_length(input) == 0
-               ? HOST_SUCCESS
-               : mpi.ompi_datatype_sndrcv(input->base, (host_count) input->count, input->type,
-                                          fab_memory_at(block), (host_count) count, output->type);
+               ? ABI_SUCCESS
+               : mpi.ompi_datatype_sndrcv(input->base, (abi_count) input->count, input->type,
+                                          fab_memory_at(block), (abi_count) count, output->type);
 }
 
 /* False for want of memory. */
@@ -204,7 +204,7 @@ static bool describe_buffers(struct call *call, const struct arguments *argument
     struct fab_coll_call *outline = &call->outline;
     enum fab_coll_kind kind = arguments->kind;
 
-    outline->in_place = (uintptr_t) arguments->input.base == HOST_IN_PLACE;
+    outline->in_place = (uintptr_t) arguments->input.base == ABI_IN_PLACE;
     if ((kind == FAB_ALLGATHERV || kind == FAB_REDUCE_SCATTER)
         && (outline->blocks = list_blocks(arguments, outline->placement)) == NULL) {
         return false;
@@ -238,18 +238,18 @@ bool mca_coll_fabric_start_call(struct call *call, const struct mca_coll_fabric_
                                 const struct arguments *arguments,
                                 const struct fab_coll_call *outline, unsigned number)
 {
-    static const struct fab_coll_host host = {send, receive, has_ended, copy, reduce};
+    static const struct fab_coll_callbacks callbacks = {send, receive, has_ended, copy, reduce};
 
     *call = (struct call){.outline = *outline,
                           .module = module,
                           .type = arguments->op != NULL ? arguments->output.type : module->byte,
                           .op = arguments->op,
-                          .first_tag = HOST_FIRST_FREE_TAG - (int) (number * FAB_COLL_TAGS)};
+                          .first_tag = ABI_FIRST_FREE_TAG - (int) (number * FAB_COLL_TAGS)};
     call->outline.rank = module->rank;
     call->outline.root = (uint32_t) arguments->root;
     mca_coll_fabric_count(arguments->kind, number > 0);
     if (describe_buffers(call, arguments)) {
-        call->collective = fab_collective_start(&call->outline, &host, call);
+        call->collective = fab_collective_start(&call->outline, &callbacks, call);
     }
     if (call->collective == NULL) {
         end_call(call);
@@ -265,7 +265,7 @@ bool mca_coll_fabric_advance_call(struct call *call)
     if (state == FAB_COLL_RUNS) {
         return false;
     }
-    note_status(call, state == FAB_COLL_DONE ? HOST_SUCCESS : HOST_ERR_NO_MEM);
+    note_status(call, state == FAB_COLL_DONE ? ABI_SUCCESS : ABI_ERR_NO_MEM);
     end_call(call);
     return true;
 }
@@ -280,10 +280,10 @@ int mca_coll_fabric_run_call(const struct mca_coll_fabric_module *module,
     struct call call;
 
     if (!mca_coll_fabric_start_call(&call, module, arguments, outline, 0)) {
-        return HOST_ERR_NO_MEM;
+        return ABI_ERR_NO_MEM;
     }
     while (!mca_coll_fabric_advance_call(&call)) {
-        host_progress();
+        abi_progress();
     }
     return call.status;
 }

@@ -17,10 +17,10 @@ struct arguments {
     enum fab_coll_kind kind;
     struct buffer input;
     struct buffer output;
-    struct host_mpi_operation *op; /* NULL unless it is a reduction */
+    struct abi_mpi_operation *op; /* NULL unless it is a reduction */
     int root;
-    host_counts counts;
-    host_displacements displacements;
+    abi_counts counts;
+    abi_displacements displacements;
 };
 
 /* It points into itself, and so stays where it was started. */
@@ -28,8 +28,8 @@ struct call {
     struct fab_coll_call outline;
     struct fab_collective *collective;
     const struct mca_coll_fabric_module *module;
-    struct host_mpi_datatype *type; /* of the messages */
-    struct host_mpi_operation *op;
+    struct abi_mpi_datatype *type; /* of the messages */
+    struct abi_mpi_operation *op;
     int first_tag;
     int status; /* the first error. The call goes on after one, so that no other rank hangs. */
     struct runs input_runs;

@@ -6,15 +6,15 @@
 #include <stdio.h>
 
 #include "mca/coll/entry.h"
-#include "mca/host/symbols.h"
-#include "mca/host/variables.h"
+#include "mca/abi/symbols.h"
+#include "mca/abi/variables.h"
 
 enum {
     /* Above coll/han's 35, and below the components that wrap others, such as coll/sync. */
     DEFAULT_PRIORITY = 40
 };
 
-extern struct host_coll_component mca_coll_fabric_component __attribute__((visibility("default")));
+extern struct abi_coll_component mca_coll_fabric_component __attribute__((visibility("default")));
 
 static const struct mca_coll_fabric_entry *entry;
 /* The BTL's library reads these two by their names. */
@@ -22,7 +22,7 @@ static int priority;
 static char *reorder;
 
 /* Each series takes only components that claim its own version of the coll interface. */
-static void claim_interface(struct host_component *base)
+static void claim_interface(struct abi_component *base)
 {
     base->framework_major = base->major < 6 ? 2 : 3;
     base->framework_minor = base->major == 5 ? 4 : 0;
@@ -30,45 +30,45 @@ static void claim_interface(struct host_component *base)
 
 static int component_register(void)
 {
-    struct host_component *base = &mca_coll_fabric_component.base;
+    struct abi_component *base = &mca_coll_fabric_component.base;
 
     /* Any host has the few symbols that are used here. */
-    (void) host_bind_symbols(__builtin_return_address(0));
-    host_adopt_version(base);
+    (void) abi_bind_symbols(__builtin_return_address(0));
+    abi_adopt_version(base);
     claim_interface(base);
     priority = DEFAULT_PRIORITY;
     (void) ompi.mca_base_component_var_register(
         base, "priority",
         "Its rank among the coll components; setting it also makes coll/fabric serve a job that "
         "tunes another one, and a negative value turns it off",
-        HOST_TYPE_INT, NULL, 0, 0, HOST_FIRST_LEVEL + 2, HOST_READ_ONLY, &priority);
+        ABI_TYPE_INT, NULL, 0, 0, ABI_FIRST_LEVEL + 2, ABI_READ_ONLY, &priority);
     reorder = (char *) "auto";
     (void) ompi.mca_base_component_var_register(
         base, "reorder",
         "Whether floating-point and user-defined reductions may change their order, and so their "
         "last bits: 1, 0, or auto, which allows it in a job that names fabric",
-        HOST_TYPE_STRING, NULL, 0, 0, HOST_FIRST_LEVEL + 2, HOST_READ_ONLY, (void *) &reorder);
-    return HOST_SUCCESS;
+        ABI_TYPE_STRING, NULL, 0, 0, ABI_FIRST_LEVEL + 2, ABI_READ_ONLY, (void *) &reorder);
+    return ABI_SUCCESS;
 }
 
 static int component_open(void)
 {
-    const void *within_btl = host_variable("btl_fabric_exclusivity");
+    const void *within_btl = abi_variable("btl_fabric_exclusivity");
     const struct mca_coll_fabric_entry *found =
-        within_btl != NULL ? host_find_symbol(within_btl, "mca_btl_fabric_collectives") : NULL;
+        within_btl != NULL ? abi_find_symbol(within_btl, "mca_btl_fabric_collectives") : NULL;
 
     if (found == NULL || found->version != MCA_COLL_FABRIC_ENTRY_VERSION) {
-        if (host_lists("coll", "fabric", false)) {
+        if (abi_lists("coll", "fabric", false)) {
             (void) fputs("btl/fabric: warning: coll/fabric needs the fabric BTL of its own release "
                          "to be running; add --mca btl fabric\n",
                          stderr);
         }
-        return HOST_NOT_AVAILABLE;
+        return ABI_NOT_AVAILABLE;
     }
     entry = found;
     entry->open();
     mca_coll_fabric_component.query = entry->query;
-    return HOST_SUCCESS;
+    return ABI_SUCCESS;
 }
 
 static int component_close(void)
@@ -77,21 +77,21 @@ static int component_close(void)
         entry->close();
         entry = NULL;
     }
-    return HOST_SUCCESS;
+    return ABI_SUCCESS;
 }
 
 static int component_init(bool progress_threads, bool mpi_threads)
 {
     (void) progress_threads, (void) mpi_threads; /* all that threads share is always guarded */
-    return HOST_SUCCESS;
+    return ABI_SUCCESS;
 }
 
-struct host_coll_component mca_coll_fabric_component = {
-    .base = {.mca_major = HOST_MCA_MAJOR,
-             .mca_minor = HOST_MCA_MINOR,
+struct abi_coll_component mca_coll_fabric_component = {
+    .base = {.mca_major = ABI_MCA_MAJOR,
+             .mca_minor = ABI_MCA_MINOR,
              .project = "ompi",
-             .project_major = HOST_MAJOR,
-             .project_minor = HOST_MINOR,
+             .project_major = ABI_MAJOR,
+             .project_minor = ABI_MINOR,
              .framework = "coll",
              .name = "fabric",
              .register_variables = component_register,

@@ -6,7 +6,7 @@
 #ifndef MCA_COLL_FABRIC_ENTRY_H
 #define MCA_COLL_FABRIC_ENTRY_H
 
-#include "mca/host/coll.h"
+#include "mca/abi/coll.h"
 
 enum {
     MCA_COLL_FABRIC_ENTRY_VERSION = 1
@@ -17,7 +17,7 @@ struct mca_coll_fabric_entry {
     /* Comes before the modex is exchanged. */
     void (*open)(void);
     void (*close)(void);
-    host_query_communicator *query;
+    abi_query_communicator *query;
 };
 
 extern const struct mca_coll_fabric_entry mca_btl_fabric_collectives

@@ -6,19 +6,19 @@
 
 /* `request` is NULL for a blocking call. */
 static int serve(struct mca_coll_fabric_module *module, const struct arguments *arguments,
-                 struct host_request **request)
+                 struct abi_request **request)
 {
     struct fab_coll_call outline;
     int status = mca_coll_fabric_outline(module, arguments, &outline);
 
-    if (status != HOST_SUCCESS) {
+    if (status != ABI_SUCCESS) {
         return status;
     }
     return request != NULL ? mca_coll_fabric_start_request(module, arguments, &outline, request)
                            : mca_coll_fabric_run_call(module, arguments, &outline);
 }
 
-#define BENEATH(member) (mca_coll_fabric_module(module)->beneath[HOST_SLOT(member)])
+#define BENEATH(member) (mca_coll_fabric_module(module)->beneath[ABI_SLOT(member)])
 
 /* It takes `module` and `arguments` from its function. The rest are those for the one beneath. */
 #define SERVE_OR_PASS_ON(member, request, ...)                                     \
@@ -29,41 +29,41 @@ static int serve(struct mca_coll_fabric_module *module, const struct arguments *
         status != PASS_ON ? status : beneath(__VA_ARGS__, BENEATH(member).module); \
     })
 
-static int barrier(struct host_communicator *comm, struct host_coll *module)
+static int barrier(struct abi_communicator *comm, struct abi_coll *module)
 {
     struct arguments arguments = {.kind = FAB_BARRIER};
 
     return SERVE_OR_PASS_ON(barrier, NULL, comm);
 }
 
-static int ibarrier(struct host_communicator *comm, struct host_request **request,
-                    struct host_coll *module)
+static int ibarrier(struct abi_communicator *comm, struct abi_request **request,
+                    struct abi_coll *module)
 {
     struct arguments arguments = {.kind = FAB_BARRIER};
 
     return SERVE_OR_PASS_ON(ibarrier, request, comm, request);
 }
 
-static int bcast(void *data, host_count count, struct host_mpi_datatype *type, int root,
-                 struct host_communicator *comm, struct host_coll *module)
+static int bcast(void *data, abi_count count, struct abi_mpi_datatype *type, int root,
+                 struct abi_communicator *comm, struct abi_coll *module)
 {
     struct arguments arguments = {FAB_BCAST, .output = {data, count, type}, .root = root};
 
     return SERVE_OR_PASS_ON(bcast, NULL, data, count, type, root, comm);
 }
 
-static int ibcast(void *data, host_count count, struct host_mpi_datatype *type, int root,
-                  struct host_communicator *comm, struct host_request **request,
-                  struct host_coll *module)
+static int ibcast(void *data, abi_count count, struct abi_mpi_datatype *type, int root,
+                  struct abi_communicator *comm, struct abi_request **request,
+                  struct abi_coll *module)
 {
     struct arguments arguments = {FAB_BCAST, .output = {data, count, type}, .root = root};
 
     return SERVE_OR_PASS_ON(ibcast, request, data, count, type, root, comm, request);
 }
 
-static int reduce(const void *input, void *output, host_count count, struct host_mpi_datatype *type,
-                  struct host_mpi_operation *op, int root, struct host_communicator *comm,
-                  struct host_coll *module)
+static int reduce(const void *input, void *output, abi_count count, struct abi_mpi_datatype *type,
+                  struct abi_mpi_operation *op, int root, struct abi_communicator *comm,
+                  struct abi_coll *module)
 {
     struct arguments arguments = {
         FAB_REDUCE, {.base = input}, {output, count, type}, op, .root = root};
@@ -71,10 +71,9 @@ static int reduce(const void *input, void *output, host_count count, struct host
     return SERVE_OR_PASS_ON(reduce, NULL, input, output, count, type, op, root, comm);
 }
 
-static int ireduce(const void *input, void *output, host_count count,
-                   struct host_mpi_datatype *type, struct host_mpi_operation *op, int root,
-                   struct host_communicator *comm, struct host_request **request,
-                   struct host_coll *module)
+static int ireduce(const void *input, void *output, abi_count count, struct abi_mpi_datatype *type,
+                   struct abi_mpi_operation *op, int root, struct abi_communicator *comm,
+                   struct abi_request **request, struct abi_coll *module)
 {
     struct arguments arguments = {
         FAB_REDUCE, {.base = input}, {output, count, type}, op, .root = root};
@@ -82,28 +81,28 @@ static int ireduce(const void *input, void *output, host_count count,
     return SERVE_OR_PASS_ON(ireduce, request, input, output, count, type, op, root, comm, request);
 }
 
-static int allreduce(const void *input, void *output, host_count count,
-                     struct host_mpi_datatype *type, struct host_mpi_operation *op,
-                     struct host_communicator *comm, struct host_coll *module)
+static int allreduce(const void *input, void *output, abi_count count,
+                     struct abi_mpi_datatype *type, struct abi_mpi_operation *op,
+                     struct abi_communicator *comm, struct abi_coll *module)
 {
     struct arguments arguments = {FAB_ALLREDUCE, {.base = input}, {output, count, type}, .op = op};
 
     return SERVE_OR_PASS_ON(allreduce, NULL, input, output, count, type, op, comm);
 }
 
-static int iallreduce(const void *input, void *output, host_count count,
-                      struct host_mpi_datatype *type, struct host_mpi_operation *op,
-                      struct host_communicator *comm, struct host_request **request,
-                      struct host_coll *module)
+static int iallreduce(const void *input, void *output, abi_count count,
+                      struct abi_mpi_datatype *type, struct abi_mpi_operation *op,
+                      struct abi_communicator *comm, struct abi_request **request,
+                      struct abi_coll *module)
 {
     struct arguments arguments = {FAB_ALLREDUCE, {.base = input}, {output, count, type}, .op = op};
 
     return SERVE_OR_PASS_ON(iallreduce, request, input, output, count, type, op, comm, request);
 }
 
-static int reduce_scatter(const void *input, void *output, host_counts counts,
-                          struct host_mpi_datatype *type, struct host_mpi_operation *op,
-                          struct host_communicator *comm, struct host_coll *module)
+static int reduce_scatter(const void *input, void *output, abi_counts counts,
+                          struct abi_mpi_datatype *type, struct abi_mpi_operation *op,
+                          struct abi_communicator *comm, struct abi_coll *module)
 {
     struct arguments arguments = {
         FAB_REDUCE_SCATTER, {.base = input}, {output, 0, type}, op, .counts = counts};
@@ -111,10 +110,10 @@ static int reduce_scatter(const void *input, void *output, host_counts counts,
     return SERVE_OR_PASS_ON(reduce_scatter, NULL, input, output, counts, type, op, comm);
 }
 
-static int ireduce_scatter(const void *input, void *output, host_counts counts,
-                           struct host_mpi_datatype *type, struct host_mpi_operation *op,
-                           struct host_communicator *comm, struct host_request **request,
-                           struct host_coll *module)
+static int ireduce_scatter(const void *input, void *output, abi_counts counts,
+                           struct abi_mpi_datatype *type, struct abi_mpi_operation *op,
+                           struct abi_communicator *comm, struct abi_request **request,
+                           struct abi_coll *module)
 {
     struct arguments arguments = {
         FAB_REDUCE_SCATTER, {.base = input}, {output, 0, type}, op, .counts = counts};
@@ -123,9 +122,9 @@ static int ireduce_scatter(const void *input, void *output, host_counts counts,
                             request);
 }
 
-static int reduce_scatter_block(const void *input, void *output, host_count count,
-                                struct host_mpi_datatype *type, struct host_mpi_operation *op,
-                                struct host_communicator *comm, struct host_coll *module)
+static int reduce_scatter_block(const void *input, void *output, abi_count count,
+                                struct abi_mpi_datatype *type, struct abi_mpi_operation *op,
+                                struct abi_communicator *comm, struct abi_coll *module)
 {
     struct arguments arguments = {
         FAB_REDUCE_SCATTER_BLOCK, {.base = input}, {output, count, type}, .op = op};
@@ -133,10 +132,10 @@ static int reduce_scatter_block(const void *input, void *output, host_count coun
     return SERVE_OR_PASS_ON(reduce_scatter_block, NULL, input, output, count, type, op, comm);
 }
 
-static int ireduce_scatter_block(const void *input, void *output, host_count count,
-                                 struct host_mpi_datatype *type, struct host_mpi_operation *op,
-                                 struct host_communicator *comm, struct host_request **request,
-                                 struct host_coll *module)
+static int ireduce_scatter_block(const void *input, void *output, abi_count count,
+                                 struct abi_mpi_datatype *type, struct abi_mpi_operation *op,
+                                 struct abi_communicator *comm, struct abi_request **request,
+                                 struct abi_coll *module)
 {
     struct arguments arguments = {
         FAB_REDUCE_SCATTER_BLOCK, {.base = input}, {output, count, type}, .op = op};
@@ -145,10 +144,9 @@ static int ireduce_scatter_block(const void *input, void *output, host_count cou
                             request);
 }
 
-static int allgather(const void *input, host_count input_count,
-                     struct host_mpi_datatype *input_type, void *output, host_count count,
-                     struct host_mpi_datatype *type, struct host_communicator *comm,
-                     struct host_coll *module)
+static int allgather(const void *input, abi_count input_count, struct abi_mpi_datatype *input_type,
+                     void *output, abi_count count, struct abi_mpi_datatype *type,
+                     struct abi_communicator *comm, struct abi_coll *module)
 {
     struct arguments arguments = {
         FAB_ALLGATHER, {input, input_count, input_type}, .output = {output, count, type}};
@@ -157,10 +155,10 @@ static int allgather(const void *input, host_count input_count,
                             comm);
 }
 
-static int iallgather(const void *input, host_count input_count,
-                      struct host_mpi_datatype *input_type, void *output, host_count count,
-                      struct host_mpi_datatype *type, struct host_communicator *comm,
-                      struct host_request **request, struct host_coll *module)
+static int iallgather(const void *input, abi_count input_count, struct abi_mpi_datatype *input_type,
+                      void *output, abi_count count, struct abi_mpi_datatype *type,
+                      struct abi_communicator *comm, struct abi_request **request,
+                      struct abi_coll *module)
 {
     struct arguments arguments = {
         FAB_ALLGATHER, {input, input_count, input_type}, .output = {output, count, type}};
@@ -169,10 +167,10 @@ static int iallgather(const void *input, host_count input_count,
                             type, comm, request);
 }
 
-static int allgatherv(const void *input, host_count input_count,
-                      struct host_mpi_datatype *input_type, void *output, host_counts counts,
-                      host_displacements displacements, struct host_mpi_datatype *type,
-                      struct host_communicator *comm, struct host_coll *module)
+static int allgatherv(const void *input, abi_count input_count, struct abi_mpi_datatype *input_type,
+                      void *output, abi_counts counts, abi_displacements displacements,
+                      struct abi_mpi_datatype *type, struct abi_communicator *comm,
+                      struct abi_coll *module)
 {
     struct arguments arguments = {FAB_ALLGATHERV,
                                   {input, input_count, input_type},
@@ -184,11 +182,11 @@ static int allgatherv(const void *input, host_count input_count,
                             displacements, type, comm);
 }
 
-static int iallgatherv(const void *input, host_count input_count,
-                       struct host_mpi_datatype *input_type, void *output, host_counts counts,
-                       host_displacements displacements, struct host_mpi_datatype *type,
-                       struct host_communicator *comm, struct host_request **request,
-                       struct host_coll *module)
+static int iallgatherv(const void *input, abi_count input_count,
+                       struct abi_mpi_datatype *input_type, void *output, abi_counts counts,
+                       abi_displacements displacements, struct abi_mpi_datatype *type,
+                       struct abi_communicator *comm, struct abi_request **request,
+                       struct abi_coll *module)
 {
     struct arguments arguments = {FAB_ALLGATHERV,
                                   {input, input_count, input_type},
@@ -200,9 +198,9 @@ static int iallgatherv(const void *input, host_count input_count,
                             displacements, type, comm, request);
 }
 
-static int alltoall(const void *input, host_count input_count, struct host_mpi_datatype *input_type,
-                    void *output, host_count count, struct host_mpi_datatype *type,
-                    struct host_communicator *comm, struct host_coll *module)
+static int alltoall(const void *input, abi_count input_count, struct abi_mpi_datatype *input_type,
+                    void *output, abi_count count, struct abi_mpi_datatype *type,
+                    struct abi_communicator *comm, struct abi_coll *module)
 {
     struct arguments arguments = {
         FAB_ALLTOALL, {input, input_count, input_type}, .output = {output, count, type}};
@@ -211,10 +209,10 @@ static int alltoall(const void *input, host_count input_count, struct host_mpi_d
                             comm);
 }
 
-static int ialltoall(const void *input, host_count input_count,
-                     struct host_mpi_datatype *input_type, void *output, host_count count,
-                     struct host_mpi_datatype *type, struct host_communicator *comm,
-                     struct host_request **request, struct host_coll *module)
+static int ialltoall(const void *input, abi_count input_count, struct abi_mpi_datatype *input_type,
+                     void *output, abi_count count, struct abi_mpi_datatype *type,
+                     struct abi_communicator *comm, struct abi_request **request,
+                     struct abi_coll *module)
 {
     struct arguments arguments = {
         FAB_ALLTOALL, {input, input_count, input_type}, .output = {output, count, type}};
@@ -223,7 +221,7 @@ static int ialltoall(const void *input, host_count input_count,
                             comm, request);
 }
 
-void mca_coll_fabric_offer_functions(struct host_coll *module)
+void mca_coll_fabric_offer_functions(struct abi_coll *module)
 {
     module->barrier = barrier;
     module->ibarrier = ibarrier;

@@ -3,10 +3,9 @@
 #ifndef MCA_COLL_FABRIC_FUNCTIONS_H
 #define MCA_COLL_FABRIC_FUNCTIONS_H
 
-#include "mca/host/coll.h"
+#include "mca/abi/coll.h"
 
 /* Sets the module's function for each call that coll/fabric may serve. */
-void mca_coll_fabric_offer_functions(struct host_coll *module)
-    __attribute__((visibility("hidden")));
+void mca_coll_fabric_offer_functions(struct abi_coll *module) __attribute__((visibility("hidden")));
 
 #endif

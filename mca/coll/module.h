@@ -6,21 +6,21 @@
 #include <stdatomic.h>
 
 #include "btl_fabric/coll/coll.h"
-#include "mca/host/coll.h"
+#include "mca/abi/coll.h"
 
 struct mca_coll_fabric_module {
-    struct host_coll super;
-    struct host_communicator *comm;
+    struct abi_coll super;
+    struct abi_communicator *comm;
     struct fab_placement *placement;
     uint32_t rank;
-    struct host_mpi_datatype *byte;
+    struct abi_mpi_datatype *byte;
     /* What would have had each call. The communicator keeps those modules for as long as ours. */
-    struct host_coll_slot beneath[HOST_SLOTS_SERVED];
-    struct host_coll_slot reduce_local;
+    struct abi_coll_slot beneath[ABI_SLOTS_SERVED];
+    struct abi_coll_slot reduce_local;
     atomic_uint nonblocking_calls;
 };
 
-static inline struct mca_coll_fabric_module *mca_coll_fabric_module(struct host_coll *module)
+static inline struct mca_coll_fabric_module *mca_coll_fabric_module(struct abi_coll *module)
 {
     return (struct mca_coll_fabric_module *) module;
 }

@@ -48,7 +48,7 @@ void mca_coll_fabric_withdraw_offer(void)
 
 static bool is_positive(const char *name)
 {
-    const int *value = host_variable("%s", name);
+    const int *value = abi_variable("%s", name);
 
     return value != NULL && *value > 0;
 }
@@ -63,15 +63,15 @@ static bool tunes_another_component(const char *name)
 {
     return strncmp(name, "coll_", strlen("coll_")) == 0 && strstr(name, "_fabric_") == NULL
            && !ends_with(name, "_verbose") && !ends_with(name, "_enable")
-           && host_variable_if_set("%s", name) != NULL;
+           && abi_variable_if_set("%s", name) != NULL;
 }
 
 static const char *parameter_of_another_component(void)
 {
     for (int i = 0; i < ompi.mca_base_var_get_count(); i++) {
-        const struct host_variable *variable;
+        const struct abi_variable *variable;
 
-        if (ompi.mca_base_var_get(i, &variable) == HOST_SUCCESS
+        if (ompi.mca_base_var_get(i, &variable) == ABI_SUCCESS
             && tunes_another_component(variable->name)) {
             return variable->name;
         }
@@ -81,20 +81,20 @@ static const char *parameter_of_another_component(void)
 
 static const char *obstacle(void)
 {
-    if (host_uses_devices()) {
+    if (abi_uses_devices()) {
         return "Open MPI supports device memory in this job";
     }
-    if (host_switch_is_on("mpi_ft_enable")) {
+    if (abi_switch_is_on("mpi_ft_enable")) {
         return "the job is fault-tolerant";
     }
-    if (host_switch_is_on("mpi_use_sparse_group_storage")) {
+    if (abi_switch_is_on("mpi_use_sparse_group_storage")) {
         return "mpi_use_sparse_group_storage is on";
     }
     /* Its messages have the same tags as ours. */
     if (is_positive("coll_hcoll_enable")) {
         return "coll/hcoll is enabled; add --mca coll_hcoll_enable 0";
     }
-    if (HOST_HAN_CALLS_BACK && is_positive("coll_han_priority")) {
+    if (ABI_HAN_CALLS_BACK && is_positive("coll_han_priority")) {
         return "coll/han is enabled, which in this Open MPI has to be on top";
     }
     return NULL;
@@ -107,7 +107,7 @@ static bool yields(struct fab_text *reason)
 
     if (parameter != NULL) {
         fab_text_set(reason, "%s is set", parameter);
-    } else if (host_switch_is_on("pmix_base_async_modex")) {
+    } else if (abi_switch_is_on("pmix_base_async_modex")) {
         fab_text_set(reason, "the modex is lazy, and it would fetch every rank's part");
     } else if (!mca_btl_fabric.requested && fab_properties(mca_btl_fabric.transport).hardware) {
         fab_text_set(reason, "it is made for Ethernet, and the job does not name fabric");
@@ -125,7 +125,7 @@ static bool is_willing(bool is_named)
     if (cause != NULL && is_named) {
         mca_btl_fabric_warning("coll", "coll/fabric is not used: %s", cause);
     } else if (cause != NULL || (!is_named && yields(&reason))) {
-        fab_log(&mca_btl_fabric.host, FAB_LOG_CHOICES, "coll/fabric is not used: %s",
+        fab_log(&mca_btl_fabric.process, FAB_LOG_CHOICES, "coll/fabric is not used: %s",
                 cause != NULL ? cause : reason.chars);
     } else {
         return true;
@@ -135,8 +135,8 @@ static bool is_willing(bool is_named)
 
 static bool read_terms(struct mca_coll_fabric_terms *terms)
 {
-    const char *const *value = (const char *const *) host_variable("coll_fabric_reorder");
-    const int *priority = host_variable("coll_fabric_priority");
+    const char *const *value = (const char *const *) abi_variable("coll_fabric_reorder");
+    const int *priority = abi_variable("coll_fabric_priority");
     struct fab_text error;
     bool is_auto;
     bool reorders;
@@ -150,27 +150,27 @@ static bool read_terms(struct mca_coll_fabric_terms *terms)
         .version = FAB_COLL_VERSION,
         .priority = priority != NULL ? *priority : -1,
         .reorders =
-            is_auto ? mca_btl_fabric.requested || host_lists("coll", "fabric", false) : reorders};
+            is_auto ? mca_btl_fabric.requested || abi_lists("coll", "fabric", false) : reorders};
     return terms->priority >= 0;
 }
 
 void mca_coll_fabric_offer(void)
 {
     struct offer offer;
-    uint32_t own = host_own_name().rank;
+    uint32_t own = abi_own_name().rank;
 
     if (!is_prepared || mca_btl_fabric.transport == NULL) {
         return;
     }
     mca_btl_fabric_check_spelling("coll_fabric_");
     if (!read_terms(&offer.terms) || mca_btl_fabric_job_is_on_one_host()
-        || !is_willing(host_lists("coll", "fabric", false)
-                       || host_variable_if_set("coll_fabric_priority") != NULL)) {
+        || !is_willing(abi_lists("coll", "fabric", false)
+                       || abi_variable_if_set("coll_fabric_priority") != NULL)) {
         return;
     }
     offer.host_id = fab_properties(mca_btl_fabric.transport).host_id;
-    known_ranks = calloc(host_job_size(), sizeof(*known_ranks));
-    if (known_ranks != NULL && own < host_job_size()
+    known_ranks = calloc(abi_job_size(), sizeof(*known_ranks));
+    if (known_ranks != NULL && own < abi_job_size()
         && mca_btl_fabric_publish_extra(TOPIC, &offer, sizeof(offer))) {
         mca_coll_fabric_terms = offer.terms;
         known_ranks[own] = (struct known_rank){true, true, offer.host_id};
@@ -179,7 +179,7 @@ void mca_coll_fabric_offer(void)
 
 /* The others' offers */
 
-static struct known_rank look_up(struct host_name name)
+static struct known_rank look_up(struct abi_name name)
 {
     size_t size = 0;
     struct offer *offer = mca_btl_fabric_look_up_extra(TOPIC, name, &size);
@@ -191,7 +191,7 @@ static struct known_rank look_up(struct host_name name)
         rank.host_id = offer->host_id;
     } else {
         fab_log(
-            &mca_btl_fabric.host, FAB_LOG_CHOICES,
+            &mca_btl_fabric.process, FAB_LOG_CHOICES,
             "coll/fabric passes on all calls with rank %u, which lacks it or has other settings",
             name.rank);
     }
@@ -200,14 +200,14 @@ static struct known_rank look_up(struct host_name name)
 }
 
 /* Nothing promises that two jobs see all of each other's modex, so a group of several is left. */
-bool mca_coll_fabric_find_hosts(const struct host_group *group, uint64_t *host_ids)
+bool mca_coll_fabric_find_hosts(const struct abi_group *group, uint64_t *host_ids)
 {
-    uint32_t job = host_own_name().job;
+    uint32_t job = abi_own_name().job;
     bool all_agree = true;
 
     pthread_mutex_lock(&mutex);
     for (int i = 0; i < group->size && all_agree; i++) {
-        struct host_name name = host_name_in_group(group, i);
+        struct abi_name name = abi_name_in_group(group, i);
 
         all_agree = name.job == job;
         if (all_agree) {

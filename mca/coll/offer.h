@@ -7,7 +7,7 @@
 #ifndef MCA_COLL_FABRIC_OFFER_H
 #define MCA_COLL_FABRIC_OFFER_H
 
-#include "mca/host/objects.h"
+#include "mca/abi/objects.h"
 
 #pragma GCC visibility push(hidden)
 
@@ -32,7 +32,7 @@ void mca_coll_fabric_withdraw_offer(void);
 void mca_coll_fabric_offer(void);
 
 /* Fills in each rank's host id. False unless all of the group have made our offer. */
-bool mca_coll_fabric_find_hosts(const struct host_group *group, uint64_t *host_ids);
+bool mca_coll_fabric_find_hosts(const struct abi_group *group, uint64_t *host_ids);
 
 #pragma GCC visibility pop
 

@@ -9,15 +9,15 @@
 
 #include "btl_fabric/util/basics.h"
 #include "btl_fabric/util/list.h"
-#include "mca/host/mpi.h"
-#include "mca/host/symbols.h"
+#include "mca/abi/mpi.h"
+#include "mca/abi/symbols.h"
 
 enum {
     NUMBERS = 1 << 25 /* of calls, before their tags come round again */
 };
 
 struct request {
-    struct host_coll_request super;
+    struct abi_coll_request super;
     struct fab_node node;
     struct call call;
 };
@@ -36,7 +36,7 @@ static atomic_bool is_polled;
 static void complete(struct request *request)
 {
     request->super.base.status.error = request->call.status;
-    host_retain(request);
+    abi_retain(request);
     (void) mpi.ompi_grequest_complete(&request->super.base);
 }
 
@@ -68,40 +68,40 @@ static int progress(void)
 }
 
 /* The request keeps its communicator, which the program may free before the call has ended. */
-static void destruct(struct host_object *object)
+static void destruct(struct abi_object *object)
 {
-    host_release(((struct host_request *) object)->owner);
+    abi_release(((struct abi_request *) object)->owner);
 }
 
-static int free_request(struct host_request **handle)
+static int free_request(struct abi_request **handle)
 {
-    struct host_request *request = *handle;
+    struct abi_request *request = *handle;
 
-    if (!host_is_complete(request)) {
-        return HOST_ERR_REQUEST;
+    if (!abi_is_complete(request)) {
+        return ABI_ERR_REQUEST;
     }
-    if (request->fortran_handle != HOST_NO_RANK) {
+    if (request->fortran_handle != ABI_NO_RANK) {
         (void) mpi.opal_pointer_array_set_item(mpi.ompi_request_f_to_c_table,
                                                request->fortran_handle, NULL);
     }
-    host_release(request);
-    *handle = host_null_request();
-    return HOST_SUCCESS;
+    abi_release(request);
+    *handle = abi_null_request();
+    return ABI_SUCCESS;
 }
 
-static struct request *new_request(struct host_communicator *comm)
+static struct request *new_request(struct abi_communicator *comm)
 {
-    static host_destructor *destructors[] = {destruct, NULL};
-    static const struct host_class request_class = {.destructors = destructors};
-    struct request *request = host_new(sizeof(*request), &request_class);
+    static abi_destructor *destructors[] = {destruct, NULL};
+    static const struct abi_class request_class = {.destructors = destructors};
+    struct request *request = abi_new(sizeof(*request), &request_class);
 
     if (request != NULL) {
-        request->super.base.kind = HOST_COLL_REQUEST;
-        request->super.base.state = HOST_REQUEST_ACTIVE;
-        request->super.base.fortran_handle = HOST_NO_RANK;
+        request->super.base.kind = ABI_COLL_REQUEST;
+        request->super.base.state = ABI_REQUEST_ACTIVE;
+        request->super.base.fortran_handle = ABI_NO_RANK;
         request->super.base.free = free_request;
         request->super.base.owner = comm;
-        host_retain(comm);
+        abi_retain(comm);
     }
     return request;
 }
@@ -110,35 +110,35 @@ static struct request *new_request(struct host_communicator *comm)
 static bool ensure_polling(void)
 {
     if (!atomic_load(&is_polled)) {
-        atomic_store(&is_polled, host_poll_always(progress));
+        atomic_store(&is_polled, abi_poll_always(progress));
     }
     return atomic_load(&is_polled);
 }
 
 int mca_coll_fabric_start_request(struct mca_coll_fabric_module *module,
                                   const struct arguments *arguments,
-                                  const struct fab_coll_call *outline, struct host_request **handle)
+                                  const struct fab_coll_call *outline, struct abi_request **handle)
 {
     unsigned number = 1 + atomic_fetch_add(&module->nonblocking_calls, 1) % NUMBERS;
     struct request *request = ensure_polling() ? new_request(module->comm) : NULL;
 
     if (request == NULL) {
-        return HOST_ERR_NO_MEM;
+        return ABI_ERR_NO_MEM;
     }
     if (!mca_coll_fabric_start_call(&request->call, module, arguments, outline, number)) {
-        host_release(request);
-        return HOST_ERR_NO_MEM;
+        abi_release(request);
+        return ABI_ERR_NO_MEM;
     }
     *handle = &request->super.base;
     if (mca_coll_fabric_advance_call(&request->call)) {
         complete(request);
-        return HOST_SUCCESS;
+        return ABI_SUCCESS;
     }
     atomic_fetch_add(&active_count, 1);
     pthread_mutex_lock(&started.mutex);
     fab_queue_push(&started.queue, &request->node);
     pthread_mutex_unlock(&started.mutex);
-    return HOST_SUCCESS;
+    return ABI_SUCCESS;
 }
 
 /* A call that the program never waited for is left as it is, since its communicator may be gone. */

@@ -10,8 +10,7 @@
 /* Returns a status, and sets `handle` if that is a success. */
 int mca_coll_fabric_start_request(struct mca_coll_fabric_module *module,
                                   const struct arguments *arguments,
-                                  const struct fab_coll_call *outline,
-                                  struct host_request **handle);
+                                  const struct fab_coll_call *outline, struct abi_request **handle);
 
 /* Open MPI is about to forget all progress functions. */
 void mca_coll_fabric_close_requests(void);

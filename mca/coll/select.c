@@ -17,7 +17,7 @@
 #include "mca/coll/module.h"
 #include "mca/coll/offer.h"
 #include "mca/coll/request.h"
-#include "mca/host/mpi.h"
+#include "mca/abi/mpi.h"
 
 enum {
     FEWEST_RANKS = 3, /* two are on one host, or each alone on its own */
@@ -25,35 +25,35 @@ enum {
     BENEATH_HAN = 34,
 };
 
-static struct host_mpi_datatype *byte;
+static struct abi_mpi_datatype *byte;
 
-static void destruct(struct host_object *object)
+static void destruct(struct abi_object *object)
 {
     free(((struct mca_coll_fabric_module *) object)->placement);
 }
 
-static int enable(struct host_coll *super, struct host_communicator *comm)
+static int enable(struct abi_coll *super, struct abi_communicator *comm)
 {
     struct mca_coll_fabric_module *module = mca_coll_fabric_module(super);
-    struct host_coll_slot *table = host_middle_of(comm)->table;
-    void *own[HOST_SLOTS_SERVED];
-    bool has_all_beneath = table[HOST_REDUCE_LOCAL_SLOT].function != NULL;
+    struct abi_coll_slot *table = abi_middle_of(comm)->table;
+    void *own[ABI_SLOTS_SERVED];
+    bool has_all_beneath = table[ABI_REDUCE_LOCAL_SLOT].function != NULL;
 
-    memcpy((void *) own, (const char *) super + offsetof(struct host_coll, allgather), sizeof(own));
-    for (size_t slot = 0; slot < HOST_SLOTS_SERVED; slot++) {
+    memcpy((void *) own, (const char *) super + offsetof(struct abi_coll, allgather), sizeof(own));
+    for (size_t slot = 0; slot < ABI_SLOTS_SERVED; slot++) {
         has_all_beneath &= own[slot] == NULL || table[slot].function != NULL;
         module->beneath[slot] = table[slot];
     }
     if (!has_all_beneath) {
-        return HOST_NOT_AVAILABLE;
+        return ABI_NOT_AVAILABLE;
     }
-    module->reduce_local = table[HOST_REDUCE_LOCAL_SLOT];
-    for (size_t slot = 0; HOST_LETS_COLL_INSTALL && slot < HOST_SLOTS_SERVED; slot++) {
+    module->reduce_local = table[ABI_REDUCE_LOCAL_SLOT];
+    for (size_t slot = 0; ABI_LETS_COLL_INSTALL && slot < ABI_SLOTS_SERVED; slot++) {
         if (own[slot] != NULL) {
-            table[slot] = (struct host_coll_slot){own[slot], super};
+            table[slot] = (struct abi_coll_slot){own[slot], super};
         }
     }
-    return HOST_SUCCESS;
+    return ABI_SUCCESS;
 }
 
 /* The other ranks would wait for ever for messages of ours, so the job has to end. */
@@ -67,7 +67,7 @@ static void *checked(void *memory)
 }
 
 /* NULL unless the group spans hosts, and all its ranks offer coll/fabric. */
-static struct fab_placement *place(const struct host_group *group)
+static struct fab_placement *place(const struct abi_group *group)
 {
     uint64_t *host_ids = checked(calloc((size_t) group->size, sizeof(*host_ids)));
     struct fab_placement *placement = NULL;
@@ -83,25 +83,25 @@ static struct fab_placement *place(const struct host_group *group)
     return placement;
 }
 
-static struct host_coll *query(struct host_communicator *comm, int *priority)
+static struct abi_coll *query(struct abi_communicator *comm, int *priority)
 {
-    static host_destructor *destructors[] = {destruct, NULL};
-    static const struct host_class module_class = {.destructors = destructors};
-    const struct host_communicator_middle *middle;
+    static abi_destructor *destructors[] = {destruct, NULL};
+    static const struct abi_class module_class = {.destructors = destructors};
+    const struct abi_communicator_middle *middle;
     struct mca_coll_fabric_module *module;
     struct fab_placement *placement;
 
     /* Only ob1 sets the error callback, and all ranks of a job have the same PML. */
     if (mca_coll_fabric_terms.version == 0 || mca_btl_fabric.error_callback == NULL
-        || !host_bind_communicators()) {
+        || !abi_bind_communicators()) {
         return NULL;
     }
-    middle = host_middle_of(comm);
+    middle = abi_middle_of(comm);
     if (middle->group != middle->remote_group || middle->group->size < FEWEST_RANKS) {
         return NULL;
     }
     placement = place(middle->group);
-    module = placement != NULL ? checked(host_new(sizeof(*module), &module_class)) : NULL;
+    module = placement != NULL ? checked(abi_new(sizeof(*module), &module_class)) : NULL;
     if (module == NULL) {
         free(placement);
         return NULL;
@@ -122,14 +122,14 @@ static struct host_coll *query(struct host_communicator *comm, int *priority)
 
 static void open_collectives(void)
 {
-    if (host_lists("coll", "fabric", false)
-        && !(host_lists("coll", "basic", false) && host_lists("coll", "libnbc", false))) {
+    if (abi_lists("coll", "fabric", false)
+        && !(abi_lists("coll", "basic", false) && abi_lists("coll", "libnbc", false))) {
         (void) fputs("btl/fabric: error: coll/fabric passes many calls on, so the coll parameter "
                      "has to name basic and libnbc too; or leave it unset\n",
                      stderr);
     }
-    if (host_bind_mpi()) {
-        byte = host_predefined_type("byte");
+    if (abi_bind_mpi()) {
+        byte = abi_predefined_type("byte");
         mca_coll_fabric_prepare_offer();
     }
 }

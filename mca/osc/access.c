@@ -6,48 +6,48 @@
 #include "mca/osc/module.h"
 
 struct call {
-    struct host_window *window;
-    struct host_request **request; /* NULL unless the program wants one */
+    struct abi_window *window;
+    struct abi_request **request; /* NULL unless the program wants one */
     int rank;
     ptrdiff_t displacement;
     struct buffer target;
     struct buffer source;
     struct buffer result;
-    const struct host_mpi_operation *op; /* of an accumulate */
+    const struct abi_mpi_operation *op; /* of an accumulate */
     const void *compare;
 };
 
 struct request {
     struct fab_op op;
-    struct host_request *host;
+    struct abi_request *host;
 };
 
 /* What it does */
 
 static int choose_update(const struct call *call, struct fab_win_access *access)
 {
-    const struct host_mpi_datatype *item =
+    const struct abi_mpi_datatype *item =
         mpi.ompi_datatype_get_single_predefined_type_from_args(call->target.type);
     size_t item_size = item != NULL ? mca_btl_fabric_shape(item)->size : 0;
 
-    static_assert(HOST_NO_OPERATION - HOST_FIRST_REDUCTION == FAB_KEEP, "they are in one order");
+    static_assert(ABI_NO_OPERATION - ABI_FIRST_REDUCTION == FAB_KEEP, "they are in one order");
     access->atomic = true;
     access->grain = item_size > 0 && item_size <= FAB_ELEMENT_MAX ? (uint32_t) item_size : 1;
     if (call->op == NULL) {
         access->update = FAB_COMPARE_SWAP;
-        return access->length == access->grain ? HOST_SUCCESS : HOST_ERR_TYPE;
+        return access->length == access->grain ? ABI_SUCCESS : ABI_ERR_TYPE;
     }
-    if (call->op->number < HOST_FIRST_REDUCTION || call->op->number > HOST_NO_OPERATION) {
-        return HOST_ERR_OP;
+    if (call->op->number < ABI_FIRST_REDUCTION || call->op->number > ABI_NO_OPERATION) {
+        return ABI_ERR_OP;
     }
     access->update = access->fetches && mca_btl_fabric_length(&call->source) == 0
                          ? FAB_KEEP
-                         : (enum fab_update)(call->op->number - HOST_FIRST_REDUCTION);
+                         : (enum fab_update)(call->op->number - ABI_FIRST_REDUCTION);
     if (access->update >= FAB_REPLACE || access->length == 0) {
-        return HOST_SUCCESS;
+        return ABI_SUCCESS;
     }
     access->element = item != NULL ? mca_osc_fabric_element_of(item) : FAB_ELEMENT_COUNT;
-    return fab_win_can_reduce(access->update, access->element) ? HOST_SUCCESS : HOST_ERR_OP;
+    return fab_win_can_reduce(access->update, access->element) ? ABI_SUCCESS : ABI_ERR_OP;
 }
 
 /* As with a message, the data may be shorter than the buffer that takes it. */
@@ -62,7 +62,7 @@ static bool lengths_fit(const struct call *call, const struct fab_win_access *ac
 
 static int describe(const struct call *call, struct fab_win_access *access)
 {
-    int status = HOST_SUCCESS;
+    int status = ABI_SUCCESS;
 
     access->rank = (uint32_t) call->rank;
     access->displacement = call->displacement;
@@ -78,10 +78,10 @@ static int describe(const struct call *call, struct fab_win_access *access)
         access->length = fab_min(access->length, mca_btl_fabric_length(&call->result));
     }
     access->source_length = access->update == FAB_KEEP ? 0 : mca_btl_fabric_length(&call->source);
-    if (status == HOST_SUCCESS
+    if (status == ABI_SUCCESS
         && (!lengths_fit(call, access) || access->length % access->grain != 0
             || access->source_length % access->grain != 0)) {
-        status = HOST_ERR_TYPE;
+        status = ABI_ERR_TYPE;
     }
     return status;
 }
@@ -113,7 +113,7 @@ static bool lay_out(const struct call *call, struct runs runs[3], struct fab_win
 static bool is_on_device(const struct fab_layout *layout)
 {
     return layout->run_count > 0
-           && host_is_on_device(fab_memory_at(layout->base + layout->runs->start));
+           && abi_is_on_device(fab_memory_at(layout->base + layout->runs->start));
 }
 
 static bool copy_with_device(const struct fab_layout *layout, uint8_t *copy, size_t length,
@@ -129,8 +129,8 @@ static bool copy_with_device(const struct fab_layout *layout, uint8_t *copy, siz
         for (; run.count > 0; run.count--, run.start += (uint64_t) run.stride, copy += run.length) {
             uint8_t *block = fab_memory_at(run.start);
 
-            copied &= host_copy_with_device(to_device ? block : copy, to_device ? copy : block,
-                                            run.length, to_device);
+            copied &= abi_copy_with_device(to_device ? block : copy, to_device ? copy : block,
+                                           run.length, to_device);
         }
     }
     return copied;
@@ -151,12 +151,12 @@ static int submit_staged(struct fab_win *win, const struct fab_win_access *acces
         copied = copy_with_device(&access->source, copies, access->source_length, false);
         staged.source = copy;
     }
-    if (access->compare != NULL && host_is_on_device(access->compare)) {
-        copied &= host_copy_with_device(compare, access->compare, access->length, false);
+    if (access->compare != NULL && abi_is_on_device(access->compare)) {
+        copied &= abi_copy_with_device(compare, access->compare, access->length, false);
         staged.compare = compare;
     }
     if (!copied) {
-        return HOST_ERR_BUFFER;
+        return ABI_ERR_BUFFER;
     }
     if (is_on_device(&access->result)) {
         staged.result = copy;
@@ -166,7 +166,7 @@ static int submit_staged(struct fab_win *win, const struct fab_win_access *acces
     status = status == FAB_WIN_OK ? fab_win_release(win, access->rank) : status;
     if (status == FAB_WIN_OK && is_on_device(&access->result)
         && !copy_with_device(&access->result, copies + access->length, access->length, true)) {
-        return HOST_ERR_BUFFER;
+        return ABI_ERR_BUFFER;
     }
     return mca_osc_fabric_error_class(status);
 }
@@ -174,10 +174,10 @@ static int submit_staged(struct fab_win *win, const struct fab_win_access *acces
 FAB_COLD static int submit_with_device(struct fab_win *win, const struct fab_win_access *access)
 {
     uint8_t *copies = malloc(2 * access->length);
-    int status = copies != NULL ? submit_staged(win, access, copies) : HOST_ERR_NO_MEM;
+    int status = copies != NULL ? submit_staged(win, access, copies) : ABI_ERR_NO_MEM;
 
     free(copies);
-    if (status == HOST_SUCCESS && access->request != NULL) {
+    if (status == ABI_SUCCESS && access->request != NULL) {
         access->request->complete(access->request, FAB_WIN_OK);
     }
     return status;
@@ -186,7 +186,7 @@ FAB_COLD static int submit_with_device(struct fab_win *win, const struct fab_win
 static int submit(struct fab_win *win, const struct fab_win_access *access)
 {
     if (FAB_UNLIKELY(is_on_device(&access->source) || is_on_device(&access->result)
-                     || (access->compare != NULL && host_is_on_device(access->compare)))) {
+                     || (access->compare != NULL && abi_is_on_device(access->compare)))) {
         return submit_with_device(win, access);
     }
     return mca_osc_fabric_error_class(fab_win_submit(win, access));
@@ -207,15 +207,15 @@ static void complete_request(struct fab_op *op, int status)
 static int submit_with_request(const struct call *call, struct fab_win_access *access)
 {
     struct request *request = malloc(sizeof(*request));
-    struct host_request *host;
+    struct abi_request *host;
     int status;
 
-    if (request == NULL || mpi.ompi_grequest_start(NULL, NULL, NULL, NULL, &host) != HOST_SUCCESS) {
+    if (request == NULL || mpi.ompi_grequest_start(NULL, NULL, NULL, NULL, &host) != ABI_SUCCESS) {
         free(request);
-        return HOST_ERR_NO_MEM;
+        return ABI_ERR_NO_MEM;
     }
     /* So its errors go to the window, and not to MPI_COMM_WORLD, which a session may lack. */
-    host->kind = HOST_WINDOW_REQUEST;
+    host->kind = ABI_WINDOW_REQUEST;
     host->owner = call->window;
     host->completion = NULL; /* pending; Open MPI 4.1.0 starts it out as complete */
     request->host = host;
@@ -223,7 +223,7 @@ static int submit_with_request(const struct call *call, struct fab_win_access *a
     request->op.complete = complete_request;
     access->request = &request->op;
     status = submit(mca_osc_fabric_win(call->window), access);
-    if (status == HOST_SUCCESS) {
+    if (status == ABI_SUCCESS) {
         *call->request = host;
     } else {
         complete_request(&request->op, FAB_WIN_OK);
@@ -239,13 +239,13 @@ FAB_OUT_OF_LINE static int carry_out(const struct call *call)
     int status;
 
     if (call->rank < 0 || call->rank >= call->window->group->size) {
-        return HOST_ERR_RANK;
+        return ABI_ERR_RANK;
     }
     status = describe(call, &access);
-    if (status == HOST_SUCCESS && access.length > 0 && !lay_out(call, runs, &access)) {
-        status = HOST_ERR_NO_MEM;
+    if (status == ABI_SUCCESS && access.length > 0 && !lay_out(call, runs, &access)) {
+        status = ABI_ERR_NO_MEM;
     }
-    if (status == HOST_SUCCESS) {
+    if (status == ABI_SUCCESS) {
         status = call->request != NULL ? submit_with_request(call, &access)
                                        : submit(mca_osc_fabric_win(call->window), &access);
     }
@@ -257,15 +257,15 @@ FAB_OUT_OF_LINE static int carry_out(const struct call *call)
 
 /* The calls */
 
-static int rget_accumulate(const void *origin, host_count origin_count,
-                           struct host_mpi_datatype *origin_type, void *result,
-                           host_count result_count, struct host_mpi_datatype *result_type,
-                           int target, ptrdiff_t offset, host_count target_count,
-                           struct host_mpi_datatype *target_type, struct host_mpi_operation *op,
-                           struct host_window *window, struct host_request **request)
+static int rget_accumulate(const void *origin, abi_count origin_count,
+                           struct abi_mpi_datatype *origin_type, void *result,
+                           abi_count result_count, struct abi_mpi_datatype *result_type, int target,
+                           ptrdiff_t offset, abi_count target_count,
+                           struct abi_mpi_datatype *target_type, struct abi_mpi_operation *op,
+                           struct abi_window *window, struct abi_request **request)
 {
     /* With MPI_NO_OP, the program's other arguments may be anything. */
-    bool has_source = op == NULL || op->number != HOST_NO_OPERATION;
+    bool has_source = op == NULL || op->number != ABI_NO_OPERATION;
 
     return carry_out(
         &(struct call){.window = window,
@@ -278,86 +278,85 @@ static int rget_accumulate(const void *origin, host_count origin_count,
                        .op = op});
 }
 
-static int get_accumulate(const void *origin, host_count origin_count,
-                          struct host_mpi_datatype *origin_type, void *result,
-                          host_count result_count, struct host_mpi_datatype *result_type,
-                          int target, ptrdiff_t offset, host_count target_count,
-                          struct host_mpi_datatype *target_type, struct host_mpi_operation *op,
-                          struct host_window *window)
+static int get_accumulate(const void *origin, abi_count origin_count,
+                          struct abi_mpi_datatype *origin_type, void *result,
+                          abi_count result_count, struct abi_mpi_datatype *result_type, int target,
+                          ptrdiff_t offset, abi_count target_count,
+                          struct abi_mpi_datatype *target_type, struct abi_mpi_operation *op,
+                          struct abi_window *window)
 {
     return rget_accumulate(origin, origin_count, origin_type, result, result_count, result_type,
                            target, offset, target_count, target_type, op, window, NULL);
 }
 
-static int raccumulate(const void *origin, host_count origin_count,
-                       struct host_mpi_datatype *origin_type, int target, ptrdiff_t offset,
-                       host_count target_count, struct host_mpi_datatype *target_type,
-                       struct host_mpi_operation *op, struct host_window *window,
-                       struct host_request **request)
+static int raccumulate(const void *origin, abi_count origin_count,
+                       struct abi_mpi_datatype *origin_type, int target, ptrdiff_t offset,
+                       abi_count target_count, struct abi_mpi_datatype *target_type,
+                       struct abi_mpi_operation *op, struct abi_window *window,
+                       struct abi_request **request)
 {
     return rget_accumulate(origin, origin_count, origin_type, NULL, 0, NULL, target, offset,
                            target_count, target_type, op, window, request);
 }
 
-static int accumulate(const void *origin, host_count origin_count,
-                      struct host_mpi_datatype *origin_type, int target, ptrdiff_t offset,
-                      host_count target_count, struct host_mpi_datatype *target_type,
-                      struct host_mpi_operation *op, struct host_window *window)
+static int accumulate(const void *origin, abi_count origin_count,
+                      struct abi_mpi_datatype *origin_type, int target, ptrdiff_t offset,
+                      abi_count target_count, struct abi_mpi_datatype *target_type,
+                      struct abi_mpi_operation *op, struct abi_window *window)
 {
     return raccumulate(origin, origin_count, origin_type, target, offset, target_count, target_type,
                        op, window, NULL);
 }
 
-static int rput(const void *origin, host_count origin_count, struct host_mpi_datatype *origin_type,
-                int target, ptrdiff_t offset, host_count target_count,
-                struct host_mpi_datatype *target_type, struct host_window *window,
-                struct host_request **request)
+static int rput(const void *origin, abi_count origin_count, struct abi_mpi_datatype *origin_type,
+                int target, ptrdiff_t offset, abi_count target_count,
+                struct abi_mpi_datatype *target_type, struct abi_window *window,
+                struct abi_request **request)
 {
     return raccumulate(origin, origin_count, origin_type, target, offset, target_count, target_type,
                        NULL, window, request);
 }
 
-static int put(const void *origin, host_count origin_count, struct host_mpi_datatype *origin_type,
-               int target, ptrdiff_t offset, host_count target_count,
-               struct host_mpi_datatype *target_type, struct host_window *window)
+static int put(const void *origin, abi_count origin_count, struct abi_mpi_datatype *origin_type,
+               int target, ptrdiff_t offset, abi_count target_count,
+               struct abi_mpi_datatype *target_type, struct abi_window *window)
 {
     return rput(origin, origin_count, origin_type, target, offset, target_count, target_type,
                 window, NULL);
 }
 
-static int rget(void *origin, host_count origin_count, struct host_mpi_datatype *origin_type,
-                int target, ptrdiff_t offset, host_count target_count,
-                struct host_mpi_datatype *target_type, struct host_window *window,
-                struct host_request **request)
+static int rget(void *origin, abi_count origin_count, struct abi_mpi_datatype *origin_type,
+                int target, ptrdiff_t offset, abi_count target_count,
+                struct abi_mpi_datatype *target_type, struct abi_window *window,
+                struct abi_request **request)
 {
     return rget_accumulate(NULL, 0, NULL, origin, origin_count, origin_type, target, offset,
                            target_count, target_type, NULL, window, request);
 }
 
-static int get(void *origin, host_count origin_count, struct host_mpi_datatype *origin_type,
-               int target, ptrdiff_t offset, host_count target_count,
-               struct host_mpi_datatype *target_type, struct host_window *window)
+static int get(void *origin, abi_count origin_count, struct abi_mpi_datatype *origin_type,
+               int target, ptrdiff_t offset, abi_count target_count,
+               struct abi_mpi_datatype *target_type, struct abi_window *window)
 {
     return rget(origin, origin_count, origin_type, target, offset, target_count, target_type,
                 window, NULL);
 }
 
-static int fetch_and_op(const void *origin, void *result, struct host_mpi_datatype *type,
-                        int target, ptrdiff_t offset, struct host_mpi_operation *op,
-                        struct host_window *window)
+static int fetch_and_op(const void *origin, void *result, struct abi_mpi_datatype *type, int target,
+                        ptrdiff_t offset, struct abi_mpi_operation *op, struct abi_window *window)
 {
     return get_accumulate(origin, 1, type, result, 1, type, target, offset, 1, type, op, window);
 }
 
 static int compare_and_swap(const void *origin, const void *compare, void *result,
-                            struct host_mpi_datatype *type, int target, ptrdiff_t offset,
-                            struct host_window *window)
+                            struct abi_mpi_datatype *type, int target, ptrdiff_t offset,
+                            struct abi_window *window)
 {
     if (compare == NULL) {
-        return HOST_ERR_BUFFER;
+        return ABI_ERR_BUFFER;
     }
-    if ((mca_btl_fabric_shape(type)->flags & HOST_ITEM_IS_CONTIGUOUS) == 0) {
-        return HOST_ERR_TYPE;
+    if ((mca_btl_fabric_shape(type)->flags & ABI_ITEM_IS_CONTIGUOUS) == 0) {
+        return ABI_ERR_TYPE;
     }
     return carry_out(&(struct call){.window = window,
                                     .rank = target,
@@ -368,7 +367,7 @@ static int compare_and_swap(const void *origin, const void *compare, void *resul
                                     .compare = compare});
 }
 
-void mca_osc_fabric_offer_access(struct host_osc *osc)
+void mca_osc_fabric_offer_access(struct abi_osc *osc)
 {
     osc->put = put;
     osc->get = get;

@@ -5,72 +5,72 @@
  */
 #include <stdio.h>
 
-#include "mca/host/symbols.h"
-#include "mca/host/variables.h"
+#include "mca/abi/symbols.h"
+#include "mca/abi/variables.h"
 #include "mca/osc/entry.h"
 
-extern struct host_osc_component mca_osc_fabric_component __attribute__((visibility("default")));
+extern struct abi_osc_component mca_osc_fabric_component __attribute__((visibility("default")));
 
 static const struct mca_osc_fabric_entry *entry;
 static char *unattached; /* the BTL's library reads it by its name */
 
 static int component_register(void)
 {
-    struct host_component *base = &mca_osc_fabric_component.base;
+    struct abi_component *base = &mca_osc_fabric_component.base;
 
     /* Any host has the few symbols that are used here. */
-    (void) host_bind_symbols(__builtin_return_address(0));
-    host_adopt_version(base);
+    (void) abi_bind_symbols(__builtin_return_address(0));
+    abi_adopt_version(base);
     unattached = (char *) "auto";
     (void) ompi.mca_base_component_var_register(
         base, "unattached",
         "Whether peers may access memory that a rank has not attached to a dynamic window: 1, 0, "
         "or auto, which allows it in a job that could have used osc/pt2pt",
-        HOST_TYPE_STRING, NULL, 0, 0, HOST_FIRST_LEVEL + 2, HOST_READ_ONLY, (void *) &unattached);
-    return HOST_SUCCESS;
+        ABI_TYPE_STRING, NULL, 0, 0, ABI_FIRST_LEVEL + 2, ABI_READ_ONLY, (void *) &unattached);
+    return ABI_SUCCESS;
 }
 
 static int component_open(void)
 {
-    const void *within_btl = host_variable("btl_fabric_exclusivity");
+    const void *within_btl = abi_variable("btl_fabric_exclusivity");
     const struct mca_osc_fabric_entry *found =
-        within_btl != NULL ? host_find_symbol(within_btl, "mca_btl_fabric_windows") : NULL;
+        within_btl != NULL ? abi_find_symbol(within_btl, "mca_btl_fabric_windows") : NULL;
 
     if (found == NULL || found->version != MCA_OSC_FABRIC_ENTRY_VERSION
-        || found->open() != HOST_SUCCESS) {
-        if (host_lists("osc", "fabric", false)) {
+        || found->open() != ABI_SUCCESS) {
+        if (abi_lists("osc", "fabric", false)) {
             (void) fputs("btl/fabric: warning: osc/fabric needs the fabric BTL of its own release "
                          "to be running; add --mca btl fabric\n",
                          stderr);
         }
-        return HOST_NOT_AVAILABLE;
+        return ABI_NOT_AVAILABLE;
     }
     entry = found;
     mca_osc_fabric_component.query = entry->query;
     mca_osc_fabric_component.select = entry->select;
-    return HOST_SUCCESS;
+    return ABI_SUCCESS;
 }
 
 static int component_init(bool progress_threads, bool mpi_threads)
 {
     (void) progress_threads, (void) mpi_threads; /* the transport always locks */
-    return HOST_SUCCESS;
+    return ABI_SUCCESS;
 }
 
 static int component_finalize(void)
 {
     entry->close();
-    return HOST_SUCCESS;
+    return ABI_SUCCESS;
 }
 
-struct host_osc_component mca_osc_fabric_component = {
-    .base = {.mca_major = HOST_MCA_MAJOR,
-             .mca_minor = HOST_MCA_MINOR,
+struct abi_osc_component mca_osc_fabric_component = {
+    .base = {.mca_major = ABI_MCA_MAJOR,
+             .mca_minor = ABI_MCA_MINOR,
              .project = "ompi",
-             .project_major = HOST_MAJOR,
-             .project_minor = HOST_MINOR,
+             .project_major = ABI_MAJOR,
+             .project_minor = ABI_MINOR,
              .framework = "osc",
-             .framework_major = HOST_OSC_INTERFACE_MAJOR,
+             .framework_major = ABI_OSC_INTERFACE_MAJOR,
              .name = "fabric",
              .register_variables = component_register,
              .open = component_open},

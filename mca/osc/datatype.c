@@ -6,7 +6,7 @@
 
 #include "btl_fabric/util/basics.h"
 #include "btl_fabric/util/list.h"
-#include "mca/host/mpi.h"
+#include "mca/abi/mpi.h"
 
 /* Types of one family differ in size, which for Fortran's is the compiler's choice. */
 enum family {
@@ -69,7 +69,7 @@ static const struct {
 /* clang-format on */
 
 static struct {
-    const struct host_mpi_datatype *type; /* NULL where the host lacks it */
+    const struct abi_mpi_datatype *type; /* NULL where the host lacks it */
     enum fab_element element;
 } known[FAB_COUNT(names)];
 
@@ -86,7 +86,7 @@ static enum fab_element member_of(enum family family, size_t size)
 static void find_types(void)
 {
     for (size_t i = 0; i < FAB_COUNT(names); i++) {
-        known[i].type = host_predefined_type(names[i].name);
+        known[i].type = abi_predefined_type(names[i].name);
         if (known[i].type != NULL) {
             known[i].element =
                 member_of(names[i].family, mca_btl_fabric_shape(known[i].type)->size);
@@ -101,9 +101,9 @@ void mca_osc_fabric_find_types(void)
     (void) pthread_once(&once, find_types);
 }
 
-enum fab_element mca_osc_fabric_element_of(const struct host_mpi_datatype *type)
+enum fab_element mca_osc_fabric_element_of(const struct abi_mpi_datatype *type)
 {
-    const struct host_datatype *shape = mca_btl_fabric_shape(type);
+    const struct abi_datatype *shape = mca_btl_fabric_shape(type);
 
     for (size_t i = 0; i < FAB_COUNT(known); i++) {
         if (known[i].type == type) {
@@ -112,7 +112,7 @@ enum fab_element mca_osc_fabric_element_of(const struct host_mpi_datatype *type)
     }
     /* MPI_Type_create_f90_real and its like return predefined copies. */
     for (size_t i = 0; i < FAB_COUNT(known); i++) {
-        const struct host_datatype *other = mca_btl_fabric_shape(known[i].type);
+        const struct abi_datatype *other = mca_btl_fabric_shape(known[i].type);
 
         if (other != NULL && other->basics == shape->basics && other->size == shape->size) {
             return known[i].element;

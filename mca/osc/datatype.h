@@ -3,7 +3,7 @@
 #ifndef MCA_OSC_FABRIC_DATATYPE_H
 #define MCA_OSC_FABRIC_DATATYPE_H
 
-#include "mca/host/osc.h"
+#include "mca/abi/osc.h"
 #include "mca/layout.h"
 
 #pragma GCC visibility push(hidden)
@@ -12,7 +12,7 @@
 void mca_osc_fabric_find_types(void);
 
 /* For a predefined datatype. FAB_ELEMENT_COUNT if nothing can be computed with it. */
-enum fab_element mca_osc_fabric_element_of(const struct host_mpi_datatype *type);
+enum fab_element mca_osc_fabric_element_of(const struct abi_mpi_datatype *type);
 
 #pragma GCC visibility pop
 

@@ -6,7 +6,7 @@
 #ifndef MCA_OSC_FABRIC_ENTRY_H
 #define MCA_OSC_FABRIC_ENTRY_H
 
-#include "mca/host/osc.h"
+#include "mca/abi/osc.h"
 
 enum {
     MCA_OSC_FABRIC_ENTRY_VERSION = 1
@@ -17,8 +17,8 @@ struct mca_osc_fabric_entry {
     /* Comes before the modex is exchanged. If it fails, no other is called. */
     int (*open)(void);
     void (*close)(void);
-    host_query_window *query;
-    host_select_window *select;
+    abi_query_window *query;
+    abi_select_window *select;
 };
 
 extern const struct mca_osc_fabric_entry mca_btl_fabric_windows

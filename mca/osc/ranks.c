@@ -9,7 +9,7 @@
 #define KEY "osc.fabric"
 
 struct rank {
-    struct host_name name;
+    struct abi_name name;
     bool has_windows;
     struct fab_peer *peer;
 };
@@ -26,17 +26,17 @@ static void *ranks; /* a tree */
 bool mca_osc_fabric_publish(void)
 {
     offer.on_standby = mca_btl_fabric.on_standby;
-    return host_publish(KEY, &offer, sizeof(offer));
+    return abi_publish(KEY, &offer, sizeof(offer));
 }
 
 static int compare_names(const void *a, const void *b)
 {
-    return memcmp(a, b, sizeof(struct host_name));
+    return memcmp(a, b, sizeof(struct abi_name));
 }
 
 static void read_modex(struct rank *rank)
 {
-    struct host_name own = host_own_name();
+    struct abi_name own = abi_own_name();
     size_t size = 0;
     void *value;
 
@@ -47,7 +47,7 @@ static void read_modex(struct rank *rank)
         return;
     }
     /* It has arrived with the record of this or another BTL, or will not. */
-    value = host_look_up(KEY, rank->name, true, &size);
+    value = abi_look_up(KEY, rank->name, true, &size);
     rank->has_windows = value != NULL && size == sizeof(offer) && memcmp(value, &offer, size) == 0;
     free(value);
 }
@@ -69,7 +69,7 @@ static void remember(const struct rank *rank)
     pthread_mutex_unlock(&mutex);
 }
 
-bool mca_osc_fabric_look_up(struct host_name name, struct fab_peer **peer)
+bool mca_osc_fabric_look_up(struct abi_name name, struct fab_peer **peer)
 {
     struct rank rank = {.name = name};
     struct rank **known;

@@ -14,7 +14,7 @@ bool mca_osc_fabric_publish(void);
  * Whether the rank runs both components, in our version. Its peer is NULL if it is out of reach,
  * and always while the BTL is on standby.
  */
-bool mca_osc_fabric_look_up(struct host_name name, struct fab_peer **peer);
+bool mca_osc_fabric_look_up(struct abi_name name, struct fab_peer **peer);
 
 void mca_osc_fabric_forget_ranks(void);
 

@@ -29,12 +29,12 @@ enum trouble {
 
 /* The arguments of a query, and of a selection. */
 struct order {
-    struct host_window *window;
+    struct abi_window *window;
     void **base;
     size_t size;
-    host_unit unit;
-    struct host_communicator *comm;
-    struct host_info *info;
+    abi_unit unit;
+    struct abi_communicator *comm;
+    struct abi_info *info;
     int flavor;
 };
 
@@ -50,19 +50,19 @@ static struct {
 
 static int ask(const char *name, const struct order *order)
 {
-    const struct host_osc_component *other = host_osc_component(name);
+    const struct abi_osc_component *other = abi_osc_component(name);
 
     return other != NULL ? other->query(order->window, order->base, order->size, order->unit,
                                         order->comm, order->info, order->flavor)
                          : DECLINED;
 }
 
-static bool all_have_windows(const struct host_group *group)
+static bool all_have_windows(const struct abi_group *group)
 {
     struct fab_peer *peer;
 
     for (int rank = 0; rank < group->size; rank++) {
-        if (!mca_osc_fabric_look_up(host_name_in_group(group, rank), &peer)) {
+        if (!mca_osc_fabric_look_up(abi_name_in_group(group, rank), &peer)) {
             return false;
         }
     }
@@ -72,7 +72,7 @@ static bool all_have_windows(const struct host_group *group)
 /* On one host, Open MPI needs no help unless it would fail to make the window, or get it wrong. */
 static bool open_mpi_serves_one_host(const struct order *order)
 {
-    if (host_lists("osc", "fabric", false)) {
+    if (abi_lists("osc", "fabric", false)) {
         return false;
     }
     if (ask("rdma", order) >= 0) {
@@ -91,7 +91,7 @@ static bool osc_rdma_would_beat_sm(const struct order *order)
 static const char *reason_to_yield(const struct order *order)
 {
     /* There, osc/rdma on a BTL that the job has named would come before osc/ucx. */
-    bool ucx_has_a_chance = !HOST_LETS_BTL_DECIDE_OSC || !mca_btl_fabric.requested;
+    bool ucx_has_a_chance = !ABI_LETS_BTL_DECIDE_OSC || !mca_btl_fabric.requested;
 
     if (osc_rdma_would_beat_sm(order)
         && (mca_btl_fabric.on_standby || !mca_btl_fabric_osc_rdma_is_faulty())) {
@@ -113,7 +113,7 @@ static const char *reason_to_decline(const struct order *order)
     if (reason != NULL) {
         return reason;
     }
-    if ((order->window->group->flags & HOST_LISTS_EACH_RANK) == 0) {
+    if ((order->window->group->flags & ABI_LISTS_EACH_RANK) == 0) {
         return "its group is sparse; add --mca mpi_use_sparse_group_storage 0";
     }
     if (!all_have_windows(order->window->group)) {
@@ -124,20 +124,20 @@ static const char *reason_to_decline(const struct order *order)
 
 static void explain(const char *reason)
 {
-    if (host_lists("osc", "fabric", false)) {
+    if (abi_lists("osc", "fabric", false)) {
         mca_btl_fabric_warning("osc", "osc/fabric cannot make a window: %s", reason);
     } else {
-        fab_log(&mca_btl_fabric.host, FAB_LOG_CHOICES, "osc/fabric leaves a window alone: %s",
+        fab_log(&mca_btl_fabric.process, FAB_LOG_CHOICES, "osc/fabric leaves a window alone: %s",
                 reason);
     }
 }
 
-static int query(struct host_window *window, void **base, size_t size, host_unit unit,
-                 struct host_communicator *comm, struct host_info *info, int flavor)
+static int query(struct abi_window *window, void **base, size_t size, abi_unit unit,
+                 struct abi_communicator *comm, struct abi_info *info, int flavor)
 {
     const char *reason;
 
-    if (passing_on || flavor == HOST_FLAVOR_SHARED) {
+    if (passing_on || flavor == ABI_FLAVOR_SHARED) {
         return DECLINED;
     }
     reason = reason_to_decline(&(struct order){window, base, size, unit, comm, info, flavor});
@@ -151,15 +151,15 @@ static int query(struct host_window *window, void **base, size_t size, host_unit
 
 static struct fab_region *pin(void *base, size_t length)
 {
-    struct host_endpoint *any = (void *) (intptr_t) HOST_ANY_ENDPOINT; // NOLINT(*-no-int-to-ptr)
+    struct abi_endpoint *any = (void *) (intptr_t) ABI_ANY_ENDPOINT; // NOLINT(*-no-int-to-ptr)
 
     return mca_btl_fabric_region(
-        mca_btl_fabric_register_mem(&mca_btl_fabric.super, any, base, length, HOST_LOCAL_WRITE));
+        mca_btl_fabric_register_mem(&mca_btl_fabric.super, any, base, length, ABI_LOCAL_WRITE));
 }
 
 static void unpin(struct fab_region *region)
 {
-    (void) mca_btl_fabric_deregister_mem(&mca_btl_fabric.super, (struct host_handle *) region);
+    (void) mca_btl_fabric_deregister_mem(&mca_btl_fabric.super, (struct abi_handle *) region);
 }
 
 static void complain(const char *topic, const char *text)
@@ -171,52 +171,52 @@ static void complain(const char *topic, const char *text)
 static bool serves_unattached(void)
 {
     return unattached.is_auto
-               ? host_osc_component("pt2pt") != NULL && !mca_btl_fabric.thread_multiple
+               ? abi_osc_component("pt2pt") != NULL && !mca_btl_fabric.thread_multiple
                : unattached.is_on;
 }
 
 /* These BTLs are open only where they have a NIC of their own, which they keep for messages. */
 static bool is_outranked(void)
 {
-    const uint32_t *openib = host_variable("btl_openib_exclusivity");
-    const uint32_t *usnic = host_variable("btl_usnic_exclusivity");
+    const uint32_t *openib = abi_variable("btl_openib_exclusivity");
+    const uint32_t *usnic = abi_variable("btl_usnic_exclusivity");
     uint32_t own = mca_btl_fabric.super.exclusivity;
 
-    return host_variable("btl_uct_major_version") != NULL
-           || host_variable("btl_ugni_major_version") != NULL || (openib != NULL && *openib > own)
+    return abi_variable("btl_uct_major_version") != NULL
+           || abi_variable("btl_ugni_major_version") != NULL || (openib != NULL && *openib > own)
            || (usnic != NULL && *usnic > own);
 }
 
 static enum trouble open_win(const struct order *order, struct fab_peer **peers,
                              struct fab_win **win, struct fab_win_card *card)
 {
-    static const struct fab_win_host host = {host_progress, pin, unpin, complain};
-    static const enum fab_win_flavor flavors[] = {[HOST_FLAVOR_CREATE] = FAB_WIN_GIVEN,
-                                                  [HOST_FLAVOR_ALLOCATE] = FAB_WIN_ALLOCATED,
-                                                  [HOST_FLAVOR_DYNAMIC] = FAB_WIN_DYNAMIC};
-    const struct host_group *group = order->window->group;
-    struct fab_win_plan plan = {.host = &host,
+    static const struct fab_win_callbacks callbacks = {abi_progress, pin, unpin, complain};
+    static const enum fab_win_flavor flavors[] = {[ABI_FLAVOR_CREATE] = FAB_WIN_GIVEN,
+                                                  [ABI_FLAVOR_ALLOCATE] = FAB_WIN_ALLOCATED,
+                                                  [ABI_FLAVOR_DYNAMIC] = FAB_WIN_DYNAMIC};
+    const struct abi_group *group = order->window->group;
+    struct fab_win_plan plan = {.callbacks = &callbacks,
                                 .rank = (uint32_t) group->rank,
                                 .ranks = (uint32_t) group->size,
                                 .peers = peers,
                                 .flavor = flavors[order->flavor],
                                 .serves_unattached = serves_unattached(),
-                                .base = order->flavor == HOST_FLAVOR_CREATE ? *order->base : NULL,
-                                .alignment = host_wanted_alignment(order->info),
+                                .base = order->flavor == ABI_FLAVOR_CREATE ? *order->base : NULL,
+                                .alignment = abi_wanted_alignment(order->info),
                                 .size = order->size,
                                 .unit = (size_t) order->unit};
 
     if (mca_btl_fabric.on_standby && !mca_btl_fabric_start_for_windows()) {
         return OUT_OF_REACH;
     }
-    if (plan.base != NULL && plan.size > 0 && host_is_on_device(plan.base)) {
+    if (plan.base != NULL && plan.size > 0 && abi_is_on_device(plan.base)) {
         return ON_DEVICE;
     }
-    if (!mca_btl_fabric.requested && !host_lists("osc", "fabric", false) && is_outranked()) {
+    if (!mca_btl_fabric.requested && !abi_lists("osc", "fabric", false) && is_outranked()) {
         return OUTRANKED;
     }
     for (int rank = 0; !mca_btl_fabric.on_standby && rank < group->size; rank++) {
-        (void) mca_osc_fabric_look_up(host_name_in_group(group, rank), &peers[rank]);
+        (void) mca_osc_fabric_look_up(abi_name_in_group(group, rank), &peers[rank]);
         if (peers[rank] == NULL) {
             return OUT_OF_REACH;
         }
@@ -235,13 +235,13 @@ static int pass_on(const struct order *order, enum trouble trouble, int *model)
     int status;
 
     if (trouble == OUT_OF_MEMORY || trouble >= TROUBLE_COUNT) {
-        return HOST_ERR_NO_MEM;
+        return ABI_ERR_NO_MEM;
     }
     passing_on = true;
-    status = host_select_anew(order->window, order->base, order->size, order->unit, order->comm,
-                              order->info, order->flavor, model);
+    status = abi_select_anew(order->window, order->base, order->size, order->unit, order->comm,
+                             order->info, order->flavor, model);
     passing_on = false;
-    if (status != HOST_SUCCESS) {
+    if (status != ABI_SUCCESS) {
         mca_btl_fabric_error("window", "osc/fabric cannot make a window, nor can another: %s",
                              reasons[trouble]);
     }
@@ -250,7 +250,7 @@ static int pass_on(const struct order *order, enum trouble trouble, int *model)
 
 static int gather(const struct order *order, const void *own, void *all, int size)
 {
-    struct host_mpi_datatype *byte = host_predefined_type("byte");
+    struct abi_mpi_datatype *byte = abi_predefined_type("byte");
 
     return mpi.PMPI_Allgather(own, size, byte, all, size, byte, order->comm);
 }
@@ -262,7 +262,7 @@ static int join(const struct order *order, struct fab_win *win, struct fab_win_c
     bool reaches_all = fab_win_join(win, cards);
     int status = gather(order, &reaches_all, reach_all, sizeof(reaches_all));
 
-    for (int i = 0; status == HOST_SUCCESS && i < order->window->group->size; i++) {
+    for (int i = 0; status == ABI_SUCCESS && i < order->window->group->size; i++) {
         *trouble = reach_all[i] ? *trouble : OUT_OF_REACH;
     }
     return status;
@@ -276,7 +276,7 @@ static int make_win(const struct order *order, struct fab_win **win, enum troubl
     struct fab_peer **peers = calloc(ranks, sizeof(struct fab_peer *));
     bool *reach_all = calloc(ranks, sizeof(*reach_all));
     struct fab_win_card own = {0};
-    int status = HOST_ERR_NO_MEM;
+    int status = ABI_ERR_NO_MEM;
 
     if (cards != NULL && peers != NULL && reach_all != NULL) {
         enum trouble mine = open_win(order, peers, win, &own);
@@ -284,17 +284,17 @@ static int make_win(const struct order *order, struct fab_win **win, enum troubl
         own.trouble = mine;
         status = gather(order, &own, cards, sizeof(own));
     }
-    for (size_t i = 0; status == HOST_SUCCESS && i < ranks && *trouble == NO_TROUBLE; i++) {
+    for (size_t i = 0; status == ABI_SUCCESS && i < ranks && *trouble == NO_TROUBLE; i++) {
         *trouble = cards[i].trouble;
     }
-    if (status == HOST_SUCCESS && *trouble == NO_TROUBLE) {
+    if (status == ABI_SUCCESS && *trouble == NO_TROUBLE) {
         status = join(order, *win, cards, reach_all, trouble);
     } else {
         free(cards);
     }
     free((void *) peers);
     free(reach_all);
-    if (status == HOST_SUCCESS && *trouble == NO_TROUBLE) {
+    if (status == ABI_SUCCESS && *trouble == NO_TROUBLE) {
         fab_win_seal(*win);
     } else if (*win != NULL) {
         fab_win_discard(*win);
@@ -302,14 +302,14 @@ static int make_win(const struct order *order, struct fab_win **win, enum troubl
     return status;
 }
 
-static host_text *accept_hint(struct host_subscriber *window, host_text *key, host_text *value)
+static abi_text *accept_hint(struct abi_subscriber *window, abi_text *key, abi_text *value)
 {
     (void) window, (void) key;
     return value;
 }
 
 /* No hint would make anything faster, and what is done satisfies them all. */
-static void accept_hints(struct host_window *window)
+static void accept_hints(struct abi_window *window)
 {
     static char hints[][2][24] = {{"no_locks", "false"},
                                   {"accumulate_ordering", "rar,raw,war,waw"},
@@ -318,13 +318,13 @@ static void accept_hints(struct host_window *window)
                                   {"same_disp_unit", "false"}};
 
     for (size_t i = 0; i < FAB_COUNT(hints); i++) {
-        (void) mpi.opal_infosubscribe_subscribe((struct host_subscriber *) window, hints[i][0],
+        (void) mpi.opal_infosubscribe_subscribe((struct abi_subscriber *) window, hints[i][0],
                                                 hints[i][1], accept_hint);
     }
 }
 
-static int select_window(struct host_window *window, void **base, size_t size, host_unit unit,
-                         struct host_communicator *comm, struct host_info *info, int flavor,
+static int select_window(struct abi_window *window, void **base, size_t size, abi_unit unit,
+                         struct abi_communicator *comm, struct abi_info *info, int flavor,
                          int *model)
 {
     struct order order = {window, base, size, unit, comm, info, flavor};
@@ -334,17 +334,17 @@ static int select_window(struct host_window *window, void **base, size_t size, h
 
     if (ask("sm", &order) >= 0 && !osc_rdma_would_beat_sm(&order)) {
         status =
-            host_osc_component("sm")->select(window, base, size, unit, comm, info, flavor, model);
-        if (status == HOST_SUCCESS) {
+            abi_osc_component("sm")->select(window, base, size, unit, comm, info, flavor, model);
+        if (status == ABI_SUCCESS) {
             mca_osc_fabric_mend_sm(window->osc);
         }
         return status;
     }
     module = calloc(1, sizeof(*module));
-    status = module != NULL ? make_win(&order, &module->win, &trouble) : HOST_ERR_NO_MEM;
-    if (status != HOST_SUCCESS || trouble != NO_TROUBLE) {
+    status = module != NULL ? make_win(&order, &module->win, &trouble) : ABI_ERR_NO_MEM;
+    if (status != ABI_SUCCESS || trouble != NO_TROUBLE) {
         free(module);
-        return status != HOST_SUCCESS ? status : pass_on(&order, trouble, model);
+        return status != ABI_SUCCESS ? status : pass_on(&order, trouble, model);
     }
     mca_osc_fabric_find_types();
     mca_osc_fabric_offer_access(&module->super);
@@ -352,16 +352,16 @@ static int select_window(struct host_window *window, void **base, size_t size, h
     module->flavor = flavor;
     window->osc = &module->super;
     accept_hints(window);
-    if (flavor == HOST_FLAVOR_ALLOCATE) {
+    if (flavor == ABI_FLAVOR_ALLOCATE) {
         *base = fab_win_base(module->win);
     }
-    *model = HOST_UNIFIED;
-    return HOST_SUCCESS;
+    *model = ABI_UNIFIED;
+    return ABI_SUCCESS;
 }
 
 static bool read_parameter(void)
 {
-    const char *const *value = (const char *const *) host_variable("osc_fabric_unattached");
+    const char *const *value = (const char *const *) abi_variable("osc_fabric_unattached");
     struct fab_text error;
 
     if (!fab_parse_auto_switch("osc_fabric_unattached", value != NULL ? *value : NULL,
@@ -374,8 +374,8 @@ static bool read_parameter(void)
 
 static int open_windows(void)
 {
-    return read_parameter() && host_bind_mpi() && mca_osc_fabric_publish() ? HOST_SUCCESS
-                                                                           : HOST_NOT_AVAILABLE;
+    return read_parameter() && abi_bind_mpi() && mca_osc_fabric_publish() ? ABI_SUCCESS
+                                                                          : ABI_NOT_AVAILABLE;
 }
 
 const struct mca_osc_fabric_entry mca_btl_fabric_windows = {

@@ -7,20 +7,20 @@
 #include "mca/osc/module.h"
 
 /* The same for every window. */
-static host_with_group *_Atomic sm_start;
-static host_with_group *_Atomic sm_post;
+static abi_with_group *_Atomic sm_start;
+static abi_with_group *_Atomic sm_post;
 
-static int start(struct host_group *group, int modes, struct host_window *window)
+static int start(struct abi_group *group, int modes, struct abi_window *window)
 {
-    return sm_start(group, modes & ~HOST_NO_CHECK, window);
+    return sm_start(group, modes & ~ABI_NO_CHECK, window);
 }
 
-static int post(struct host_group *group, int modes, struct host_window *window)
+static int post(struct abi_group *group, int modes, struct abi_window *window)
 {
-    return sm_post(group, modes & ~HOST_NO_CHECK, window);
+    return sm_post(group, modes & ~ABI_NO_CHECK, window);
 }
 
-void mca_osc_fabric_mend_sm(struct host_osc *osc)
+void mca_osc_fabric_mend_sm(struct abi_osc *osc)
 {
     sm_start = osc->start;
     sm_post = osc->post;

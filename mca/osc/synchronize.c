@@ -7,67 +7,67 @@
 typedef enum fab_win_status group_call(struct fab_win *win, const int *ranks, size_t count,
                                        bool unchecked);
 
-/* Where the call is allowed, Open MPI turns HOST_NOT_SUPPORTED into a success with size 0. */
-static int query_shared(struct host_window *window, int rank, size_t *size, host_unit *unit,
+/* Where the call is allowed, Open MPI turns ABI_NOT_SUPPORTED into a success with size 0. */
+static int query_shared(struct abi_window *window, int rank, size_t *size, abi_unit *unit,
                         void *base)
 {
     (void) rank;
     *size = 0;
     *unit = 0;
     *(void **) base = NULL;
-    return HOST_QUERIES_ANY_WINDOW && mca_osc_fabric_module(window)->flavor != HOST_FLAVOR_DYNAMIC
-               ? HOST_NOT_SUPPORTED
-               : HOST_ERR_RMA_FLAVOR;
+    return ABI_QUERIES_ANY_WINDOW && mca_osc_fabric_module(window)->flavor != ABI_FLAVOR_DYNAMIC
+               ? ABI_NOT_SUPPORTED
+               : ABI_ERR_RMA_FLAVOR;
 }
 
-static int attach(struct host_window *window, void *base, size_t size)
+static int attach(struct abi_window *window, void *base, size_t size)
 {
-    if (mca_osc_fabric_module(window)->flavor != HOST_FLAVOR_DYNAMIC) {
-        return HOST_ERR_RMA_FLAVOR;
+    if (mca_osc_fabric_module(window)->flavor != ABI_FLAVOR_DYNAMIC) {
+        return ABI_ERR_RMA_FLAVOR;
     }
-    if (size > 0 && host_is_on_device(base)) {
+    if (size > 0 && abi_is_on_device(base)) {
         mca_btl_fabric_error("device", "device memory cannot be attached to a window; use host "
                                        "memory, or choose another osc component");
-        return HOST_ERR_RMA_ATTACH;
+        return ABI_ERR_RMA_ATTACH;
     }
     return mca_osc_fabric_error_class(fab_win_attach(mca_osc_fabric_win(window), base, size));
 }
 
-static int detach(struct host_window *window, const void *base)
+static int detach(struct abi_window *window, const void *base)
 {
-    return mca_osc_fabric_module(window)->flavor == HOST_FLAVOR_DYNAMIC
+    return mca_osc_fabric_module(window)->flavor == ABI_FLAVOR_DYNAMIC
                ? mca_osc_fabric_error_class(fab_win_detach(mca_osc_fabric_win(window), base))
-               : HOST_ERR_RMA_FLAVOR;
+               : ABI_ERR_RMA_FLAVOR;
 }
 
 /* Ranks may have left their windows in any order, so at the end none waits for another. */
-static int free_window(struct host_window *window)
+static int free_window(struct abi_window *window)
 {
-    if (!host_is_cleaning_up()) {
+    if (!abi_is_cleaning_up()) {
         fab_win_free(mca_osc_fabric_win(window));
     }
     free(mca_osc_fabric_module(window));
     window->osc = NULL;
-    return HOST_SUCCESS;
+    return ABI_SUCCESS;
 }
 
 /* Active targets */
 
-static int fence(int modes, struct host_window *window)
+static int fence(int modes, struct abi_window *window)
 {
     return mca_osc_fabric_error_class(
-        fab_win_fence(mca_osc_fabric_win(window), (modes & HOST_NO_SUCCEED) == 0));
+        fab_win_fence(mca_osc_fabric_win(window), (modes & ABI_NO_SUCCEED) == 0));
 }
 
-static int with_ranks(group_call *call, struct host_group *group, int modes,
-                      struct host_window *window)
+static int with_ranks(group_call *call, struct abi_group *group, int modes,
+                      struct abi_window *window)
 {
     size_t count = (size_t) group->size;
     int *ranks = calloc(2 * count + 1, sizeof(*ranks));
     int status;
 
     if (ranks == NULL) {
-        return HOST_ERR_NO_MEM;
+        return ABI_ERR_NO_MEM;
     }
     for (size_t i = 0; i < count; i++) {
         ranks[count + i] = (int) i;
@@ -75,37 +75,37 @@ static int with_ranks(group_call *call, struct host_group *group, int modes,
     status =
         mpi.ompi_group_translate_ranks(group, group->size, ranks + count, window->group, ranks);
     for (size_t i = 0; i < count; i++) {
-        status = ranks[i] == HOST_NO_RANK ? HOST_ERR_GROUP : status;
+        status = ranks[i] == ABI_NO_RANK ? ABI_ERR_GROUP : status;
     }
-    if (status == HOST_SUCCESS) {
+    if (status == ABI_SUCCESS) {
         status = mca_osc_fabric_error_class(
-            call(mca_osc_fabric_win(window), ranks, count, (modes & HOST_NO_CHECK) != 0));
+            call(mca_osc_fabric_win(window), ranks, count, (modes & ABI_NO_CHECK) != 0));
     }
     free(ranks);
     return status;
 }
 
-static int start(struct host_group *group, int modes, struct host_window *window)
+static int start(struct abi_group *group, int modes, struct abi_window *window)
 {
     return with_ranks(fab_win_start, group, modes, window);
 }
 
-static int post(struct host_group *group, int modes, struct host_window *window)
+static int post(struct abi_group *group, int modes, struct abi_window *window)
 {
     return with_ranks(fab_win_post, group, modes, window);
 }
 
-static int complete(struct host_window *window)
+static int complete(struct abi_window *window)
 {
     return mca_osc_fabric_error_class(fab_win_complete(mca_osc_fabric_win(window)));
 }
 
-static int wait_for_origins(struct host_window *window)
+static int wait_for_origins(struct abi_window *window)
 {
     return mca_osc_fabric_error_class(fab_win_wait(mca_osc_fabric_win(window), NULL));
 }
 
-static int test(struct host_window *window, int *flag)
+static int test(struct abi_window *window, int *flag)
 {
     bool done = false;
     enum fab_win_status status = fab_win_wait(mca_osc_fabric_win(window), &done);
@@ -116,79 +116,79 @@ static int test(struct host_window *window, int *flag)
 
 /* Passive targets. The host has not checked the rank in all of these. */
 
-static bool has_rank(const struct host_window *window, int rank)
+static bool has_rank(const struct abi_window *window, int rank)
 {
     return rank >= 0 && rank < window->group->size;
 }
 
-static int lock(int kind, int target, int modes, struct host_window *window)
+static int lock(int kind, int target, int modes, struct abi_window *window)
 {
     if (!has_rank(window, target)) {
-        return HOST_ERR_RANK;
+        return ABI_ERR_RANK;
     }
     return mca_osc_fabric_error_class(fab_win_lock(mca_osc_fabric_win(window), (uint32_t) target,
-                                                   kind == HOST_EXCLUSIVE,
-                                                   (modes & HOST_NO_CHECK) != 0));
+                                                   kind == ABI_EXCLUSIVE,
+                                                   (modes & ABI_NO_CHECK) != 0));
 }
 
-static int lock_all(int modes, struct host_window *window)
+static int lock_all(int modes, struct abi_window *window)
 {
     return mca_osc_fabric_error_class(fab_win_lock(mca_osc_fabric_win(window), FAB_ALL_RANKS, false,
-                                                   (modes & HOST_NO_CHECK) != 0));
+                                                   (modes & ABI_NO_CHECK) != 0));
 }
 
-static int unlock(int target, struct host_window *window)
+static int unlock(int target, struct abi_window *window)
 {
     if (!has_rank(window, target)) {
-        return HOST_ERR_RANK;
+        return ABI_ERR_RANK;
     }
     return mca_osc_fabric_error_class(
         fab_win_unlock(mca_osc_fabric_win(window), (uint32_t) target));
 }
 
-static int unlock_all(struct host_window *window)
+static int unlock_all(struct abi_window *window)
 {
     return mca_osc_fabric_error_class(fab_win_unlock(mca_osc_fabric_win(window), FAB_ALL_RANKS));
 }
 
-static int flush_rank(int target, struct host_window *window, bool only_locally)
+static int flush_rank(int target, struct abi_window *window, bool only_locally)
 {
     if (!has_rank(window, target)) {
-        return target == HOST_NULL_RANK ? HOST_SUCCESS : HOST_ERR_RANK;
+        return target == ABI_NULL_RANK ? ABI_SUCCESS : ABI_ERR_RANK;
     }
     return mca_osc_fabric_error_class(
         fab_win_flush(mca_osc_fabric_win(window), (uint32_t) target, only_locally));
 }
 
-static int flush(int target, struct host_window *window)
+static int flush(int target, struct abi_window *window)
 {
     return flush_rank(target, window, false);
 }
 
-static int flush_local(int target, struct host_window *window)
+static int flush_local(int target, struct abi_window *window)
 {
     return flush_rank(target, window, true);
 }
 
-static int flush_all(struct host_window *window)
+static int flush_all(struct abi_window *window)
 {
     return mca_osc_fabric_error_class(
         fab_win_flush(mca_osc_fabric_win(window), FAB_ALL_RANKS, false));
 }
 
-static int flush_local_all(struct host_window *window)
+static int flush_local_all(struct abi_window *window)
 {
     return mca_osc_fabric_error_class(
         fab_win_flush(mca_osc_fabric_win(window), FAB_ALL_RANKS, true));
 }
 
-static int sync_copies(struct host_window *window)
+static int sync_copies(struct abi_window *window)
 {
     fab_win_sync(mca_osc_fabric_win(window));
-    return HOST_SUCCESS;
+    return ABI_SUCCESS;
 }
 
-void mca_osc_fabric_offer_synchronization(struct host_osc *osc)
+void mca_osc_fabric_offer_synchronization(struct abi_osc *osc)
 {
     osc->query_shared = query_shared;
     osc->attach = attach;

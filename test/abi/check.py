@@ -1,9 +1,9 @@
 # SPDX-License-Identifier: BSD-3-Clause
-"""Holds every constant, offset, size and prototype of mca/host against Open MPI's own headers.
+"""Holds every constant, offset, size and prototype of mca/abi against Open MPI's own headers.
 
 usage: check.py COMPILER FLAG...
 
-The headers name each thing's counterpart in a comment (see mca/host/series.h). This turns those
+The headers name each thing's counterpart in a comment (see mca/abi/series.h). This turns those
 comments into assertions for the compiler. A member or constant without one is a failure.
 """
 
@@ -14,7 +14,7 @@ from pathlib import Path
 
 SOURCE = Path(__file__).resolve().parents[2]
 INCLUDES = "".join(
-    f'#include "mca/host/{path.name}"\n' for path in sorted(SOURCE.glob("mca/host/*.h"))
+    f'#include "mca/abi/{path.name}"\n' for path in sorted(SOURCE.glob("mca/abi/*.h"))
 )
 # With the comments marked, a declaration is followed by its counterpart between two @.
 NOTE = r"\s*(?:@([^@]*)@)?"
@@ -26,7 +26,7 @@ def our_text(compiler):
     lines, ours = [], False
     for line in subprocess.check_output(command, input=INCLUDES, text=True).splitlines():
         if marker := re.match(r'# \d+ "(.*)"', line):
-            ours = "mca/host/" in marker[1]
+            ours = "mca/abi/" in marker[1]
         elif ours:
             lines.append(line)
     text = re.sub(r"/\* = (.*?) \*/", r"@\1@", "\n".join(lines))
@@ -57,12 +57,12 @@ class Checks:
 
     def add_constants(self):
         for body in re.findall(r"^enum {(.*?)^}", self.text, re.M | re.S):
-            for name, real in re.findall(rf"(HOST_\w+) = [^@\n]*{NOTE}", body):
+            for name, real in re.findall(rf"(ABI_\w+) = [^@\n]*{NOTE}", body):
                 if real:
                     self.assertions[name] = f"(long) {name} == (long) ({real})"
                 else:
                     self.unchecked.append(name)
-        for name, real in re.findall(r'^#define (HOST_\w+) ".*" *(?:@(.*)@)?', self.text, re.M):
+        for name, real in re.findall(r'^#define (ABI_\w+) ".*" *(?:@(.*)@)?', self.text, re.M):
             if real:
                 self.assertions[name] = f"__builtin_strcmp({name}, {real}) == 0"
             else:
@@ -127,7 +127,7 @@ MISTAKES = {
     "a wrong constant": ("@OPAL_ERR_UNREACH@", "@OPAL_ERR_NOT_SUPPORTED@"),
     "a wrong offset": ("@btl_latency@", "@btl_bandwidth@"),
     "a wrong size": ("@mca_base_var_t@", "@mca_base_var_t, whole@"),
-    "a wrong callback": ("int host_finalize(", "long host_finalize("),
+    "a wrong callback": ("int abi_finalize(", "long abi_finalize("),
     "a wrong prototype": ("(*mca_base_var_deregister)(int", "(*mca_base_var_deregister)(long"),
     "a member without a counterpart": ("@btl_latency@", ""),
 }

@@ -7,19 +7,19 @@ test_install_exchange_LDADD = $(MPI_LIBS)
 
 # The plugin as it would be built for another series, and for a host that differs in --enable-debug.
 misfits = test/install/other_series/mca_btl_fabric.la test/install/other_debug/mca_btl_fabric.la
-misfit_cflags = $(AM_CFLAGS) $(HOST_CFLAGS) $(LIBFABRIC_CFLAGS) $(HWLOC_CFLAGS)
+misfit_cflags = $(AM_CFLAGS) $(ABI_CFLAGS) $(LIBFABRIC_CFLAGS) $(HWLOC_CFLAGS)
 EXTRA_LTLIBRARIES += $(misfits)
 
 test_install_other_series_mca_btl_fabric_la_SHORTNAME = series
 test_install_other_series_mca_btl_fabric_la_SOURCES = $(component_sources)
-test_install_other_series_mca_btl_fabric_la_CFLAGS = $(misfit_cflags) -UHOST_MINOR -DHOST_MINOR=99
+test_install_other_series_mca_btl_fabric_la_CFLAGS = $(misfit_cflags) -UABI_MINOR -DABI_MINOR=99
 test_install_other_series_mca_btl_fabric_la_LIBADD = btl_fabric/libtransport.la -ldl
 test_install_other_series_mca_btl_fabric_la_LDFLAGS = $(COMPONENT_LDFLAGS) -rpath /nowhere
 
 test_install_other_debug_mca_btl_fabric_la_SHORTNAME = debug
 test_install_other_debug_mca_btl_fabric_la_SOURCES = $(component_sources)
-test_install_other_debug_mca_btl_fabric_la_CFLAGS = $(misfit_cflags) -UHOST_DEBUG \
-    '-DHOST_DEBUG=!$(OMPI_DEBUG)'
+test_install_other_debug_mca_btl_fabric_la_CFLAGS = $(misfit_cflags) -UABI_DEBUG \
+    '-DABI_DEBUG=!$(OMPI_DEBUG)'
 test_install_other_debug_mca_btl_fabric_la_LIBADD = btl_fabric/libtransport.la -ldl
 test_install_other_debug_mca_btl_fabric_la_LDFLAGS = $(COMPONENT_LDFLAGS) -rpath /nowhere
 

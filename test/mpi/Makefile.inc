@@ -116,7 +116,7 @@ test_mpi_mca_accelerator_mock_la_LIBADD = $(OPAL_LIBS)
 test_mpi_mca_accelerator_mock_la_SOURCES = test/mpi/mock_accelerator.c test/mpi/mock_accelerator.h
 
 check_LTLIBRARIES += test/mpi/complete_requests.la
-test_mpi_complete_requests_la_CFLAGS = $(AM_CFLAGS) $(HOST_CFLAGS)
+test_mpi_complete_requests_la_CFLAGS = $(AM_CFLAGS) $(ABI_CFLAGS)
 test_mpi_complete_requests_la_LDFLAGS = -module -avoid-version -rpath /nowhere
 test_mpi_complete_requests_la_LIBADD = -ldl
 

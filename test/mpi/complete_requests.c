@@ -3,12 +3,12 @@
 #include <dlfcn.h>
 #include <stdio.h>
 
-#include "mca/host/mpi.h"
+#include "mca/abi/mpi.h"
 
 __typeof__(*mpi.ompi_grequest_start) ompi_grequest_start;
 
-int ompi_grequest_start(int (*query)(void *, struct host_status *), int (*release)(void *),
-                        int (*cancel)(void *, int), void *state, struct host_request **request)
+int ompi_grequest_start(int (*query)(void *, struct abi_status *), int (*release)(void *),
+                        int (*cancel)(void *, int), void *state, struct abi_request **request)
 {
     __typeof__(mpi.ompi_grequest_start) real = dlsym(RTLD_NEXT, "ompi_grequest_start");
     int status = real(query, release, cancel, state, request);

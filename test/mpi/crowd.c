@@ -24,7 +24,7 @@ enum {
 };
 
 struct rank {
-    struct fab_host host;
+    struct fab_process process;
     char host_name[16];
     struct fab_sampler sampler;
     struct fab_lookout *lookout;
@@ -110,7 +110,7 @@ static struct fab_descriptors descriptors;
 
 static void open_rank(struct rank *rank, uint32_t number, const struct fab_site_of_rank *site)
 {
-    const struct fab_subject subject = {.host = &rank->host,
+    const struct fab_subject subject = {.process = &rank->process,
                                         .descriptors = &descriptors,
                                         .site = *site,
                                         .network = fab_network_identity(),
@@ -123,7 +123,7 @@ static void open_rank(struct rank *rank, uint32_t number, const struct fab_site_
     const size_t length = sizeof(struct fab_contact);
 
     snprintf(rank->host_name, sizeof(rank->host_name), "node%02u", number / RANKS_PER_HOST);
-    rank->host = (struct fab_host){
+    rank->process = (struct fab_process){
         .name = {1, number}, .host_name = rank->host_name, .look_up_contact = look_up};
     require(descriptors.inode != 0 || fab_descriptors_open(&descriptors) == 0, "crowd: a sentinel");
     require(fab_lookout_open(&subject, &rank->lookout) == 0, "crowd: fab_lookout_open");
@@ -138,13 +138,13 @@ int main(int argc, char **argv)
     static struct rank ranks[FAB_JOB_SIZE_MAX];
     struct fab_subnet own;
     char address[64];
-    char host[16] = "";
+    char process[16] = "";
     uint32_t first;
     uint32_t count;
 
     /* The test host hN has the address 10.0.0.N. */
-    require(argc >= 4 && gethostname(host, sizeof(host) - 1) == 0, "crowd: usage");
-    snprintf(address, sizeof(address), "10.0.0.%s", host + 1);
+    require(argc >= 4 && gethostname(process, sizeof(process) - 1) == 0, "crowd: usage");
+    snprintf(address, sizeof(address), "10.0.0.%s", process + 1);
     require(fab_subnet_parse(address, &own), "crowd: not on a test host");
     size = (uint32_t) strtoul(argv[1], NULL, 10);
     first = (uint32_t) strtoul(argv[2], NULL, 10);

@@ -233,7 +233,7 @@ static void match(struct rank *rank)
 
 /* Ranks */
 
-static const struct fab_coll_host host = {send, receive, has_ended, copy, reduce};
+static const struct fab_coll_callbacks callbacks = {send, receive, has_ended, copy, reduce};
 
 static enum fab_coll_state advance(struct rank *rank)
 {
@@ -241,7 +241,7 @@ static enum fab_coll_state advance(struct rank *rank)
 
     cluster.charged = rank;
     if (rank->collective == NULL) {
-        rank->collective = fab_collective_start(rank->call, &host, rank);
+        rank->collective = fab_collective_start(rank->call, &callbacks, rank);
     }
     if (rank->collective != NULL
         && (state = fab_collective_advance(rank->collective)) != FAB_COLL_RUNS) {

@@ -74,17 +74,17 @@ static void peer_failed(void *context, struct fab_peer *peer)
 
 static void open_rank(struct sim_rank *rank, unsigned index, struct spoke *spoke)
 {
-    struct fab_host host = {.name.rank = index,
-                            .host_name = "host",
-                            .local_size = 1,
-                            .context = spoke,
-                            .receive = receive,
-                            .peer_failed = peer_failed};
+    struct fab_process process = {.name.rank = index,
+                                  .host_name = "host",
+                                  .local_size = 1,
+                                  .context = spoke,
+                                  .receive = receive,
+                                  .peer_failed = peer_failed};
     struct fab_settings settings;
 
     fab_settings_init(&settings);
     network.calling_host = spoke != NULL;
-    assert_int_equal(fab_open(&settings, &host, &rank->transport, &rank->failure), 0);
+    assert_int_equal(fab_open(&settings, &process, &rank->transport, &rank->failure), 0);
 }
 
 static struct fab_peer *add(struct sim_rank *rank, const struct sim_rank *other)
@@ -92,7 +92,7 @@ static struct fab_peer *add(struct sim_rank *rank, const struct sim_rank *other)
     size_t size;
     const void *record = fab_own_record(other->transport, &size);
 
-    return fab_add_peer(rank->transport, other->transport->context.host.name, record, size,
+    return fab_add_peer(rank->transport, other->transport->context.process.name, record, size,
                         &rank->failure);
 }
 

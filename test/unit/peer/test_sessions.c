@@ -25,7 +25,7 @@ static void start(void)
                                .channels = &channels,
                                .regions = &regions};
     fab_peers_init(&peers);
-    peer = fab_peer_find_or_create(&peers, pair.sides[1].context.host.name);
+    peer = fab_peer_find_or_create(&peers, pair.sides[1].context.process.name);
     record = pair.sides[1].providers.record;
     fab_peer_set_record(peer, fab_record_parse(record, fab_record_size(record), &error),
                         FAB_PATH_NETWORK);

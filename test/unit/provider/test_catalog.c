@@ -30,7 +30,7 @@ static struct {
 } machine;
 
 static struct fab_settings settings;
-static struct fab_host host;
+static struct fab_process process;
 
 __typeof__(fi_version) __wrap_fi_version;
 __typeof__(fi_getinfo) __wrap_fi_getinfo;
@@ -103,7 +103,7 @@ static void make_host(const struct entry *entries)
     machine.entries = entries;
     machine.version = FI_VERSION(2, 1);
     machine.has_verbs_device = false;
-    host = (struct fab_host){.host_name = "h1", .local_size = 1};
+    process = (struct fab_process){.host_name = "h1", .local_size = 1};
     fab_settings_init(&settings);
 }
 
@@ -111,7 +111,7 @@ static void load(struct fab_catalog *catalog)
 {
     struct fab_text error;
 
-    assert_int_equal(fab_catalog_load(catalog, &settings, &host, &error), 0);
+    assert_int_equal(fab_catalog_load(catalog, &settings, &process, &error), 0);
 }
 
 /* `expected` lists PROVIDER/KIND, best first. */
@@ -138,7 +138,7 @@ static size_t choose_nics(struct fab_nic *nics)
 
     load(&catalog);
     assert_true(catalog.count > 0);
-    count = fab_choose_nics(&catalog.offers[0], &settings, &host, nics, &error);
+    count = fab_choose_nics(&catalog.offers[0], &settings, &process, nics, &error);
     fab_catalog_free(&catalog);
     return count;
 }
@@ -164,7 +164,7 @@ TEST(a_job_that_did_not_ask_gets_only_proven_providers)
                       {"verbs", "mlx5_0", .type = FI_EP_MSG},
                       {"tcp", "eth0", .ip = "192.0.2.1", .type = FI_EP_MSG}));
     assert_offers("cxi/rdm efa/rdm verbs/msg tcp/msg");
-    host.unasked = true;
+    process.unasked = true;
     assert_offers("verbs/msg tcp/msg");
     assert_true(fab_settings_set(&settings, "provider", "^verbs", &error));
     assert_offers("tcp/msg");

@@ -14,8 +14,8 @@ struct fab_wire_hello sim_honest_request(unsigned from, unsigned to)
     struct fab_wire_hello call = {.version = FAB_WIRE_VERSION,
                                   .domain = FAB_SHM_DOMAIN + 1,
                                   .session = world.ranks[from].peers[to]->session,
-                                  .from = world.ranks[from].transport->context.host.name,
-                                  .to = listener->context.host.name};
+                                  .from = world.ranks[from].transport->context.process.name,
+                                  .to = listener->context.process.name};
 
     memcpy(call.token, listener->providers.record->token, sizeof(call.token));
     return call;

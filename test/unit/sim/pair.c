@@ -22,7 +22,7 @@ void sim_pair_open(uint64_t seed, const struct sim_provider *provider, size_t ob
     pair = (struct sim_pair){0};
     EACH_SIDE (side) {
         network.calling_host = (unsigned) (side - pair.sides);
-        side->context.host = (struct fab_host){
+        side->context.process = (struct fab_process){
             .name.rank = network.calling_host, .host_name = "host", .local_size = 1};
         side->context.crowding = 1;
         side->providers.context = &side->context;

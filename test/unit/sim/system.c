@@ -196,7 +196,7 @@ WRAP(long, syscall, (long number, ...))
 }
 
 WRAP(void, fab_log,
-     (const struct fab_host *host, enum fab_log_level level, const char *format, ...))
+     (const struct fab_process *process, enum fab_log_level level, const char *format, ...))
 {
     struct fab_text line;
     va_list arguments;
@@ -205,7 +205,7 @@ WRAP(void, fab_log,
     va_start(arguments, format);
     fab_text_add_list(&line, format, arguments);
     va_end(arguments);
-    sim_trace("rank %u: %s", host->name.rank, line.chars);
+    sim_trace("rank %u: %s", process->name.rank, line.chars);
     if (level == FAB_LOG_ALWAYS) {
         sim.printed++;
         sim.last_printed = line;

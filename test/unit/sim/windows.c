@@ -35,7 +35,7 @@ static void complain(const char *topic, const char *text)
 
 void sim_window_open(size_t size, bool dynamic)
 {
-    static const struct fab_win_host host = {
+    static const struct fab_win_callbacks callbacks = {
         .progress = progress, .pin = refuse_to_pin, .complain = complain};
     struct fab_win_card cards[SIM_RANKS_MAX];
 
@@ -44,7 +44,7 @@ void sim_window_open(size_t size, bool dynamic)
     SIM_EACH_RANK (rank) {
         struct fab_peer *peers[SIM_RANKS_MAX];
         uint8_t *memory = sim_allocate(size);
-        struct fab_win_plan plan = {.host = &host,
+        struct fab_win_plan plan = {.callbacks = &callbacks,
                                     .rank = rank->index,
                                     .ranks = world.plan.rank_count,
                                     .peers = peers,

@@ -44,15 +44,15 @@ static bool open_rank(struct sim_rank *rank)
     static const char *const names[SIM_HOSTS_MAX] = {"a", "b", "c", "d", "e", "f", "g", "h"};
     const struct sim_plan *plan = &world.plan;
     struct fab_settings settings;
-    struct fab_host host = {.name = {.job = 1, .rank = rank->index},
-                            .host_name = names[rank->index / plan->ranks_per_host],
-                            .local_rank = rank->index % plan->ranks_per_host,
-                            .local_size = plan->ranks_per_host,
-                            .needs_shm = true,
-                            .verbosity = sim.tracing ? FAB_LOG_LINKS : 0,
-                            .context = rank,
-                            .receive = receive,
-                            .peer_failed = peer_failed};
+    struct fab_process process = {.name = {.job = 1, .rank = rank->index},
+                                  .host_name = names[rank->index / plan->ranks_per_host],
+                                  .local_rank = rank->index % plan->ranks_per_host,
+                                  .local_size = plan->ranks_per_host,
+                                  .needs_shm = true,
+                                  .verbosity = sim.tracing ? FAB_LOG_LINKS : 0,
+                                  .context = rank,
+                                  .receive = receive,
+                                  .peer_failed = peer_failed};
 
     fab_settings_init(&settings);
     for (size_t i = 0; i < FAB_COUNT(plan->settings) && plan->settings[i][0] != NULL; i++) {
@@ -60,7 +60,7 @@ static bool open_rank(struct sim_rank *rank)
                                      &rank->failure));
     }
     network.calling_host = rank->index / plan->ranks_per_host;
-    if (fab_open(&settings, &host, &rank->transport, &rank->failure) != 0) {
+    if (fab_open(&settings, &process, &rank->transport, &rank->failure) != 0) {
         SIM_REQUIRE(rank->failure.length > 0);
         return false;
     }
@@ -75,7 +75,7 @@ static bool add_peers(struct sim_rank *rank)
         const void *record = fab_own_record(other->transport, &size);
 
         rank->peers[other->index] = fab_add_peer(
-            rank->transport, other->transport->context.host.name, record, size, &rank->failure);
+            rank->transport, other->transport->context.process.name, record, size, &rank->failure);
         if (rank->peers[other->index] == NULL) {
             SIM_REQUIRE(rank->failure.length > 0);
             return false;

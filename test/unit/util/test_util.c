@@ -95,15 +95,15 @@ TEST(text_is_cut_off_at_its_end)
 /* On a socket that keeps the bounds of each write. The second line is cut off. */
 TEST(a_line_is_logged_in_one_write)
 {
-    const struct fab_host host = {0};
+    const struct fab_process process = {0};
     int original = dup(STDERR_FILENO);
     char line[2048];
     int ends[2];
 
     assert_int_equal(socketpair(AF_UNIX, SOCK_DGRAM | SOCK_NONBLOCK, 0, ends), 0);
     dup2(ends[1], STDERR_FILENO);
-    fab_log(&host, FAB_LOG_ALWAYS, "%300s", "");
-    fab_log(&host, FAB_LOG_ALWAYS, "%1000s", "");
+    fab_log(&process, FAB_LOG_ALWAYS, "%300s", "");
+    fab_log(&process, FAB_LOG_ALWAYS, "%1000s", "");
     dup2(original, STDERR_FILENO);
 
     assert_int_equal(read(ends[0], line, sizeof(line)), sizeof("btl/fabric: ") + 300);

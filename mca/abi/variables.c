@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Finds MCA variables by name. */
-#include "mca/host/variables.h"
+#include "mca/abi/variables.h"
 
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 
-#include "mca/host/symbols.h"
+#include "mca/abi/symbols.h"
 
 FAB_PRINTF(2, 0) static const void *find(unsigned *source, const char *format, va_list arguments)
 {
@@ -16,14 +16,14 @@ FAB_PRINTF(2, 0) static const void *find(unsigned *source, const char *format, v
 
     (void) vsnprintf(name, sizeof(name), format, arguments);
     if (ompi.mca_base_var_find_by_name == NULL || ompi.mca_base_var_get_value == NULL
-        || ompi.mca_base_var_find_by_name(name, &index) != HOST_SUCCESS
-        || ompi.mca_base_var_get_value(index, (void *) &storage, source, NULL) != HOST_SUCCESS) {
+        || ompi.mca_base_var_find_by_name(name, &index) != ABI_SUCCESS
+        || ompi.mca_base_var_get_value(index, (void *) &storage, source, NULL) != ABI_SUCCESS) {
         return NULL;
     }
     return storage;
 }
 
-const void *host_variable(const char *format, ...)
+const void *abi_variable(const char *format, ...)
 {
     const void *storage;
     va_list arguments;
@@ -34,28 +34,28 @@ const void *host_variable(const char *format, ...)
     return storage;
 }
 
-const void *host_variable_if_set(const char *format, ...)
+const void *abi_variable_if_set(const char *format, ...)
 {
-    unsigned source = HOST_FROM_DEFAULT;
+    unsigned source = ABI_FROM_DEFAULT;
     const void *storage;
     va_list arguments;
 
     va_start(arguments, format);
     storage = find(&source, format, arguments);
     va_end(arguments);
-    return source != HOST_FROM_DEFAULT ? storage : NULL;
+    return source != ABI_FROM_DEFAULT ? storage : NULL;
 }
 
-bool host_switch_is_on(const char *name)
+bool abi_switch_is_on(const char *name)
 {
-    const bool *value = host_variable("%s", name);
+    const bool *value = abi_variable("%s", name);
 
     return value != NULL && *value;
 }
 
-bool host_lists(const char *framework, const char *component, bool excluded)
+bool abi_lists(const char *framework, const char *component, bool excluded)
 {
-    const char *const *selection = (const char *const *) host_variable("%s", framework);
+    const char *const *selection = (const char *const *) abi_variable("%s", framework);
     size_t length;
 
     if (selection == NULL || *selection == NULL || (**selection == '^') != excluded) {
@@ -72,19 +72,19 @@ bool host_lists(const char *framework, const char *component, bool excluded)
 }
 
 /* Each of Open MPI's components has its version, and one of these two has loaded the plugin. */
-int host_version(const char *part)
+int abi_version(const char *part)
 {
-    const int *number = host_variable("dl_dlopen_%s_version", part);
+    const int *number = abi_variable("dl_dlopen_%s_version", part);
 
     if (number == NULL) {
-        number = host_variable("dl_libltdl_%s_version", part);
+        number = abi_variable("dl_libltdl_%s_version", part);
     }
     return number != NULL ? *number : -1;
 }
 
-void host_adopt_version(struct host_component *component)
+void abi_adopt_version(struct abi_component *component)
 {
-    component->major = host_version("major");
-    component->minor = host_version("minor");
-    component->release = host_version("release");
+    component->major = abi_version("major");
+    component->minor = abi_version("minor");
+    component->release = abi_version("release");
 }

@@ -3,31 +3,30 @@
  * What precedes a communicator's group differs between the releases of one series, and with their
  * configure options. So the place is looked for in MPI_COMM_NULL, whose group is known.
  */
-#include "mca/host/mpi.h"
+#include "mca/abi/mpi.h"
 
 static size_t middle_offset;
 
-size_t host_middle_offset(void)
+size_t abi_middle_offset(void)
 {
     return middle_offset;
 }
 
-struct host_communicator_middle *host_middle_of(struct host_communicator *comm)
+struct abi_communicator_middle *abi_middle_of(struct abi_communicator *comm)
 {
     return (void *) ((char *) comm + middle_offset);
 }
 
 static bool find_middle(void)
 {
-    const char *null = host_find_in_libmpi("ompi_mpi_comm_null");
-    const void *group = host_find_in_libmpi("ompi_mpi_group_null");
-    const void *handler = host_find_in_libmpi("ompi_mpi_errors_are_fatal");
+    const char *null = abi_find_in_libmpi("ompi_mpi_comm_null");
+    const void *group = abi_find_in_libmpi("ompi_mpi_group_null");
+    const void *handler = abi_find_in_libmpi("ompi_mpi_errors_are_fatal");
     size_t size = mpi.ompi_communicator_t_class->instance_size;
 
-    for (size_t offset = 0;
-         null != NULL && offset + sizeof(struct host_communicator_middle) <= size;
+    for (size_t offset = 0; null != NULL && offset + sizeof(struct abi_communicator_middle) <= size;
          offset += sizeof(void *)) {
-        const struct host_communicator_middle *middle = (const void *) (null + offset);
+        const struct abi_communicator_middle *middle = (const void *) (null + offset);
 
         if (middle->group == group && middle->remote_group == group
             && middle->error_handler == handler) {
@@ -38,11 +37,11 @@ static bool find_middle(void)
     return false;
 }
 
-bool host_bind_communicators(void)
+bool abi_bind_communicators(void)
 {
     return middle_offset != 0
-           || (mpi.mca_coll_base_module_t_class->instance_size <= sizeof(struct host_coll)
+           || (mpi.mca_coll_base_module_t_class->instance_size <= sizeof(struct abi_coll)
                && mpi.ompi_coll_base_nbc_request_t_class->instance_size
-                      <= sizeof(struct host_coll_request)
+                      <= sizeof(struct abi_coll_request)
                && find_middle());
 }

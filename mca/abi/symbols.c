@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Finds the host's symbols in the Open MPI that has loaded the plugin. */
-#include "mca/host/symbols.h"
+#include "mca/abi/symbols.h"
 
 #include <assert.h>
 #include <dlfcn.h>
@@ -9,9 +9,9 @@
 
 #include "btl_fabric/util/list.h"
 
-#define SYMBOL(name)                               \
-    {                                              \
-#name, offsetof(struct host_symbols, name) \
+#define SYMBOL(name)                              \
+    {                                             \
+#name, offsetof(struct abi_symbols, name) \
     }
 
 static const struct {
@@ -52,7 +52,7 @@ static const struct {
     SYMBOL(mca_rcache_base_registration_t_class),
     SYMBOL(mca_rcache_base_module_create),
     SYMBOL(mca_rcache_base_module_destroy),
-#if HOST_WRAPS_PMIX
+#if ABI_WRAPS_PMIX
     SYMBOL(opal_pmix),
     SYMBOL(opal_value_t_class),
 #else
@@ -62,14 +62,14 @@ static const struct {
     SYMBOL(opal_pmix_convert_jobid),
     SYMBOL(opal_pmix_register_cleanup),
 #endif
-#if HOST_HAS_ACCELERATORS
+#if ABI_HAS_ACCELERATORS
     SYMBOL(opal_accelerator),
 #endif
 };
 
-static_assert(FAB_COUNT(symbols) * sizeof(void *) == sizeof(struct host_symbols), "each is listed");
+static_assert(FAB_COUNT(symbols) * sizeof(void *) == sizeof(struct abi_symbols), "each is listed");
 
-struct host_symbols ompi;
+struct abi_symbols ompi;
 
 static void *open_library_at(const void *address, int flags)
 {
@@ -94,7 +94,7 @@ static void close_library(void *library)
     }
 }
 
-const char *host_bind_symbols(const void *caller)
+const char *abi_bind_symbols(const void *caller)
 {
     void *library = open_library_at(caller, 0);
     const char *missing = NULL;
@@ -111,7 +111,7 @@ const char *host_bind_symbols(const void *caller)
     return missing;
 }
 
-void *host_find_symbol(const void *beside, const char *name)
+void *abi_find_symbol(const void *beside, const char *name)
 {
     void *library = open_library_at(beside, 0);
     void *address = find(library, name);
@@ -120,26 +120,26 @@ void *host_find_symbol(const void *beside, const char *name)
     return address;
 }
 
-void host_keep_loaded(const void *address)
+void abi_keep_loaded(const void *address)
 {
     close_library(open_library_at(address, RTLD_NODELETE));
 }
 
-void host_delete(void *object, const struct host_class *its_class)
+void abi_delete(void *object, const struct abi_class *its_class)
 {
-    for (host_destructor **destructor = its_class->destructors; *destructor != NULL; destructor++) {
+    for (abi_destructor **destructor = its_class->destructors; *destructor != NULL; destructor++) {
         (*destructor)(object);
     }
     free(object);
 }
 
-void *host_new(size_t size, const struct host_class *its_class)
+void *abi_new(size_t size, const struct abi_class *its_class)
 {
-    struct host_object *object = calloc(1, size);
+    struct abi_object *object = calloc(1, size);
 
     if (object != NULL) {
-#if HOST_DEBUG
-        object->magic = HOST_OBJECT_MAGIC;
+#if ABI_DEBUG
+        object->magic = ABI_OBJECT_MAGIC;
 #endif
         object->its_class = its_class;
         object->references = 1;
@@ -147,16 +147,16 @@ void *host_new(size_t size, const struct host_class *its_class)
     return object;
 }
 
-void host_retain(void *object)
+void abi_retain(void *object)
 {
-    (void) __atomic_add_fetch(&((struct host_object *) object)->references, 1, __ATOMIC_RELAXED);
+    (void) __atomic_add_fetch(&((struct abi_object *) object)->references, 1, __ATOMIC_RELAXED);
 }
 
-void host_release(void *object)
+void abi_release(void *object)
 {
-    struct host_object *header = object;
+    struct abi_object *header = object;
 
     if (__atomic_sub_fetch(&header->references, 1, __ATOMIC_ACQ_REL) == 0) {
-        host_delete(object, header->its_class);
+        abi_delete(object, header->its_class);
     }
 }

@@ -1,17 +1,17 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* The convertor's layout has changed under one version number, and a wrong guess sends garbage. */
-#include "mca/host/convertor.h"
+#include "mca/abi/convertor.h"
 
-#include "mca/host/symbols.h"
+#include "mca/abi/symbols.h"
 
-bool host_convertor_fits(void)
+bool abi_convertor_fits(void)
 {
     unsigned char data[11] = {0};
     unsigned char packed[3];
     struct iovec vector = {packed, sizeof(packed)};
     uint32_t vector_count = 1;
     size_t size = sizeof(packed);
-    struct host_convertor *convertor;
+    struct abi_convertor *convertor;
     bool fits;
 
     if (ompi.opal_convertor_t_class->instance_size < sizeof(*convertor)) {
@@ -22,13 +22,13 @@ bool host_convertor_fits(void)
         return false;
     }
     /* CUDA must not start before the program has chosen its device. */
-    convertor->flags |= HOST_LEAVE_DEVICE_ALONE;
+    convertor->flags |= ABI_LEAVE_DEVICE_ALONE;
     fits = ompi.opal_convertor_prepare_for_send(convertor, ompi.opal_datatype_uint1, sizeof(data),
                                                 data)
-               == HOST_SUCCESS
+               == ABI_SUCCESS
            && ompi.opal_convertor_pack(convertor, &vector, &vector_count, &size) >= 0
            && convertor->datatype == ompi.opal_datatype_uint1 && convertor->count == sizeof(data)
-           && host_is_plain(convertor) && host_next_byte(convertor) == data + sizeof(packed);
-    host_delete(convertor, ompi.opal_convertor_t_class);
+           && abi_is_plain(convertor) && abi_next_byte(convertor) == data + sizeof(packed);
+    abi_delete(convertor, ompi.opal_convertor_t_class);
     return fits;
 }

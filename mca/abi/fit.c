@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Until the host is known to fit, only its variables can be trusted, and none of its structures. */
-#include "mca/host/fit.h"
+#include "mca/abi/fit.h"
 
 #include <errno.h>
 #include <stdarg.h>
@@ -8,8 +8,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "mca/host/symbols.h"
-#include "mca/host/variables.h"
+#include "mca/abi/symbols.h"
+#include "mca/abi/variables.h"
 
 /* A home folder can serve several installations, so a job that did not ask hears nothing. */
 static bool is_expected(void)
@@ -17,11 +17,11 @@ static bool is_expected(void)
     const char *local_rank = getenv("OMPI_COMM_WORLD_LOCAL_RANK");
 
     return strcmp(program_invocation_short_name, "ompi_info") == 0
-           || (host_lists("btl", "fabric", false)
+           || (abi_lists("btl", "fabric", false)
                && (local_rank == NULL || strcmp(local_rank, "0") == 0));
 }
 
-void host_explain_misfit(const char *format, ...)
+void abi_explain_misfit(const char *format, ...)
 {
     char reason[1024];
     va_list arguments;
@@ -34,26 +34,26 @@ void host_explain_misfit(const char *format, ...)
     }
 }
 
-bool host_fits(const void *caller)
+bool abi_fits(const void *caller)
 {
-    const char *missing = host_bind_symbols(caller);
-    int major = host_version("major");
-    int minor = host_version("minor");
+    const char *missing = abi_bind_symbols(caller);
+    int major = abi_version("major");
+    int minor = abi_version("minor");
     char misfit[128];
 
     if (major < 0) {
         (void) snprintf(misfit, sizeof(misfit), "one that does not give its version");
-    } else if (major != HOST_MAJOR || minor != HOST_MINOR) {
+    } else if (major != ABI_MAJOR || minor != ABI_MINOR) {
         (void) snprintf(misfit, sizeof(misfit), "%d.%d", major, minor);
     } else if (missing != NULL) {
         (void) snprintf(misfit, sizeof(misfit), "one that lacks %s", missing);
-    } else if (ompi.opal_object_t_class->instance_size != HOST_OBJECT_WORDS * sizeof(uint64_t)) {
+    } else if (ompi.opal_object_t_class->instance_size != ABI_OBJECT_WORDS * sizeof(uint64_t)) {
         (void) snprintf(misfit, sizeof(misfit), "one that differs in --enable-debug");
     } else {
         return true;
     }
-    host_explain_misfit("this plugin was built for Open MPI %d.%d, and cannot run in %s; build it "
-                        "again with this Open MPI",
-                        HOST_MAJOR, HOST_MINOR, misfit);
+    abi_explain_misfit("this plugin was built for Open MPI %d.%d, and cannot run in %s; build it "
+                       "again with this Open MPI",
+                       ABI_MAJOR, ABI_MINOR, misfit);
     return false;
 }

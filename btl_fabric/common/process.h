@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* The process that the transport serves, and the callbacks through which it hears from it. */
-#ifndef FAB_HOST_H
-#define FAB_HOST_H
+#ifndef FAB_PROCESS_H
+#define FAB_PROCESS_H
 
 #include <stddef.h>
 
@@ -18,7 +18,7 @@ enum fab_log_level {
     FAB_LOG_LINKS = 30,   /* each link that opens or closes */
 };
 
-struct fab_host {
+struct fab_process {
     struct fab_name name;
     const char *host_name;
     unsigned local_rank; /* among the job's ranks on this host */

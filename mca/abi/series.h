@@ -1,0 +1,217 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * One table for each series of Open MPI: all that differs between them, in layout or in behaviour.
+ * configure defines ABI_MAJOR, ABI_MINOR and ABI_DEBUG for the host that it found.
+ *
+ * In this folder, a comment "= NAME" gives Open MPI's name for a structure, member or constant, and
+ * test/abi holds each of those against its headers. A structure is only the start of the host's,
+ * unless it is "whole" or has "room" to spare. Members named "unread" only take up space.
+ */
+#ifndef MCA_ABI_SERIES_H
+#define MCA_ABI_SERIES_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* The hidden start of each of the host's objects, in words. --enable-debug makes it longer. */
+enum {
+    ABI_OBJECT_WORDS = ABI_DEBUG ? 5 : 2,     /* = WORDS(opal_object_t) */
+    ABI_LIST_ITEM_WORDS = ABI_DEBUG ? 9 : 5,  /* = WORDS(opal_list_item_t) */
+    ABI_POOL_ITEM_WORDS = ABI_DEBUG ? 11 : 7, /* = WORDS(opal_free_list_item_t) */
+};
+
+_Static_assert(sizeof(void *) == sizeof(uint64_t), "these tables are for 64-bit hosts");
+
+struct abi_datatype;
+
+#if ABI_MAJOR == 4 /* Open MPI 4.1 */
+
+/* The launcher is reached through a table of OPAL's, and not through PMIx's own functions. */
+#define ABI_WRAPS_PMIX 1
+/* Device memory is known to a framework, and not only to a build for CUDA. */
+#define ABI_HAS_ACCELERATORS 0
+/* A message's callback gets a descriptor of its own kind, which names the sender. */
+#define ABI_DESCRIBES_ARRIVALS 0
+/* MPI_Init polls the BTLs while MPI_COMM_WORLD exists, but is unknown to the PML. */
+#define ABI_POLLS_BEFORE_WORLD 0
+/* A job that is left with no BTL crashes, where it should fail. */
+#define ABI_CRASHES_WITHOUT_BTL 1
+/* osc/rdma outranks the other osc components, but only over a BTL with atomics. */
+#define ABI_LETS_BTL_DECIDE_OSC 1
+/* The last release in which osc/rdma has faults that give wrong results. */
+#define ABI_LAST_FAULTY_OSC_RDMA 4
+/* The choice of an osc component is given the window's info. */
+#define ABI_SELECTS_WITH_INFO 1
+/* coll/han gives up on a call by making it again through the communicator's table. */
+#define ABI_HAN_CALLS_BACK 1
+#define ABI_SLOTS_BEFORE_RECEIVE 2
+/* Words of a communicator between its groups and its error handler. */
+#define ABI_WORDS_BEFORE_HANDLER 6
+/* A communicator has a pointer for the MTL after that for the PML. */
+#define ABI_HAS_STATE_OF_MTL 0
+
+enum {
+    ABI_FIRST_AFTER_FLOATS = 22 /* = OPAL_DATATYPE_BOOL */
+};
+
+typedef char abi_text; /* in an info */
+
+enum {
+    ABI_ERR_LOST_RANK = 16 /* = MPI_ERR_OTHER */
+};
+
+enum {
+    ABI_BTL_INTERFACE_MINOR = 1,     /* = BTL_VERSION / 10 % 10 */
+    ABI_CONVERTS_NOTHING = 1 << 19,  /* = CONVERTOR_HOMOGENEOUS */
+    ABI_ON_DEVICE = 0x10400000,      /* = CONVERTOR_CUDA | CONVERTOR_CUDA_UNIFIED */
+    ABI_LEAVE_DEVICE_ALONE = 1 << 30 /* = CONVERTOR_SKIP_CUDA_INIT */
+};
+
+#define ABI_COMPLETES_REMOTELY 0 /* it has no such flag */
+
+struct abi_process {      /* = opal_process_info_t */
+    char *host_name;      /* = nodename */
+    char *session_folder; /* = job_session_dir */
+    char *unread;
+    int32_t neighbours; /* = num_local_peers */
+    int32_t local_rank; /* = my_local_rank */
+};
+
+#else /* Open MPI 5.0 and 6.0 */
+
+#define ABI_WRAPS_PMIX 0
+#define ABI_HAS_ACCELERATORS 1
+#define ABI_DESCRIBES_ARRIVALS 1
+#define ABI_POLLS_BEFORE_WORLD 1
+#define ABI_CRASHES_WITHOUT_BTL 0
+#define ABI_LETS_BTL_DECIDE_OSC 0
+#define ABI_LAST_FAULTY_OSC_RDMA (-1)
+#define ABI_LEAVE_DEVICE_ALONE 0 /* asking about an address starts no device */
+#define ABI_SELECTS_WITH_INFO 0
+#define ABI_HAN_CALLS_BACK 0
+#define ABI_SLOTS_BEFORE_RECEIVE 3
+#define ABI_WORDS_BEFORE_HANDLER 4
+#define ABI_HAS_STATE_OF_MTL 1
+
+enum {
+    ABI_FIRST_AFTER_FLOATS = 23 /* = OPAL_DATATYPE_BOOL */
+};
+
+typedef const char abi_text;
+
+enum {
+    ABI_ERR_LOST_RANK = 75 /* = MPI_ERR_PROC_FAILED */
+};
+
+enum {
+    ABI_BTL_INTERFACE_MINOR = 3,     /* = BTL_VERSION / 10 % 10 */
+    ABI_COMPLETES_REMOTELY = 1 << 23 /* = MCA_BTL_FLAGS_RDMA_REMOTE_COMPLETION */
+};
+
+struct abi_process { /* = opal_process_info_t */
+    uint64_t unread_names[34];
+    char *host_name; /* = nodename */
+    char *unread_top_folder;
+    char *session_folder; /* = job_session_dir */
+    char *unread_own_folder;
+    uint32_t neighbours; /* = num_local_peers */
+    uint16_t local_rank; /* = my_local_rank */
+    uint32_t unread_placement[7];
+    uint32_t job_size; /* = num_procs */
+};
+
+#if ABI_MAJOR == 5
+
+enum {
+    ABI_CONVERTS_NOTHING = 1 << 19, /* = CONVERTOR_HOMOGENEOUS */
+    ABI_ON_DEVICE = 1 << 22,        /* = CONVERTOR_ACCELERATOR */
+};
+
+#define ABI_SLOTS_BEFORE_COPY 5
+
+#else
+
+enum {
+    ABI_CONVERTS_NOTHING = 1 << 24, /* = CONVERTOR_HOMOGENEOUS */
+    ABI_ON_DEVICE = 1 << 28,        /* = CONVERTOR_ACCELERATOR */
+};
+
+#define ABI_SLOTS_BEFORE_COPY 7
+
+#endif
+#endif
+
+#if ABI_MAJOR < 6 /* Open MPI 4.1 and 5.0 */
+
+#define ABI_OSC_INTERFACE_MAJOR 3
+/* MPI_Win_shared_query may be called on any window that is not dynamic, as MPI-4.1 says. */
+#define ABI_QUERIES_ANY_WINDOW 0
+#define ABI_WINDOW_NAME_WORDS 8
+
+/* A coll module writes its functions into the communicator's table itself. */
+#define ABI_LETS_COLL_INSTALL 0
+
+typedef int abi_count;         /* of items in a collective, or in an access to a window */
+typedef int abi_unit;          /* of a window's displacements */
+typedef const int *abi_counts; /* one for each rank, as are the next */
+typedef const int *abi_displacements;
+typedef uint16_t abi_datatype_flags;
+
+static inline int64_t abi_number_at(const int *numbers, size_t index)
+{
+    return numbers[index];
+}
+
+struct abi_convertor { /* = opal_convertor_t */
+    uint64_t unread_object[ABI_OBJECT_WORDS];
+    uint32_t unread_architecture;
+    uint32_t flags; /* = flags */
+    size_t unread_sizes[2];
+    const struct abi_datatype *datatype; /* = pDesc */
+    void *unread_description;
+    size_t count; /* = count */
+    size_t unread_depth;
+    unsigned char *buffer; /* = pBaseBuf */
+    size_t unread_state[5];
+    size_t position; /* = bConverted */
+};
+
+#else /* Open MPI 6.0 */
+
+#define ABI_OSC_INTERFACE_MAJOR 4
+#define ABI_QUERIES_ANY_WINDOW 1
+#define ABI_WINDOW_NAME_WORDS 1
+#define ABI_LETS_COLL_INSTALL 1
+
+typedef size_t abi_count;
+typedef ptrdiff_t abi_unit;
+typedef intptr_t abi_counts;
+typedef intptr_t abi_displacements;
+typedef uint32_t abi_datatype_flags;
+
+/* The array's address is odd if it holds ints. */
+static inline int64_t abi_number_at(intptr_t numbers, size_t index)
+{
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+    const void *array = (const void *) (numbers & ~(intptr_t) 1);
+
+    return numbers % 2 != 0 ? ((const int *) array)[index] : ((const int64_t *) array)[index];
+}
+
+struct abi_convertor { /* = opal_convertor_t */
+    uint64_t unread_object[ABI_OBJECT_WORDS];
+    const struct abi_datatype *datatype; /* = pDesc */
+    void *unread_description;
+    size_t count; /* = count */
+    size_t unread_methods[3];
+    size_t position; /* = bConverted */
+    size_t unread_sizes[2];
+    unsigned char *buffer; /* = pBaseBuf */
+    void *unread_state[2];
+    uint32_t flags; /* = flags */
+};
+
+#endif
+
+#endif
