@@ -73,8 +73,8 @@ CHANNEL_FILES = \
     btl_fabric/channel/packet.h \
     btl_fabric/channel/resend.c \
     btl_fabric/channel/send.c \
-    btl_fabric/channel/state.h \
-    btl_fabric/channel/window.c btl_fabric/channel/window.h
+    btl_fabric/channel/send_window.c btl_fabric/channel/send_window.h \
+    btl_fabric/channel/state.h
 
 RMA_FILES = \
     btl_fabric/rma/access.c btl_fabric/rma/access.h \
@@ -116,7 +116,7 @@ ENGINE_FILES = \
     btl_fabric/engine/state.h \
     btl_fabric/engine/status.c \
     btl_fabric/engine/submit.c \
-    btl_fabric/engine/tempo.h \
+    btl_fabric/engine/tick_state.h \
     btl_fabric/engine/ticker.c btl_fabric/engine/ticker.h \
     btl_fabric/engine/transport.c \
     btl_fabric/engine/watch.c btl_fabric/engine/watch.h \
@@ -142,23 +142,23 @@ COLL_FILES = \
 
 DIAGNOSIS_FILES = \
     btl_fabric/diagnosis/activity.c btl_fabric/diagnosis/activity.h \
+    btl_fabric/diagnosis/agent.c btl_fabric/diagnosis/agent.h \
+    btl_fabric/diagnosis/agent_config.h \
     btl_fabric/diagnosis/answer.c \
-    btl_fabric/diagnosis/card.h \
     btl_fabric/diagnosis/format.c btl_fabric/diagnosis/format.h \
-    btl_fabric/diagnosis/lookout.c btl_fabric/diagnosis/lookout.h \
     btl_fabric/diagnosis/losses.c btl_fabric/diagnosis/losses.h \
-    btl_fabric/diagnosis/presence.c btl_fabric/diagnosis/presence.h \
     btl_fabric/diagnosis/profile.c btl_fabric/diagnosis/profile.h \
+    btl_fabric/diagnosis/rank_info.h \
     btl_fabric/diagnosis/recorder.c \
     btl_fabric/diagnosis/roster.c \
     btl_fabric/diagnosis/sampler.c btl_fabric/diagnosis/sampler.h \
     btl_fabric/diagnosis/stall.c \
     btl_fabric/diagnosis/state.h \
     btl_fabric/diagnosis/status.h \
-    btl_fabric/diagnosis/subject.h \
     btl_fabric/diagnosis/survey.c btl_fabric/diagnosis/survey.h \
     btl_fabric/diagnosis/symbols.c btl_fabric/diagnosis/symbols.h \
     btl_fabric/diagnosis/threads.c btl_fabric/diagnosis/threads.h \
+    btl_fabric/diagnosis/tracker.c btl_fabric/diagnosis/tracker.h \
     btl_fabric/diagnosis/verdict.c btl_fabric/diagnosis/verdict.h \
     btl_fabric/diagnosis/waits.c btl_fabric/diagnosis/waits.h \
     btl_fabric/diagnosis/words.c btl_fabric/diagnosis/words.h

@@ -75,10 +75,10 @@ void fab_read_counters(struct fab_transport *transport, struct fab_counters *cou
 
 /*
  * These two are for one thread at a time, and wait at most a second for the transport's lock.
- * fab_take_pulse also brings the links' figures up to date; `step` is the time since its last call.
- * fab_describe_transport leaves `status` as it is if it does not get the lock.
+ * fab_check_traffic also brings the links' figures up to date; `step` is the time since its last
+ * call. fab_describe_transport leaves `status` as it is if it does not get the lock.
  */
-struct fab_pulse fab_take_pulse(struct fab_transport *transport, fab_time step);
+struct fab_traffic_check fab_check_traffic(struct fab_transport *transport, fab_time step);
 void fab_describe_transport(struct fab_transport *transport, uint32_t job_size,
                             struct fab_transport_status *status);
 

@@ -17,7 +17,6 @@ doctor_btl_fabric_doctor_SOURCES = \
     doctor/board.c doctor/board.h \
     doctor/board_mpirun.c \
     doctor/board_srun.c \
-    doctor/cards.c doctor/cards.h \
     doctor/check_hardware.c \
     doctor/check_install.c \
     doctor/check_limits.c \
@@ -31,6 +30,8 @@ doctor_btl_fabric_doctor_SOURCES = \
     doctor/job.c doctor/job.h \
     doctor/launchers.c doctor/launchers.h \
     doctor/lines.h \
+    doctor/link_tester.c doctor/link_tester.h \
+    doctor/local_ranks.c doctor/local_ranks.h \
     doctor/main.c \
     doctor/nic.c doctor/nic.h \
     doctor/nic_trials.c doctor/nic_trials.h \
@@ -41,7 +42,6 @@ doctor_btl_fabric_doctor_SOURCES = \
     doctor/print_page.c \
     doctor/print_summary_json.c \
     doctor/print_text.c \
-    doctor/probe.c doctor/probe.h \
     doctor/report.c doctor/report.h \
     doctor/review.c doctor/review.h \
     doctor/sites.c doctor/sites.h \

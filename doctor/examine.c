@@ -27,9 +27,9 @@ struct examination {
     int *examiners; /* a rank for each host, ascending */
     size_t host_count;
     struct findings findings;
-    struct prober *prober;
-    void *card;
-    size_t card_size;
+    struct link_tester *link_tester;
+    void *test_info;
+    size_t info_size;
 };
 
 static void examine_host(struct examination *self)
@@ -43,7 +43,7 @@ static void examine_host(struct examination *self)
     settings.adaptive_wait = false;
     settings.progress_thread = false;
 
-    self->prober = prober_create(&self->process, timeout);
+    self->link_tester = link_tester_create(&self->process, timeout);
     transport = check_providers(&self->findings, &settings, &self->process);
     if (transport != NULL) {
         check_locality(&self->findings, transport);
@@ -54,7 +54,7 @@ static void examine_host(struct examination *self)
                     "the tasks cannot find each other, so this one checks only %s",
                     self->host_name);
     }
-    self->card = prober_start(self->prober, transport, &self->card_size);
+    self->test_info = link_tester_start(self->link_tester, transport, &self->info_size);
 }
 
 /* Only examiners give a name. */
@@ -95,14 +95,14 @@ static struct measurement meet(struct examination *self, int rank)
 {
     struct fab_text cause = {0};
     struct measurement result;
-    size_t card_size;
-    void *card = board_read(rank, "card", &card_size);
+    size_t info_size;
+    void *test_info = board_read(rank, "card", &info_size);
 
-    result = prober_measure(self->prober, rank, card, card_size, &cause);
+    result = link_tester_measure(self->link_tester, rank, test_info, info_size, &cause);
     if (!result.alive) {
         board_post(topic_about("cause", rank).chars, cause.chars, cause.length);
     }
-    free(card);
+    free(test_info);
     return result;
 }
 
@@ -200,7 +200,7 @@ static int report_together(struct examination *self)
 
     board_open(self->launcher);
     if (self->process.local_rank == 0) {
-        board_post("card", self->card, self->card_size);
+        board_post("card", self->test_info, self->info_size);
     }
     find_examiners(self);
     board_set_timeout(BASE_TIMEOUT
@@ -246,10 +246,10 @@ int examine(const struct options *options)
         examine_host(&self);
     }
     status = self.job_size > 1 ? report_together(&self) : report_alone(&self);
-    if (self.prober != NULL) {
-        prober_destroy(self.prober);
+    if (self.link_tester != NULL) {
+        link_tester_destroy(self.link_tester);
     }
     findings_free(&self.findings);
-    free(self.card);
+    free(self.test_info);
     return status;
 }

@@ -11,7 +11,7 @@
 #include "btl_fabric/settings/values.h"
 #include "btl_fabric/diagnosis/format.h"
 #include "btl_fabric/diagnosis/survey.h"
-#include "doctor/cards.h"
+#include "doctor/local_ranks.h"
 #include "doctor/launchers.h"
 #include "doctor/lines.h"
 #include "doctor/print_job.h"
@@ -36,20 +36,20 @@ static void list_jobs(const struct local_ranks *ranks, bool json)
     fputs(json ? "{\"jobs\": [" : "JOB           RANKS  RUNNING FOR    A PID HERE  PROGRAM\n",
           stdout);
     for (size_t i = 0; i < ranks->count; i += ranks_of_job(ranks, i).count) {
-        const struct fab_card *card = &ranks->list[i].card;
-        uint64_t seconds = (uint64_t) fab_longer(time(NULL) - (time_t) card->started, 0);
+        const struct fab_rank_info *rank_info = &ranks->list[i].rank_info;
+        uint64_t seconds = (uint64_t) fab_longer(time(NULL) - (time_t) rank_info->started, 0);
         struct fab_text age = {0};
 
         if (json) {
             printf("%s{\"job\": %u, \"ranks\": %u, \"seconds\": %" PRIu64
                    ", \"pid\": %ld, \"program\": ",
-                   i > 0 ? ", " : "", card->job, card->size, seconds, ranks->list[i].pid);
-            print_json_string(card->program);
+                   i > 0 ? ", " : "", rank_info->job, rank_info->size, seconds, ranks->list[i].pid);
+            print_json_string(rank_info->program);
             putchar('}');
         } else {
             fab_add_duration(&age, seconds * 1000);
-            printf("%-12u %6u  %-14s %10ld  %s\n", card->job, card->size, age.chars,
-                   ranks->list[i].pid, card->program);
+            printf("%-12u %6u  %-14s %10ld  %s\n", rank_info->job, rank_info->size, age.chars,
+                   ranks->list[i].pid, rank_info->program);
         }
     }
     fputs(json ? "]}\n" : "", stdout);
@@ -60,11 +60,11 @@ static bool is_chosen(const struct local_ranks *job, const char *choice)
 {
     uint64_t number = 0;
     bool is_number = fab_parse_number(choice, 0, UINT32_MAX, &number);
-    bool chosen = strcmp(choice, job->list->card.program) == 0
-                  || (choice[0] != '\0' && strcmp(choice, job->list->card.scheduler_job) == 0);
+    bool chosen = strcmp(choice, job->list->rank_info.program) == 0
+                  || (choice[0] != '\0' && strcmp(choice, job->list->rank_info.scheduler_job) == 0);
 
     for (size_t i = 0; i < job->count && is_number; i++) {
-        chosen |= job->list[i].card.job == number || job->list[i].pid == (long) number;
+        chosen |= job->list[i].rank_info.job == number || job->list[i].pid == (long) number;
     }
     return chosen;
 }
@@ -126,12 +126,12 @@ static size_t raise_descriptor_limit(void)
 
 static bool answers(const struct local_rank *rank, enum fab_wish wish, fab_time timeout)
 {
-    struct fab_status status = {.rank = rank->card.rank};
+    struct fab_status status = {.rank = rank->rank_info.rank};
 
-    fab_survey(&(struct fab_survey){.contacts = &rank->card.contact,
+    fab_survey(&(struct fab_survey){.contacts = &rank->rank_info.contact,
                                     .statuses = &status,
                                     .count = 1,
-                                    .network = rank->card.contact.network,
+                                    .network = rank->rank_info.contact.network,
                                     .wish = wish,
                                     .timeout = timeout});
     return status.reply == FAB_REPLY_ANSWERED;
@@ -207,22 +207,22 @@ int ask_job(const char *choice, unsigned watch, bool json, bool stacks)
     size_t descriptors = raise_descriptor_limit();
     struct local_ranks ranks = find_local_ranks();
     struct local_ranks local = choose_job(&ranks, choice, json);
-    const struct fab_card *card = &local.list->card;
-    struct fab_contact *contacts = allocated(calloc(card->size, sizeof(*contacts)));
-    struct fab_job *job = allocated(fab_job_create(card->size));
+    const struct fab_rank_info *rank_info = &local.list->rank_info;
+    struct fab_contact *contacts = allocated(calloc(rank_info->size, sizeof(*contacts)));
+    struct fab_job *job = allocated(fab_job_create(rank_info->size));
     struct fab_diagnosis diagnosis;
     int status = EXIT_SUCCESS;
 
-    job->id = card->job;
-    job->started = card->started;
-    memcpy(job->program, card->program, sizeof(job->program));
-    FAB_COPY_NAME(job->scheduler_job, card->scheduler_job);
+    job->id = rank_info->job;
+    job->started = rank_info->started;
+    memcpy(job->program, rank_info->program, sizeof(job->program));
+    FAB_COPY_NAME(job->scheduler_job, rank_info->scheduler_job);
     for (bool is_first = true; is_first || watch > 0; is_first = false) {
         struct fab_survey survey = {
             .contacts = contacts,
             .statuses = job->ranks,
             .count = job->size,
-            .network = card->contact.network,
+            .network = rank_info->contact.network,
             .wish = stacks ? FAB_WISH_STACK : FAB_WISH_STATUS,
             .descriptors = descriptors - fab_min(ranks.count + OWN_DESCRIPTORS, descriptors),
             .timeout = FAB_ANSWER_TIMEOUT};

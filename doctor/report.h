@@ -4,7 +4,7 @@
 #define DOCTOR_REPORT_H
 
 #include "doctor/findings.h"
-#include "doctor/probe.h"
+#include "doctor/link_tester.h"
 
 struct link {
     struct measurement measured;

@@ -4,7 +4,6 @@
 
 # What any library needs to find its host, and to step aside if it does not fit.
 abi_entry_sources = \
-    mca/component.h \
     mca/abi/base.h \
     mca/abi/btl.h \
     mca/abi/device.h \
@@ -12,12 +11,23 @@ abi_entry_sources = \
     mca/abi/launcher.h \
     mca/abi/series.h \
     mca/abi/symbols.c mca/abi/symbols.h \
-    mca/abi/variables.c mca/abi/variables.h
+    mca/abi/variables.c mca/abi/variables.h \
+    mca/component.h
 
 component_LTLIBRARIES += mca/mca_btl_fabric.la
 
 mca_mca_btl_fabric_la_SOURCES = $(btl_fabric_libtransport_la_SOURCES) $(component_sources)
 component_sources = $(abi_entry_sources) \
+    mca/abi/coll.c mca/abi/coll.h \
+    mca/abi/convertor.c mca/abi/convertor.h \
+    mca/abi/device.c \
+    mca/abi/launcher.c \
+    mca/abi/mpi.c mca/abi/mpi.h \
+    mca/abi/ob1.h \
+    mca/abi/objects.h \
+    mca/abi/osc.h \
+    mca/abi/pml.h \
+    mca/agent.c \
     mca/barriers.c \
     mca/btl_fabric.h \
     mca/coll/call.c mca/coll/call.h \
@@ -32,19 +42,9 @@ component_sources = $(abi_entry_sources) \
     mca/exit.c \
     mca/failure.c \
     mca/handover.h \
-    mca/abi/coll.c mca/abi/coll.h \
-    mca/abi/convertor.c mca/abi/convertor.h \
-    mca/abi/device.c \
-    mca/abi/launcher.c \
-    mca/abi/mpi.c mca/abi/mpi.h \
-    mca/abi/ob1.h \
-    mca/abi/objects.h \
-    mca/abi/osc.h \
-    mca/abi/pml.h \
     mca/kallsyms.c \
     mca/layout.c mca/layout.h \
     mca/libfabric.c \
-    mca/lookout.c \
     mca/messages.c \
     mca/monitor.c \
     mca/osc/access.c \
@@ -55,6 +55,7 @@ component_sources = $(abi_entry_sources) \
     mca/osc/select.c \
     mca/osc/sm.c \
     mca/osc/synchronize.c \
+    mca/osc_rdma.c \
     mca/params.c \
     mca/pool.c mca/pool.h \
     mca/procs.c \
@@ -64,8 +65,7 @@ component_sources = $(abi_entry_sources) \
     mca/report.c \
     mca/send.c \
     mca/site.c \
-    mca/spelling.c \
-    mca/osc_rdma.c
+    mca/spelling.c
 
 # Open MPI takes any file in mca/.libs whose name starts with mca_ for a plugin, even an object.
 mca_mca_btl_fabric_la_SHORTNAME = fabric

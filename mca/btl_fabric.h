@@ -25,7 +25,7 @@ struct mca_btl_fabric_module {
     abi_failed *error_callback;        /* NULL unless ob1 is the PML */
     bool requested;                    /* the btl parameter names fabric */
     bool on_standby;                   /* on one host: only windows may start the transport */
-    bool only_watches;                 /* the lookout runs, and the transport carries no message */
+    bool only_watches;                 /* the agent runs, and the transport carries no message */
     bool awaits_pml;                   /* on rank 0, until ob1 takes the module */
     bool awaits_world;                 /* ob1 cannot take a message yet */
     bool in_background;                /* the progress thread runs callbacks */
@@ -141,7 +141,7 @@ abi_add_procs mca_btl_fabric_add_procs;
 abi_del_procs mca_btl_fabric_del_procs;
 void mca_btl_fabric_peer_failed(void *context, struct fab_peer *peer);
 
-/* lookout.c */
+/* agent.c */
 
 extern struct fab_sampler mca_btl_fabric_sampler;
 
@@ -151,11 +151,11 @@ bool mca_btl_fabric_look_up_contact(struct fab_name name, struct fab_contact *co
 /* Comes before the transport is opened. */
 void mca_btl_fabric_count_sizes(void);
 /* After the transport is opened, if it is at all. False only if nothing can be published. */
-bool mca_btl_fabric_lookout_open(void);
-void mca_btl_fabric_lookout_start(void);
+bool mca_btl_fabric_agent_open(void);
+void mca_btl_fabric_agent_start(void);
 /* Comes while the launcher can still be asked, which in 5.0 is before btl_finalize. */
-void mca_btl_fabric_lookout_finish(void);
-void mca_btl_fabric_lookout_close(void);
+void mca_btl_fabric_agent_finish(void);
+void mca_btl_fabric_agent_close(void);
 
 /* failure.c */
 

@@ -43,7 +43,7 @@ static int register_error(struct abi_btl *btl, abi_failed *callback)
         mca_btl_fabric.error_callback = callback;
         mca_btl_fabric.awaits_pml = false;
         mca_btl_fabric_report_routes();
-        mca_btl_fabric_lookout_start();
+        mca_btl_fabric_agent_start();
         mca_btl_fabric_run_in_background(true);
     }
     return ABI_SUCCESS;
@@ -56,16 +56,16 @@ static int finalize(struct abi_btl *btl)
 
     (void) btl;
     if (transport == NULL) {
-        mca_btl_fabric_lookout_close();
+        mca_btl_fabric_agent_close();
         return ABI_SUCCESS;
     }
     mca_btl_fabric_run_in_background(false);
     if (mca_btl_fabric_is_behind_closing_barrier()) {
         fab_note_job_is_over(transport);
     }
-    mca_btl_fabric_lookout_finish();
+    mca_btl_fabric_agent_finish();
     fab_drain(transport);
-    mca_btl_fabric_lookout_close();
+    mca_btl_fabric_agent_close();
     mca_btl_fabric_report_totals();
     mca_btl_fabric_registration_drop_cache();
 
@@ -227,8 +227,8 @@ static bool open_transport(struct fab_text *error)
     }
     mca_btl_fabric.transport = transport;
     mca_btl_fabric.self = fab_self(transport);
-    if (!mca_btl_fabric_lookout_open() || !mca_btl_fabric_publish()) {
-        mca_btl_fabric_lookout_close();
+    if (!mca_btl_fabric_agent_open() || !mca_btl_fabric_publish()) {
+        mca_btl_fabric_agent_close();
         fab_text_set(error, "cannot publish this rank's addresses through PMIx");
         mca_btl_fabric.transport = NULL;
         fab_close(transport);
@@ -300,9 +300,9 @@ static void watch_without_transport(void)
     }
     if (mca_btl_fabric_job_is_on_one_host() || mca_btl_fabric_follow_btl_tcp(&error)) {
         mca_btl_fabric.only_watches = true;
-        (void) mca_btl_fabric_lookout_open();
+        (void) mca_btl_fabric_agent_open();
     } else {
-        mca_btl_fabric_warning("lookout", "this job gets no reports: %s", error.chars);
+        mca_btl_fabric_warning("agent", "this job gets no reports: %s", error.chars);
     }
 }
 
@@ -354,7 +354,7 @@ static int reach_nobody(struct abi_btl *btl, size_t count, struct abi_proc **pro
 static int start_watching(struct abi_btl *btl, abi_failed *callback)
 {
     (void) btl, (void) callback;
-    mca_btl_fabric_lookout_start();
+    mca_btl_fabric_agent_start();
     return ABI_SUCCESS;
 }
 

@@ -27,7 +27,7 @@ static void note_release(void *base, size_t size, void *top, bool from_allocator
 }
 
 /* The hooks can miss the shrinking of the heap, as Debian 13's do. */
-static void probe_heap(void)
+static void test_heap(void)
 {
     enum {
         BLOCKS = 16,
@@ -67,7 +67,7 @@ bool mca_btl_fabric_hook_memory(void)
     if (!hooked && *ompi.opal_leave_pinned != 0 && !would_blind_libfabric()
         && ompi.mca_base_framework_open(ompi.opal_memory_base_framework, 0) == ABI_SUCCESS) {
         hooked = true;
-        probe_heap();
+        test_heap();
     }
     return hooked && ompi_sees_releases();
 }

@@ -174,7 +174,7 @@ int mca_btl_fabric_del_procs(struct abi_btl *btl, size_t count, struct abi_proc 
         }
         /* Only finalizing takes away a rank of this job. */
         if (peer != NULL && fab_peer_name(peer).job == mca_btl_fabric.process.name.job) {
-            mca_btl_fabric_lookout_finish();
+            mca_btl_fabric_agent_finish();
         }
         if (peer != NULL && peer != mca_btl_fabric.self) {
             fab_remove_peer(peer);

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * Reads ob1's matching queues from the lookout's thread, while the program's threads change them.
+ * Reads ob1's matching queues from the agent's thread, while the program's threads change them.
  * No lock can be taken, since a communicator may be freed at any time. So the memory is read
- * through /proc/self/mem, where a stale address gives an error and no crash. The lookout uses the
+ * through /proc/self/mem, where a stale address gives an error and no crash. The agent uses the
  * result only once the queues have stood still for a while.
  */
 #include "mca/queues.h"

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Shows the lookout which receives and messages ob1 has not matched. */
+/* Shows the agent which receives and messages ob1 has not matched. */
 #ifndef MCA_QUEUES_H
 #define MCA_QUEUES_H
 
-#include "btl_fabric/diagnosis/subject.h"
+#include "btl_fabric/diagnosis/agent_config.h"
 
 #pragma GCC visibility push(hidden)
 

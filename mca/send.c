@@ -212,7 +212,7 @@ FAB_FLAT int mca_btl_fabric_send(struct abi_btl *btl, struct abi_endpoint *endpo
         .tag = tag,
         .may_hold = tag == TAG_MATCH,
         .may_zero_copy = tag == TAG_FRAG || tag == TAG_RNDV,
-        .invites_get = tag == TAG_RGET,
+        .expects_get = tag == TAG_RGET,
         .header = fragment->data,
         .header_length = fragment->segments[0].length,
         .payload = fragment->segments[1].address,

@@ -11,7 +11,7 @@ enum {
  * A job that leaves btl/tcp out has none of its variables. Registering one for a moment has Open
  * MPI find its value, wherever that was set. Returns -1 if there is no need.
  */
-static int lend_storage(const char *name, unsigned type, void *storage)
+static int register_briefly(const char *name, unsigned type, void *storage)
 {
     if (abi_variable("btl_tcp_%s", name) != NULL) {
         return -1;
@@ -23,14 +23,14 @@ static int lend_storage(const char *name, unsigned type, void *storage)
 static bool read_number(const char *name, int *number)
 {
     int storage = 0;
-    int lent = lend_storage(name, ABI_TYPE_INT, &storage);
+    int index = register_briefly(name, ABI_TYPE_INT, &storage);
     const int *value = abi_variable_if_set("btl_tcp_%s", name);
 
     if (value != NULL) {
         *number = *value;
     }
-    if (lent >= 0) {
-        (void) ompi.mca_base_var_deregister(lent);
+    if (index >= 0) {
+        (void) ompi.mca_base_var_deregister(index);
     }
     return value != NULL;
 }
@@ -38,13 +38,13 @@ static bool read_number(const char *name, int *number)
 static bool read_interfaces(const char *name, struct fab_words *words, struct fab_text *error)
 {
     char *storage = NULL;
-    int lent = lend_storage(name, ABI_TYPE_STRING, (void *) &storage);
+    int index = register_briefly(name, ABI_TYPE_STRING, (void *) &storage);
     const char *const *value = (const char *const *) abi_variable_if_set("btl_tcp_%s", name);
     bool valid =
         value == NULL || *value == NULL || fab_site_set_interfaces(words, name, *value, error);
 
-    if (lent >= 0) {
-        (void) ompi.mca_base_var_deregister(lent);
+    if (index >= 0) {
+        (void) ompi.mca_base_var_deregister(index);
     }
     return valid;
 }

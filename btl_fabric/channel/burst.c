@@ -18,9 +18,9 @@
 #define LONGEST_WAIT FAB_MILLISECOND /* the ticker sees to that */
 
 enum {
-    FIRST_DEBT = 16,
-    LEAST_DEBT = -64,
-    MOST_DEBT = 1024,
+    FIRST_PENALTY = 16,
+    LEAST_PENALTY = -64,
+    MOST_PENALTY = 1024,
     WAIT_PENALTY = 4,
     /* The clock is read for one in so many held messages, and for each that is this long. */
     HELD_PER_CHECK = 16,
@@ -37,7 +37,7 @@ void fab_bursts_init(struct fab_bursts *bursts)
 
 void fab_burst_init(struct fab_burst *burst, struct fab_bursts *bursts)
 {
-    *burst = (struct fab_burst){.salt = ++bursts->channel_count, .debt = FIRST_DEBT};
+    *burst = (struct fab_burst){.salt = ++bursts->channel_count, .penalty = FIRST_PENALTY};
     fab_list_init(&burst->on_watched);
 }
 
@@ -54,30 +54,32 @@ static fab_time longest_gap(const struct fab_channel *channel)
 
 /* Learning */
 
-static struct fab_habit *habit_for(struct fab_bursts *bursts, uint32_t key)
+static struct fab_burst_pattern *pattern_for(struct fab_bursts *bursts, uint32_t key)
 {
-    return &bursts->habits[key >> (32 - FAB_HABIT_BITS)];
+    return &bursts->patterns[key >> (32 - FAB_PATTERN_BITS)];
 }
 
-static int16_t settle(int64_t debt, int64_t least)
+static int16_t settle(int64_t penalty, int64_t least)
 {
-    return (int16_t) (debt < least ? least : debt > MOST_DEBT ? MOST_DEBT : debt);
+    return (int16_t) (penalty < least ? least : penalty > MOST_PENALTY ? MOST_PENALTY : penalty);
 }
 
 /* `wait` is what held messages had to wait, or would have, in sends. */
-static void learn_habit(struct fab_habit *habit, const struct fab_burst *burst, int64_t wait)
+static void learn_pattern(struct fab_burst_pattern *pattern, const struct fab_burst *burst,
+                          int64_t wait)
 {
     uint16_t length = (uint16_t) fab_min(burst->length, INT16_MAX);
-    int64_t error = (int64_t) fab_max(length, habit->length);
+    int64_t error = (int64_t) fab_max(length, pattern->length);
 
-    if (habit->key != burst->key) {
-        *habit = (struct fab_habit){burst->key, length, settle(length, 0)};
-    } else if (habit->length == length) {
+    if (pattern->key != burst->key) {
+        *pattern = (struct fab_burst_pattern){burst->key, length, settle(length, 0)};
+    } else if (pattern->length == length) {
         /* The credit forgives one burst that an interrupt has cut in two. */
-        habit->debt = settle(habit->debt - (length - 1), -2 * (int64_t) length);
+        pattern->penalty = settle(pattern->penalty - (length - 1), -2 * (int64_t) length);
     } else {
-        habit->debt = settle(habit->debt + error + (length < habit->length ? wait : 0), INT16_MIN);
-        habit->length = habit->debt > 0 ? length : habit->length;
+        pattern->penalty =
+            settle(pattern->penalty + error + (length < pattern->length ? wait : 0), INT16_MIN);
+        pattern->length = pattern->penalty > 0 ? length : pattern->length;
     }
 }
 
@@ -86,9 +88,9 @@ static void learn(struct fab_channel *channel, fab_time pause)
     struct fab_burst *burst = &channel->burst;
     int64_t wait = WAIT_PENALTY * (fab_shorter(pause, LONGEST_WAIT) / longest_gap(channel));
 
-    learn_habit(habit_for(&channel->all->bursts, burst->key), burst, wait);
+    learn_pattern(pattern_for(&channel->all->bursts, burst->key), burst, wait);
     if (burst->length > 1) {
-        burst->debt = settle(burst->debt + wait - (burst->length - 1), LEAST_DEBT);
+        burst->penalty = settle(burst->penalty + wait - (burst->length - 1), LEAST_PENALTY);
     }
 }
 
@@ -177,7 +179,8 @@ static bool is_in_burst(const struct fab_channel *channel)
 
 static bool expects_more_than(const struct fab_burst *burst, uint32_t length)
 {
-    return length < burst->expected || (length > burst->expected && (int64_t) length > burst->debt);
+    return length < burst->expected
+           || (length > burst->expected && (int64_t) length > burst->penalty);
 }
 
 /* Bursts are told apart by their peer, and by the length of their first message. */
@@ -187,16 +190,16 @@ static bool begin(struct fab_channel *channel, size_t length)
     struct fab_bursts *bursts = &channel->all->bursts;
     struct fab_burst *burst = &channel->burst;
     uint32_t key = (uint32_t) (((uint64_t) burst->salt << 32 | length) * golden_ratio >> 32);
-    const struct fab_habit *habit = habit_for(bursts, key);
+    const struct fab_burst_pattern *pattern = pattern_for(bursts, key);
 
     burst->number = bursts->number;
     burst->key = key;
     burst->length = 1;
     burst->expected = 0;
-    if (FAB_LIKELY(habit->key != key || habit->length <= 1)) {
+    if (FAB_LIKELY(pattern->key != key || pattern->length <= 1)) {
         return false;
     }
-    burst->expected = habit->debt <= 0 ? habit->length : 0;
+    burst->expected = pattern->penalty <= 0 ? pattern->length : 0;
     fab_list_ensure(&bursts->watched, &burst->on_watched);
     return burst->expected > 0;
 }

@@ -27,7 +27,7 @@ FAB_COLD static void race(struct fab_link *link, struct fab_packet *packet)
     packet->is_datagram = !fab_link_send(link, &packet->buffer);
 }
 
-/* Fewer than FAB_DATAGRAM_WINDOW packets are ahead of this one. */
+/* Fewer than FAB_DATAGRAMS_IN_FLIGHT packets are ahead of this one. */
 static bool follows_datagram(const struct fab_channel *channel, const struct fab_packet *packet)
 {
     for (struct fab_node *node = channel->outbox.sealed.head; node != NULL; node = node->next) {
@@ -47,12 +47,12 @@ bool fab_datagram_try_packet(struct fab_channel *channel, struct fab_packet *pac
 
     FAB_ASSERT(packet->sequence == channel->outbox.posted_sequence);
     if (length > link->datagrams.limit) {
-        if (ahead < FAB_DATAGRAM_WINDOW && length <= DIALOGUE_LENGTH) {
+        if (ahead < FAB_DATAGRAMS_IN_FLIGHT && length <= DIALOGUE_LENGTH) {
             fab_link_note_exchange(link);
         }
         return false;
     }
-    if (FAB_UNLIKELY(ahead >= FAB_DATAGRAM_WINDOW || needs_link(channel)
+    if (FAB_UNLIKELY(ahead >= FAB_DATAGRAMS_IN_FLIGHT || needs_link(channel)
                      || (packet->flags & FAB_PACKET_TRAILER) != 0)) {
         return false;
     }

@@ -153,9 +153,9 @@ static struct fab_buffer *take_data(struct fab_channel *channel, const struct fa
                                     struct fab_buffer *packet)
 {
     const struct fab_wire_packet *header = header_of(packet);
-    int32_t lead = (int32_t) (header->sequence - channel->inbox.expected);
+    int32_t ahead = (int32_t) (header->sequence - channel->inbox.expected);
 
-    if (FAB_LIKELY(lead == 0)) {
+    if (FAB_LIKELY(ahead == 0)) {
         if ((header->flags & FAB_PACKET_MESSAGES) != 0
             && FAB_UNLIKELY(should_copy(channel, link, packet))) {
             packet = copy_to_heap(channel, packet, channel->all->pool->limit);
@@ -165,15 +165,15 @@ static struct fab_buffer *take_data(struct fab_channel *channel, const struct fa
     }
     /* Datagrams keep their order, so the sender need not wait for its timer to learn of this loss.
      */
-    if (lead == 1 && (header->datagram_flags & FAB_FOLLOWS_DATAGRAM) != 0) {
+    if (ahead == 1 && (header->datagram_flags & FAB_FOLLOWS_DATAGRAM) != 0) {
         channel->inbox.misses_datagram = true;
         ack_now(channel);
     }
-    if (lead > 0 && lead <= EARLY_MAX) {
+    if (ahead > 0 && ahead <= EARLY_MAX) {
         keep_early(channel, packet);
         return NULL;
     }
-    if (lead < 0) {
+    if (ahead < 0) {
         /* It was sent again because our acknowledgement was lost. */
         ack_now(channel);
     } else {

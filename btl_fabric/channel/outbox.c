@@ -30,7 +30,7 @@ static size_t allowance(const struct fab_channel *channel)
 {
     ptrdiff_t room = channel->all->pool->room;
 
-    return fab_min(channel->outbox.window.size, room > 0 ? (size_t) room / 2 + 1 : 1);
+    return fab_min(channel->outbox.send_window.size, room > 0 ? (size_t) room / 2 + 1 : 1);
 }
 
 /* Filling */
@@ -212,7 +212,7 @@ static void spend_credit(struct fab_channel *channel, const struct fab_packet *p
     struct fab_outbox *outbox = &channel->outbox;
 
     outbox->spent += fab_credit_cost(packet->buffer.length + fab_packet_zero_copy_length(packet));
-    if (FAB_UNLIKELY(outbox->spent - outbox->credit >= outbox->window.size)) {
+    if (FAB_UNLIKELY(outbox->spent - outbox->credit >= outbox->send_window.size)) {
         (void) stall(channel, &outbox->out_of_credit);
     }
 }
@@ -233,8 +233,8 @@ static void number_open_packet(struct fab_channel *channel)
     if (outbox->unasked > FAB_SMALL_PACKET
         && FAB_UNLIKELY(outbox->unasked >= fab_min(allowance(channel) / 4, ASK_EVERY))) {
         packet->flags |= FAB_PACKET_ACK_NOW;
-        if (outbox->window.timed_at == 0 && channel->context->settings.window == 0) {
-            fab_window_start_timing(&outbox->window, outbox->next_sequence);
+        if (outbox->send_window.timed_at == 0 && channel->context->settings.window == 0) {
+            fab_send_window_start_timing(&outbox->send_window, outbox->next_sequence);
         }
     }
     /* The next packet may have to wait for this one's buffer. */
@@ -318,7 +318,7 @@ FAB_OUT_OF_LINE static void resume(struct fab_channel *channel)
     struct fab_outbox *outbox = &channel->outbox;
 
     outbox->stalled = outbox->charged >= allowance(channel);
-    outbox->out_of_credit = outbox->spent - outbox->credit >= outbox->window.size;
+    outbox->out_of_credit = outbox->spent - outbox->credit >= outbox->send_window.size;
     channel->packet_limit = channel->path_packet_limit;
     fab_channel_mark_busy(channel);
 }
@@ -347,9 +347,9 @@ bool fab_outbox_hear(struct fab_channel *channel, const struct fab_wire_packet *
     if ((int32_t) (header->credit - outbox->credit) > 0) {
         outbox->credit = header->credit;
     }
-    if (FAB_UNLIKELY(outbox->window.timed_at != 0)
-        && (int32_t) (ack - outbox->window.timed_sequence) > 0) {
-        fab_window_adjust(&outbox->window, outbox->charged);
+    if (FAB_UNLIKELY(outbox->send_window.timed_at != 0)
+        && (int32_t) (ack - outbox->send_window.timed_sequence) > 0) {
+        fab_send_window_adjust(&outbox->send_window, outbox->charged);
     }
     for (; (int32_t) (ack - outbox->acknowledged) > 0; outbox->acknowledged++) {
         struct fab_node *node = fab_queue_pop(&outbox->sealed);
@@ -453,7 +453,7 @@ void fab_outbox_reset(struct fab_channel *channel, int status)
     outbox->stalled = outbox->out_of_credit = false;
     outbox->next_sequence = outbox->posted_sequence = outbox->acknowledged = 0;
     outbox->charged = outbox->unasked = outbox->spent = outbox->credit = 0;
-    fab_window_init(&outbox->window, context->settings.window);
+    fab_send_window_init(&outbox->send_window, context->settings.window);
 }
 
 bool fab_channel_holds_messages(const struct fab_channel *channel)

@@ -12,7 +12,7 @@ static unsigned resend_from_before(struct fab_channel *channel, fab_time time)
     struct fab_node *node = channel->outbox.sealed.head;
     unsigned count = 0;
 
-    for (int i = 0; i < FAB_DATAGRAM_WINDOW && node != channel->outbox.unposted; i++) {
+    for (int i = 0; i < FAB_DATAGRAMS_IN_FLIGHT && node != channel->outbox.unposted; i++) {
         struct fab_packet *packet = FAB_CONTAINER(node, struct fab_packet, buffer.node);
 
         if (packet->is_datagram && packet->sealed_at <= time) {

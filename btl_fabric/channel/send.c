@@ -194,7 +194,7 @@ static bool may_hold_message(const struct fab_channel *channel, const struct fab
     const struct fab_link *link = channel->bundle.primary;
 
     return message->may_hold
-           || (message->invites_get && link != NULL && fab_domain_uses_sockets(link->domain));
+           || (message->expects_get && link != NULL && fab_domain_uses_sockets(link->domain));
 }
 
 int fab_channel_send(struct fab_channel *channel, struct fab_op *op)

@@ -5,20 +5,20 @@
 
 #include <sys/uio.h>
 
-#include "btl_fabric/channel/window.h"
+#include "btl_fabric/channel/send_window.h"
 #include "btl_fabric/common/cause.h"
 #include "btl_fabric/link/link.h"
 #include "btl_fabric/wire/frame.h"
 
 enum {
-    FAB_HABIT_BITS = 8
+    FAB_PATTERN_BITS = 8
 };
 
 /* How long the bursts of one kind have been; see burst.c for this and the next two. */
-struct fab_habit {
+struct fab_burst_pattern {
     uint32_t key;
     uint16_t length;
-    int16_t debt;
+    int16_t penalty;
 };
 
 /* The host's current burst, to all peers together. */
@@ -32,7 +32,7 @@ struct fab_bursts {
     fab_time send_cost; /* of a small packet */
     uint32_t channel_count;
     struct fab_list watched; /* whose burst there is something to learn from */
-    struct fab_habit habits[1 << FAB_HABIT_BITS];
+    struct fab_burst_pattern patterns[1 << FAB_PATTERN_BITS];
 };
 
 /* One channel's part in a burst. */
@@ -42,7 +42,7 @@ struct fab_burst {
     uint32_t key;
     uint32_t length;
     uint16_t expected; /* by a habit, or 0 */
-    int16_t debt;
+    int16_t penalty;
     struct fab_list on_watched;
 };
 
@@ -95,7 +95,7 @@ struct fab_outbox {
     uint32_t unasked; /* charged since the last request for an acknowledgement */
     uint32_t spent;   /* the cost in credit of all packets so far */
     uint32_t credit;  /* what the peer has given back of that */
-    struct fab_window window;
+    struct fab_send_window send_window;
 };
 
 struct fab_inbox {

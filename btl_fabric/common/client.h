@@ -21,9 +21,9 @@ struct fab_client {
 
     /*
      * Does the work that reaches the client by other ways than the transport, and returns the
-     * number of events. Each turn of progress calls it. `chores` is set about once a tick.
+     * number of events. Each turn of progress calls it. `housekeeping` is set about once a tick.
      */
-    int (*poll)(struct fab_client *client, bool chores);
+    int (*poll)(struct fab_client *client, bool housekeeping);
 
     /*
      * Called, with or without the lock, before a thread sleeps on the descriptor that was given to

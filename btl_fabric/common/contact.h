@@ -9,7 +9,7 @@
 #include "btl_fabric/util/ip.h"
 
 enum {
-    FAB_CONTACT_VERSION = 2, /* of the structures here and in diagnosis/card.h */
+    FAB_CONTACT_VERSION = 2, /* of the structures here and in diagnosis/rank_info.h */
     FAB_ANSWER_MAX = 64 * 1024,
     FAB_KEY_SIZE = 16,
     FAB_CONTACT_ADDRESSES = 4,

@@ -47,7 +47,7 @@ struct fab_message {
     uint8_t tag;
     bool may_hold;      /* it can wait for a batch, as no protocol of the host's hangs on it */
     bool may_zero_copy; /* its completion can wait for the peer, so it need not be copied */
-    bool invites_get;   /* the peer will answer it with a get, for which the host waits */
+    bool expects_get;   /* the peer will answer it with a get, for which the host waits */
     void *header;
     size_t header_length;
     void *payload;

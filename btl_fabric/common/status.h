@@ -17,8 +17,8 @@ enum {
     FAB_RAILS_TOLD = 8,
 };
 
-/* What has happened since the previous call of fab_take_pulse. */
-struct fab_pulse {
+/* What has happened since the previous call of fab_check_traffic. */
+struct fab_traffic_check {
     bool has_moved; /* data, to or from any peer */
     bool has_sent;  /* the program has started an operation, so it has been in MPI */
     bool is_stuck;  /* another thread does not release the lock, so the other two are not known */

@@ -33,21 +33,21 @@ static bool keys_match(const uint8_t *a, const uint8_t *b)
     return difference == 0;
 }
 
-static void send_status(struct fab_lookout *lookout, int descriptor)
+static void send_status(struct fab_agent *agent, int descriptor)
 {
-    const struct fab_subject *subject = &lookout->subject;
-    struct fab_status status = {.rank = lookout->card.rank,
+    const struct fab_agent_config *config = &agent->config;
+    struct fab_status status = {.rank = agent->rank_info.rank,
                                 .reply = FAB_REPLY_ANSWERED,
                                 .pid = (uint64_t) getpid(),
-                                .ending = atomic_load(&lookout->finishing),
-                                .stall_reported = atomic_load(&lookout->stall.reported)};
+                                .ending = atomic_load(&agent->finishing),
+                                .stall_reported = atomic_load(&agent->stall.reported)};
     char text[FAB_ANSWER_MAX];
     FILE *file = fmemopen(text, sizeof(text), "w");
 
     if (file != NULL) {
-        FAB_COPY_NAME(status.host, subject->process->host_name);
-        fab_presence_describe(&lookout->presence, &status);
-        subject->describe(&status);
+        FAB_COPY_NAME(status.host, config->process->host_name);
+        fab_tracker_describe(&agent->tracker, &status);
+        config->describe(&status);
         fab_write_answer(file, &status);
         fflush(file);
         (void) send(descriptor, text, (size_t) ftell(file), MSG_NOSIGNAL);
@@ -56,9 +56,9 @@ static void send_status(struct fab_lookout *lookout, int descriptor)
 }
 
 /* A question is one small write. The caller hangs up first, as our close would reset. */
-static void serve(struct fab_lookout *lookout, size_t slot)
+static void serve(struct fab_agent *agent, size_t slot)
 {
-    struct fab_answerer *answerer = &lookout->answerer;
+    struct fab_answerer *answerer = &agent->answerer;
     struct pollfd *caller = caller_at(answerer, slot);
     struct fab_question question;
     ssize_t length = recv(caller->fd, &question, sizeof(question), 0);
@@ -67,18 +67,18 @@ static void serve(struct fab_lookout *lookout, size_t slot)
         return;
     }
     if (length != sizeof(question) || answerer->answered[slot]
-        || !keys_match(question.key, lookout->card.contact.key)) {
+        || !keys_match(question.key, agent->rank_info.contact.key)) {
         drop(caller);
         return;
     }
-    send_status(lookout, caller->fd);
+    send_status(agent, caller->fd);
     answerer->answered[slot] = true;
     if (question.wish == FAB_WISH_ROSTER) {
-        atomic_store(&lookout->roster_wanted, true);
+        atomic_store(&agent->roster_wanted, true);
     } else if (question.wish == FAB_WISH_STACK) {
-        fab_presence_want_stacks(&lookout->presence);
+        fab_tracker_want_stacks(&agent->tracker);
     } else if (question.wish == FAB_WISH_LAST) {
-        fab_wakeup_post(&lookout->last_question);
+        fab_wakeup_post(&agent->last_question);
         /* The rank is about to close, which must not cut the answer off. */
         (void) setsockopt(caller->fd, SOL_SOCKET, SO_LINGER, &(struct linger){0},
                           sizeof(struct linger));
@@ -122,9 +122,9 @@ static void make_room(struct fab_answerer *answerer, struct pollfd *listener, bo
     }
 }
 
-static void admit(struct fab_lookout *lookout, struct pollfd *listener, fab_time now)
+static void admit(struct fab_agent *agent, struct pollfd *listener, fab_time now)
 {
-    struct fab_answerer *answerer = &lookout->answerer;
+    struct fab_answerer *answerer = &agent->answerer;
     size_t slot = choose_slot(answerer);
     int descriptor = accept4(listener->fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
 
@@ -133,17 +133,17 @@ static void admit(struct fab_lookout *lookout, struct pollfd *listener, fab_time
         *caller_at(answerer, slot) = (struct pollfd){.fd = descriptor, .events = POLLIN};
         answerer->accepted_at[slot] = now;
         answerer->answered[slot] = false;
-        serve(lookout, slot);
+        serve(agent, slot);
     } else if (errno == EMFILE || errno == ENFILE) {
-        make_room(answerer, listener, listener->fd == lookout->local_listener);
+        make_room(answerer, listener, listener->fd == agent->local_listener);
     } else if (errno != EAGAIN) {
         listener->events = 0;
     }
 }
 
-void fab_answer(struct fab_lookout *lookout, fab_time timeout)
+void fab_answer(struct fab_agent *agent, fab_time timeout)
 {
-    struct fab_answerer *answerer = &lookout->answerer;
+    struct fab_answerer *answerer = &agent->answerer;
     struct timespec wait = fab_timespec(timeout);
     size_t used = FAB_LISTENERS_MAX + (has_callers(answerer) ? FAB_CALLERS_MAX : 0);
     fab_time now;
@@ -151,24 +151,24 @@ void fab_answer(struct fab_lookout *lookout, fab_time timeout)
     if (ppoll(answerer->sockets, used, &wait, NULL) < 0 && errno != EINTR) {
         nanosleep(&wait, NULL);
     }
-    if (!fab_descriptors_are_intact(lookout->subject.descriptors)) {
+    if (!fab_descriptors_are_intact(agent->config.descriptors)) {
         return;
     }
     now = fab_now();
     for (size_t slot = 0; slot < FAB_CALLERS_MAX; slot++) {
         if (caller_at(answerer, slot)->revents != 0) {
-            serve(lookout, slot);
+            serve(agent, slot);
         } else if (now - answerer->accepted_at[slot] > FAB_ANSWER_TIMEOUT) {
             drop(caller_at(answerer, slot));
         }
     }
     if (answerer->spare < 0 && !has_callers(answerer)) {
-        answerer->spare = fcntl(lookout->local_listener, F_DUPFD_CLOEXEC, 0);
+        answerer->spare = fcntl(agent->local_listener, F_DUPFD_CLOEXEC, 0);
     }
     for (size_t i = 0; i < FAB_LISTENERS_MAX; i++) {
         answerer->sockets[i].events = POLLIN;
         if (answerer->sockets[i].revents != 0) {
-            admit(lookout, &answerer->sockets[i], now);
+            admit(agent, &answerer->sockets[i], now);
         }
     }
 }

@@ -19,17 +19,17 @@ enum {
     INTERVALS_PER_RUN = 100 /* a kill loses no more of the run than one of them */
 };
 
-static void warn(struct fab_lookout *lookout, const char *cause)
+static void warn(struct fab_agent *agent, const char *cause)
 {
-    const struct fab_process *process = lookout->subject.process;
+    const struct fab_process *process = agent->config.process;
     struct fab_text text;
 
-    if (!lookout->recorder.warned) {
+    if (!agent->recorder.warned) {
         fab_text_set(&text, "cannot write btl_fabric_report_file %.400s on %s: %s",
-                     fab_lookout_settings(lookout)->report_file, process->host_name, cause);
+                     fab_agent_settings(agent)->report_file, process->host_name, cause);
         fab_warn(process, "report_file", text.chars);
     }
-    lookout->recorder.warned = true;
+    agent->recorder.warned = true;
 }
 
 /* A slip in the path must not cost the user another file, nor a device. */
@@ -57,26 +57,26 @@ static const char *objection_to(const char *path)
 }
 
 /* The path is made absolute now, since the program may change its folder. */
-void fab_recorder_open(struct fab_lookout *lookout)
+void fab_recorder_open(struct fab_agent *agent)
 {
-    struct fab_recorder *recorder = &lookout->recorder;
-    const char *given = fab_lookout_settings(lookout)->report_file;
+    struct fab_recorder *recorder = &agent->recorder;
+    const char *given = fab_agent_settings(agent)->report_file;
     const char *home = strncmp(given, "~/", 2) == 0 ? getenv("HOME") : NULL;
     char folder[PATH_MAX] = "";
     char suffix[16] = "";
 
     if (home == NULL && given[0] != '/' && getcwd(folder, sizeof(folder)) == NULL) {
-        warn(lookout, strerror(errno));
+        warn(agent, strerror(errno));
         return;
     }
-    if (lookout->subject.spawned) {
-        snprintf(suffix, sizeof(suffix), ".%u", lookout->card.job);
+    if (agent->config.spawned) {
+        snprintf(suffix, sizeof(suffix), ".%u", agent->rank_info.job);
     }
     if (asprintf(&recorder->path, "%s/%s%s", home != NULL ? home : folder,
                  given + (home != NULL ? 2 : given[0] == '/'), suffix)
         < 0) {
         recorder->path = NULL;
-        warn(lookout, strerror(ENOMEM));
+        warn(agent, strerror(ENOMEM));
     }
 }
 
@@ -110,17 +110,17 @@ static const char *write_beside(const char *path, const struct fab_job *job)
     return strerror(error);
 }
 
-static void save(struct fab_lookout *lookout)
+static void save(struct fab_agent *agent)
 {
     char target[PATH_MAX];
-    const char *path = realpath(lookout->recorder.path, target) ? target : lookout->recorder.path;
+    const char *path = realpath(agent->recorder.path, target) ? target : agent->recorder.path;
     const char *cause = objection_to(path);
 
     if (cause == NULL) {
-        cause = write_beside(path, lookout->recorder.job);
+        cause = write_beside(path, agent->recorder.job);
     }
     if (cause != NULL) {
-        warn(lookout, cause);
+        warn(agent, cause);
     }
 }
 
@@ -157,28 +157,28 @@ static void add_moment(struct fab_recorder *recorder)
     job->moments[job->moment_count++] = moment;
 }
 
-void fab_record_job(struct fab_lookout *lookout, bool is_last)
+void fab_record_job(struct fab_agent *agent, bool is_last)
 {
-    struct fab_recorder *recorder = &lookout->recorder;
+    struct fab_recorder *recorder = &agent->recorder;
     fab_time elapsed;
 
     if (recorder->path == NULL || (!is_last && fab_now() < recorder->due_at)) {
         return;
     }
-    if (recorder->job == NULL && (recorder->job = fab_job_create(lookout->card.size)) == NULL) {
-        warn(lookout, strerror(ENOMEM));
+    if (recorder->job == NULL && (recorder->job = fab_job_create(agent->rank_info.size)) == NULL) {
+        warn(agent, strerror(ENOMEM));
         return;
     }
-    recorder->job->id = lookout->card.job;
-    recorder->job->started = lookout->card.started;
+    recorder->job->id = agent->rank_info.job;
+    recorder->job->started = agent->rank_info.started;
     recorder->job->ended = is_last;
-    memcpy(recorder->job->program, lookout->card.program, sizeof(lookout->card.program));
-    FAB_COPY_NAME(recorder->job->scheduler_job, lookout->card.scheduler_job);
-    elapsed = fab_now() - lookout->opened_at;
-    fab_survey_job(lookout, recorder->job, is_last ? FAB_WISH_LAST : FAB_WISH_STATUS);
+    memcpy(recorder->job->program, agent->rank_info.program, sizeof(agent->rank_info.program));
+    FAB_COPY_NAME(recorder->job->scheduler_job, agent->rank_info.scheduler_job);
+    elapsed = fab_now() - agent->opened_at;
+    fab_survey_job(agent, recorder->job, is_last ? FAB_WISH_LAST : FAB_WISH_STATUS);
     add_moment(recorder);
-    save(lookout);
-    recorder->due_at = lookout->opened_at + elapsed
-                       + fab_longer(fab_survey_interval(lookout),
+    save(agent);
+    recorder->due_at = agent->opened_at + elapsed
+                       + fab_longer(fab_survey_interval(agent),
                                     fab_shorter(elapsed / INTERVALS_PER_RUN, LONGEST_INTERVAL));
 }

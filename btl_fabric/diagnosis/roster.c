@@ -18,61 +18,60 @@ enum {
 };
 
 /* ulimit -f holds for a file in memory too, and would end the process with a signal. */
-static void write_card(const struct fab_lookout *lookout, const void *bytes, size_t size,
-                       size_t offset)
+static void write_info(const struct fab_agent *agent, const void *bytes, size_t size, size_t offset)
 {
     struct rlimit limit;
 
     if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && offset + size <= limit.rlim_cur) {
-        (void) !pwrite(lookout->card_file, bytes, size, (off_t) offset);
+        (void) !pwrite(agent->info_file, bytes, size, (off_t) offset);
     }
 }
 
-void fab_show_card(struct fab_lookout *lookout)
+void fab_publish_rank_info(struct fab_agent *agent)
 {
-    lookout->card_file = memfd_create(FAB_CARD_NAME, MFD_CLOEXEC);
-    if (lookout->card_file >= 0 && fchmod(lookout->card_file, S_IRUSR) == 0) {
-        write_card(lookout, &lookout->card, sizeof(lookout->card), 0);
+    agent->info_file = memfd_create(FAB_RANK_INFO_NAME, MFD_CLOEXEC);
+    if (agent->info_file >= 0 && fchmod(agent->info_file, S_IRUSR) == 0) {
+        write_info(agent, &agent->rank_info, sizeof(agent->rank_info), 0);
     }
 }
 
-bool fab_fill_roster(struct fab_lookout *lookout)
+bool fab_fill_roster(struct fab_agent *agent)
 {
-    const struct fab_subject *subject = &lookout->subject;
+    const struct fab_agent_config *config = &agent->config;
 
-    if (lookout->roster != NULL) {
+    if (agent->roster != NULL) {
         return true;
     }
-    lookout->roster = calloc(lookout->card.size, sizeof(*lookout->roster));
-    for (uint32_t rank = 0; lookout->roster != NULL && rank < lookout->card.size; rank++) {
-        struct fab_contact *contact = &lookout->roster[rank];
+    agent->roster = calloc(agent->rank_info.size, sizeof(*agent->roster));
+    for (uint32_t rank = 0; agent->roster != NULL && rank < agent->rank_info.size; rank++) {
+        struct fab_contact *contact = &agent->roster[rank];
 
-        if (rank == lookout->card.rank) {
-            *contact = lookout->card.contact;
-        } else if (!subject->process->look_up_contact((struct fab_name){lookout->card.job, rank},
-                                                      contact)) {
+        if (rank == agent->rank_info.rank) {
+            *contact = agent->rank_info.contact;
+        } else if (!config->process->look_up_contact((struct fab_name){agent->rank_info.job, rank},
+                                                     contact)) {
             *contact = (struct fab_contact){0};
         }
-        write_card(lookout, contact, sizeof(*contact), fab_roster_offset(rank));
+        write_info(agent, contact, sizeof(*contact), fab_roster_offset(rank));
     }
-    return lookout->roster != NULL;
+    return agent->roster != NULL;
 }
 
-void fab_survey_job(struct fab_lookout *lookout, struct fab_job *job, enum fab_wish wish)
+void fab_survey_job(struct fab_agent *agent, struct fab_job *job, enum fab_wish wish)
 {
-    if (fab_fill_roster(lookout)) {
+    if (fab_fill_roster(agent)) {
         fab_survey(&(struct fab_survey){
-            .contacts = lookout->roster,
+            .contacts = agent->roster,
             .statuses = job->ranks,
             .count = job->size,
-            .network = lookout->subject.network,
+            .network = agent->config.network,
             .wish = wish,
             .descriptors = fab_min((size_t) getdtablesize() / DESCRIPTOR_SHARE, DESCRIPTORS_MAX),
             .timeout = FAB_ANSWER_TIMEOUT});
     }
 }
 
-fab_time fab_survey_interval(const struct fab_lookout *lookout)
+fab_time fab_survey_interval(const struct fab_agent *agent)
 {
-    return fab_longer(FAB_SECOND, lookout->card.size * INTERVAL_PER_RANK);
+    return fab_longer(FAB_SECOND, agent->rank_info.size * INTERVAL_PER_RANK);
 }

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
  * Finds out where the program is, with no signal and no debugger. A thread that waits in MPI calls
- * progress over and over. So the lookout opens a sample, and the next progress call takes it: it
+ * progress over and over. So the agent opens a sample, and the next progress call takes it: it
  * notes the time, and unwinds its own stack as far as the program's call of MPI.
  */
 #ifndef FAB_SAMPLER_H
@@ -30,13 +30,13 @@ struct fab_sample {
     uintptr_t callers[FAB_FRAMES_TOLD]; /* return addresses, from that function's outwards */
 };
 
-/* It belongs to whoever makes the progress calls, and outlives the lookout. */
+/* It belongs to whoever makes the progress calls, and outlives the agent. */
 struct fab_sampler {
     atomic_uint state;
     atomic_bool wants_stack; /* and not just the one caller */
     /* What the file names of MPI's own libraries start with. NULL ends the list. */
     const char *const *mpi_libraries;
-    struct fab_sample sample; /* the lookout's to read while the state is FAB_SAMPLE_TAKEN */
+    struct fab_sample sample; /* the agent's to read while the state is FAB_SAMPLE_TAKEN */
 };
 
 void fab_take_sample(struct fab_sampler *sampler, bool was_in_progress);

@@ -19,46 +19,46 @@ enum {
 };
 
 /* Spread out, so that some are on other hosts. In a small job, some are the same. */
-static uint32_t deputy(const struct fab_lookout *lookout, size_t place)
+static uint32_t deputy(const struct fab_agent *agent, size_t place)
 {
-    uint32_t last = lookout->card.size - 1;
+    uint32_t last = agent->rank_info.size - 1;
 
     return (uint32_t[DEPUTIES]){0, last > 0, (last + 1) / 2, last}[place];
 }
 
-bool fab_may_report_stalls(const struct fab_lookout *lookout)
+bool fab_may_report_stalls(const struct fab_agent *agent)
 {
     for (size_t place = 0; place < DEPUTIES; place++) {
-        if (deputy(lookout, place) == lookout->card.rank) {
-            return fab_lookout_settings(lookout)->stall_report > 0;
+        if (deputy(agent, place) == agent->rank_info.rank) {
+            return fab_agent_settings(agent)->stall_report > 0;
         }
     }
     return false;
 }
 
 /* Also learns whether such a rank has reported this stall, in case it is stopped afterwards. */
-static bool has_senior(struct fab_lookout *lookout)
+static bool has_senior(struct fab_agent *agent)
 {
-    const struct fab_subject *subject = &lookout->subject;
+    const struct fab_agent_config *config = &agent->config;
     struct fab_contact contacts[DEPUTIES] = {0};
     struct fab_status statuses[DEPUTIES] = {0};
     struct fab_survey survey = {.contacts = contacts,
                                 .statuses = statuses,
-                                .network = subject->network,
+                                .network = config->network,
                                 .descriptors = (size_t) 2 * DEPUTIES,
                                 .timeout = FAB_ANSWER_TIMEOUT};
 
-    if (!fab_fill_roster(lookout)) {
+    if (!fab_fill_roster(agent)) {
         return true;
     }
-    for (; deputy(lookout, survey.count) != lookout->card.rank; survey.count++) {
-        statuses[survey.count].rank = deputy(lookout, survey.count);
-        contacts[survey.count] = lookout->roster[deputy(lookout, survey.count)];
+    for (; deputy(agent, survey.count) != agent->rank_info.rank; survey.count++) {
+        statuses[survey.count].rank = deputy(agent, survey.count);
+        contacts[survey.count] = agent->roster[deputy(agent, survey.count)];
     }
     fab_survey(&survey);
     for (size_t i = 0; i < survey.count; i++) {
         if (statuses[i].reply == FAB_REPLY_ANSWERED) {
-            atomic_store(&lookout->stall.reported, statuses[i].stall_reported != 0);
+            atomic_store(&agent->stall.reported, statuses[i].stall_reported != 0);
         }
         /* One that cannot be asked is most likely well. */
         if (statuses[i].reply == FAB_REPLY_ANSWERED || statuses[i].reply == FAB_REPLY_UNASKED) {
@@ -79,14 +79,14 @@ static void print_stall(const struct fab_process *process, const struct fab_diag
     }
 }
 
-static void examine(struct fab_lookout *lookout, struct fab_job *job, uint64_t limit)
+static void examine(struct fab_agent *agent, struct fab_job *job, uint64_t limit)
 {
-    struct fab_stall *stall = &lookout->stall;
+    struct fab_stall *stall = &agent->stall;
     struct fab_diagnosis diagnosis;
     uint64_t moves = 0;
     bool reported = false;
 
-    fab_survey_job(lookout, job, FAB_WISH_STATUS);
+    fab_survey_job(agent, job, FAB_WISH_STATUS);
     fab_diagnose(job, limit, &diagnosis);
     for (size_t rank = 0; rank < job->size; rank++) {
         moves += job->ranks[rank].moves;
@@ -99,21 +99,21 @@ static void examine(struct fab_lookout *lookout, struct fab_job *job, uint64_t l
         return;
     }
     if (!atomic_exchange(&stall->reported, true) && !reported) {
-        print_stall(lookout->subject.process, &diagnosis);
+        print_stall(agent->config.process, &diagnosis);
     }
     stall->moves = moves;
 }
 
-void fab_look_for_stall(struct fab_lookout *lookout)
+void fab_look_for_stall(struct fab_agent *agent)
 {
-    struct fab_stall *stall = &lookout->stall;
-    fab_time limit = fab_lookout_settings(lookout)->stall_report;
+    struct fab_stall *stall = &agent->stall;
+    fab_time limit = fab_agent_settings(agent)->stall_report;
     fab_time interval =
-        fab_shorter(fab_longer(limit / 4, fab_survey_interval(lookout)), LONGEST_BACK_OFF);
-    uint64_t own_moves = atomic_load(&lookout->presence.moves);
+        fab_shorter(fab_longer(limit / 4, fab_survey_interval(agent)), LONGEST_BACK_OFF);
+    uint64_t own_moves = atomic_load(&agent->tracker.moves);
     struct fab_job *job;
 
-    if (atomic_load(&lookout->presence.quiet_for) < limit) {
+    if (atomic_load(&agent->tracker.quiet_for) < limit) {
         /* Only this rank's own messages prove that the stall is over. */
         if (own_moves != stall->own_moves) {
             atomic_store(&stall->reported, false);
@@ -125,8 +125,8 @@ void fab_look_for_stall(struct fab_lookout *lookout)
     if (fab_now() < stall->due_at) {
         return;
     }
-    if (!has_senior(lookout) && (job = fab_job_create(lookout->card.size)) != NULL) {
-        examine(lookout, job, fab_milliseconds(limit));
+    if (!has_senior(agent) && (job = fab_job_create(agent->rank_info.size)) != NULL) {
+        examine(agent, job, fab_milliseconds(limit));
         free(job);
     }
     stall->back_off = atomic_load(&stall->reported)

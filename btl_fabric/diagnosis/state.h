@@ -1,15 +1,15 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The lookout's state, and what its files offer each other. */
-#ifndef FAB_LOOKOUT_STATE_H
-#define FAB_LOOKOUT_STATE_H
+/* The agent's state, and what its files offer each other. */
+#ifndef FAB_AGENT_STATE_H
+#define FAB_AGENT_STATE_H
 
 #include <limits.h>
 #include <poll.h>
 #include <pthread.h>
 
 #include "btl_fabric/util/wakeup.h"
-#include "btl_fabric/diagnosis/card.h"
-#include "btl_fabric/diagnosis/presence.h"
+#include "btl_fabric/diagnosis/rank_info.h"
+#include "btl_fabric/diagnosis/tracker.h"
 
 enum {
     FAB_CALLERS_MAX = 16
@@ -39,10 +39,10 @@ struct fab_recorder {
     uint64_t moment_gap;
 };
 
-struct fab_lookout {
-    struct fab_subject subject;
-    struct fab_card card;
-    int card_file;
+struct fab_agent {
+    struct fab_agent_config config;
+    struct fab_rank_info rank_info;
+    int info_file;
     fab_time opened_at;
     atomic_bool started;
     atomic_bool finishing;
@@ -52,7 +52,7 @@ struct fab_lookout {
     int local_listener; /* shutting it down wakes the answering thread */
     pthread_t answering_thread;
     struct fab_answerer answerer;
-    struct fab_presence presence;
+    struct fab_tracker tracker;
 
     /* The reporter is a thread for work that may block. It is started at the first need. */
     pthread_mutex_t reporter_lock; /* for starting it, against finishing */
@@ -66,28 +66,28 @@ struct fab_lookout {
 };
 
 /* answer.c. Waits up to `timeout`, and serves the callers. */
-void fab_answer(struct fab_lookout *lookout, fab_time timeout);
+void fab_answer(struct fab_agent *agent, fab_time timeout);
 void fab_answerer_close(struct fab_answerer *answerer);
 
 /* roster.c */
-void fab_show_card(struct fab_lookout *lookout);
+void fab_publish_rank_info(struct fab_agent *agent);
 /* False for want of memory. */
-bool fab_fill_roster(struct fab_lookout *lookout);
-void fab_survey_job(struct fab_lookout *lookout, struct fab_job *job, enum fab_wish wish);
+bool fab_fill_roster(struct fab_agent *agent);
+void fab_survey_job(struct fab_agent *agent, struct fab_job *job, enum fab_wish wish);
 /* The least time between two of them, so that a large job spends little on it. */
-fab_time fab_survey_interval(const struct fab_lookout *lookout);
+fab_time fab_survey_interval(const struct fab_agent *agent);
 
 /* stall.c */
-bool fab_may_report_stalls(const struct fab_lookout *lookout);
-void fab_look_for_stall(struct fab_lookout *lookout);
+bool fab_may_report_stalls(const struct fab_agent *agent);
+void fab_look_for_stall(struct fab_agent *agent);
 
 /* recorder.c */
-void fab_recorder_open(struct fab_lookout *lookout);
-void fab_record_job(struct fab_lookout *lookout, bool is_last);
+void fab_recorder_open(struct fab_agent *agent);
+void fab_record_job(struct fab_agent *agent, bool is_last);
 
-static inline const struct fab_settings *fab_lookout_settings(const struct fab_lookout *lookout)
+static inline const struct fab_settings *fab_agent_settings(const struct fab_agent *agent)
 {
-    return lookout->subject.site.settings;
+    return agent->config.site.settings;
 }
 
 #endif

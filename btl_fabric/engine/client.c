@@ -4,7 +4,7 @@
 
 #include "btl_fabric/engine/idle.h"
 #include "btl_fabric/engine/progress.h"
-#include "btl_fabric/engine/tempo.h"
+#include "btl_fabric/engine/tick_state.h"
 #include "btl_fabric/provider/catalog.h"
 
 struct fab_context *fab_context_of(struct fab_transport *transport)

@@ -4,7 +4,7 @@
 
 #include "btl_fabric/common/log.h"
 #include "btl_fabric/engine/frames.h"
-#include "btl_fabric/engine/tempo.h"
+#include "btl_fabric/engine/tick_state.h"
 
 /* These run without the lock. */
 
@@ -70,7 +70,7 @@ int fab_dispatch(struct fab_transport *transport)
         }
         delivery->dispatcher = self;
         if (!transport->context.settings.progress_thread) {
-            FAB_POKE(transport->tempo.thread_switched, true);
+            FAB_POKE(transport->tick_state.thread_switched, true);
             fab_hurry_ticker(transport);
         }
     }

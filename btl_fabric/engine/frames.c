@@ -26,7 +26,7 @@ static const struct frame_kind {
     [FAB_FRAME_GET] = {EXACTLY(struct fab_wire_get), .for_rma = fab_rma_on_get},
     [FAB_FRAME_ATOMIC] = {EXACTLY(struct fab_wire_atomic), .for_rma = fab_rma_on_atomic},
     [FAB_FRAME_REPLY] = {AT_LEAST(0), .for_rma = fab_rma_on_reply},
-    [FAB_FRAME_PROBE] = {EXACTLY(struct fab_wire_get), .for_rma = fab_rma_on_probe},
+    [FAB_FRAME_CHECK_MEMORY] = {EXACTLY(struct fab_wire_get), .for_rma = fab_rma_on_memory_check},
     [FAB_FRAME_PUSH] = {EXACTLY(struct fab_wire_push), .for_rma = fab_rma_on_push},
     [FAB_FRAME_RETIRE] = {EXACTLY(struct fab_wire_link), .for_peer = fab_peer_on_retire},
     [FAB_FRAME_GOODBYE] = {0, 0, .for_peer = fab_peer_on_goodbye},

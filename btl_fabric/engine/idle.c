@@ -92,7 +92,7 @@ void fab_sleep_until_work(struct fab_transport *transport, fab_time timeout)
     idle->sleepers--;
     for (int i = 0; i < count; i++) {
         if (!is_read_each_turn(transport, ready[i])) {
-            FAB_POKE(transport->tempo.chores_due, true);
+            FAB_POKE(transport->tick_state.housekeeping_due, true);
         }
     }
 }

@@ -7,7 +7,7 @@
 #include "btl_fabric/engine/delivery.h"
 #include "btl_fabric/engine/idle.h"
 #include "btl_fabric/engine/poll.h"
-#include "btl_fabric/engine/tempo.h"
+#include "btl_fabric/engine/tick_state.h"
 
 /*
  * A socket's poll is a system call. A busier domain should seldom wait for one, and after a
@@ -26,14 +26,14 @@
 
 enum {
     POLLS_OF_A_SILENCE = 128, /* longer than a round trip, so that an answer is not kept waiting */
-    DATAGRAMS_IN_A_ROW = 2 * FAB_DATAGRAM_WINDOW,
+    DATAGRAMS_IN_A_ROW = 2 * FAB_DATAGRAMS_IN_FLIGHT,
     CALLBACK_ROUNDS = 2
 };
 
 FAB_OUT_OF_LINE FAB_FLAT static void service_peers(struct fab_transport *transport)
 {
     fab_peers_service(&transport->peers);
-    FAB_POKE(transport->tempo.holding, false);
+    FAB_POKE(transport->tick_state.holding, false);
     if (FAB_UNLIKELY(fab_has_retries(transport))) {
         fab_hurry_ticker(transport);
     }
@@ -103,7 +103,7 @@ FAB_COLD static int drain_datagrams(struct fab_transport *transport)
     int events = 0;
 
     while (transport->providers.datagrams != NULL
-           && events < FAB_DATAGRAM_PEERS * FAB_DATAGRAM_WINDOW) {
+           && events < FAB_DATAGRAM_PEERS * FAB_DATAGRAMS_IN_FLIGHT) {
         int count = poll_domain(transport, transport->providers.datagrams);
 
         if (count == 0) {
@@ -193,9 +193,9 @@ FAB_COLD static void run_timers(struct fab_transport *transport)
     fab_peers_run_timers(&transport->peers, now);
 }
 
-FAB_OUT_OF_LINE static int poll_client(struct fab_transport *transport, bool chores)
+FAB_OUT_OF_LINE static int poll_client(struct fab_transport *transport, bool housekeeping)
 {
-    int events = transport->context.client->poll(transport->context.client, chores);
+    int events = transport->context.client->poll(transport->context.client, housekeeping);
 
     if (events > 0) {
         transport->busiest = NULL;
@@ -204,7 +204,7 @@ FAB_OUT_OF_LINE static int poll_client(struct fab_transport *transport, bool cho
     return events;
 }
 
-int fab_turn(struct fab_transport *transport, bool chores)
+int fab_turn(struct fab_transport *transport, bool housekeeping)
 {
     int events = 0;
 
@@ -213,16 +213,17 @@ int fab_turn(struct fab_transport *transport, bool chores)
         fab_release_spent(transport);
     }
     if (FAB_UNLIKELY(transport->context.client != NULL)) {
-        events = poll_client(transport, chores);
+        events = poll_client(transport, housekeeping);
     }
     fab_service(transport);
-    events += FAB_UNLIKELY(chores) ? poll_all_domains(transport) : poll_due_domains(transport);
+    events +=
+        FAB_UNLIKELY(housekeeping) ? poll_all_domains(transport) : poll_due_domains(transport);
     if (FAB_UNLIKELY(
-            chores
+            housekeeping
             || (!fab_list_empty(&transport->links.opening) && handshakes_are_due(transport)))) {
         events += fab_poll_link_events(transport);
     }
-    if (FAB_UNLIKELY(chores)) {
+    if (FAB_UNLIKELY(housekeeping)) {
         run_timers(transport);
     }
     if (FAB_UNLIKELY(!fab_list_empty(&transport->links.closed))) {
@@ -266,7 +267,7 @@ FAB_FLAT int fab_progress(struct fab_transport *transport)
     called_at = FAB_UNLIKELY(adaptive) ? fab_idle_begin_call(&transport->idle) : 0;
     fab_channels_end_burst(&transport->channels);
     transport->channels.delivery_follows = transport->delivery.depth == 0;
-    events = fab_turn(transport, fab_take_chores(&transport->tempo));
+    events = fab_turn(transport, fab_claim_housekeeping(&transport->tick_state));
     transport->channels.delivery_follows = false;
     events += fab_run_callbacks(transport);
     if (FAB_UNLIKELY(adaptive) && events > 0) {

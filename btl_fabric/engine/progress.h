@@ -6,10 +6,10 @@
 #include "btl_fabric/engine/state.h"
 
 /*
- * Sends what waits, and reads the completion queues that are in use. With `chores`, it also reads
- * all other queues, and runs the timers. Runs no callback. Returns the number of events.
+ * Sends what waits, and reads the completion queues that are in use. With `housekeeping`, it also
+ * reads all other queues, and runs the timers. Runs no callback. Returns the number of events.
  */
-int fab_turn(struct fab_transport *transport, bool chores);
+int fab_turn(struct fab_transport *transport, bool housekeeping);
 
 /* Runs the callbacks that are due, sends what they queue, and returns their number. */
 int fab_run_callbacks(struct fab_transport *transport);

@@ -29,9 +29,9 @@ struct fab_delivery {
     } taken;
 };
 
-/* What the ticker thread and the host's threads tell each other; see tempo.h. */
-struct fab_tempo {
-    atomic_bool chores_due;
+/* What the ticker thread and the host's threads tell each other; see tick_state.h. */
+struct fab_tick_state {
+    atomic_bool housekeeping_due;
     atomic_bool app_polled;      /* since the last tick */
     atomic_bool holding;         /* some packet is open */
     atomic_bool hurried;         /* there has been a reason to tick fast since the last tick */
@@ -78,7 +78,7 @@ struct fab_watch {
 };
 
 /* What status.c remembers between calls. Only the one thread that asks for the status uses it. */
-struct fab_last_pulse {
+struct fab_last_check {
     uint64_t sent; /* messages */
     uint64_t received;
     bool missed_lock;
@@ -94,12 +94,12 @@ struct fab_transport {
     fab_time acknowledged_at;
     fab_time trimmed_at;
     struct fab_peer *self;
-    struct fab_tempo tempo;
+    struct fab_tick_state tick_state;
     struct fab_delivery delivery;
     struct fab_idle idle;
     struct fab_ticker ticker;
     struct fab_watch watch;
-    struct fab_last_pulse last_pulse;
+    struct fab_last_check last_check;
 
     struct fab_peers peers;
     struct fab_regions regions;

@@ -10,7 +10,7 @@
 /* The caller answers questions about this rank, and must go on if the lock's holder is stuck. */
 static bool try_to_lock(struct fab_transport *transport)
 {
-    bool *missed = &transport->last_pulse.missed_lock;
+    bool *missed = &transport->last_check.missed_lock;
 
     *missed = !fab_mutex_lock_within(&transport->context.lock,
                                      *missed ? LATER_LOCK_TIMEOUT : FIRST_LOCK_TIMEOUT);
@@ -31,28 +31,28 @@ static uint64_t count_messages(const struct fab_counters *counters, bool receive
     return count;
 }
 
-struct fab_pulse fab_take_pulse(struct fab_transport *transport, fab_time step)
+struct fab_traffic_check fab_check_traffic(struct fab_transport *transport, fab_time step)
 {
-    struct fab_last_pulse *last = &transport->last_pulse;
-    struct fab_pulse pulse = {.is_stuck = !try_to_lock(transport)};
+    struct fab_last_check *last = &transport->last_check;
+    struct fab_traffic_check check = {.is_stuck = !try_to_lock(transport)};
     uint64_t sent;
     uint64_t received;
 
-    if (pulse.is_stuck) {
-        return pulse;
+    if (check.is_stuck) {
+        return check;
     }
     sent = count_messages(&transport->context.counters, false);
     received = count_messages(&transport->context.counters, true);
-    pulse.has_sent = sent != last->sent;
-    pulse.has_moved = pulse.has_sent || received != last->received;
+    check.has_sent = sent != last->sent;
+    check.has_moved = check.has_sent || received != last->received;
     FAB_LIST_EACH (entry, &transport->peers.active) {
-        pulse.has_moved |=
+        check.has_moved |=
             fab_peer_update_history(FAB_CONTAINER(entry, struct fab_peer, on_active), step);
     }
     last->sent = sent;
     last->received = received;
     fab_unlock(transport);
-    return pulse;
+    return check;
 }
 
 /* Trouble now comes before the time that the link has taken, and that before its length. */

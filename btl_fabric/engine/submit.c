@@ -5,7 +5,7 @@
 #include "btl_fabric/engine/idle.h"
 #include "btl_fabric/engine/poll.h"
 #include "btl_fabric/engine/progress.h"
-#include "btl_fabric/engine/tempo.h"
+#include "btl_fabric/engine/tick_state.h"
 
 /* Peers and memory */
 
@@ -50,15 +50,15 @@ void fab_remove_peer(struct fab_peer *peer)
 
 bool fab_plan_large_message(struct fab_peer *peer, size_t length)
 {
-    bool invites_get = true;
+    bool expects_get = true;
 
     fab_lock(fab_transport_of(peer));
     if (peer->work != NULL) {
         fab_peer_prepare_stream(peer, length);
-        invites_get = !fab_rma_is_slower_than_sending(&peer->work->rma, length);
+        expects_get = !fab_rma_is_slower_than_sending(&peer->work->rma, length);
     }
     fab_unlock(fab_transport_of(peer));
-    return invites_get;
+    return expects_get;
 }
 
 int fab_register(struct fab_transport *transport, struct fab_peer *peer, void *base, size_t length,
@@ -121,7 +121,7 @@ static int submit_send(struct fab_peer *peer, struct fab_op *op)
     if (FAB_UNLIKELY(fab_message_length(message) > FAB_MESSAGE_MAX)) {
         return -FI_EMSGSIZE;
     }
-    status = message->invites_get && peer->work != NULL ? fab_rma_invite(&peer->work->rma, op)
+    status = message->expects_get && peer->work != NULL ? fab_rma_expect_get(&peer->work->rma, op)
                                                         : fab_channel_send(&peer->channel, op);
     if (FAB_UNLIKELY(peer->state == FAB_PEER_IDLE)) {
         fab_peer_start_work(peer);

@@ -7,7 +7,7 @@
 #include <sys/prctl.h>
 
 #include "btl_fabric/engine/idle.h"
-#include "btl_fabric/engine/tempo.h"
+#include "btl_fabric/engine/tick_state.h"
 #include "btl_fabric/engine/progress.h"
 #include "btl_fabric/engine/watch.h"
 #include "btl_fabric/util/thread.h"
@@ -42,10 +42,10 @@ static bool has_one_core(void)
     return sched_getaffinity(0, sizeof(cores), &cores) == 0 && CPU_COUNT(&cores) == 1;
 }
 
-static int take_turn(struct fab_transport *transport, bool chores)
+static int take_turn(struct fab_transport *transport, bool housekeeping)
 {
     struct fab_ticker *ticker = &transport->ticker;
-    int events = fab_turn(transport, chores);
+    int events = fab_turn(transport, housekeeping);
 
     if (ticker->runs_callbacks) {
         ticker->in_callbacks = true;
@@ -71,11 +71,11 @@ static bool has_posts(const struct fab_transport *transport)
 }
 
 /* Returns the number of turns that found work. */
-static int do_chores(struct fab_transport *transport)
+static int do_housekeeping(struct fab_transport *transport)
 {
     int turns = 0;
 
-    FAB_POKE(transport->tempo.chores_due, false);
+    FAB_POKE(transport->tick_state.housekeeping_due, false);
     fab_channels_note_tick(&transport->channels);
     while (turns < TURNS_PER_TICK && take_turn(transport, turns == 0) > 0) {
         turns++;
@@ -87,16 +87,16 @@ static int do_chores(struct fab_transport *transport)
 }
 
 /* Either fab_hurry_ticker sees `slow`, or this sees `hurried`. */
-static fab_time choose_tick(struct fab_tempo *tempo, struct schedule *schedule)
+static fab_time choose_tick(struct fab_tick_state *tick_state, struct schedule *schedule)
 {
     if (schedule->fast_ticks == 0) {
-        atomic_store(&tempo->slow, true);
+        atomic_store(&tick_state->slow, true);
     }
-    if (atomic_exchange(&tempo->hurried, false)) {
-        atomic_store(&tempo->slow, false);
+    if (atomic_exchange(&tick_state->hurried, false)) {
+        atomic_store(&tick_state->slow, false);
         schedule->fast_ticks = FAST_TICKS;
     }
-    if (atomic_exchange(&tempo->thread_switched, false) && schedule->one_core) {
+    if (atomic_exchange(&tick_state->thread_switched, false) && schedule->one_core) {
         schedule->crowded_ticks = CROWDED_TICKS;
     }
     if (schedule->crowded_ticks > 0) {
@@ -113,18 +113,18 @@ static fab_time choose_tick(struct fab_tempo *tempo, struct schedule *schedule)
 /* Returns how long to sleep: not at all, if it has slept on the providers' queues. */
 static fab_time tick(struct fab_transport *transport, fab_time length)
 {
-    struct fab_tempo *tempo = &transport->tempo;
-    bool app_is_away = !atomic_exchange(&tempo->app_polled, false);
+    struct fab_tick_state *tick_state = &transport->tick_state;
+    bool app_is_away = !atomic_exchange(&tick_state->app_polled, false);
     int turns;
 
-    FAB_POKE(tempo->chores_due, true);
-    if (!app_is_away && !FAB_PEEK(tempo->holding)) {
+    FAB_POKE(tick_state->housekeeping_due, true);
+    if (!app_is_away && !FAB_PEEK(tick_state->holding)) {
         return transport->context.settings.progress_thread ? FAST_TICK : length;
     }
     if (!fab_mutex_try(&transport->context.lock)) {
-        return FAB_PEEK(tempo->holding) ? RETRY_TICK : length;
+        return FAB_PEEK(tick_state->holding) ? RETRY_TICK : length;
     }
-    turns = do_chores(transport);
+    turns = do_housekeeping(transport);
     if (length > FAST_TICK
         && (fab_has_retries(transport) || turns == TURNS_PER_TICK
             || (turns > 0 && has_posts(transport)))) {
@@ -146,13 +146,13 @@ static void *run(void *argument)
     (void) prctl(PR_SET_NAME, "btl-fabric-tick");
     fab_thread_ask_for_short_slices();
     while (!atomic_load(&transport->ticker.stopping)) {
-        bool app_is_away = !FAB_PEEK(transport->tempo.app_polled);
+        bool app_is_away = !FAB_PEEK(transport->tick_state.app_polled);
         fab_time length;
 
         if (!fab_descriptors_are_intact(&transport->context.descriptors)) {
             return NULL;
         }
-        length = tick(transport, choose_tick(&transport->tempo, &schedule));
+        length = tick(transport, choose_tick(&transport->tick_state, &schedule));
         /* Where ranks share a core, all their tickers together take no more of it than one. */
         length *= transport->context.crowding;
         if (length > 0 && (length = fab_watch(transport, length, app_is_away)) > 0) {
@@ -180,7 +180,7 @@ void fab_ticker_stop(struct fab_transport *transport)
         atomic_store(&ticker->stopping, true);
         fab_wake_ticker(transport);
         pthread_join(ticker->thread, NULL);
-        atomic_store(&transport->tempo.slow, false);
+        atomic_store(&transport->tick_state.slow, false);
         ticker->started = false;
     }
 }

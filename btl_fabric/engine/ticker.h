@@ -2,7 +2,7 @@
 /*
  * The thread that looks after the transport while the application is outside MPI: it sends held
  * batches, accepts links, serves one-sided requests and sends keepalives. While the host calls
- * progress, it only sets a flag that has the host do these chores.
+ * progress, it only sets a flag that has the host do these housekeeping.
  */
 #ifndef FAB_TICKER_H
 #define FAB_TICKER_H
@@ -20,7 +20,7 @@ static inline void fab_sleep(struct fab_transport *transport, struct fab_mutex *
 {
     void *none;
 
-    (void) fab_waiter_wait(transport->tempo.timer, held, length, &none, 1);
+    (void) fab_waiter_wait(transport->tick_state.timer, held, length, &none, 1);
 }
 
 #endif

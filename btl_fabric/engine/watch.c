@@ -46,7 +46,7 @@ static bool open_watch(struct fab_transport *transport)
     watch->links = 0;
     watch->sought_datagrams = watch->misses_datagrams = false;
     if (fab_waiter_add_fd(watch->waiter, watch->sockets, watch) != 0
-        || fab_waiter_add_fd(watch->waiter, fab_waiter_fd(transport->tempo.timer), transport)
+        || fab_waiter_add_fd(watch->waiter, fab_waiter_fd(transport->tick_state.timer), transport)
                != 0) {
         fab_watch_close(watch);
     }
@@ -116,7 +116,7 @@ static void sleep_on_sockets(struct fab_transport *transport, fab_time length)
         if (ready[i] == watch) {
             watch->was_woken = epoll_wait(watch->sockets, events, EVENTS_PER_WAKE, 0) > 0;
         } else {
-            (void) fab_waiter_sleep(transport->tempo.timer, 0);
+            (void) fab_waiter_sleep(transport->tick_state.timer, 0);
         }
     }
 }

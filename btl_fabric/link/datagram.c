@@ -22,8 +22,8 @@ enum {
     EXCHANGES_OF_A_DIALOGUE = 16,
     /* Each datagram earns one credit. Sending it again costs about as much as this many save. */
     RESEND_COST = 8,
-    FIRST_CREDIT = 4 * RESEND_COST,
-    MOST_CREDIT = 32 * RESEND_COST,
+    FIRST_SCORE = 4 * RESEND_COST,
+    MOST_SCORE = 32 * RESEND_COST,
     IDLE_TICKS = 256,
     /* A tick interrupts the dialogue, which lets a queue in the network drain. */
     DATAGRAMS_BEFORE_RACE = 8,
@@ -60,7 +60,7 @@ FAB_COLD static void become_user(struct fab_link *link)
         port->rail = link->rail;
         port->users[port->user_count++] = link;
         own->is_user = true;
-        own->credit = FIRST_CREDIT;
+        own->score = FIRST_SCORE;
         own->idle_ticks = own->probe_ticks = 0;
     }
 }
@@ -173,10 +173,10 @@ bool fab_link_send_datagram(struct fab_link *link, const void *bytes, size_t len
 
     FAB_ASSERT(length <= own->limit && own->is_user);
     if (FAB_UNLIKELY(fi_inject(domain->receiver, bytes, length, own->address->handle) != 0)) {
-        own->credit = (int16_t) (own->credit < 0 ? own->credit : own->credit - RESEND_COST);
+        own->score = (int16_t) (own->score < 0 ? own->score : own->score - RESEND_COST);
         return false;
     }
-    own->credit = (int16_t) (own->credit + (own->credit < MOST_CREDIT));
+    own->score = (int16_t) (own->score + (own->score < MOST_SCORE));
     own->idle_ticks = 0;
     domain->empty_polls = link->domain->empty_polls = 0;
     fab_count_event(domain->context, FAB_DATAGRAMS_SENT);
@@ -259,12 +259,12 @@ enum fab_datagram_step fab_link_tick_datagrams(struct fab_link *link, unsigned o
     struct fab_datagrams *own = &link->datagrams;
 
     FAB_ASSERT(own->is_user && domain_of(link) != NULL);
-    own->credit = (int16_t) (own->credit - RESEND_COST * (int) overdue);
+    own->score = (int16_t) (own->score - RESEND_COST * (int) overdue);
     if (does_worse_than_link(link)) {
-        own->credit = -1;
+        own->score = -1;
     }
-    if (own->credit < 0 || ++own->idle_ticks > IDLE_TICKS) {
-        if (own->credit < 0 || own->limit == 0) {
+    if (own->score < 0 || ++own->idle_ticks > IDLE_TICKS) {
+        if (own->score < 0 || own->limit == 0) {
             fab_begin_pause(&own->pause, FAB_SHORT_PAUSE, now);
         }
         fab_link_end_datagrams(link);

@@ -22,12 +22,12 @@ enum fab_link_state {
 };
 
 /*
- * Peers have at most FAB_DATAGRAM_PEERS * FAB_DATAGRAM_WINDOW datagrams on their way to us. A UDP
- * socket holds that many by default, and they are too few to need congestion control.
+ * Peers have at most FAB_DATAGRAM_PEERS * FAB_DATAGRAMS_IN_FLIGHT datagrams on their way to us. A
+ * UDP socket holds that many by default, and they are too few to need congestion control.
  */
 enum {
     FAB_DATAGRAM_PEERS = 16,
-    FAB_DATAGRAM_WINDOW = 5
+    FAB_DATAGRAMS_IN_FLIGHT = 5
 };
 
 /* The one endpoint for datagrams, and the links that may use it; see datagram.c. */
@@ -54,7 +54,7 @@ struct fab_datagrams {
         uint64_t polls; /* of the port, when the link brought it */
     } overtaken;        /* a datagram of the peer's whose repeat has come first */
     uint8_t exchanges;
-    int16_t credit;
+    int16_t score;
     uint16_t idle_ticks;
     uint16_t probe_ticks;
     struct fab_address *address;

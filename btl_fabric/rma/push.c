@@ -13,7 +13,7 @@
 #include <stdlib.h>
 
 /* Covers the get's round trip, and leaves most of a long message to be striped. */
-#define LEAD_OF_STRIPED (256 * FAB_KIB)
+#define PUSHED_OF_STRIPED (256 * FAB_KIB)
 /* An overrun can cost TCP's timeout of 0.2 s, which must stay a small part of the time. */
 #define PAUSE_AFTER_OVERRUN (5 * FAB_SECOND)
 
@@ -50,8 +50,8 @@ static size_t push_length(const struct fab_rma *rma, size_t length)
         || !may_push(rma, length)) {
         return 0;
     }
-    if (length > 2 * LEAD_OF_STRIPED && fab_link_has_other_lanes(bundle->primary)) {
-        length = LEAD_OF_STRIPED;
+    if (length > 2 * PUSHED_OF_STRIPED && fab_link_has_other_lanes(bundle->primary)) {
+        length = PUSHED_OF_STRIPED;
     }
     return rma->pushes.outstanding_bytes + length <= FAB_PUSH_MAX ? length : 0;
 }
@@ -122,7 +122,7 @@ static void send_data(struct fab_channel *channel, struct push *push)
     fab_count_event(channel->context, FAB_PUSHES);
 }
 
-FAB_OUT_OF_LINE int fab_rma_invite(struct fab_rma *rma, struct fab_op *op)
+FAB_OUT_OF_LINE int fab_rma_expect_get(struct fab_rma *rma, struct fab_op *op)
 {
     struct push *push = rma->pushes.next != NULL ? announce(rma, rma->pushes.next) : NULL;
     int status = fab_channel_send(rma->channel, op);

@@ -96,37 +96,38 @@ enum fab_cause fab_rma_on_reply(struct fab_rma *rma, const struct fab_frame *fra
 
 /* Probes */
 
-struct probe {
+struct memory_check {
     struct fab_op op;
     struct fab_wire_get range;
     bool writes;
 };
 
-static enum fab_pack_result pack_probe(struct fab_op *op, bool batching)
+static enum fab_pack_result pack_memory_check(struct fab_op *op, bool batching)
 {
-    struct probe *probe = FAB_CONTAINER(op, struct probe, op);
-    struct fab_wire_get *range =
-        fab_channel_add_frame(op->owner, FAB_FRAME_PROBE, probe->writes, sizeof(*range), batching);
+    struct memory_check *memory_check = FAB_CONTAINER(op, struct memory_check, op);
+    struct fab_wire_get *range = fab_channel_add_frame(
+        op->owner, FAB_FRAME_CHECK_MEMORY, memory_check->writes, sizeof(*range), batching);
 
     if (range == NULL) {
         return FAB_NO_ROOM;
     }
-    *range = probe->range;
-    free(probe);
+    *range = memory_check->range;
+    free(memory_check);
     return FAB_PACKED;
 }
 
-static void drop_probe(struct fab_op *op, int status)
+static void drop_memory_check(struct fab_op *op, int status)
 {
     (void) status;
-    free(FAB_CONTAINER(op, struct probe, op));
+    free(FAB_CONTAINER(op, struct memory_check, op));
 }
 
-void fab_request_probe(struct fab_rma *rma, const struct fab_op *op, size_t offset, size_t length)
+void fab_request_memory_check(struct fab_rma *rma, const struct fab_op *op, size_t offset,
+                              size_t length)
 {
     struct fab_channel *channel = rma->channel;
     bool puts = op->kind == FAB_OP_PUT;
-    struct probe *probe;
+    struct memory_check *memory_check;
 
     if (!fab_memory_is_usable((uint8_t *) op->access.local + offset, length, !puts)) {
         fab_channel_fail(channel, FAB_CAUSE_BAD_LOCAL_BUFFER, 0);
@@ -135,16 +136,16 @@ void fab_request_probe(struct fab_rma *rma, const struct fab_op *op, size_t offs
     if (channel->closed) {
         return;
     }
-    probe = malloc(sizeof(*probe));
-    if (probe == NULL) {
+    memory_check = malloc(sizeof(*memory_check));
+    if (memory_check == NULL) {
         fab_channel_fail(channel, FAB_CAUSE_MEMORY, 0);
         return;
     }
-    *probe = (struct probe){.op = {.kind = FAB_OP_INTERNAL,
-                                   .complete = drop_probe,
-                                   .owner = channel,
-                                   .pack = pack_probe},
-                            .range = {fab_target_of(&op->access, offset), length},
-                            .writes = puts};
-    fab_channel_queue_urgent(channel, &probe->op);
+    *memory_check = (struct memory_check){.op = {.kind = FAB_OP_INTERNAL,
+                                                 .complete = drop_memory_check,
+                                                 .owner = channel,
+                                                 .pack = pack_memory_check},
+                                          .range = {fab_target_of(&op->access, offset), length},
+                                          .writes = puts};
+    fab_channel_queue_urgent(channel, &memory_check->op);
 }

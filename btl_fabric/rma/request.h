@@ -14,6 +14,7 @@ enum {
 enum fab_pack_result fab_request_pack(struct fab_op *op, bool batching);
 
 /* Tests both ends' memory for a part of a put or get, and fails the channel if ours is bad. */
-void fab_request_probe(struct fab_rma *rma, const struct fab_op *op, size_t offset, size_t length);
+void fab_request_memory_check(struct fab_rma *rma, const struct fab_op *op, size_t offset,
+                              size_t length);
 
 #endif

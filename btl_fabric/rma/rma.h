@@ -114,7 +114,7 @@ bool fab_rma_wants_stream(struct fab_rma *rma, size_t length);
  * As fab_channel_send, for a message that invites a get. That is for the region that was last
  * registered for this peer, whose data may follow it.
  */
-int fab_rma_invite(struct fab_rma *rma, struct fab_op *op);
+int fab_rma_expect_get(struct fab_rma *rma, struct fab_op *op);
 
 /* The stream on which the provider may still be reading the region, or NULL. */
 struct fab_link *fab_region_reader(const struct fab_region *region);
@@ -136,7 +136,7 @@ static inline fab_time fab_rma_pushed_at(const struct fab_rma *rma, fab_time now
 enum fab_cause fab_rma_on_put(struct fab_rma *rma, const struct fab_frame *frame);
 enum fab_cause fab_rma_on_get(struct fab_rma *rma, const struct fab_frame *frame);
 enum fab_cause fab_rma_on_atomic(struct fab_rma *rma, const struct fab_frame *frame);
-enum fab_cause fab_rma_on_probe(struct fab_rma *rma, const struct fab_frame *frame);
+enum fab_cause fab_rma_on_memory_check(struct fab_rma *rma, const struct fab_frame *frame);
 enum fab_cause fab_rma_on_push(struct fab_rma *rma, const struct fab_frame *frame);
 enum fab_cause fab_rma_on_reply(struct fab_rma *rma, const struct fab_frame *frame);
 

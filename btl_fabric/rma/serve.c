@@ -192,7 +192,7 @@ enum fab_cause fab_rma_on_atomic(struct fab_rma *rma, const struct fab_frame *fr
 }
 
 /* The transfer may have finished since, so a region that is gone is no fault. */
-enum fab_cause fab_rma_on_probe(struct fab_rma *rma, const struct fab_frame *frame)
+enum fab_cause fab_rma_on_memory_check(struct fab_rma *rma, const struct fab_frame *frame)
 {
     const struct fab_wire_get *range = (const void *) frame->body;
     bool writes = frame->tag != 0;

@@ -34,7 +34,7 @@ struct fab_chunk {
     size_t length;
     bool reading_back;
     struct fab_wire_link written_on; /* the link of its last write, if `reading_back` */
-    bool probed;
+    bool memory_is_checked;
     fab_time posted_at;
     fab_time waited; /* as the oldest, since any chunk last arrived */
 };

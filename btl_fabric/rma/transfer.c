@@ -7,7 +7,7 @@
 #include "btl_fabric/rma/request.h"
 
 /* A chunk that takes this long may be waiting for memory that the provider cannot use. */
-#define PROBE_AFTER FAB_SECOND
+#define CHECK_MEMORY_AFTER FAB_SECOND
 
 enum {
     STRIPED_TRANSFER_MIN = 512 * 1024
@@ -73,7 +73,7 @@ static void send_in_frames(struct fab_rma *rma, struct fab_op *op)
         (void) fab_queue_pop(&rma->waiting);
     }
     op->started = op->finished = 0;
-    fab_request_probe(rma, op, 0, op->access.length);
+    fab_request_memory_check(rma, op, 0, op->access.length);
     fab_channel_queue(rma->channel, op);
 }
 
@@ -196,18 +196,18 @@ FAB_OUT_OF_LINE void fab_rma_post_chunks(struct fab_rma *rma, bool expects_lanes
  * Has each end test its memory, once, as a provider does not say that it has met a bad address.
  * Hardware has found that out when it registered the memory. `link` may be NULL.
  */
-FAB_COLD static void probe_chunk(struct fab_chunk *chunk, const struct fab_link *link)
+FAB_COLD static void check_memory_of_chunk(struct fab_chunk *chunk, const struct fab_link *link)
 {
-    if (chunk->probed || (link != NULL && link->domain->traits->hardware)) {
+    if (chunk->memory_is_checked || (link != NULL && link->domain->traits->hardware)) {
         return;
     }
-    chunk->probed = true;
-    fab_request_probe(chunk->rma, chunk->op, chunk->offset, chunk->length);
+    chunk->memory_is_checked = true;
+    fab_request_memory_check(chunk->rma, chunk->op, chunk->offset, chunk->length);
 }
 
 void fab_rma_chunk_failed(struct fab_post *post)
 {
-    probe_chunk(FAB_CONTAINER(post, struct fab_chunk, transfer.post), post->poster);
+    check_memory_of_chunk(FAB_CONTAINER(post, struct fab_chunk, transfer.post), post->poster);
 }
 
 fab_time fab_rma_time_oldest_chunk(struct fab_rma *rma, fab_time step, bool *is_posted)
@@ -219,8 +219,8 @@ fab_time fab_rma_time_oldest_chunk(struct fab_rma *rma, fab_time step, bool *is_
         return 0;
     }
     chunk->waited += step;
-    if (chunk->waited > PROBE_AFTER) {
-        probe_chunk(chunk, chunk->transfer.post.poster);
+    if (chunk->waited > CHECK_MEMORY_AFTER) {
+        check_memory_of_chunk(chunk, chunk->transfer.post.poster);
     }
     return chunk->waited;
 }
@@ -278,7 +278,7 @@ FAB_OUT_OF_LINE void fab_rma_chunk_returned(struct fab_link *link, struct fab_po
     if (succeeded) {
         finish_chunk(link, chunk);
     } else {
-        probe_chunk(chunk, link);
+        check_memory_of_chunk(chunk, link);
         fab_queue_push_front(&rma->unposted, &chunk->node);
     }
     if (fab_rma_has_chunks_to_post(rma)) {

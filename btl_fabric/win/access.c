@@ -60,17 +60,17 @@ static bool locate(struct attempt *attempt)
 {
     const struct fab_win *win = attempt->partner->win;
     const struct fab_win_access *access = attempt->access;
-    const struct fab_win_card *card = &win->cards[access->rank];
+    const struct fab_win_rank_info *rank_info = &win->rank_infos[access->rank];
     struct fab_layout layout = access->target;
     int64_t offset;
 
-    if (__builtin_mul_overflow(access->displacement, card->unit, &offset)) {
+    if (__builtin_mul_overflow(access->displacement, rank_info->unit, &offset)) {
         return false;
     }
     layout.base = attempt->address = (uint64_t) offset;
     attempt->footprint.writes = access->update != FAB_KEEP;
     return fab_layout_span(&layout, &attempt->footprint.span)
-           && (win->dynamic || attempt->footprint.span.high <= card->size);
+           && (win->dynamic || attempt->footprint.span.high <= rank_info->size);
 }
 
 /* The steps before a post are not bounded, since the post may depend on what we do next. */
@@ -126,7 +126,7 @@ static enum fab_win_status issue_step(const struct attempt *attempt)
 {
     struct fab_partner *partner = attempt->partner;
     struct fab_origin *origin = &partner->origin;
-    bool lends_source =
+    bool reads_source_later =
         attempt->access->source_length > FAB_COPIED_SOURCE_MAX && attempt->access->request == NULL;
     enum fab_win_status status = fab_partner_access(partner, attempt->access, attempt->address);
 
@@ -136,14 +136,14 @@ static enum fab_win_status issue_step(const struct attempt *attempt)
     count(attempt);
     fab_order_add_step(&partner->order, &attempt->footprint, origin->issued, origin->confirmed);
     origin->held_cost += attempt->access->length + FAB_BOOKKEEPING;
-    if (origin->held_cost >= HELD_MAX || lends_source || is_pressing(partner, attempt->access)
+    if (origin->held_cost >= HELD_MAX || reads_source_later || is_pressing(partner, attempt->access)
         || !partner->win->all->context->settings.batch) {
         origin->held_cost = 0;
         fab_win_push(partner->win);
     } else {
         fab_partner_push_soon(partner);
     }
-    if (lends_source) {
+    if (reads_source_later) {
         await_source(partner);
     }
     /* A step to ourselves is done as soon as it is sent. */
@@ -234,7 +234,7 @@ static enum fab_win_status start_transfer(const struct attempt *attempt)
     const struct fab_win_access *access = attempt->access;
     struct fab_partner *partner = attempt->partner;
     struct fab_win *win = partner->win;
-    const struct fab_handle *handle = &win->cards[partner->rank].handle;
+    const struct fab_handle *handle = &win->rank_infos[partner->rank].handle;
     uint8_t *local = fab_memory_at(local_layout(access)->base + local_layout(access)->runs->start);
     struct transfer *transfer = malloc(sizeof(*transfer));
     int status;
@@ -269,7 +269,7 @@ static bool can_be_transferred(const struct fab_partner *partner,
                                const struct fab_win_access *access)
 {
     return access->length > STEP_MAX && fab_partner_is_remote(partner)
-           && partner->win->cards[partner->rank].handle.length > 0
+           && partner->win->rank_infos[partner->rank].handle.length > 0
            && fab_layout_is_contiguous(&access->target)
            && fab_layout_is_contiguous(local_layout(access));
 }

@@ -75,7 +75,7 @@ static struct fab_win *find_win(const struct fab_wins *wins, const struct fab_wi
 {
     struct fab_win *win = fab_table_find(&wins->table, header->name.slot);
 
-    return win != NULL && win->name.serial == header->name.serial && win->cards != NULL
+    return win != NULL && win->name.serial == header->name.serial && win->rank_infos != NULL
                    && header->rank < win->ranks && header->rank != win->rank
                ? win
                : NULL;
@@ -126,9 +126,10 @@ static void on_mail(void *context, uint64_t writer, const struct fab_frame *fram
     const struct fab_wire_win *header = (const void *) frame->body;
     struct fab_wins *wins = context;
     struct fab_win *win = is_well_formed(frame) ? find_win(wins, header) : NULL;
-    struct fab_partner *partner = win != NULL && win->cards[header->rank].segment.secret == writer
-                                      ? fab_win_partner(win, header->rank)
-                                      : NULL;
+    struct fab_partner *partner =
+        win != NULL && win->rank_infos[header->rank].segment.secret == writer
+            ? fab_win_partner(win, header->rank)
+            : NULL;
 
     if (partner != NULL) {
         take_or_fail(partner, frame);
@@ -169,7 +170,7 @@ static void lose(struct fab_wins *wins, const struct fab_peer *peer)
                 fab_partner_abandon(partner);
             }
         }
-        if (win_at(entry)->cards != NULL) {
+        if (win_at(entry)->rank_infos != NULL) {
             fab_lock_admit(win_at(entry));
         }
     }
@@ -200,7 +201,7 @@ static bool some_neighbour_has_gone(struct fab_wins *wins)
 
 /* Progress */
 
-static int poll_mailbox(struct fab_client *client, bool chores)
+static int poll_mailbox(struct fab_client *client, bool housekeeping)
 {
     struct fab_wins *wins = wins_of(client);
     bool has_losses;
@@ -210,7 +211,7 @@ static int poll_mailbox(struct fab_client *client, bool chores)
         return 0;
     }
     /* In this order, all that a neighbour wrote before it went is read before it counts as lost. */
-    has_losses = chores && some_neighbour_has_gone(wins);
+    has_losses = housekeeping && some_neighbour_has_gone(wins);
     count = fab_mailbox_read(&wins->mailbox, on_mail, wins);
     if (has_losses) {
         lose(wins, NULL);
@@ -243,7 +244,7 @@ void fab_win_destroy(struct fab_win *win)
         fab_table_remove(&win->all->table, win->name.slot);
         fab_list_remove(&win->on_all);
     }
-    free(win->cards);
+    free(win->rank_infos);
     free((void *) win->peers);
     free((void *) win->partners);
     free(win->spans);

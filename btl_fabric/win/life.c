@@ -57,17 +57,18 @@ static struct fab_win *create(struct fab_wins *wins, const struct fab_win_plan *
 }
 
 /* Gives the window its memory, and says in the card how neighbours reach us. */
-static bool furnish(struct fab_win *win, const struct fab_win_plan *plan, struct fab_win_card *card)
+static bool furnish(struct fab_win *win, const struct fab_win_plan *plan,
+                    struct fab_win_rank_info *rank_info)
 {
     struct fab_partner *self = win->partners[win->rank];
     bool shares = has_neighbours(plan) && fab_wins_open_mailbox(win->all);
     void *base = plan->base;
 
     if (shares) {
-        card->segment = win->all->mailbox.segment.name;
+        rank_info->segment = win->all->mailbox.segment.name;
     }
     if (plan->flavor == FAB_WIN_ALLOCATED && plan->size > 0
-        && (base = fab_win_allocate(win, plan, shares, card)) == NULL) {
+        && (base = fab_win_allocate(win, plan, shares, rank_info)) == NULL) {
         return false;
     }
     win->base = (uintptr_t) base;
@@ -89,18 +90,18 @@ static void register_memory(struct fab_win *win, size_t size)
 }
 
 int fab_win_open(struct fab_transport *transport, const struct fab_win_plan *plan,
-                 struct fab_win **win, struct fab_win_card *card)
+                 struct fab_win **win, struct fab_win_rank_info *rank_info)
 {
     struct fab_context *context = fab_context_of(transport);
     struct fab_wins *wins;
     struct fab_win *made;
 
     FAB_ASSERT(plan->flavor != FAB_WIN_DYNAMIC || (plan->base == NULL && plan->size == 0));
-    *card = (struct fab_win_card){.size = plan->size, .unit = plan->unit};
+    *rank_info = (struct fab_win_rank_info){.size = plan->size, .unit = plan->unit};
     fab_mutex_lock(&context->lock);
     wins = fab_wins_of(transport, plan->callbacks);
     made = wins != NULL ? create(wins, plan) : NULL;
-    if (made != NULL && !furnish(made, plan, card)) {
+    if (made != NULL && !furnish(made, plan, rank_info)) {
         fab_win_destroy(made);
         made = NULL;
     }
@@ -109,21 +110,21 @@ int fab_win_open(struct fab_transport *transport, const struct fab_win_plan *pla
         return -ENOMEM;
     }
     register_memory(made, plan->size);
-    card->name = made->name;
-    card->handle = made->region.handle;
+    rank_info->name = made->name;
+    rank_info->handle = made->region.handle;
     *win = made;
     return 0;
 }
 
-bool fab_win_join(struct fab_win *win, struct fab_win_card *cards)
+bool fab_win_join(struct fab_win *win, struct fab_win_rank_info *rank_infos)
 {
     bool reaches_all = true;
 
     fab_win_enter(win);
-    win->cards = cards;
+    win->rank_infos = rank_infos;
     for (uint32_t rank = 0; reaches_all && rank < win->ranks; rank++) {
         reaches_all = rank == win->rank || win->peers[rank] != NULL
-                      || fab_mailbox_meet(&win->all->mailbox, &cards[rank].segment) != NULL;
+                      || fab_mailbox_meet(&win->all->mailbox, &rank_infos[rank].segment) != NULL;
     }
     (void) fab_win_leave(win, FAB_WIN_OK);
     return reaches_all;

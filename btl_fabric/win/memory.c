@@ -37,7 +37,7 @@ static uint8_t *memory_behind(pthread_mutex_t *guard)
 }
 
 void *fab_win_allocate(struct fab_win *win, const struct fab_win_plan *plan, bool shared,
-                       struct fab_win_card *card)
+                       struct fab_win_rank_info *rank_info)
 {
     size_t slack = plan->alignment > (size_t) getpagesize() ? plan->alignment : 0;
     size_t size = plan->size + slack;
@@ -53,7 +53,8 @@ void *fab_win_allocate(struct fab_win *win, const struct fab_win_plan *plan, boo
         return (uint8_t *) memory + -(uintptr_t) memory % slack;
     }
     if (shared
-        && (memory = fab_segment_grow(&win->all->mailbox.segment, with_guard(size), &card->offset))
+        && (memory =
+                fab_segment_grow(&win->all->mailbox.segment, with_guard(size), &rank_info->offset))
                != NULL) {
         munmap(win->allocation.start, size);
         init_guard(memory);
@@ -73,19 +74,20 @@ static bool budget_allows(const struct fab_wins *wins, size_t size)
 
 void fab_partner_map(struct fab_partner *partner)
 {
-    const struct fab_win_card *card = &partner->win->cards[partner->rank];
+    const struct fab_win_rank_info *rank_info = &partner->win->rank_infos[partner->rank];
     struct fab_wins *wins = partner->win->all;
 
     partner->tried_mapping = true;
-    if (card->offset == 0 || (partner->peer != NULL && !fab_peer_is_neighbour(partner->peer))
-        || !budget_allows(wins, card->size)) {
+    if (rank_info->offset == 0 || (partner->peer != NULL && !fab_peer_is_neighbour(partner->peer))
+        || !budget_allows(wins, rank_info->size)) {
         return;
     }
-    partner->guard = fab_segment_map(&card->segment, card->offset, with_guard(card->size));
+    partner->guard =
+        fab_segment_map(&rank_info->segment, rank_info->offset, with_guard(rank_info->size));
     if (partner->guard != NULL) {
         partner->mapping = memory_behind(partner->guard);
         wins->mapped_parts++;
-        wins->mapped_bytes += card->size;
+        wins->mapped_bytes += rank_info->size;
     }
 }
 
@@ -97,9 +99,9 @@ void fab_win_unmap_all(struct fab_win *win)
         struct fab_partner *partner = fab_partner_at(entry);
 
         if (partner->guard != NULL) {
-            munmap(partner->guard, with_guard(win->cards[partner->rank].size));
+            munmap(partner->guard, with_guard(win->rank_infos[partner->rank].size));
             win->all->mapped_parts--;
-            win->all->mapped_bytes -= win->cards[partner->rank].size;
+            win->all->mapped_bytes -= win->rank_infos[partner->rank].size;
         }
         partner->mapping = NULL;
         partner->guard = NULL;

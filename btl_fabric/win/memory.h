@@ -9,7 +9,7 @@
 
 /* Says in the card how to map it, if it is `shared` and the system allows. NULL for want of it. */
 void *fab_win_allocate(struct fab_win *win, const struct fab_win_plan *plan, bool shared,
-                       struct fab_win_card *card);
+                       struct fab_win_rank_info *rank_info);
 
 /* Sets the partner's `mapping`, if it has memory for us to map, and the budget allows. */
 void fab_partner_map(struct fab_partner *partner);

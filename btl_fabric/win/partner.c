@@ -67,7 +67,7 @@ static void choose_way(struct fab_partner *partner)
     if (peer == NULL
         || (fab_peer_is_neighbour(peer) && fab_allows_shared_memory(wins->transport))) {
         partner->neighbour =
-            fab_mailbox_meet(&wins->mailbox, &partner->win->cards[partner->rank].segment);
+            fab_mailbox_meet(&wins->mailbox, &partner->win->rank_infos[partner->rank].segment);
     }
     if (partner->neighbour != NULL) {
         partner->path = FAB_PATH_SHM;

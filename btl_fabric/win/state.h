@@ -156,7 +156,8 @@ struct fab_win {
     struct fab_win_name name;
     uint32_t rank;
     uint32_t ranks;
-    struct fab_win_card *cards; /* by rank, as are the next two; NULL until all are known */
+    struct fab_win_rank_info
+        *rank_infos; /* by rank, as are the next two; NULL until all are known */
     struct fab_peer **peers;
     struct fab_partner **partners; /* NULL until needed */
     struct fab_list known;         /* those that are not NULL */

@@ -71,8 +71,9 @@ static inline void *fab_stream_add(struct fab_partner *partner, uint8_t type, ui
     struct fab_wire_win *header = fab_stream_find_room(partner, type, tag, size, mode);
 
     if (header != NULL) {
-        *header = (struct fab_wire_win){
-            .name = win->cards[partner->rank].name, .rank = win->rank, .length = (uint32_t) length};
+        *header = (struct fab_wire_win){.name = win->rank_infos[partner->rank].name,
+                                        .rank = win->rank,
+                                        .length = (uint32_t) length};
     }
     return header;
 }

@@ -85,9 +85,9 @@ struct fab_win_access {
  * it, and may use it. One that is not to be used after all is discarded.
  */
 int fab_win_open(struct fab_transport *transport, const struct fab_win_plan *plan,
-                 struct fab_win **win, struct fab_win_card *card);
+                 struct fab_win **win, struct fab_win_rank_info *rank_info);
 /* Takes over the cards, which come from malloc. False if some rank is out of reach. */
-bool fab_win_join(struct fab_win *win, struct fab_win_card *cards);
+bool fab_win_join(struct fab_win *win, struct fab_win_rank_info *rank_infos);
 void fab_win_seal(struct fab_win *win);
 void fab_win_discard(struct fab_win *win);
 

@@ -28,7 +28,7 @@ struct fab_segment_name {
 };
 
 /* What each rank of a window tells the others as it is made. Open MPI carries it. */
-struct fab_win_card {
+struct fab_win_rank_info {
     struct fab_win_name name;
     uint64_t size;
     uint64_t unit;            /* of displacements, in bytes */
@@ -166,7 +166,7 @@ enum {
     FAB_ELEMENT_MAX = 32,
 };
 
-static_assert(sizeof(struct fab_win_card) == 144, "the card has no padding");
+static_assert(sizeof(struct fab_win_rank_info) == 144, "the card has no padding");
 static_assert(sizeof(struct fab_wire_access) == 24, "runs are aligned");
 
 #endif

@@ -186,9 +186,10 @@ enum fab_frame_type {
     FAB_FRAME_REPLY,    /* data for the oldest unanswered get or atomic */
     FAB_FRAME_RETIRE,   /* fab_wire_link: the receiver is to close that link */
     FAB_FRAME_GOODBYE,
-    FAB_FRAME_PROBE, /* fab_wire_get: the owner is to test its memory, for writing if `tag` is 1 */
-    FAB_FRAME_PUSH,  /* fab_wire_push: what the next message on a stream will be */
-    FAB_FRAME_EXIT,  /* the sender's process is about to end, without a goodbye */
+    FAB_FRAME_CHECK_MEMORY, /* fab_wire_get: the owner is to test its memory, for writing if `tag`
+                               is 1 */
+    FAB_FRAME_PUSH,         /* fab_wire_push: what the next message on a stream will be */
+    FAB_FRAME_EXIT,         /* the sender's process is about to end, without a goodbye */
 
     FAB_FRAME_FIRST_OF_CLIENT, /* this and all later numbers; see common/client.h */
 };

@@ -188,7 +188,7 @@ static bool is_outranked(void)
 }
 
 static enum trouble open_win(const struct order *order, struct fab_peer **peers,
-                             struct fab_win **win, struct fab_win_card *card)
+                             struct fab_win **win, struct fab_win_rank_info *rank_info)
 {
     static const struct fab_win_callbacks callbacks = {abi_progress, pin, unpin, complain};
     static const enum fab_win_flavor flavors[] = {[ABI_FLAVOR_CREATE] = FAB_WIN_GIVEN,
@@ -221,8 +221,8 @@ static enum trouble open_win(const struct order *order, struct fab_peer **peers,
             return OUT_OF_REACH;
         }
     }
-    return fab_win_open(mca_btl_fabric.transport, &plan, win, card) == 0 ? NO_TROUBLE
-                                                                         : OUT_OF_MEMORY;
+    return fab_win_open(mca_btl_fabric.transport, &plan, win, rank_info) == 0 ? NO_TROUBLE
+                                                                              : OUT_OF_MEMORY;
 }
 
 static int pass_on(const struct order *order, enum trouble trouble, int *model)
@@ -256,10 +256,10 @@ static int gather(const struct order *order, const void *own, void *all, int siz
 }
 
 /* Collective. Takes over the cards. No rank may use the window before all have joined it. */
-static int join(const struct order *order, struct fab_win *win, struct fab_win_card *cards,
-                bool *reach_all, enum trouble *trouble)
+static int join(const struct order *order, struct fab_win *win,
+                struct fab_win_rank_info *rank_infos, bool *reach_all, enum trouble *trouble)
 {
-    bool reaches_all = fab_win_join(win, cards);
+    bool reaches_all = fab_win_join(win, rank_infos);
     int status = gather(order, &reaches_all, reach_all, sizeof(reaches_all));
 
     for (int i = 0; status == ABI_SUCCESS && i < order->window->group->size; i++) {
@@ -272,25 +272,25 @@ static int join(const struct order *order, struct fab_win *win, struct fab_win_c
 static int make_win(const struct order *order, struct fab_win **win, enum trouble *trouble)
 {
     size_t ranks = (size_t) order->window->group->size;
-    struct fab_win_card *cards = calloc(ranks, sizeof(*cards));
+    struct fab_win_rank_info *rank_infos = calloc(ranks, sizeof(*rank_infos));
     struct fab_peer **peers = calloc(ranks, sizeof(struct fab_peer *));
     bool *reach_all = calloc(ranks, sizeof(*reach_all));
-    struct fab_win_card own = {0};
+    struct fab_win_rank_info own = {0};
     int status = ABI_ERR_NO_MEM;
 
-    if (cards != NULL && peers != NULL && reach_all != NULL) {
+    if (rank_infos != NULL && peers != NULL && reach_all != NULL) {
         enum trouble mine = open_win(order, peers, win, &own);
 
         own.trouble = mine;
-        status = gather(order, &own, cards, sizeof(own));
+        status = gather(order, &own, rank_infos, sizeof(own));
     }
     for (size_t i = 0; status == ABI_SUCCESS && i < ranks && *trouble == NO_TROUBLE; i++) {
-        *trouble = cards[i].trouble;
+        *trouble = rank_infos[i].trouble;
     }
     if (status == ABI_SUCCESS && *trouble == NO_TROUBLE) {
-        status = join(order, *win, cards, reach_all, trouble);
+        status = join(order, *win, rank_infos, reach_all, trouble);
     } else {
-        free(cards);
+        free(rank_infos);
     }
     free((void *) peers);
     free(reach_all);

@@ -41,7 +41,7 @@ static size_t write_body(union body *body, enum fab_frame_type type, struct inpu
         body->target = target;
         return sizeof(target) + number % (BODY_MAX - sizeof(target));
     case FAB_FRAME_GET:
-    case FAB_FRAME_PROBE:
+    case FAB_FRAME_CHECK_MEMORY:
         body->get = (struct fab_wire_get){.target = target, .length = number};
         return sizeof(body->get);
     case FAB_FRAME_ATOMIC:

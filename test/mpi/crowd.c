@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * Stands in for a job that is too large to run: real lookouts, over a transport that is made up.
+ * Stands in for a job that is too large to run: real agents, over a transport that is made up.
  * usage: crowd SIZE FIRST COUNT [REPORT-FILE]. It plays COUNT ranks, until it is killed.
  *
  * The ranks are a grid that swaps halos. After a few seconds, one stays away and the others wait.
@@ -13,7 +13,7 @@
 
 #include "btl_fabric/common/descriptors.h"
 #include "btl_fabric/provider/identity.h"
-#include "btl_fabric/diagnosis/lookout.h"
+#include "btl_fabric/diagnosis/agent.h"
 
 enum {
     RANKS_PER_HOST = 25,
@@ -27,7 +27,7 @@ struct rank {
     struct fab_process process;
     char host_name[16];
     struct fab_sampler sampler;
-    struct fab_lookout *lookout;
+    struct fab_agent *agent;
 };
 
 static uint32_t size;
@@ -42,10 +42,10 @@ static void require(bool condition, const char *what)
     }
 }
 
-static struct fab_pulse take_pulse(fab_time step)
+static struct fab_traffic_check check_traffic(fab_time step)
 {
     (void) step;
-    return (struct fab_pulse){0};
+    return (struct fab_traffic_check){0};
 }
 
 static struct fab_sequences read_queues(struct fab_queues *queues)
@@ -110,25 +110,24 @@ static struct fab_descriptors descriptors;
 
 static void open_rank(struct rank *rank, uint32_t number, const struct fab_site_of_rank *site)
 {
-    const struct fab_subject subject = {.process = &rank->process,
-                                        .descriptors = &descriptors,
-                                        .site = *site,
-                                        .network = fab_network_identity(),
-                                        .job_size = size,
-                                        .program = "crowd",
-                                        .take_pulse = take_pulse,
-                                        .describe = describe,
-                                        .read_queues = read_queues,
-                                        .sampler = &rank->sampler};
+    const struct fab_agent_config config = {.process = &rank->process,
+                                            .descriptors = &descriptors,
+                                            .site = *site,
+                                            .network = fab_network_identity(),
+                                            .job_size = size,
+                                            .program = "crowd",
+                                            .check_traffic = check_traffic,
+                                            .describe = describe,
+                                            .read_queues = read_queues,
+                                            .sampler = &rank->sampler};
     const size_t length = sizeof(struct fab_contact);
 
     snprintf(rank->host_name, sizeof(rank->host_name), "node%02u", number / RANKS_PER_HOST);
     rank->process = (struct fab_process){
         .name = {1, number}, .host_name = rank->host_name, .look_up_contact = look_up};
     require(descriptors.inode != 0 || fab_descriptors_open(&descriptors) == 0, "crowd: a sentinel");
-    require(fab_lookout_open(&subject, &rank->lookout) == 0, "crowd: fab_lookout_open");
-    require(pwrite(contacts, fab_lookout_contact(rank->lookout), length, (off_t) (number * length))
-                > 0,
+    require(fab_agent_open(&config, &rank->agent) == 0, "crowd: fab_agent_open");
+    require(pwrite(contacts, fab_agent_contact(rank->agent), length, (off_t) (number * length)) > 0,
             "crowd: pwrite");
 }
 
@@ -160,7 +159,7 @@ int main(int argc, char **argv)
                                              .local_size = count});
     }
     for (uint32_t i = 0; i < count; i++) {
-        fab_lookout_start(ranks[i].lookout, false);
+        fab_agent_start(ranks[i].agent, false);
     }
     pause();
     return EXIT_SUCCESS;

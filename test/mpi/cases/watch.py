@@ -336,7 +336,7 @@ def job_without_spare_port(job):
 
 @case(seconds=90, full=on("mixed", "4on4"))
 def job_of_1000_ranks(job):
-    """The lookouts and their sockets are real, and the transports are made up."""
+    """The agents and their sockets are real, and the transports are made up."""
     record, page = job.folder / "crowd.report", job.folder / "crowd.html"
     script = f"""
         ulimit -n 4096

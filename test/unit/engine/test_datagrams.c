@@ -265,7 +265,7 @@ TEST(a_peer_that_is_away_has_few_datagrams_waiting)
         sim_send(0, 1, 8, 0);
         sim_run_for(FAB_MILLISECOND);
     }
-    assert_in_range(count(FAB_DATAGRAMS_SENT) - before, 1, FAB_DATAGRAM_WINDOW);
+    assert_in_range(count(FAB_DATAGRAMS_SENT) - before, 1, FAB_DATAGRAMS_IN_FLIGHT);
     world.ranks[1].activity = SIM_POLLING;
     sim_settle();
     sim_close();

@@ -141,7 +141,7 @@ static uint64_t calls_while_idle(void)
 
     for (int i = 0; i < 100; i++) {
         sim.now += FAB_MILLISECOND;
-        FAB_POKE(world.ranks[0].transport->tempo.chores_due, i % 10 == 0);
+        FAB_POKE(world.ranks[0].transport->tick_state.housekeeping_due, i % 10 == 0);
         assert_int_equal(fab_progress(world.ranks[0].transport), 0);
     }
     return sim.calls - before;

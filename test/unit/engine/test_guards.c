@@ -180,7 +180,7 @@ TEST(a_frame_of_the_wrong_length_is_malformed)
         {FAB_FRAME_PUT, sizeof(struct fab_wire_target) - 1},
         {FAB_FRAME_GET, sizeof(struct fab_wire_get) - 1},
         {FAB_FRAME_GET, sizeof(struct fab_wire_get) + 1},
-        {FAB_FRAME_PROBE, sizeof(struct fab_wire_get) - 1},
+        {FAB_FRAME_CHECK_MEMORY, sizeof(struct fab_wire_get) - 1},
         {FAB_FRAME_ATOMIC, sizeof(struct fab_wire_atomic) - 1},
         {FAB_FRAME_RETIRE, sizeof(struct fab_wire_link) + 1},
         {FAB_FRAME_GOODBYE, 1},

@@ -131,7 +131,7 @@ static void step(void)
     for (struct spoke *spoke = spokes; spoke < spokes + spoke_count; spoke++) {
         if (spoke->rank.activity == SIM_POLLING) {
             FAB_POKE(spoke->rank.transport->in_use, true);
-            FAB_POKE(spoke->rank.transport->tempo.chores_due, true);
+            FAB_POKE(spoke->rank.transport->tick_state.housekeeping_due, true);
             fab_progress(spoke->rank.transport);
         }
     }

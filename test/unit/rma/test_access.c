@@ -21,7 +21,7 @@ static void on_frame(struct fab_channel *channel, const struct fab_frame *frame)
         [FAB_FRAME_GET] = fab_rma_on_get,
         [FAB_FRAME_ATOMIC] = fab_rma_on_atomic,
         [FAB_FRAME_REPLY] = fab_rma_on_reply,
-        [FAB_FRAME_PROBE] = fab_rma_on_probe};
+        [FAB_FRAME_CHECK_MEMORY] = fab_rma_on_memory_check};
 
     assert_int_equal(handlers[frame->type](&rmas[channel - channels], frame), FAB_CAUSE_NONE);
 }

@@ -37,7 +37,7 @@ void sim_window_open(size_t size, bool dynamic)
 {
     static const struct fab_win_callbacks callbacks = {
         .progress = progress, .pin = refuse_to_pin, .complain = complain};
-    struct fab_win_card cards[SIM_RANKS_MAX];
+    struct fab_win_rank_info rank_infos[SIM_RANKS_MAX];
 
     window = (struct sim_window){0};
     opened_at = sim.now;
@@ -57,14 +57,15 @@ void sim_window_open(size_t size, bool dynamic)
         memcpy((void *) peers, (void *) rank->peers, sizeof(peers));
         peers[rank->index] = fab_self(rank->transport);
         window.memory[rank->index] = memory;
-        SIM_REQUIRE(fab_win_open(rank->transport, &plan, win, &cards[rank->index]) == 0);
+        SIM_REQUIRE(fab_win_open(rank->transport, &plan, win, &rank_infos[rank->index]) == 0);
         SIM_REQUIRE(!dynamic || fab_win_attach(*win, memory, size) == FAB_WIN_OK);
     }
     SIM_EACH_RANK (rank) {
-        struct fab_win_card *copy = malloc(sizeof(cards));
+        struct fab_win_rank_info *copy = malloc(sizeof(rank_infos));
 
         SIM_REQUIRE(copy != NULL);
-        SIM_REQUIRE(fab_win_join(window.wins[rank->index], memcpy(copy, cards, sizeof(cards))));
+        SIM_REQUIRE(
+            fab_win_join(window.wins[rank->index], memcpy(copy, rank_infos, sizeof(rank_infos))));
     }
 }
 

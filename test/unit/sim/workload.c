@@ -230,7 +230,7 @@ static struct task *prepare_send(unsigned from, unsigned to, size_t length, unsi
     task->op.message = (struct fab_message){.tag = (uint8_t) task->number,
                                             .may_hold = (flags & SIM_MAY_HOLD) != 0,
                                             .may_zero_copy = (flags & SIM_MAY_ZERO_COPY) != 0,
-                                            .invites_get = (flags & SIM_INVITES_GET) != 0,
+                                            .expects_get = (flags & SIM_INVITES_GET) != 0,
                                             .header = task->local.bytes,
                                             .header_length = header_length,
                                             .payload = task->local.bytes + header_length,

@@ -79,7 +79,7 @@ TEST(an_accumulate_is_applied_once_through_resets)
 TEST(the_target_checks_a_range_that_the_origin_has_let_through)
 {
     open_world(0, *state, false);
-    window.wins[0]->cards[1].size += sizeof(uint64_t);
+    window.wins[0]->rank_infos[1].size += sizeof(uint64_t);
     lock(0, 1);
     assert_int_equal(sim_window_access(0, 1, FAB_REPLACE, SIZE - 8, ones, NULL, 16), FAB_WIN_OK);
     assert_int_equal(fab_win_flush(window.wins[0], 1, false), FAB_WIN_OUT_OF_RANGE);

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Sizes the window by the path's rate and round trip. */
-#include "btl_fabric/channel/window.h"
+#include "btl_fabric/channel/send_window.h"
 
 /* On a short path, more than the least would only push packets out of the cache. */
 #define LEAST FAB_MIB
@@ -11,19 +11,19 @@ enum {
     GAIN = 4
 };
 
-void fab_window_init(struct fab_window *window, size_t setting)
+void fab_send_window_init(struct fab_send_window *window, size_t setting)
 {
-    *window = (struct fab_window){.size = (uint32_t) (setting != 0 ? setting : LEAST)};
+    *window = (struct fab_send_window){.size = (uint32_t) (setting != 0 ? setting : LEAST)};
 }
 
-FAB_OUT_OF_LINE void fab_window_start_timing(struct fab_window *window, uint32_t sequence)
+FAB_OUT_OF_LINE void fab_send_window_start_timing(struct fab_send_window *window, uint32_t sequence)
 {
     window->timed_sequence = sequence;
     window->timed_at = fab_now();
 }
 
 /* It shrinks slowly, as a sender that pauses says nothing about the path. */
-FAB_OUT_OF_LINE void fab_window_adjust(struct fab_window *window, size_t in_flight)
+FAB_OUT_OF_LINE void fab_send_window_adjust(struct fab_send_window *window, size_t in_flight)
 {
     size_t took =
         fab_min(1 + (size_t) ((fab_now() - window->timed_at) / FAB_MICROSECOND), UINT32_MAX);

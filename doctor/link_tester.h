@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Measures the link to one other host through the transport. Every wait has a deadline. */
-#ifndef DOCTOR_PROBE_H
-#define DOCTOR_PROBE_H
+#ifndef DOCTOR_LINK_TESTER_H
+#define DOCTOR_LINK_TESTER_H
 
 #include "btl_fabric/transport.h"
 
@@ -15,21 +15,23 @@ struct measurement {
     double segments_lost;
 };
 
-struct prober;
+struct link_tester;
 
 /* Becomes the host's receiver, so it comes before the transport is opened. */
-struct prober *prober_create(struct fab_process *process, fab_time timeout);
+struct link_tester *link_tester_create(struct fab_process *process, fab_time timeout);
 
 /* Takes over the transport, which may be NULL. Returns what a partner needs, as memory to free. */
-void *prober_start(struct prober *prober, struct fab_transport *transport, size_t *card_size);
+void *link_tester_start(struct link_tester *link_tester, struct fab_transport *transport,
+                        size_t *info_size);
 
 /*
  * Both partners call this at about the same time, and the lower rank measures first. For a link
  * that is not alive, `cause` says why.
  */
-struct measurement prober_measure(struct prober *prober, int rank, const void *card,
-                                  size_t card_size, struct fab_text *cause);
+struct measurement link_tester_measure(struct link_tester *link_tester, int rank,
+                                       const void *test_info, size_t info_size,
+                                       struct fab_text *cause);
 
-void prober_destroy(struct prober *prober);
+void link_tester_destroy(struct link_tester *link_tester);
 
 #endif

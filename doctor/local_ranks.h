@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Finds the ranks on this host by their cards; see btl_fabric/diagnosis/card.h. */
-#ifndef DOCTOR_CARDS_H
-#define DOCTOR_CARDS_H
+/* Finds the ranks on this host by their cards; see btl_fabric/diagnosis/rank_info.h. */
+#ifndef DOCTOR_LOCAL_RANKS_H
+#define DOCTOR_LOCAL_RANKS_H
 
-#include "btl_fabric/diagnosis/card.h"
+#include "btl_fabric/diagnosis/rank_info.h"
 
 struct local_rank {
-    struct fab_card card;
+    struct fab_rank_info rank_info;
     int file; /* the card, with its roster */
     long pid;
 };

@@ -3,16 +3,16 @@
  * A rank's card is how the doctor finds it: a file in memory, which only the rank's owner can open,
  * through /proc/PID/fd. It can be read while the rank is stopped, and goes with the process.
  */
-#ifndef FAB_CARD_H
-#define FAB_CARD_H
+#ifndef FAB_RANK_INFO_H
+#define FAB_RANK_INFO_H
 
 #include "btl_fabric/common/contact.h"
 #include "btl_fabric/diagnosis/status.h"
 
-#define FAB_CARD_NAME "btl-fabric-card"
+#define FAB_RANK_INFO_NAME "btl-fabric-card"
 
 /* The roster may follow: a contact for each rank, in order. It grows as the rank looks them up. */
-struct fab_card {
+struct fab_rank_info {
     uint32_t version;
     uint32_t job;
     uint32_t rank;
@@ -25,7 +25,7 @@ struct fab_card {
 
 static inline size_t fab_roster_offset(size_t rank)
 {
-    return sizeof(struct fab_card) + rank * sizeof(struct fab_contact);
+    return sizeof(struct fab_rank_info) + rank * sizeof(struct fab_contact);
 }
 
 #endif

@@ -1,13 +1,13 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Keeps track of what the rank does, and since when. It all runs on the answering thread. */
-#ifndef FAB_PRESENCE_H
-#define FAB_PRESENCE_H
+#ifndef FAB_TRACKER_H
+#define FAB_TRACKER_H
 
 #include "btl_fabric/diagnosis/profile.h"
-#include "btl_fabric/diagnosis/subject.h"
+#include "btl_fabric/diagnosis/agent_config.h"
 #include "btl_fabric/diagnosis/threads.h"
 
-#define FAB_PULSE_INTERVAL (500 * FAB_MILLISECOND)
+#define FAB_CHECK_INTERVAL (500 * FAB_MILLISECOND)
 
 /* When the rank was last seen to do each thing. */
 struct fab_sightings {
@@ -21,8 +21,8 @@ struct fab_sightings {
     fab_time with_known_sequences;
 };
 
-struct fab_presence {
-    const struct fab_subject *subject;
+struct fab_tracker {
+    const struct fab_agent_config *config;
     struct fab_profile *profile; /* NULL unless a report is kept */
     fab_time began_at;
     struct fab_sightings seen;
@@ -40,8 +40,8 @@ struct fab_presence {
     fab_time working; /* outside MPI and on the processor, since the last pulse */
 
     /* The pulses */
-    fab_time pulsed_at;
-    fab_time processor_at_pulse;
+    fab_time checked_at;
+    fab_time processor_at_check;
     double working_share;
     struct fab_sequences sequences;
     fab_time sequences_due_at;
@@ -53,14 +53,14 @@ struct fab_presence {
 };
 
 /* With `profiles` it samples more often. False for want of memory. */
-bool fab_presence_open(struct fab_presence *presence, const struct fab_subject *subject,
-                       bool profiles);
-void fab_presence_close(struct fab_presence *presence);
+bool fab_tracker_open(struct fab_tracker *tracker, const struct fab_agent_config *config,
+                      bool profiles);
+void fab_tracker_close(struct fab_tracker *tracker);
 
 /* Returns when it is next due. Until the rank `has_started`, it takes no samples. */
-fab_time fab_presence_tick(struct fab_presence *presence, bool has_started);
+fab_time fab_tracker_tick(struct fab_tracker *tracker, bool has_started);
 
-void fab_presence_want_stacks(struct fab_presence *presence);
-void fab_presence_describe(struct fab_presence *presence, struct fab_status *status);
+void fab_tracker_want_stacks(struct fab_tracker *tracker);
+void fab_tracker_describe(struct fab_tracker *tracker, struct fab_status *status);
 
 #endif

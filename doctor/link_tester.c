@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Round trips for latency, and gets, as large MPI messages use, for bandwidth. */
-#include "doctor/probe.h"
+#include "doctor/link_tester.h"
 
 #include <sched.h>
 #include <stdlib.h>
@@ -30,7 +30,7 @@ enum {
 #define GRACE FAB_SECOND
 
 /* The transport's record follows it. */
-struct card {
+struct test_info {
     uint64_t address;
     struct fab_handle handle;
 };
@@ -40,7 +40,7 @@ struct partner {
     struct partner *next;
     struct fab_peer *peer;
     int rank;
-    struct card card;
+    struct test_info test_info;
     bool arrived[TAG_COUNT];
     bool lost;
     fab_time heard_at;
@@ -52,7 +52,7 @@ struct partner {
     uint64_t landing[LONGEST_GET / sizeof(uint64_t)];
 };
 
-struct prober {
+struct link_tester {
     struct fab_transport *transport;
     int rank;
     fab_time timeout;
@@ -91,7 +91,7 @@ static void send_tag(struct fab_peer *peer, enum tag tag)
 
 static void receive(void *context, struct fab_peer *peer, uint8_t tag, void *data, size_t length)
 {
-    struct partner *partner = ((struct prober *) context)->partners;
+    struct partner *partner = ((struct link_tester *) context)->partners;
 
     (void) data, (void) length;
     if (tag == TAG_PING) {
@@ -105,7 +105,7 @@ static void receive(void *context, struct fab_peer *peer, uint8_t tag, void *dat
 
 static void peer_failed(void *context, struct fab_peer *peer)
 {
-    struct partner *partner = ((struct prober *) context)->partners;
+    struct partner *partner = ((struct link_tester *) context)->partners;
 
     if (partner != NULL && partner->peer == peer) {
         partner->lost = true;
@@ -121,18 +121,18 @@ static void get_complete(struct fab_op *op, int status)
 }
 
 /* Serves the partner until the event, and consumes that. Fails after a timeout of silence. */
-static bool await(struct prober *prober, bool *event, struct fab_text *cause)
+static bool await(struct link_tester *link_tester, bool *event, struct fab_text *cause)
 {
-    struct partner *partner = prober->partners;
+    struct partner *partner = link_tester->partners;
 
     partner->heard_at = fab_now();
     while (!*event && !partner->lost) {
-        if (fab_now() - partner->heard_at > prober->timeout + GRACE) {
+        if (fab_now() - partner->heard_at > link_tester->timeout + GRACE) {
             fab_text_set(cause, "no answer came within %lld s",
-                         (long long) (prober->timeout / FAB_SECOND));
+                         (long long) (link_tester->timeout / FAB_SECOND));
             return false;
         }
-        if (fab_progress(prober->transport) == 0) {
+        if (fab_progress(link_tester->transport) == 0) {
             sched_yield();
         }
     }
@@ -143,10 +143,10 @@ static bool await(struct prober *prober, bool *event, struct fab_text *cause)
     return !partner->lost;
 }
 
-static bool ping(struct prober *prober, struct fab_text *cause)
+static bool ping(struct link_tester *link_tester, struct fab_text *cause)
 {
-    send_tag(prober->partners->peer, TAG_PING);
-    return await(prober, &prober->partners->arrived[TAG_PONG], cause);
+    send_tag(link_tester->partners->peer, TAG_PING);
+    return await(link_tester, &link_tester->partners->arrived[TAG_PONG], cause);
 }
 
 static int compare_times(const void *left, const void *right)
@@ -157,7 +157,8 @@ static int compare_times(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
-static bool measure_latency(struct prober *prober, double *microseconds, struct fab_text *cause)
+static bool measure_latency(struct link_tester *link_tester, double *microseconds,
+                            struct fab_text *cause)
 {
     fab_time end = fab_now() + LATENCY_BUDGET;
     fab_time times[ROUND_TRIPS];
@@ -167,7 +168,7 @@ static bool measure_latency(struct prober *prober, double *microseconds, struct 
     do {
         fab_time start = fab_now();
 
-        if (!ping(prober, cause)) {
+        if (!ping(link_tester, cause)) {
             return false;
         }
         times[count++] = fab_now() - start;
@@ -178,21 +179,21 @@ static bool measure_latency(struct prober *prober, double *microseconds, struct 
     return true;
 }
 
-static bool get(struct prober *prober, size_t length, struct fab_text *cause)
+static bool get(struct link_tester *link_tester, size_t length, struct fab_text *cause)
 {
-    struct partner *partner = prober->partners;
+    struct partner *partner = link_tester->partners;
     int status;
 
     partner->get = (struct fab_op){.kind = FAB_OP_GET,
                                    .complete = get_complete,
                                    .access = {.local = partner->landing,
                                               .local_region = &partner->region,
-                                              .address = partner->card.address,
+                                              .address = partner->test_info.address,
                                               .length = length,
-                                              .handle = partner->card.handle}};
+                                              .handle = partner->test_info.handle}};
     status = fab_submit(partner->peer, &partner->get);
     if (status == FAB_PENDING) {
-        if (!await(prober, &partner->got, cause)) {
+        if (!await(link_tester, &partner->got, cause)) {
             return false;
         }
         status = partner->get_status;
@@ -215,7 +216,7 @@ static bool landed_intact(const struct partner *partner, size_t length, struct f
  * Gets grow while there is time, so that a slow link is not taken for a dead one. Only the longest
  * count, since a short one can slip through a rate limit in one burst.
  */
-static bool measure_bandwidth(struct prober *prober, double *rate, struct fab_text *cause)
+static bool measure_bandwidth(struct link_tester *link_tester, double *rate, struct fab_text *cause)
 {
     fab_time began_at = fab_now();
     size_t length = SHORTEST_GET / 2;
@@ -229,9 +230,9 @@ static bool measure_bandwidth(struct prober *prober, double *rate, struct fab_te
             length *= 2;
             *rate = 0;
         }
-        memset(prober->partners->landing, 0, length);
+        memset(link_tester->partners->landing, 0, length);
         start = fab_now();
-        if (!get(prober, length, cause)) {
+        if (!get(link_tester, length, cause)) {
             return false;
         }
         latest = (double) length * FAB_MICROSECOND / (double) (fab_now() - start);
@@ -239,150 +240,157 @@ static bool measure_bandwidth(struct prober *prober, double *rate, struct fab_te
         moved += length;
 
         /* The partner does not see a get, and would take us for silent. */
-        if (!landed_intact(prober->partners, length, cause) || !ping(prober, cause)) {
+        if (!landed_intact(link_tester->partners, length, cause) || !ping(link_tester, cause)) {
             return false;
         }
     } while (fab_now() - began_at < (moved < BYTES_FOR_LOSSES ? LOSS_BUDGET : BANDWIDTH_BUDGET));
     return true;
 }
 
-static bool take_turn(struct prober *prober, struct measurement *result, struct fab_text *cause)
+static bool take_turn(struct link_tester *link_tester, struct measurement *result,
+                      struct fab_text *cause)
 {
     /* The first round trip opens the link. */
-    bool measured = ping(prober, cause) && measure_latency(prober, &result->microseconds, cause)
-                    && measure_bandwidth(prober, &result->megabytes_per_second, cause);
+    bool measured = ping(link_tester, cause)
+                    && measure_latency(link_tester, &result->microseconds, cause)
+                    && measure_bandwidth(link_tester, &result->megabytes_per_second, cause);
 
-    send_tag(prober->partners->peer, TAG_YOUR_TURN);
+    send_tag(link_tester->partners->peer, TAG_YOUR_TURN);
     return measured;
 }
 
-static void register_memory(struct prober *prober, void *base, unsigned access,
+static void register_memory(struct link_tester *link_tester, void *base, unsigned access,
                             struct fab_region *region)
 {
-    if (fab_register(prober->transport, NULL, base, LONGEST_GET, access, region) != 0) {
+    if (fab_register(link_tester->transport, NULL, base, LONGEST_GET, access, region) != 0) {
         die("out of memory");
     }
 }
 
-static bool add_partner(struct prober *prober, int rank, const struct card *card, size_t card_size,
-                        struct fab_text *cause)
+static bool add_partner(struct link_tester *link_tester, int rank,
+                        const struct test_info *test_info, size_t info_size, struct fab_text *cause)
 {
     const struct fab_name name = {.rank = (uint32_t) rank};
     struct partner *partner;
     struct fab_peer *peer;
 
-    if (prober->transport == NULL || card_size <= sizeof(*card)) {
+    if (link_tester->transport == NULL || info_size <= sizeof(*test_info)) {
         fab_text_set(cause, "the transport does not start on one of them");
         return false;
     }
-    peer = fab_add_peer(prober->transport, name, card + 1, card_size - sizeof(*card), cause);
+    peer = fab_add_peer(link_tester->transport, name, test_info + 1, info_size - sizeof(*test_info),
+                        cause);
     if (peer == NULL) {
         return false;
     }
     partner = allocated(calloc(1, sizeof(*partner)));
-    partner->next = prober->partners;
+    partner->next = link_tester->partners;
     partner->peer = peer;
     partner->rank = rank;
-    partner->card = *card;
-    register_memory(prober, partner->landing, FAB_ACCESS_LOCAL_WRITE, &partner->region);
-    prober->partners = partner;
+    partner->test_info = *test_info;
+    register_memory(link_tester, partner->landing, FAB_ACCESS_LOCAL_WRITE, &partner->region);
+    link_tester->partners = partner;
     return true;
 }
 
-static void drop_partner(struct prober *prober)
+static void drop_partner(struct link_tester *link_tester)
 {
-    struct partner *partner = prober->partners;
+    struct partner *partner = link_tester->partners;
 
-    prober->partners = partner->next;
-    fab_deregister(prober->transport, &partner->region);
+    link_tester->partners = partner->next;
+    fab_deregister(link_tester->transport, &partner->region);
     free(partner);
 }
 
 /* The totals are of all links, but only the one to the present partner has carried anything. */
-static void count_losses(struct prober *prober, struct measurement *result)
+static void count_losses(struct link_tester *link_tester, struct measurement *result)
 {
-    struct fab_transport_status status = prober->before;
+    struct fab_transport_status status = link_tester->before;
 
-    (void) fab_take_pulse(prober->transport, FAB_SECOND);
-    fab_describe_transport(prober->transport, 1, &status);
-    result->segments_sent = (double) status.segments - (double) prober->before.segments;
-    result->segments_lost = (double) status.retransmitted - (double) prober->before.retransmitted;
-    prober->before = status;
+    (void) fab_check_traffic(link_tester->transport, FAB_SECOND);
+    fab_describe_transport(link_tester->transport, 1, &status);
+    result->segments_sent = (double) status.segments - (double) link_tester->before.segments;
+    result->segments_lost =
+        (double) status.retransmitted - (double) link_tester->before.retransmitted;
+    link_tester->before = status;
 }
 
-struct measurement prober_measure(struct prober *prober, int rank, const void *card,
-                                  size_t card_size, struct fab_text *cause)
+struct measurement link_tester_measure(struct link_tester *link_tester, int rank,
+                                       const void *test_info, size_t info_size,
+                                       struct fab_text *cause)
 {
     struct measurement result = {0};
     bool *turn;
 
-    if (!add_partner(prober, rank, card, card_size, cause)) {
+    if (!add_partner(link_tester, rank, test_info, info_size, cause)) {
         return result;
     }
-    turn = &prober->partners->arrived[TAG_YOUR_TURN];
-    if (prober->rank < rank) {
-        result.alive = take_turn(prober, &result, cause) && await(prober, turn, cause);
+    turn = &link_tester->partners->arrived[TAG_YOUR_TURN];
+    if (link_tester->rank < rank) {
+        result.alive = take_turn(link_tester, &result, cause) && await(link_tester, turn, cause);
     } else {
-        result.alive = await(prober, turn, cause) && take_turn(prober, &result, cause);
+        result.alive = await(link_tester, turn, cause) && take_turn(link_tester, &result, cause);
     }
-    count_losses(prober, &result);
+    count_losses(link_tester, &result);
     if (result.alive) {
-        drop_partner(prober);
+        drop_partner(link_tester);
     }
     return result;
 }
 
-struct prober *prober_create(struct fab_process *process, fab_time timeout)
+struct link_tester *link_tester_create(struct fab_process *process, fab_time timeout)
 {
-    struct prober *prober = allocated(calloc(1, sizeof(*prober)));
+    struct link_tester *link_tester = allocated(calloc(1, sizeof(*link_tester)));
 
-    prober->rank = (int) process->name.rank;
-    prober->timeout = timeout;
-    process->context = prober;
+    link_tester->rank = (int) process->name.rank;
+    link_tester->timeout = timeout;
+    process->context = link_tester;
     process->receive = receive;
     process->peer_failed = peer_failed;
-    return prober;
+    return link_tester;
 }
 
-void *prober_start(struct prober *prober, struct fab_transport *transport, size_t *card_size)
+void *link_tester_start(struct link_tester *link_tester, struct fab_transport *transport,
+                        size_t *info_size)
 {
     const void *record;
     size_t record_size;
-    struct card *card;
+    struct test_info *test_info;
 
-    prober->transport = transport;
+    link_tester->transport = transport;
     if (transport == NULL) {
-        *card_size = 0;
+        *info_size = 0;
         return NULL;
     }
     for (size_t i = 0; i < LONGEST_GET / sizeof(uint64_t); i++) {
-        prober->source[i] = pattern(prober->rank, i);
+        link_tester->source[i] = pattern(link_tester->rank, i);
     }
-    register_memory(prober, prober->source, FAB_ACCESS_REMOTE_READ, &prober->region);
+    register_memory(link_tester, link_tester->source, FAB_ACCESS_REMOTE_READ, &link_tester->region);
 
     record = fab_own_record(transport, &record_size);
-    *card_size = sizeof(*card) + record_size;
-    card = allocated(calloc(1, *card_size));
-    card->address = (uintptr_t) prober->source;
-    card->handle = prober->region.handle;
-    memcpy(card + 1, record, record_size);
-    return card;
+    *info_size = sizeof(*test_info) + record_size;
+    test_info = allocated(calloc(1, *info_size));
+    test_info->address = (uintptr_t) link_tester->source;
+    test_info->handle = link_tester->region.handle;
+    memcpy(test_info + 1, record, record_size);
+    return test_info;
 }
 
-void prober_destroy(struct prober *prober)
+void link_tester_destroy(struct link_tester *link_tester)
 {
-    if (prober->transport != NULL) {
-        for (struct partner *partner = prober->partners; partner != NULL; partner = partner->next) {
-            fab_deregister(prober->transport, &partner->region);
+    if (link_tester->transport != NULL) {
+        for (struct partner *partner = link_tester->partners; partner != NULL;
+             partner = partner->next) {
+            fab_deregister(link_tester->transport, &partner->region);
         }
-        fab_deregister(prober->transport, &prober->region);
-        fab_close(prober->transport);
+        fab_deregister(link_tester->transport, &link_tester->region);
+        fab_close(link_tester->transport);
     }
-    while (prober->partners != NULL) {
-        struct partner *partner = prober->partners;
+    while (link_tester->partners != NULL) {
+        struct partner *partner = link_tester->partners;
 
-        prober->partners = partner->next;
+        link_tester->partners = partner->next;
         free(partner);
     }
-    free(prober);
+    free(link_tester);
 }

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Looks through /proc, where the kernel shows a process's descriptors only to its owner. */
-#include "doctor/cards.h"
+#include "doctor/local_ranks.h"
 
 #include <fcntl.h>
 #include <glob.h>
@@ -12,9 +12,9 @@
 #include "btl_fabric/util/text.h"
 #include "doctor/support.h"
 
-static bool is_card(const char *path)
+static bool is_rank_info(const char *path)
 {
-    static const char wanted[] = "/memfd:" FAB_CARD_NAME " (deleted)";
+    static const char wanted[] = "/memfd:" FAB_RANK_INFO_NAME " (deleted)";
     char target[sizeof(wanted)] = "";
 
     return readlink(path, target, sizeof(target)) == sizeof(wanted) - 1
@@ -22,10 +22,10 @@ static bool is_card(const char *path)
 }
 
 /* A process that a rank has forked holds the same card. */
-static bool is_new(const struct local_ranks *ranks, const struct fab_card *card)
+static bool is_new(const struct local_ranks *ranks, const struct fab_rank_info *rank_info)
 {
     for (size_t i = 0; i < ranks->count; i++) {
-        if (ranks->list[i].card.contact.local_name == card->contact.local_name) {
+        if (ranks->list[i].rank_info.contact.local_name == rank_info->contact.local_name) {
             return false;
         }
     }
@@ -36,30 +36,30 @@ static void add_rank(struct local_ranks *ranks, const char *path, uint64_t netwo
 {
     struct local_rank rank = {.file = open(path, O_RDONLY | O_CLOEXEC),
                               .pid = strtol(path + strlen("/proc/"), NULL, 10)};
-    struct fab_card *card = &rank.card;
+    struct fab_rank_info *rank_info = &rank.rank_info;
     ssize_t length;
 
     if (rank.file < 0) {
         return;
     }
-    length = pread(rank.file, card, sizeof(*card), 0);
-    ranks->other_release |= length > 0 && card->version != FAB_CONTACT_VERSION;
-    if (length != sizeof(*card) || card->version != FAB_CONTACT_VERSION
-        || card->contact.network != network || card->rank >= card->size
-        || card->size > FAB_JOB_SIZE_MAX || !is_new(ranks, card)) {
+    length = pread(rank.file, rank_info, sizeof(*rank_info), 0);
+    ranks->other_release |= length > 0 && rank_info->version != FAB_CONTACT_VERSION;
+    if (length != sizeof(*rank_info) || rank_info->version != FAB_CONTACT_VERSION
+        || rank_info->contact.network != network || rank_info->rank >= rank_info->size
+        || rank_info->size > FAB_JOB_SIZE_MAX || !is_new(ranks, rank_info)) {
         close(rank.file);
         return;
     }
-    FAB_COPY_NAME(card->program, card->program);
-    FAB_COPY_NAME(card->scheduler_job, card->scheduler_job);
+    FAB_COPY_NAME(rank_info->program, rank_info->program);
+    FAB_COPY_NAME(rank_info->scheduler_job, rank_info->scheduler_job);
     ranks->list = allocated(reallocarray(ranks->list, ranks->count + 1, sizeof(rank)));
     ranks->list[ranks->count++] = rank;
 }
 
 static int compare_ranks(const void *left, const void *right)
 {
-    const struct fab_card *a = &((const struct local_rank *) left)->card;
-    const struct fab_card *b = &((const struct local_rank *) right)->card;
+    const struct fab_rank_info *a = &((const struct local_rank *) left)->rank_info;
+    const struct fab_rank_info *b = &((const struct local_rank *) right)->rank_info;
 
     if (a->job != b->job) {
         return a->job < b->job ? -1 : 1;
@@ -75,7 +75,7 @@ struct local_ranks find_local_ranks(void)
 
     (void) glob("/proc/[0-9]*/fd/*", GLOB_NOSORT, NULL, &found);
     for (size_t i = 0; i < found.gl_pathc; i++) {
-        if (is_card(found.gl_pathv[i])) {
+        if (is_rank_info(found.gl_pathv[i])) {
             add_rank(&ranks, found.gl_pathv[i], network);
         }
     }
@@ -98,8 +98,9 @@ struct local_ranks ranks_of_job(const struct local_ranks *ranks, size_t first)
 {
     struct local_ranks job = {.list = &ranks->list[first]};
 
-    while (first + job.count < ranks->count && job.list[job.count].card.job == job.list->card.job
-           && job.list[job.count].card.size == job.list->card.size) {
+    while (first + job.count < ranks->count
+           && job.list[job.count].rank_info.job == job.list->rank_info.job
+           && job.list[job.count].rank_info.size == job.list->rank_info.size) {
         job.count++;
     }
     return job;
@@ -107,7 +108,7 @@ struct local_ranks ranks_of_job(const struct local_ranks *ranks, size_t first)
 
 bool read_rosters(const struct local_ranks *job, struct fab_contact *contacts)
 {
-    size_t size = job->list->card.size;
+    size_t size = job->list->rank_info.size;
     bool whole = job->count == size;
 
     for (const struct local_rank *rank = job->list; rank < job->list + job->count; rank++) {
@@ -118,7 +119,7 @@ bool read_rosters(const struct local_ranks *job, struct fab_contact *contacts)
         }
     }
     for (const struct local_rank *rank = job->list; rank < job->list + job->count; rank++) {
-        contacts[rank->card.rank] = rank->card.contact;
+        contacts[rank->rank_info.rank] = rank->rank_info.contact;
     }
     return whole;
 }

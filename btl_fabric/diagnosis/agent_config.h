@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* What the lookout needs to know of the rank that it serves. */
-#ifndef FAB_SUBJECT_H
-#define FAB_SUBJECT_H
+/* What the agent needs to know of the rank that it serves. */
+#ifndef FAB_AGENT_CONFIG_H
+#define FAB_AGENT_CONFIG_H
 
 #include "btl_fabric/common/contact.h"
 #include "btl_fabric/common/descriptors.h"
@@ -15,11 +15,11 @@ struct fab_sequences {
     uint64_t receives; /* posted, with probes */
 };
 
-struct fab_subject {
+struct fab_agent_config {
     const struct fab_process *process; /* its look_up_contact is required */
     const struct fab_descriptors *descriptors;
     struct fab_sampler *sampler;
-    struct fab_site_of_rank site; /* its addresses need to last only for fab_lookout_open */
+    struct fab_site_of_rank site; /* its addresses need to last only for fab_agent_open */
     uint64_t network;
     uint32_t job_size;
     const char *program;
@@ -27,10 +27,10 @@ struct fab_subject {
     bool thread_multiple; /* several threads may be in MPI at once */
 
     /* These three are called from the answering thread, and must not block for long. */
-    struct fab_pulse (*take_pulse)(fab_time step);
+    struct fab_traffic_check (*check_traffic)(fab_time step);
     /* Reads MPI's matching queues. Leaves `are_known` at 0 if it cannot. */
     struct fab_sequences (*read_queues)(struct fab_queues *queues);
-    /* Adds what the lookout itself does not know, and has the last word. */
+    /* Adds what the agent itself does not know, and has the last word. */
     void (*describe)(struct fab_status *status);
 };
 

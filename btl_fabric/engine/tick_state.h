@@ -1,14 +1,14 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* How the host's threads and the ticker thread steer each other, without the lock. */
-#ifndef FAB_TEMPO_H
-#define FAB_TEMPO_H
+#ifndef FAB_TICK_STATE_H
+#define FAB_TICK_STATE_H
 
 #include "btl_fabric/engine/state.h"
 
 /* Ends the ticker's sleep, wherever that is. */
 static inline void fab_wake_ticker(struct fab_transport *transport)
 {
-    fab_waiter_wake(transport->tempo.timer);
+    fab_waiter_wake(transport->tick_state.timer);
     if (transport->context.settings.progress_thread) {
         fab_waiter_wake(transport->idle.waiter);
     }
@@ -17,12 +17,12 @@ static inline void fab_wake_ticker(struct fab_transport *transport)
 /* Has the ticker tick fast for a while. It costs a system call only after a long calm. */
 static inline void fab_hurry_ticker(struct fab_transport *transport)
 {
-    struct fab_tempo *tempo = &transport->tempo;
+    struct fab_tick_state *tick_state = &transport->tick_state;
 
-    if (FAB_UNLIKELY(!FAB_PEEK(tempo->hurried))) {
+    if (FAB_UNLIKELY(!FAB_PEEK(tick_state->hurried))) {
         /* Either this sees `slow`, or the ticker sees `hurried` before it sleeps. */
-        atomic_store(&tempo->hurried, true);
-        if (atomic_exchange(&tempo->slow, false)) {
+        atomic_store(&tick_state->hurried, true);
+        if (atomic_exchange(&tick_state->slow, false)) {
             fab_wake_ticker(transport);
         }
     }
@@ -31,18 +31,18 @@ static inline void fab_hurry_ticker(struct fab_transport *transport)
 /* Something waits to be sent. The next tick sends it, unless a progress call comes first. */
 static inline void fab_flush_by_next_tick(struct fab_transport *transport)
 {
-    FAB_POKE(transport->tempo.holding, true);
+    FAB_POKE(transport->tick_state.holding, true);
     fab_hurry_ticker(transport);
 }
 
-/* For the host's progress call. True if a tick has left its chores to the host. */
-static inline bool fab_take_chores(struct fab_tempo *tempo)
+/* For the host's progress call. True if a tick has left its housekeeping to the host. */
+static inline bool fab_claim_housekeeping(struct fab_tick_state *tick_state)
 {
-    FAB_POKE(tempo->app_polled, true);
-    if (FAB_LIKELY(!FAB_PEEK(tempo->chores_due))) {
+    FAB_POKE(tick_state->app_polled, true);
+    if (FAB_LIKELY(!FAB_PEEK(tick_state->housekeeping_due))) {
         return false;
     }
-    return atomic_exchange(&tempo->chores_due, false);
+    return atomic_exchange(&tick_state->housekeeping_due, false);
 }
 
 #endif

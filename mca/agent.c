@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Joins the lookout to Open MPI, to the launcher, and to the transport if one is open. */
+/* Joins the agent to Open MPI, to the launcher, and to the transport if one is open. */
 #include "mca/btl_fabric.h"
 
 #include <errno.h>
@@ -10,7 +10,7 @@
 
 #include "btl_fabric/client.h"
 #include "btl_fabric/common/log.h"
-#include "btl_fabric/diagnosis/lookout.h"
+#include "btl_fabric/diagnosis/agent.h"
 #include "mca/abi/mpi.h"
 #include "mca/queues.h"
 
@@ -19,7 +19,7 @@ enum {
     SMALL_JOB = 64
 };
 
-static struct fab_lookout *lookout;
+static struct fab_agent *agent;
 static uint32_t job_size;
 static unsigned interfaces;
 static atomic_bool started;
@@ -95,16 +95,16 @@ static struct fab_transport *transport_if_open(void)
     return __atomic_load_n(&mca_btl_fabric.transport, __ATOMIC_ACQUIRE);
 }
 
-static struct fab_pulse take_pulse(fab_time step)
+static struct fab_traffic_check check_traffic(fab_time step)
 {
     struct fab_transport *transport = transport_if_open();
-    struct fab_pulse pulse =
-        transport != NULL ? fab_take_pulse(transport, step) : (struct fab_pulse){0};
+    struct fab_traffic_check check =
+        transport != NULL ? fab_check_traffic(transport, step) : (struct fab_traffic_check){0};
 
     /* The time in MPI_Init is to count as no wait. */
-    pulse.has_moved |= is_starting();
-    pulse.has_sent |= is_starting();
-    return pulse;
+    check.has_moved |= is_starting();
+    check.has_sent |= is_starting();
+    return check;
 }
 
 static void describe(struct fab_status *status)
@@ -172,11 +172,11 @@ static bool is_set(const char *variable, bool otherwise)
     return value != NULL ? *value : otherwise;
 }
 
-/* A job runs as well without the lookout, so only one that has asked for a report is told. */
+/* A job runs as well without the agent, so only one that has asked for a report is told. */
 static void explain_absence(const char *cause)
 {
     if (mca_btl_fabric_wants_reports()) {
-        mca_btl_fabric_warning("lookout", "the job's reports will lack the ranks on %s: %s",
+        mca_btl_fabric_warning("agent", "the job's reports will lack the ranks on %s: %s",
                                mca_btl_fabric.host_name, cause);
     } else {
         fab_log(&mca_btl_fabric.process, FAB_LOG_CHOICES, "btl-fabric-doctor --job is hindered: %s",
@@ -184,7 +184,7 @@ static void explain_absence(const char *cause)
     }
 }
 
-static bool open_lookout(struct fab_transport *transport)
+static bool open_agent(struct fab_transport *transport)
 {
     const struct fab_process *process = &mca_btl_fabric.process;
     struct fab_ip addresses[FAB_CONTACT_ADDRESSES];
@@ -196,7 +196,7 @@ static bool open_lookout(struct fab_transport *transport)
                                ? fab_list_addresses(transport, &mca_btl_fabric.settings, addresses,
                                                     FAB_CONTACT_ADDRESSES)
                                : 0;
-    const struct fab_subject subject = {
+    const struct fab_agent_config config = {
         .process = process,
         .descriptors = descriptors,
         .sampler = &mca_btl_fabric_sampler,
@@ -210,27 +210,27 @@ static bool open_lookout(struct fab_transport *transport)
         .program = program_invocation_short_name,
         .spawned = spawned,
         .thread_multiple = mca_btl_fabric.thread_multiple,
-        .take_pulse = take_pulse,
+        .check_traffic = check_traffic,
         .read_queues = mca_btl_fabric_read_queues,
         .describe = describe,
     };
     int status = stands_alone ? fab_descriptors_open(descriptors) : 0;
 
     if (status == 0) {
-        status = fab_lookout_open(&subject, &lookout);
+        status = fab_agent_open(&config, &agent);
     }
     /* Without these ports a stopped rank would pass for a dead one, so they come first. */
     descriptors->optional += (unsigned) address_count;
     if (status != 0) {
         explain_absence(strerror(-status));
-    } else if (spans_hosts && fab_lookout_contact(lookout)->address_count == 0) {
+    } else if (spans_hosts && fab_agent_contact(agent)->address_count == 0) {
         explain_absence("they have no port to answer on; widen the port range by one for each CPU");
     }
     return status == 0;
 }
 
-/* Even a rank without a lookout publishes a contact, so that nobody waits for one. */
-bool mca_btl_fabric_lookout_open(void)
+/* Even a rank without an agent publishes a contact, so that nobody waits for one. */
+bool mca_btl_fabric_agent_open(void)
 {
     static const struct fab_contact none;
     const bool *in_libmpi = abi_variable("async_mpi_finalize");
@@ -244,8 +244,8 @@ bool mca_btl_fabric_lookout_open(void)
     interfaces = mca_btl_fabric.settings.report_file[0] != '\0' ? count_interfaces() : 0;
     if (job_size > FAB_JOB_SIZE_MAX) {
         explain_absence("the job has more than 65,536 ranks");
-    } else if (job_size > 0 && open_lookout(mca_btl_fabric.transport)) {
-        return mca_btl_fabric_publish_extra("contact", fab_lookout_contact(lookout), sizeof(none));
+    } else if (job_size > 0 && open_agent(mca_btl_fabric.transport)) {
+        return mca_btl_fabric_publish_extra("contact", fab_agent_contact(agent), sizeof(none));
     }
     return mca_btl_fabric_publish_extra("contact", &none, sizeof(none));
 }
@@ -257,9 +257,9 @@ static bool roster_is_cheap(void)
            && !is_set("pmix_base_async_modex", false) && is_set("pmix_base_collect_data", true);
 }
 
-void mca_btl_fabric_lookout_start(void)
+void mca_btl_fabric_agent_start(void)
 {
-    if (lookout == NULL || atomic_load(&started)) {
+    if (agent == NULL || atomic_load(&started)) {
         return;
     }
     mca_btl_fabric_find_queues();
@@ -267,27 +267,27 @@ void mca_btl_fabric_lookout_start(void)
     if (mca_btl_fabric_wants_reports() && abi_bind_mpi()) {
         (void) abi_poll_always(mca_btl_fabric_component.super.progress);
     }
-    fab_lookout_start(lookout, stands_alone
-                                   ? mca_btl_fabric_wants_reports()
-                                   : mca_btl_fabric.process.local_rank == 0 && roster_is_cheap());
+    fab_agent_start(agent, stands_alone
+                               ? mca_btl_fabric_wants_reports()
+                               : mca_btl_fabric.process.local_rank == 0 && roster_is_cheap());
     atomic_store(&started, true);
 }
 
-void mca_btl_fabric_lookout_finish(void)
+void mca_btl_fabric_agent_finish(void)
 {
     if (mca_btl_fabric.transport != NULL) {
         fab_stop_liveness_checks(mca_btl_fabric.transport);
     }
-    if (lookout != NULL) {
-        fab_lookout_finish(lookout);
+    if (agent != NULL) {
+        fab_agent_finish(agent);
     }
 }
 
-void mca_btl_fabric_lookout_close(void)
+void mca_btl_fabric_agent_close(void)
 {
-    if (lookout != NULL) {
-        fab_lookout_close(lookout);
-        lookout = NULL;
+    if (agent != NULL) {
+        fab_agent_close(agent);
+        agent = NULL;
     }
     if (stands_alone) {
         fab_descriptors_close(&own_descriptors);
