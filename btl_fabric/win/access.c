@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * Checks an access, and chooses its way. A put or get can go directly: as a plain copy where the
- * target's memory is mapped here, and by the provider's read or write if it is long. So can a short
- * accumulate on a neighbour's mapped memory. All else is a step for the target. Whichever way they
- * take, accesses to one target take effect in order.
+ * Checks an access to a window, and chooses how to carry it out. A put or get can go directly: as a
+ * plain copy if the target's memory is mapped here, or as a transfer (the provider's read or write)
+ * if the access is long. A short accumulate on a neighbour's mapped memory goes directly too. Every
+ * other access is queued as a step, which travels in frames and is applied by the target. Whichever
+ * way they take, accesses to one target take effect in order.
  */
 #include <stdlib.h>
 
@@ -13,24 +14,25 @@
 #include "btl_fabric/win/wait.h"
 
 enum {
-    /* Up to here, a put or get is a step, unless the memory is mapped. */
+    /* A put or get of up to this length is a step, unless the target's memory is mapped. */
     STEP_MAX = 2 * FAB_FRAMED_ACCESS_MAX,
-    /* Up to here, it is one also where the direct way would have to wait for the target. */
+    /* An access of up to this length becomes a step rather than wait for the direct way. */
     IMPATIENT_MAX = FAB_UNGRANTED_MAX / 2,
-    /* A longer one waits for about as long as the copies of a step would take. */
+    /* A longer access waits for about as long as copying its data as a step would take. */
     PATIENCE_PER_BYTE = 1, /* nanoseconds */
-    /* Steps wait for the flush that is likely to follow, until they are worth a packet. */
+    /* Steps are held for the flush that is likely to follow, until they add up to this size. */
     HELD_MAX = 32 * 1024,
     /* With this many steps unsent, or this many transfers under way, an access waits. */
     STEPS_MAX = 4096,
     TRANSFERS_MAX = 512,
 };
 
-/* An access that has been admitted. */
+/* An access that is being carried out, and its place in the target's window. */
 struct attempt {
     struct fab_partner *partner;
     const struct fab_win_access *access;
-    uint64_t address; /* at which the target's layout starts, as the target counts */
+    /* The start of the target's layout, relative to the target's `win->base`. */
+    uint64_t address;
     struct fab_footprint footprint;
 };
 
@@ -55,7 +57,7 @@ static bool is_in_epoch(const struct fab_partner *partner)
     return epochs->fenced;
 }
 
-/* Sets the address and the footprint. False if they are outside the window. */
+/* Sets the attempt's address and footprint. Returns false if they are outside the window. */
 static bool locate(struct attempt *attempt)
 {
     const struct fab_win *win = attempt->partner->win;
@@ -73,7 +75,10 @@ static bool locate(struct attempt *attempt)
            && (win->dynamic || attempt->footprint.span.high <= rank_info->size);
 }
 
-/* The steps before a post are not bounded, since the post may depend on what we do next. */
+/*
+ * STEPS_MAX does not apply to steps that wait for the target's post, because the post may depend on
+ * what this rank does next.
+ */
 static bool has_to_wait(const struct attempt *attempt)
 {
     const struct fab_partner *partner = attempt->partner;
@@ -101,7 +106,10 @@ static void count(const struct attempt *attempt)
 
 /* Steps */
 
-/* A request or a long get is to move while the program computes. Later ones share a packet. */
+/*
+ * Whether to send the access at once. One that has a request, or is long, should move while the
+ * program computes. While a reply is awaited, further accesses are held to share a packet.
+ */
 static bool is_pressing(const struct fab_partner *partner, const struct fab_win_access *access)
 {
     return (access->request != NULL || access->length > FAB_FRAMED_ACCESS_MAX)
@@ -109,8 +117,9 @@ static bool is_pressing(const struct fab_partner *partner, const struct fab_win_
 }
 
 /*
- * Programs reuse their buffer as soon as the call returns, which osc/rdma lets them get away with.
- * But a grant or a post may depend on what the program does next, so those are not waited for.
+ * Waits until the latest step's source has been copied into frames, because programs reuse the
+ * buffer as soon as the call returns, which works over osc/rdma. Does not wait for a lock's grant
+ * or for a post, since either may depend on what the program does next.
  */
 static void await_source(struct fab_partner *partner)
 {
@@ -153,7 +162,7 @@ static enum fab_win_status issue_step(const struct attempt *attempt)
     return FAB_WIN_OK;
 }
 
-/* The direct ways. Each releases the lock. */
+/* Direct access. copy, accumulate and start_transfer release the transport's lock. */
 
 static const struct fab_layout *local_layout(const struct fab_win_access *access)
 {
@@ -262,9 +271,9 @@ static enum fab_win_status start_transfer(const struct attempt *attempt)
     return FAB_WIN_OK;
 }
 
-/* The choice */
+/* Choosing between a step and direct access */
 
-/* A neighbour's mailbox is quicker than a transfer through a socket. */
+/* Only remote partners get transfers: a neighbour's mailbox is quicker than a socket. */
 static bool can_be_transferred(const struct fab_partner *partner,
                                const struct fab_win_access *access)
 {
@@ -290,7 +299,11 @@ static bool has_direct_way(const struct attempt *attempt)
     return partner->mapping != NULL || can_be_transferred(partner, attempt->access);
 }
 
-/* A short access may be a flag that others watch, so it passes no step, even one elsewhere. */
+/*
+ * Whether a direct access would overtake an unfinished step that it has to follow. A short access
+ * may set a flag that other ranks watch, so it follows every step, even one that it does not
+ * overlap.
+ */
 static bool would_pass_steps(const struct attempt *attempt)
 {
     static const struct fab_footprint everything = {.span = {0, UINT64_MAX}, .writes = true};
@@ -301,7 +314,10 @@ static bool would_pass_steps(const struct attempt *attempt)
         &partner->order, is_long ? &attempt->footprint : &everything, partner->origin.confirmed);
 }
 
-/* The direct way does not go by the target's lock, its post, or its queue of steps. */
+/*
+ * A direct access bypasses the target's lock, its post and its queue of steps, so the origin has to
+ * check all three.
+ */
 static bool direct_way_is_clear(const struct attempt *attempt)
 {
     const struct fab_origin *origin = &attempt->partner->origin;
@@ -309,7 +325,10 @@ static bool direct_way_is_clear(const struct attempt *attempt)
     return !origin->awaits_grant && origin->needs_post == 0 && !would_pass_steps(attempt);
 }
 
-/* The wait is bounded, because the target may be waiting for something that we do next. */
+/*
+ * Returns whether the direct way has become clear. The wait is bounded, because the target may be
+ * waiting for something that this rank does next.
+ */
 static bool await_direct_way(const struct attempt *attempt)
 {
     struct fab_partner *partner = attempt->partner;
@@ -330,7 +349,7 @@ static bool await_direct_way(const struct attempt *attempt)
     return direct_way_is_clear(attempt);
 }
 
-/* Releases the lock. */
+/* Releases the transport's lock. */
 static enum fab_win_status carry_out(const struct attempt *attempt)
 {
     struct fab_partner *partner = attempt->partner;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* MPI's active targets: fences, and post, start, complete and wait. */
+/* MPI's active-target synchronisation: fences, and post, start, complete and wait. */
 #include "btl_fabric/win/active.h"
 
 #include "btl_fabric/win/origin.h"
@@ -7,7 +7,10 @@
 
 /* Fences */
 
-/* By dissemination. A rank that misses another goes on, so that all the rest hear of the loss. */
+/*
+ * A dissemination barrier. A rank whose partner is lost still does the remaining rounds, so that
+ * all other ranks learn of the loss.
+ */
 enum fab_win_status fab_win_barrier(struct fab_win *win)
 {
     for (uint64_t distance = 1; distance < win->ranks; distance *= 2) {
@@ -82,7 +85,7 @@ enum fab_win_status fab_win_post(struct fab_win *win, const int *ranks, size_t c
     return fab_win_leave(win, status);
 }
 
-/* It does not wait for the posts, since two ranks may both start before they post. */
+/* Does not wait for the targets' posts, since two ranks may both start before they post. */
 enum fab_win_status fab_win_start(struct fab_win *win, const int *ranks, size_t count,
                                   bool unchecked)
 {
@@ -100,7 +103,10 @@ enum fab_win_status fab_win_start(struct fab_win *win, const int *ranks, size_t 
     for (size_t i = 0; i < count; i++) {
         struct fab_partner *partner = win->partners[ranks[i]];
 
-        /* Its post follows its wait, which has seen our earlier steps done. */
+        /*
+         * The partner posts only after its previous MPI_Win_wait, by which time our earlier steps
+         * are done.
+         */
         fab_order_forget_steps(&partner->order);
         if (!unchecked && !partner->epochs.started) {
             fab_origin_expect_post(partner);

@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* What freeing a window needs of its active epochs. */
+/* The parts of active-target synchronisation that freeing a window also needs. */
 #ifndef FAB_ACTIVE_H
 #define FAB_ACTIVE_H
 
 #include "btl_fabric/win/wait.h"
 
-/* Waits until all ranks have called it, or are lost. */
+/* Waits until every rank of the window has called this function, or is lost. */
 enum fab_win_status fab_win_barrier(struct fab_win *win);
 
 /* The work of MPI_Win_complete. */

@@ -20,7 +20,7 @@ static void reduce_blocks(const struct fab_change *change)
     }
 }
 
-/* A pair such as MPI_SHORT_INT has a gap within it. */
+/* For elements that span blocks, such as the pair MPI_SHORT_INT, which has a gap within it. */
 static void reduce_split_elements(const struct fab_change *change)
 {
     struct fab_cursor reader = {.layout = change->memory};
@@ -62,7 +62,10 @@ void fab_change_apply(const struct fab_change *change)
     } else if (change->reduce != NULL && change->is_floating) {
         fenv_t modes;
 
-        /* Whichever of the program's threads does this must take no trap, and keep its flags. */
+        /*
+         * This may run on any of the program's threads, so it must not trap or change the thread's
+         * floating-point flags.
+         */
         (void) feholdexcept(&modes);
         reduce(change);
         (void) fesetenv(&modes);

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* What an access does to a window's memory, by whichever rank it is carried out. */
+/* The change that an access makes to a window's memory, whether origin or target applies it. */
 #ifndef FAB_CHANGE_H
 #define FAB_CHANGE_H
 
@@ -9,16 +9,16 @@
 
 struct fab_change {
     enum fab_update update;
-    fab_reduction *reduce; /* NULL unless the update is one that the element has */
+    fab_reduction *reduce; /* NULL unless `update` is a reduction that the element supports */
     size_t element_size;
     size_t length;
     struct fab_layout memory;
     const uint8_t *data; /* for FAB_COMPARE_SWAP, the value to compare with follows it */
     bool is_floating;
-    bool splits_elements; /* between blocks */
+    bool splits_elements; /* an element may span two blocks of `memory` */
 };
 
-/* The update must be set. Any number may be given for the element. */
+/* `change->update` must be set already. `element` need not be a valid enum fab_element. */
 static inline void fab_change_choose_reduction(struct fab_change *change, unsigned element)
 {
     change->reduce = fab_reduction_of(change->update, element);

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The transport's callbacks: they bring each frame to its partner, and tell of lost ones. */
+/*
+ * The callbacks through which the transport serves windows. They pass each incoming frame to the
+ * state of the rank that sent it (its partner), and abandon the partners that are lost.
+ */
 #include "btl_fabric/win/client.h"
 
 #include <stdlib.h>
@@ -10,7 +13,7 @@
 #include "btl_fabric/win/partner.h"
 #include "btl_fabric/win/permit.h"
 
-/* How often we test that the neighbours live. Through a mailbox there are no keepalives. */
+/* How often to check that the neighbours are alive, since mailboxes carry no keepalives. */
 #define CHECK_INTERVAL FAB_SECOND
 
 enum {
@@ -70,7 +73,7 @@ static enum fab_cause take(struct fab_partner *partner, const struct fab_frame *
     }
 }
 
-/* NULL unless the window that the frame names is open, and has the rank that it names. */
+/* Returns NULL unless the header names a window that has been joined, and another rank of it. */
 static struct fab_win *find_win(const struct fab_wins *wins, const struct fab_wire_win *header)
 {
     struct fab_win *win = fab_table_find(&wins->table, header->name.slot);
@@ -94,7 +97,7 @@ static enum fab_cause on_frame(struct fab_client *client, struct fab_peer *peer,
         return FAB_CAUSE_MALFORMED;
     }
     win = find_win(wins, header);
-    /* Nobody waits for a notice once the window is freed, so one may come too late. */
+    /* No rank waits for its notices to arrive, so a notice may come after the window is freed. */
     if (win == NULL || win->peers[header->rank] != peer) {
         return win == NULL && frame->type == FAB_FRAME_WIN_NOTICE ? FAB_CAUSE_NONE
                                                                   : FAB_CAUSE_BAD_ACCESS;
@@ -158,7 +161,9 @@ bool fab_win_loop_back(struct fab_win *win)
 
 /* Loss */
 
-/* Abandons the partners in the peer's process, if there is one, and those in gone neighbours. */
+/*
+ * Abandons the partners that belong to `peer`, which may be NULL, or to a neighbour that has gone.
+ */
 static void lose(struct fab_wins *wins, const struct fab_peer *peer)
 {
     FAB_LIST_EACH (entry, &wins->all) {
@@ -210,7 +215,10 @@ static int poll_mailbox(struct fab_client *client, bool housekeeping)
     if (!fab_mailbox_is_open(&wins->mailbox)) {
         return 0;
     }
-    /* In this order, all that a neighbour wrote before it went is read before it counts as lost. */
+    /*
+     * Look for gone neighbours before reading, so that all that a neighbour wrote is read before
+     * the neighbour counts as lost.
+     */
     has_losses = housekeeping && some_neighbour_has_gone(wins);
     count = fab_mailbox_read(&wins->mailbox, on_mail, wins);
     if (has_losses) {
@@ -227,7 +235,7 @@ static bool prepare_to_sleep(struct fab_client *client)
     return !fab_mailbox_is_open(mailbox) || fab_mailbox_prepare_to_sleep(mailbox);
 }
 
-/* Life */
+/* Life cycle */
 
 void fab_win_destroy(struct fab_win *win)
 {

@@ -23,7 +23,7 @@ static bool has_neighbours(const struct fab_win_plan *plan)
     return false;
 }
 
-/* NULL for want of memory. */
+/* Returns NULL if out of memory. */
 static struct fab_win *create(struct fab_wins *wins, const struct fab_win_plan *plan)
 {
     struct fab_win *win = calloc(1, sizeof(*win));
@@ -56,7 +56,7 @@ static struct fab_win *create(struct fab_wins *wins, const struct fab_win_plan *
     return win;
 }
 
-/* Gives the window its memory, and says in the card how neighbours reach us. */
+/* Gives the window its memory, and records in `rank_info` how neighbours reach this rank. */
 static bool furnish(struct fab_win *win, const struct fab_win_plan *plan,
                     struct fab_win_rank_info *rank_info)
 {
@@ -77,7 +77,7 @@ static bool furnish(struct fab_win *win, const struct fab_win_plan *plan,
     return fab_win_add_span(win, 0, plan->size) == FAB_WIN_OK;
 }
 
-/* Without the lock. If it fails, long puts and gets go in frames too. */
+/* Called without the transport's lock. If registration fails, long puts and gets go in frames. */
 static void register_memory(struct fab_win *win, size_t size)
 {
     const unsigned access = FAB_ACCESS_REMOTE_READ | FAB_ACCESS_REMOTE_WRITE;
@@ -147,7 +147,7 @@ void *fab_win_base(const struct fab_win *win)
 
 /* Freeing a window */
 
-/* Without the lock. */
+/* Called without the transport's lock. */
 static void deregister_memory(struct fab_win *win)
 {
     if (win->region.handle.length > 0) {
@@ -179,14 +179,14 @@ void fab_win_discard(struct fab_win *win)
     fab_mutex_unlock(lock);
 }
 
-/* Ends our epochs, and waits until all ranks have. */
+/* Ends this rank's epochs, and waits until all ranks have ended theirs. */
 static enum fab_win_status end_epochs(struct fab_win *win)
 {
     if (win->epochs.started) {
         (void) fab_win_end_access_epoch(win);
     }
     (void) fab_win_give_back_locks(win);
-    /* No reply may come once the window is gone, not even one to an unlock. */
+    /* Wait for every reply, even one to an unlock, as none may arrive after the window is gone. */
     FAB_LIST_EACH (entry, &win->known) {
         struct fab_origin *origin = &fab_partner_at(entry)->origin;
 
@@ -196,7 +196,7 @@ static enum fab_win_status end_epochs(struct fab_win *win)
     return fab_win_barrier(win);
 }
 
-/* From here on, every access is refused. */
+/* Takes the memory out of the window, so that every later access is refused. */
 static void withdraw_memory(struct fab_win *win)
 {
     deregister_memory(win);
@@ -216,7 +216,7 @@ void fab_win_free(struct fab_win *win)
     if (win->ranks > 1) {
         fab_stop_expecting_requests(win->all->transport);
     }
-    /* Where a rank is lost, others may still ask, and the window stays to answer them. */
+    /* If a rank is lost, others may still send requests, so the window stays to answer them. */
     if (status == FAB_WIN_OK) {
         fab_win_discard(win);
     } else {
@@ -226,7 +226,10 @@ void fab_win_free(struct fab_win *win)
 
 /* Dynamic windows */
 
-/* osc/pt2pt ignores these two calls, so a program that counts on that may make them in any way. */
+/*
+ * osc/pt2pt ignores MPI_Win_attach and MPI_Win_detach, so a program written for it may pass any
+ * region. A window that serves unattached memory therefore reports no bad region.
+ */
 static enum fab_win_status forgive(const struct fab_win *win, enum fab_win_status status)
 {
     return status == FAB_WIN_BAD_REGION && win->serves_unattached ? FAB_WIN_OK : status;

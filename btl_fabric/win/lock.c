@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * The lock on our memory, and the other signals. Writers get the lock in the order of their asking.
- * A reader passes the writers that wait, because the readers that hold the lock may be waiting for
- * it. An origin does not wait for the lock, so the frames behind a request that has to wait are
- * parked with it. They hold up nothing else from that process.
+ * The target's side of MPI_Win_lock, and of the other signals. Writers get the lock in the order in
+ * which they asked. A reader passes waiting writers, because the readers that hold the lock may be
+ * waiting for that reader. An origin does not wait for the grant, so the frames that follow a
+ * waiting request are parked (copied and queued) until the request is answered. Parked frames hold
+ * up no other traffic from that process.
  */
 #include "btl_fabric/win/lock.h"
 
@@ -145,7 +146,7 @@ static enum fab_cause park(struct fab_target *target, const struct fab_frame *fr
     return FAB_CAUSE_NONE;
 }
 
-/* NULL if there is none. The caller frees it. */
+/* Removes the oldest parked frame, which the caller frees. Returns NULL if there is none. */
 static struct parked *unpark(struct fab_target *target)
 {
     struct fab_node *node = fab_queue_pop(&target->parked);
@@ -175,14 +176,14 @@ static void let_in(struct fab_partner *partner)
     }
 }
 
-/* The first that can have an answer now, or NULL. */
+/* Returns the first waiting partner whose request can be answered, or NULL. */
 static struct fab_partner *next_waiter(struct fab_win *win)
 {
     FAB_LIST_EACH (entry, &win->waiting) {
         if (can_answer(win, waiter_at(entry)->target.wanted)) {
             return waiter_at(entry);
         }
-        /* Nobody passes a writer that has the lock, so a long queue need not be walked. */
+        /* While a writer holds the lock no waiter can get it, so skip the rest of the queue. */
         if (win->has_writer) {
             break;
         }
@@ -190,7 +191,7 @@ static struct fab_partner *next_waiter(struct fab_win *win)
     return NULL;
 }
 
-/* Returns the set of permits for want of which some still wait. */
+/* Answers every request that can be answered. Returns the permits that the other waiters need. */
 static unsigned admit_waiters(struct fab_win *win)
 {
     for (struct fab_partner *waiter; (waiter = next_waiter(win)) != NULL;) {
@@ -208,7 +209,9 @@ void fab_lock_admit(struct fab_win *win)
 {
     bool were_lost;
 
-    /* A recalled permit goes back before the next waiter can use it, so that both kinds get turns.
+    /*
+     * Give a recalled permit back before the next waiter can use it, so that MPI_Win_lock_all and
+     * exclusive locks both get turns.
      */
     do {
         were_lost = win->permits.lost;
@@ -249,7 +252,7 @@ void fab_partner_abandon(struct fab_partner *partner)
     }
     target->wanted = FAB_UNLOCKED;
     fab_list_remove(&target->on_waiting);
-    /* It may have left the memory half changed, so those who come after it have to hear of that. */
+    /* A holder of the lock may have left the memory half changed, so later requests must fail. */
     partner->win->lock_is_lost |= target->held != FAB_UNLOCKED;
     release(partner);
 }

@@ -1,20 +1,23 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* A partner's steps, which wait while its lock does, and the loss of a partner. */
+/* Takes a partner's steps, parking them while it waits for our lock, and handles its loss. */
 #ifndef FAB_LOCK_H
 #define FAB_LOCK_H
 
 #include "btl_fabric/win/state.h"
 
-/* Takes a WIN_ACCESS or a WIN_SIGNAL. */
+/* Handles a WIN_ACCESS or WIN_SIGNAL frame. */
 enum fab_cause fab_lock_on_step(struct fab_partner *partner, const struct fab_frame *frame);
 
-/* Lets in those who may have a lock now, and sees to the permits that the others need. */
+/* Grants the locks that can be granted, and asks for the permits that the other waiters need. */
 void fab_lock_admit(struct fab_win *win);
 
-/* Fails all that the partner has a part in, and breaks a lock that it holds. Admit afterwards. */
+/*
+ * Marks the partner as lost and fails all its steps. If the partner holds our lock, the lock is
+ * lost too. The caller must then call fab_lock_admit.
+ */
 void fab_partner_abandon(struct fab_partner *partner);
 
-/* Reports the cause first. */
+/* Reports the cause, and then calls fab_partner_abandon. */
 void fab_partner_fail(struct fab_partner *partner, enum fab_cause cause);
 
 #endif

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Opens a mailbox, reads it, and writes to those of others. */
+/* Opens and reads this process's mailbox, and writes to its neighbours' mailboxes. */
 #include "btl_fabric/win/mailbox.h"
 
 #include <errno.h>
@@ -11,11 +11,11 @@
 #include <unistd.h>
 
 enum {
-    /* The rings are smaller on a fuller host, so that together they stay within this. */
+    /* Rings are smaller on a host with more ranks, so that a mailbox stays within this total. */
     RINGS_TOTAL = 4 << 20,
     RING_LARGEST = 256 << 10,
     RING_SMALLEST = 32 << 10,
-    /* For processes of other jobs. A ring that is not used takes no memory. */
+    /* Extra rings for processes of other jobs. An unused ring takes no memory. */
     SPARE_RINGS = 32,
     DATAGRAMS_PER_DRAIN = 8,
 };
@@ -23,16 +23,16 @@ enum {
 enum bell {
     QUIET,
     RUNG,
-    ASLEEP, /* quiet, and a thread may be asleep on the doorbell */
+    ASLEEP, /* as QUIET, but a thread may be asleep on the doorbell socket */
 };
 
-/* It has the segment's first page. The rings follow. */
+/* Occupies the segment's first page. The rings follow. */
 struct fab_mailbox_header {
     atomic_uint bell;
     alignas(FAB_CACHE_LINE) uint64_t secret;
     uint32_t ring_size;
     uint32_t ring_limit;
-    atomic_uint rings_taken; /* it passes the limit when a neighbour comes too late */
+    atomic_uint rings_taken; /* exceeds `ring_limit` once a neighbour has found no ring free */
     atomic_bool closed;
     socklen_t doorbell_length;
     struct sockaddr_un doorbell;
@@ -48,7 +48,7 @@ static struct fab_neighbour *neighbour_at(struct fab_list *entry)
     return FAB_CONTAINER(entry, struct fab_neighbour, on_mailbox);
 }
 
-/* Life */
+/* Life cycle */
 
 static size_t ring_size_for(unsigned ranks)
 {
@@ -60,7 +60,7 @@ static size_t ring_size_for(unsigned ranks)
     return fab_max(size, (size_t) getpagesize());
 }
 
-/* Binding to no name has the kernel choose an abstract one, which leaves no file. */
+/* Binding without a name makes the kernel choose an abstract address, which leaves no file. */
 static int open_doorbell(struct fab_mailbox_header *header)
 {
     int doorbell = socket(AF_UNIX, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
@@ -156,7 +156,10 @@ static struct fab_neighbour *find_neighbour(struct fab_mailbox *mailbox, uint64_
     return NULL;
 }
 
-/* The secret tells the file from one with the same numbers on another host. */
+/*
+ * Claims and maps a ring in a neighbour's mailbox. The secret is compared because a file on another
+ * host may have the same process, descriptor, device and inode numbers.
+ */
 static struct fab_ring *take_ring(const struct fab_segment_name *name,
                                   struct fab_mailbox_header *header)
 {
@@ -239,7 +242,9 @@ void fab_neighbour_send(struct fab_neighbour *neighbour)
 
 void *fab_neighbour_add(struct fab_neighbour *neighbour, uint8_t type, uint8_t tag, size_t length)
 {
-    /* The neighbour can work on the frames so far while we copy a long one. */
+    /*
+     * Publish the earlier frames, so that the neighbour can work on them while we copy a long one.
+     */
     if (length > fab_ring_frame_limit(&neighbour->ring) / 2) {
         fab_neighbour_send(neighbour);
     }
@@ -248,7 +253,10 @@ void *fab_neighbour_add(struct fab_neighbour *neighbour, uint8_t type, uint8_t t
 
 /* Reading */
 
-/* Takes at most what the ring held at the start. Whoever adds more rings the bell again. */
+/*
+ * Stops after one ring's capacity of frames, which covers all that the ring held at the start. A
+ * writer that adds more rings the bell again.
+ */
 static int read_ring(struct fab_mailbox *mailbox, struct fab_ring_end *reader,
                      fab_mail_handler *handler, void *context)
 {
@@ -291,7 +299,7 @@ bool fab_mailbox_prepare_to_sleep(struct fab_mailbox *mailbox)
     unsigned bell = QUIET;
     char byte;
 
-    /* Datagrams of earlier wakes would end the sleep at once. */
+    /* Drain the datagrams of earlier wake-ups, which would end the sleep at once. */
     for (int i = 0; i < DATAGRAMS_PER_DRAIN && recv(mailbox->doorbell, &byte, 1, 0) >= 0; i++) {
     }
     return atomic_compare_exchange_strong(&mailbox->header->bell, &bell, ASLEEP) || bell == ASLEEP;

@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * Frames between the processes of one host. Each has a mailbox at the start of its segment, with a
- * ring for every neighbour that writes to it, and a bell that says whether any ring has news. An
- * owner that computes has a thread asleep on a socket, and a neighbour then also sends a datagram.
+ * Carries frames between the processes of one host. Each process has a mailbox at the start of its
+ * shared segment, with a ring for every neighbour that writes to it, and a flag, the bell, that
+ * says whether any ring has new frames. While the owner computes, one of its threads sleeps on a
+ * socket, the doorbell, and a neighbour then also sends a datagram to wake that thread.
  */
 #ifndef FAB_MAILBOX_H
 #define FAB_MAILBOX_H
@@ -13,13 +14,13 @@
 
 struct fab_mailbox_header;
 
-/* Our own. All zeroes is a closed one. */
+/* This process's mailbox. All zeroes means closed. */
 struct fab_mailbox {
     struct fab_mailbox_header *_Atomic header; /* NULL while it is closed */
     struct fab_segment segment;
     size_t size;
-    int doorbell;               /* the socket */
-    struct fab_ring_end *rings; /* as many as the header allows */
+    int doorbell;               /* the socket on which a thread may sleep */
+    struct fab_ring_end *rings; /* the reader's end of every ring that the header allows */
     struct fab_list neighbours;
 };
 
@@ -28,7 +29,7 @@ struct fab_neighbour {
     struct fab_list on_mailbox;
     struct fab_mailbox *own;
     struct fab_segment_name name;
-    struct fab_mailbox_header *header; /* NULL if it is out of reach */
+    struct fab_mailbox_header *header; /* NULL if the neighbour's mailbox is out of reach */
     struct fab_ring_end ring;
     bool is_gone;
 };
@@ -36,7 +37,7 @@ struct fab_neighbour {
 /* `writer` is the secret of the sender's segment. */
 typedef void fab_mail_handler(void *context, uint64_t writer, const struct fab_frame *frame);
 
-/* `ranks` is how many the job has on this host. False if the system refuses. */
+/* `ranks` is the number of the job's ranks on this host. Returns false if the system refuses. */
 bool fab_mailbox_open(struct fab_mailbox *mailbox, unsigned ranks, uint64_t secret);
 void fab_mailbox_close(struct fab_mailbox *mailbox);
 
@@ -45,20 +46,29 @@ static inline bool fab_mailbox_is_open(const struct fab_mailbox *mailbox)
     return mailbox->header != NULL;
 }
 
-/* Hands over the frames that have come, and returns their number. */
+/* Passes each frame that has arrived to `handler`, and returns the number of frames. */
 int fab_mailbox_read(struct fab_mailbox *mailbox, fab_mail_handler *handler, void *context);
 
-/* Needs no lock. After it returns true, any news makes `doorbell` readable. */
+/* Needs no lock. After this returns true, a neighbour that writes makes `doorbell` readable. */
 bool fab_mailbox_prepare_to_sleep(struct fab_mailbox *mailbox);
 
-/* Takes a ring in that process's mailbox, the first time. NULL if that cannot be done. */
+/*
+ * Returns the neighbour whose segment is `name`. The first call claims a ring in that neighbour's
+ * mailbox. Returns NULL if the mailbox cannot be reached.
+ */
 struct fab_neighbour *fab_mailbox_meet(struct fab_mailbox *mailbox,
                                        const struct fab_segment_name *name);
 
-/* Sets `is_gone` for each neighbour that has closed its mailbox or died. True if there is any. */
+/*
+ * Sets `is_gone` for each neighbour that has closed its mailbox or died. Returns true if any has
+ * gone since the previous call.
+ */
 bool fab_mailbox_find_gone(struct fab_mailbox *mailbox);
 
-/* Where the body of a frame goes, or NULL if there is no room. fab_neighbour_send has to follow. */
+/*
+ * Adds a frame, and returns where its body goes, or NULL if there is no room. The caller must then
+ * call fab_neighbour_send.
+ */
 void *fab_neighbour_add(struct fab_neighbour *neighbour, uint8_t type, uint8_t tag, size_t length);
 void fab_neighbour_send(struct fab_neighbour *neighbour);
 

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * Memory maps and address space belong to the program. So a neighbour's part of a window is mapped
- * only when it is first accessed, and within a budget. Past that, accesses go in frames.
+ * Allocates a window's memory, and maps the neighbours' parts of a window. The program needs its
+ * memory maps and address space for itself, so a neighbour's part is mapped only when it is first
+ * accessed, and within a budget. Beyond the budget, accesses go in frames.
  */
 #include "btl_fabric/win/memory.h"
 
@@ -14,7 +15,7 @@ enum {
     ADDRESS_SPACE_SHARE = 16,
 };
 
-/* A rank that dies while it holds a robust mutex does not hang the others. */
+/* The mutex is robust, so that a rank that dies while holding it does not hang the others. */
 static void init_guard(pthread_mutex_t *guard)
 {
     pthread_mutexattr_t attributes;
@@ -43,7 +44,10 @@ void *fab_win_allocate(struct fab_win *win, const struct fab_win_plan *plan, boo
     size_t size = plan->size + slack;
     void *memory;
 
-    /* Private memory comes first in any case, as the kernel refuses only that when it is short. */
+    /*
+     * Map private memory first, even for a shared window, because only a private mapping is refused
+     * when the kernel is short of memory.
+     */
     memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (memory == MAP_FAILED) {
         return NULL;

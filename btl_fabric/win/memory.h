@@ -7,19 +7,23 @@
 
 #include "btl_fabric/win/state.h"
 
-/* Says in the card how to map it, if it is `shared` and the system allows. NULL for want of it. */
+/*
+ * Allocates the window's memory, or returns NULL if there is not enough. If `shared` is set and the
+ * system allows, neighbours can map the memory, and `rank_info` tells them where it is.
+ */
 void *fab_win_allocate(struct fab_win *win, const struct fab_win_plan *plan, bool shared,
                        struct fab_win_rank_info *rank_info);
 
 /* Sets the partner's `mapping`, if it has memory for us to map, and the budget allows. */
 void fab_partner_map(struct fab_partner *partner);
 
-/* Lets go of our own allocation, and of the neighbours'. */
+/* Frees this rank's allocation, and unmaps the neighbours' parts of the window. */
 void fab_win_unmap_all(struct fab_win *win);
 
 /*
- * Shared memory is preceded by a page with its guard. Neighbours hold that while they accumulate
- * there, and the owner while it applies a frame. The guard may be NULL.
+ * A window's shared memory is preceded by a page that holds a mutex, the guard. Neighbours hold the
+ * guard while they accumulate in that memory, and the owner holds it while applying a frame.
+ * `guard` may be NULL.
  */
 static inline void fab_guard_lock(pthread_mutex_t *guard)
 {

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The footprints of unfinished accesses: exact for transfers, and in a fixed space for steps. */
+/*
+ * Records which bytes unfinished accesses touch: exactly for transfers, and in a fixed number of
+ * entries for steps.
+ */
 #include "btl_fabric/win/order.h"
 
 #include "btl_fabric/util/assert.h"
@@ -10,7 +13,7 @@ static bool conflict(const struct fab_footprint *a, const struct fab_footprint *
     return (a->writes || b->writes) && a->span.low < b->span.high && b->span.low < a->span.high;
 }
 
-/* Whether one footprint can stand for both, and cover nothing more. */
+/* Whether `a` and `b` can be merged into one footprint that covers nothing more than they do. */
 static bool merge_exactly(const struct fab_footprint *a, const struct fab_footprint *b)
 {
     return a->writes == b->writes && a->span.low <= b->span.high && b->span.low <= a->span.high;

@@ -11,7 +11,8 @@ enum {
 
 enum phase {
     UNSTARTED,
-    ASKING, /* about the whole of an access, before any part of it changes memory */
+    /* Frames without data have the target check the whole range before any memory changes. */
+    ASKING,
     MOVING,
 };
 
@@ -28,7 +29,7 @@ struct step {
     enum fab_win_status status;
     uint32_t grain;
     size_t length;
-    size_t source_length; /* past this, an access only fetches */
+    size_t source_length; /* beyond this length, the access only fetches */
     size_t asked;
     size_t sent;
     size_t replied;
@@ -37,8 +38,10 @@ struct step {
     struct fab_cursor source;
     struct fab_cursor result;
     uint64_t address;
-    uint8_t operands[2 * FAB_ELEMENT_MAX]; /* a short source, so that its buffer is free at once */
-    struct fab_run runs[]; /* of the three layouts; a copy of a longer source may follow */
+    /* A copy of a short source, so that the program's buffer is free at once. */
+    uint8_t operands[2 * FAB_ELEMENT_MAX];
+    /* The runs of `target`, `result` and `source`. A copy of a longer source may follow them. */
+    struct fab_run runs[];
 };
 
 /* The part of an access that one frame covers. */
@@ -113,7 +116,7 @@ enum fab_win_status fab_partner_signal(struct fab_partner *partner, enum fab_sig
     return FAB_WIN_OK;
 }
 
-/* Returns where the next runs go. */
+/* Copies the layout's runs to `runs` and starts `cursor` on them. Returns the end of the copy. */
 static struct fab_run *keep_layout(struct fab_cursor *cursor, const struct fab_layout *layout,
                                    struct fab_run *runs)
 {
@@ -142,7 +145,7 @@ static bool is_short(size_t length)
     return length <= FAB_ELEMENT_MAX;
 }
 
-/* `run` is the step's last, and the copy lies behind it. */
+/* `run` is the last of the step's runs, and the copy of the source is stored after it. */
 static void keep_copy_of_source(struct step *step, const struct fab_win_access *access,
                                 struct fab_run *run)
 {
@@ -203,7 +206,7 @@ bool fab_partner_has_released(const struct fab_partner *partner, uint64_t step)
     if (origin->sent < step) {
         return false;
     }
-    /* Signals hold no buffer. */
+    /* Signals use no buffer, so only the oldest unreplied access matters. */
     for (const struct fab_node *node = origin->unreplied.head; node != NULL; node = node->next) {
         const struct step *waiting = FAB_CONTAINER(node, struct step, on_unreplied);
 
@@ -216,7 +219,10 @@ bool fab_partner_has_released(const struct fab_partner *partner, uint64_t step)
 
 /* Writing */
 
-/* Takes up to `most` bytes, in runs that fit `room`, together with their data if they have any. */
+/*
+ * Fills `slice` with runs that cover up to `most` bytes of the target. The runs, and their data if
+ * `with_data` is set, must fit in `room` bytes.
+ */
 static void fill(struct slice *slice, const struct step *step, size_t most, size_t room,
                  bool with_data)
 {
@@ -243,9 +249,12 @@ static void cut(struct slice *slice, const struct step *step, size_t limit)
         fill(slice, step, step->length - step->asked, room, false);
         return;
     }
-    /* A reply has to fit a frame as well. */
+    /* Limit even a slice without data to `room` bytes, since its reply has to fit a frame. */
     fill(slice, step, fab_min(end - step->sent, room), room, has_source(step));
-    /* Cutting off part of an element can take one more run, and so cut into the element before. */
+    /*
+     * Shorten the slice to whole elements. This is a loop because a shorter slice can need one more
+     * run, which takes room and may split the element before.
+     */
     while (slice->length < end - step->sent && slice->length % step->grain != 0) {
         fill(slice, step, slice->length - slice->length % step->grain, room, has_source(step));
     }
@@ -302,7 +311,10 @@ static bool write_slice(struct fab_partner *partner, struct step *step, enum fab
 
     slice.runs = partner->win->all->runs;
     cut(&slice, step, fab_stream_limit(partner));
-    /* Only the target knows a dynamic window, and it must not refuse half of an access. */
+    /*
+     * Only the target knows what is attached to a dynamic window. Have it check the whole of an
+     * access that needs several frames first, so that it never applies only a part.
+     */
     if (step->phase == UNSTARTED && slice.length < step->length && partner->win->dynamic) {
         step->phase = ASKING;
         cut(&slice, step, fab_stream_limit(partner));
@@ -346,7 +358,10 @@ static bool write_signal(struct fab_partner *partner, struct step *step, enum fa
     return true;
 }
 
-/* A reply lifts either limit. Until that or the post has come, the partner's writer rests. */
+/*
+ * When this is false for a queued step, the partner's writer stays idle until a reply lowers
+ * `ungranted_cost` or `unreplied_cost`, or until the post arrives.
+ */
 static bool may_send(const struct fab_origin *origin)
 {
     return !fab_queue_empty(&origin->unsent) && origin->ungranted_cost < FAB_UNGRANTED_MAX
@@ -465,7 +480,7 @@ void fab_origin_abandon(struct fab_partner *partner)
         struct step *step = FAB_CONTAINER(node, struct step, on_unreplied);
 
         step->status = FAB_WIN_RANK_LOST;
-        /* Otherwise it is on both queues. */
+        /* A partly sent step is on `unsent` too, and the loop below finishes it. */
         if (step->sent == step->length) {
             finish(partner, step);
         }

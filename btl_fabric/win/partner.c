@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Chooses the way to a partner, and runs its writer. */
+/* Creates partners, chooses the path of the frames to each, and writes those frames. */
 #include "btl_fabric/win/partner.h"
 
 #include <stdlib.h>

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* A partner's state, from its first use, and the writing of all that we have for it. */
+/* Creates the state for a rank of a window (a partner) at first use, and writes frames to it. */
 #ifndef FAB_PARTNER_H
 #define FAB_PARTNER_H
 
@@ -7,7 +7,10 @@
 
 struct fab_partner *fab_partner_create(struct fab_win *win, uint32_t rank);
 
-/* NULL for want of memory. For any rank but our own, the window must have its cards. */
+/*
+ * Returns the rank's partner, creating it if need be, or NULL if out of memory. For any rank but
+ * our own, `win->rank_infos` must be set.
+ */
 static inline struct fab_partner *fab_win_partner(struct fab_win *win, uint32_t rank)
 {
     struct fab_partner *partner = win->partners[rank];
@@ -15,10 +18,10 @@ static inline struct fab_partner *fab_win_partner(struct fab_win *win, uint32_t 
     return FAB_LIKELY(partner != NULL) ? partner : fab_partner_create(win, rank);
 }
 
-/* Writes the notices, replies and steps that may leave. False if one has found no room. */
+/* Writes the notices, replies and steps that may be sent. Returns false if one found no room. */
 bool fab_partner_write(struct fab_partner *partner);
 
-/* Does that for the neighbours that have been woken, and rings their bells. */
+/* Calls fab_partner_write for each neighbour on `wins->writers`, and signals the new frames. */
 void fab_wins_write_to_neighbours(struct fab_wins *wins);
 
 #endif

@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * MPI's passive targets, as the origin sees them: locks and flushes.
+ * The origin's side of MPI's passive-target synchronisation: locks and flushes.
  *
  * MPI_Win_lock on another rank returns before the grant, so that a lock, its accesses and the
  * unlock can share a round trip. But programs rely on the order in which they take and release
- * locks. So a thread that has asked for a lock neither takes nor releases another until it has the
+ * locks, so a thread that has asked for a lock neither takes nor releases another until it has the
  * grant.
  */
 #include "btl_fabric/win/passive.h"
@@ -31,7 +31,7 @@ static struct fab_partner *awaited_by_thread(struct fab_wins *wins)
     return NULL;
 }
 
-/* `except` may be NULL. */
+/* Waits for the lock that this thread has asked for, unless it is at `except` (may be NULL). */
 static void await_earlier_grant(struct fab_win *win, const struct fab_partner *except)
 {
     const struct fab_partner *awaited;
@@ -43,7 +43,7 @@ static void await_earlier_grant(struct fab_win *win, const struct fab_partner *e
 
 /* Taking locks */
 
-/* Only our own lock is awaited, as loads and stores may follow. */
+/* Waits for the grant only for this rank's own memory, because loads and stores may follow. */
 static enum fab_win_status take_lock(struct fab_partner *partner, bool exclusive)
 {
     struct fab_win *win = partner->win;
@@ -65,7 +65,7 @@ static enum fab_win_status take_lock(struct fab_partner *partner, bool exclusive
     return FAB_WIN_OK;
 }
 
-/* The read permit keeps every writer out, so the accesses need no lock of their target's. */
+/* The read permit excludes every exclusive lock, so no target has to be locked individually. */
 static enum fab_win_status take_all(struct fab_win *win)
 {
     await_earlier_grant(win, NULL);
@@ -81,7 +81,10 @@ static enum fab_win_status take_all(struct fab_win *win)
 
 /* Releasing locks */
 
-/* With no access left in doubt, nobody waits for the reply. */
+/*
+ * The unlock leaves `to_confirm` as it is, so a flush does not wait for the unlock's reply if all
+ * accesses have been confirmed already.
+ */
 static void send_unlock(struct fab_partner *partner)
 {
     struct fab_origin *origin = &partner->origin;
@@ -166,7 +169,7 @@ enum fab_win_status fab_win_lock(struct fab_win *win, uint32_t rank, bool exclus
     if (epochs->started || epochs->fence_used || epochs->all_locked) {
         return fab_win_leave(win, FAB_WIN_OUT_OF_EPOCH);
     }
-    /* A fence that no access has followed turns out to have opened no epoch. */
+    /* A fence that was followed by no access has not opened an epoch after all. */
     epochs->fenced = false;
     return fab_win_leave(win, rank == FAB_ALL_RANKS ? lock_all(win, unchecked)
                                                     : lock_one(win, rank, exclusive, unchecked));
@@ -187,7 +190,7 @@ enum fab_win_status fab_win_unlock(struct fab_win *win, uint32_t rank)
         partner->epochs.locked = false;
         win->epochs.locks--;
     }
-    /* A program may poll its own memory under a lock, with no other call. */
+    /* Make progress, as a program may poll its own memory under a lock with no other MPI call. */
     if (partner == NULL || fab_partner_is_self(partner)) {
         fab_win_pause(win);
     }
@@ -211,7 +214,9 @@ enum fab_win_status fab_win_flush(struct fab_win *win, uint32_t rank, bool only_
     } else if (partner != NULL) {
         status = only_locally ? fab_partner_await_release(partner) : flush(partner);
     }
-    /* A program may poll with accesses that never have to wait. Progress costs far more than one.
+    /*
+     * Make progress, as a program may poll with accesses that never have to wait. For a neighbour's
+     * mapped memory do so only now and then, since progress costs far more than such an access.
      */
     if (partner == NULL || fab_partner_is_self(partner)
         || (partner->mapping != NULL && ++win->idle_calls % FLUSHES_PER_PROGRESS == 0)) {

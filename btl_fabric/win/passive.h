@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* What the rest needs of the epochs that locks open. */
+/* The parts of passive-target synchronisation (locks) that other files need. */
 #ifndef FAB_PASSIVE_H
 #define FAB_PASSIVE_H
 

@@ -1,16 +1,17 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * MPI_Win_lock_all has to exclude every exclusive lock in the window, without a word to each rank.
- * So a rank needs the read permit to hold MPI_Win_lock_all, and the write permit to let anybody
- * lock its memory exclusively. Only one of the two kinds is out at a time.
+ * MPI_Win_lock_all has to exclude every exclusive lock in the window, without a message to each
+ * rank. For that, a rank needs the read permit to hold MPI_Win_lock_all, and the write permit to
+ * let any rank lock its memory exclusively. Only one of the two kinds is held at a time.
  *
  * The ranks form a tree. A rank gets a permit from its parent, passes it on to the children that
  * ask, and keeps it until it is recalled. Rank 0 recalls one kind when the other is wanted, and
- * changes over once all have come back. At the start every rank has the write permit. So a program
- * that uses only one kind of lock soon sends nothing for it.
+ * changes over once all permits have come back. At the start every rank has the write permit. A
+ * program that uses only one kind of lock therefore soon sends no messages about permits.
  *
- * A recalled permit still serves new requests for as long as somebody uses it, since that user may
- * be waiting for the newcomer. Hence a rank that waits for a permit never holds anybody up.
+ * A recalled permit still serves new requests for as long as it is in use, since its user may be
+ * waiting for the rank that makes the new request. Hence a rank that waits for a permit never holds
+ * up another.
  */
 #include "btl_fabric/win/permit.h"
 
@@ -56,13 +57,16 @@ static void notify(struct fab_win *win, uint64_t rank, enum fab_notice notice)
     }
 }
 
-/* For a rank that has been sent a notice, which gives it a partner unless memory is short. */
+/* `rank` must have been sent a notice, so that it lacks a partner only if memory ran out. */
 static bool cannot_answer(const struct fab_win *win, uint64_t rank)
 {
     return win->partners[rank] == NULL || win->partners[rank]->lost;
 }
 
-/* The permits can never change again, which all who wait for one have to hear. */
+/*
+ * Records that the permits can never change hands again, and tells the parent and the children, so
+ * that every rank that waits for a permit learns of it.
+ */
 static void lose_permits(struct fab_win *win)
 {
     if (win->permits.lost) {
@@ -183,7 +187,7 @@ void fab_permit_arrange(struct fab_win *win, unsigned wanted)
     if (own->recalled) {
         recall_from_children(win);
     }
-    /* A lock that was lost with its holder is never given back. */
+    /* If the lock was lost with its holder, the recalled permit can never be given back. */
     if (own->recalled && win->lock_is_lost) {
         lose_permits(win);
     }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* One loop for each operation on each type of element. */
+/* The reductions of accumulates: one loop for each operation on each type of element. */
 #include "btl_fabric/win/reduce.h"
 
 #include <string.h>
@@ -15,7 +15,7 @@ __extension__ typedef __float128 quad;
 typedef long double quad;
 #endif
 
-/* The compiler vectorizes a loop of a constant length even at -O2. */
+/* Loops work on STRETCH bytes at a time, as a constant length is vectorised even at -O2. */
 enum {
     STRETCH = 64
 };
@@ -53,7 +53,10 @@ enum {
     LOOP(max_##name, type, (type) (a > b ? a : b)) \
     LOOP(min_##name, type, (type) (a < b ? a : b))
 
-/* Signed integers share these, and so wrap around. 1U keeps short ones from becoming ints. */
+/*
+ * Signed integers use these unsigned loops too, and so wrap around. The factor 1U keeps narrow
+ * operands from being promoted to int.
+ */
 #define BIT_LOOPS(bits, type)                                     \
     LOOP(sum_##bits, type, (type) (a + b))                        \
     LOOP(product_##bits, type, (type) (1U * a * b))               \

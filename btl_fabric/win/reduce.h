@@ -8,7 +8,7 @@
 /* Combines `length` bytes of whole elements into `to`. Neither side need be aligned. */
 typedef void fab_reduction(uint8_t *restrict to, const uint8_t *restrict from, size_t length);
 
-/* Any numbers may be asked for. NULL unless the update is a reduction that the element has. */
+/* Returns NULL unless `update` is a reduction that `element` supports. Either may be invalid. */
 fab_reduction *fab_reduction_of(unsigned update, unsigned element);
 
 size_t fab_element_size(enum fab_element element);

@@ -20,7 +20,7 @@ static atomic_ullong *header_at(const struct fab_ring_end *end, size_t offset)
     return (atomic_ullong *) (void *) (end->ring->frames + offset);
 }
 
-/* Frames share no cache line, so that the writer never takes one away that is being read. */
+/* Frames share no cache line, so that the writer never invalidates a line that is being read. */
 static size_t space_for(size_t length)
 {
     return (HEADER_SIZE + length + FAB_CACHE_LINE - 1) / FAB_CACHE_LINE * FAB_CACHE_LINE;
@@ -45,7 +45,7 @@ size_t fab_ring_frame_limit(const struct fab_ring_end *end)
 
 /* Writing */
 
-/* The header behind the frames needs room too, as it has to be cleared. */
+/* The header after the new frame needs room too, because draft() clears it. */
 static bool fits(const struct fab_ring_end *writer, size_t space)
 {
     return writer->position + space + HEADER_SIZE - writer->read <= writer->capacity;
@@ -121,7 +121,7 @@ bool fab_ring_peek(struct fab_ring_end *reader, struct fab_frame *frame)
         return false;
     }
     memcpy(&header, &word, sizeof(header));
-    /* A stray store of the writer's program must not send us beyond the ring. */
+    /* Clamp the length, as a stray store by the writer's program must not take us off the ring. */
     *frame = (struct fab_frame){
         .type = header.type,
         .tag = header.tag,

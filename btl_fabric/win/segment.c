@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* A segment only grows. A part that is released becomes a hole, which takes no memory. */
+/*
+ * Creates, grows and maps the file that a process shares with its neighbours. The file never
+ * shrinks: a part that is released becomes a hole, which takes no memory.
+ */
 #include "btl_fabric/win/segment.h"
 
 #include <fcntl.h>
@@ -65,7 +68,7 @@ void *fab_segment_grow(struct fab_segment *segment, size_t size, uint64_t *offse
     struct rlimit limit;
     void *memory;
 
-    /* Past the limit on file sizes, the kernel would send a signal. */
+    /* Check RLIMIT_FSIZE first, because growing a file beyond it raises SIGXFSZ. */
     if (!is_still_open(segment) || getrlimit(RLIMIT_FSIZE, &limit) != 0 || end > limit.rlim_cur
         || ftruncate(segment->name.descriptor, (off_t) end) != 0
         || (memory = map(segment->name.descriptor, segment->size, size)) == NULL) {
@@ -89,7 +92,7 @@ void *fab_segment_map(const struct fab_segment_name *name, uint64_t offset, size
     void *memory;
     int descriptor;
 
-    /* In another container, the number may be another process's. */
+    /* Check the file's identity, as in another container the ID may be another process's. */
     fab_text_set(&path, "/proc/%d/fd/%d", name->process, name->descriptor);
     if (stat(path.chars, &file) != 0 || !is_named(&file, name)
         || offset + size > (uint64_t) file.st_size) {

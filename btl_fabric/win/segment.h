@@ -8,7 +8,7 @@
 
 #include "btl_fabric/wire/win.h"
 
-/* All zeroes is none. */
+/* All zeroes means that no segment is open. */
 struct fab_segment {
     struct fab_segment_name name;
     uint64_t size;
@@ -24,7 +24,7 @@ void *fab_segment_grow(struct fab_segment *segment, size_t size, uint64_t *offse
 /* Unmaps what fab_segment_grow has returned, and frees its pages. */
 void fab_segment_release(void *memory, size_t size);
 
-/* Maps part of another process's segment, for munmap to undo. NULL if it cannot be done. */
+/* Maps part of another process's segment, or returns NULL. The caller unmaps it with munmap. */
 void *fab_segment_map(const struct fab_segment_name *name, uint64_t offset, size_t size);
 
 #endif

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The memory of a window: one span, or for a dynamic window all that are attached. */
+/* The address ranges (spans) of a window: one, or in a dynamic window all that are attached. */
 #include "btl_fabric/win/spans.h"
 
 #include <stdlib.h>
@@ -55,7 +55,10 @@ bool fab_win_holds(const struct fab_win *win, const struct fab_run *run, bool wr
     if (win->span_count <= 1 && !win->serves_unattached) {
         return false;
     }
-    /* Its gaps may be the gaps between spans, or pages that are not mapped. */
+    /*
+     * Test block by block, since the gaps in the run may coincide with gaps between spans, or with
+     * pages that are not mapped.
+     */
     for (uint64_t i = 0; i < run->count; i++, start += (uint64_t) run->stride) {
         if (!covers(win, (struct fab_span){start, start + run->length})
             && !(win->serves_unattached
@@ -72,7 +75,7 @@ enum fab_win_status fab_win_add_span(struct fab_win *win, uint64_t start, uint64
     struct fab_span added = {.low = start};
     struct fab_span *spans;
 
-    /* An empty span is not kept, as it could stand in the way of a search. */
+    /* An empty span is not stored, because covers() could find it instead of a span around it. */
     if (length == 0) {
         return FAB_WIN_OK;
     }

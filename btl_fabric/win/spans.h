@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The memory of a window, and the test of every range that a peer names. */
+/* Keeps the address ranges of a window, and checks against them every range that a peer names. */
 #ifndef FAB_SPANS_H
 #define FAB_SPANS_H
 

@@ -25,13 +25,15 @@ struct fab_wins {
     struct fab_list all;
     struct fab_list asking;  /* partners whose lock may not have been granted to us yet */
     struct fab_list writers; /* neighbours for which we have frames to write */
-    uint32_t serial;         /* of the latest window */
-    struct fab_frame loop;   /* from this process to itself; its type is 0 while there is none */
-    size_t mapped_parts;     /* of neighbours' windows */
+    uint32_t serial;         /* of the window made last */
+    /* A frame from this process to itself. Its type is 0 while there is none. */
+    struct fab_frame loop;
+    size_t mapped_parts; /* how many parts of neighbours' windows are mapped */
     size_t mapped_bytes;
-    fab_time checked_at; /* whether the neighbours still live */
+    fab_time checked_at; /* when we last checked that the neighbours are alive */
     struct fab_mailbox mailbox;
-    struct fab_run runs[FAB_RUNS_PER_FRAME]; /* of a frame being cut; too many for a small stack */
+    /* The runs of the frame being written. The array is too large for a small stack. */
+    struct fab_run runs[FAB_RUNS_PER_FRAME];
 };
 
 enum fab_lock {
@@ -40,38 +42,42 @@ enum fab_lock {
     FAB_EXCLUSIVE,
 };
 
-/* What we ask of one rank. Steps are numbered from 1, and it takes them in order. */
+/*
+ * Our steps (accesses and signals) to one rank. They are numbered from 1, and the rank takes them
+ * in order.
+ */
 struct fab_origin {
     struct fab_queue unsent;    /* steps that are not yet wholly in frames */
     struct fab_queue unreplied; /* steps that wait for a reply */
     uint64_t issued;
     uint64_t sent;
-    uint64_t confirmed;    /* the latest that has had its reply */
-    uint64_t to_confirm;   /* the latest that a flush waits for */
-    uint64_t to_reply;     /* the latest that gets a reply */
-    uint64_t to_release;   /* the latest that uses the program's buffers */
-    uint64_t needs_post;   /* the first that may not leave before the rank's post; 0 for none */
-    size_t unreplied_cost; /* against FAB_UNREPLIED_MAX */
-    size_t ungranted_cost; /* against FAB_UNGRANTED_MAX */
-    size_t held_cost;      /* of the steps that have waited for a packet to fill */
-    bool awaits_grant;     /* from when the lock is asked for */
+    uint64_t confirmed;    /* the latest step that has had its reply */
+    uint64_t to_confirm;   /* the latest step that a flush waits for */
+    uint64_t to_reply;     /* the latest step that gets a reply */
+    uint64_t to_release;   /* the latest step that uses the program's buffers */
+    uint64_t needs_post;   /* the first step that must wait for the rank's post; 0 for none */
+    size_t unreplied_cost; /* limited by FAB_UNREPLIED_MAX */
+    size_t ungranted_cost; /* limited by FAB_UNGRANTED_MAX */
+    size_t held_cost;      /* of the steps that are held back to fill a packet */
+    bool awaits_grant;     /* we have asked for the rank's lock, and have no answer yet */
     bool lock_is_lost;
     enum fab_win_status error; /* for the next flush to report */
 };
 
-/* What one rank has asked of us. */
+/* Our state as the target of one rank's steps. */
 struct fab_target {
     struct fab_queue replies; /* that found no room in a packet */
     size_t replies_cost;
-    struct fab_queue parked; /* frames behind a lock that it waits for */
+    struct fab_queue parked; /* frames that follow the rank's waiting request for our lock */
     size_t parked_cost;
     enum fab_lock held;
     enum fab_lock wanted;
     struct fab_list on_waiting;
-    bool denied;    /* it asked for a lock that is lost */
-    bool refusing;  /* the rest of an access */
-    bool refused;   /* an access, and has not yet said so */
-    unsigned posts; /* these three count signals, until a call of the program's takes them */
+    bool denied;   /* the rank asked for a lock that is lost */
+    bool refusing; /* the remaining frames of the current access are to be refused */
+    bool refused;  /* an access was refused, and no reply has reported that yet */
+    /* These three count what has arrived from the rank, until a call of the program's takes it. */
+    unsigned posts;
     unsigned completes;
     unsigned barriers;
 };
@@ -79,14 +85,14 @@ struct fab_target {
 /* The program's epochs at one rank. */
 struct fab_partner_epochs {
     bool locked;    /* by MPI_Win_lock */
-    bool has_asked; /* for the lock, and not yet unlocked */
+    bool has_asked; /* we have asked for the rank's lock, and not yet unlocked */
     bool started;
     bool posted;
     pthread_t asker;
     struct fab_list on_asking;
 };
 
-/* A rank of a window with which we have had to do. It may be our own. */
+/* A rank of a window that we have sent to or heard from. It may be our own rank. */
 struct fab_partner {
     struct fab_win *win;
     uint32_t rank;
@@ -94,21 +100,23 @@ struct fab_partner {
     struct fab_neighbour *neighbour; /* NULL unless our frames go to it through shared memory */
     enum fab_path path;              /* for the counters */
     bool lost;
-    unsigned notices;     /* a bit for each enum fab_notice that is to be sent */
-    bool is_queued;       /* by `writer` or by `on_writers` */
-    struct fab_op writer; /* stands in the peer's queue for all that is to be sent */
+    unsigned notices; /* a bit for each enum fab_notice that is to be sent */
+    /* `writer` is in the peer's queue, or `on_writers` is in the `writers` of struct fab_wins. */
+    bool is_queued;
+    /* Represents, in the peer's queue, all that is to be sent to the partner. */
+    struct fab_op writer;
     struct fab_list on_writers;
     struct fab_origin origin;
     struct fab_target target;
     struct fab_partner_epochs epochs;
-    uint8_t *mapping;       /* its memory, if we can load and store it */
-    pthread_mutex_t *guard; /* of a neighbour's memory that we have mapped */
+    uint8_t *mapping;       /* the partner's window memory, if we can load and store it */
+    pthread_mutex_t *guard; /* the mutex of a neighbour's memory that we have mapped */
     bool tried_mapping;
     struct fab_list on_win;
     struct fab_order order;
 };
 
-/* permit.c explains these. */
+/* Permits keep MPI_Win_lock_all and exclusive locks apart. permit.c explains them. */
 
 enum fab_permit {
     FAB_NO_PERMIT,
@@ -120,7 +128,7 @@ enum {
     FAB_PERMIT_CHILDREN = 4
 };
 
-/* A rank's standing with its parent. */
+/* The permit that a rank holds from its parent in the tree, and those that it wants. */
 struct fab_permit_holder {
     enum fab_permit held;
     bool recalled;
@@ -136,7 +144,7 @@ struct fab_permits {
 /* The program's epochs on a window. */
 struct fab_win_epochs {
     bool fenced;     /* the latest fence has opened an epoch */
-    bool fence_used; /* and there has been an access in it */
+    bool fence_used; /* there has been an access in that epoch */
     bool started;
     bool posted;
     bool all_locked;
@@ -147,7 +155,7 @@ struct fab_win_epochs {
 struct fab_allocation {
     void *start; /* NULL if there is none */
     size_t size;
-    pthread_mutex_t *guard; /* NULL unless it lies in the process's segment; see memory.h */
+    pthread_mutex_t *guard; /* NULL unless the memory is in the shared segment; see memory.h */
 };
 
 struct fab_win {
@@ -156,34 +164,34 @@ struct fab_win {
     struct fab_win_name name;
     uint32_t rank;
     uint32_t ranks;
-    struct fab_win_rank_info
-        *rank_infos; /* by rank, as are the next two; NULL until all are known */
+    /* These three arrays are indexed by rank. `rank_infos` is NULL until fab_win_join. */
+    struct fab_win_rank_info *rank_infos;
     struct fab_peer **peers;
-    struct fab_partner **partners; /* NULL until needed */
-    struct fab_list known;         /* those that are not NULL */
+    struct fab_partner **partners; /* an entry is NULL until needed */
+    struct fab_list known;         /* the partners that exist */
 
-    /* What peers may reach: sorted spans, which count from `base`. */
+    /* The memory that peers may access: sorted spans, which are relative to `base`. */
     bool dynamic;
     bool serves_unattached;
     uint64_t base;
     struct fab_span *spans;
     size_t span_count;
-    unsigned empty_spans;     /* that are attached, and not among `spans` */
-    struct fab_region region; /* its length is 0 unless it is registered */
+    unsigned empty_spans;     /* attached regions of length 0, which `spans` omits */
+    struct fab_region region; /* its handle's length is 0 unless it is registered */
     struct fab_allocation allocation;
     bool needs_pins; /* the local buffers of long puts and gets have to be registered */
 
     unsigned readers;
     bool has_writer;
     bool wants_all;          /* the program waits in MPI_Win_lock_all */
-    bool holds_all;          /* and now it has that lock */
-    bool lock_is_lost;       /* with a rank that held it */
+    bool holds_all;          /* the program holds MPI_Win_lock_all */
+    bool lock_is_lost;       /* a rank was lost while it held our lock */
     bool barrier_is_broken;  /* some rank is lost */
-    struct fab_list waiting; /* for the lock, in order */
+    struct fab_list waiting; /* partners that wait for our lock, in order */
     struct fab_permits permits;
 
     struct fab_win_epochs epochs;
-    unsigned idle_calls; /* that had nothing to wait for */
+    unsigned idle_calls; /* counts flushes to mapped memory, to make progress now and then */
 };
 
 /* For an entry of a window's `known`. */

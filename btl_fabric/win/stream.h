@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * The way of our frames to a partner: through the transport, through a neighbour's mailbox, or
- * through a loop to ourselves. A partner keeps its way, so its frames stay in order.
+ * The path of our frames to a partner: through the transport, through a neighbour's mailbox, or
+ * through a loop back to this process. A partner keeps its path, so its frames stay in order.
  */
 #ifndef FAB_STREAM_H
 #define FAB_STREAM_H
@@ -21,14 +21,17 @@ static inline size_t fab_stream_limit(const struct fab_partner *partner)
     return fab_partner_is_self(partner) ? FAB_LOOP_SIZE : fab_frame_limit(partner->peer);
 }
 
-/* How a frame is added: by the partner's writer, alone or with more to come, or by a handler. */
+/*
+ * Who adds a frame: the partner's writer, with no more frames to come (ALONE) or with more (BATCH),
+ * or the handler of an incoming frame (ANSWER).
+ */
 enum fab_stream_mode {
     FAB_STREAM_ALONE,
     FAB_STREAM_BATCH,
     FAB_STREAM_ANSWER,
 };
 
-/* There is something to send. The partner's writer is run at the next push or progress call. */
+/* Notes that there is something to send. The writer runs at the next push or progress call. */
 static inline void fab_stream_wake(struct fab_partner *partner)
 {
     if (partner->is_queued || fab_partner_is_self(partner) || partner->lost) {
@@ -53,7 +56,8 @@ static inline void *fab_stream_find_room(struct fab_partner *partner, uint8_t ty
                    : fab_add_frame(partner->peer, type, tag, size, mode == FAB_STREAM_BATCH);
     }
     if (partner->neighbour != NULL) {
-        fab_stream_wake(partner); /* its writer ends with fab_neighbour_send */
+        /* Queue the partner, so that fab_wins_write_to_neighbours publishes the frame. */
+        fab_stream_wake(partner);
         return fab_neighbour_add(partner->neighbour, type, tag, size);
     }
     if (mode == FAB_STREAM_ANSWER || loop->type != 0) {
@@ -78,7 +82,7 @@ static inline void *fab_stream_add(struct fab_partner *partner, uint8_t type, ui
     return header;
 }
 
-/* The protocols never have two notices of one kind due to a partner, so a bit is enough. */
+/* Queues a notice. Two of one kind are never due to a partner at once, so a bit is enough. */
 static inline void fab_stream_notify(struct fab_partner *partner, enum fab_notice notice)
 {
     partner->notices |= 1U << notice;

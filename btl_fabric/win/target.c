@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * The target's side of an access. It trusts no field, and tests all ranges of a frame before it
- * touches any. The transport's lock makes each frame atomic, whichever rank it comes from. Memory
- * that neighbours map has a guard as well.
+ * The target's side of an access. It trusts no field of a frame, and checks all the frame's ranges
+ * before it touches any. The transport's lock makes each frame atomic, whichever rank it comes
+ * from. Memory that neighbours map is also protected by a shared mutex, the guard.
  */
 #include "btl_fabric/win/target.h"
 
@@ -14,7 +14,7 @@
 #include "btl_fabric/win/memory.h"
 #include "btl_fabric/win/spans.h"
 
-/* One that waits for room. It has its own copy, as later steps may change the memory. */
+/* A reply that waits for room. It holds a copy of its data, as later steps may change memory. */
 struct reply {
     struct fab_node node;
     uint8_t tag;
@@ -44,7 +44,10 @@ static size_t cost_of(const struct reply *reply)
     return sizeof(*reply) + data_size(reply->tag, reply->length);
 }
 
-/* Sets `data` to where the reply's data goes: in a packet if possible. */
+/*
+ * Starts a reply, and sets `*data` to where its data goes: directly in a frame if there is room,
+ * and otherwise in a queued struct reply.
+ */
 static enum fab_cause reply(struct fab_partner *partner, uint8_t tag, size_t length, uint8_t **data)
 {
     struct fab_target *target = &partner->target;
@@ -120,7 +123,7 @@ void fab_target_drop_replies(struct fab_partner *partner)
     }
 }
 
-/* Reading a frame */
+/* Parsing and checking a frame */
 
 static bool add_up_runs(struct fab_change *access, uint64_t *total)
 {
@@ -209,7 +212,7 @@ static bool is_in_window(const struct fab_partner *partner, const struct fab_cha
     return true;
 }
 
-/* Carrying it out */
+/* Applying an access */
 
 static enum fab_cause fetch(struct fab_partner *partner, const struct fab_change *access)
 {

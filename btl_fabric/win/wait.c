@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Every wait for a partner. Each ends when the partner is lost. */
+/* Sends queued steps, and waits for partners. Every wait ends if the partner is lost. */
 #include "btl_fabric/win/wait.h"
 
 #include "btl_fabric/win/client.h"
@@ -14,7 +14,7 @@ static void call_progress(struct fab_win *win)
 
 void fab_win_push(struct fab_win *win)
 {
-    /* A long accumulate to ourselves must not keep the peers waiting. */
+    /* Make progress in between, so that a long accumulate to ourselves does not delay the peers. */
     while (fab_win_loop_back(win)) {
         call_progress(win);
     }
@@ -40,7 +40,7 @@ void fab_win_pause(struct fab_win *win)
 enum fab_win_status fab_win_leave(struct fab_win *win, enum fab_win_status status)
 {
     fab_mutex_unlock(&win->all->context->lock);
-    /* Open MPI is to hear whom it has lost and why, before the error ends its job. */
+    /* Progress tells the application which peer is lost and why, before the error ends the job. */
     if (FAB_UNLIKELY(status == FAB_WIN_RANK_LOST)) {
         win->all->callbacks->progress();
     }
@@ -110,7 +110,7 @@ void fab_partner_ask_for_reply(struct fab_partner *partner)
 enum fab_win_status fab_partner_await_reply(struct fab_partner *partner)
 {
     struct fab_origin *origin = &partner->origin;
-    /* Another thread may have added steps that nobody has asked about. */
+    /* Another thread may have added steps for which no reply has been requested. */
     uint64_t step = fab_min(origin->to_confirm, origin->to_reply);
 
     while (origin->confirmed < step && !partner->lost) {

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* MPI's ten ways to access a window. Each becomes the transport's one. */
+/* MPI's ten calls that access a window. Each becomes a struct fab_win_access for the transport. */
 #include <stdlib.h>
 
 #include "mca/osc/datatype.h"
@@ -22,7 +22,7 @@ struct request {
     struct abi_request *host;
 };
 
-/* What it does */
+/* Describing the operation */
 
 static int choose_update(const struct call *call, struct fab_win_access *access)
 {
@@ -86,7 +86,7 @@ static int describe(const struct call *call, struct fab_win_access *access)
     return status;
 }
 
-/* Where its bytes lie */
+/* Laying out the buffers */
 
 static bool lay_out_local(const struct call *call, const struct buffer *buffer, struct runs *runs,
                           const struct fab_layout *target, struct fab_layout *layout)
@@ -108,7 +108,7 @@ static bool lay_out(const struct call *call, struct runs runs[3], struct fab_win
                || lay_out_local(call, &call->result, &runs[2], &access->target, &access->result));
 }
 
-/* Buffers on a device go through a copy in host memory, and the call waits for that. */
+/* Buffers on a device. They go through a copy in host memory, and the call waits for its data. */
 
 static bool is_on_device(const struct fab_layout *layout)
 {
@@ -203,7 +203,7 @@ static void complete_request(struct fab_op *op, int status)
     free(request);
 }
 
-/* The host exports a way to complete a generalized request, and none for any other. */
+/* Uses a generalised request, the only kind that Open MPI exports a function to complete. */
 static int submit_with_request(const struct call *call, struct fab_win_access *access)
 {
     struct request *request = malloc(sizeof(*request));
@@ -214,7 +214,10 @@ static int submit_with_request(const struct call *call, struct fab_win_access *a
         free(request);
         return ABI_ERR_NO_MEM;
     }
-    /* So its errors go to the window, and not to MPI_COMM_WORLD, which a session may lack. */
+    /*
+     * Make it a window's request, so that its errors go to the window's error handler and not to
+     * that of MPI_COMM_WORLD, which an MPI session may lack.
+     */
     host->kind = ABI_WINDOW_REQUEST;
     host->owner = call->window;
     host->completion = NULL; /* pending; Open MPI 4.1.0 starts it out as complete */
@@ -264,7 +267,7 @@ static int rget_accumulate(const void *origin, abi_count origin_count,
                            struct abi_mpi_datatype *target_type, struct abi_mpi_operation *op,
                            struct abi_window *window, struct abi_request **request)
 {
-    /* With MPI_NO_OP, the program's other arguments may be anything. */
+    /* With MPI_NO_OP, the origin's buffer, count and datatype may be anything. */
     bool has_source = op == NULL || op->number != ABI_NO_OPERATION;
 
     return carry_out(

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * All of mca_osc_fabric.so: the component, which takes its functions from the BTL that the host has
- * loaded. It reads none of the host's structures, so one file serves every series of Open MPI.
+ * All of mca_osc_fabric.so: the component, which takes its functions from the fabric BTL that Open
+ * MPI has loaded. It reads none of Open MPI's structures, so one file serves every series.
  */
 #include <stdio.h>
 
@@ -12,13 +12,13 @@
 extern struct abi_osc_component mca_osc_fabric_component __attribute__((visibility("default")));
 
 static const struct mca_osc_fabric_entry *entry;
-static char *unattached; /* the BTL's library reads it by its name */
+static char *unattached; /* the BTL's library looks this parameter up by name */
 
 static int component_register(void)
 {
     struct abi_component *base = &mca_osc_fabric_component.base;
 
-    /* Any host has the few symbols that are used here. */
+    /* Ignore a failure, since every Open MPI has the few symbols that are used here. */
     (void) abi_bind_symbols(__builtin_return_address(0));
     abi_adopt_version(base);
     unattached = (char *) "auto";

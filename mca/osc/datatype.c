@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Tells from a predefined datatype what a target computes with, as that knows nothing of MPI. */
+/* Maps MPI's predefined datatypes to enum fab_element, as the target knows nothing of MPI. */
 #include "mca/osc/datatype.h"
 
 #include <limits.h>
@@ -8,7 +8,9 @@
 #include "btl_fabric/util/list.h"
 #include "mca/abi/mpi.h"
 
-/* Types of one family differ in size, which for Fortran's is the compiler's choice. */
+/*
+ * A family and a size determine the element. The sizes of Fortran's types depend on the compiler.
+ */
 enum family {
     SIGNED,
     UNSIGNED,
@@ -41,7 +43,7 @@ static const struct {
     {REAL_PAIR, 8, FAB_FLOAT_AND_FLOAT}, {REAL_PAIR, 16, FAB_DOUBLE_AND_DOUBLE},
 };
 
-/* By the names of their symbols, and the commonest first. */
+/* The predefined datatypes, by the names of their symbols, with the commonest first. */
 static const struct {
     const char *name;
     enum family family;
@@ -69,7 +71,7 @@ static const struct {
 /* clang-format on */
 
 static struct {
-    const struct abi_mpi_datatype *type; /* NULL where the host lacks it */
+    const struct abi_mpi_datatype *type; /* NULL if this Open MPI lacks the type */
     enum fab_element element;
 } known[FAB_COUNT(names)];
 
@@ -110,7 +112,7 @@ enum fab_element mca_osc_fabric_element_of(const struct abi_mpi_datatype *type)
             return known[i].element;
         }
     }
-    /* MPI_Type_create_f90_real and its like return predefined copies. */
+    /* MPI_Type_create_f90_real and its like return copies of predefined types: match by shape. */
     for (size_t i = 0; i < FAB_COUNT(known); i++) {
         const struct abi_datatype *other = mca_btl_fabric_shape(known[i].type);
 

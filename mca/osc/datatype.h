@@ -8,10 +8,10 @@
 
 #pragma GCC visibility push(hidden)
 
-/* Comes before mca_osc_fabric_element_of. Any thread may call it, any number of times. */
+/* Must precede mca_osc_fabric_element_of. Any thread may call it, any number of times. */
 void mca_osc_fabric_find_types(void);
 
-/* For a predefined datatype. FAB_ELEMENT_COUNT if nothing can be computed with it. */
+/* `type` must be predefined. Returns FAB_ELEMENT_COUNT if the type supports no reduction. */
 enum fab_element mca_osc_fabric_element_of(const struct abi_mpi_datatype *type);
 
 #pragma GCC visibility pop

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * A process has one transport, which the BTL's library holds. So that library also holds the code
- * of windows, and mca_osc_fabric.so reaches it through this table.
+ * The table through which mca_osc_fabric.so reaches the code for windows. That code is in the BTL's
+ * library, because a process has one transport, which that library holds.
  */
 #ifndef MCA_OSC_FABRIC_ENTRY_H
 #define MCA_OSC_FABRIC_ENTRY_H
@@ -14,7 +14,7 @@ enum {
 
 struct mca_osc_fabric_entry {
     uint32_t version;
-    /* Comes before the modex is exchanged. If it fails, no other is called. */
+    /* Called before the modex is exchanged. If it fails, no other function here is called. */
     int (*open)(void);
     void (*close)(void);
     abi_query_window *query;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The module of one window. */
+/* The osc module, of which Open MPI has one for each window. */
 #ifndef MCA_OSC_FABRIC_MODULE_H
 #define MCA_OSC_FABRIC_MODULE_H
 
@@ -39,11 +39,11 @@ static inline int mca_osc_fabric_error_class(enum fab_win_status status)
     return classes[status];
 }
 
-/* These fill in the module's functions: access.c, and then synchronize.c. */
+/* These fill in the module's functions, from access.c and synchronize.c respectively. */
 void mca_osc_fabric_offer_access(struct abi_osc *osc);
 void mca_osc_fabric_offer_synchronization(struct abi_osc *osc);
 
-/* For a module that osc/sm has made. Every rank of the window has to call it. */
+/* Works around a fault in a module of osc/sm; see sm.c. Every rank of the window must call it. */
 void mca_osc_fabric_mend_sm(struct abi_osc *osc);
 
 #pragma GCC visibility pop

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Looks each rank up once, as a program may make a window for each of its arrays. */
+/*
+ * Reads in the modex which ranks have osc/fabric. The answers are cached, because a program may
+ * make a window for each of its arrays.
+ */
 #include "mca/osc/ranks.h"
 
 #include <search.h>
@@ -14,14 +17,14 @@ struct rank {
     struct fab_peer *peer;
 };
 
-/* What a rank publishes. Two ranks share windows only if theirs are equal. */
+/* What a rank publishes. Two ranks share windows only if their offers are equal. */
 static struct {
     uint32_t version;
     uint32_t on_standby;
 } offer = {.version = FAB_WIRE_VERSION};
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
-static void *ranks; /* a tree */
+static void *ranks; /* the cache: a tsearch tree of struct rank */
 
 bool mca_osc_fabric_publish(void)
 {
@@ -40,13 +43,16 @@ static void read_modex(struct rank *rank)
     size_t size = 0;
     void *value;
 
-    /* The offer cannot tell: Open MPI 5 opens this component before the BTL has chosen. */
+    /*
+     * The offer does not show whether the rank runs the BTL, because Open MPI 5 opens this
+     * component before the BTL has decided whether to run. Look for the BTL's own record.
+     */
     rank->has_windows =
         mca_btl_fabric.on_standby || mca_btl_fabric_find_peer(rank->name, &rank->peer);
     if (!rank->has_windows || compare_names(&rank->name, &own) == 0) {
         return;
     }
-    /* It has arrived with the record of this or another BTL, or will not. */
+    /* Do not wait: the offer has arrived with the record of this or another BTL, or never will. */
     value = abi_look_up(KEY, rank->name, true, &size);
     rank->has_windows = value != NULL && size == sizeof(offer) && memcmp(value, &offer, size) == 0;
     free(value);

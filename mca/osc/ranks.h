@@ -11,8 +11,8 @@
 bool mca_osc_fabric_publish(void);
 
 /*
- * Whether the rank runs both components, in our version. Its peer is NULL if it is out of reach,
- * and always while the BTL is on standby.
+ * Returns whether the rank runs both components, in our version. Sets `*peer`, which is NULL if the
+ * rank is out of reach, and always while the BTL is on standby.
  */
 bool mca_osc_fabric_look_up(struct abi_name name, struct fab_peer **peer);
 

@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * Decides which windows are ours, and makes them. Each rank chooses a component by itself, and
- * ranks that differ would hang. So the choice rests only on what all of them know: the parameters
- * and the modex. What only one rank knows goes on its card, and all then pass the window on.
+ * Decides which windows osc/fabric takes, and makes them. Each rank chooses a component by itself,
+ * and ranks that chose differently would hang. The choice therefore rests only on what all ranks
+ * know: the parameters and the modex. An obstacle that only one rank knows of is sent in its rank
+ * info, and all ranks then pass the window on to another component.
  */
 #include <stdlib.h>
 
@@ -12,9 +13,9 @@
 #include "mca/osc/ranks.h"
 
 enum {
-    PRIORITY = 110, /* above all of Open MPI's */
+    PRIORITY = 110, /* above that of every osc component of Open MPI's */
     DECLINED = -1,
-    /* osc/ucx ranks itself below this where it has no device worth the name. */
+    /* osc/ucx reports a lower priority than this if it has no suitable device. */
     UCX_ON_ITS_DEVICE = 21,
 };
 
@@ -69,7 +70,10 @@ static bool all_have_windows(const struct abi_group *group)
     return true;
 }
 
-/* On one host, Open MPI needs no help unless it would fail to make the window, or get it wrong. */
+/*
+ * On one host, leave the window to Open MPI, unless its components would fail to make the window or
+ * would give wrong results.
+ */
 static bool open_mpi_serves_one_host(const struct order *order)
 {
     if (abi_lists("osc", "fabric", false)) {
@@ -81,7 +85,10 @@ static bool open_mpi_serves_one_host(const struct order *order)
     return ask("sm", order) >= 0 || ask("pt2pt", order) >= 0 || ask("ucx", order) >= 0;
 }
 
-/* osc/sm has faults that osc/rdma lacks, so a job that has not asked for us must not move to it. */
+/*
+ * osc/sm has faults that osc/rdma lacks, so a job that has not named the fabric BTL must not be
+ * moved from osc/rdma to osc/sm.
+ */
 static bool osc_rdma_would_beat_sm(const struct order *order)
 {
     return !mca_btl_fabric.requested && ask("sm", order) >= 0
@@ -90,7 +97,9 @@ static bool osc_rdma_would_beat_sm(const struct order *order)
 
 static const char *reason_to_yield(const struct order *order)
 {
-    /* There, osc/rdma on a BTL that the job has named would come before osc/ucx. */
+    /*
+     * With ABI_LETS_BTL_DECIDE_OSC, osc/rdma over a BTL that the job names would outrank osc/ucx.
+     */
     bool ucx_has_a_chance = !ABI_LETS_BTL_DECIDE_OSC || !mca_btl_fabric.requested;
 
     if (osc_rdma_would_beat_sm(order)
@@ -167,7 +176,7 @@ static void complain(const char *topic, const char *text)
     mca_btl_fabric_error(topic, "%s", text);
 }
 
-/* osc/pt2pt never looks at what is attached, and programs that ran on it rely on that. */
+/* osc/pt2pt never checks what is attached, and programs that ran on it rely on that. */
 static bool serves_unattached(void)
 {
     return unattached.is_auto
@@ -175,7 +184,10 @@ static bool serves_unattached(void)
                : unattached.is_on;
 }
 
-/* These BTLs are open only where they have a NIC of their own, which they keep for messages. */
+/*
+ * Whether another BTL carries the job's messages. The BTLs tested here stay open only if they have
+ * a NIC of their own, which they then use for messages.
+ */
 static bool is_outranked(void)
 {
     const uint32_t *openib = abi_variable("btl_openib_exclusivity");
@@ -255,7 +267,7 @@ static int gather(const struct order *order, const void *own, void *all, int siz
     return mpi.PMPI_Allgather(own, size, byte, all, size, byte, order->comm);
 }
 
-/* Collective. Takes over the cards. No rank may use the window before all have joined it. */
+/* Collective. Takes ownership of `rank_infos`. No rank may use the window until all have joined. */
 static int join(const struct order *order, struct fab_win *win,
                 struct fab_win_rank_info *rank_infos, bool *reach_all, enum trouble *trouble)
 {
@@ -308,7 +320,10 @@ static abi_text *accept_hint(struct abi_subscriber *window, abi_text *key, abi_t
     return value;
 }
 
-/* No hint would make anything faster, and what is done satisfies them all. */
+/*
+ * Accepts the hints and ignores them: none would make anything faster, and osc/fabric's behaviour
+ * satisfies every value.
+ */
 static void accept_hints(struct abi_window *window)
 {
     static char hints[][2][24] = {{"no_locks", "false"},

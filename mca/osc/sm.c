@@ -1,12 +1,13 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * Windows that are handed to osc/sm. That component resets its count of completed origins only in
- * a post without MPI_MODE_NOCHECK, and so a second epoch with that assertion never ends. A post and
- * its start always agree on it, so both can do without.
+ * A workaround for windows that are handed to osc/sm. That component resets its count of completed
+ * origins only in a post without MPI_MODE_NOCHECK, so a second epoch with that assertion never
+ * ends. A post and its matching start always agree on the assertion, so it is safe to remove it
+ * from both.
  */
 #include "mca/osc/module.h"
 
-/* The same for every window. */
+/* osc/sm's own functions, which are the same for every window. */
 static abi_with_group *_Atomic sm_start;
 static abi_with_group *_Atomic sm_post;
 

@@ -7,7 +7,7 @@
 typedef enum fab_win_status group_call(struct fab_win *win, const int *ranks, size_t count,
                                        bool unchecked);
 
-/* Where the call is allowed, Open MPI turns ABI_NOT_SUPPORTED into a success with size 0. */
+/* If ABI_QUERIES_ANY_WINDOW, Open MPI turns ABI_NOT_SUPPORTED into a success with size 0. */
 static int query_shared(struct abi_window *window, int rank, size_t *size, abi_unit *unit,
                         void *base)
 {
@@ -40,7 +40,10 @@ static int detach(struct abi_window *window, const void *base)
                : ABI_ERR_RMA_FLAVOR;
 }
 
-/* Ranks may have left their windows in any order, so at the end none waits for another. */
+/*
+ * When Open MPI frees the windows that the program has left open, ranks may come to them in
+ * different orders, so the collective fab_win_free is skipped.
+ */
 static int free_window(struct abi_window *window)
 {
     if (!abi_is_cleaning_up()) {
@@ -114,7 +117,7 @@ static int test(struct abi_window *window, int *flag)
     return mca_osc_fabric_error_class(status);
 }
 
-/* Passive targets. The host has not checked the rank in all of these. */
+/* Passive targets. Open MPI does not check the rank for every one of these calls. */
 
 static bool has_rank(const struct abi_window *window, int rank)
 {
