@@ -1,36 +1,46 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * Two kinds of evidence let a message be held. Each keeps an account, in units of one send: what
- * holding would have saved is taken off its debt, and the waits that it would have caused are added
- * several times over. So holding loses a fraction of what it has gained, at worst.
+ * Decides whether to hold a message for the next one, by learning from earlier bursts.
  *
- * - A habit: bursts that began like this one have all had one length. Its last message sends them.
- * - A channel's debt: its host has called progress right after its bursts, whatever their length.
- *   Messages are held once the burst is longer than the debt.
+ * Two kinds of evidence allow a message to be held. Each has a penalty, in units of one send. The
+ * sends that holding would have saved are subtracted from the penalty, and the waits that it would
+ * have caused are added WAIT_PENALTY times over. So at worst, holding loses a fraction of what it
+ * has gained.
+ *
+ * - A burst pattern: the bursts that began like this one have all had the same length. Messages are
+ *   held until the burst reaches that length, and the last message sends the packet.
+ * - A channel's penalty: it falls when the application calls progress right after its bursts,
+ *   whatever their length. Messages are held once the burst is longer than the penalty.
  */
 #include "btl_fabric/channel/burst.h"
 
 #include "btl_fabric/channel/outbox.h"
 
 #define LEAST_SEND_COST (3 * FAB_MICROSECOND / 2)
-/* A packet on a distant link costs more than its send, and a wait counts for less. */
+/*
+ * The least value of longest_gap on a distant link, where a packet costs more than the time to send
+ * it, and a short wait matters less.
+ */
 #define DISTANT_GAP (20 * FAB_MICROSECOND)
-#define LONGEST_WAIT FAB_MILLISECOND /* the ticker sees to that */
+#define LONGEST_WAIT FAB_MILLISECOND /* the ticker sends a held packet by then */
 
 enum {
     FIRST_PENALTY = 16,
     LEAST_PENALTY = -64,
     MOST_PENALTY = 1024,
     WAIT_PENALTY = 4,
-    /* The clock is read for one in so many held messages, and for each that is this long. */
+    /*
+     * The clock is read once per HELD_PER_CHECK held messages, and for every message of at least
+     * CHECKED_LENGTH bytes.
+     */
     HELD_PER_CHECK = 16,
     CHECKED_LENGTH = 2048,
-    BYTES_PER_NANOSECOND = 2, /* of a slow copy */
+    BYTES_PER_NANOSECOND = 2, /* the rate of a slow copy */
 };
 
 void fab_bursts_init(struct fab_bursts *bursts)
 {
-    /* A new channel has 0, and so is in no burst. */
+    /* Burst numbers start at 1, so that a new channel, whose number is 0, is in no burst. */
     *bursts = (struct fab_bursts){.number = 1, .send_cost = LEAST_SEND_COST};
     fab_list_init(&bursts->watched);
 }
@@ -52,7 +62,7 @@ static fab_time longest_gap(const struct fab_channel *channel)
                : gap;
 }
 
-/* Learning */
+/* Learning from bursts */
 
 static struct fab_burst_pattern *pattern_for(struct fab_bursts *bursts, uint32_t key)
 {
@@ -64,7 +74,7 @@ static int16_t settle(int64_t penalty, int64_t least)
     return (int16_t) (penalty < least ? least : penalty > MOST_PENALTY ? MOST_PENALTY : penalty);
 }
 
-/* `wait` is what held messages had to wait, or would have, in sends. */
+/* `wait` is the penalty, in sends, for the time that held messages waited or would have waited. */
 static void learn_pattern(struct fab_burst_pattern *pattern, const struct fab_burst *burst,
                           int64_t wait)
 {
@@ -74,7 +84,7 @@ static void learn_pattern(struct fab_burst_pattern *pattern, const struct fab_bu
     if (pattern->key != burst->key) {
         *pattern = (struct fab_burst_pattern){burst->key, length, settle(length, 0)};
     } else if (pattern->length == length) {
-        /* The credit forgives one burst that an interrupt has cut in two. */
+        /* The penalty may go negative, enough to absorb one burst that an interrupt cuts in two. */
         pattern->penalty = settle(pattern->penalty - (length - 1), -2 * (int64_t) length);
     } else {
         pattern->penalty =
@@ -94,9 +104,12 @@ static void learn(struct fab_channel *channel, fab_time pause)
     }
 }
 
-/* Ending */
+/* Ending a burst */
 
-/* The time since the last look, beyond what the held messages account for. */
+/*
+ * Returns the time since `active_at` that the held messages do not account for, and restarts the
+ * measurement.
+ */
 static fab_time take_pause(struct fab_bursts *bursts)
 {
     fab_time before = bursts->active_at + bursts->excused;
@@ -149,14 +162,17 @@ void fab_channels_note_tick(struct fab_channels *channels)
             fab_count_event(channel->context, FAB_TIMER_FLUSHES);
         }
     }
-    /* A shorter pause is the ticker's own doing. */
+    /* The ticker itself can cause a shorter pause, so that does not end the burst. */
     if (pause > DISTANT_GAP) {
         learn_all(bursts, pause, false);
         start_next(bursts);
     }
 }
 
-/* The host has computed since its last message, so what was held for this one has waited enough. */
+/*
+ * If the application has paused since its last message, ends the burst and sends the held messages,
+ * which have waited long enough.
+ */
 FAB_OUT_OF_LINE static void end_if_paused(struct fab_channel *channel)
 {
     struct fab_bursts *bursts = &channel->all->bursts;
@@ -170,7 +186,7 @@ FAB_OUT_OF_LINE static void end_if_paused(struct fab_channel *channel)
     bursts->times_send = times_send;
 }
 
-/* Adding */
+/* Adding a message to a burst */
 
 static bool is_in_burst(const struct fab_channel *channel)
 {
@@ -218,7 +234,10 @@ bool fab_burst_add(struct fab_channel *channel, size_t length)
     bool is_first = !bursts->has_begun;
 
     bursts->times_send = false;
-    /* Callbacks need no evidence, as the transport sends all that they leave. */
+    /*
+     * A message sent from a callback needs no evidence to be held, because every busy channel is
+     * flushed when the callbacks return.
+     */
     if (channel->all->flush_follows) {
         bool follows = is_in_burst(channel);
 
@@ -252,7 +271,10 @@ void fab_burst_hold(struct fab_channel *channel, size_t length)
     fab_channel_mark_busy(channel);
 }
 
-/* A send that was interrupted says nothing, so the cost falls at once, and rises slowly. */
+/*
+ * Also measures `send_cost`. A slow send may only have been interrupted, so the estimate falls at
+ * once, but rises by at most a quarter each time.
+ */
 void fab_burst_send(struct fab_channel *channel)
 {
     struct fab_bursts *bursts = &channel->all->bursts;

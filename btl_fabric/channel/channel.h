@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
  * The channel layer. A channel is an ordered, exactly-once stream of frames to one process, over
- * whichever link of its bundle is the primary. It packs frames into packets, batches them, keeps
- * to the window, and sends again what a lost link may have cut off.
+ * whichever link of its bundle is the primary. It packs frames into packets, batches messages,
+ * keeps within the send window, and resends the packets that a lost link may not have delivered.
  */
 #ifndef FAB_CHANNEL_H
 #define FAB_CHANNEL_H
@@ -10,13 +10,19 @@
 #include "btl_fabric/channel/state.h"
 
 enum {
-    /* One TCP segment, with offload. The receiver starts on it while we pack the next. */
+    /*
+     * The longest batch: one TCP segment, with segmentation offload. The receiver can process one
+     * batch while we pack the next.
+     */
     FAB_BATCH_LIMIT = 62 * 1024,
-    /* A packet costs little on shm, so the receiver can start on this many messages. */
+    /*
+     * The most messages in a batch on shm. A packet costs little there, so a short batch lets the
+     * receiver start sooner.
+     */
     FAB_SHM_BATCH = 32,
 };
 
-/* Life (life.c) */
+/* Set-up, closing and failure (life.c) */
 
 void fab_channels_init(struct fab_channels *channels, struct fab_pool *pool);
 void fab_channels_destroy(struct fab_channels *channels);
@@ -26,121 +32,167 @@ void fab_channel_init(struct fab_channel *channel, struct fab_channels *channels
                       struct fab_context *context);
 void fab_channel_destroy(struct fab_channel *channel);
 
-/* Its bundle must be empty. What was unacknowledged leaves again on the new path. */
+/* The channel's bundle must be empty. Unacknowledged packets are sent again on the new path. */
 void fab_channel_set_path(struct fab_channel *channel, enum fab_path path, size_t packet_limit);
 
-/* Says goodbye once all else has been sent, or with false no longer means to. */
+/*
+ * With `closing` true, the channel sends a goodbye once everything else has been sent. False
+ * withdraws that request.
+ */
 void fab_channel_set_closing(struct fab_channel *channel, bool closing);
 void fab_channel_hear_goodbye(struct fab_channel *channel);
 
-/* Starts the stream anew. Operations that have started end with `status`; the others wait. */
+/*
+ * Resets the channel for a new session. Operations that have started end with `status`; the others
+ * stay in the backlog.
+ */
 void fab_channel_reset(struct fab_channel *channel, int status);
 void fab_channel_drop_backlog(struct fab_channel *channel, int status);
 
-/* Safe anywhere: it only notes the first fault, and marks the channel busy. `error` may be 0. */
+/*
+ * Records the channel's first fault and marks the channel busy. It does nothing else, and so is
+ * safe to call anywhere under the lock. `error` is the provider's error code, or 0.
+ */
 void fab_channel_fail(struct fab_channel *channel, enum fab_cause cause, int error);
 
-/* Down (send.c, burst.c, message.c, outbox.c) */
+/* Sending (send.c, burst.c, message.c, outbox.c) */
 
 /* Returns FAB_DONE or FAB_PENDING, as fab_submit does. */
 int fab_channel_send(struct fab_channel *channel, struct fab_op *op);
 
-/* As fab_send_now. */
+/* Copies the message into a packet at once, as fab_send_now does. Returns false if it cannot. */
 bool fab_channel_send_now(struct fab_channel *channel, const struct fab_message *message);
 
-/* These take an operation whose `pack` is set. This one packs it now, if nothing waits. */
+/*
+ * Packs `op` at once if no request is queued ahead of it and there is room, and otherwise queues
+ * it. Here and in the next two functions, op->pack must be set.
+ */
 void fab_channel_submit(struct fab_channel *channel, struct fab_op *op, bool may_hold,
                         size_t length);
 
-/* This one puts it behind the others of its kind. It outlasts a reset, unless it has started. */
+/*
+ * Appends `op` to the queue of messages or of requests, according to its kind. The operation
+ * survives a reset, unless it has started.
+ */
 void fab_channel_queue(struct fab_channel *channel, struct fab_op *op);
 
-/* This one overtakes those, and ends at a reset. Only within a session, and before our goodbye. */
+/*
+ * Queues `op` ahead of all messages and requests. A reset ends the operation. Call this only within
+ * a session, and before we have sent our goodbye.
+ */
 void fab_channel_queue_urgent(struct fab_channel *channel, struct fab_op *op);
 
-/* For a `pack`: where the body of a frame for the peer's transport goes. NULL if there is no room.
+/*
+ * For use in an operation's `pack`. Adds a frame for the peer's transport, and returns where its
+ * body goes, or NULL if there is no room.
  */
 void *fab_channel_add_frame(struct fab_channel *channel, uint8_t type, uint8_t tag, size_t length,
                             bool batching);
 
-/* For a `pack`: finishes the operation once the peer has dealt with the latest frame. */
+/*
+ * For use in an operation's `pack`. Finishes `op` when the peer acknowledges the packet that holds
+ * the latest frame.
+ */
 void fab_channel_finish_on_ack(struct fab_channel *channel, struct fab_op *op);
 
-/* Sends all that the window allows, and any acknowledgement that is due. It needs a link. */
+/*
+ * Sends all that the send window allows, and any acknowledgement that is due. The channel must have
+ * a primary link.
+ */
 void fab_channel_flush(struct fab_channel *channel);
 
-/* The primary link is gone, so all that it may have cut off has to leave again. */
+/* Call this when the primary link is lost. All unacknowledged packets will be sent again. */
 void fab_channel_lose_primary(struct fab_channel *channel);
 
-/* A packet with no frames, on any link of the bundle. False if the provider did not take it. */
+/* Sends a packet with no frames on any link of the bundle. False if the provider refused it. */
 bool fab_channel_send_keepalive(struct fab_channel *channel, struct fab_link *link);
 
-/* For each tick of a link that uses datagrams. Sends those again that are overdue. */
+/* Call this on each tick for a link that uses datagrams. Resends the overdue ones on the link. */
 void fab_channel_tick_datagrams(struct fab_link *link, fab_time now);
 
-/* The provider has given back a FAB_POST_DATA, which it had on `link`. */
+/* Call this when the provider has finished with a FAB_POST_DATA that was posted on `link`. */
 void fab_channel_packet_returned(struct fab_link *link, struct fab_post *post);
 
-/* The host has called progress, or its callbacks have returned. A flush has to follow. */
+/*
+ * Ends the current burst, when the application calls progress or its callbacks have returned. The
+ * caller must then flush the busy channels.
+ */
 void fab_channels_end_burst(struct fab_channels *channels);
 
-/* The ticker is about to send what the host has left. */
+/* Call this before the ticker sends held messages. Ends the burst if the application has paused. */
 void fab_channels_note_tick(struct fab_channels *channels);
 
-/* Up (inbox.c, message.c) */
+/* Receiving (inbox.c, message.c) */
 
 /*
- * Takes a packet that has come on `link`. Returns it, or a copy, if it is the next in order, and
- * otherwise NULL. The caller handles the frames for the transport, and then calls
- * fab_channel_acknowledge.
+ * Takes a packet that has arrived on `link`. Returns the packet, or a copy of it, if it is the next
+ * in order, and otherwise NULL. The caller then handles the frames that are for the transport, and
+ * calls fab_channel_acknowledge.
  */
 struct fab_buffer *fab_channel_receive(struct fab_channel *channel, struct fab_link *link,
                                        struct fab_buffer *packet);
 
-/* Returns the packet if it has messages for the host; fab_channel_release follows. */
+/*
+ * Marks the packet as handled, so that it can be acknowledged. Returns the packet if it has
+ * messages for the application; the caller delivers those and then calls fab_channel_release.
+ * Otherwise releases the packet and returns NULL.
+ */
 struct fab_buffer *fab_channel_acknowledge(struct fab_channel *channel, struct fab_buffer *packet);
 
-/* Like fab_channel_receive, for a packet that came early and whose turn it now is. */
+/*
+ * Returns a packet that arrived early and has become the next in order, or NULL. The caller treats
+ * it like a result of fab_channel_receive.
+ */
 struct fab_buffer *fab_channel_next_packet(struct fab_channel *channel);
 
-/* The host has seen the packet's messages. */
+/* Releases a packet whose messages have been delivered to the application. */
 void fab_channel_release(struct fab_buffer *packet);
 
-/* Makes the acknowledgements due that have found no data to ride on. */
+/* Makes every acknowledgement that no data packet has carried yet due at the next flush. */
 void fab_channels_acknowledge_all(struct fab_channels *channels);
 
 /*
- * For the dispatching thread, without the lock. Adds a FRAGMENT frame. If that completes a message,
- * it sets `whole`, which goes back by fab_channel_free_reassembled.
+ * Adds a FRAGMENT frame to the message that is being reassembled. If that completes the message,
+ * sets `whole`, which the caller frees with fab_channel_free_reassembled. Only the thread that
+ * delivers messages calls this, without the lock.
  */
 enum fab_cause fab_channel_reassemble(struct fab_channel *channel, const struct fab_frame *frame,
                                       struct fab_reassembly *whole);
 void fab_channel_free_reassembled(struct fab_channel *channel, struct fab_reassembly whole);
 
-/* For that thread too. If so, no later message may be delivered. */
+/*
+ * Whether reassembly has failed, in which case no later message may be delivered. Only for the
+ * thread that delivers messages.
+ */
 static inline bool fab_channel_lost_a_message(const struct fab_channel *channel)
 {
     return channel->reassembly.failed;
 }
 
-/* What the layers above may ask */
+/* Queries for the layers above */
 
-/* For deadlines. A number that stays the same from one call to the next has not moved. */
+/*
+ * A snapshot for checking deadlines. If `acknowledged` or `received` is the same in two snapshots,
+ * that direction has made no progress between them.
+ */
 struct fab_channel_progress {
     uint32_t acknowledged;
     bool awaits_ack;
-    bool oldest_is_posted; /* of the packets that await one */
+    bool oldest_is_posted; /* the oldest unacknowledged packet has been sent */
     uint32_t received;
-    bool misses_packets; /* the peer has sent more */
-    bool peer_not_ready; /* by its latest packet */
+    bool misses_packets; /* the peer has sent packets that we have not received */
+    bool peer_not_ready; /* the peer's latest packet had FAB_PACKET_NOT_READY */
 };
 
 struct fab_channel_progress fab_channel_progress(const struct fab_channel *channel);
 
-/* Tells the peer, in later packets, whether we could take any since the last call. */
+/*
+ * `listening` says whether this process was able to receive packets since the last call. If it was
+ * not, our later packets carry FAB_PACKET_NOT_READY.
+ */
 void fab_channel_set_listening(struct fab_channel *channel, bool listening);
 
-/* Whether a message of the host's could still be lost. */
+/* Whether any operation is still in the backlog, or any message is still unacknowledged. */
 bool fab_channel_holds_messages(const struct fab_channel *channel);
 
 static inline struct fab_channel *fab_channel_of_link(const struct fab_link *link)
@@ -169,7 +221,7 @@ static inline bool fab_channel_has_backlog(const struct fab_channel *channel)
            || !fab_queue_empty(&channel->outbox.messages);
 }
 
-/* Whether an urgent operation could be packed at once, and overtake no other. */
+/* Whether an urgent operation could be packed at once, without overtaking another urgent one. */
 static inline bool fab_channel_takes_urgent_now(const struct fab_channel *channel)
 {
     return channel->bundle.primary != NULL && fab_queue_empty(&channel->outbox.urgent);
@@ -186,7 +238,7 @@ static inline bool fab_channel_goodbye_arrived(const struct fab_channel *channel
            && fab_queue_empty(&channel->outbox.sealed);
 }
 
-/* For bytes that went by the provider's reads and writes, and so in no packet. */
+/* Counts bytes that were moved by the provider's reads and writes rather than in packets. */
 static inline void fab_channel_count_transfer(struct fab_channel *channel, enum fab_op_kind kind,
                                               size_t length)
 {

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * A small packet with few others on their way goes as a datagram. Like any packet it is numbered
- * and kept, so the receiver puts it in order and takes it once. If it is not acknowledged soon, it
- * is sent again on the link, which loses nothing.
+ * Sends a small packet as a UDP datagram if few packets before it are unacknowledged. A datagram is
+ * numbered and kept like any packet, so the receiver puts it in order and discards duplicates. If
+ * it is not acknowledged soon, it is sent again on the link, which is reliable.
  */
 #include "btl_fabric/channel/datagram.h"
 
@@ -12,13 +12,16 @@ enum {
     DIALOGUE_LENGTH = 1024 + 256
 };
 
-/* A notice has to arrive, and a goodbye has to precede the link's close. */
+/*
+ * Datagrams will not do for a notice (see inbox.notices), which must not be lost, or for a goodbye,
+ * which must arrive before the link closes.
+ */
 static bool needs_link(const struct fab_channel *channel)
 {
     return channel->inbox.notices != 0 || channel->closed || channel->bundle.primary->error != 0;
 }
 
-/* Sends the packet on the link as well. Its receiver sees which way is the quicker. */
+/* Sends the datagram's packet on the link as well, so that the receiver sees which is quicker. */
 FAB_COLD static void race(struct fab_link *link, struct fab_packet *packet)
 {
     struct fab_wire_packet *header = (void *) packet->buffer.bytes;
@@ -27,7 +30,10 @@ FAB_COLD static void race(struct fab_link *link, struct fab_packet *packet)
     packet->is_datagram = !fab_link_send(link, &packet->buffer);
 }
 
-/* Fewer than FAB_DATAGRAMS_IN_FLIGHT packets are ahead of this one. */
+/*
+ * Whether the previous packet went as a datagram. The search is short, because fewer than
+ * FAB_DATAGRAMS_IN_FLIGHT packets are ahead of `packet`.
+ */
 static bool follows_datagram(const struct fab_channel *channel, const struct fab_packet *packet)
 {
     for (struct fab_node *node = channel->outbox.sealed.head; node != NULL; node = node->next) {

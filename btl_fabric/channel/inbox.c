@@ -1,10 +1,12 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * Takes a peer's packets exactly once and in order, whatever link and order they came by.
+ * Accepts a peer's packets exactly once and in order, on whichever link and in whatever order they
+ * arrive.
  *
- * All peers share the provider's receives, so messages that the host leaves waiting must not use
- * them up. Such packets are copied, and their sender gets its credit back only when the host has
- * taken them. With no room left for copies, packets are dropped, and asked for again later.
+ * All peers share the provider's receive buffers, so messages that wait for the application must
+ * not use them up. When the buffers run low, such packets are copied to the heap, and their sender
+ * gets its credit back only once the messages have been delivered. If there is no room for a copy,
+ * the packet is dropped, and the sender is later asked to resend it.
  */
 #include "btl_fabric/channel/inbox.h"
 
@@ -13,7 +15,10 @@
 
 #include "btl_fabric/channel/outbox.h"
 
-/* More than the largest window holds, so no honest peer is this far ahead. */
+/*
+ * The limit on how far ahead of `expected` a packet may be. The largest send window holds fewer
+ * packets, so a correct peer never exceeds it.
+ */
 enum {
     EARLY_MAX = 1 << 19
 };
@@ -81,7 +86,10 @@ static void release(struct fab_channel *channel, struct fab_buffer *packet)
     }
 }
 
-/* Gives the provider its buffer back. Returns NULL if the packet had to be dropped. */
+/*
+ * Returns a copy of the packet, or NULL if the packet had to be dropped. Either way, the provider
+ * gets its buffer back.
+ */
 FAB_OUT_OF_LINE static struct fab_buffer *copy_to_heap(struct fab_channel *channel,
                                                        struct fab_buffer *packet, size_t limit)
 {
@@ -105,7 +113,11 @@ FAB_OUT_OF_LINE static struct fab_buffer *copy_to_heap(struct fab_channel *chann
     return copy;
 }
 
-/* A provider that does not push back would hoard packets without limit, even for a moment. */
+/*
+ * A packet is copied when the posted receives run low. If it is about to be delivered, that is
+ * needed only for a provider that does not push back on senders: such a provider would queue
+ * packets without limit if the receives ran out even for a moment.
+ */
 static bool should_copy(const struct fab_channel *channel, const struct fab_link *link,
                         const struct fab_buffer *packet)
 {
@@ -124,7 +136,10 @@ static uint32_t sequence_at(struct fab_node *node)
     return header_of(packet_at(node))->sequence;
 }
 
-/* These may take only half the room for copies, as the host cannot free them. */
+/*
+ * Keeps a copy of a packet that came out of order. Such copies may take only half the room for
+ * copies, because they cannot be delivered and freed until the missing packet arrives.
+ */
 FAB_COLD static void keep_early(struct fab_channel *channel, struct fab_buffer *packet)
 {
     struct fab_queue *early = &channel->inbox.early;
@@ -163,7 +178,9 @@ static struct fab_buffer *take_data(struct fab_channel *channel, const struct fa
         channel->inbox.expected += packet != NULL;
         return packet;
     }
-    /* Datagrams keep their order, so the sender need not wait for its timer to learn of this loss.
+    /*
+     * Datagrams normally stay in order, so the previous one is lost. Tell the sender at once, so
+     * that it need not wait for its timer.
      */
     if (ahead == 1 && (header->datagram_flags & FAB_FOLLOWS_DATAGRAM) != 0) {
         channel->inbox.misses_datagram = true;
@@ -174,7 +191,7 @@ static struct fab_buffer *take_data(struct fab_channel *channel, const struct fa
         return NULL;
     }
     if (ahead < 0) {
-        /* It was sent again because our acknowledgement was lost. */
+        /* The packet is a duplicate, sent because the peer did not get our acknowledgement. */
         ack_now(channel);
     } else {
         fab_channel_fail(channel, FAB_CAUSE_MALFORMED, 0);
@@ -247,7 +264,10 @@ struct fab_buffer *fab_channel_acknowledge(struct fab_channel *channel, struct f
 {
     uint8_t flags = header_of(packet)->flags;
 
-    /* It completes the peer's puts, so every frame must have been carried out. */
+    /*
+     * An acknowledgement completes the peer's puts, so do not advance `ack` unless every frame was
+     * carried out.
+     */
     if (FAB_LIKELY(!fab_channel_has_failed(channel))) {
         channel->inbox.ack = channel->inbox.expected;
     }
@@ -263,7 +283,10 @@ struct fab_buffer *fab_channel_acknowledge(struct fab_channel *channel, struct f
         release(channel, packet);
         return NULL;
     }
-    /* In the provider's buffer, it takes no memory that credit has to bound. */
+    /*
+     * Credit bounds only the memory of copies, so a packet that is still in the provider's buffer
+     * returns its credit at once.
+     */
     if (FAB_LIKELY(!is_copy(packet))) {
         channel->inbox.credit += fab_credit_cost(packet->length);
     }
@@ -278,7 +301,10 @@ void fab_channel_release(struct fab_buffer *packet)
     FAB_ASSERT_LOCKED(channel->context);
     if (FAB_UNLIKELY(is_copy(packet)) && packet->generation == channel->inbox.generation) {
         channel->inbox.credit += fab_credit_cost(packet->length);
-        /* The least window holds four of these, so a sender that waits for credit gets it. */
+        /*
+         * Return credit in steps of a quarter of the smallest send window, so that a sender that
+         * waits for credit is sure to get it.
+         */
         if (channel->inbox.credit - channel->inbox.credit_sent >= 32 * FAB_KIB) {
             ack_now(channel);
         }
@@ -302,7 +328,10 @@ void fab_channel_set_listening(struct fab_channel *channel, bool listening)
 {
     struct fab_inbox *inbox = &channel->inbox;
 
-    /* Early packets may have filled their half with no copy left for the host to free. */
+    /*
+     * Usually free_copy asks for the resend. But if out-of-order packets filled their half of the
+     * room, there may be no copy to deliver and free, so check here as well.
+     */
     if (is_refusing(channel) && channel->all->copied <= channel->all->pool->limit / 2) {
         ask_for_resend(channel);
     }

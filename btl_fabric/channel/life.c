@@ -47,7 +47,10 @@ void fab_channel_set_path(struct fab_channel *channel, enum fab_path path, size_
     channel->packet_limit = channel->path_packet_limit = (uint32_t) packet_limit;
 }
 
-/* A request to resend has no number, so nothing says whether it has arrived. */
+/*
+ * A request to resend has no sequence number, so we cannot tell whether it arrived before the link
+ * was lost. It is therefore repeated.
+ */
 void fab_channel_lose_primary(struct fab_channel *channel)
 {
     fab_outbox_rewind(channel);
@@ -87,7 +90,10 @@ FAB_COLD void fab_channel_fail(struct fab_channel *channel, enum fab_cause cause
 
     FAB_ASSERT_LOCKED(channel->context);
     FAB_ASSERT(cause != FAB_CAUSE_NONE);
-    /* A goodbye excuses the peer, but not our own loss of its last messages. */
+    /*
+     * After the peer's goodbye, faults are ignored, except for a lack of memory, which means that
+     * we have lost some of its last messages.
+     */
     if (fab_channel_has_failed(channel) || (channel->heard_goodbye && cause != FAB_CAUSE_MEMORY)) {
         return;
     }

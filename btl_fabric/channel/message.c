@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* A message travels copied whole, by zero-copy, or in fragments that are put together again. */
+/*
+ * Packs a message as one copied frame, as a zero-copy frame, or as fragments, and reassembles
+ * fragments at the receiver.
+ */
 #include "btl_fabric/channel/message.h"
 
 #include <stdlib.h>
@@ -19,7 +22,10 @@ static void copy_range(uint8_t *to, const struct fab_message *message, size_t of
     }
 }
 
-/* What the open packet has room for, unless that is too little to be worth a frame. */
+/*
+ * The longest next fragment: what fits in the open packet, or in a new packet if the open one has
+ * too little room to be worth a frame.
+ */
 static size_t fragment_limit(const struct fab_channel *channel)
 {
     const struct fab_packet *open = channel->outbox.open;
@@ -54,7 +60,9 @@ static bool pack_fragments(struct fab_channel *channel, struct fab_op *op, bool 
     return true;
 }
 
-/* The frame has a packet to itself, and its payload follows from the caller's memory. */
+/*
+ * The frame gets a packet to itself, and the provider reads its payload from the caller's memory.
+ */
 static bool pack_zero_copy(struct fab_channel *channel, struct fab_op *op)
 {
     const struct fab_message *message = &op->message;
@@ -96,7 +104,10 @@ enum fab_pack_result fab_message_pack(struct fab_op *op, bool batching)
     return FAB_PACKED;
 }
 
-/* Most such messages are just over one packet long, so one's memory can serve the next. */
+/*
+ * Most fragmented messages are only just longer than one packet, so one buffer of FAB_PACKET_MAX
+ * bytes is kept and reused.
+ */
 static uint8_t *allocate_reassembly(struct fab_channels *channels, size_t total)
 {
     uint8_t *spare = channels->spare_reassembly;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Within the channel layer: a message of the host's, as frames. */
+/* Within the channel layer: packs the application's messages into frames. */
 #ifndef FAB_MESSAGE_H
 #define FAB_MESSAGE_H
 
@@ -7,12 +7,12 @@
 
 #include "btl_fabric/channel/outbox.h"
 
-/* Below this, a copy costs less than waiting for the acknowledgement. */
+/* For a shorter payload, a copy costs less than waiting for the acknowledgement. */
 enum {
     FAB_ZERO_COPY_MIN = 16 * 1024
 };
 
-/* The `pack` of a send, whose `owner` is its channel. */
+/* The `pack` function of a send. op->owner must be the channel. */
 enum fab_pack_result fab_message_pack(struct fab_op *op, bool batching);
 
 static inline bool fab_message_is_zero_copy(const struct fab_channel *channel,

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Sequence numbers, the window, and resending. */
+/*
+ * Outgoing packets: fills, numbers and posts them within the send window, and keeps them for
+ * resending until they are acknowledged.
+ */
 #include "btl_fabric/channel/outbox.h"
 
 #include <string.h>
@@ -23,8 +26,9 @@ static uint32_t charge_of(const struct fab_packet *packet)
 }
 
 /*
- * What the channel may have in sealed packets. It takes no more than a third of what it finds free,
- * so that peers which have stopped always leave some for the others.
+ * The most bytes that the channel may have in sealed packets. Half of the pool's remaining room is
+ * a third of what was free before the channel took any, so peers that have stopped acknowledging
+ * always leave room for the others.
  */
 static size_t allowance(const struct fab_channel *channel)
 {
@@ -52,7 +56,7 @@ static struct fab_packet *take_packet(struct fab_channel *channel, size_t length
     return packet;
 }
 
-/* Moves the open packet into a buffer that suits `length`, if there is one. */
+/* Moves the open packet into a buffer that suits `length`. False if the pool has none. */
 FAB_OUT_OF_LINE static bool resize_open_packet(struct fab_channel *channel, size_t length)
 {
     struct fab_packet *old = channel->outbox.open;
@@ -71,7 +75,7 @@ FAB_OUT_OF_LINE static bool resize_open_packet(struct fab_channel *channel, size
     return true;
 }
 
-/* `reason` is one of the outbox's two flags. */
+/* Sets `reason`, which points to outbox.stalled or outbox.out_of_credit. Always returns false. */
 FAB_COLD static bool stall(struct fab_channel *channel, bool *reason)
 {
     if (!channel->outbox.stalled && !channel->outbox.out_of_credit) {
@@ -81,7 +85,11 @@ FAB_COLD static bool stall(struct fab_channel *channel, bool *reason)
     return false;
 }
 
-/* The pool keeps a quarter for short packets, so the caller is to try again with those. */
+/*
+ * Handles a pool that has no buffer of `length` bytes, and always returns false. The pool reserves
+ * a quarter of its limit for buffers up to FAB_MEDIUM_PACKET, so packet_limit is lowered to that
+ * for the caller's next attempt.
+ */
 FAB_COLD static bool do_without_buffer(struct fab_channel *channel, size_t length)
 {
     if (length > FAB_MEDIUM_PACKET) {
@@ -195,7 +203,10 @@ bool fab_outbox_post(struct fab_channel *channel)
     return true;
 }
 
-/* A batch may have stayed short. With much in flight, its spare room would waste the window. */
+/*
+ * Moves a batch that stayed short into a smaller buffer. A packet is charged its whole capacity, so
+ * with much in flight, the unused part would waste the send window.
+ */
 static void fit_open_packet(struct fab_channel *channel)
 {
     const struct fab_send_buffer *buffer = &channel->outbox.open->buffer;
@@ -237,7 +248,7 @@ static void number_open_packet(struct fab_channel *channel)
             fab_send_window_start_timing(&outbox->send_window, outbox->next_sequence);
         }
     }
-    /* The next packet may have to wait for this one's buffer. */
+    /* The pool is over half its limit, so the next packet may have to wait for this buffer. */
     if (FAB_UNLIKELY(channel->all->pool->size > channel->all->pool->limit / 2)) {
         packet->flags |= FAB_PACKET_ACK_NOW;
     }
@@ -292,7 +303,10 @@ void fab_outbox_send_ack(struct fab_channel *channel)
     }
 }
 
-/* Waiting for each to leave keeps them from piling up in front of a peer that is not reading. */
+/*
+ * Each keepalive must complete before the next is sent, so that keepalives do not pile up for a
+ * peer that is not reading.
+ */
 bool fab_channel_send_keepalive(struct fab_channel *channel, struct fab_link *link)
 {
     return send_header_alone(channel, link, true);
@@ -312,7 +326,7 @@ static void free_if_unused(struct fab_context *context, struct fab_pool *pool,
     fab_pool_give(pool, &packet->buffer);
 }
 
-/* After an acknowledgement, for a channel that waits for one. */
+/* Re-evaluates the limits of a channel that was waiting for an acknowledgement, and wakes it. */
 FAB_OUT_OF_LINE static void resume(struct fab_channel *channel)
 {
     struct fab_outbox *outbox = &channel->outbox;
@@ -323,7 +337,10 @@ FAB_OUT_OF_LINE static void resume(struct fab_channel *channel)
     fab_channel_mark_busy(channel);
 }
 
-/* If the link does not take it, the timer for datagrams tries again. */
+/*
+ * Resends on the link the datagram that the peer reports missing. If the link refuses the packet,
+ * fab_channel_tick_datagrams tries again.
+ */
 FAB_COLD static void resend_lost_datagram(struct fab_channel *channel, uint32_t sequence)
 {
     struct fab_node *oldest = channel->outbox.sealed.head;
@@ -343,7 +360,7 @@ bool fab_outbox_hear(struct fab_channel *channel, const struct fab_wire_packet *
         || (int32_t) (header->credit - outbox->spent) > 0) {
         return false;
     }
-    /* Packets may overtake each other, so this may be old news. */
+    /* Packets may overtake each other, so the header's credit may be out of date. */
     if ((int32_t) (header->credit - outbox->credit) > 0) {
         outbox->credit = header->credit;
     }
@@ -401,7 +418,10 @@ void fab_outbox_rewind(struct fab_channel *channel)
     channel->inbox.ack_now |= channel->inbox.expected != 0;
 }
 
-/* With status 0, the peer has said goodbye. That excuses a send, but no other operation. */
+/*
+ * Status 0 means that the peer has said goodbye. A send then succeeds, but any other operation
+ * fails.
+ */
 static void abandon(struct fab_context *context, struct fab_op *op, int status)
 {
     fab_op_finish(context, op, status == 0 && op->kind != FAB_OP_SEND ? -FI_ESHUTDOWN : status);
@@ -442,7 +462,10 @@ void fab_outbox_reset(struct fab_channel *channel, int status)
     while ((node = fab_queue_pop(&outbox->sealed)) != NULL) {
         struct fab_packet *packet = packet_at(node);
 
-        /* A zero-copy payload is not the host's again while the provider may still read it. */
+        /*
+         * The provider may still be reading a zero-copy payload, so after a goodbye, such a send
+         * completes only in free_if_unused.
+         */
         if (status != 0 || fab_packet_zero_copy_length(packet) == 0) {
             abandon_all(context, &packet->done_on_ack, status);
         }

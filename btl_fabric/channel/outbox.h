@@ -6,32 +6,42 @@
 #include "btl_fabric/channel/packet.h"
 
 /*
- * Seals the open packet, or else moves it into a larger one, to make room for a frame. `batching`
- * says that more will follow. False if the window or the pool has none.
+ * Makes room for a frame, by moving the open packet into a larger buffer, or else by sealing it and
+ * opening another. `batching` says that more frames will follow. Returns false if the send window
+ * or the pool has no room.
  */
 bool fab_outbox_make_room(struct fab_channel *channel, size_t body_length, bool batching);
 
-/* Seals the open packet, and posts it if all before it have left. */
+/* Seals the open packet, and posts it if all earlier packets have been posted. */
 void fab_outbox_seal(struct fab_channel *channel);
 
-/* Posts the sealed packets that wait. False if some have to wait on. */
+/* Posts the sealed packets that are not yet posted. False if the link did not take them all. */
 bool fab_outbox_post(struct fab_channel *channel);
 
 /* Posts a sealed packet on the primary link, for the first time or again. */
 bool fab_outbox_post_packet(struct fab_channel *channel, struct fab_packet *packet);
 
-/* All that is unacknowledged will leave again. */
+/* Marks all unacknowledged packets to be sent again. */
 void fab_outbox_rewind(struct fab_channel *channel);
 
-/* It needs no room in the window. If the provider refuses it, the channel stays busy. */
+/*
+ * Sends an acknowledgement on its own, which needs no room in the send window. If the provider
+ * refuses it, the channel stays busy.
+ */
 void fab_outbox_send_ack(struct fab_channel *channel);
 
-/* Takes a header's acknowledgement and credit. False for numbers that the peer cannot have sent. */
+/*
+ * Applies the acknowledgement and credit in a received header. Returns false if either is for more
+ * than we have sent.
+ */
 bool fab_outbox_hear(struct fab_channel *channel, const struct fab_wire_packet *header);
 
 void fab_outbox_reset(struct fab_channel *channel, int status);
 
-/* A packet has just been handed over. The time that this took is no pause of the host's. */
+/*
+ * Restarts the measurement of the application's pause. Call this after posting a packet, so that
+ * the time spent posting does not count as a pause.
+ */
 static inline void fab_bursts_note_activity(struct fab_bursts *bursts)
 {
     bursts->active_at = fab_now();
@@ -39,7 +49,9 @@ static inline void fab_bursts_note_activity(struct fab_bursts *bursts)
     bursts->held = 0;
 }
 
-/* `audience` is FAB_PACKET_MESSAGES or FAB_PACKET_REQUESTS. Returns where the body goes, or NULL.
+/*
+ * Adds a frame to the open packet, and returns where its body goes, or NULL if there is no room or
+ * credit. `audience` is FAB_PACKET_MESSAGES or FAB_PACKET_REQUESTS.
  */
 static inline void *fab_outbox_add_frame(struct fab_channel *channel, uint8_t audience,
                                          enum fab_frame_type type, uint8_t tag, size_t length,

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Within the channel layer: an outgoing packet's header and length, whichever way it leaves. */
+/* Within the channel layer: an outgoing packet's header and length, for links and datagrams. */
 #ifndef FAB_PACKET_H
 #define FAB_PACKET_H
 
@@ -18,7 +18,7 @@ static inline struct fab_wire_packet fab_packet_header(const struct fab_channel 
     return header;
 }
 
-/* Such a header has left. */
+/* Records that a header made by fab_packet_header has been sent. */
 static inline void fab_packet_note_ack_sent(struct fab_channel *channel)
 {
     channel->inbox.ack_sent = channel->inbox.ack;

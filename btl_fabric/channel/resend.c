@@ -1,12 +1,18 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The timer for datagrams: those that are overdue leave again, on their link. */
+/* The retransmission timer for datagrams: an overdue datagram is sent again on its link. */
 #include "btl_fabric/channel/datagram.h"
 #include "btl_fabric/channel/outbox.h"
 
-/* Beyond two round trips. It is long, as a peer that computes acknowledges nothing meanwhile. */
+/*
+ * A datagram is overdue after this time plus two round trips. The time is long because a peer
+ * acknowledges nothing while it computes.
+ */
 #define TIMEOUT (2 * FAB_MILLISECOND)
 
-/* Returns how many had left before `time`. Only the oldest few packets can be datagrams. */
+/*
+ * Resends the datagrams that were sealed by `time`, and returns their number. Only the oldest
+ * FAB_DATAGRAMS_IN_FLIGHT packets can be datagrams.
+ */
 static unsigned resend_from_before(struct fab_channel *channel, fab_time time)
 {
     struct fab_node *node = channel->outbox.sealed.head;

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * Decides when an operation's frames are written, and when they leave. A message leaves at once,
- * unless burst.c expects another. Then it is held in the open packet, which leaves with the burst's
- * last message, when it is full, at the next progress call, or at the next tick.
+ * Decides when an operation's frames are packed, and when they are sent. A message is sent at once,
+ * unless burst.c expects another. In that case it is held in the open packet, which is sent with
+ * the burst's last message, when it is full, at the next progress call, or at the next tick.
  */
 #include "btl_fabric/channel/burst.h"
 #include "btl_fabric/channel/message.h"
@@ -17,21 +17,27 @@ static bool can_pack_now(const struct fab_channel *channel, const struct fab_que
     return channel->bundle.primary != NULL && fab_queue_empty(ahead) && !channel->closed;
 }
 
-/* Whether the next acknowledgement will mark the channel busy, and nothing can be packed before. */
+/*
+ * Whether nothing in `queue` can be packed until the peer's next acknowledgement, which will mark
+ * the channel busy.
+ */
 static bool waits_for_peer(const struct fab_channel *channel, const struct fab_queue *queue)
 {
     return channel->outbox.stalled
            || (queue == &channel->outbox.messages && channel->outbox.out_of_credit);
 }
 
-/* Counts the message into its burst, so it is asked once for each. */
+/* Also counts the message into its burst, so call this only once for each message. */
 static bool expects_another(struct fab_channel *channel, bool may_hold, size_t length)
 {
     return FAB_LIKELY(channel->context->settings.batch) && fab_burst_add(channel, length)
            && (may_hold || channel->all->flush_follows);
 }
 
-/* Two datagrams cost less than the one segment that both messages would need. */
+/*
+ * Whether the burst is expected to be two messages that each fit a datagram, but do not fit one
+ * together. Two datagrams cost less than the TCP segment that the batch would need.
+ */
 static bool is_half_of_long_pair(const struct fab_channel *channel, size_t length)
 {
     const struct fab_link *link = channel->bundle.primary;
@@ -88,7 +94,7 @@ static enum fab_pack_result pack_queue(struct fab_channel *channel, struct fab_q
 
         if (result != FAB_PACKED) {
             fab_queue_push_front(queue, node);
-            /* Nothing announces that the pool has room again. */
+            /* Nothing signals when the pool has room again, so stay busy in order to retry. */
             if (result == FAB_NO_ROOM && !waits_for_peer(channel, queue)) {
                 fab_channel_mark_busy(channel);
             }
@@ -101,7 +107,10 @@ static enum fab_pack_result pack_queue(struct fab_channel *channel, struct fab_q
     return FAB_PACKED;
 }
 
-/* A lost link may take the goodbye's acknowledgement, which must leave no message in doubt. */
+/*
+ * The goodbye's acknowledgement may be lost with its link, and that must leave no message in doubt.
+ * So on a replaceable link, the goodbye waits until all messages are acknowledged.
+ */
 static bool may_say_goodbye(const struct fab_channel *channel)
 {
     return channel->wants_goodbye && !fab_channel_has_backlog(channel)
@@ -124,7 +133,9 @@ static void pack_all(struct fab_channel *channel)
 {
     struct fab_outbox *outbox = &channel->outbox;
 
-    /* A queue may hold an operation whose memory has just turned out to be bad. */
+    /*
+     * Pack nothing after a fault: a queued operation's memory may have just been found to be bad.
+     */
     if (fab_channel_has_failed(channel) || pack_queue(channel, &outbox->urgent) != FAB_PACKED
         || channel->closed) {
         return;
@@ -170,7 +181,7 @@ FAB_OUT_OF_LINE static void send_through_backlog(struct fab_channel *channel, st
     }
 }
 
-/* False where the message does not go into one packet now. */
+/* Returns false if the message cannot be copied into a single packet at once. */
 static inline bool send_by_copy(struct fab_channel *channel, const struct fab_message *message,
                                 bool hold)
 {
@@ -188,7 +199,10 @@ static inline bool send_by_copy(struct fab_channel *channel, const struct fab_me
     return true;
 }
 
-/* A get over a socket needs our progress anyway. Any other could start while the host computes. */
+/*
+ * A message that expects a get may be held only on a socket, where the get needs our progress
+ * anyway. On any other link, the get could run while the application computes.
+ */
 static bool may_hold_message(const struct fab_channel *channel, const struct fab_message *message)
 {
     const struct fab_link *link = channel->bundle.primary;
@@ -209,7 +223,10 @@ int fab_channel_send(struct fab_channel *channel, struct fab_op *op)
     }
     op->owner = channel;
     op->pack = fab_message_pack;
-    /* Packed together, the end of a message in fragments shares a packet with the next's start. */
+    /*
+     * If another message is expected, leave a fragmented one queued. Packed together, its last
+     * fragment shares a packet with the start of the next message.
+     */
     send_through_backlog(channel, op, another && length > fab_channel_body_limit(channel));
     return FAB_PENDING;
 }

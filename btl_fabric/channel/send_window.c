@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Sizes the window by the path's rate and round trip. */
+/* Sizes the send window by the path's rate and round trip. */
 #include "btl_fabric/channel/send_window.h"
 
-/* On a short path, more than the least would only push packets out of the cache. */
+/* On a short path, a send window above LEAST would only push packets out of the CPU's cache. */
 #define LEAST FAB_MIB
 #define MOST (32 * FAB_MIB)
 
-/* While the window is what limits the rate, it grows by this factor in each round trip. */
+/* While the send window is what limits the rate, it grows by this factor in each round trip. */
 enum {
     GAIN = 4
 };
@@ -22,7 +22,10 @@ FAB_OUT_OF_LINE void fab_send_window_start_timing(struct fab_send_window *window
     window->timed_at = fab_now();
 }
 
-/* It shrinks slowly, as a sender that pauses says nothing about the path. */
+/*
+ * The send window shrinks by at most an eighth at a time, because a low rate may only mean that the
+ * sender paused.
+ */
 FAB_OUT_OF_LINE void fab_send_window_adjust(struct fab_send_window *window, size_t in_flight)
 {
     size_t took =

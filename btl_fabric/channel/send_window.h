@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * How much may be on its way to a peer: a few times what the path moves in its shortest round trip.
- * One packet at a time is timed to find that.
+ * The send window: how many bytes may be in flight to a peer. It is a few times what the path moves
+ * in its shortest round trip, which is measured by timing one packet at a time.
  */
 #ifndef FAB_SEND_WINDOW_H
 #define FAB_SEND_WINDOW_H
@@ -15,13 +15,16 @@ struct fab_send_window {
     fab_time timed_at; /* 0 while no packet is timed */
 };
 
-/* `setting` is btl_fabric_window, or 0. */
+/* `setting` is the parameter btl_fabric_window, or 0 for a size that adapts to the path. */
 void fab_send_window_init(struct fab_send_window *window, size_t setting);
 
-/* For a packet whose acknowledgement will not be delayed, if none is being timed. */
+/*
+ * Starts timing packet `sequence`. The packet must ask for an immediate acknowledgement, and no
+ * other packet may be being timed.
+ */
 void fab_send_window_start_timing(struct fab_send_window *window, uint32_t sequence);
 
-/* The timed packet has been acknowledged, with that many bytes on their way. */
+/* Call this when the timed packet is acknowledged. `in_flight` is the unacknowledged bytes. */
 void fab_send_window_adjust(struct fab_send_window *window, size_t in_flight);
 
 #endif

@@ -9,7 +9,10 @@ void fab_access_start(struct fab_rma *rma, struct fab_op *op)
     if (op->access.length > FAB_FRAMED_ACCESS_MAX || op->started > 0) {
         fab_queue_push(&rma->waiting, &op->node);
     } else {
-        /* osc/rdma posts an unlock and never waits for it, so an atomic is not held. */
+        /*
+         * An atomic is never held for a batch, because osc/rdma posts an unlock and does not wait
+         * for it.
+         */
         fab_channel_submit(rma->channel, op, op->kind != FAB_OP_ATOMIC, op->access.length);
     }
 }

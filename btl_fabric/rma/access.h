@@ -1,17 +1,23 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Within the RMA layer: a put or get whose bytes come by several ways. */
+/*
+ * Within the RMA layer: starts and finishes a put or get, whose bytes may travel in frames, in
+ * chunks or in a push.
+ */
 #ifndef FAB_ACCESS_H
 #define FAB_ACCESS_H
 
 #include "btl_fabric/rma/rma.h"
 
-/* Moves the bytes from op->started on. Unless that is 0, they go in chunks. */
+/* Starts to move the bytes from op->started on. If op->started is not 0, they go in chunks. */
 void fab_access_start(struct fab_rma *rma, struct fab_op *op);
 
-/* So many more bytes have arrived, or never will. The operation finishes with its last. */
+/*
+ * Records that `length` more bytes have arrived, or have failed with `status`. Finishes the
+ * operation once all its bytes are accounted for.
+ */
 void fab_access_finish_bytes(struct fab_rma *rma, struct fab_op *op, size_t length, int status);
 
-/* Makes a chunk of the operation's next bytes, for the caller to post. NULL for want of memory. */
+/* Makes a chunk of the operation's next bytes, for the caller to post. NULL if out of memory. */
 struct fab_chunk *fab_access_cut_chunk(struct fab_rma *rma, struct fab_op *op, size_t length);
 
 #endif

@@ -1,10 +1,11 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * The receiver's side of a push. No receive is posted on the stream until a get names the buffer,
- * so the data goes straight there. Until then it waits in the kernels, and the stream is parked.
+ * The receiver's side of a push (see push.c). No receive is posted on the stream until a get names
+ * the buffer, so the data goes straight into that buffer. Until then the data waits in the kernels'
+ * socket buffers, and the stream is said to be parked.
  *
  * The pushed part of a get is a chunk like any other, except that it is first posted as a receive.
- * If the stream is lost, the chunk is read instead.
+ * If the stream is lost, the chunk is posted as a read instead.
  */
 #include "btl_fabric/rma/arrival.h"
 
@@ -13,7 +14,10 @@
 #include "btl_fabric/rma/access.h"
 
 enum {
-    /* Twice what a peer can have outstanding. The rest are pushes for which no get will come. */
+    /*
+     * Twice the number of pushes that a peer can have outstanding. The excess allows for pushes
+     * whose get will never come.
+     */
     ARRIVALS_MAX = 2 * FAB_PUSH_MAX / FAB_FRAMED_ACCESS_MAX
 };
 
@@ -103,8 +107,10 @@ static struct fab_link *post_receives(struct fab_rma *rma)
 }
 
 /*
- * A get must not wait for an earlier push, whose own get may come only afterwards, or never. It is
- * given until now because a program often posts several receives in a row, in another order.
+ * A get must not wait behind an earlier push, whose own get may come only later, or never. So the
+ * stream is broken, and the gets read their data instead. That is decided here rather than when the
+ * get is submitted, because a program often posts several receives in a row, in a different order
+ * from the sends.
  */
 FAB_OUT_OF_LINE void fab_rma_settle_arrivals(struct fab_rma *rma)
 {

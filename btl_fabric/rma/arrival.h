@@ -1,14 +1,14 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Within the RMA layer: data that a peer pushes, until it meets its get. */
+/* Within the RMA layer: keeps track of data that a peer pushes, until its get is submitted. */
 #ifndef FAB_ARRIVAL_H
 #define FAB_ARRIVAL_H
 
 #include "btl_fabric/rma/rma.h"
 
-/* Receives the start of the get if that has been pushed, and then moves get->started past it. */
+/* If the start of the get's data was pushed, arranges to receive it, and advances get->started. */
 void fab_arrival_take_get(struct fab_rma *rma, struct fab_op *get);
 
-/* Forgets the peer's. Their chunks are the caller's to end. */
+/* Forgets all the peer's pushes. The caller must end their chunks. */
 void fab_arrivals_abandon(struct fab_rma *rma);
 
 #endif

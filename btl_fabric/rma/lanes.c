@@ -1,24 +1,28 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * A chunk goes to the link with room that would finish it first, by each link's measured pace,
- * unless another could finish the whole transfer sooner. So a slow link carries its share, and
- * never holds up the end.
+ * Chooses the length and the lane of each chunk. A lane is a link that adds bandwidth.
+ *
+ * A chunk goes to the lane with room that would finish it first, by each lane's measured pace,
+ * unless another lane could finish the whole transfer sooner. So a slow lane carries its share, but
+ * never delays the end of the transfer.
  */
 #include "btl_fabric/rma/lanes.h"
 
-/* With one lane, every further chunk only costs another request. */
+/* With one lane, chunks are long, because more chunks would only cost more requests. */
 #define LONGEST_CHUNK (4 * FAB_MIB)
-/* Stripes are short, so that the lanes end together. A socket's is two TCP segments, with offload.
+/*
+ * With several lanes, chunks are short, so that the lanes finish together. SOCKET_STRIPE is two TCP
+ * segments, with segmentation offload.
  */
 #define NIC_STRIPE (256 * FAB_KIB)
 #define SOCKET_STRIPE (126 * FAB_KIB)
-/* Packets and keepalives queue behind this much. */
+/* The limit on a lane's bytes in flight, since packets and keepalives queue behind them. */
 #define IN_FLIGHT_MAX (8 * FAB_MIB)
 #define PACE_LIFETIME (5 * FAB_SECOND)
 
 enum {
-    STRIPES_IN_FLIGHT = 4, /* at least, on a socket */
-    PACE_MEMORY = 8        /* each measurement fades the earlier ones by one part in so many */
+    STRIPES_IN_FLIGHT = 4, /* a socket may always have this many */
+    PACE_MEMORY = 8        /* each measurement reduces the earlier totals by 1/PACE_MEMORY */
 };
 
 static struct fab_link *primary(const struct fab_rma *rma)
@@ -26,7 +30,7 @@ static struct fab_link *primary(const struct fab_rma *rma)
     return rma->channel->bundle.primary;
 }
 
-/* A second link on one NIC is a lane only if it was opened to be one. */
+/* A second link on one NIC is a lane only if we opened it for that, as a FAB_LINK_EXTRA. */
 static bool is_lane(const struct fab_link *link)
 {
     return link->role == FAB_LINK_EXTRA
@@ -34,7 +38,9 @@ static bool is_lane(const struct fab_link *link)
                : fab_link_is_first_on_its_nic(link);
 }
 
-/* One that is still opening counts, so that a large chunk does not take its share. */
+/*
+ * A link that is still connecting counts, so that a long chunk does not take its share of the data.
+ */
 static bool has_several_lanes(const struct fab_rma *rma)
 {
     FAB_BUNDLE_EACH (link, &rma->channel->bundle) {
@@ -50,27 +56,36 @@ size_t fab_chunk_length(const struct fab_rma *rma, size_t remaining, bool expect
 {
     const struct fab_link *link = primary(rma);
     bool uses_sockets = fab_domain_uses_sockets(link->domain);
-    /* With no socket to watch, a long chunk on a slow path would look like a silent peer. */
+    /*
+     * If the link's socket was not found, the kernel cannot tell us that bytes are moving, and a
+     * long chunk on a slow path would look like a silent peer.
+     */
     bool is_unwatched = uses_sockets && !link->socket.found;
     size_t usual = LONGEST_CHUNK;
 
     if (expects_lanes || is_unwatched || has_several_lanes(rma)) {
         usual = uses_sockets ? SOCKET_STRIPE : NIC_STRIPE;
     }
-    /* Each chunk costs a request, so a short end goes with the chunk before it. */
+    /* Each chunk costs a request, so a short remainder is added to the chunk before it. */
     if (remaining > fab_max(usual + usual / 4, NIC_STRIPE)) {
         remaining = usual;
     }
     return fab_min(remaining, link->domain->rdma_limit);
 }
 
-/* At the lane's pace, which must be known. Integers leave the program's floating-point flags be. */
+/*
+ * The time that `length` bytes take at the lane's pace, which must be known. Integer arithmetic
+ * leaves the program's floating-point flags untouched.
+ */
 static fab_time time_to_move(const struct fab_lane *lane, size_t length)
 {
     return (fab_time) fab_min(fab_scale(length, (uint64_t) lane->time, lane->bytes), INT64_MAX);
 }
 
-/* Twice what a socket moves in a round trip keeps it busy, and lets a distant one speed up. */
+/*
+ * A socket may have twice what it moves in a round trip in flight. That keeps it busy, and lets a
+ * distant connection speed up.
+ */
 static bool is_full(const struct fab_lane *lane, size_t length)
 {
     if (lane->in_flight >= IN_FLIGHT_MAX) {
@@ -82,7 +97,7 @@ static bool is_full(const struct fab_lane *lane, size_t length)
                || time_to_move(lane, lane->in_flight + length) >= 2 * lane->round_trip);
 }
 
-/* A lane of unknown pace gets one chunk, to find out. */
+/* A lane whose pace is unknown gets one chunk, so that its pace can be measured. */
 static fab_time time_to_finish(const struct fab_lane *lane, size_t length, fab_time now)
 {
     bool known =
@@ -94,7 +109,10 @@ static fab_time time_to_finish(const struct fab_lane *lane, size_t length, fab_t
     return time_to_move(lane, lane->in_flight + length);
 }
 
-/* The lane that would finish `length` more bytes first, and when. NULL if that is unknown. */
+/*
+ * Returns the lane that would finish `length` more bytes first, and sets `time` to how long that
+ * would take. NULL if no lane is known to finish within PACE_LIFETIME.
+ */
 static struct fab_link *soonest_lane(const struct fab_rma *rma, size_t length, bool with_room,
                                      fab_time *time)
 {

@@ -1,38 +1,47 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * A large message starts with an invitation, which the receiver answers with a get. Waiting for
- * that get costs a round trip, and moves nothing while either rank computes. So the data is pushed
- * right behind the invitation, on a connection of its own, the stream. There it waits in the
- * kernels until the get names its buffer; see arrival.c.
+ * The sender's side of a push. A large message starts with a short request, which the receiver
+ * answers with a get. Waiting for that get costs a round trip, and no data moves while either rank
+ * computes. So the data is pushed right behind the request, on a connection of its own, the stream.
+ * The data waits in the kernels' socket buffers until the get names its destination; see arrival.c.
  *
- * A push is only ever a head start, since the get can still read the region. So there is one
- * answer to all that can go wrong with it: the stream is closed, and pushing pauses.
+ * A push is only an optimisation, since the get can still read the region. So every problem with a
+ * push is handled in the same way: the stream is closed, and pushing pauses.
  */
 #include "btl_fabric/rma/push.h"
 
 #include <stdlib.h>
 
-/* Covers the get's round trip, and leaves most of a long message to be striped. */
+/*
+ * How much of a striped message is pushed: enough to cover the get's round trip, while leaving most
+ * of the message to be striped.
+ */
 #define PUSHED_OF_STRIPED (256 * FAB_KIB)
-/* An overrun can cost TCP's timeout of 0.2 s, which must stay a small part of the time. */
+/*
+ * An overrun switch can cost TCP's retransmission timeout of 0.2 s. The pause is long enough to
+ * keep such timeouts a small part of the time.
+ */
 #define PAUSE_AFTER_OVERRUN (5 * FAB_SECOND)
 
 enum {
     /* A connection costs more than it saves for a peer that gets only a few large messages. */
     MESSAGES_BEFORE_STREAM = 4,
-    /* A transfer that lasts this many hides the round trip of its get. */
+    /* In a transfer that lasts this many round trips, the get's extra round trip hardly matters. */
     ROUND_TRIPS_OF_LONG_TRANSFER = 16
 };
 
-/* It lives until its region has been deregistered, and the provider has given it back. */
+/* A push is freed once its region is deregistered and the provider has finished with `transfer`. */
 struct push {
     struct fab_transfer transfer;
     struct fab_list on_outstanding;
-    const struct fab_region *region; /* NULL once it is no longer outstanding */
+    const struct fab_region *region; /* NULL once the push is no longer outstanding */
     size_t length;
 };
 
-/* A longer message would not fit the sockets' buffers, and gains more from being striped. */
+/*
+ * A message of FAB_PUSH_MAX bytes or more would not fit the sockets' buffers, and gains more from
+ * being striped.
+ */
 static bool may_push(const struct fab_rma *rma, size_t length)
 {
     return length > FAB_FRAMED_ACCESS_MAX && length < FAB_PUSH_MAX
@@ -40,7 +49,7 @@ static bool may_push(const struct fab_rma *rma, size_t length)
            && !rma->channel->wants_goodbye && !fab_is_paused(&rma->pushes.pause, fab_now());
 }
 
-/* How much of a region this long would be pushed now. */
+/* How many bytes of a region of `length` bytes would be pushed at present. */
 static size_t push_length(const struct fab_rma *rma, size_t length)
 {
     const struct fab_bundle *bundle = &rma->channel->bundle;
@@ -78,13 +87,16 @@ bool fab_rma_is_slower_than_sending(const struct fab_rma *rma, size_t length)
     if (link == NULL || !fab_link_is_distant(link)) {
         return false;
     }
-    /* At a byte a nanosecond, which is 8 Gbit/s, up to the most that TCP keeps in flight. */
+    /* Assume one byte per nanosecond (8 Gbit/s), up to the most that TCP keeps in flight. */
     bytes_per_round_trip = fab_min((size_t) link->socket.round_trip, 4 * FAB_MIB);
     return length < ROUND_TRIPS_OF_LONG_TRANSFER * bytes_per_round_trip
            && push_length(rma, length) < length;
 }
 
-/* Tells the peer, ahead of the invitation, what the stream will bring. NULL if nothing. */
+/*
+ * Adds a PUSH frame, which tells the peer what the stream will carry, ahead of the message that
+ * expects the get. Returns NULL if nothing is to be pushed.
+ */
 static struct push *announce(struct fab_rma *rma, const struct fab_region *region)
 {
     struct fab_channel *channel = rma->channel;
@@ -114,7 +126,10 @@ static void send_data(struct fab_channel *channel, struct push *push)
     /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
     struct iovec data = {(void *) (uintptr_t) handle->base, push->length};
 
-    /* It has been announced, so the stream could not go on without it. */
+    /*
+     * The peer expects the announced data next on the stream, so break the stream if that data
+     * cannot be sent.
+     */
     if (!fab_link_is_usable(stream)
         || !fab_link_stream(stream, &push->transfer, data, handle->secret)) {
         fab_link_break(stream, -FI_ECANCELED);
@@ -129,7 +144,7 @@ FAB_OUT_OF_LINE int fab_rma_expect_get(struct fab_rma *rma, struct fab_op *op)
 
     rma->pushes.next = NULL;
     if (push != NULL) {
-        /* The invitation leaves first, so that the receiver gets ready while the data is copied. */
+        /* Send the message first, so that the receiver gets ready while the data is copied. */
         fab_channel_flush(rma->channel);
         send_data(rma->channel, push);
     }
@@ -198,7 +213,10 @@ void fab_push_end(const struct fab_region *region)
         /* The receiver took the data another way, as it does if its buffer is not contiguous. */
         fab_link_break(push->transfer.post.poster, -FI_ECANCELED);
     } else if (stream != NULL && fab_link_is_overrun(stream)) {
-        /* Senders that all push to one receiver overrun a switch. Gets have them take turns. */
+        /*
+         * Many senders that push to one receiver can overrun a switch. With gets alone, the senders
+         * take turns.
+         */
         fab_begin_pause(&rma->pushes.pause, PAUSE_AFTER_OVERRUN, fab_now());
     }
     forget_region(&rma->pushes, push);

@@ -1,14 +1,14 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Within the RMA layer: sending a region's data ahead of the get that the peer is invited to. */
+/* Within the RMA layer: sends a region's data ahead of the get that is expected from the peer. */
 #ifndef FAB_PUSH_H
 #define FAB_PUSH_H
 
 #include "btl_fabric/rma/rma.h"
 
-/* The region has a getter, and is being deregistered. */
+/* Ends any push of a region that is being deregistered. region->getter must be set. */
 void fab_push_end(const struct fab_region *region);
 
-/* The session has ended, and its links are closed. */
+/* Forgets all outstanding pushes. Call this once the session has ended and its links are closed. */
 void fab_pushes_abandon(struct fab_rma *rma);
 
 #endif

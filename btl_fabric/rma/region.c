@@ -7,7 +7,10 @@
 #include "btl_fabric/provider/registration.h"
 #include "btl_fabric/rma/push.h"
 
-/* All or nothing, so that a transfer can take whichever link is left. */
+/*
+ * Registers the region with all eligible domains or with none, so that a transfer can continue on
+ * any link that survives a failure.
+ */
 static void register_with_domains(struct fab_regions *regions, const struct fab_rma *user,
                                   void *base, struct fab_region *region)
 {

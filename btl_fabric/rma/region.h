@@ -1,11 +1,17 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Within the RMA layer: memory that peers reach by a provider's key, or by quoting its secret. */
+/*
+ * Within the RMA layer: regions, which are memory that peers access with a provider's key, or with
+ * a frame that carries the region's secret.
+ */
 #ifndef FAB_REGION_H
 #define FAB_REGION_H
 
 #include "btl_fabric/rma/rma.h"
 
-/* NULL unless the target names a region that holds the whole range and allows `access`. */
+/*
+ * Returns the target's address, or NULL unless the target names a region, with its secret, that
+ * holds the whole range and allows `access`.
+ */
 void *fab_region_resolve(const struct fab_regions *regions, const struct fab_wire_target *target,
                          uint64_t length, unsigned access);
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Writes the frames of puts, gets, atomics and probes, and takes the replies. */
+/* Writes the frames of puts, gets, atomics and memory checks, and handles the replies. */
 #include "btl_fabric/rma/request.h"
 
 #include <stdlib.h>
@@ -94,7 +94,7 @@ enum fab_cause fab_rma_on_reply(struct fab_rma *rma, const struct fab_frame *fra
     return FAB_CAUSE_NONE;
 }
 
-/* Probes */
+/* Memory checks */
 
 struct memory_check {
     struct fab_op op;

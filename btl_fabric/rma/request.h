@@ -5,15 +5,21 @@
 
 #include "btl_fabric/rma/region.h"
 
-/* More gets and atomics than this wait at the origin, so that the target's replies have a bound. */
+/*
+ * The most gets and atomics that may await a reply from one peer. Further ones wait at the origin,
+ * which bounds the target's queue of replies.
+ */
 enum {
     FAB_UNANSWERED_MAX = 256
 };
 
-/* The `pack` of a put, get or atomic, whose `owner` is its struct fab_rma. */
+/* The `pack` function of a put, get or atomic. op->owner must be the struct fab_rma. */
 enum fab_pack_result fab_request_pack(struct fab_op *op, bool batching);
 
-/* Tests both ends' memory for a part of a put or get, and fails the channel if ours is bad. */
+/*
+ * Checks our memory for a part of a put or get, and fails the channel if it is unusable. Otherwise
+ * asks the peer to check its own.
+ */
 void fab_request_memory_check(struct fab_rma *rma, const struct fab_op *op, size_t offset,
                               size_t length);
 

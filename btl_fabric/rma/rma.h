@@ -3,7 +3,8 @@
  * The RMA layer: puts, gets and atomics on a peer's registered memory. Short ones, and all atomics,
  * travel in the channel's frames, and the owner of the memory carries them out. Long ones use the
  * provider's reads and writes, in chunks that are striped over the links of the channel's bundle.
- * Over TCP, the data of a get that is sure to come is pushed ahead of it, on a stream.
+ * Over TCP, the data for an expected get is pushed ahead of the get, on a separate connection
+ * called the stream.
  */
 #ifndef FAB_RMA_H
 #define FAB_RMA_H
@@ -15,20 +16,23 @@
 /* The regions must be zeroed, and the providers open. */
 int fab_regions_open(struct fab_regions *regions, struct fab_providers *providers);
 
-/* Takes what is still registered away from the providers, before they close. */
+/* Closes the providers' registrations of all remaining regions. Call it before they close. */
 void fab_regions_close(struct fab_regions *regions);
 
 /* Frees the chunks that were kept for reuse. */
 void fab_regions_trim(struct fab_regions *regions);
 
-/* After the providers have closed. */
+/* Call this after the providers have closed. */
 void fab_regions_free(struct fab_regions *regions);
 
-/* `user` is the one peer that the region is for, or NULL. False for want of memory. */
+/* `user` is the only peer that will access the region, or NULL. False if out of memory. */
 bool fab_region_register(struct fab_regions *regions, struct fab_rma *user, void *base,
                          size_t length, unsigned access, struct fab_region *region);
 
-/* Breaks the stream if that still reads the region. The caller must then have it closed at once. */
+/*
+ * If the provider is still reading the region for a push, this breaks the stream. The caller must
+ * then have the stream closed at once.
+ */
 void fab_region_deregister(struct fab_regions *regions, struct fab_region *region);
 
 static inline bool fab_handle_covers(const struct fab_handle *handle, uint64_t address,
@@ -40,32 +44,33 @@ static inline bool fab_handle_covers(const struct fab_handle *handle, uint64_t a
 
 /* The origin (transfer.c, request.c) */
 
-/* The state must be zeroed. */
+/* `rma` must be zeroed. */
 void fab_rma_init(struct fab_rma *rma, struct fab_channel *channel, struct fab_regions *regions);
 
-/* A long put or get only waits, for fab_rma_post_chunks. */
+/* Starts a put, get or atomic. A long put or get is only queued; fab_rma_post_chunks posts it. */
 void fab_rma_submit(struct fab_rma *rma, struct fab_op *op);
 
 /*
- * Posts what the links have room for. The channel must have a link. `expects_lanes` keeps the
- * chunks short, so that most of the data is left for lanes that may be opened.
+ * Posts as many chunks as the links have room for. The channel must have a primary link.
+ * `expects_lanes` keeps the chunks short, so that most of the data is left for lanes that may yet
+ * be opened.
  */
 void fab_rma_post_chunks(struct fab_rma *rma, bool expects_lanes);
 
-/* No chunk is posted until each pause has had its resume. */
+/* No chunk is posted until each fab_rma_pause has been matched by a fab_rma_resume. */
 void fab_rma_pause(struct fab_rma *rma);
 void fab_rma_resume(struct fab_rma *rma);
 
-/* Ends all that has left the channel's queues with `status`. */
+/* Ends, with `status`, every operation that is not waiting in one of the channel's queues. */
 void fab_rma_abandon(struct fab_rma *rma, int status);
 
-/* The provider has given back a FAB_POST_RMA, which it had on `link`. */
+/* Call this when the provider has finished with a FAB_POST_RMA that was posted on `link`. */
 void fab_rma_chunk_returned(struct fab_link *link, struct fab_post *post, bool succeeded);
 
-/* The provider has failed such a post, and not yet given it back. */
+/* Call this when the provider reports an error for a FAB_POST_RMA, before the post is returned. */
 void fab_rma_chunk_failed(struct fab_post *post);
 
-/* Adds `step` to the wait of the oldest chunk, and returns that wait. 0 if there is none. */
+/* Adds `step` to the oldest chunk's waiting time, and returns the total, or 0 with no chunk. */
 fab_time fab_rma_time_oldest_chunk(struct fab_rma *rma, fab_time step, bool *is_posted);
 
 static inline bool fab_rma_has_chunks_to_post(const struct fab_rma *rma)
@@ -78,7 +83,7 @@ static inline bool fab_rma_is_idle(const struct fab_rma *rma)
     return fab_list_empty(&rma->chunks) && fab_queue_empty(&rma->waiting);
 }
 
-/* True once after each transfer that more links would speed up. */
+/* Returns true once after a transfer was submitted that more links would speed up. */
 static inline bool fab_rma_take_wish_for_lanes(struct fab_rma *rma)
 {
     bool wanted = rma->wants_lanes;
@@ -92,9 +97,13 @@ static inline struct fab_lane *fab_lane_of(const struct fab_link *link)
     return FAB_CONTAINER(link, struct fab_lane, link);
 }
 
-/* Pushes, at the origin (arrival.c) */
+/* Receiving pushes, at the get's origin (arrival.c) */
 
-/* Call it whenever the channel is busy and there are any, but not from within a get. */
+/*
+ * Posts receives for the pushes that have their get, and breaks the stream if a get is stuck behind
+ * a push that has none. Call this whenever the channel is busy and fab_rma_has_arrivals is true,
+ * but not while submitting a get.
+ */
 void fab_rma_settle_arrivals(struct fab_rma *rma);
 
 static inline bool fab_rma_has_arrivals(const struct fab_rma *rma)
@@ -102,30 +111,32 @@ static inline bool fab_rma_has_arrivals(const struct fab_rma *rma)
     return rma->arrivals.count > 0;
 }
 
-/* Pushes, at the owner (push.c) */
+/* Sending pushes, at the memory's owner (push.c) */
 
-/* Whether a message would reach the peer sooner in packets than by its get. */
+/* Whether a message of `length` bytes would reach the peer sooner in packets than by a get. */
 bool fab_rma_is_slower_than_sending(const struct fab_rma *rma, size_t length);
 
-/* For each large message. True if it is time to open a stream beside the primary link. */
+/* Call this for each large message. True if it is time to open a stream beside the primary link. */
 bool fab_rma_wants_stream(struct fab_rma *rma, size_t length);
 
 /*
- * As fab_channel_send, for a message that invites a get. That is for the region that was last
- * registered for this peer, whose data may follow it.
+ * Like fab_channel_send, for a message that the peer will answer with a get. The get is taken to be
+ * for the region last registered for this peer, whose data may be pushed behind the message.
  */
 int fab_rma_expect_get(struct fab_rma *rma, struct fab_op *op);
 
 /* The stream on which the provider may still be reading the region, or NULL. */
 struct fab_link *fab_region_reader(const struct fab_region *region);
 
-/* The provider has given back a FAB_POST_PUSH. */
+/* Call this when the provider has finished with a FAB_POST_PUSH. */
 void fab_rma_push_returned(struct fab_post *post);
 
-/* Our stream was refused or has been closed, so nothing is pushed for a while. */
+/* Stops pushing for a while. Call this when our stream was refused or has been closed. */
 void fab_rma_pause_pushes(struct fab_rma *rma);
 
-/* When a push last ended, or a stream was last wanted. The present, while a push is outstanding. */
+/*
+ * When a push last ended, or a stream was last wanted. Returns `now` while a push is outstanding.
+ */
 static inline fab_time fab_rma_pushed_at(const struct fab_rma *rma, fab_time now)
 {
     return rma->pushes.outstanding_bytes > 0 ? now : rma->pushes.latest_at;

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * The target's side of an access that travels in frames. Every atomic is one of these, because
- * providers' atomics are atomic neither with each other's nor with the CPU's.
+ * The target's side of an access that travels in frames. Every atomic travels in frames, because a
+ * provider's atomics are not atomic with respect to another provider's, or to the CPU's.
  */
 #include <stdlib.h>
 #include <string.h>
@@ -11,7 +11,10 @@
 
 /* Replies */
 
-/* The answer to a get, or with no source to an atomic. */
+/*
+ * The reply to a get, whose data is at `source`, or to an atomic, whose result is `value`. An
+ * atomic's reply has a zeroed `source`.
+ */
 struct reply {
     struct fab_op op;
     struct fab_wire_target source;
@@ -70,7 +73,7 @@ static enum fab_cause send_reply(struct fab_rma *rma, struct reply *reply)
     struct fab_channel *channel = rma->channel;
     struct reply *copy;
 
-    /* The peer stops at our goodbye, and would never acknowledge what follows it. */
+    /* The peer reads nothing after our goodbye, and so would never acknowledge the reply. */
     if (channel->said_goodbye) {
         return FAB_CAUSE_NONE;
     }
@@ -124,7 +127,10 @@ static uint64_t combine(const struct fab_wire_atomic *atomic, uint64_t old)
     }
 }
 
-/* Neighbours may map the same word, so the lock is not enough. Stores the old value. */
+/*
+ * Applies the atomic, and stores the old value in `result`. It uses CPU atomics because other
+ * processes on this host may map the same word, so the transport's lock is not enough.
+ */
 static bool apply_atomic(const struct fab_regions *regions, const struct fab_wire_atomic *atomic,
                          void *result)
 {
@@ -191,7 +197,7 @@ enum fab_cause fab_rma_on_atomic(struct fab_rma *rma, const struct fab_frame *fr
                                                             : FAB_CAUSE_BAD_ACCESS;
 }
 
-/* The transfer may have finished since, so a region that is gone is no fault. */
+/* The transfer may have finished since the check was sent, so a missing region is not a fault. */
 enum fab_cause fab_rma_on_memory_check(struct fab_rma *rma, const struct fab_frame *frame)
 {
     const struct fab_wire_get *range = (const void *) frame->body;

@@ -1,26 +1,29 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The RMA layer's state. Other layers embed it, and reach it through rma.h. */
+/* The RMA layer's state. Other layers embed these structs, and use them through rma.h. */
 #ifndef FAB_RMA_STATE_H
 #define FAB_RMA_STATE_H
 
 #include "btl_fabric/channel/channel.h"
 
-/* What the accesses to and from all peers share. */
+/* The registered regions, and other state that the accesses to and from all peers share. */
 struct fab_regions {
     struct fab_providers *providers;
     struct fab_table table;
     struct fab_queue spare_chunks;
 };
 
-/* A link, and how fast it has lately moved our chunks. Every link is the start of one. */
+/*
+ * A link, and how fast it has lately moved our chunks: `bytes` in `time`. Every struct fab_link is
+ * allocated as the first member of a lane.
+ */
 struct fab_lane {
     struct fab_link link;
-    bool is_surplus; /* an extra connection that is to close once its chunks are back */
+    bool is_surplus; /* an extra connection that is to close once its chunks have completed */
     size_t in_flight;
     uint64_t bytes;
     fab_time time;
     fab_time measured_at;
-    fab_time round_trip; /* of the quickest */
+    fab_time round_trip; /* the shortest time that any chunk has taken */
 };
 
 /* A part of a long put or get, which the provider moves in one transfer. */
@@ -36,29 +39,29 @@ struct fab_chunk {
     struct fab_wire_link written_on; /* the link of its last write, if `reading_back` */
     bool memory_is_checked;
     fab_time posted_at;
-    fab_time waited; /* as the oldest, since any chunk last arrived */
+    fab_time waited; /* time spent as the oldest chunk, since any chunk last completed */
 };
 
 struct fab_throughput {
     uint64_t bytes;
-    fab_time time; /* for which any chunk was on its way */
+    fab_time time; /* the time during which at least one chunk was in flight */
 };
 
 /* What we push to one peer; see push.c. */
 struct fab_pushes {
-    const struct fab_region *next; /* whose invitation is about to be sent */
-    struct fab_list outstanding;   /* whose regions are still registered, the oldest first */
+    const struct fab_region *next; /* the region of the next message that expects a get, or NULL */
+    struct fab_list outstanding;   /* pushes whose regions are still registered, the oldest first */
     size_t outstanding_bytes;
     unsigned missed; /* messages that could have been pushed, had there been a stream */
     fab_time latest_at;
     struct fab_pause pause;
 };
 
-/* What that peer pushes to us; see arrival.c. */
+/* What one peer pushes to us; see arrival.c. */
 struct fab_arrivals {
-    struct fab_queue queue; /* that have no receive posted yet, in the order of the stream */
+    struct fab_queue queue; /* pushes with no receive posted yet, in the order of the stream */
     unsigned count;
-    unsigned wanted; /* of those, the ones that have their get */
+    unsigned wanted; /* how many of the queued pushes have their get */
 };
 
 /* The accesses to and from one peer. */
@@ -66,25 +69,25 @@ struct fab_rma {
     struct fab_channel *channel;
     struct fab_regions *regions;
 
-    /* In frames */
+    /* Accesses in frames */
     struct fab_queue unanswered; /* our gets and atomics, in the order of their replies */
     unsigned unanswered_count;
-    unsigned queued_replies; /* to the peer's */
+    unsigned queued_replies; /* our replies to the peer's gets and atomics that wait for room */
 
-    /* On streams */
+    /* Pushes on streams */
     struct fab_pushes pushes;
     struct fab_arrivals arrivals;
 
-    /* In chunks */
+    /* Accesses in chunks */
     struct fab_queue waiting; /* operations with bytes that are in no chunk yet */
     struct fab_queue unposted;
-    struct fab_list chunks;      /* all, the oldest first */
+    struct fab_list chunks;      /* all chunks, the oldest first */
     struct fab_throughput moved; /* so far, on all lanes together */
     fab_time moved_at;
     unsigned pauses;
     bool wants_lanes;   /* a transfer is worth striping */
-    bool copy_failed;   /* between processes, for the first unposted chunk */
-    bool copies_denied; /* for all */
+    bool copy_failed;   /* the copy between processes failed for the first unposted chunk */
+    bool copies_denied; /* copies between processes are denied for any memory */
 };
 
 #endif

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Cuts long puts and gets into chunks, and posts these again if their link is lost. */
+/* Cuts long puts and gets into chunks, posts the chunks, and reposts them if their link is lost. */
 #include "btl_fabric/rma/access.h"
 #include "btl_fabric/rma/arrival.h"
 #include "btl_fabric/rma/lanes.h"
@@ -66,7 +66,10 @@ static void free_chunk(struct fab_chunk *chunk)
     fab_queue_push_front(&chunk->rma->regions->spare_chunks, &chunk->node);
 }
 
-/* The provider may have turned the memory down for a bad address, which a copy would crash on. */
+/*
+ * Restarts the operation in frames. The memory is checked first, because the provider may have
+ * refused it for a bad address, on which copying into a frame would crash.
+ */
 static void send_in_frames(struct fab_rma *rma, struct fab_op *op)
 {
     if (rma->waiting.head == &op->node) {
@@ -100,7 +103,10 @@ static void cut_chunk(struct fab_rma *rma, bool expects_lanes)
 
 /* Posting */
 
-/* The operation starts again in frames, so its earlier chunks have to be back first. */
+/*
+ * Handles a failed copy between processes. The whole operation starts again in frames, so its
+ * earlier chunks have to complete first.
+ */
 FAB_COLD static void replace_failed_copy(struct fab_rma *rma)
 {
     struct fab_chunk *chunk = chunk_at(rma->unposted.head);
@@ -115,9 +121,10 @@ FAB_COLD static void replace_failed_copy(struct fab_rma *rma)
 }
 
 /*
- * A write whose read-back could not be posted may still be on its way. A repeat on another link
- * could finish first, and the write would land on memory that the program has reused. So while its
- * link is open, only the read-back is tried again.
+ * A read-back is the read that proves that a write has arrived. If it could not be posted, the
+ * write may still be in flight. A repeat on another link could then finish first, and the original
+ * write would land on memory that the program has reused. So while the write's link is open, this
+ * returns that link, and only the read-back is tried again.
  */
 static struct fab_link *link_of_unproven_write(const struct fab_chunk *chunk)
 {
@@ -193,8 +200,9 @@ FAB_OUT_OF_LINE void fab_rma_post_chunks(struct fab_rma *rma, bool expects_lanes
 /* Completing */
 
 /*
- * Has each end test its memory, once, as a provider does not say that it has met a bad address.
- * Hardware has found that out when it registered the memory. `link` may be NULL.
+ * Has each end check the chunk's memory, once, because a provider does not report a bad address. A
+ * hardware provider needs no check, as it detects a bad address at registration. `link` may be
+ * NULL.
  */
 FAB_COLD static void check_memory_of_chunk(struct fab_chunk *chunk, const struct fab_link *link)
 {
@@ -238,13 +246,16 @@ static void finish_chunk(struct fab_link *link, struct fab_chunk *chunk)
     link->received |= link->kind->rma_proves_peer;
     link->rail->bytes += chunk->length;
     fab_channel_count_transfer(rma->channel, chunk->op->kind, chunk->length);
-    /* A push starts before its get, so its time says nothing about the link. */
+    /* A push starts before its get, so its duration says nothing about the link's pace. */
     if (link->role != FAB_LINK_STREAM) {
         fab_lane_measure(fab_lane_of(link), chunk);
     }
     fab_access_finish_bytes(rma, chunk->op, chunk->length, 0);
     free_chunk(chunk);
-    /* Lanes that share a slow link can starve each other for a while. */
+    /*
+     * Lanes that share a slow path can starve each other for a while, so any completed chunk
+     * restarts the oldest chunk's wait.
+     */
     if (oldest_chunk(rma) != NULL) {
         oldest_chunk(rma)->waited = 0;
     }
@@ -263,7 +274,10 @@ FAB_OUT_OF_LINE void fab_rma_chunk_returned(struct fab_link *link, struct fab_po
     if (succeeded && !fab_transfer_is_whole(&chunk->transfer)) {
         fab_link_break(link, FAB_LINK_LOST_DATA);
     }
-    /* After a fault, the provider may take one transfer's answer for another's. */
+    /*
+     * After a fault, the provider may mistake one transfer's response for another's, so a reported
+     * success is not trusted.
+     */
     succeeded = succeeded && fab_link_is_usable(link) && !fab_channel_has_failed(rma->channel);
     if (succeeded && needs_read_back(link, chunk)) {
         if (post_read_back(link, chunk)) {
