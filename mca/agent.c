@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Joins the agent to Open MPI, to the launcher, and to the transport if one is open. */
+/*
+ * Connects the diagnosis agent, which answers the doctor and writes the job's reports, to Open MPI,
+ * to the launcher, and to the transport if one is open.
+ */
 #include "mca/btl_fabric.h"
 
 #include <errno.h>
@@ -15,7 +18,10 @@
 #include "mca/queues.h"
 
 enum {
-    /* Up to here, a host's first rank looks all contacts up at the start, in case it is stopped. */
+    /*
+     * In a job of at most this many ranks, the first rank of each host looks up every rank's
+     * contact at the start, because it could not do so later if it were stopped.
+     */
     SMALL_JOB = 64
 };
 
@@ -23,18 +29,24 @@ static struct fab_agent *agent;
 static uint32_t job_size;
 static unsigned interfaces;
 static atomic_bool started;
-/* With no transport, nothing tells when the launcher goes. So contacts are looked up at the start.
+/*
+ * True if the agent runs without a transport. Nothing then says when the launcher stops being
+ * available, so contacts are looked up only at the start.
  */
 static bool stands_alone;
 static struct fab_descriptors own_descriptors;
-static struct fab_transport_status snapshot; /* stands in while the transport is stuck */
-static const volatile int32_t *mpi_state;    /* may be NULL */
+/* The transport's last known status, which is reported while its lock cannot be taken. */
+static struct fab_transport_status snapshot;
+static const volatile int32_t *mpi_state; /* may be NULL */
 
 struct fab_sampler mca_btl_fabric_sampler = {
     .mpi_libraries = (const char *const[]){"mca_", "libmca_", "libmpi.", "libmpi_", "libopen-",
                                            "libevent", "libpmix", NULL}};
 
-/* Sizes are counted only for the report file, by standing in for three functions. */
+/*
+ * Sizes are counted only when there is a report file. The module's receive, put and get functions
+ * are then replaced with wrappers that count.
+ */
 static atomic_ullong message_sizes[FAB_SIZE_CLASSES];
 static atomic_ullong transfer_sizes[FAB_SIZE_CLASSES];
 
@@ -89,7 +101,10 @@ static bool is_starting(void)
     return !atomic_load(&started) || is_in_state(ABI_INITIALIZING);
 }
 
-/* On one host, the program's first window may open it at any time. */
+/*
+ * The load is atomic because, in a job on one host, the program's first window may open the
+ * transport at any time.
+ */
 static struct fab_transport *transport_if_open(void)
 {
     return __atomic_load_n(&mca_btl_fabric.transport, __ATOMIC_ACQUIRE);
@@ -101,7 +116,7 @@ static struct fab_traffic_check check_traffic(fab_time step)
     struct fab_traffic_check check =
         transport != NULL ? fab_check_traffic(transport, step) : (struct fab_traffic_check){0};
 
-    /* The time in MPI_Init is to count as no wait. */
+    /* Report activity during MPI_Init, so that the time there does not count as waiting. */
     check.has_moved |= is_starting();
     check.has_sent |= is_starting();
     return check;
@@ -150,7 +165,10 @@ bool mca_btl_fabric_wants_reports(void)
            || mca_btl_fabric.settings.report_file[0] != '\0';
 }
 
-/* Those with a link, and not only the allowed ones: the report may advise to allow another. */
+/*
+ * Counts the interfaces that are running, except loopback. Interfaces that the settings exclude
+ * count too, because the report may advise the user to allow another.
+ */
 static unsigned count_interfaces(void)
 {
     struct ifaddrs *list = NULL;
@@ -172,7 +190,7 @@ static bool is_set(const char *variable, bool otherwise)
     return value != NULL ? *value : otherwise;
 }
 
-/* A job runs as well without the agent, so only one that has asked for a report is told. */
+/* A job does not need the agent in order to run, so warn only if it has asked for a report. */
 static void explain_absence(const char *cause)
 {
     if (mca_btl_fabric_wants_reports()) {
@@ -219,7 +237,10 @@ static bool open_agent(struct fab_transport *transport)
     if (status == 0) {
         status = fab_agent_open(&config, &agent);
     }
-    /* Without these ports a stopped rank would pass for a dead one, so they come first. */
+    /*
+     * Charge the agent's ports to the budget of optional descriptors even if they exceed it,
+     * because without them a stopped rank would be mistaken for a dead one.
+     */
     descriptors->optional += (unsigned) address_count;
     if (status != 0) {
         explain_absence(strerror(-status));
@@ -229,7 +250,7 @@ static bool open_agent(struct fab_transport *transport)
     return status == 0;
 }
 
-/* Even a rank without an agent publishes a contact, so that nobody waits for one. */
+/* A rank without an agent publishes an empty contact, so that no other rank waits for the key. */
 bool mca_btl_fabric_agent_open(void)
 {
     static const struct fab_contact none;
@@ -250,7 +271,10 @@ bool mca_btl_fabric_agent_open(void)
     return mca_btl_fabric_publish_extra("contact", &none, sizeof(none));
 }
 
-/* Within MPI_Init, and unless the modex is lazy, this host already has every rank's data. */
+/*
+ * Whether looking up every rank's contact is cheap. It is for a small job during MPI_Init, when
+ * this host already has every rank's modex data, unless the modex is fetched on demand.
+ */
 static bool roster_is_cheap(void)
 {
     return job_size <= SMALL_JOB && is_in_state(ABI_INITIALIZING)
@@ -263,7 +287,10 @@ void mca_btl_fabric_agent_start(void)
         return;
     }
     mca_btl_fabric_find_queues();
-    /* Open MPI calls a BTL without peers only in every eighth round, too seldom to time waits. */
+    /*
+     * Open MPI polls a BTL without peers only in every eighth call of opal_progress, which is too
+     * seldom for the reports to time waits.
+     */
     if (mca_btl_fabric_wants_reports() && abi_bind_mpi()) {
         (void) abi_poll_always(mca_btl_fabric_component.super.progress);
     }

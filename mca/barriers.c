@@ -1,8 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * MPI_Init and MPI_Finalize each have a barrier, unless a parameter takes it out. Slurm may also
- * end one as soon as the ranks of a single host have come. This is what the plugin does without
- * them.
+ * Copes with a missing barrier in MPI_Init or MPI_Finalize. Each normally has one, but an MCA
+ * parameter can remove it, and Slurm may end it as soon as the ranks of a single host have arrived.
  */
 #include "mca/btl_fabric.h"
 
@@ -23,7 +22,7 @@ static bool was_started_by_srun(void)
 static struct abi_pml *pml;
 static abi_add_communicator *add_in_pml;
 
-/* The first is MPI_COMM_WORLD. */
+/* Replaces the PML's add_communicator for its first call only, which adds MPI_COMM_WORLD. */
 static int add_communicator(struct abi_communicator *comm)
 {
     int status;
@@ -35,7 +34,10 @@ static int add_communicator(struct abi_communicator *comm)
     return status;
 }
 
-/* A rank that is already out of MPI_Init could send a message on which ob1 here would crash. */
+/*
+ * Without the barrier, a rank that has left MPI_Init can send us a message before our ob1 knows
+ * MPI_COMM_WORLD, and ob1 would crash on it. Hold messages back until then.
+ */
 void mca_btl_fabric_await_world(void)
 {
     const bool *skipped = abi_variable("async_mpi_init");
@@ -70,7 +72,9 @@ void mca_btl_fabric_watch_for_closing_barrier(void)
     }
 }
 
-/* MPI_Finalized would not do: it stays true while a session outlives MPI_Finalize. */
+/*
+ * MPI_Finalized cannot tell this, because it stays true while an MPI session outlives MPI_Finalize.
+ */
 bool mca_btl_fabric_is_behind_closing_barrier(void)
 {
     return mca_btl_fabric.mpi_state != NULL && *mca_btl_fabric.mpi_state == ABI_FINALIZING;

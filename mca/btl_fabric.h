@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* What the files on Open MPI's side of the plugin share. */
+/* The BTL module's state, and the functions that the files on Open MPI's side share. */
 #ifndef MCA_BTL_FABRIC_H
 #define MCA_BTL_FABRIC_H
 
@@ -16,7 +16,7 @@
 
 #pragma GCC visibility push(hidden)
 
-/* The one module. Rails are the transport's business. */
+/* Open MPI sees a single BTL module, however many rails the transport uses. */
 struct mca_btl_fabric_module {
     struct abi_btl super;
 
@@ -25,18 +25,21 @@ struct mca_btl_fabric_module {
     abi_failed *error_callback;        /* NULL unless ob1 is the PML */
     bool requested;                    /* the btl parameter names fabric */
     bool on_standby;                   /* on one host: only windows may start the transport */
-    bool only_watches;                 /* the agent runs, and the transport carries no message */
-    bool awaits_pml;                   /* on rank 0, until ob1 takes the module */
+    bool only_watches;                 /* the agent runs, but fabric carries no messages */
+    bool awaits_pml;                   /* rank 0, if requested: until ob1 takes the module */
     bool awaits_world;                 /* ob1 cannot take a message yet */
     bool in_background;                /* the progress thread runs callbacks */
     bool thread_multiple;              /* the job asked for MPI_THREAD_MULTIPLE */
     atomic_bool has_procs;             /* btl_add_procs has been called */
-    atomic_bool ending;                /* the launcher is to end the job */
-    int ompi_release;                  /* the last number of its version */
+    atomic_bool ending;                /* the launcher has been asked to end the job */
+    int ompi_release;                  /* the last number of Open MPI's version */
     const volatile int32_t *mpi_state; /* NULL if MPI_Finalize has no barrier */
     struct fab_process process;
     struct fab_settings settings;
-    char host_name[256]; /* these two are copies, since 5.0 frees its own before btl_finalize */
+    /*
+     * host_name and session_folder are copies, as Open MPI 5.0 frees its own before btl_finalize.
+     */
+    char host_name[256];
     char session_folder[PATH_MAX];
 };
 
@@ -47,7 +50,7 @@ static inline bool mca_btl_fabric_job_is_on_one_host(void)
     return abi_job_size() == mca_btl_fabric.process.local_size;
 }
 
-/* An endpoint is the transport's peer under another name. */
+/* Open MPI's endpoint pointers are pointers to the transport's peers. */
 static inline struct fab_peer *mca_btl_fabric_peer(struct abi_endpoint *endpoint)
 {
     TAKE_OVER(endpoint);
@@ -59,7 +62,7 @@ static inline struct abi_endpoint *mca_btl_fabric_endpoint(struct fab_peer *peer
     return (struct abi_endpoint *) peer;
 }
 
-/* A registration handle is a region, of which the host copies the first member to peers. */
+/* A registration handle points to a region. Open MPI copies the region's first member to peers. */
 static inline struct fab_region *mca_btl_fabric_region(struct abi_handle *handle)
 {
     TAKE_OVER(handle);
@@ -72,31 +75,34 @@ static_assert(offsetof(struct fab_region, handle) == 0, "a region starts with it
 
 void mca_btl_fabric_run_in_background(bool running);
 
-/* On standby: opens a transport with no provider, the first time. Any thread may call it. */
+/*
+ * For a module that is on_standby: the first call opens a transport with no provider. Any thread
+ * may call this function.
+ */
 bool mca_btl_fabric_start_for_windows(void);
 
 /* barriers.c */
 
-/* Where MPI_Init has no barrier, sets awaits_world until ob1 has MPI_COMM_WORLD. */
+/* If MPI_Init has no barrier, sets `awaits_world` until ob1 knows MPI_COMM_WORLD. */
 void mca_btl_fabric_await_world(void);
-/* Must come before Open MPI's variables are gone, which in 5.0 is before btl_finalize. */
+/* Call this while the MCA variables still exist. Open MPI 5.0 frees them before btl_finalize. */
 void mca_btl_fabric_watch_for_closing_barrier(void);
 bool mca_btl_fabric_is_behind_closing_barrier(void);
 
 /* exit.c */
 
-/* Comes before the transport is opened, as it may change the settings. */
+/* Call this before opening the transport, because it may change the settings. */
 void mca_btl_fabric_prepare_for_exit(void);
 
 /* kallsyms.c */
 
-/* While hidden, the library that holds this function cannot open /proc/kallsyms. */
+/* Between these two calls, the library that contains `function` cannot fopen /proc/kallsyms. */
 void mca_btl_fabric_hide_kallsyms(const void *function);
 void mca_btl_fabric_show_kallsyms(void);
 
 /* libfabric.c */
 
-/* Loads and starts the library. It comes before any use of it. */
+/* Loads and initialises libfabric. Call this before any other use of libfabric. */
 bool mca_btl_fabric_load_libfabric(struct fab_text *error);
 
 /* params.c */
@@ -107,15 +113,18 @@ void mca_btl_fabric_choose_eager_limit(bool only_shm);
 
 /* site.c */
 
-/* Adds to the settings what the site allows btl/tcp. */
+/* Adds to the settings the interfaces and ports that the site allows btl/tcp to use. */
 bool mca_btl_fabric_follow_btl_tcp(struct fab_text *error);
 
 /* spelling.c */
 
-/* For the names that start with `prefix`. Their component must have registered its own. */
+/*
+ * Warns of parameters that start with `prefix` and are set but do not exist. The component that
+ * owns the prefix must already have registered its parameters.
+ */
 void mca_btl_fabric_check_spelling(const char *prefix);
 
-/* messages.c. Of the messages on one topic, each host prints the first. */
+/* messages.c. Each host prints only the first message on each topic. */
 
 void mca_btl_fabric_error(const char *topic, const char *format, ...) FAB_PRINTF(2, 3);
 void mca_btl_fabric_warning(const char *topic, const char *format, ...) FAB_PRINTF(2, 3);
@@ -124,18 +133,21 @@ void mca_btl_fabric_warning(const char *topic, const char *format, ...) FAB_PRIN
 
 void mca_btl_fabric_register_pvars(void);
 void mca_btl_fabric_report_routes(void);
-/* Keeps the counters for MPI_T, and prints them if the report is on. */
+/* Saves the final counters for MPI_T, and prints them if btl_fabric_report is on. */
 void mca_btl_fabric_report_totals(void);
 
 /* procs.c */
 
 void mca_btl_fabric_count_session(void);
 bool mca_btl_fabric_publish(void);
-/* False if the process does not run fabric. Otherwise `peer` is NULL only if it is out of reach. */
+/*
+ * Returns false if the process `name` does not run fabric. Otherwise sets `*peer`, to NULL if the
+ * process is unreachable.
+ */
 bool mca_btl_fabric_find_peer(struct abi_name name, struct fab_peer **peer);
-/* Publishes more data beside the record, under a topic of its own. */
+/* Publishes data in the modex beside the transport's record, under a key made from `topic`. */
 bool mca_btl_fabric_publish_extra(const char *topic, const void *data, size_t size);
-/* Returns memory to free, or NULL. */
+/* Returns what `name` has published under `topic`, which the caller frees, or NULL. */
 void *mca_btl_fabric_look_up_extra(const char *topic, struct abi_name name, size_t *size);
 abi_add_procs mca_btl_fabric_add_procs;
 abi_del_procs mca_btl_fabric_del_procs;
@@ -148,27 +160,33 @@ extern struct fab_sampler mca_btl_fabric_sampler;
 /* Whether the job has asked for the stall report or the report file. */
 bool mca_btl_fabric_wants_reports(void);
 bool mca_btl_fabric_look_up_contact(struct fab_name name, struct fab_contact *contact);
-/* Comes before the transport is opened. */
+/* Call this before opening the transport. */
 void mca_btl_fabric_count_sizes(void);
-/* After the transport is opened, if it is at all. False only if nothing can be published. */
+/*
+ * Call this after opening the transport, if there is one. Returns false only if the agent's contact
+ * cannot be published.
+ */
 bool mca_btl_fabric_agent_open(void);
 void mca_btl_fabric_agent_start(void);
-/* Comes while the launcher can still be asked, which in 5.0 is before btl_finalize. */
+/* Call this while the launcher can still be asked: in Open MPI 5.0, before btl_finalize. */
 void mca_btl_fabric_agent_finish(void);
 void mca_btl_fabric_agent_close(void);
 
 /* failure.c */
 
-/* Ends the job, unless the host can go on without `lost`. That may be NULL. */
+/*
+ * Reports a fatal error. That ends the job, unless Open MPI can go on without the process `lost`,
+ * which may be NULL.
+ */
 void mca_btl_fabric_raise(struct abi_proc *lost);
-/* Asks the launcher to. This returns, and the process may run for some seconds more. */
+/* Asks the launcher to end the job, and returns. The process may run for some seconds more. */
 void mca_btl_fabric_end_job(void);
 
 /* osc_rdma.c */
 
 void mca_btl_fabric_offer_windows(void);
 
-/* Such an osc/rdma mistakes ranks, hangs on dynamic windows, and fetches the wrong bytes. */
+/* A faulty osc/rdma mistakes ranks, hangs on dynamic windows, and fetches the wrong bytes. */
 static inline bool mca_btl_fabric_osc_rdma_is_faulty(void)
 {
     return mca_btl_fabric.ompi_release <= ABI_LAST_FAULTY_OSC_RDMA;
@@ -188,17 +206,20 @@ void mca_btl_fabric_receive(void *context, struct fab_peer *peer, uint8_t tag, v
 
 /* monitor.c */
 
-/* Comes before any domain is opened. */
+/* Call this before opening any libfabric domain. */
 void mca_btl_fabric_monitor_open(void);
 void mca_btl_fabric_monitor_close(void);
-/* False if no cache can be kept, since the release of memory cannot be seen. */
+/*
+ * Installs Open MPI's memory hooks. Returns false if the release of memory cannot be detected, in
+ * which case registrations must not be cached.
+ */
 bool mca_btl_fabric_hook_memory(void);
-/* Whether the hooks would see the release of this memory. */
+/* Whether the memory hooks would detect the release of the memory at `base`. */
 bool mca_btl_fabric_is_watched(const void *base);
 
 /* registration.c */
 
-/* Stands for every local buffer on a device. Those are copied, and never registered. */
+/* The region of every local buffer in device memory. Such buffers are copied, not registered. */
 extern struct fab_region mca_btl_fabric_device_region;
 
 void mca_btl_fabric_registration_open(bool cached);

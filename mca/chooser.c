@@ -1,8 +1,11 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * All of a user's Open MPIs search one folder, for one file name. "make install-user" puts this
- * library there, and each build of the plugin in btl-fabric/SERIES/PREFIX beside it. It opens the
- * build for the Open MPI that has loaded it, and becomes that component.
+ * The chooser: a small library that opens the build of the plugin that matches the Open MPI that
+ * has loaded it, and then acts as that component.
+ *
+ * It is needed because all of a user's Open MPI installations search the same folder for the same
+ * file name. "make install-user" puts the chooser there, and each build of the plugin in
+ * btl-fabric/SERIES/PREFIX beside it.
  */
 #include <dlfcn.h>
 #include <limits.h>
@@ -61,7 +64,7 @@ static int choose(void)
     const struct mca_btl_fabric_component *build;
     int status;
 
-    /* Any host has the few symbols that are used here. */
+    /* Ignore missing symbols: every Open MPI has the few that the chooser uses. */
     (void) abi_bind_symbols(caller);
     build = open_build();
     status = build != NULL ? build->register_in(caller) : ABI_NOT_AVAILABLE;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The component and its module, from loading to finalizing. */
+/* The BTL component and its module, from loading to finalising. */
 #include "mca/btl_fabric.h"
 
 #include <errno.h>
@@ -16,8 +16,9 @@
 #include "mca/abi/mpi.h"
 
 /*
- * Above btl/openib, btl/usnic and btl/ofi, and below Open MPI's shared memory. btl/uct and btl/ugni
- * rank with shared memory or just below it, and keep the NICs that they drive.
+ * On a hardware provider, fabric ranks above btl/openib, btl/usnic and btl/ofi, and below Open
+ * MPI's shared memory. btl/uct and btl/ugni rank with shared memory or just below it, so they keep
+ * the NICs that they drive.
  */
 enum {
     HARDWARE_EXCLUSIVITY = 2 * ABI_NIC_EXCLUSIVITY
@@ -49,7 +50,7 @@ static int register_error(struct abi_btl *btl, abi_failed *callback)
     return ABI_SUCCESS;
 }
 
-/* In 5.0, PMIx and most of OPAL are gone by now. */
+/* Open MPI 5.0 calls this after it has shut down PMIx and most of OPAL. */
 static int finalize(struct abi_btl *btl)
 {
     struct fab_transport *transport = mca_btl_fabric.transport;
@@ -74,7 +75,7 @@ static int finalize(struct abi_btl *btl)
     mca_btl_fabric.error_callback = NULL;
     fab_close(transport);
 
-    /* Last, since the transport may have held on to their items. */
+    /* Close the pools last, because the transport may hold items from them until it is closed. */
     mca_btl_fabric_registration_close();
     mca_btl_fabric_rdma_close();
     mca_btl_fabric_send_close();
@@ -132,7 +133,10 @@ static int component_open(void)
     return ABI_SUCCESS;
 }
 
-/* Not in btl_finalize: where another PML wins, the host may never have called btl_init. */
+/*
+ * Warns if the job named fabric but ob1 never took the module. btl_finalize cannot do this, because
+ * Open MPI may never call btl_init if it chooses another PML.
+ */
 static int component_close(void)
 {
     if (mca_btl_fabric.awaits_pml) {
@@ -154,7 +158,10 @@ static bool ompi_has_shared_memory(void)
     return mca_btl_fabric.requested ? lists_shared_memory(false) : !lists_shared_memory(true);
 }
 
-/* libfabric takes some tenths of a second to start, which such a job would pay for nothing. */
+/*
+ * Whether Open MPI's shared memory serves the whole job. Such a job would gain nothing from the
+ * tenths of a second that libfabric takes to start.
+ */
 static bool is_needless(void)
 {
     return !mca_btl_fabric.requested && mca_btl_fabric_job_is_on_one_host()
@@ -191,7 +198,7 @@ static void describe_process(void)
     };
 }
 
-/* What the host's version does not vouch for. */
+/* Checks the properties of Open MPI that its version number does not guarantee. */
 static bool check_ompi(struct fab_text *error)
 {
     if (!abi_convertor_fits()) {
@@ -201,7 +208,7 @@ static bool check_ompi(struct fab_text *error)
                      ABI_MAJOR, ABI_MINOR);
         return false;
     }
-    /* The host's hwloc is loaded first, and takes our calls too. */
+    /* Open MPI's hwloc is loaded first, so the plugin's calls go to that copy too. */
     if (hwloc_get_api_version() >> 16 != HWLOC_API_VERSION >> 16) {
         fab_text_set(error,
                      "this Open MPI uses hwloc %u, and the plugin was built with hwloc %d; build "
@@ -246,7 +253,10 @@ static void refuse_to_start(const struct fab_text *error)
                              : "this job runs without fabric");
 }
 
-/* A job that asked nothing of fabric carries on quietly without it. */
+/*
+ * Print an error only if the job named fabric or chose its providers, interfaces, endpoint type or
+ * ports. Any other job carries on quietly without fabric.
+ */
 static void explain_absence(const struct fab_text *error)
 {
     const struct fab_settings *settings = &mca_btl_fabric.settings;
@@ -273,7 +283,10 @@ static void open_module(void)
     btl->unregistered_put_limit = properties.unregistered_limit;
     btl->unregistered_get_limit = properties.unregistered_limit;
 
-    /* The flags parameter has no names for these two bits, and would erase them. */
+    /*
+     * Set these two bits only here, because btl_fabric_flags has no names for them and registering
+     * that parameter would erase them.
+     */
     btl->flags |= ABI_COMPLETES_REMOTELY;
     if (mca_btl_fabric.settings.progress_thread) {
         btl->flags |= ABI_HAS_PROGRESS_THREAD;
@@ -289,8 +302,10 @@ static void open_module(void)
     mca_btl_fabric_registration_open(properties.costly_registration);
 }
 
-/* The doctor and the reports need no transport. A job that has opted out gets only what it asks
- * for. */
+/*
+ * Opens the agent alone, as the doctor and the reports need no transport. A job that has opted out
+ * of fabric gets the agent only if it asks for a report.
+ */
 static void watch_without_transport(void)
 {
     struct fab_text error;
@@ -350,7 +365,7 @@ static int reach_nobody(struct abi_btl *btl, size_t count, struct abi_proc **pro
     return ABI_SUCCESS;
 }
 
-/* Only ob1 calls this, when the job's contacts can be looked up. */
+/* Only ob1 calls this, and by then the other ranks' contacts can be looked up. */
 static int start_watching(struct abi_btl *btl, abi_failed *callback)
 {
     (void) btl, (void) callback;
@@ -359,12 +374,12 @@ static int start_watching(struct abi_btl *btl, abi_failed *callback)
 }
 
 /*
- * Keeps the component loaded while it only watches. It also stands in after a failed start, for an
- * Open MPI that would crash if it were left with no BTL.
+ * A module that reaches no rank. It keeps the component loaded while only the agent runs. It is
+ * also returned after a failed start, if this Open MPI would crash when left with no BTL.
  */
 static struct abi_btl placeholder_module = {
     .component = &mca_btl_fabric_component.super,
-    .eager_limit = FAB_PACKET_MAX, /* ob1 checks it */
+    .eager_limit = FAB_PACKET_MAX, /* ob1 checks this limit */
     .add_procs = reach_nobody,
     .finalize = finalize,
     .watch_errors = start_watching,
@@ -381,7 +396,10 @@ static struct abi_btl **component_init(int *count, bool progress_threads, bool m
     if (modules == NULL) {
         return NULL;
     }
-    /* libfabric, its libraries and hwloc compute as they start. */
+    /*
+     * libfabric, its libraries and hwloc use floating point as they start. Keep that from
+     * triggering the program's floating-point traps or changing its exception flags.
+     */
     (void) feholdexcept(&modes);
     modules[0] = start();
     (void) fesetenv(&modes);
@@ -398,7 +416,10 @@ static struct abi_btl **component_init(int *count, bool progress_threads, bool m
     return modules;
 }
 
-/* Polling an empty socket sets errno. A call that btl/tcp would serve leaves it alone. */
+/*
+ * Preserves errno, which polling an empty socket sets, because the same MPI call over btl/tcp would
+ * leave errno alone.
+ */
 static int component_progress(void)
 {
     struct fab_transport *transport = __atomic_load_n(&mca_btl_fabric.transport, __ATOMIC_ACQUIRE);

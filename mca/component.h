@@ -1,15 +1,17 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The one symbol that Open MPI looks for, in the plugin and in the chooser that can stand for it.
+/*
+ * The component structure: the one symbol that Open MPI looks for. Both the plugin and the chooser
+ * (chooser.c), which can be installed in its place, define it.
  */
 #ifndef MCA_BTL_FABRIC_COMPONENT_H
 #define MCA_BTL_FABRIC_COMPONENT_H
 
 #include "mca/abi/btl.h"
 
-/* A chooser opens plugins of other releases, so members can only be added, and at the end. */
+/* A chooser may open a plugin of another release, so change this structure only by appending. */
 struct mca_btl_fabric_component {
     struct abi_btl_component super;
-    /* Like register_variables, for a host whose library holds the address `caller`. */
+    /* Like register_variables, for the Open MPI whose library contains the address `caller`. */
     int (*register_in)(const void *caller);
 };
 

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Open MPI can be told to let a rank exit without MPI_Finalize. Its completed sends must arrive. */
+/*
+ * Makes sure that a rank's completed sends arrive if it exits without MPI_Finalize, which Open MPI
+ * can be told to allow.
+ */
 #include "mca/btl_fabric.h"
 
 #include <stdlib.h>
@@ -7,7 +10,10 @@
 
 static pid_t owner;
 
-/* A forked child shares our sockets. A rank that fails must not keep its job from ending. */
+/*
+ * Does nothing in a forked child, which shares its parent's sockets. Waits for the peers only if
+ * the exit status is 0, because a failed rank must not keep its job from ending.
+ */
 static void flush_at_exit(int status, void *unused)
 {
     (void) unused;
@@ -16,7 +22,7 @@ static void flush_at_exit(int status, void *unused)
     }
 }
 
-/* From Open MPI 5 on, the setting is the launcher's alone, and a rank cannot know of it. */
+/* From Open MPI 5 on, only the launcher has this setting, so a rank cannot tell if it is on. */
 static bool may_exit_without_finalize(void)
 {
     const bool *allowed = abi_variable("orte_allowed_exit_without_sync");
@@ -26,7 +32,10 @@ static bool may_exit_without_finalize(void)
 
 void mca_btl_fabric_prepare_for_exit(void)
 {
-    /* _exit runs no handler. It loses nothing only if each completed send is with the kernel. */
+    /*
+     * _exit runs no exit handler, so every completed send must already be in the kernel. Turn off
+     * batching and datagrams, unless the user has set their parameters.
+     */
     if (may_exit_without_finalize()) {
         mca_btl_fabric.settings.batch &= abi_variable_if_set("btl_fabric_batch") != NULL;
         mca_btl_fabric.settings.datagrams &= abi_variable_if_set("btl_fabric_datagrams") != NULL;

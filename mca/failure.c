@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Passes a failure on: to the PML, or to the launcher where the program would not hear of it. */
+/* Reports a fatal failure to the PML, or to the launcher if the program would not learn of it. */
 #include "mca/btl_fabric.h"
 
 #include "btl_fabric/common/log.h"

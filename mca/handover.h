@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * Open MPI passes objects between threads with plain atomics and fences, which ThreadSanitizer
- * does not understand. In its builds these tell it of each handover; in others they cost nothing.
+ * Annotations for ThreadSanitizer, which does not understand the plain atomics and fences with
+ * which Open MPI passes objects between threads. HAND_OVER and TAKE_OVER mark the two ends of each
+ * such transfer. In other builds they do nothing.
  */
 #ifndef MCA_BTL_FABRIC_HANDOVER_H
 #define MCA_BTL_FABRIC_HANDOVER_H

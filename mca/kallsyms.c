@@ -1,9 +1,11 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * Before 1.19, libfabric's verbs provider reads all of /proc/kallsyms twice as the library starts,
- * to learn whether a NIC could reach GPU memory. That takes each rank 0.1 s, also on a host with no
- * such NIC, and no setting turns it off. So for that moment, libfabric's own entry for fopen leads
- * here. No other library, and no other file, is affected.
+ * Keeps libfabric from reading /proc/kallsyms as it starts.
+ *
+ * Before 1.19, the verbs provider reads all of that file twice, to learn whether a NIC could reach
+ * GPU memory. That takes each rank 0.1 s, even on a host with no such NIC, and no setting turns it
+ * off. While libfabric starts, its import of fopen is therefore redirected to
+ * open_all_but_kallsyms. No other library, and no other file, is affected.
  */
 #include "mca/btl_fabric.h"
 
@@ -17,7 +19,8 @@
 
 #include "btl_fabric/util/memory.h"
 
-static void **entry; /* in libfabric's table of imported functions; NULL unless it is changed */
+/* The slot for fopen in libfabric's table of imported functions; NULL unless it is redirected. */
+static void **entry;
 static void *original;
 
 static FILE *open_all_but_kallsyms(const char *path, const char *mode)
@@ -34,7 +37,7 @@ static void *pointer_to(uintptr_t address)
     return (void *) address; // NOLINT(performance-no-int-to-ptr)
 }
 
-/* 0 if the library has no such entry in its dynamic section. */
+/* Returns 0 if the library's dynamic section has no entry for `tag`. */
 static uintptr_t dynamic_value(const struct link_map *library, Elf64_Sxword tag)
 {
     const Elf64_Dyn *item = library->l_ld;
@@ -45,7 +48,7 @@ static uintptr_t dynamic_value(const struct link_map *library, Elf64_Sxword tag)
     return item->d_tag == tag ? item->d_un.d_val : 0;
 }
 
-/* On some processors the dynamic linker leaves these relative to the library. */
+/* On some processors, the dynamic linker leaves a table's address relative to the library. */
 static void *dynamic_table(const struct link_map *library, Elf64_Sxword tag)
 {
     uintptr_t address = dynamic_value(library, tag);
@@ -69,7 +72,7 @@ static void **find_import(const struct link_map *library, const char *name)
     return NULL;
 }
 
-/* In a library that was linked with -z now, the table is read-only. */
+/* The table of imports is read-only in a library that was linked with -z now. */
 static void set_entry(void *function)
 {
     const uintptr_t size = (uintptr_t) getpagesize();

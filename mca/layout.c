@@ -9,12 +9,12 @@
 #include "mca/abi/symbols.h"
 
 enum {
-    BLOCKS_PER_CALL = 64 /* they lie on the stack, which may be small */
+    BLOCKS_PER_CALL = 64 /* the blocks are on the stack, which may be small */
 };
 
 struct builder {
     struct runs *runs;
-    struct fab_run last; /* not yet among them */
+    struct fab_run last; /* the run being extended, which is not yet in `runs` */
     size_t count;
     size_t room;
 };
@@ -35,7 +35,7 @@ static bool keep_last(struct builder *builder)
     return true;
 }
 
-/* Blocks of one length, at even steps, become one run. */
+/* Consecutive blocks with the same length and a constant stride are merged into one run. */
 static bool add_block(struct builder *builder, uint64_t start, uint64_t length)
 {
     struct fab_run *last = &builder->last;
@@ -73,7 +73,7 @@ static bool add_blocks(struct builder *builder, struct abi_convertor *convertor)
     return true;
 }
 
-/* Flattens one item. Returns the number of runs, or 0 for want of memory. */
+/* Flattens one item of `type`. Returns the number of runs, or 0 if out of memory. */
 static size_t flatten(const struct abi_datatype *type, struct runs *runs)
 {
     struct abi_convertor *convertor =

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * Loads libfabric, only for a job that will use it: the libraries that it brings along can take
- * 200 ms to start. The transport calls libfabric's functions by name, and reaches those here.
+ * Loads libfabric at run time, and only for a job that will use it, because the libraries that it
+ * depends on can take 200 ms to start. The transport's calls to fi_getinfo and the like reach the
+ * wrappers in this file, which forward them to the loaded library.
  */
 #include "mca/btl_fabric.h"
 
@@ -17,8 +18,9 @@
 #define LIBRARY "libfabric.so.1"
 
 /*
- * Each is the library's newest version of its function. A newer one may have longer structures,
- * so an fi_info must always come from the library, and never from the stack.
+ * Each pointer is to the library's newest version of the function, which may use longer structures
+ * than our headers declare. An fi_info must therefore always be allocated by libfabric, and never
+ * on the stack.
  */
 static struct {
     __typeof__(fi_dupinfo) *dupinfo;
@@ -32,7 +34,7 @@ static struct {
     __typeof__(fi_version) *version;
 } real;
 
-/* Some of those libraries set signal handlers as they load, over any that the program has set. */
+/* Some libraries that libfabric depends on replace the program's signal handlers as they load. */
 static void *load_keeping_signal_actions(void)
 {
     struct sigaction before[NSIG];
@@ -46,7 +48,10 @@ static void *load_keeping_signal_actions(void)
     for (int number = 1; number < NSIG; number++) {
         struct sigaction now;
 
-        /* Setting an action that ignores a signal would discard it, if it is pending. */
+        /*
+         * Restore only the actions that have changed, because setting an action that ignores a
+         * signal discards that signal if it is pending.
+         */
         if (known[number] && sigaction(number, NULL, &now) == 0
             && now.sa_handler != before[number].sa_handler) {
             (void) sigaction(number, &before[number], NULL);
@@ -55,7 +60,7 @@ static void *load_keeping_signal_actions(void)
     return library;
 }
 
-/* A library that was preloaded comes first, as it would for a plugin that linked libfabric. */
+/* A preloaded library takes precedence, as it would if the plugin were linked with libfabric. */
 static void *find(void *library, const char *name)
 {
     void *address = dlsym(RTLD_DEFAULT, name);
@@ -65,7 +70,7 @@ static void *find(void *library, const char *name)
 
 #define FIND(name) ((real.name = find(library, "fi_" #name)) != NULL)
 
-/* fi_getparams is the one call that does nothing but start the library. */
+/* fi_getparams is the only call that initialises libfabric and has no other effect. */
 static void start_library(void)
 {
     struct fi_param *parameters;
@@ -80,7 +85,7 @@ static void start_library(void)
     mca_btl_fabric_show_kallsyms();
 }
 
-/* It stays loaded, since providers leave threads and exit handlers behind. */
+/* libfabric is never unloaded, because providers leave threads and exit handlers behind. */
 bool mca_btl_fabric_load_libfabric(struct fab_text *error)
 {
     void *library = load_keeping_signal_actions();
@@ -130,7 +135,7 @@ int fi_open(uint32_t version, const char *name, void *attr, size_t attr_len, uin
     return real.open(version, name, attr, attr_len, flags, fid, context);
 }
 
-/* A transport that serves only the windows of one host runs without the library. */
+/* libfabric is not loaded if the transport serves only the windows of a job on one host. */
 const char *fi_strerror(int errnum)
 {
     return real.strerror != NULL ? real.strerror(errnum) : strerror(errnum);

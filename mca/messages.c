@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Errors and warnings, once per host however many of its ranks run into them. */
+/* Prints each error or warning once per host, however many of the host's ranks run into it. */
 #include "mca/btl_fabric.h"
 
 #include <fcntl.h>
@@ -9,7 +9,10 @@
 
 #include "btl_fabric/common/log.h"
 
-/* A file in the job's session directory, which the launcher removes. Returns -1 without one. */
+/*
+ * Opens the file that records whether `topic` has been printed on this host, or returns -1. The
+ * file is in the job's session directory, which the launcher removes.
+ */
 static int open_marker(const char *topic)
 {
     const char *directory = mca_btl_fabric.session_folder;
@@ -27,7 +30,10 @@ static int open_marker(const char *topic)
     return open(path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
 }
 
-/* The lock holds the other ranks back until the line is out: the first to exit ends the job. */
+/*
+ * The file lock makes the other ranks wait until the line has been printed. Otherwise one of them
+ * could exit first, which would end the job and lose the line.
+ */
 FAB_PRINTF(3, 0)
 static void print_once(const char *kind, const char *topic, const char *format, va_list arguments)
 {

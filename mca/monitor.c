@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
  * Tells registration caches which memory has been unmapped. Open MPI and libfabric would hook the
- * same calls for that, and the later hooks blind the earlier. So only Open MPI's are set, when a
- * cache first needs them, and libfabric imports them as its memory monitor.
+ * same calls for that, and the hooks installed later disable the earlier ones. Only Open MPI's
+ * hooks are therefore installed, when a cache first needs them, and libfabric imports them as its
+ * memory monitor.
  */
 #include "mca/btl_fabric.h"
 
@@ -16,7 +17,7 @@
 static bool hooked;
 static bool heap_is_watched;
 static bool imported;
-static bool started; /* a cache of libfabric's depends on the monitor */
+static bool started; /* one of libfabric's caches depends on the monitor */
 
 static void note_release(void *base, size_t size, void *top, bool from_allocator)
 {
@@ -26,12 +27,12 @@ static void note_release(void *base, size_t size, void *top, bool from_allocator
     }
 }
 
-/* The hooks can miss the shrinking of the heap, as Debian 13's do. */
+/* Finds out whether the hooks detect the shrinking of the heap. On Debian 13 they do not. */
 static void test_heap(void)
 {
     enum {
         BLOCKS = 16,
-        BLOCK_SIZE = 100 * 1024 /* too small for a mapping of its own */
+        BLOCK_SIZE = 100 * 1024 /* small enough that malloc takes it from the heap */
     };
     void *volatile blocks[BLOCKS];
 
@@ -53,7 +54,7 @@ static bool ompi_sees_releases(void)
     return (ompi.opal_mem_hooks_support_level() & needed) == needed;
 }
 
-/* Whether libfabric may have hooks of its own at work, which Open MPI's would overwrite. */
+/* Whether libfabric may be using hooks of its own, which Open MPI's would overwrite. */
 static bool would_blind_libfabric(void)
 {
     const char *chosen = getenv(MONITOR_VARIABLE);
@@ -85,7 +86,7 @@ static void notify(void *base, size_t size, void *context, bool from_allocator)
     monitor->import_ops->notify(monitor, base, size);
 }
 
-/* libfabric calls this as a provider opens its first cache, which TCP never does. */
+/* libfabric calls this when a provider opens its first cache. The TCP providers never do. */
 static int start(struct fid_mem_monitor *monitor)
 {
     started = mca_btl_fabric_hook_memory()
@@ -100,7 +101,7 @@ static void stop(struct fid_mem_monitor *monitor)
     started = false;
 }
 
-/* Refused, a provider still registers the memory, but does not keep the registration. */
+/* If this returns an error, the provider still registers the memory, but does not cache it. */
 static int subscribe(struct fid_mem_monitor *monitor, const void *base, size_t size)
 {
     (void) monitor, (void) size;
@@ -131,8 +132,9 @@ static struct fid_mem_monitor exported = {.fid.fclass = FI_CLASS_MEM_MONITOR,
                                           .export_ops = &operations};
 
 /*
- * libfabric must have started, since it then picks a monitor over any that was imported. It
- * declines if it has one at work, which is then another component's concern.
+ * libfabric must already be initialised, because initialising picks a monitor in place of any that
+ * was imported. The import fails if libfabric is already using a monitor, for which another
+ * component is then responsible.
  */
 void mca_btl_fabric_monitor_open(void)
 {
@@ -141,7 +143,7 @@ void mca_btl_fabric_monitor_open(void)
     }
 }
 
-/* Another component's domains may outlast ours, and then keep the monitor. */
+/* Keeps the monitor if libfabric still uses it, as another component's domains may outlast ours. */
 void mca_btl_fabric_monitor_close(void)
 {
     if (started) {

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Whether osc/rdma may build windows on this BTL. */
+/* Decides whether osc/rdma may build windows on this BTL. */
 #include "mca/btl_fabric.h"
 
 #include "btl_fabric/common/log.h"
@@ -10,7 +10,10 @@ static bool is_open(const char *component)
     return abi_osc_component(component) != NULL;
 }
 
-/* NULL if it may. A job that did not name fabric keeps the component that it would have had. */
+/*
+ * Returns NULL if osc/rdma may use this BTL. A job that did not name fabric keeps the osc component
+ * that it would have had without the plugin.
+ */
 static const char *reason_to_withhold(void)
 {
     if (mca_btl_fabric_osc_rdma_is_faulty()) {
@@ -32,7 +35,7 @@ void mca_btl_fabric_offer_windows(void)
     if (reason == NULL) {
         return;
     }
-    /* osc/rdma passes over a BTL that cannot add atomically. ob1 does not look. */
+    /* osc/rdma skips a BTL that has no atomic add, and ob1 ignores these flags. */
     mca_btl_fabric.super.atomic_flags = 0;
     fab_log(&mca_btl_fabric.process, FAB_LOG_CHOICES, "not offered to osc/rdma: %s", reason);
     if (abi_lists("osc", "rdma", false) && !is_open("fabric") && !is_open("pt2pt")

@@ -1,19 +1,19 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* MCA variables: the transport's own, and those that every BTL has. */
+/* Registers and reads the MCA variables: the transport's own, and those that every BTL has. */
 #include "mca/btl_fabric.h"
 
 enum {
-    HEADER_MOST = 128, /* of ob1's */
-    /* About btl/tcp's eager limit, which is all that holds back a sender that runs ahead. */
+    HEADER_MOST = 128, /* room for the longest of ob1's headers */
+    /* Close to btl/tcp's eager limit. Only that limit slows a sender that runs ahead. */
     FRAGMENT_DEFAULT = 64 * 1024 + HEADER_MOST,
-    /* Above this, one read between processes beats shm's small packets. */
+    /* Above this size, one read from the other process is faster than shm's small packets. */
     ONE_HOST_EAGER_LIMIT = 8 * 1024 + HEADER_MOST,
     LATER_FRAGMENT_DEFAULT = 126 * 1024, /* just within two TCP segments, with offload */
     FRAGMENT_LEAST = 256,
     SOFTWARE_EXCLUSIVITY = 512, /* above btl/tcp, and below any BTL for a NIC */
 };
 
-/* Strings, so that the transport's parsers see what was typed. Open MPI owns the memory. */
+/* The values are strings so that the transport's parsers see what was typed. Open MPI owns them. */
 static char *values[FAB_PARAMETER_COUNT];
 
 static void set_standard_defaults(struct abi_btl *btl)
@@ -30,7 +30,7 @@ static void set_standard_defaults(struct abi_btl *btl)
     btl->rndv_eager_limit = FRAGMENT_DEFAULT;
     btl->max_send_size = LATER_FRAGMENT_DEFAULT;
 
-    /* The transport cuts and stripes a transfer better when it is given the whole. */
+    /* The transport splits and stripes a transfer better if it is given all of it at once. */
     btl->get_limit = SIZE_MAX;
     btl->put_limit = SIZE_MAX;
     btl->min_rdma_pipeline_size = SIZE_MAX / 2;
@@ -38,8 +38,9 @@ static void set_standard_defaults(struct abi_btl *btl)
     btl->rdma_pipeline_frag_size = 64 * FAB_MIB;
 
     /*
-     * These are ranks, not measurements. An outranked BTL still takes its share of a peer's RDMA
-     * weight, and ob1 stops using RDMA on one that has under half: so claim no more than btl/self.
+     * These figures only rank the BTL, and are not measurements. A BTL that has lost to another
+     * still takes its share of a peer's RDMA weight, and ob1 stops using RDMA on a BTL with under
+     * half of the weight. Therefore claim no more bandwidth than btl/self does.
      */
     btl->bandwidth = 100;
     btl->latency = 10;
@@ -95,7 +96,7 @@ bool mca_btl_fabric_read_params(struct fab_text *error)
                          error);
 }
 
-/* ob1 has one limit for all of a BTL's peers, so it moves only where shm reaches them all. */
+/* ob1 has one eager limit for all of a BTL's peers, so lower it only if shm reaches them all. */
 void mca_btl_fabric_choose_eager_limit(bool only_shm)
 {
     if (only_shm && abi_variable_if_set("btl_fabric_eager_limit") == NULL) {

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Grows a pool, and serves it to threads. */
+/* The slow paths of a pool: opening, closing, growing, and access under its mutex. */
 #include "mca/pool.h"
 
 #include <assert.h>
@@ -29,7 +29,7 @@ void pool_close(struct pool *pool)
     pool->idle = NULL;
 }
 
-/* A slab's first cache line holds its link. */
+/* The first cache line of a slab holds its pool_link, and the items follow. */
 static void grow(struct pool *pool)
 {
     struct pool_link *slab =

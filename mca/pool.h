@@ -1,19 +1,19 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Items of one size, for what the component needs with each message. It grows and never shrinks. */
+/* A pool of items of one size, for what the component needs for each message. It never shrinks. */
 #ifndef MCA_BTL_FABRIC_POOL_H
 #define MCA_BTL_FABRIC_POOL_H
 
 #include "btl_fabric/util/mutex.h"
 #include "mca/abi/symbols.h"
 
-/* The first word of an item, while it is in the pool, and of a slab. */
+/* The first word of each slab, and of each item while that is idle in the pool. */
 struct pool_link {
     struct pool_link *next;
 } __attribute__((may_alias));
 
 struct pool {
     struct pool_link *idle;
-    struct fab_mutex mutex; /* taken only if the host has threads */
+    struct fab_mutex mutex; /* needed only if Open MPI uses threads */
     struct pool_link *slabs;
     size_t item_size;
     size_t items_per_slab;
@@ -28,7 +28,7 @@ void pool_close(struct pool *pool);
 void *pool_take_slowly(struct pool *pool);
 void pool_return_locked(struct pool *pool, void *item);
 
-/* NULL if there is no memory. */
+/* Returns NULL if out of memory. */
 static inline void *pool_take(struct pool *pool)
 {
     struct pool_link *item;

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Peers: their records in the modex, their endpoints, and their loss. */
+/*
+ * Publishes and looks up records in the modex, makes endpoints for peers, and reports lost peers.
+ */
 #include "mca/btl_fabric.h"
 
 #include <stdio.h>
@@ -11,8 +13,8 @@
 #define EXTRA_KEY RECORD_KEY ".%s.%u"
 
 /*
- * PMIx may go on serving the record of an earlier MPI session. The ranks of a job start each
- * session together, so among themselves they use a key that has its number.
+ * PMIx may go on returning the record of an earlier MPI session. The ranks of a job start each
+ * session together, so within a job they use a key that includes the session's number.
  */
 static unsigned sessions;
 static char session_key[32];
@@ -32,9 +34,10 @@ bool mca_btl_fabric_publish(void)
 }
 
 /*
- * In a job that did not name fabric, a rank may lack the plugin, and its record would be awaited
- * for ever. A time limit will not do, as ob1 crashes if two ranks disagree on their BTL. So this
- * awaits btl/tcp's record, as btl/tcp is about to, and ours arrives with that one or not at all.
+ * In a job that did not name fabric, a rank may lack the plugin, and waiting for its record would
+ * hang. A timeout is unsafe, because ob1 crashes if two ranks disagree on their BTL. Instead, wait
+ * for the rank's btl/tcp record, as btl/tcp is about to do anyway: fabric's record arrives together
+ * with that one or not at all.
  */
 static bool lacks_plugin(struct abi_name name)
 {
@@ -57,7 +60,7 @@ static bool lacks_plugin(struct abi_name name)
     return false;
 }
 
-/* Returns memory to free, or NULL. */
+/* Returns the record of `name`, which the caller frees, or NULL. */
 static void *look_up_record(struct abi_name name, size_t *size)
 {
     bool numbered = sessions > 1 && name.job == mca_btl_fabric.process.name.job;
@@ -76,12 +79,18 @@ bool mca_btl_fabric_publish_extra(const char *topic, const void *data, size_t si
     return abi_publish(key.chars, data, size);
 }
 
-/* Only a lookup that may wait fetches another host's data. The extras come with the record. */
+/*
+ * Only a blocking lookup fetches another host's data, so look up the rank's record first. Its extra
+ * data arrives with the record, and can then be read without blocking.
+ */
 void *mca_btl_fabric_look_up_extra(const char *topic, struct abi_name name, size_t *size)
 {
     struct fab_text key;
 
-    /* Ranks that only watch publish no record, but lacks_plugin has waited for their other data. */
+    /*
+     * Ranks that run only the agent publish no record, but lacks_plugin has already waited for
+     * their other data.
+     */
     if (ABI_WRAPS_PMIX || !lacks_plugin(name)) {
         free(mca_btl_fabric.only_watches ? NULL : look_up_record(name, size));
     }
@@ -137,12 +146,15 @@ bool mca_btl_fabric_find_peer(struct abi_name name, struct fab_peer **peer)
     return find_peer(name, false, peer);
 }
 
-/* An unreachable peer is no error: that would discard the reachable ones too. */
+/* Succeeds even if a peer is unreachable, as on an error Open MPI would discard all the peers. */
 int mca_btl_fabric_add_procs(struct abi_btl *btl, size_t count, struct abi_proc **procs,
                              struct abi_endpoint **endpoints, struct abi_bitmap *reachable)
 {
     (void) btl;
-    /* The osc components open after btl_init, and choose a BTL only once it has their peers. */
+    /*
+     * Decide about osc/rdma at the first call: the osc components are not yet open in btl_init, and
+     * they choose a BTL only after their peers have been added to it.
+     */
     if (!atomic_exchange(&mca_btl_fabric.has_procs, true)) {
         mca_btl_fabric_offer_windows();
     }
@@ -161,7 +173,10 @@ int mca_btl_fabric_add_procs(struct abi_btl *btl, size_t count, struct abi_proc 
 int mca_btl_fabric_del_procs(struct abi_btl *btl, size_t count, struct abi_proc **procs,
                              struct abi_endpoint **endpoints)
 {
-    /* With these flags the host keeps even an outranked endpoint, until it finalizes. */
+    /*
+     * If a BTL has these flags, Open MPI keeps its endpoints until it finalises, even those for
+     * which it has preferred another BTL.
+     */
     const uint32_t one_sided = ABI_PUTS_AND_GETS | ABI_FETCHES_ATOMICS;
     bool always_kept = (btl->flags & one_sided) == one_sided;
 
@@ -170,9 +185,9 @@ int mca_btl_fabric_del_procs(struct abi_btl *btl, size_t count, struct abi_proc 
         struct fab_peer *peer = mca_btl_fabric_peer(endpoints[i]);
 
         if (always_kept || peer == mca_btl_fabric.self) {
-            mca_btl_fabric_run_in_background(false); /* the PML is about to go */
+            mca_btl_fabric_run_in_background(false); /* the PML is about to be finalised */
         }
-        /* Only finalizing takes away a rank of this job. */
+        /* Open MPI removes a rank of our own job only when it is finalising. */
         if (peer != NULL && fab_peer_name(peer).job == mca_btl_fabric.process.name.job) {
             mca_btl_fabric_agent_finish();
         }
@@ -190,7 +205,7 @@ void mca_btl_fabric_peer_failed(void *context, struct fab_peer *peer)
     struct fab_text failure;
 
     (void) context;
-    /* A peer that only ever called us has no host name until its record is read. */
+    /* If only the peer ever connected, its record may be unread. Read it for the host name. */
     (void) add_peer(name, false);
     fab_text_clear(&failure);
     fab_describe_failure(peer, &failure);

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * Reads ob1's matching queues from the agent's thread, while the program's threads change them.
- * No lock can be taken, since a communicator may be freed at any time. So the memory is read
- * through /proc/self/mem, where a stale address gives an error and no crash. The agent uses the
- * result only once the queues have stood still for a while.
+ * Reads ob1's matching queues from the agent's thread, while the program's threads change them. No
+ * lock can be taken, because a communicator may be freed at any time. The memory is therefore read
+ * through /proc/self/mem, where a stale address gives an error instead of a crash. The agent uses
+ * the result only after the queues have been unchanged for a while.
  */
 #include "mca/queues.h"
 
@@ -34,7 +34,7 @@ struct reading {
     int memory;
     struct fab_queues *queues;
     struct fab_sequences sequences;
-    uintptr_t communicators[FAB_ENVELOPES_TOLD]; /* of each envelope */
+    uintptr_t communicators[FAB_ENVELOPES_TOLD]; /* the communicator of each envelope in `queues` */
     /* The communicator that is being read */
     uintptr_t communicator;
     struct abi_group group;
@@ -89,7 +89,10 @@ static uint64_t rank_in_job(const struct reading *reading, int rank)
     return name.job == ob1.own_job ? name.rank : FAB_OF_ANOTHER_JOB;
 }
 
-/* A group that merges two jobs has one of them at each end. */
+/*
+ * For MPI_ANY_SOURCE, checking the group's first and last ranks is enough: a group that merges two
+ * jobs starts with one job and ends with the other.
+ */
 static uint64_t peer_of(const struct reading *reading, int source)
 {
     if (source != ABI_ANY_SOURCE) {
@@ -101,7 +104,7 @@ static uint64_t peer_of(const struct reading *reading, int source)
                : FAB_OF_ANOTHER_JOB;
 }
 
-/* Receives and messages get half of the room each, so that neither crowds the other out. */
+/* Receives and messages may each fill half of `envelopes`, so that neither crowds the other out. */
 static void add_envelope(struct reading *reading, struct fab_envelope envelope, int source, int tag)
 {
     struct fab_queues *queues = reading->queues;
@@ -197,7 +200,10 @@ static void read_peer(struct reading *reading, uintptr_t address)
     }
 }
 
-/* While a communicator is being made, its handle is its parent's address, or no address at all. */
+/*
+ * The reads may fail: while a communicator is being created, its entry in Open MPI's table is its
+ * parent's address, or not an address at all.
+ */
 static void read_communicator(struct reading *reading, uintptr_t address)
 {
     struct abi_communicator_middle middle;

@@ -7,10 +7,10 @@
 
 #pragma GCC visibility push(hidden)
 
-/* For the program's thread, once ob1 is known to be the PML. */
+/* Call this from the program's thread, once ob1 is known to be the PML. */
 void mca_btl_fabric_find_queues(void);
 
-/* After that, from any thread. `queues` must be zeroed. */
+/* Any thread may call this after mca_btl_fabric_find_queues. `queues` must be zeroed. */
 struct fab_sequences mca_btl_fabric_read_queues(struct fab_queues *queues);
 
 #pragma GCC visibility pop

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * Puts, gets and atomics. osc/rdma repeats a refused put or get for ever, so a failure is never
- * returned to the operation's caller.
+ * The BTL's puts, gets and atomics. They do not report a failure in their return value, because
+ * osc/rdma would retry a refused put or get for ever.
  */
 #include "mca/btl_fabric.h"
 
@@ -11,7 +11,7 @@
 
 #include "mca/pool.h"
 
-/* Whom to call when the operation is over, and with what. */
+/* The callback to run when the operation completes, and its arguments. */
 struct completion {
     struct abi_endpoint *endpoint;
     void *local;
@@ -23,7 +23,7 @@ struct completion {
 
 struct transfer {
     struct completion completion;
-    void *staging; /* stands in for a local buffer on a device */
+    void *staging; /* a copy in host memory of a local buffer that is on a device */
     struct fab_op op;
 };
 
@@ -39,14 +39,17 @@ void mca_btl_fabric_rdma_close(void)
     pool_close(&transfers);
 }
 
-/* Any other failure is the loss of the peer, which the transport reports itself. */
+/* Any status not listed here means that the peer is lost, which the transport reports itself. */
 static bool is_about_memory(int status)
 {
     return status == -FI_ENOMEM || status == -FI_EFAULT || status == -FI_EINVAL
            || status == -FI_EACCES || status == -FI_EKEYREJECTED;
 }
 
-/* ob1 passes its fragment as the data, and registers the fragment's memory for no atomics. */
+/*
+ * Whether the operation is ob1's and not osc/rdma's. ob1 passes its fragment as the callback's
+ * `data`, and registers the fragment's memory without access for atomics.
+ */
 static bool is_for_message(const struct completion *completion, enum fab_op_kind kind)
 {
     const struct fab_region *region = mca_btl_fabric_region(completion->local_handle);
@@ -65,8 +68,8 @@ static inline void call_back(const struct completion *completion, int status)
 }
 
 /*
- * osc/rdma takes any callback for a success, and would hand the program wrong data. So it gets
- * none, and waits until the launcher has ended the job.
+ * Only ob1's callback is told of a failure. osc/rdma treats every callback as a success and would
+ * give the program wrong data, so it is left waiting until the launcher has ended the job.
  */
 FAB_COLD static void fail(const struct completion *completion, enum fab_op_kind kind, int status)
 {
@@ -144,7 +147,7 @@ static bool is_on_device(const struct fab_access *access)
     return access->local != NULL && access->length > 0 && abi_is_on_device(access->local);
 }
 
-/* Of `request`, only the address, the length and an atomic's own fields are read. */
+/* The caller sets only the address, the length and any atomic's fields in `request`. */
 static inline int start(enum fab_op_kind kind, const struct fab_access *request,
                         const struct abi_handle *remote_handle, const struct completion *completion)
 {
@@ -165,7 +168,8 @@ static inline int start(enum fab_op_kind kind, const struct fab_access *request,
     *access = *request;
     access->local = completion->local;
     access->local_region = mca_btl_fabric_region(completion->local_handle);
-    memcpy(&access->handle, remote_handle, sizeof(access->handle)); /* it may be unaligned */
+    /* remote_handle may be unaligned, so it is copied as bytes. */
+    memcpy(&access->handle, remote_handle, sizeof(access->handle));
 
     status = FAB_UNLIKELY(is_on_device(access)) ? stage(transfer) : 0;
     if (status == 0) {
@@ -201,7 +205,10 @@ int mca_btl_fabric_get(struct abi_btl *btl, struct abi_endpoint *endpoint, void 
     return start(FAB_OP_GET, &request, remote_handle, &completion);
 }
 
-/* Gives FAB_ATOMIC_COUNT for a minimum or a maximum: nothing says whether they are signed. */
+/*
+ * Returns FAB_ATOMIC_COUNT (unsupported) for a minimum or a maximum, because the BTL interface does
+ * not say whether the operands are signed.
+ */
 static enum fab_atomic atomic_of(unsigned op)
 {
     switch (op) {
@@ -233,7 +240,7 @@ static int start_atomic(struct fab_access *request, int flags,
     /* A window of one rank is not registered, and so has no handle. */
     if (remote_handle == NULL || request->atomic == FAB_ATOMIC_COUNT || (flags & ABI_OF_FLOATS)
         || (request->address & (request->length - 1)) != 0) {
-        return ABI_NOT_SUPPORTED; /* the one code on which osc/rdma takes a lock instead */
+        return ABI_NOT_SUPPORTED; /* osc/rdma falls back to a lock only on this code */
     }
     return start(FAB_OP_ATOMIC, request, remote_handle, completion);
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Memory registration, through Open MPI's cache where registering pins pages. */
+/* Registers memory, through Open MPI's registration cache if registering pins pages. */
 #include "mca/btl_fabric.h"
 
 #include <string.h>
@@ -7,7 +7,8 @@
 #include "mca/pool.h"
 
 struct registration {
-    uint64_t entry[32]; /* room for the cache's part, whose size depends on the host's options */
+    /* Room for the cache's own entry, whose size depends on how Open MPI was configured. */
+    uint64_t entry[32];
     bool cached;
     struct fab_region region;
 };
@@ -30,7 +31,7 @@ static size_t abi_entry_size(void)
     return ompi.mca_rcache_base_registration_t_class->instance_size;
 }
 
-/* OUT_OF_RESOURCE makes the cache evict an entry and ask again, which may satisfy the NIC. */
+/* ABI_OUT_OF_RESOURCE makes the cache evict an entry and retry, which the NIC may then accept. */
 static int fill_entry(void *transport, void *base, size_t size, struct abi_cache_entry *entry)
 {
     struct registration *registration = (struct registration *) entry;
@@ -66,7 +67,7 @@ void mca_btl_fabric_registration_open(bool cached)
     };
 
     pool_open(&uncached, sizeof(struct registration), 32, NULL);
-    /* Without the cache, everything still works. */
+    /* The cache is optional: without it, memory is registered anew each time. */
     if (cached && abi_entry_size() <= offsetof(struct registration, cached)
         && mca_btl_fabric_hook_memory()) {
         cache = ompi.mca_rcache_base_module_create("grdma", &mca_btl_fabric, &user);
@@ -115,7 +116,10 @@ static struct fab_region *register_uncached(struct fab_peer *peer, void *base, s
     return &registration->region;
 }
 
-/* Peers cannot reach a device. Refused, ob1 copies the message itself, and a window fails. */
+/*
+ * Peers cannot access device memory, so refuse any remote access. ob1 then copies the message
+ * itself, and creating a window fails.
+ */
 static struct fab_region *register_device(uint32_t flags)
 {
     if (flags & ABI_REMOTE_ATOMIC) {
@@ -137,7 +141,9 @@ struct abi_handle *mca_btl_fabric_register_mem(struct abi_btl *btl, struct abi_e
         region = register_device(flags);
     } else if (peer != NULL && access_of(flags) == FAB_ACCESS_REMOTE_READ
                && !fab_plan_large_message(peer, size)) {
-        /* ob1 asks this for the source of a message. Turned down, it sends it in fragments. */
+        /*
+         * This is how ob1 registers a send buffer. If refused, it sends the message in fragments.
+         */
         return NULL;
     } else {
         region = peer != mca_btl_fabric.self ? register_cached(base, size, flags) : NULL;

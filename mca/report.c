@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The counters as MPI_T variables, and the lines of btl_fabric_report. */
+/* Exposes the counters as MPI_T variables, and prints the output of btl_fabric_report. */
 #include "mca/btl_fabric.h"
 
 #include <inttypes.h>
@@ -8,7 +8,10 @@
 #include "btl_fabric/common/log.h"
 #include "mca/coll/counters.h"
 
-/* What a tool reads while there is no transport. Each variable's context points at its field. */
+/*
+ * The values that MPI_T reads while there is no transport. Each variable's context points to its
+ * field in this structure.
+ */
 static struct fab_counters totals;
 
 static int read_pvar(const struct abi_counter *pvar, void *value, void *object)

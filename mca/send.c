@@ -11,11 +11,11 @@
 #include "mca/abi/convertor.h"
 #include "mca/pool.h"
 
-/* From ob1, whose header belongs to a layer above. */
+/* ob1's message tags. They are repeated here because ob1's header belongs to a higher layer. */
 enum {
-    TAG_MATCH = ABI_PML_TAGS + 1, /* a whole eager message: its request is still open */
+    TAG_MATCH = ABI_PML_TAGS + 1, /* a whole eager message, whose request is still open */
     TAG_RNDV = ABI_PML_TAGS + 2,  /* the start of a rendezvous */
-    TAG_RGET = ABI_PML_TAGS + 3,  /* the same, for a receiver that is to get the data */
+    TAG_RGET = ABI_PML_TAGS + 3,  /* the start of a rendezvous whose receiver gets the data */
     TAG_FRAG = ABI_PML_TAGS + 6,  /* a later part of a rendezvous */
 };
 
@@ -51,7 +51,7 @@ static inline void release(struct fragment *fragment)
 static inline void finish(struct fragment *fragment, bool call_back, int status)
 {
     struct abi_descriptor *descriptor = &fragment->super;
-    /* Read first: the callback may free a descriptor that is the caller's. */
+    /* Read the flag first, because the callback may free a descriptor that the caller owns. */
     bool ours = descriptor->flags & ABI_BTL_FREES_IT;
 
     if (call_back && descriptor->callback != NULL) {
@@ -69,12 +69,14 @@ static void complete(struct fab_op *op, int status)
     if (FAB_LIKELY(status == 0)) {
         finish(fragment, true, ABI_SUCCESS);
     } else {
-        /* While the launcher ends the job, nothing may seem to complete. */
+        /*
+         * Skip the callback while the launcher ends the job, so that no send appears to complete.
+         */
         finish(fragment, !mca_btl_fabric.ending, ABI_UNREACHABLE);
     }
 }
 
-/* Sets, once, what is the same for every message. */
+/* Sets the fields that are the same for every message, once for each item of the pool. */
 static void construct(struct pool *home, void *item)
 {
     struct fragment *fragment = item;
@@ -152,7 +154,10 @@ static inline void set_payload(struct fragment *fragment, void *data, size_t siz
     fragment->super.segment_count = 2;
 }
 
-/* Unless it must stay in `one_chunk`, the data is a payload, which the transport may borrow. */
+/*
+ * Packs the data into the fragment, after `reserve` bytes of header. Unless `one_chunk` is set, the
+ * data becomes a separate payload segment, which the transport may send without copying.
+ */
 FAB_OUT_OF_LINE static struct abi_descriptor *prepare_packed(struct abi_convertor *convertor,
                                                              size_t reserve, size_t *size,
                                                              uint32_t flags, bool one_chunk)
@@ -183,7 +188,7 @@ struct abi_descriptor *mca_btl_fabric_prepare_src(struct abi_btl *btl,
                                                   struct abi_convertor *convertor, uint8_t order,
                                                   size_t reserve, size_t *size, uint32_t flags)
 {
-    /* A message to self is delivered from the descriptor. */
+    /* A message to self is delivered straight from the descriptor, so it needs one segment. */
     bool one_chunk = *size == 0 || mca_btl_fabric_peer(endpoint) == mca_btl_fabric.self;
     struct fragment *fragment;
 
@@ -195,7 +200,7 @@ struct abi_descriptor *mca_btl_fabric_prepare_src(struct abi_btl *btl,
     if (FAB_UNLIKELY(fragment == NULL)) {
         return NULL;
     }
-    /* The convertor stays where it is: ob1 positions it for each fragment. */
+    /* There is no need to advance the convertor, because ob1 positions it for each fragment. */
     set_payload(fragment, abi_next_byte(convertor), *size);
     return &fragment->super;
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Reads btl/tcp's parameters: a site says there which interfaces and ports MPI jobs may use. */
+/* Reads btl/tcp's parameters, in which a site says which interfaces and ports MPI jobs may use. */
 #include "mca/btl_fabric.h"
 
 enum {
@@ -8,8 +8,9 @@ enum {
 };
 
 /*
- * A job that leaves btl/tcp out has none of its variables. Registering one for a moment has Open
- * MPI find its value, wherever that was set. Returns -1 if there is no need.
+ * A job that excludes btl/tcp has none of its variables. Registering one temporarily makes Open MPI
+ * find its value, wherever that was set. Returns the index to deregister, or -1 if the variable
+ * already exists.
  */
 static int register_briefly(const char *name, unsigned type, void *storage)
 {
@@ -49,7 +50,10 @@ static bool read_interfaces(const char *name, struct fab_words *words, struct fa
     return valid;
 }
 
-/* btl/tcp takes the lowest free ports, and complains if there are none: `reserved` are its own. */
+/*
+ * Leaves the first `reserved` ports of the range to btl/tcp, which takes the lowest free ports and
+ * complains if there are none.
+ */
 static bool read_ports(const char *first_name, const char *count_name, unsigned reserved,
                        struct fab_port_range *ports, struct fab_text *error)
 {

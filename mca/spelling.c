@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Warns of parameters of ours that are set but do not exist, which Open MPI ignores in silence. */
+/* Warns of fabric parameters that are set but do not exist, which Open MPI silently ignores. */
 #include "mca/btl_fabric.h"
 
 #include <ctype.h>
@@ -21,7 +21,7 @@ static bool starts_with(const char *text, const char *prefix)
     return strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
-/* The fewest letters to insert, delete or replace. */
+/* The fewest letters to insert, delete or replace in order to turn `typed` into `real`. */
 static size_t edit_distance(const char typed[NAME_SIZE], const char *real)
 {
     size_t length = strlen(typed);
@@ -65,7 +65,7 @@ static const char *nearest_name(const char *prefix, const char typed[NAME_SIZE])
     return nearest;
 }
 
-/* Takes NAME=VALUE. */
+/* `assignment` has the form NAME=VALUE. */
 static void check_assignment(const char *prefix, const char *assignment)
 {
     char name[NAME_SIZE];
@@ -106,7 +106,7 @@ static void check_file(const char *prefix, const char *path)
     (void) fclose(file);
 }
 
-/* Open MPI keeps what it read from its files to itself, so they are read again. */
+/* Reads the parameter files again, because Open MPI does not expose what it read from them. */
 static void check_files(const char *prefix, const char *list_name)
 {
     const char *const *list = abi_variable("%s", list_name);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The host's objects that any component meets. series.h explains the notation. */
+/* Open MPI's types and constants that every component uses. series.h explains the notation. */
 #ifndef MCA_ABI_BASE_H
 #define MCA_ABI_BASE_H
 
@@ -13,7 +13,10 @@ enum {
     ABI_NOT_AVAILABLE = -16,  /* = OPAL_ERR_NOT_AVAILABLE */
 };
 
-/* ompi_mpi_state within MPI_Init, and from just before the barrier of MPI_Finalize to its end. */
+/*
+ * The values of ompi_mpi_state during MPI_Init, and from just before the barrier in MPI_Finalize
+ * until MPI_Finalize ends.
+ */
 enum {
     ABI_INITIALIZING = 1, /* = OMPI_MPI_STATE_INIT_STARTED */
     ABI_FINALIZING = 4    /* = OMPI_MPI_STATE_FINALIZE_PAST_COMM_SELF_DESTRUCT */
@@ -129,7 +132,7 @@ struct abi_proc { /* = opal_proc_t */
     struct abi_name name; /* = proc_name */
 };
 
-/* Datatypes. A convertor's flags include these of its datatype. */
+/* Datatypes. A convertor's flags include the following flags of its datatype. */
 
 enum {
     ABI_ITEM_IS_CONTIGUOUS = 1 << 4, /* = OPAL_DATATYPE_FLAG_CONTIGUOUS */

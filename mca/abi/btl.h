@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* What the host and a BTL exchange. series.h explains the notation. */
+/* The interface between Open MPI and a BTL. series.h explains the notation. */
 #ifndef MCA_ABI_BTL_H
 #define MCA_ABI_BTL_H
 
@@ -82,7 +82,7 @@ struct abi_segment { /* = mca_btl_base_segment_t, whole */
 typedef void abi_sent(struct abi_btl *btl, struct abi_endpoint *endpoint,
                       struct abi_descriptor *descriptor, int status);
 
-/* The host leaves the start alone, where its own BTLs keep their lists. */
+/* Open MPI does not touch `unread_item`, which only its own BTLs use, for their free lists. */
 struct abi_descriptor { /* = mca_btl_base_descriptor_t, whole */
     uint64_t unread_item[ABI_POOL_ITEM_WORDS];
     struct abi_segment *segments; /* = des_segments */
@@ -127,7 +127,9 @@ static inline void abi_deliver(struct abi_btl *btl, struct abi_endpoint *sender,
 #else
     struct abi_descriptor arrival;
 
-    /* Receivers read nothing else, and clearing the rest would cost each message. */
+    /*
+     * Receive callbacks read only these two fields, and clearing the rest would slow each message.
+     */
     (void) sender;
     arrival.segments = segment;
     arrival.segment_count = 1;
@@ -189,7 +191,10 @@ struct abi_btl_component {     /* = mca_btl_base_component_t, whole */
     int (*progress)(void); /* = btl_progress */
 };
 
-/* The end differs with the host's support for CUDA. It stays zero, and is longer than any. */
+/*
+ * The last members of Open MPI's structure depend on its support for CUDA. `unread_end` covers
+ * them: it stays zero, and is longer than they are in any build.
+ */
 struct abi_btl {                         /* = mca_btl_base_module_t, with room */
     struct abi_btl_component *component; /* = btl_component */
     size_t eager_limit;                  /* = btl_eager_limit */
@@ -237,7 +242,10 @@ struct abi_btl {                         /* = mca_btl_base_module_t, with room *
 struct abi_cache;
 struct abi_cache_entry; /* = mca_rcache_base_registration_t */
 
-/* Support for CUDA adds a member before an entry's access flags, but none after them. */
+/*
+ * An entry's access flags are found from its end, because support for CUDA adds a member before
+ * them, but none after them.
+ */
 enum {
     ABI_ACCESS_FROM_END = 72 /* = FROM_END(mca_rcache_base_registration_t, access_flags) */
 };

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * What precedes a communicator's group differs between the releases of one series, and with their
- * configure options. So the place is looked for in MPI_COMM_NULL, whose group is known.
+ * Finds where struct abi_communicator_middle starts in a communicator. The members before it differ
+ * between the releases of one series, and with their configure options, so the offset is found by
+ * searching MPI_COMM_NULL for its known group and error handler.
  */
 #include "mca/abi/mpi.h"
 

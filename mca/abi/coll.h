@@ -14,7 +14,7 @@ enum {
     ABI_COLL_REQUEST = 4,       /* = OMPI_REQUEST_COLL */
     ABI_REQUEST_ACTIVE = 2,     /* = OMPI_REQUEST_ACTIVE */
     ABI_COMPLETED = 1,          /* = REQUEST_COMPLETED */
-    /* Only coll/hcoll has tags below this one. */
+    /* Of Open MPI's components, only coll/hcoll uses tags from this one downwards. */
     ABI_FIRST_FREE_TAG = -(1 << 30) - 2048, /* = FREE_TAG(ABI_FIRST_FREE_TAG) */
 };
 
@@ -71,7 +71,7 @@ typedef int abi_reduce_local(const void *from, void *into, abi_count count,
                              struct abi_mpi_datatype *type, struct abi_mpi_operation *op,
                              struct abi_coll *module);
 
-/* The host passes over the functions that are NULL. */
+/* A coll module. Open MPI skips the functions that are NULL. */
 struct abi_coll { /* = mca_coll_base_module_t, with room */
     uint64_t unread_object[ABI_OBJECT_WORDS];
     abi_switch_coll *enable; /* = coll_module_enable */
@@ -114,7 +114,7 @@ struct abi_coll_component {    /* = mca_coll_base_component_t, whole */
     abi_query_communicator *query;                         /* = collm_comm_query */
 };
 
-/* The host writes into the rest of a collective's request, to keep its datatypes and operation. */
+/* `unread` is room in which Open MPI keeps the datatypes and operation of a nonblocking call. */
 struct abi_coll_request {    /* = ompi_coll_base_nbc_request_t, with room */
     struct abi_request base; /* = super */
     uint64_t unread[16];
@@ -125,7 +125,7 @@ static inline bool abi_is_complete(const struct abi_request *request)
     return (uintptr_t) __atomic_load_n(&request->completion, __ATOMIC_ACQUIRE) == ABI_COMPLETED;
 }
 
-/* A communicator's table is an array of these, in the order of a module's functions. */
+/* A communicator's table of collectives is an array of slots, in the order of abi_coll. */
 struct abi_coll_slot {       /* = mca_coll_base_comm_coll_t */
     void *function;          /* = coll_allgather */
     struct abi_coll *module; /* = coll_allgather_module */
@@ -140,10 +140,10 @@ enum {
     ABI_REDUCE_LOCAL_SLOT = 66,  /* = TABLE_SLOT(reduce_local) */
 };
 
-/* What is read of a communicator, from its group on. */
+/* The part of a communicator that the plugin reads, which starts at its group. */
 struct abi_communicator_middle { /* = unchecked */
     struct abi_group *group;
-    struct abi_group *remote_group; /* the same, unless it is an intercommunicator */
+    struct abi_group *remote_group; /* equal to `group`, except in an intercommunicator */
     void *unread_before_handler[ABI_WORDS_BEFORE_HANDLER];
     void *error_handler;
     void *unread_handler_type;
@@ -163,10 +163,13 @@ enum {
     ABI_TABLE_AT = ABI_IN_MIDDLE(table),               /* = AFTER_GROUP(c_coll) */
 };
 
-/* After abi_bind_mpi, once MPI_COMM_NULL exists. False if this host has other layouts. */
+/*
+ * Call this after abi_bind_mpi, once MPI_COMM_NULL exists. Returns false if this Open MPI's
+ * structures do not match those in this file.
+ */
 bool abi_bind_communicators(void);
 
-/* After that. */
+/* These two are valid once abi_bind_communicators has succeeded. */
 size_t abi_middle_offset(void);
 struct abi_communicator_middle *abi_middle_of(struct abi_communicator *comm);
 

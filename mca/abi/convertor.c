@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The convertor's layout has changed under one version number, and a wrong guess sends garbage. */
+/*
+ * Checks the convertor's layout at run time. It has changed without a change in Open MPI's version
+ * number, and with a wrong layout the plugin would send garbage.
+ */
 #include "mca/abi/convertor.h"
 
 #include "mca/abi/symbols.h"

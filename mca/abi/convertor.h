@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Where the data of a send lies. */
+/* Finds the data of a send in memory, from Open MPI's convertor. */
 #ifndef MCA_ABI_CONVERTOR_H
 #define MCA_ABI_CONVERTOR_H
 
 #include "btl_fabric/util/basics.h"
 #include "mca/abi/base.h"
 
-/* Whether the data is one block that the processor can read, and may send as it is. */
+/* Whether the data is plain: one contiguous block in host memory that needs no conversion. */
 static inline bool abi_is_plain(const struct abi_convertor *convertor)
 {
     const uint32_t judged = ABI_CONVERTS_NOTHING | ABI_ON_DEVICE | ABI_ITEMS_ARE_ADJACENT;
@@ -19,13 +19,13 @@ static inline bool abi_is_plain(const struct abi_convertor *convertor)
            && (convertor->flags & ABI_ITEM_IS_CONTIGUOUS);
 }
 
-/* The next byte of plain data. */
+/* The address of the next byte to send. The data must be plain. */
 static inline void *abi_next_byte(const struct abi_convertor *convertor)
 {
     return convertor->buffer + convertor->datatype->first_byte + convertor->position;
 }
 
-/* Tries the two functions above on a convertor of the host's making. */
+/* Tests abi_is_plain and abi_next_byte on a convertor that Open MPI has prepared. */
 bool abi_convertor_fits(void);
 
 #endif

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Reaches device memory through the accelerator framework, or through a build for CUDA. */
+/* Accesses device memory through Open MPI's accelerator framework, or through its CUDA support. */
 #include "mca/abi/device.h"
 
 #include "mca/abi/symbols.h"
@@ -15,7 +15,7 @@ void abi_devices_close(void)
 {
 }
 
-/* Only the chosen component is still open, and that is "null" where there is no device. */
+/* Only the chosen accelerator component stays open, and without a device that is "null". */
 bool abi_uses_devices(void)
 {
     return abi_variable("accelerator_null_major_version") == NULL;
@@ -38,12 +38,13 @@ bool abi_copy_with_device(void *to, const void *from, size_t size, bool to_devic
 
 #else
 
-/* All are NULL unless the host was built for CUDA. */
+/* These pointers are all NULL unless Open MPI was built for CUDA. */
 static struct abi_cuda cuda;
 
 /*
- * This host starts CUDA only when a BTL asks. In a job without btl/tcp it would otherwise take
- * device memory for its own. The functions for that are in a library which ob1 brings along.
+ * This series of Open MPI starts CUDA only when a BTL asks it to. Without this call, a job that has
+ * no btl/tcp would mistake device memory for host memory. The CUDA functions are in a library that
+ * is loaded along with ob1.
  */
 void abi_devices_open(void)
 {
@@ -56,7 +57,7 @@ void abi_devices_open(void)
         .opal_cuda_memcpy_sync = abi_find_symbol(opal, "opal_cuda_memcpy_sync"),
     };
     if (cuda.mca_common_cuda_stage_one_init != NULL) {
-        /* By btl_finalize, ob1 is unloaded. */
+        /* abi_devices_close needs the library in btl_finalize, when ob1 is already unloaded. */
         abi_keep_loaded((const void *) cuda.mca_common_cuda_stage_one_init);
         (void) cuda.mca_common_cuda_stage_one_init();
     }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Memory on a GPU, which only the host can read and write. series.h explains the notation. */
+/* GPU memory, which the plugin accesses only through Open MPI. series.h explains the notation. */
 #ifndef MCA_ABI_DEVICE_H
 #define MCA_ABI_DEVICE_H
 
@@ -25,7 +25,7 @@ struct abi_accelerator { /* = opal_accelerator_base_module_t */
 
 #else
 
-/* Only a build for CUDA installs the headers of these. */
+/* Only a build of Open MPI for CUDA installs the headers that declare these functions. */
 struct abi_cuda { /* = unchecked */
     int (*mca_common_cuda_stage_one_init)(void);
     void (*mca_common_cuda_fini)(void);
@@ -35,7 +35,7 @@ struct abi_cuda { /* = unchecked */
 
 #endif
 
-/* Between these two, the host tells device memory from other memory, if it can at all. */
+/* Between these two calls, Open MPI tells device memory from host memory, if it supports any. */
 void abi_devices_open(void);
 void abi_devices_close(void);
 

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Until the host is known to fit, only its variables can be trusted, and none of its structures. */
+/*
+ * Checks that the running Open MPI matches the one that the plugin was built for. Until that is
+ * known, only its MCA variables can be trusted, and none of its structures.
+ */
 #include "mca/abi/fit.h"
 
 #include <errno.h>
@@ -11,7 +14,10 @@
 #include "mca/abi/symbols.h"
 #include "mca/abi/variables.h"
 
-/* A home folder can serve several installations, so a job that did not ask hears nothing. */
+/*
+ * Whether the user expects the plugin to load. One home folder can serve several installations of
+ * Open MPI, so a job that did not name fabric gets no message.
+ */
 static bool is_expected(void)
 {
     const char *local_rank = getenv("OMPI_COMM_WORLD_LOCAL_RANK");

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Whether the plugin fits the Open MPI that has loaded it, which checks no version but the MCA's.
+/*
+ * Checks that the plugin fits the Open MPI that has loaded it. Open MPI itself checks only the
+ * version of the MCA.
  */
 #ifndef MCA_ABI_FIT_H
 #define MCA_ABI_FIT_H
@@ -8,10 +10,10 @@
 
 #include "btl_fabric/util/basics.h"
 
-/* Comes before any other use of the host. `caller` is an address within its library. */
+/* Call this before any other use of Open MPI. `caller` is an address in Open MPI's library. */
 bool abi_fits(const void *caller);
 
-/* Says why the plugin steps aside, but only to ompi_info and to a job that names fabric. */
+/* Prints why the plugin cannot run, but only in ompi_info and in a job that names fabric. */
 void abi_explain_misfit(const char *format, ...) FAB_PRINTF(1, 2);
 
 #endif

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Asks the launcher, through OPAL's table or through PMIx's own functions. */
+/* Makes requests to the launcher, through OPAL's table of functions or directly through PMIx. */
 #include "mca/abi/launcher.h"
 
 #include <stdlib.h>

@@ -24,7 +24,7 @@ struct abi_value { /* = opal_value_t */
     uint8_t *bytes; /* = data.bo.bytes */
 };
 
-/* The same, when it holds a number. */
+/* The layout of struct abi_value when it holds a number. */
 struct abi_number { /* = opal_value_t */
     uint64_t unread[ABI_LIST_ITEM_WORDS + 2];
     uint32_t number; /* = data.uint32 */
@@ -85,12 +85,13 @@ uint32_t abi_job_size(void);
 bool abi_publish(const char *key, const void *data, size_t size);
 
 /*
- * Returns memory to free, or NULL. Where the host wraps PMIx, this waits only until the rank has
- * published what it has. Elsewhere, unless `at_once`, it waits for the key, if need be for ever.
+ * Returns the value that rank `name` has published under `key`, which the caller frees, or NULL.
+ * With ABI_WRAPS_PMIX, this waits only until the rank has published its data, with or without the
+ * key. Otherwise it waits for the key, possibly for ever, unless `at_once` is set.
  */
 void *abi_look_up(const char *key, struct abi_name name, bool at_once, size_t *size);
 
-/* Has the launcher remove the file when this process ends, however it does. */
+/* Has the launcher remove the file when this process ends, even if it crashes. */
 void abi_remove_at_exit(const char *path);
 
 bool abi_abort_job(const char *reason);

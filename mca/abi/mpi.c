@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Finds libmpi's symbols. The BTL works without them, so they are not among those it requires. */
+/* Finds libmpi's symbols. The BTL works without them, so symbols.c does not require them. */
 #include "mca/abi/mpi.h"
 
 #include <string.h>
@@ -46,8 +46,9 @@ static struct abi_request *null_request;
 static void (*progress)(void);
 static int (*register_progress)(int (*callback)(void));
 static const volatile int32_t *mpi_state;
-static const volatile int32_t *sessions; /* NULL in a host that has none */
-static void (*read_alignment)(struct abi_info *info, size_t *alignment); /* NULL in older ones */
+static const volatile int32_t *sessions; /* NULL in an Open MPI without MPI sessions */
+/* NULL in older releases of Open MPI. */
+static void (*read_alignment)(struct abi_info *info, size_t *alignment);
 
 bool abi_bind_mpi(void)
 {
@@ -127,7 +128,10 @@ int abi_select_anew(struct abi_window *window, void **base, size_t size, abi_uni
 #endif
 }
 
-/* This variable is stored in the component, whether that is a plugin or part of libmpi. */
+/*
+ * A component's major_version variable is stored in the component's structure, whether that is in a
+ * plugin or in libmpi, so the variable's address leads to the structure.
+ */
 struct abi_osc_component *abi_osc_component(const char *name)
 {
     const int *version = abi_variable("osc_%s_major_version", name);

@@ -52,13 +52,13 @@ struct abi_mpi { /* = symbols */
 
 extern struct abi_mpi mpi __attribute__((visibility("hidden")));
 
-/* Fills `mpi`. False if this host lacks one of them, or has windows of another layout. */
+/* Fills in `mpi`. Returns false if Open MPI lacks a symbol, or has another layout for windows. */
 bool abi_bind_mpi(void);
 
-/* After that: the predefined datatype ompi_mpi_NAME, or NULL. */
+/* After abi_bind_mpi, returns the predefined datatype ompi_mpi_NAME, or NULL. */
 struct abi_mpi_datatype *abi_predefined_type(const char *name);
 
-/* Likewise, any of libmpi's symbols. */
+/* After abi_bind_mpi, returns the address of any symbol of libmpi, or NULL. */
 void *abi_find_in_libmpi(const char *name);
 
 struct abi_request *abi_null_request(void);
@@ -66,19 +66,19 @@ struct abi_request *abi_null_request(void);
 /* Calls opal_progress, whose type differs between the series. */
 void abi_progress(void);
 
-/* Has each opal_progress call a BTL's progress function, even if that BTL reaches no rank. */
+/* Has every opal_progress call `callback`, even if it belongs to a BTL that reaches no rank. */
 bool abi_poll_always(int (*callback)(void));
 
-/* Whether the host is freeing what the program has left. */
+/* Whether Open MPI is finalising, and freeing the objects that the program has not freed. */
 bool abi_is_cleaning_up(void);
 
-/* What the info asks of a window's memory, or 0. */
+/* The alignment that `info` requests for a window's memory, or 0. */
 size_t abi_wanted_alignment(struct abi_info *info);
 
-/* Has the host choose an osc component for the window, and make it. */
+/* Has Open MPI choose an osc component for the window, and has that component create it. */
 abi_select_window abi_select_anew;
 
-/* NULL unless the component is open. */
+/* Returns the osc component called `name`, or NULL if it is not open. */
 struct abi_osc_component *abi_osc_component(const char *name);
 
 #endif

@@ -3,8 +3,8 @@
  * The matching queues of pml/ob1. series.h explains the notation.
  *
  * Open MPI installs no header for the structures that are marked as unchecked. They are the same in
- * 4.1, 5.0 and 6.0; each reading tests the class of the lists in them, and the MPI tests read known
- * tags from them.
+ * 4.1, 5.0 and 6.0. As a safeguard, mca/queues.c checks the class of each list that it reads from
+ * them, and the MPI tests read known tags from them.
  */
 #ifndef MCA_ABI_OB1_H
 #define MCA_ABI_OB1_H
@@ -15,7 +15,10 @@ enum {
     ABI_ANY_SOURCE = -1,     /* = MPI_ANY_SOURCE */
     ABI_ANY_TAG = -1,        /* = MPI_ANY_TAG */
     ABI_EAGER_HEADER = 0x41, /* = MCA_BTL_TAG_PML + 1 */
-    /* What precedes these members depends on how Open MPI was configured, so they go by the end. */
+    /*
+     * These offsets count from the end of each structure, because the members that come earlier
+     * depend on how Open MPI was configured.
+     */
     ABI_SOURCE_FROM_END = 24, /* = FROM_END(mca_pml_base_request_t, req_peer) */
     ABI_TAG_FROM_END = 20,    /* = FROM_END(mca_pml_base_request_t, req_tag) */
     ABI_SIZE_FROM_END = 32,   /* = FROM_END(opal_pointer_array_t, size) */
@@ -35,8 +38,8 @@ struct abi_list {                  /* = opal_list_t, whole */
 };
 
 /*
- * mca_pml_ob1_comm_t is this, a mutex, the list of receives from any source, another mutex, and
- * abi_ob1_peers.
+ * mca_pml_ob1_comm_t consists of this structure, a mutex, the list of receives from any source,
+ * another mutex, and struct abi_ob1_peers.
  */
 struct abi_ob1_communicator { /* = unchecked */
     struct abi_object object;
@@ -44,7 +47,7 @@ struct abi_ob1_communicator { /* = unchecked */
 };
 
 struct abi_ob1_peers { /* = unchecked */
-    uintptr_t array;   /* of the addresses of abi_ob1_peer; 0 for a peer that was never used */
+    uintptr_t array;   /* pointers to abi_ob1_peer; 0 for a peer that was never used */
     size_t count;
 };
 
@@ -59,7 +62,7 @@ struct abi_ob1_peer { /* = unchecked */
     struct abi_list messages;
 };
 
-/* The start of mca_pml_ob1_recv_frag_t, which ends here before the message's own bytes. */
+/* The start of mca_pml_ob1_recv_frag_t, up to the tag. It includes none of the message's data. */
 struct abi_ob1_message { /* = unchecked */
     uint64_t unread_item[ABI_POOL_ITEM_WORDS];
     uint8_t header_type;

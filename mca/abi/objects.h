@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* MPI's objects that both windows and collectives meet. series.h explains the notation. */
+/* MPI's objects that both windows and collectives use. series.h explains the notation. */
 #ifndef MCA_ABI_OBJECTS_H
 #define MCA_ABI_OBJECTS_H
 
@@ -15,7 +15,7 @@ enum {
     ABI_NO_RANK = -32766,         /* = MPI_UNDEFINED */
 };
 
-/* Error classes, which the host passes on as they are. */
+/* MPI's error classes, which Open MPI returns to the program unchanged. */
 enum {
     ABI_ERR_BUFFER = 1,      /* = MPI_ERR_BUFFER */
     ABI_ERR_TYPE = 3,        /* = MPI_ERR_TYPE */
@@ -30,7 +30,10 @@ enum {
     ABI_ERR_RMA_FLAVOR = 70, /* = MPI_ERR_RMA_FLAVOR */
 };
 
-/* An odd address in `procs` stands for a rank that has not been looked up. */
+/*
+ * An odd value in `procs` is not a pointer. It encodes the name of a process that Open MPI has not
+ * looked up yet; abi_name_in_word decodes it.
+ */
 struct abi_group { /* = struct ompi_group_t */
     uint64_t unread_object[ABI_OBJECT_WORDS];
     int size; /* = grp_proc_count */

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Windows, and what their operations name. series.h explains the notation. */
+/* The osc framework: windows and their operations. series.h explains the notation. */
 #ifndef MCA_ABI_OSC_H
 #define MCA_ABI_OSC_H
 

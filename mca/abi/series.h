@@ -1,11 +1,14 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * One table for each series of Open MPI: all that differs between them, in layout or in behaviour.
- * configure defines ABI_MAJOR, ABI_MINOR and ABI_DEBUG for the host that it found.
+ * Everything that differs between the series of Open MPI, in layout or in behaviour, with one table
+ * for each series. configure defines ABI_MAJOR, ABI_MINOR and ABI_DEBUG for the Open MPI that it
+ * found. Each macro is described where it is first defined; the description of a switch says what
+ * holds when it is 1.
  *
  * In this folder, a comment "= NAME" gives Open MPI's name for a structure, member or constant, and
- * test/abi holds each of those against its headers. A structure is only the start of the host's,
- * unless it is "whole" or has "room" to spare. Members named "unread" only take up space.
+ * test/abi checks each such declaration against Open MPI's headers. A structure declares only the
+ * start of Open MPI's, unless it is marked "whole" (the same size) or "with room" (at least as
+ * large). Members whose names start with "unread" only take up space.
  */
 #ifndef MCA_ABI_SERIES_H
 #define MCA_ABI_SERIES_H
@@ -14,7 +17,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* The hidden start of each of the host's objects, in words. --enable-debug makes it longer. */
+/* The sizes, in words, of the base classes of Open MPI's objects. --enable-debug enlarges them. */
 enum {
     ABI_OBJECT_WORDS = ABI_DEBUG ? 5 : 2,     /* = WORDS(opal_object_t) */
     ABI_LIST_ITEM_WORDS = ABI_DEBUG ? 9 : 5,  /* = WORDS(opal_list_item_t) */
@@ -29,33 +32,33 @@ struct abi_datatype;
 
 /* The launcher is reached through a table of OPAL's, and not through PMIx's own functions. */
 #define ABI_WRAPS_PMIX 1
-/* Device memory is known to a framework, and not only to a build for CUDA. */
+/* The accelerator framework handles device memory. Otherwise only a build for CUDA does. */
 #define ABI_HAS_ACCELERATORS 0
-/* A message's callback gets a descriptor of its own kind, which names the sender. */
+/* A receive callback gets a special receive descriptor, which names the sender. */
 #define ABI_DESCRIBES_ARRIVALS 0
 /* MPI_Init polls the BTLs while MPI_COMM_WORLD exists, but is unknown to the PML. */
 #define ABI_POLLS_BEFORE_WORLD 0
-/* A job that is left with no BTL crashes, where it should fail. */
+/* A job that is left with no BTL crashes, instead of failing with an error. */
 #define ABI_CRASHES_WITHOUT_BTL 1
 /* osc/rdma outranks the other osc components, but only over a BTL with atomics. */
 #define ABI_LETS_BTL_DECIDE_OSC 1
 /* The last release in which osc/rdma has faults that give wrong results. */
 #define ABI_LAST_FAULTY_OSC_RDMA 4
-/* The choice of an osc component is given the window's info. */
+/* ompi_osc_base_select takes the window's info as an argument. */
 #define ABI_SELECTS_WITH_INFO 1
-/* coll/han gives up on a call by making it again through the communicator's table. */
+/* When coll/han cannot serve a call, it repeats the call through the communicator's table. */
 #define ABI_HAN_CALLS_BACK 1
 #define ABI_SLOTS_BEFORE_RECEIVE 2
 /* Words of a communicator between its groups and its error handler. */
 #define ABI_WORDS_BEFORE_HANDLER 6
-/* A communicator has a pointer for the MTL after that for the PML. */
+/* A communicator has a pointer to the MTL's state, after the pointer to the PML's. */
 #define ABI_HAS_STATE_OF_MTL 0
 
 enum {
     ABI_FIRST_AFTER_FLOATS = 22 /* = OPAL_DATATYPE_BOOL */
 };
 
-typedef char abi_text; /* in an info */
+typedef char abi_text; /* a character of an info's key or value */
 
 enum {
     ABI_ERR_LOST_RANK = 16 /* = MPI_ERR_OTHER */
@@ -68,7 +71,7 @@ enum {
     ABI_LEAVE_DEVICE_ALONE = 1 << 30 /* = CONVERTOR_SKIP_CUDA_INIT */
 };
 
-#define ABI_COMPLETES_REMOTELY 0 /* it has no such flag */
+#define ABI_COMPLETES_REMOTELY 0 /* this series has no such flag */
 
 struct abi_process {      /* = opal_process_info_t */
     char *host_name;      /* = nodename */
@@ -87,7 +90,7 @@ struct abi_process {      /* = opal_process_info_t */
 #define ABI_CRASHES_WITHOUT_BTL 0
 #define ABI_LETS_BTL_DECIDE_OSC 0
 #define ABI_LAST_FAULTY_OSC_RDMA (-1)
-#define ABI_LEAVE_DEVICE_ALONE 0 /* asking about an address starts no device */
+#define ABI_LEAVE_DEVICE_ALONE 0 /* here, checking an address does not start a device */
 #define ABI_SELECTS_WITH_INFO 0
 #define ABI_HAN_CALLS_BACK 0
 #define ABI_SLOTS_BEFORE_RECEIVE 3
@@ -152,9 +155,9 @@ enum {
 /* A coll module writes its functions into the communicator's table itself. */
 #define ABI_LETS_COLL_INSTALL 0
 
-typedef int abi_count;         /* of items in a collective, or in an access to a window */
-typedef int abi_unit;          /* of a window's displacements */
-typedef const int *abi_counts; /* one for each rank, as are the next */
+typedef int abi_count;         /* the count in a collective, or in an access to a window */
+typedef int abi_unit;          /* a window's displacement unit */
+typedef const int *abi_counts; /* an array with an entry for each rank, as is abi_displacements */
 typedef const int *abi_displacements;
 typedef uint16_t abi_datatype_flags;
 
@@ -190,7 +193,7 @@ typedef intptr_t abi_counts;
 typedef intptr_t abi_displacements;
 typedef uint32_t abi_datatype_flags;
 
-/* The array's address is odd if it holds ints. */
+/* The lowest bit of `numbers` is set if the array holds ints, and clear for 64-bit numbers. */
 static inline int64_t abi_number_at(intptr_t numbers, size_t index)
 {
     /* NOLINTNEXTLINE(performance-no-int-to-ptr) */

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Finds the host's symbols in the Open MPI that has loaded the plugin. */
+/* Finds symbols in the Open MPI that has loaded the plugin, and manages its counted objects. */
 #include "mca/abi/symbols.h"
 
 #include <assert.h>
@@ -79,7 +79,7 @@ static void *open_library_at(const void *address, int flags)
                                          : NULL;
 }
 
-/* The program comes first, as it may hold the one live copy of a library's variable. */
+/* Search the program first, because it may hold the only copy in use of a library's variable. */
 static void *find(void *library, const char *name)
 {
     void *address = dlsym(RTLD_DEFAULT, name);

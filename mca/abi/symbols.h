@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * The host's functions and variables, under their own names. The plugin links neither Open MPI nor
- * PMIx: in a job of another series that would load a second Open MPI, and under Python the job's
- * own is hidden from the dynamic linker. series.h explains the notation.
+ * Pointers to Open MPI's functions and variables, under their own names, found at run time. The
+ * plugin links neither Open MPI nor PMIx: in a job of another series, linking would load a second
+ * Open MPI, and under Python the job's own Open MPI is hidden from the dynamic linker. series.h
+ * explains the notation.
  */
 #ifndef MCA_ABI_SYMBOLS_H
 #define MCA_ABI_SYMBOLS_H
@@ -14,7 +15,7 @@
 #include "mca/abi/launcher.h"
 
 struct abi_symbols { /* = symbols */
-    /* These serve to tell hosts apart, and are the same in all. */
+    /* The first four identify the running Open MPI, and are the same in every series. */
     int (*mca_base_var_find_by_name)(const char *name, int *index);
     int (*mca_base_var_get_value)(int index, const void *storage, unsigned *source,
                                   const char **file);
@@ -91,21 +92,28 @@ struct abi_symbols { /* = symbols */
 
 extern struct abi_symbols ompi __attribute__((visibility("hidden")));
 
-/* Fills `ompi`. `caller` is an address within the host's library. Returns a name that it lacks. */
+/*
+ * Fills in `ompi`. `caller` is an address in Open MPI's library. Returns the name of a missing
+ * symbol, or NULL if all were found.
+ */
 const char *abi_bind_symbols(const void *caller);
 
-/* Searches the program, and then the library that holds `beside`. NULL if neither has it. */
+/*
+ * Looks for `name` in the program, and then in the library that contains the address `beside`.
+ * Returns NULL if neither has it.
+ */
 void *abi_find_symbol(const void *beside, const char *name);
 
-/* Keeps the library that holds the address until the process ends. */
+/* Keeps the library that contains `address` loaded until the process ends. */
 void abi_keep_loaded(const void *address);
 
-/* Ends an object that the host has allocated, and that nobody else refers to. */
+/* Destroys and frees an object that Open MPI has allocated, and that nothing else refers to. */
 void abi_delete(void *object, const struct abi_class *its_class);
 
 /*
- * Zeroed memory that the host takes for one of its objects, with one reference. When the last goes,
- * the class's destructors run and the memory is freed. NULL for want of it.
+ * Allocates a zeroed object that Open MPI treats as one of its own, with one reference. Releasing
+ * the last reference runs the class's destructors and frees the object. Returns NULL if out of
+ * memory.
  */
 void *abi_new(size_t size, const struct abi_class *its_class);
 

@@ -71,7 +71,10 @@ bool abi_lists(const char *framework, const char *component, bool excluded)
     return false;
 }
 
-/* Each of Open MPI's components has its version, and one of these two has loaded the plugin. */
+/*
+ * Every component of Open MPI carries Open MPI's version. One of these two dl components must be
+ * present, because it has loaded the plugin.
+ */
 int abi_version(const char *part)
 {
     const int *number = abi_variable("dl_dlopen_%s_version", part);

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Reads the host's MCA variables. That works in any Open MPI, whichever the plugin was built for.
- */
+/* Reads MCA variables. This works in any Open MPI, whichever one the plugin was built for. */
 #ifndef MCA_ABI_VARIABLES_H
 #define MCA_ABI_VARIABLES_H
 
@@ -12,19 +11,22 @@
 /* The storage of the variable with the formatted name, or NULL if there is no such variable. */
 const void *abi_variable(const char *format, ...) FAB_PRINTF(1, 2);
 
-/* The same, but NULL too while it has its default. */
+/* Like abi_variable, but also returns NULL if the variable has not been set. */
 const void *abi_variable_if_set(const char *format, ...) FAB_PRINTF(1, 2);
 
-/* For a variable of type bool. False if there is no such variable. */
+/* The value of a variable of type bool, or false if there is no such variable. */
 bool abi_switch_is_on(const char *name);
 
-/* Whether a framework's variable lists the component, among those to use or those to exclude. */
+/*
+ * Whether the selection variable of `framework` (such as "btl") lists `component`: among those to
+ * exclude if `excluded` is true, and otherwise among those to use.
+ */
 bool abi_lists(const char *framework, const char *component, bool excluded);
 
-/* `part` is "major", "minor" or "release". -1 if the host does not say. */
+/* Returns the "major", "minor" or "release" part of Open MPI's version, or -1 if unknown. */
 int abi_version(const char *part);
 
-/* For a component that fits any release: gives it the version of the one that has loaded it. */
+/* Gives `component`, which must work with any release, the running Open MPI's version. */
 void abi_adopt_version(struct abi_component *component);
 
 #endif

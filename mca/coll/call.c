@@ -1,5 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Translates a call for the executor, and gives that the PML's messages and MPI's reductions. */
+/*
+ * Translates an MPI collective call for the executor in btl_fabric/coll/, and provides the
+ * callbacks with which the executor sends and receives through the PML and applies MPI's
+ * reductions.
+ */
 #include "mca/coll/call.h"
 
 #include <stdlib.h>
@@ -15,7 +19,10 @@ enum {
 
 /* Whether to serve a call */
 
-/* Open MPI's AVX code saturates sums of 8 and 16 bits, so even those depend on their order. */
+/*
+ * Whether the result of a reduction is the same in any order. That is not so for sums of 8-bit and
+ * 16-bit integers, because Open MPI's AVX code saturates them.
+ */
 static bool has_one_result(const struct abi_mpi_operation *op, const struct abi_datatype *type)
 {
     return (op->flags & ABI_IS_PREDEFINED) != 0 && (type->basics & FLOATS) == 0
@@ -71,7 +78,7 @@ int mca_coll_fabric_outline(struct mca_coll_fabric_module *module,
     return fab_coll_improves(outline) ? ABI_SUCCESS : PASS_ON;
 }
 
-/* The executor's host */
+/* The executor's callbacks */
 
 static void note_status(struct call *call, int status)
 {
@@ -141,7 +148,7 @@ static void reduce(void *context, const void *from, void *into, size_t count)
 
 /* Buffers */
 
-/* For a call that counts bytes. False for want of memory. */
+/* Describes a buffer of a call whose unit is the byte. Returns false if out of memory. */
 static bool describe_bytes(const struct buffer *buffer, struct runs *runs,
                            struct fab_coll_buffer *described)
 {
@@ -159,7 +166,7 @@ static bool describe_bytes(const struct buffer *buffer, struct runs *runs,
     return true;
 }
 
-/* NULL for want of memory. */
+/* Returns NULL if out of memory. */
 static struct fab_block *list_blocks(const struct arguments *arguments,
                                      const struct fab_placement *placement)
 {
@@ -179,7 +186,10 @@ static struct fab_block *list_blocks(const struct arguments *arguments,
     return blocks;
 }
 
-/* This also copes with a program that sends less than its block holds, as Open MPI's own do. */
+/*
+ * Copies this rank's input to its block of an allgather's output. Like Open MPI's own components,
+ * this tolerates an input that is shorter than the block.
+ */
 static int place_own_block(const struct arguments *arguments, size_t rank)
 {
     const struct buffer *input = &arguments->input;
@@ -198,7 +208,7 @@ static int place_own_block(const struct arguments *arguments, size_t rank)
                                           fab_memory_at(block), (abi_count) count, output->type);
 }
 
-/* False for want of memory. */
+/* Returns false if out of memory. */
 static bool describe_buffers(struct call *call, const struct arguments *arguments)
 {
     struct fab_coll_call *outline = &call->outline;
@@ -222,7 +232,7 @@ static bool describe_buffers(struct call *call, const struct arguments *argument
                || describe_bytes(&arguments->input, &call->input_runs, &outline->input));
 }
 
-/* A call's life */
+/* Starting, advancing and ending a call */
 
 static void end_call(struct call *call)
 {
@@ -271,8 +281,9 @@ bool mca_coll_fabric_advance_call(struct call *call)
 }
 
 /*
- * Blocking calls follow each other on every rank, so they all have the number 0. They could not
- * share the count of the others: MPI_Comm_idup starts calls at moments that differ between ranks.
+ * Blocking calls run one after another on every rank, so they can all use the number 0. They cannot
+ * share the counter of the nonblocking calls, because MPI_Comm_idup starts nonblocking calls at
+ * moments that differ between ranks.
  */
 int mca_coll_fabric_run_call(const struct mca_coll_fabric_module *module,
                              const struct arguments *arguments, const struct fab_coll_call *outline)

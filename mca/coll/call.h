@@ -9,7 +9,7 @@
 #pragma GCC visibility push(hidden)
 
 enum {
-    PASS_ON = INT32_MIN /* no status of Open MPI's */
+    PASS_ON = INT32_MIN /* leave the call to another component; no status has this value */
 };
 
 /* A reduction's count and datatype are those of `output`. */
@@ -17,13 +17,13 @@ struct arguments {
     enum fab_coll_kind kind;
     struct buffer input;
     struct buffer output;
-    struct abi_mpi_operation *op; /* NULL unless it is a reduction */
+    struct abi_mpi_operation *op; /* NULL unless the call is a reduction */
     int root;
     abi_counts counts;
     abi_displacements displacements;
 };
 
-/* It points into itself, and so stays where it was started. */
+/* A call in progress. It contains pointers to itself, so it must not move once started. */
 struct call {
     struct fab_coll_call outline;
     struct fab_collective *collective;
@@ -37,24 +37,24 @@ struct call {
 };
 
 /*
- * Fills in as much as all ranks know alike, and returns PASS_ON if the call is not for us.
- * Otherwise it returns a status.
+ * Fills in the parts of `outline` that are the same on all ranks. Returns PASS_ON if another
+ * component should serve the call, and otherwise a status.
  */
 int mca_coll_fabric_outline(struct mca_coll_fabric_module *module,
                             const struct arguments *arguments, struct fab_coll_call *outline);
 
 /*
- * `number` keeps the messages of calls apart that are under way together. False for want of memory,
- * and the call is then over.
+ * `number` selects the call's tags, which keep apart the messages of concurrent calls. Returns
+ * false if out of memory, and the call has then already been cleaned up.
  */
 bool mca_coll_fabric_start_call(struct call *call, const struct mca_coll_fabric_module *module,
                                 const struct arguments *arguments,
                                 const struct fab_coll_call *outline, unsigned number);
 
-/* True once the call is over, with its `status` set and its memory freed. */
+/* Returns true once the call has ended; its `status` is then set and its memory freed. */
 bool mca_coll_fabric_advance_call(struct call *call);
 
-/* A whole blocking call. Returns its status. */
+/* Runs a blocking call to its end, and returns its status. */
 int mca_coll_fabric_run_call(const struct mca_coll_fabric_module *module,
                              const struct arguments *arguments,
                              const struct fab_coll_call *outline);

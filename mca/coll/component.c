@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * All of mca_coll_fabric.so: the component, which takes its functions from the BTL that the host
- * has loaded. It reads none of the host's structures, so one file serves every series of Open MPI.
+ * The coll component, which is all of mca_coll_fabric.so. It takes its functions from the fabric
+ * BTL that Open MPI has loaded. It reads none of Open MPI's structures, so one binary serves every
+ * series of Open MPI.
  */
 #include <stdio.h>
 
@@ -17,11 +18,11 @@ enum {
 extern struct abi_coll_component mca_coll_fabric_component __attribute__((visibility("default")));
 
 static const struct mca_coll_fabric_entry *entry;
-/* The BTL's library reads these two by their names. */
+/* The BTL's library reads these as the MCA variables coll_fabric_priority and _reorder. */
 static int priority;
 static char *reorder;
 
-/* Each series takes only components that claim its own version of the coll interface. */
+/* Each series of Open MPI accepts only components that claim its version of the coll interface. */
 static void claim_interface(struct abi_component *base)
 {
     base->framework_major = base->major < 6 ? 2 : 3;
@@ -32,7 +33,7 @@ static int component_register(void)
 {
     struct abi_component *base = &mca_coll_fabric_component.base;
 
-    /* Any host has the few symbols that are used here. */
+    /* Ignore missing symbols: every Open MPI has the few that this file uses. */
     (void) abi_bind_symbols(__builtin_return_address(0));
     abi_adopt_version(base);
     claim_interface(base);
@@ -82,7 +83,7 @@ static int component_close(void)
 
 static int component_init(bool progress_threads, bool mpi_threads)
 {
-    (void) progress_threads, (void) mpi_threads; /* all that threads share is always guarded */
+    (void) progress_threads, (void) mpi_threads; /* shared state is always guarded */
     return ABI_SUCCESS;
 }
 

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Each blocking call's counter is followed by that of its nonblocking form. */
+/*
+ * The counters of served calls, and their names. The counter of each blocking call is followed by
+ * that of its nonblocking form.
+ */
 #include "mca/coll/counters.h"
 
 _Atomic uint64_t mca_coll_fabric_calls[MCA_COLL_FABRIC_COUNTERS];

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * The code of the collectives is in the BTL's library, which is built for one series of Open MPI.
- * mca_coll_fabric.so reaches it through this table.
+ * The table through which mca_coll_fabric.so reaches the code of the collectives. That code is in
+ * the BTL's library, which is built for one series of Open MPI.
  */
 #ifndef MCA_COLL_FABRIC_ENTRY_H
 #define MCA_COLL_FABRIC_ENTRY_H
@@ -14,7 +14,7 @@ enum {
 
 struct mca_coll_fabric_entry {
     uint32_t version;
-    /* Comes before the modex is exchanged. */
+    /* Must be called before the modex is exchanged. */
     void (*open)(void);
     void (*close)(void);
     abi_query_communicator *query;

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The module's functions. Each serves its call, or passes it to the component beneath. */
+/*
+ * The coll module's functions. Each serves its call, or passes it on to the component that would
+ * have had it without coll/fabric.
+ */
 #include "mca/coll/functions.h"
 
 #include "mca/coll/request.h"
@@ -20,7 +23,10 @@ static int serve(struct mca_coll_fabric_module *module, const struct arguments *
 
 #define BENEATH(member) (mca_coll_fabric_module(module)->beneath[ABI_SLOT(member)])
 
-/* It takes `module` and `arguments` from its function. The rest are those for the one beneath. */
+/*
+ * Uses the variables `module` and `arguments` of the calling function. The variable arguments are
+ * for the other component's function, if the call is passed on.
+ */
 #define SERVE_OR_PASS_ON(member, request, ...)                                     \
     __extension__({                                                                \
         int status = serve(mca_coll_fabric_module(module), &arguments, request);   \

@@ -14,7 +14,10 @@ struct mca_coll_fabric_module {
     struct fab_placement *placement;
     uint32_t rank;
     struct abi_mpi_datatype *byte;
-    /* What would have had each call. The communicator keeps those modules for as long as ours. */
+    /*
+     * The function and module that would have served each call without coll/fabric. The
+     * communicator keeps those modules for as long as it keeps ours.
+     */
     struct abi_coll_slot beneath[ABI_SLOTS_SERVED];
     struct abi_coll_slot reduce_local;
     atomic_uint nonblocking_calls;

@@ -58,7 +58,10 @@ static bool ends_with(const char *text, const char *end)
     return strlen(text) >= strlen(end) && strcmp(text + strlen(text) - strlen(end), end) == 0;
 }
 
-/* A site that sets any such parameter, from a priority to a file of rules, has made its choice. */
+/*
+ * Whether `name` is a parameter of another coll component, and is set. Setting any, from a priority
+ * to a file of rules, is taken to mean that the site has chosen its collectives.
+ */
 static bool tunes_another_component(const char *name)
 {
     return strncmp(name, "coll_", strlen("coll_")) == 0 && strstr(name, "_fabric_") == NULL
@@ -90,7 +93,7 @@ static const char *obstacle(void)
     if (abi_switch_is_on("mpi_use_sparse_group_storage")) {
         return "mpi_use_sparse_group_storage is on";
     }
-    /* Its messages have the same tags as ours. */
+    /* coll/hcoll's messages use the same tags as coll/fabric's. */
     if (is_positive("coll_hcoll_enable")) {
         return "coll/hcoll is enabled; add --mca coll_hcoll_enable 0";
     }
@@ -100,7 +103,9 @@ static const char *obstacle(void)
     return NULL;
 }
 
-/* For a job that has not asked for coll/fabric itself. */
+/*
+ * Whether to leave the collectives to other components, in a job that did not ask for coll/fabric.
+ */
 static bool yields(struct fab_text *reason)
 {
     const char *parameter = parameter_of_another_component();
@@ -177,7 +182,7 @@ void mca_coll_fabric_offer(void)
     }
 }
 
-/* The others' offers */
+/* The other ranks' offers */
 
 static struct known_rank look_up(struct abi_name name)
 {
@@ -199,7 +204,10 @@ static struct known_rank look_up(struct abi_name name)
     return rank;
 }
 
-/* Nothing promises that two jobs see all of each other's modex, so a group of several is left. */
+/*
+ * Fails for a group that spans several jobs, because two jobs are not guaranteed to see all of each
+ * other's modex.
+ */
 bool mca_coll_fabric_find_hosts(const struct abi_group *group, uint64_t *host_ids)
 {
     uint32_t job = abi_own_name().job;

@@ -1,7 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * The PML may call opal_progress, and another progress function may start a collective. So new
- * requests have a queue of their own, whose lock is never held across a call of Open MPI's.
+ * The requests of nonblocking collectives, and the progress function that advances them.
+ *
+ * While a call is being advanced, the PML may call opal_progress, and another progress function may
+ * start a collective. New requests therefore go to a separate queue, `started`, whose lock is never
+ * held across a call into Open MPI.
  */
 #include "mca/coll/request.h"
 
@@ -13,7 +16,7 @@
 #include "mca/abi/symbols.h"
 
 enum {
-    NUMBERS = 1 << 25 /* of calls, before their tags come round again */
+    NUMBERS = 1 << 25 /* how many calls can start before their tags are reused */
 };
 
 struct request {
@@ -32,7 +35,10 @@ static struct requests advancing = {.mutex = PTHREAD_MUTEX_INITIALIZER};
 static atomic_size_t active_count;
 static atomic_bool is_polled;
 
-/* Open MPI's function for this is inline, but the one for generalized requests does no more. */
+/*
+ * ompi_request_complete is inline and has no symbol, so use ompi_grequest_complete. That does the
+ * same, and also drops a reference, which abi_retain makes up for.
+ */
 static void complete(struct request *request)
 {
     request->super.base.status.error = request->call.status;
@@ -67,7 +73,7 @@ static int progress(void)
     return completed;
 }
 
-/* The request keeps its communicator, which the program may free before the call has ended. */
+/* A request holds a reference to its communicator, which the program may free during the call. */
 static void destruct(struct abi_object *object)
 {
     abi_release(((struct abi_request *) object)->owner);
@@ -106,7 +112,7 @@ static struct request *new_request(struct abi_communicator *comm)
     return request;
 }
 
-/* A job that makes no such call pays nothing in opal_progress. */
+/* Registers `progress` at the first nonblocking call, so that other jobs do not pay for it. */
 static bool ensure_polling(void)
 {
     if (!atomic_load(&is_polled)) {
@@ -141,7 +147,7 @@ int mca_coll_fabric_start_request(struct mca_coll_fabric_module *module,
     return ABI_SUCCESS;
 }
 
-/* A call that the program never waited for is left as it is, since its communicator may be gone. */
+/* Abandons any call that the program never waited for, because its communicator may be gone. */
 void mca_coll_fabric_close_requests(void)
 {
     atomic_store(&is_polled, false);

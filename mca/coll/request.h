@@ -7,12 +7,12 @@
 
 #pragma GCC visibility push(hidden)
 
-/* Returns a status, and sets `handle` if that is a success. */
+/* Starts a nonblocking call. Returns a status, and sets `*handle` on success. */
 int mca_coll_fabric_start_request(struct mca_coll_fabric_module *module,
                                   const struct arguments *arguments,
                                   const struct fab_coll_call *outline, struct abi_request **handle);
 
-/* Open MPI is about to forget all progress functions. */
+/* Called when Open MPI is about to unregister all progress functions. */
 void mca_coll_fabric_close_requests(void);
 
 #pragma GCC visibility pop

@@ -1,11 +1,13 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * Puts a module on top of a communicator's others, if it spans hosts and all its ranks do the same.
- * That costs no message. Which calls the module serves is decided at each of them.
+ * Gives a communicator a coll/fabric module on top of its other modules, if the communicator spans
+ * hosts and all its ranks offer coll/fabric. Deciding that takes no messages. Whether the module
+ * serves a call is decided at each call.
  *
- * A module that passed every call on would not be harmless. coll/han takes itself out of the
- * communicator's table when it gives up, and cannot while another module is above it. It would then
- * repeat its own allreduce at each call, and wait for ever for ranks on which it had left.
+ * Other communicators must get no module, not even one that passes every call on. When coll/han
+ * gives up on a communicator, it removes itself from the communicator's table, which it cannot do
+ * while another module is above it. It would then repeat its own allreduce at each call, and wait
+ * for ever for the ranks on which it had removed itself.
  */
 #include <stdio.h>
 #include <stdlib.h>
@@ -20,7 +22,7 @@
 #include "mca/abi/mpi.h"
 
 enum {
-    FEWEST_RANKS = 3, /* two are on one host, or each alone on its own */
+    FEWEST_RANKS = 3, /* two ranks either share a host, or are each alone on one */
     /* Between the default priorities of coll/tuned and coll/han. */
     BENEATH_HAN = 34,
 };
@@ -56,7 +58,7 @@ static int enable(struct abi_coll *super, struct abi_communicator *comm)
     return ABI_SUCCESS;
 }
 
-/* The other ranks would wait for ever for messages of ours, so the job has to end. */
+/* Ends the job if `memory` is NULL, as the other ranks would wait for ever for our messages. */
 static void *checked(void *memory)
 {
     if (memory == NULL) {
@@ -66,7 +68,7 @@ static void *checked(void *memory)
     return memory;
 }
 
-/* NULL unless the group spans hosts, and all its ranks offer coll/fabric. */
+/* Returns NULL unless the group spans hosts and all its ranks offer coll/fabric. */
 static struct fab_placement *place(const struct abi_group *group)
 {
     uint64_t *host_ids = checked(calloc((size_t) group->size, sizeof(*host_ids)));
@@ -113,7 +115,10 @@ static struct abi_coll *query(struct abi_communicator *comm, int *priority)
     module->rank = (uint32_t) middle->group->rank;
     module->byte = byte;
     *priority = mca_coll_fabric_terms.priority;
-    /* With one rank on each host coll/han gives up at its first call, and hands over to us. */
+    /*
+     * With one rank on each host, coll/han gives up at its first call. Stay beneath it, so that it
+     * hands the calls over to coll/fabric.
+     */
     if (placement->hosts == placement->ranks && *priority > BENEATH_HAN) {
         *priority = BENEATH_HAN;
     }
