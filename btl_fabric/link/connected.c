@@ -8,7 +8,7 @@
 #include "btl_fabric/link/link.h"
 #include "btl_fabric/provider/sockets.h"
 
-/* More than any provider carries, as a stranger may send that much. */
+/* More private data than any provider carries, since an unknown sender may use all there is. */
 enum {
     PRIVATE_DATA_MAX = 512
 };
@@ -16,7 +16,9 @@ enum {
 static int open_endpoint(struct fab_link *link, struct fi_info *info)
 {
     struct fab_domain *domain = link->domain;
-    /* A stream has a receive queue of its own, so that it can stand still while others go on. */
+    /*
+     * A stream has a receive queue of its own, so that it can stall without holding up other links.
+     */
     bool shares_receives = link->role != FAB_LINK_STREAM;
     struct fid_ep *endpoint = NULL;
     int status;
@@ -82,7 +84,7 @@ static void accept_request(struct fab_link *link, const struct fab_link_event *r
     if (status == 0) {
         status = fi_accept(link->endpoint, &link->hello, sizeof(link->hello));
     }
-    /* Once there is an endpoint, the request is its to end. */
+    /* Once an endpoint has been opened for the request, closing the endpoint ends the request. */
     if (link->endpoint == NULL) {
         link->hello.verdict = FAB_BUSY;
         reject_request(link->all, request, &link->hello);

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
  * Links on a domain's one reliable, connectionless endpoint (FI_EP_RDM). The hellos travel in
- * packets. Nothing can stop such a link's stalled writes, so no other link may take over from it.
+ * packets. The stalled writes of such a link cannot be cancelled, so no other link may take over
+ * from it.
  */
 #include <string.h>
 
@@ -11,7 +12,7 @@ struct hello_packet {
     struct fab_wire_packet header;
     struct fab_wire_hello hello;
     uint32_t reserved;
-    uint8_t address[FAB_ADDRESS_MAX]; /* the sender's; the packet ends where that does */
+    uint8_t address[FAB_ADDRESS_MAX]; /* the sender's address; only its real length is sent */
 };
 
 #define ADDRESS_OFFSET offsetof(struct hello_packet, address)
@@ -67,7 +68,10 @@ static void reject_request(struct fab_links *links, const struct fab_link_event 
 {
     struct fab_link *link;
 
-    /* A stranger gets no answer, as that would send to any address it names. */
+    /*
+     * Do not answer a request that is not for this process, because its sender could then make us
+     * send to any address.
+     */
     if (answer->verdict == FAB_WRONG_PROCESS) {
         return;
     }

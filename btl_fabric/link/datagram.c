@@ -1,13 +1,17 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * A datagram takes far less of the kernel than a TCP segment does, and its loss costs a tick
- * instead of TCP's 200 ms. So a TCP link that carries a dialogue of small packets becomes a user
- * of the process's UDP port, and says so in each header. Each end then sends probes, and starts on
- * datagrams only when the other reports that one has come. A user whose datagrams go unanswered
- * pauses, for ever longer, so a firewall or a peer that computes costs all but nothing.
+ * Sends a TCP link's small packets as UDP datagrams. A datagram costs the kernel far less than a
+ * TCP segment, and its loss costs one tick instead of TCP's 200 ms.
  *
- * A network may treat UDP worse than TCP. So now and then a datagram races a copy on the link, as
- * an overdue one does. A receiver that has had to wait for the copy pauses too.
+ * A TCP link that exchanges small packets with its peer becomes a user of the process's UDP port,
+ * and announces the port in each header. Each end then sends probes, and starts sending datagrams
+ * only when the other end reports that a probe has arrived. A link whose datagrams go unanswered
+ * stops using them, for longer each time, so a firewall or a peer that is busy computing costs
+ * almost nothing.
+ *
+ * A network may treat UDP worse than TCP. To detect that, a datagram is now and then raced against
+ * a copy sent on the link; the repeat of an overdue datagram counts as such a copy too. A receiver
+ * that gets the copy well before the datagram also stops using datagrams for a while.
  */
 #include <rdma/fi_cm.h>
 #include <string.h>
@@ -20,16 +24,28 @@
 enum {
     DATAGRAM_MAX = 1472, /* what Ethernet carries */
     EXCHANGES_OF_A_DIALOGUE = 16,
-    /* Each datagram earns one credit. Sending it again costs about as much as this many save. */
+    /*
+     * Each datagram sent adds 1 to the link's score, and each resend subtracts RESEND_COST, because
+     * a resend costs about as much as that many datagrams save.
+     */
     RESEND_COST = 8,
     FIRST_SCORE = 4 * RESEND_COST,
     MOST_SCORE = 32 * RESEND_COST,
     IDLE_TICKS = 256,
-    /* A tick interrupts the dialogue, which lets a queue in the network drain. */
+    /*
+     * A race starts this many datagrams after the tick that schedules it, because the tick
+     * interrupts the traffic and so lets any queue in the network drain.
+     */
     DATAGRAMS_BEFORE_RACE = 8,
-    /* The copy leaves after its datagram, so it has to win only by more than the order of polls. */
+    /*
+     * A datagram has lost its race if it is this many polls behind its copy. The copy is sent
+     * second, so the margin need only allow for the order in which TCP and UDP are polled.
+     */
     POLLS_OF_A_LOST_RACE = 3,
-    /* A peer goes on sending until it has heard that we have stopped. */
+    /*
+     * The port is still polled for this many ticks after its last use, because a peer goes on
+     * sending datagrams until it learns that we have stopped.
+     */
     HOT_TICKS = 16
 };
 
@@ -38,7 +54,7 @@ static struct fab_domain *domain_of(const struct fab_link *link)
     return link->all->providers->datagrams;
 }
 
-/* Becoming a user */
+/* Becoming a user of the port */
 
 static bool may_become_user(const struct fab_link *link)
 {
@@ -98,9 +114,9 @@ void fab_link_end_datagrams(struct fab_link *link)
     link->datagrams.heard = link->datagrams.overtaken.is_awaited = false;
 }
 
-/* Hearing */
+/* Receiving */
 
-/* A TCP segment has the longer header, so a datagram of its size fits the path as well. */
+/* TCP's header is longer than UDP's, so a datagram of segment_size bytes also fits the path. */
 static size_t longest_datagram(const struct fab_link *link)
 {
     return fab_min(fab_min(DATAGRAM_MAX, domain_of(link)->inject_limit), link->socket.segment_size);
@@ -126,7 +142,10 @@ FAB_COLD static void hear_change(struct fab_link *link, const struct fab_wire_pa
     set_limit(link);
 }
 
-/* Polls are counted, not time, as a receiver that is away has not been kept waiting. */
+/*
+ * The delay is counted in polls, not in time, because a receiver that was not polling has not been
+ * kept waiting.
+ */
 static bool has_lost_race(const struct fab_link *link)
 {
     const struct fab_overtaken *overtaken = &link->datagrams.overtaken;
@@ -224,7 +243,10 @@ bool fab_links_tick_datagrams(struct fab_links *links, fab_time now)
     return false;
 }
 
-/* Only the port is taken from the peer's word, so it cannot aim us at another host. */
+/*
+ * Takes the IP address from the TCP connection, and only the port from the peer's announcement, so
+ * that the peer cannot make us send to another host.
+ */
 static void find_address(struct fab_link *link)
 {
     struct sockaddr_storage address = {0};
@@ -242,7 +264,10 @@ static bool is_power_of_two(unsigned number)
     return (number & (number - 1)) == 0;
 }
 
-/* Where TCP loses packets too, each costs it 200 ms, and datagrams are still the better way. */
+/*
+ * A lost race counts only if TCP is not losing packets too. Each loss costs TCP 200 ms, so on a
+ * lossy path datagrams are still the better way.
+ */
 static bool does_worse_than_link(struct fab_link *link)
 {
     if (!has_lost_race(link)) {
@@ -271,7 +296,10 @@ enum fab_datagram_step fab_link_tick_datagrams(struct fab_link *link, unsigned o
         return FAB_DATAGRAMS_END;
     }
     own->port = link->all->providers->datagram_port;
-    /* A copy that TCP loses would hold up the repeats that matter. */
+    /*
+     * Do not race while TCP loses packets: a lost copy would hold up the repeats of lost datagrams,
+     * which use the same connection.
+     */
     if (now - own->raced_at >= RACE_INTERVAL && own->until_race == 0
         && !link->socket.loses_packets) {
         own->until_race = DATAGRAMS_BEFORE_RACE;

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * The link layer. A link joins one of our rails to one of another process's. It carries packets
- * both ways, and reads and writes, and promises nothing about those that a failure cuts off.
+ * The link layer. A link joins one of our rails to one of another process's. It carries packets in
+ * both directions, as well as reads and writes. It promises nothing about the traffic that is in
+ * flight when it fails.
  */
 #ifndef FAB_LINK_H
 #define FAB_LINK_H
@@ -18,11 +19,11 @@ enum fab_link_state {
     FAB_LINK_CONNECTING,
     FAB_LINK_ACCEPTING,
     FAB_LINK_UP,
-    FAB_LINK_CLOSED /* it lives on until the provider has given back its posts */
+    FAB_LINK_CLOSED /* not freed until the provider has given back all its posts */
 };
 
 /*
- * Peers have at most FAB_DATAGRAM_PEERS * FAB_DATAGRAMS_IN_FLIGHT datagrams on their way to us. A
+ * At most FAB_DATAGRAM_PEERS * FAB_DATAGRAMS_IN_FLIGHT datagrams are on their way to a process. A
  * UDP socket holds that many by default, and they are too few to need congestion control.
  */
 enum {
@@ -30,29 +31,33 @@ enum {
     FAB_DATAGRAMS_IN_FLIGHT = 5
 };
 
-/* The one endpoint for datagrams, and the links that may use it; see datagram.c. */
+/* The process's one UDP endpoint, and its users: the links that may use it. See datagram.c. */
 struct fab_datagram_port {
-    const struct fab_rail *rail; /* of those links; NULL until the first has asked */
+    const struct fab_rail *rail; /* the rail of all users; NULL until there has been a user */
     bool unavailable;
-    unsigned hot_ticks; /* for which every turn still reads it */
+    unsigned hot_ticks; /* ticks for which progress still polls the port */
     unsigned user_count;
     struct fab_link *users[FAB_DATAGRAM_PEERS];
 };
 
-/* A link's use of it. */
+/* One link's state for sending and receiving datagrams. */
 struct fab_datagrams {
-    uint16_t limit; /* on a packet's length; 0 while none may go as a datagram */
-    uint16_t port;  /* that our packets announce, or 0 */
+    uint16_t limit; /* the longest packet that may go as a datagram; 0 while none may */
+    uint16_t port;  /* the UDP port that our packets announce, or 0 */
     bool heard;
     bool is_user;
-    uint16_t remote_port; /* these two as the peer announces them */
+    uint16_t remote_port; /* this and `remote_heard` are as the peer announces them */
     bool remote_heard;
-    uint8_t until_race; /* datagrams, the last of which goes on the link as well; or 0 */
+    /*
+     * Counts down the datagrams sent; the one that takes it to 0 is also sent on the link. 0 if no
+     * race is scheduled.
+     */
+    uint8_t until_race;
     struct fab_overtaken {
         bool is_awaited;
         uint32_t sequence;
-        uint64_t polls; /* of the port, when the link brought it */
-    } overtaken;        /* a datagram of the peer's whose repeat has come first */
+        uint64_t polls; /* the port's polls_with_room when the copy came on the link */
+    } overtaken;        /* a datagram from the peer whose copy on the link has arrived first */
     uint8_t exchanges;
     int16_t score;
     uint16_t idle_ticks;
@@ -66,13 +71,13 @@ struct fab_datagrams {
 struct fab_links {
     struct fab_providers *providers;
     size_t object_size;      /* see fab_links_init */
-    struct fab_table table;  /* by slot, except the closed ones */
-    struct fab_list opening; /* whose handshake can time out */
-    struct fab_list changed; /* that have come up or broken, until fab_links_next_change */
+    struct fab_table table;  /* the links by slot, except the closed ones */
+    struct fab_list opening; /* links whose handshake can time out */
+    struct fab_list changed; /* links that have come up or broken; see fab_links_next_change */
     struct fab_list closed;
     unsigned counts[FAB_DOMAINS_MAX];
-    unsigned domains_in_use; /* a bit for each whose count is not 0 */
-    int last_accepted;       /* descriptor of a socket */
+    unsigned domains_in_use; /* a bit for each domain whose entry in `counts` is not 0 */
+    int last_accepted;       /* the descriptor of the socket that was accepted last */
     struct fab_datagram_port datagrams;
 };
 
@@ -80,7 +85,7 @@ struct fab_links {
 struct fab_bundle {
     struct fab_link *primary; /* carries the packets; NULL while none is up */
     struct fab_list links;
-    uint16_t epoch; /* of the newest */
+    uint16_t epoch; /* of the newest link */
 };
 
 /* What the kernel knows of a link that is a TCP connection. All zeroes for any other. */
@@ -89,7 +94,7 @@ struct fab_socket {
     bool has_system_congestion;
     bool loses_packets; /* even if only a few */
     int descriptor;
-    uint32_t retransmitted; /* segments, until the last call of fab_link_is_overrun */
+    uint32_t retransmitted; /* segments, as of the last call of fab_link_is_overrun */
     fab_time round_trip;
     uint64_t bytes;
     size_t segment_size;
@@ -109,26 +114,29 @@ struct fab_link {
     uint64_t remote_secret;
     enum fab_link_role role;
     enum fab_link_state state;
-    int error;           /* not 0 once it is broken */
+    int error;           /* not 0 once the link is broken */
     int last_post_error; /* of a post that is to be tried again */
     unsigned posted;
     uint32_t reads;
-    bool received;        /* set by any packet that comes; for the layers above to clear */
-    bool sent;            /* likewise, by any packet that leaves */
-    bool hello_pending;   /* the provider has yet to take it */
-    bool requested;       /* by us */
+    bool received;        /* set when a packet arrives; the layers above clear it */
+    bool sent;            /* set when a packet leaves; the layers above clear it */
+    bool hello_pending;   /* the provider has not taken `hello` yet */
+    bool requested;       /* we asked for the link, rather than accepted it */
     uint8_t quiet;        /* see fab_wire_packet */
-    uint8_t remote_quiet; /* by the latest packet */
+    uint8_t remote_quiet; /* the peer's `quiet`, from its latest packet */
     uint8_t remote_rail;
     uint8_t remote_domain;
     uint8_t remote_interface;
 
-    struct fab_send_buffer *control; /* its own, so that no other link can hold up its keepalives */
+    /*
+     * The link's own buffer for control packets, so that no other link can hold up its keepalives.
+     */
+    struct fab_send_buffer *control;
     struct fab_list posts;
     struct fab_list on_bundle;
-    struct fab_list on_stage; /* the opening links, or the closed ones */
+    struct fab_list on_stage; /* on fab_links.opening or fab_links.closed */
     struct fab_list on_changed;
-    fab_time opening_for; /* until it is up */
+    fab_time opening_for; /* how long the handshake has taken so far */
     struct fab_socket socket;
     struct fab_datagrams datagrams;
     struct fab_address *address; /* of `destination`, if that is in an address vector */
@@ -138,7 +146,7 @@ struct fab_link {
 /* Kinds of link */
 
 enum fab_link_event_type {
-    FAB_LINK_NOTHING,   /* the link layer has dealt with it */
+    FAB_LINK_NOTHING,   /* the link layer has already handled the event */
     FAB_LINK_REQUESTED, /* somebody wants a link: answer by the kind's accept or reject */
     FAB_LINK_ANSWERED,  /* `link` has its answer: establish it, or break it */
     FAB_LINK_HUNG_UP,   /* the far end has closed `link`: read its last packets, and break it */
@@ -150,19 +158,19 @@ struct fab_link_event {
     struct fab_link *link;
     struct fab_rail *rail;       /* where a request came in */
     struct fab_wire_hello hello; /* unchecked; all zeroes if it was too short */
-    void *requester;             /* these two are for the kind's own use */
+    void *requester;             /* this and its length are for the kind's own use */
     size_t requester_length;
 };
 
 /*
- * A kind of link is one file that fills in this table, and a line in the list in life.c. The
- * layers above go by the properties, and never ask which kind they have.
+ * A kind of link is one file that fills in this table, plus an entry in `kinds` in life.c. The
+ * layers above use the properties, and never test which kind a link is.
  */
 struct fab_link_kind {
     enum fi_ep_type endpoint_type; /* of the domains that it serves */
 
     bool replaceable;     /* closing it stops all its traffic, so another link can take over */
-    bool ordered;         /* packets come in order and with no gap, behind the handshake */
+    bool ordered;         /* packets come in order and with no gap, after the handshake */
     bool reports_close;   /* the far end's close comes as an event */
     bool pushes_back;     /* a sender stalls when we post no receive; else packets would pile up */
     bool rma_proves_peer; /* a read or write completes only if the far process is running */
@@ -178,11 +186,14 @@ struct fab_link_kind {
     /* Turns a packet with FAB_PACKET_HELLO, from anyone, into an event. May be NULL. */
     void (*read_hello)(struct fab_links *links, struct fab_buffer *packet,
                        struct fab_link_event *event);
-    /* Posts a hello again that our own provider refused. NULL if it never sets hello_pending. */
+    /* Retries a hello that our own provider refused. NULL if the kind never sets hello_pending. */
     void (*repost_hello)(struct fab_link *link);
     /* Ends the traffic of a link that is up. May be NULL. */
     void (*shut_down)(struct fab_link *link);
-    /* Takes back all the link's posts, failed ones too. NULL if it shares its endpoint. */
+    /*
+     * Closes the link's endpoint, which takes back all its posts, including failed ones. NULL if
+     * links of this kind share an endpoint.
+     */
     void (*close_endpoint)(struct fab_link *link);
 };
 
@@ -191,21 +202,21 @@ extern const struct fab_link_kind fab_connectionless_kind;
 
 const struct fab_link_kind *fab_link_kind_of(const struct fab_domain *domain);
 
-/* For the kinds. */
+/* For the kinds' use. Copies a received hello into the event, or zeroes it if it is too short. */
 void fab_link_event_set_hello(struct fab_link_event *event, const void *bytes, size_t length);
 
 /* A link's life */
 
 /*
- * Each link is the start of a zeroed object of `object_size` bytes, in whose rest the layers above
- * keep what they know about it.
+ * Each link is the start of a zeroed object of `object_size` bytes. The layers above keep their own
+ * state for the link in the rest of that object.
  */
 void fab_links_init(struct fab_links *links, struct fab_providers *providers, size_t object_size);
 
 /* All links must have been freed. */
 void fab_links_destroy(struct fab_links *links);
 
-/* NULL for want of memory. */
+/* Returns NULL if memory has run out. */
 struct fab_link *fab_link_create(struct fab_links *links, struct fab_rail *rail,
                                  struct fab_bundle *bundle, enum fab_link_state state,
                                  enum fab_link_role role);
@@ -214,73 +225,93 @@ struct fab_link *fab_link_create(struct fab_links *links, struct fab_rail *rail,
 #define FAB_LINK_LOST_DATA (-FI_ETRUNC)
 
 /*
- * These two are safe anywhere, as they only mark the link for fab_links_next_change. One that has
- * no bundle, and so nobody to act on that, closes as soon as it breaks.
+ * These two are safe to call anywhere, because they only queue the link for fab_links_next_change.
+ * The exception is a link without a bundle: no higher layer would act on it, so it is closed as
+ * soon as it breaks.
  */
 void fab_link_establish(struct fab_link *link);
 void fab_link_break(struct fab_link *link, int error);
 
-/* A link that has broken, or else come up. NULL if there is none. */
+/* Takes the next link that has broken (its `error` is set) or come up. NULL if there is none. */
 struct fab_link *fab_links_next_change(struct fab_links *links);
 
-/* Tries again the hellos that the provider refused. */
+/* Retries the hellos that the provider refused. */
 void fab_links_repost_hellos(struct fab_links *links);
 
 /* Breaks the links whose handshake has taken too long. `step` has passed since the last call. */
 void fab_links_expire(struct fab_links *links, fab_time step);
 
-/* Stops its traffic, and takes it out of its bundle. */
+/* Stops the link's traffic, and takes the link out of its bundle. */
 void fab_link_close(struct fab_link *link);
 
 void fab_links_close_all(struct fab_links *links);
 
-/* For a closed link. The provider must have none of its posts. */
+/* Frees a closed link. The provider must have given back all the link's posts. */
 void fab_link_free(struct fab_link *link);
 
 /* Sockets (socket.c) */
 
-/* For a link that has just come up. */
+/* Finds the socket, if any, of a link that has just come up. */
 void fab_link_find_socket(struct fab_link *link);
 
-/* Asks the kernel. True if more than keepalives has crossed since the last call. */
+/*
+ * Updates link->socket from the kernel, and restores the system's congestion control on a distant
+ * or lossy path. Returns true if more than keepalives has been sent or received since the last
+ * call.
+ */
 bool fab_link_check_socket(struct fab_link *link);
 
 /* Whether TCP has had to send several segments again since the last call. */
 bool fab_link_is_overrun(struct fab_link *link);
 
-/* Whether a round trip costs more than a copy of what could be sent meanwhile. */
+/*
+ * Whether waiting for a round trip costs more than copying the data that could be sent in that
+ * time.
+ */
 static inline bool fab_link_is_distant(const struct fab_link *link)
 {
     return link->socket.round_trip >= 150 * FAB_MICROSECOND;
 }
 
-/* Datagrams (datagram.c). They carry a TCP link's packets, and may be lost, doubled or late. */
+/* Datagrams (datagram.c). They carry a TCP link's packets, and may be lost, duplicated or late. */
 
-/* A small packet, which could have been a datagram, follows an answer from the peer. */
+/*
+ * Counts a small packet that could have been a datagram, and that follows an answer from the peer.
+ * After enough of them, the link becomes a user of the UDP port.
+ */
 void fab_link_note_exchange(struct fab_link *link);
 
-/* For a packet of at most link->datagrams.limit bytes. False if it has to take the link itself. */
+/*
+ * Sends a packet of at most link->datagrams.limit bytes as a datagram. Returns false if the caller
+ * has to send the packet on the link instead.
+ */
 bool fab_link_send_datagram(struct fab_link *link, const void *bytes, size_t length);
 
-/* Sends a header, padded to the longest datagram, which finds out whether those arrive. */
+/* Sends a probe: a header padded to the longest datagram, to test whether such datagrams arrive. */
 void fab_link_send_probe(struct fab_link *link, const struct fab_wire_packet *header);
 
-/* For each packet of the link's, whichever way it has come. */
+/*
+ * Updates the link's datagram state from a received packet. Call it for every packet, whether that
+ * came as a datagram or on the link.
+ */
 void fab_link_hear_of_datagrams(struct fab_link *link, const struct fab_buffer *packet);
 
-/* The link has brought a packet that was first sent as a datagram, and that has not come. */
+/* Notes that the link has delivered the copy of a datagram before the datagram itself arrived. */
 void fab_link_note_overtaken(struct fab_link *link, uint32_t sequence);
 
-/* For each tick, before the users'. True if the port has just opened. */
+/* Call this at each tick, before fab_link_tick_datagrams. True if the port has just opened. */
 bool fab_links_tick_datagrams(struct fab_links *links, fab_time now);
 
 enum fab_datagram_step {
     FAB_DATAGRAMS_GO_ON,
     FAB_DATAGRAMS_PROBE,
-    FAB_DATAGRAMS_END, /* the link is a user no more, and the peer is to be told */
+    FAB_DATAGRAMS_END, /* the link has stopped using the port; the caller must tell the peer */
 };
 
-/* For each user's tick. `overdue` counts its datagrams that have gone unacknowledged too long. */
+/*
+ * Call this at each tick for each user of the port. `overdue` counts the link's datagrams that have
+ * gone unacknowledged for too long.
+ */
 enum fab_datagram_step fab_link_tick_datagrams(struct fab_link *link, unsigned overdue,
                                                fab_time now);
 
@@ -295,16 +326,19 @@ static inline bool fab_link_came_as_datagram(const struct fab_link *link,
 
 /* Bundles */
 
-/* The link that is up or opening between these rails, if any. Only main ones count. */
+/* The FAB_LINK_MAIN link that is up or opening between these rails, or NULL. */
 struct fab_link *fab_bundle_find(const struct fab_bundle *bundle, size_t local, size_t remote);
 
 /* The stream that we have asked for, whatever its state. NULL if there is none. */
 struct fab_link *fab_bundle_stream(const struct fab_bundle *bundle);
 
-/* Whether a link is the primary, or a main one that can add another NIC's rate to it. */
+/* Whether a link is the primary, or a usable main link on a different NIC from the primary's. */
 bool fab_link_is_first_on_its_nic(const struct fab_link *link);
 
-/* Whether other links than this primary one can carry reads and writes, for either end. */
+/*
+ * Whether the bundle of this primary link has other links that can carry reads and writes, for
+ * either end.
+ */
 bool fab_link_has_other_lanes(const struct fab_link *link);
 
 /* The link that follows `entry` in the bundle, or NULL. */
@@ -320,7 +354,7 @@ static inline struct fab_link *fab_bundle_first(const struct fab_bundle *bundle)
     return fab_bundle_next(bundle, &bundle->links);
 }
 
-/* The body must not close a link. */
+/* The loop's body must not close a link. */
 #define FAB_BUNDLE_EACH(link, bundle)                                         \
     for (struct fab_link * (link) = fab_bundle_first(bundle); (link) != NULL; \
          (link) = fab_bundle_next((bundle), &(link)->on_bundle))
@@ -328,26 +362,42 @@ static inline struct fab_link *fab_bundle_first(const struct fab_bundle *bundle)
 /* Traffic. A post that the provider refuses can be tried again, unless the link is then broken. */
 
 /*
- * For the link layer's own use: takes note of the provider's answer to a post, and returns whether
- * that was taken. `post` is NULL for an injected packet, which gets no completion.
+ * For the link layer's own use. Records the `status` that the provider returned for a post, and
+ * returns whether the provider took the post. `post` is NULL for an injected packet, which gets no
+ * completion.
  */
 bool fab_link_note_post(struct fab_link *link, struct fab_post *post, ssize_t status);
 
-/* Sends a short packet, and forgets it. `must_complete` keeps the link until it has left. */
+/*
+ * Sends a short packet that is not kept for resending. With `must_complete` the packet is posted
+ * rather than injected, so the link is not freed until the packet has left.
+ */
 bool fab_link_send_control(struct fab_link *link, const void *bytes, size_t length,
                            bool must_complete);
 
-/* The buffer may be the provider's afterwards; see its post. */
+/*
+ * Sends a packet. Unless the packet was injected, the provider owns the buffer afterwards, for as
+ * long as buffer->post.poster is set.
+ */
 bool fab_link_send(struct fab_link *link, struct fab_send_buffer *buffer);
 
-/* Likewise, for a packet in several parts. These stay the provider's for as long as the buffer. */
+/*
+ * Like fab_link_send, for a packet in several parts. The provider owns the parts for as long as it
+ * owns the buffer.
+ */
 bool fab_link_send_parts(struct fab_link *link, struct fab_send_buffer *buffer,
                          const struct iovec *parts, size_t count);
 
-/* The link that a received packet belongs to. NULL for a closed one, a stranger, and a hello. */
+/*
+ * The link that a received packet belongs to. NULL if that link is closed, if the sender is
+ * unknown, or if the packet is a hello.
+ */
 struct fab_link *fab_link_of_packet(const struct fab_links *links, const struct fab_buffer *packet);
 
-/* False unless a packet that belongs to no link is a hello. The event lasts as long as it does. */
+/*
+ * For a packet that belongs to no link: if it is a hello, fills in `event` and returns true. The
+ * event is valid only for as long as the packet is.
+ */
 bool fab_link_read_hello(struct fab_links *links, struct fab_buffer *packet,
                          struct fab_link_event *event);
 
@@ -360,9 +410,9 @@ enum {
 /* One read, write or push, or the receive of a push. Zero it, and set the post's kind. */
 struct fab_transfer {
     struct fab_post post;
-    uint64_t trailer;          /* as it has arrived */
+    uint64_t trailer;          /* the trailer that arrived, or that a push sends */
     uint64_t expected_trailer; /* 0 for none */
-    /* Some providers read these after the call has returned. */
+    /* Kept here, not on the stack, because some providers read them after the call has returned. */
     size_t range_count;
     struct iovec local[FAB_TRANSFER_RANGES];
     struct fi_rma_iov remote[FAB_TRANSFER_RANGES];
@@ -371,9 +421,9 @@ struct fab_transfer {
 
 enum fab_transfer_result {
     FAB_TRANSFER_POSTED,
-    FAB_TRANSFER_REFUSED, /* for now, or else the link is broken */
-    FAB_COPY_FAILED,      /* between processes, for this memory */
-    FAB_COPIES_DENIED,    /* for any memory */
+    FAB_TRANSFER_REFUSED, /* try again later, unless the link is broken */
+    FAB_COPY_FAILED,      /* shm could not copy this memory between the processes */
+    FAB_COPIES_DENIED,    /* shm may not copy any memory between the processes */
 };
 
 /* Whether both ends have registered the operation's memory as the link needs it. */
@@ -383,11 +433,17 @@ bool fab_link_has_keys(const struct fab_link *link, const struct fab_op *op);
 enum fab_transfer_result fab_link_access(struct fab_link *link, struct fab_transfer *transfer,
                                          const struct fab_op *op, size_t offset, size_t length);
 
-/* Reads the byte before `end` of a put, where only that proves that the write has landed. */
+/*
+ * Reads back the byte before offset `end` of a put, for providers where only a read proves that the
+ * write has landed (FAB_PROOF_READ_BACK).
+ */
 bool fab_link_read_back(struct fab_link *link, struct fab_transfer *transfer,
                         const struct fab_op *op, size_t end);
 
-/* For a stream: sends on one that we have asked for, and receives on one that we have accepted. */
+/*
+ * Posts `data` on a stream: as a send if we requested the stream, or as a receive if we accepted
+ * it.
+ */
 bool fab_link_stream(struct fab_link *link, struct fab_transfer *transfer, struct iovec data,
                      uint64_t trailer);
 
@@ -396,7 +452,7 @@ static inline bool fab_transfer_is_whole(const struct fab_transfer *transfer)
     return transfer->trailer == transfer->expected_trailer;
 }
 
-/* Whether a stream can be opened between the same rails. */
+/* Whether a stream can be opened between the same rails as this link. */
 static inline bool fab_link_allows_stream(const struct fab_link *link)
 {
     return link->kind->replaceable && link->domain->traits->parks;
@@ -410,7 +466,7 @@ static inline struct fab_link *fab_link_find(const struct fab_links *links, uint
     return link != NULL && link->local.epoch == epoch ? link : NULL;
 }
 
-/* A packet's header, as far as the link knows it. */
+/* A packet header with the fields that the link layer knows filled in. */
 static inline struct fab_wire_packet fab_link_header(const struct fab_link *link, uint8_t flags)
 {
     return (struct fab_wire_packet){.version = FAB_WIRE_VERSION,
@@ -436,7 +492,7 @@ static inline bool fab_link_has_room(const struct fab_link *link)
     return link->posted < domain->endpoint_post_limit && domain->posted < domain->post_limit;
 }
 
-/* The provider has taken the post. */
+/* Records that the provider has taken the post. */
 static inline void fab_link_attach(struct fab_link *link, struct fab_post *post)
 {
     FAB_ASSERT(post->poster == NULL && link->state != FAB_LINK_CLOSED);
@@ -446,7 +502,7 @@ static inline void fab_link_attach(struct fab_link *link, struct fab_post *post)
     link->domain->posted++;
 }
 
-/* The provider has given it back. */
+/* Records that the provider has given the post back. */
 static inline void fab_link_detach(struct fab_link *link, struct fab_post *post)
 {
     FAB_ASSERT(post->poster == link && link->posted > 0 && link->domain->posted > 0);

@@ -1,20 +1,24 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * Looks at the socket beneath a link. Its round trip is the network's alone, however busy the peer,
- * and its counts show a packet that is still trickling in.
+ * Reads the kernel's statistics for the TCP socket beneath a link. The socket's round trip measures
+ * the network alone, however busy the peer is, and its byte counts show progress even while a
+ * packet has only partly arrived.
  */
 #include "btl_fabric/link/link.h"
 
 enum {
     MORE_THAN_KEEPALIVES = 1024,
-    /* Fewer may be TCP's probes of a receiver that was slow to acknowledge. */
+    /* Fewer retransmissions may just be TCP testing a receiver that was slow to acknowledge. */
     LOSSES_OF_AN_OVERRUN = 4
 };
 
 void fab_link_find_socket(struct fab_link *link)
 {
     if (link->kind->close_endpoint != NULL && fab_domain_uses_sockets(link->domain)) {
-        /* Sockets are accepted in turn, and the one for a request was the next to be free. */
+        /*
+         * Guess the descriptor. For a link that we requested, it was the next free one when we
+         * connected. For an accepted link, it is near that of the last accepted socket.
+         */
         link->socket.descriptor = fab_find_socket(
             link->endpoint, link->requested ? link->socket.descriptor : link->all->last_accepted);
         if (!link->requested) {
@@ -39,7 +43,9 @@ bool fab_link_check_socket(struct fab_link *link)
     socket->bytes = report.bytes;
     socket->segment_size = report.segment_size;
     socket->loses_packets = report.loses_packets;
-    /* Reno is faster only on a short path that loses nothing. */
+    /*
+     * Reno is faster only on a short path without loss, so elsewhere restore the system's choice.
+     */
     if (!socket->has_system_congestion && (fab_link_is_distant(link) || report.lossy)) {
         fab_set_congestion_control(socket->descriptor, link->domain->replaced_congestion);
         socket->has_system_congestion = true;

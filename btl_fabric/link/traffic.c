@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Hands packets to the provider, and finds the link of one that has come. */
+/* Hands packets to the provider, and finds the link that a received packet belongs to. */
 #include <string.h>
 
 #include "btl_fabric/link/link.h"
@@ -68,7 +68,10 @@ FAB_OUT_OF_LINE bool fab_link_send_parts(struct fab_link *link, struct fab_send_
                                              : -FI_EAGAIN);
 }
 
-/* One at a time, or they would pile up in front of a process that is not reading. */
+/*
+ * Only one control packet is posted at a time, so that they do not pile up when the peer is not
+ * reading.
+ */
 FAB_OUT_OF_LINE static bool post_control(struct fab_link *link, const void *bytes, size_t length)
 {
     struct fab_send_buffer *buffer = link->control;

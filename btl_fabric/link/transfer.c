@@ -65,7 +65,9 @@ static enum fab_transfer_result post_ranges(struct fab_link *link, struct fab_tr
     errno = 0;
     status = writes ? fi_writemsg(link->endpoint, &message, flags)
                     : fi_readmsg(link->endpoint, &message, flags);
-    /* shm copies within the post. If that fails, it returns 0 or -FI_EAGAIN, and only errno tells.
+    /*
+     * The shm provider copies the data during the call. If the copy fails, the call still returns 0
+     * or -FI_EAGAIN, and only errno shows the failure.
      */
     if (link->domain->traits->shared_memory) {
         if (errno == EPERM || errno == EACCES || errno == ENOSYS) {
@@ -95,7 +97,7 @@ static void add_range(struct fab_transfer *transfer, struct iovec local, void *d
         (struct fi_rma_iov){.addr = address, .len = local.iov_len, .key = key};
 }
 
-/* Where the provider finds the byte at `offset` of the access. */
+/* The remote address, in the provider's form, of the byte at `offset` in the access. */
 static uint64_t remote_address(const struct fab_link *link, const struct fab_access *access,
                                size_t offset)
 {
@@ -125,7 +127,10 @@ enum fab_transfer_result fab_link_access(struct fab_link *link, struct fab_trans
     if (link->domain->trailers == NULL || (writes && length < 2)) {
         add_data(link, transfer, &op->access, offset, length);
     } else if (writes) {
-        /* A second range makes the provider's header as long as FAB_TRANSFER_PADDING would. */
+        /*
+         * Split the write into two ranges. The second range lengthens the provider's header, which
+         * shifts the data as FAB_TRANSFER_PADDING does for a read.
+         */
         add_data(link, transfer, &op->access, offset, length / 2);
         add_data(link, transfer, &op->access, offset + length / 2, length - length / 2);
     } else {

@@ -1,12 +1,14 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The entries of an address vector. */
+/* Keeps the reference-counted entries of an address vector, and removes unused ones. */
 #include "btl_fabric/provider/addresses.h"
 
 #include <search.h>
 #include <stdlib.h>
 #include <string.h>
 
-/* Longer than the pause between two attempts to reach one peer. */
+/*
+ * An unused entry is kept this long, which exceeds the pause between two attempts to reach a peer.
+ */
 #define LINGER (2 * FAB_SECOND)
 
 static int compare(const void *a, const void *b)

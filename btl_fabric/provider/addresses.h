@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * The entries of a connectionless domain's address vector. Their users share them, because not
- * every provider counts references, and an unused one stays a while, because injected data may need
- * it.
+ * The entries of a connectionless domain's address vector. All users of an address share one entry,
+ * because not every provider counts references. An unused entry is kept for a while, because
+ * injected data that has not left yet may still need the address.
  */
 #ifndef FAB_ADDRESSES_H
 #define FAB_ADDRESSES_H

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Asks libfabric what it has, and ranks it. */
+/* Lists libfabric's providers, drops those that the settings rule out, and ranks the rest. */
 #include "btl_fabric/provider/catalog.h"
 
 #include <rdma/fi_domain.h>
@@ -12,10 +12,16 @@
 #include "btl_fabric/provider/shm_file.h"
 #include "btl_fabric/util/ip.h"
 
-/* Newer releases keep to its conventions. Before 1.18, efa leaves RDMA off on its first devices. */
+/*
+ * The API version that we ask for; newer releases of libfabric then follow its conventions. With a
+ * version before 1.18, efa leaves RDMA off on its earliest devices.
+ */
 #define API_VERSION FI_VERSION(1, 18)
 
-/* The hints state every demand that we can meet; the answer says which of them apply. */
+/*
+ * The hints list every mode (a provider's demand on its user) that we can support. Each entry of
+ * the result says which of those modes its provider needs.
+ */
 static int list_providers(enum fi_ep_type type, struct fi_info **list)
 {
     struct fi_info *hints = fi_allocinfo();
@@ -66,7 +72,7 @@ static void add_offers(struct fab_catalog *catalog, struct fi_info *list)
     }
 }
 
-/* Returns the number of words if none matches. */
+/* Returns the index of the first word that means `provider`, or words->count if none does. */
 static size_t find_word(const struct fab_words *words, const char *provider)
 {
     size_t i = 0;
@@ -96,7 +102,7 @@ static int refuse_provider(const struct fab_catalog *catalog, const char *word,
     unsigned cpus = (unsigned) sysconf(_SC_NPROCESSORS_ONLN);
     struct fab_text cause;
 
-    /* libfabric withholds shm unless there is room for a rank on every CPU. */
+    /* libfabric does not offer shm unless /dev/shm has room for one rank per CPU. */
     if (shm != NULL && fab_shm_file_check_room(0, cpus, shm->file_size, &cause) != 0) {
         fab_text_set(error, "btl_fabric_provider: \"%s\" is not available: %s", word, cause.chars);
         return -FI_ENODATA;
@@ -112,7 +118,10 @@ static int refuse_provider(const struct fab_catalog *catalog, const char *word,
     return -FI_ENODATA;
 }
 
-/* A list may name a network provider that this host lacks, if it also names one that it has. */
+/*
+ * Checks the names in btl_fabric_provider. The list may name a known network provider that this
+ * host lacks, provided that it also names a network provider that the host has.
+ */
 static int check_words(const struct fab_catalog *catalog, const struct fab_settings *settings,
                        struct fab_text *error)
 {
@@ -276,7 +285,7 @@ int fab_catalog_find_datagrams(const struct fab_settings *settings, const void *
     hints->src_addrlen = length;
     hints->fabric_attr->prov_name = (char *) fab_datagram_provider;
     status = fi_getinfo((uint32_t) fab_min(API_VERSION, fi_version()), NULL, NULL, 0, hints, list);
-    /* These are not for fi_freeinfo to free. */
+    /* The hints only borrow these two pointers, so fi_freeinfo must not free them. */
     hints->src_addr = NULL;
     hints->fabric_attr->prov_name = NULL;
     fi_freeinfo(hints);

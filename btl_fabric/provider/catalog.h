@@ -16,8 +16,8 @@ struct fab_offer {
     const char *name;
     const struct fab_traits *traits;
     bool connected;
-    struct fi_info *first; /* later entries of its list may belong to it too */
-    size_t user_order;     /* its place in the user's list */
+    struct fi_info *first; /* its first entry; later ones in the same list may belong to it too */
+    size_t user_order;     /* its position in btl_fabric_provider */
 };
 
 struct fab_catalog {
@@ -27,7 +27,10 @@ struct fab_catalog {
     size_t count;
 };
 
-/* Fails where the settings name what is not there. Either way, free the catalog. */
+/*
+ * Fails if the settings name a provider or a type of endpoint that is not available. Call
+ * fab_catalog_free even after a failure.
+ */
 int fab_catalog_load(struct fab_catalog *catalog, const struct fab_settings *settings,
                      const struct fab_process *process, struct fab_text *error);
 void fab_catalog_free(struct fab_catalog *catalog);

@@ -8,14 +8,17 @@
 #include <sys/resource.h>
 
 enum {
-    /* Hardware cannot survive an overrun, so posts are counted against this. */
+    /* A NIC cannot recover if its completion queue overflows, so post_limit stays below this. */
     COMPLETION_QUEUE_SIZE = 2048,
     EVENT_QUEUE_SIZE = 256,
     KEY_ATTEMPTS = 16,
     SINK_SIZE = 64, /* no less than FAB_TRANSFER_PADDING */
-    /* A NIC retries only after 0.64 ms when it finds no receive, so it gets many short ones. */
+    /*
+     * A NIC that finds no posted receive retries only after 0.64 ms, so hardware domains get many
+     * short receive buffers.
+     */
     HARDWARE_PACKET_LIMIT = 16 * 1024 + 256,
-    /* Before 1.5, mr_mode was one of these values, and some providers still answer so. */
+    /* Before libfabric 1.5, mr_mode was one of these values, and some providers still use them. */
     LEGACY_MR_BASIC = 1,
     LEGACY_MR_SCALABLE = 2,
 };
@@ -40,7 +43,10 @@ static void read_attributes(struct fab_domain *domain)
         domain->connected ? COMPLETION_QUEUE_SIZE * 3 / 4 : domain->endpoint_post_limit;
 }
 
-/* A wait descriptor makes completions dearer, so a queue has one only if somebody will sleep. */
+/*
+ * Initialises `waitable`, and returns whether the queue needs a wait descriptor. A descriptor makes
+ * completions more expensive, so a queue gets one only if the settings ask for sleep.
+ */
 static bool prepare_waitable(const struct fab_domain *domain, struct fab_waitable *waitable)
 {
     *waitable =
@@ -247,7 +253,10 @@ void fab_domain_close(struct fab_domain *domain)
 {
     fab_reaper_stop(&domain->reaper);
     FAB_CLOSE(domain->trailers);
-    /* Releases of libfabric disagree on whether an endpoint or its registrations close first. */
+    /*
+     * Releases of libfabric disagree on whether an endpoint or its registrations must close first,
+     * so try to close the receiver both before and after the registration.
+     */
     FAB_CLOSE(domain->receiver);
     FAB_CLOSE(domain->buffer_registration);
     FAB_CLOSE(domain->receiver);

@@ -19,11 +19,11 @@ struct fab_buffer {
     struct fab_post post;
     struct fab_node node;
     struct fab_domain *domain; /* NULL for a copy */
-    void *owner;               /* for whoever keeps the packet */
+    void *owner;               /* for use by the layer that keeps the packet */
     uint8_t *bytes;
     size_t length;
     enum fab_path path;
-    uint32_t generation; /* the owner's too */
+    uint32_t generation; /* also for use by the layer that keeps the packet */
 };
 
 struct fab_domain {
@@ -46,34 +46,45 @@ struct fab_domain {
     unsigned empty_polls; /* since the last completion or send */
     fab_time polled_at;
 
-    struct fab_queue idle_buffers; /* that the provider would not take yet */
+    struct fab_queue idle_buffers; /* that the provider has refused; to be posted again */
     unsigned posted_buffers;
     unsigned buffer_count;
-    uint64_t receives;        /* so far */
-    uint64_t polls_with_room; /* that left a receive unused, and so no packet waiting */
+    uint64_t receives; /* completed so far */
+    /*
+     * Counts the polls after which a receive was still posted, so that no packet can have been
+     * waiting for a buffer.
+     */
+    uint64_t polls_with_room;
     struct fab_buffer *buffers;
     uint8_t *buffer_memory;
     struct fid_mr *buffer_registration;
     void *buffer_descriptor;
-    struct fid_mr *trailers; /* NULL unless its reads end with one; see fab_trailer */
-    uint8_t *sink;           /* bytes under that descriptor, for reads whose result nobody wants */
+    /*
+     * The registration of the table of trailers (see fab_trailer); NULL if reads need no trailer.
+     */
+    struct fid_mr *trailers;
+    /* Scratch bytes, covered by `buffer_descriptor`, into which unwanted data is read. */
+    uint8_t *sink;
 
     struct fi_info *info;
     struct fid_fabric *fabric;
     struct fid_domain *handle;
-    struct fid_eq *events;                   /* connected */
-    struct fab_addresses addresses;          /* connectionless */
-    char file[FAB_ADDRESS_MAX];              /* of a shared-memory endpoint */
-    struct fab_waitable completion_waitable; /* these two only if the settings ask for sleep */
+    struct fid_eq *events;          /* connected domains only */
+    struct fab_addresses addresses; /* connectionless domains only */
+    char file[FAB_ADDRESS_MAX];     /* the path of a shared-memory endpoint's file */
+    /* Both waitables are in use only if the settings ask for sleep. */
+    struct fab_waitable completion_waitable;
     struct fab_waitable event_waitable;
-    char replaced_congestion[FAB_CONGESTION_NAME_SIZE]; /* by Reno, in its sockets; or empty */
+    /* The congestion control that Reno has replaced in the domain's sockets; empty if none. */
+    char replaced_congestion[FAB_CONGESTION_NAME_SIZE];
     struct fab_reaper reaper;
     FILE *file_lock; /* marks the file of a shared-memory endpoint as in use */
 };
 
 /*
- * Opens the queues, and sets `opened` even on failure, unless there is no memory for it. A
- * connectionless domain gets its endpoint from its rail; fab_domain_start follows that.
+ * Opens a domain and its queues. Sets `*opened` even on failure, unless the domain itself could not
+ * be allocated. A connectionless domain gets its endpoint when its rail is opened, which must
+ * happen before fab_domain_start.
  */
 int fab_domain_open(struct fab_context *context, uint8_t index, const struct fab_offer *offer,
                     const struct fi_info *info, struct fab_domain **opened, struct fab_text *error);
@@ -81,26 +92,32 @@ int fab_domain_open(struct fab_context *context, uint8_t index, const struct fab
 /* Posts up to `buffer_count` receives. */
 int fab_domain_start(struct fab_domain *domain, unsigned buffer_count, struct fab_text *error);
 
-/* What its receive buffers take. */
+/* The bytes that the domain's receive buffers and `sink` take. */
 size_t fab_domain_memory(const struct fab_domain *domain);
 
 /* Zeroed pages, or NULL. */
 void *fab_map_memory(size_t size);
 
-/* Says that `size` bytes could not be registered, and names the limit. Returns `status`. */
+/*
+ * Sets `error` to say that `size` bytes could not be registered, naming the limit on locked memory.
+ * Returns `status`.
+ */
 int fab_explain_locking(struct fab_text *error, size_t size, int status);
 
-/* Lets go of what has long been unused. Call it several times a second. */
+/* Removes long-unused addresses, and resets silent connections. Call it several times a second. */
 void fab_domain_expire(struct fab_domain *domain, fab_time now);
 
-/* Its endpoints and listeners must be closed. */
+/* The caller must have closed the endpoints and listeners that it opened on the domain. */
 void fab_domain_close(struct fab_domain *domain);
 
-/* Meets the provider's rules on keys and endpoints. `access` takes FI_ flags. */
+/*
+ * Registers memory, with a random key if the provider lets us choose, and binds it to the endpoint
+ * if the provider needs that. `access` takes FI_ flags.
+ */
 int fab_domain_register(struct fab_domain *domain, void *base, size_t length, uint64_t access,
                         struct fid_mr **registration);
 
-/* For a receive that has completed. The caller gives the buffer back by fab_buffer_release. */
+/* Returns the buffer of a completed receive. The caller gives it back with fab_buffer_release. */
 static inline struct fab_buffer *fab_domain_take_buffer(struct fab_domain *domain,
                                                         struct fab_post *post, size_t length)
 {
@@ -122,7 +139,7 @@ static inline enum fab_path fab_domain_path(const struct fab_domain *domain)
     return domain->index == FAB_SHM_DOMAIN ? FAB_PATH_SHM : FAB_PATH_NETWORK;
 }
 
-/* Whether the kernel moves its data, so that a poll is a system call. */
+/* Whether the kernel moves the domain's data, which makes each poll a system call. */
 static inline bool fab_domain_uses_sockets(const struct fab_domain *domain)
 {
     return !domain->traits->hardware && !domain->traits->shared_memory;
@@ -138,7 +155,7 @@ static inline const char *fab_domain_provider(const struct fab_domain *domain)
     return domain->info->fabric_attr->prov_name;
 }
 
-/* Closes any libfabric object that has been opened. */
+/* Closes a libfabric object unless it is NULL, and sets it to NULL if the close succeeds. */
 #define FAB_CLOSE(object)                                        \
     do {                                                         \
         if ((object) != NULL && fi_close(&(object)->fid) == 0) { \

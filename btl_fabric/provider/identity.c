@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Hashes of the namespaces that this process lives in. */
+/* Computes a process's identities, as hashes of its kernel and its namespaces. */
 #include "btl_fabric/provider/identity.h"
 
 #include <fcntl.h>
@@ -29,7 +29,7 @@ static uint64_t mix_file_identity(uint64_t hash, const char *path)
     return mix(mix(hash, &file.st_dev, sizeof(file.st_dev)), &file.st_ino, sizeof(file.st_ino));
 }
 
-/* Hosts may share a name, but not the hardware addresses of their interfaces. */
+/* Mixes in the interfaces' hardware addresses, which tell apart hosts that share a name. */
 static uint64_t mix_interfaces(uint64_t hash)
 {
     struct ifaddrs *list = NULL;
@@ -67,7 +67,7 @@ static uint64_t kernel_identity(void)
 uint64_t fab_shm_identity(const char *host_name)
 {
     uid_t user = geteuid();
-    /* The shm provider's queues differ between releases, and it crashes on another's. */
+    /* The shm provider crashes on the queues of another libfabric release, as they differ. */
     uint32_t release = fi_version();
     uint64_t hash = mix(kernel_identity(), host_name, strlen(host_name));
 

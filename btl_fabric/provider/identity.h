@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Numbers that tell whether two processes are neighbours. A host name alone does not. */
+/*
+ * Hashes that tell whether two processes can share memory, or share a network stack. Equal host
+ * names are not enough to prove either.
+ */
 #ifndef FAB_IDENTITY_H
 #define FAB_IDENTITY_H
 

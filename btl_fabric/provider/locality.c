@@ -12,7 +12,8 @@
 struct candidate {
     size_t index;
     unsigned distance;
-    unsigned stride; /* between the local ranks that a round-robin mapping puts this near */
+    /* The step between the local ranks that a round-robin mapping puts equally near this NIC. */
+    unsigned stride;
 };
 
 static size_t rotate_by_rank(size_t count, unsigned local_rank, size_t *order)
@@ -60,7 +61,10 @@ static struct candidate measure(hwloc_topology_t topology, hwloc_const_cpuset_t 
         return candidate;
     }
 
-    /* A binding that spans sockets encloses many NICs; those beside its own cores win the tie. */
+    /*
+     * A binding that spans sockets is equally far from many NICs. Break the tie in favour of the
+     * NICs that are attached beside the binding's own cores.
+     */
     hwloc_obj_t home = hwloc_get_non_io_ancestor_obj(topology, device);
     hwloc_obj_t shared = enclosing(home, binding);
     bool beside = hwloc_bitmap_intersects(home->cpuset, binding);
@@ -84,10 +88,10 @@ static int nearer_first(const void *left, const void *right)
 }
 
 /*
- * Which of `count` equally near NICs a rank starts with. The ranks that share them are numbered
- * either consecutively or `stride` apart, and a rank cannot tell which. The remainder alone would
- * send ranks 0, 2, 4... to the same one of two NICs, so skip a NIC each time that pattern would
- * repeat. Both numberings then visit every NIC in turn.
+ * Chooses which of `count` equally near NICs a rank starts with. The ranks that share these NICs
+ * are numbered either consecutively or `stride` apart, and a rank cannot tell which. Taking
+ * `local_rank % count` would send ranks 0, 2, 4... to the same one of two NICs, so skip a NIC each
+ * time that pattern would repeat. Both numberings then visit every NIC in turn.
  */
 static size_t first_choice(unsigned local_rank, size_t count, unsigned stride)
 {
@@ -142,8 +146,8 @@ size_t fab_locality_order_in(hwloc_topology_t topology, hwloc_const_cpuset_t bin
 static bool load_topology(hwloc_topology_t topology)
 {
     /*
-     * These visit every core, start a GPU runtime, or scan again the PCI devices that sysfs lists.
-     * A name that this hwloc lacks is harmless.
+     * These hwloc components are slow: they visit every core, start a GPU runtime, or rescan the
+     * PCI devices that sysfs already lists. Naming one that this hwloc lacks is harmless.
      */
     static const char *const slow[] = {"x86",  "pci",       "cuda",   "nvml",
                                        "rsmi", "levelzero", "opencl", "gl"};

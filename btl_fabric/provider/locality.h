@@ -27,7 +27,7 @@ struct fab_nic_place {
 size_t fab_locality_order(const struct fab_nic_place *nics, size_t count, unsigned local_rank,
                           size_t *order);
 
-/* The same, for a process with the given binding in a loaded topology. */
+/* Like fab_locality_order, for a process with the given binding in a loaded topology. */
 size_t fab_locality_order_in(hwloc_topology_t topology, hwloc_const_cpuset_t binding,
                              const struct fab_nic_place *nics, size_t count, unsigned local_rank,
                              size_t *order);

@@ -113,7 +113,10 @@ static bool is_listed(const struct fab_nic *nic, const struct fab_words *words)
     return false;
 }
 
-/* btl/tcp's rules: any name or address of an interface stands for all of its addresses. */
+/*
+ * Matches a NIC against btl_tcp_if_include or btl_tcp_if_exclude by btl/tcp's rule: any name or
+ * address of an interface stands for all of that interface's addresses.
+ */
 static bool is_listed_by_site(const struct fab_nic *nic, const struct fab_words *words,
                               bool by_prefix, const struct ifaddrs *interfaces)
 {
@@ -139,7 +142,7 @@ static bool is_listed_by_site(const struct fab_nic *nic, const struct fab_words 
     return false;
 }
 
-/* btl/tcp's parameters say nothing of a NIC that has no IP address. */
+/* Applies btl/tcp's parameters, which do not cover a NIC that has no IP address. */
 static const char *site_reason_to_drop(const struct fab_nic *nic, const struct fab_site *site,
                                        const struct ifaddrs *interfaces)
 {
@@ -204,7 +207,10 @@ static bool is_repeat(const struct fab_nic *nic, const struct fab_nic *nics, siz
     return false;
 }
 
-/* verbs lists a device's InfiniBand addresses beside its IP ones. They are not further NICs. */
+/*
+ * verbs lists a device's InfiniBand addresses as well as its IP addresses. This test keeps the
+ * InfiniBand addresses from being taken for further NICs.
+ */
 static bool device_has_ip(const struct fab_offer *offer, const struct fab_nic *nic)
 {
     for (struct fi_info *info = offer->first; info != NULL; info = info->next) {
@@ -229,7 +235,10 @@ static size_t count_addresses(const char *name, const struct fab_nic *nics, size
     return addresses;
 }
 
-/* With no room for all, the NIC with the most addresses gives one up, so that none is left out. */
+/*
+ * Appends `nic`. If the list is then full, drops an address of the NIC that has the most addresses,
+ * so that no NIC is left out altogether.
+ */
 static void add_nic(const struct fab_nic *nic, struct fab_nic *nics, size_t *count,
                     const struct fab_process *process)
 {
@@ -237,7 +246,7 @@ static void add_nic(const struct fab_nic *nic, struct fab_nic *nics, size_t *cou
     size_t victim = 0;
 
     nics[(*count)++] = *nic;
-    /* Shared memory has a place in the record too. */
+    /* One of the record's FAB_RAILS_MAX rails is reserved for shared memory. */
     if (*count < FAB_RAILS_MAX) {
         return;
     }
@@ -288,7 +297,11 @@ static struct fab_nic_place place_of(const struct fab_nic *nic)
     return place;
 }
 
-/* Numbers the NICs from the nearest on. Only the fastest compete: a management port never wins. */
+/*
+ * Sets each entry's `interface`, numbering the NICs from the nearest on; `nics` must be sorted by
+ * speed. Only the fastest NICs are ranked by distance, so that a slow management port never comes
+ * first.
+ */
 static void number_interfaces(struct fab_nic *nics, size_t count, unsigned local_rank)
 {
     struct fab_nic_place places[FAB_RAILS_MAX];
@@ -351,7 +364,7 @@ static int compare_interfaces(const void *left, const void *right)
     return memcmp(a_ip->bytes, b_ip->bytes, sizeof(a_ip->bytes));
 }
 
-/* The NICs are sorted, so the nearest of the fastest are in front. */
+/* Keeps only the nearest of the fastest NICs, which sorting has put at the front. */
 static size_t drop_far(const struct fab_nic *nics, size_t count, const struct fab_process *process)
 {
     size_t kept = 1;
@@ -401,7 +414,7 @@ size_t fab_choose_nics(const struct fab_offer *offer, const struct fab_settings 
     struct fab_text present = {0};
     size_t count = 0;
 
-    /* Without the list, subnets are unknown, and routes are left to the kernel. */
+    /* If getifaddrs fails, subnets stay unknown, and the choice of route is left to the kernel. */
     (void) getifaddrs(&interfaces);
     for (struct fi_info *info = offer->first; info != NULL; info = info->next) {
         struct fab_nic nic = inspect(info, interfaces);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Adds and removes the pool's slabs. */
+/* Grows and shrinks the pool of send buffers, a slab at a time. */
 #include "btl_fabric/provider/pool.h"
 
 #include <stdlib.h>
@@ -18,7 +18,7 @@ static size_t capacity_of(unsigned class)
     return (size_t) FAB_SMALL_PACKET << class;
 }
 
-/* Few enough that a slab is small, and enough that one mapping serves several packets. */
+/* The buffers per slab: few enough to keep a slab small, but several for each mapping. */
 static size_t count_in_slab(unsigned class)
 {
     return fab_min(fab_max(128 * FAB_KIB / capacity_of(class), 2), 64);
@@ -107,7 +107,10 @@ static int add_slab(struct fab_pool *pool, unsigned class, bool permanent)
     return 0;
 }
 
-/* With these, a packet of any size gets a buffer in the end, though the pool can never grow. */
+/*
+ * The permanent slabs ensure that a packet of any size gets a buffer eventually, even if the pool
+ * can never grow.
+ */
 int fab_pool_open(struct fab_pool *pool, struct fab_domain *const *domains, size_t limit,
                   size_t object_size)
 {
@@ -183,7 +186,10 @@ FAB_COLD unsigned fab_pool_refill(struct fab_pool *pool, unsigned class)
             return larger;
         }
     }
-    /* Free slabs of other sizes may be in the way. One that was just used goes on the next try. */
+    /*
+     * Idle slabs of other classes may be using up the limit, so free them. A slab that was used
+     * recently survives this trim, and is freed by the next.
+     */
     fab_pool_trim(pool);
     return grow(pool, class) ? class : FAB_CLASS_COUNT;
 }

@@ -26,8 +26,8 @@ struct fab_slab {
     bool permanent;
     uint8_t class;
     uint8_t *memory;
-    void
-        *descriptors[FAB_DOMAINS_MAX]; /* libfabric's, where a domain needs the memory registered */
+    /* libfabric's descriptors, for the domains that need the memory registered. */
+    void *descriptors[FAB_DOMAINS_MAX];
     struct fid_mr *registrations[FAB_DOMAINS_MAX];
     uint64_t objects[]; /* one for each buffer; see fab_pool_open */
 };
@@ -42,8 +42,8 @@ struct fab_send_buffer {
 };
 
 struct fab_pool {
-    struct fab_node *free[FAB_CLASS_COUNT]; /* the last freed comes first: it is in the cache */
-    ptrdiff_t room; /* what may still be taken of the first three quarters of the limit */
+    struct fab_node *free[FAB_CLASS_COUNT]; /* the last freed comes first, as it is in the cache */
+    ptrdiff_t room; /* bytes of the first three quarters of the limit that are not taken */
     size_t size;    /* of the slabs that count against the limit */
     size_t limit;
     size_t object_size;
@@ -55,17 +55,21 @@ struct fab_pool {
 #define FAB_POOL_LEAST (2 * FAB_MIB)
 
 /*
- * `domains` are FAB_DOMAINS_MAX, of which some may be NULL. Each buffer starts an object of
- * `object_size` bytes, whose rest is its taker's, and zeroed at first. Close it even on failure.
+ * `domains` has FAB_DOMAINS_MAX entries, some of which may be NULL. Each struct fab_send_buffer is
+ * the start of an object of `object_size` bytes; the rest of the object starts out zeroed, and is
+ * for whoever takes the buffer. The pool must be deregistered and freed even after a failure.
  */
 int fab_pool_open(struct fab_pool *pool, struct fab_domain *const *domains, size_t limit,
                   size_t object_size);
 
-/* The first comes before the domains close. The second comes after, and may come alone. */
+/*
+ * Call fab_pool_deregister before the domains close, and fab_pool_free afterwards. fab_pool_free
+ * may also be called without fab_pool_deregister.
+ */
 void fab_pool_deregister(struct fab_pool *pool);
 void fab_pool_free(struct fab_pool *pool);
 
-/* Gives back each slab that has not been used since the last call. */
+/* Frees each slab that has not been used since the last call, except the permanent ones. */
 void fab_pool_trim(struct fab_pool *pool);
 
 /* Returns a class with a free buffer, which may be a larger one, or else FAB_CLASS_COUNT. */
@@ -82,7 +86,7 @@ static inline unsigned fab_size_class_for(size_t length)
                               FAB_CLASS_LARGEST);
 }
 
-/* NULL at the limit, and for want of memory. */
+/* Returns NULL if the pool is at its limit, or memory has run out. */
 static inline struct fab_send_buffer *fab_pool_take(struct fab_pool *pool, unsigned class)
 {
     struct fab_send_buffer *buffer;

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The context of everything that is handed to a provider. Its completion gives this back. */
+/*
+ * A post is an operation handed to a provider. Its struct fab_post is the operation's libfabric
+ * context, which the completion returns.
+ */
 #ifndef FAB_POST_H
 #define FAB_POST_H
 
@@ -16,9 +19,13 @@ enum fab_post_kind {
 };
 
 struct fab_post {
-    struct fi_context2 scratch; /* the provider's, and so first */
+    struct fi_context2 scratch; /* for the provider's use; libfabric needs it to come first */
     enum fab_post_kind kind;
-    void *poster; /* of all but receives; NULL unless the provider has the post */
+    /*
+     * The link that made the post, while the provider has it; else NULL. Unused by
+     * FAB_POST_RECEIVE.
+     */
+    void *poster;
     struct fab_list on_poster;
 };
 

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* From the catalog to open domains and rails. */
+/*
+ * Opens the domains and rails of the best providers in the catalog, and writes the record that
+ * tells peers how to reach them.
+ */
 #include "btl_fabric/provider/providers.h"
 
 #include <rdma/fi_cm.h>
@@ -15,7 +18,10 @@
 #include "btl_fabric/provider/signals.h"
 #include "btl_fabric/provider/sockets.h"
 
-/* The receives of each domain. They come to 0.5 MiB on shm, and 3 MiB on the others. */
+/*
+ * The number of receive buffers for each kind of domain. They come to 0.5 MiB on shm, and 3 MiB on
+ * sockets or a NIC.
+ */
 enum {
     SHM_BUFFERS = 128,
     SOCKET_BUFFERS = 24,
@@ -140,7 +146,10 @@ static int open_network(struct fab_providers *providers, const struct fab_offer 
     unsigned domain_count = 0;
     int status = -FI_ENODEV;
 
-    /* An address that cannot be bound is only left out, but a limit would hide the right one. */
+    /*
+     * An address that cannot be bound is just left out. Running out of descriptors or ports fails
+     * the provider instead, because it could leave out the very address that peers need.
+     */
     for (size_t i = 0; i < count; i++) {
         status = open_nic(providers, offer, &nics[i], &domain_count, error);
         if (status == -FI_EMFILE || status == -FI_EADDRINUSE) {
@@ -177,7 +186,10 @@ static int open_best_shm(struct fab_providers *providers, const struct fab_catal
     return -FI_ENODATA;
 }
 
-/* If all fail, the error is that of the best. Returns 0 where there is none to try. */
+/*
+ * Opens the best network provider that works. If all fail, the error is that of the best one.
+ * Returns 0 if there is no network provider to try.
+ */
 static int open_best_network(struct fab_providers *providers, const struct fab_catalog *catalog,
                              struct fab_text *error)
 {
@@ -201,7 +213,7 @@ static int open_best_network(struct fab_providers *providers, const struct fab_c
             chosen = offer;
             continue;
         }
-        /* A NIC's queues are locked memory too. */
+        /* A NIC's queues count as locked memory, so the limit on that may be the cause. */
         if (offer->traits->hardware && (status == -FI_ENOMEM || status == -FI_EPERM)) {
             fab_text_add_limit(&reason, RLIMIT_MEMLOCK);
         }
@@ -215,7 +227,10 @@ static int open_best_network(struct fab_providers *providers, const struct fab_c
             first_status = status;
             *error = reason;
         }
-        /* The other ranks would not follow to a lesser provider, and nothing would connect. */
+        /*
+         * Do not fall back when out of descriptors or ports: the other ranks would keep the better
+         * provider, and could not connect to this rank.
+         */
         if (status == -FI_EMFILE || status == -FI_EADDRINUSE) {
             break;
         }
@@ -265,7 +280,7 @@ static void write_record(struct fab_providers *providers)
     }
 }
 
-/* A job that names fabric and allows no network provider gets shm, needed or not. */
+/* A job that names fabric, and allows no network provider, gets shm even without `needs_shm`. */
 static bool wants_shm(const struct fab_catalog *catalog, const struct fab_process *process)
 {
     bool has_network = false;
@@ -282,7 +297,9 @@ static int open_providers(struct fab_providers *providers, struct fab_text *erro
     struct fab_text shm_error;
     int status;
 
-    /* First, because libfabric withholds shm when /dev/shm is short of room. */
+    /*
+     * Remove stale files first, because libfabric does not offer shm if /dev/shm is short of room.
+     */
     if (providers->context->process.needs_shm && providers->context->process.local_rank == 0) {
         fab_shm_file_remove_stale();
     }
@@ -307,7 +324,9 @@ static int open_providers(struct fab_providers *providers, struct fab_text *erro
     return status;
 }
 
-/* Sending and receiving each get half of what the receives leave, so neither can starve the other.
+/*
+ * Takes the receive buffers off btl_fabric_buffer_limit, and gives half of the rest to the send
+ * pool. The other half is for copies of received packets, so that neither use can starve the other.
  */
 static int share_out_limit(struct fab_providers *providers, size_t object_size,
                            struct fab_text *error)
@@ -334,7 +353,7 @@ static int share_out_limit(struct fab_providers *providers, size_t object_size,
     return status == 0 ? 0 : fab_explain_locking(error, receives + providers->pool.size, status);
 }
 
-/* Out of line, so that a transport which stays local does without its large stack frame. */
+/* Kept out of line, so that a process with `stays_local` avoids this large stack frame. */
 FAB_OUT_OF_LINE static int open_keeping_signals(struct fab_providers *providers,
                                                 struct fab_text *error)
 {
@@ -367,14 +386,20 @@ static void close_datagrams(struct fab_providers *providers)
     }
 }
 
-/* The listener's number comes first. If another UDP socket has that, any allowed one will do. */
+/*
+ * Tries the TCP listener's port number first, and other allowed ports if another UDP socket has
+ * taken that number.
+ */
 static int bind_datagrams(struct fab_domain *domain, struct fi_info *info)
 {
     const struct sockaddr *address = info->src_addr;
     struct fab_port_range ports = fab_allowed_ports(&domain->context->settings, address->sa_family);
     int status = fab_open_shared_endpoint(domain, info);
 
-    /* From the top, as listeners fill the range from the bottom. With no range, that tries 0. */
+    /*
+     * Search from the top of the range, because listeners fill it from the bottom. With no range,
+     * this tries port 0, for which the kernel chooses a port.
+     */
     for (unsigned i = 0; status == -FI_EADDRINUSE && i < UDP_PORTS_TRIED
                          && i <= (unsigned) ports.last - ports.first;
          i++) {
@@ -438,7 +463,7 @@ void fab_providers_close(struct fab_providers *providers)
     struct fab_signals signals;
 
     fab_signals_save(&signals);
-    /* An endpoint may still be sending from the pool. */
+    /* Close the endpoints before deregistering the pool, as they may still be sending from it. */
     for (size_t i = 0; i < FAB_DOMAINS_MAX; i++) {
         if (providers->domains[i] != NULL) {
             FAB_CLOSE(providers->domains[i]->receiver);

@@ -34,7 +34,10 @@ static int open_listener(struct fab_rail *rail, struct fi_info *info)
     return 0;
 }
 
-/* The name is that of a file in /dev/shm, which the launcher must know to clean up after a kill. */
+/*
+ * Names a shared-memory endpoint. The name is also that of its file in /dev/shm, which the launcher
+ * must know in order to remove the file if the process is killed.
+ */
 static int name_file(struct fab_domain *domain, struct fid_ep *endpoint)
 {
     char *name = domain->file + strlen(FAB_SHM_FOLDER);
@@ -77,7 +80,7 @@ static int open_at(struct fab_rail *rail, struct fi_info *info)
     int status = rail->domain->connected ? open_listener(rail, info)
                                          : fab_open_shared_endpoint(rail->domain, info);
 
-    /* tcp calls any failure to get a socket an I/O error. */
+    /* The tcp provider reports any failure to get a socket as an I/O error. */
     return status == -FI_EIO && fab_next_descriptor() == -EMFILE ? -FI_EMFILE : status;
 }
 
@@ -96,7 +99,7 @@ static int open_in_port_range(struct fab_rail *rail, struct fab_port_range ports
                         (uint16_t) (first + (context->process.local_rank + i) % count));
         status = open_at(rail, info);
     }
-    /* Connections take their source address from here, and may leave from any port. */
+    /* Outgoing connections take their source address from `info`, and may use any port. */
     fab_ip_set_port(info->src_addr, 0);
     if (status != 0) {
         fab_text_set(error, "cannot listen on %s within %s %u-%u: ", rail->nic.name,

@@ -8,12 +8,12 @@
 
 struct fab_rail {
     struct fab_domain *domain;
-    struct fid_pep *listener; /* connected; a connectionless rail has its domain's endpoint */
+    struct fid_pep *listener; /* NULL on a connectionless rail, which uses its domain's endpoint */
     uint64_t bytes;           /* sent, written or read */
     uint8_t index;
     uint8_t address_length;
     uint8_t address[FAB_ADDRESS_MAX];
-    struct fab_nic nic; /* owns its info */
+    struct fab_nic nic; /* the rail owns nic.info */
 };
 
 /* The rail has to be closed even on failure. */

@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * Finds silent connections among the process's descriptors. Their local address does not prove that
- * they are ours: the program may have had a listener there before us. So our listeners get a
- * mark, which the sockets that they accept inherit. The provider owns those, so the reaper resets
- * the connection, and the provider closes it on seeing the error.
+ * Finds silent connections among the process's descriptors. A socket's local address does not prove
+ * that it is ours, because the program may have had a listener at that address before us. Our
+ * listeners therefore get a mark, which the sockets that they accept inherit. The provider owns the
+ * accepted sockets, so the reaper resets the connection, and the provider closes the socket when it
+ * sees the error.
  */
 #include "btl_fabric/provider/reaper.h"
 
@@ -20,17 +21,31 @@
 #define SILENCE_TIMEOUT (5 * FAB_SECOND)
 
 enum {
-    /* The kernel's numbers; glibc's header has them, but not the fields of tcp_info used here. */
+    /*
+     * The kernel's TCP states. glibc's header defines them, but lacks the fields of tcp_info that
+     * this file uses.
+     */
     STATE_ESTABLISHED = 1,
     STATE_LISTEN = 10,
 
-    /* The header of a provider's request, and a FIN, which counts as a byte. A rank sends more. */
+    /*
+     * A connection is silent if it has received at most the header of a provider's request and a
+     * FIN, which counts as a byte. A real rank sends more.
+     */
     SILENT_BYTES_MAX = 32 + 1,
     REQUEST_TIMEOUT_MICROSECONDS = 100 * 1000,
     SCANS_UNTIL_FORGOTTEN = 3,
     MARK_LEAST = 1 << 29, /* seconds, far beyond any time that a program would linger for */
-    DESCRIPTOR_SHARE = 8, /* silent connections may hold one in so many until their timeout */
-    PAUSE_PER_SCAN = 500, /* in lengths of the scan, which grows with the number of descriptors */
+    /*
+     * Silent connections are reset before their timeout if they hold more than one in this many of
+     * the descriptors that the process may have.
+     */
+    DESCRIPTOR_SHARE = 8,
+    /*
+     * The pause between scans, as a multiple of a scan's duration, which grows with the number of
+     * descriptors.
+     */
+    PAUSE_PER_SCAN = 500,
 };
 
 static bool read_state(int descriptor, struct tcp_info *state)
@@ -57,7 +72,10 @@ static bool has_listeners_address(const struct fab_reaper *reaper, int descripto
     return false;
 }
 
-/* The mark is a linger time with lingering switched off. Linux keeps it, and it has no effect. */
+/*
+ * The mark is a linger time on a socket that has lingering switched off. Linux keeps the value,
+ * which has no effect.
+ */
 static void set_mark(int descriptor, int mark)
 {
     const struct linger on = {.l_onoff = 1, .l_linger = mark};
@@ -106,7 +124,10 @@ void fab_reaper_start(struct fab_reaper *reaper)
 
         if (read_state(descriptor, &state) && state.tcpi_state == STATE_LISTEN
             && has_listeners_address(reaper, descriptor)) {
-            /* The provider blocks for the rest of a request. Accepted sockets inherit the limit. */
+            /*
+             * The provider blocks while it reads the rest of a connection request, so limit that
+             * wait. Accepted sockets inherit the timeout.
+             */
             (void) setsockopt(descriptor, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof(timeout));
             set_mark(descriptor, reaper->mark);
             found = true;
@@ -139,7 +160,10 @@ static bool follow_up(struct fab_silent_socket *silent, bool crowded, fab_time n
         if (silent->scans_since_reset++ < SCANS_UNTIL_FORGOTTEN) {
             return true;
         }
-        /* The provider has stopped watching it: it takes a short read for one to retry. */
+        /*
+         * The provider has not closed the socket despite the reset. It has stopped watching the
+         * socket, because it mistakes a short read for one that is to be retried.
+         */
         close(silent->descriptor);
         return false;
     }
@@ -148,7 +172,10 @@ static bool follow_up(struct fab_silent_socket *silent, bool crowded, fab_time n
     }
     if (crowded || state.tcpi_state != STATE_ESTABLISHED
         || now - silent->found_at >= SILENCE_TIMEOUT) {
-        /* Unlike a shutdown, this leaves an error on the socket, which the provider cannot miss. */
+        /*
+         * Connecting to AF_UNSPEC resets the connection. Unlike a shutdown, that leaves an error on
+         * the socket, which the provider cannot miss.
+         */
         silent->scans_since_reset = connect(silent->descriptor, &nowhere, sizeof(nowhere)) == 0;
     }
     return true;
@@ -182,7 +209,10 @@ static void find_new(struct fab_reaper *reaper, fab_time now)
     }
 }
 
-/* Time in which the thread was preempted or stopped must not lengthen the pause. */
+/*
+ * Scans are timed in the thread's CPU time, so that being preempted or stopped does not lengthen
+ * the pause before the next scan.
+ */
 static fab_time thread_time(void)
 {
     struct timespec used;

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * Closes connections that never send a request, such as a monitoring probe's. The TCP providers
- * accept each, tell nobody, and hold its descriptor with no time limit.
+ * The reaper closes connections that never send a request, such as those of a monitoring tool. The
+ * TCP providers accept such a connection, report nothing, and hold its descriptor with no time
+ * limit.
  */
 #ifndef FAB_REAPER_H
 #define FAB_REAPER_H
@@ -26,7 +27,7 @@ struct fab_silent_socket {
 
 /* Starts out zeroed. */
 struct fab_reaper {
-    DIR *descriptors; /* NULL unless it has started */
+    DIR *descriptors; /* NULL unless the reaper has started */
     int mark;
     fab_time next_scan_at;
     size_t listener_count;
@@ -37,7 +38,10 @@ struct fab_reaper {
 
 void fab_reaper_add_listener(struct fab_reaper *reaper, const void *address, size_t length);
 
-/* Follows the last listener. Does not start if none is a TCP socket, or there is no /proc. */
+/*
+ * Call this after adding the last listener. The reaper does not start if no listener is a TCP
+ * socket, or if there is no /proc.
+ */
 void fab_reaper_start(struct fab_reaper *reaper);
 
 /* The provider must be polled between two calls, and not during one. */

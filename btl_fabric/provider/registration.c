@@ -2,7 +2,7 @@
 /* Registers memory for reads and writes, with no more access than the provider needs. */
 #include "btl_fabric/provider/registration.h"
 
-/* 0 where the provider need not know the region. */
+/* Returns the FI_ access flags to register with, or 0 if the domain needs no registration. */
 static uint64_t provider_access(const struct fab_domain *domain, unsigned access)
 {
     uint64_t flags = 0;
@@ -45,7 +45,10 @@ void fab_close_registrations(struct fab_region *region)
     region->handle.domains = 0;
 }
 
-/* Peers know the table's key and address only where the provider lets us choose both. */
+/*
+ * Peers can read the table of trailers only if they know its key and address, so the provider must
+ * let us choose both (mr_mode 0).
+ */
 static bool needs_trailers(const struct fab_domain *domain)
 {
     const struct fi_tx_attr *limits = domain->info->tx_attr;

@@ -9,10 +9,10 @@
 /* Adds the domain's key to the region's handle, if the domain needs to know the region. */
 int fab_domain_register_region(struct fab_domain *domain, void *base, struct fab_region *region);
 
-/* Takes the region away from all domains. */
+/* Deregisters the region from all domains. */
 void fab_close_registrations(struct fab_region *region);
 
-/* Lets peers read the table of trailers, if the domain's reads need them. */
+/* Lets peers read the table of trailers (see fab_trailer), if the domain's reads need them. */
 int fab_domain_offer_trailers(struct fab_domain *domain);
 
 #endif

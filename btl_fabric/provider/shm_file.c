@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Names the files in /dev/shm, makes sure of their room, and removes those left behind. */
+/* Names the shm endpoints' files in /dev/shm, reserves their space, and removes stale ones. */
 #include "btl_fabric/provider/shm_file.h"
 
 #include <errno.h>
@@ -63,7 +63,7 @@ int fab_shm_file_check_room(uint32_t job, unsigned ranks, size_t size, struct fa
     if (statvfs(FAB_SHM_FOLDER, &space) != 0 || space.f_blocks == 0) {
         return 0;
     }
-    /* The ranks that came first have taken their share already. */
+    /* Count the space that the job's earlier ranks have already reserved as available. */
     available = (uint64_t) space.f_bavail * space.f_frsize;
     if (available < needed && available + reserved_by_job(job) < needed) {
         fab_text_set(error, "/dev/shm has %" PRIu64 " MiB free, and shm needs %" PRIu64,
@@ -81,7 +81,10 @@ static int allocate(int descriptor)
     for (int attempt = 0; attempt < RESERVE_ATTEMPTS && status == -EINTR; attempt++) {
         status = fallocate(descriptor, 0, 0, file.st_size) == 0 ? 0 : -errno;
     }
-    /* posix_fallocate would write instead, into memory that the provider is using. */
+    /*
+     * Do without the reservation if fallocate is unsupported. posix_fallocate would fall back to
+     * writing, into memory that the provider is using.
+     */
     return status == -EOPNOTSUPP ? 0 : status;
 }
 
@@ -94,7 +97,10 @@ int fab_shm_file_reserve(const char *path, FILE **lock, struct fab_text *error)
     return status == 0 ? 0 : fab_text_failure(error, status, "reserve room in /dev/shm");
 }
 
-/* An owner locks its file before allocating it, so one that is only just starting is left alone. */
+/*
+ * A file is stale if it is fully allocated but not locked. An owner locks its file before
+ * allocating it, so the file of a process that is only just starting is left alone.
+ */
 static bool is_stale(int descriptor)
 {
     struct stat file;

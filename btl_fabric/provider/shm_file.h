@@ -14,7 +14,7 @@
 
 void fab_shm_file_path(char *path, size_t size, uint32_t job, uint64_t random);
 
-/* Whether each of the job's `ranks` on this host may have a file of `size` bytes. */
+/* Returns 0 if each of the job's `ranks` on this host can have a file of `size` bytes. */
 int fab_shm_file_check_room(uint32_t job, unsigned ranks, size_t size, struct fab_text *error);
 
 /*

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * Providers set signal handlers as they open, and put older ones back as they close. shm's removes
- * its files even if the process goes on, or is only a forked child. Signals belong to the program.
+ * Keeps providers from changing the program's signal handlers. Providers install handlers as they
+ * open, and put older ones back as they close. The shm provider's handler removes its files even if
+ * the process survives the signal, or is only a forked child.
  */
 #ifndef FAB_SIGNALS_H
 #define FAB_SIGNALS_H

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Finds a provider's socket by its addresses, as libfabric does not give it out. */
+/*
+ * Finds, inspects and tunes a provider's sockets. libfabric does not give out their descriptors, so
+ * they are found by their addresses.
+ */
 #include "btl_fabric/provider/sockets.h"
 
 #include <ctype.h>
@@ -18,10 +21,16 @@ enum {
     DESCRIPTORS_MAX = 1 << 20,
     NEARBY_DESCRIPTORS = 64,
     DATAGRAM_BUFFER_WANTED = 400 * 1024,
-    /* A path is lossy from this many retransmissions, if they are one packet in so many. */
+    /*
+     * A path is lossy once it has LOSSES_LEAST retransmissions, if those are also more than one in
+     * PACKETS_PER_LOSS of the segments sent.
+     */
     LOSSES_LEAST = 8,
     PACKETS_PER_LOSS = 2000,
-    /* A poll takes in at least one transfer, and a socket's buffer holds fewer than this. */
+    /*
+     * Enough polls for the provider to read a socket to its end: each poll takes in at least one
+     * transfer, and a socket's buffer holds fewer transfers than this.
+     */
     POLLS_TO_THE_END = 2048,
 };
 
@@ -131,8 +140,10 @@ static bool has_address(int descriptor, const struct sockaddr_storage *wanted)
 }
 
 /*
- * Another thread may have taken the number first. A socket that has no port yet may even share its
- * address with one of that thread's, but ours would then be among the numbers taken since.
+ * Checks that `descriptor`, which fab_next_descriptor predicted, is the socket of `owner`; another
+ * thread may have taken that number first. If our socket has no port yet, that thread's socket may
+ * even have the same address. Ours would then be among the descriptors opened since, so a second
+ * match there makes the check fail.
  */
 static bool is_socket_of(struct fid *owner, int descriptor)
 {
@@ -184,7 +195,7 @@ void fab_widen_datagram_socket(struct fid_ep *endpoint)
     socklen_t length = sizeof(int);
     int size = 0;
 
-    /* The kernel doubles what it is given. */
+    /* The kernel doubles the value that is set, so setting the current size doubles the buffer. */
     if (descriptor >= 0 && getsockopt(descriptor, SOL_SOCKET, SO_RCVBUF, &size, &length) == 0
         && size < DATAGRAM_BUFFER_WANTED) {
         (void) setsockopt(descriptor, SOL_SOCKET, SO_RCVBUF, &size, sizeof(size));
@@ -200,7 +211,10 @@ bool fab_read_socket(int descriptor, struct fab_socket_report *report)
     if (getsockopt(descriptor, IPPROTO_TCP, TCP_INFO, &info, &length) != 0) {
         return false;
     }
-    /* TCP also sends a segment again if its acknowledgement is late. The receiver reports those. */
+    /*
+     * TCP also retransmits a segment whose acknowledgement is merely late. The receiver reports
+     * such duplicates (DSACK), so leave them out of the losses.
+     */
     lost =
         info.tcpi_total_retrans - (uint32_t) fab_min(info.tcpi_dsack_dups, info.tcpi_total_retrans);
     *report = (struct fab_socket_report){
@@ -226,7 +240,7 @@ void fab_avoid_pacing(struct fid *owner, int descriptor, char replaced[FAB_CONGE
 
     if (getsockopt(descriptor, IPPROTO_TCP, TCP_CONGESTION, name, &length) == 0
         && strncmp(name, paced, strlen(paced)) == 0 && is_socket_of(owner, descriptor)) {
-        /* The one that every kernel lets every user choose. */
+        /* Reno is the only algorithm that every kernel lets every user choose. */
         fab_set_congestion_control(descriptor, "reno");
         memcpy(replaced, name, sizeof(name));
     }

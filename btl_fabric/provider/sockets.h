@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* What the tcp providers do with their sockets, and do not tell. */
+/* Access to the sockets of the tcp and udp providers, which libfabric does not expose. */
 #ifndef FAB_SOCKETS_H
 #define FAB_SOCKETS_H
 
@@ -12,24 +12,28 @@
 /* The list of the process's descriptors; NULL without /proc, or without a descriptor to spare. */
 DIR *fab_list_descriptors(void);
 
-/* Returns -1 at the end. */
+/* Returns the next descriptor in the list, or -1 at the end. */
 int fab_next_listed(DIR *descriptors);
 
-/* Has the provider find the endpoint's connection broken. Takes nothing from `completions`. */
+/*
+ * Shuts the endpoint's socket down, and polls so that the provider finds the connection broken.
+ * Takes no entry from `completions`.
+ */
 void fab_break_socket(struct fid_ep *endpoint, struct fid_cq *completions);
 
 /* The number that the provider's next socket will have, or a negative errno. */
 int fab_next_descriptor(void);
 
-/* The socket of a connected endpoint, or -1. It tries those around `guess` first. */
+/* The socket of a connected endpoint, or -1. Tries the descriptors around `guess` first. */
 int fab_find_socket(struct fid_ep *endpoint, int guess);
 
 /* The UDP socket of an endpoint, or -1. */
 int fab_find_datagram_socket(struct fid_ep *endpoint);
 
 /*
- * Some drivers charge a whole page for each datagram, and then only about 50 fit a socket's default
- * buffer. This doubles it, which Linux allows every user by default.
+ * Doubles the receive buffer of the endpoint's socket, which Linux allows every user by default.
+ * Some drivers charge a whole page for each datagram, and then only about 50 fit the default
+ * buffer.
  */
 void fab_widen_datagram_socket(struct fid_ep *endpoint);
 
@@ -37,8 +41,8 @@ struct fab_socket_report {
     fab_time round_trip;    /* the shortest that the kernel has seen */
     uint64_t bytes;         /* received, or sent and acknowledged */
     size_t segment_size;    /* what the path is known to carry in one IP packet */
-    uint32_t retransmitted; /* segments, but not the needless ones; so it may fall */
-    bool loses_packets;     /* more than a clean path would, though it may be chance */
+    uint32_t retransmitted; /* segments, less the needless retransmissions; the count may fall */
+    bool loses_packets;     /* more than a clean path would, though perhaps by chance */
     bool lossy;
 };
 
@@ -49,9 +53,9 @@ enum {
 };
 
 /*
- * Gives `owner`'s socket, if that is `descriptor`, Reno in place of BBR, which paces each burst by
- * timers. It then stores the name of what it replaced. The socket must not be connected yet. Those
- * that a listener accepts take after it.
+ * If `descriptor` is the socket of `owner` and uses BBR, which paces each burst by timers, switches
+ * the socket to Reno and stores the old algorithm's name in `replaced`. The socket must not be
+ * connected yet. Sockets that a listener accepts inherit the listener's algorithm.
  */
 void fab_avoid_pacing(struct fid *owner, int descriptor, char replaced[FAB_CONGESTION_NAME_SIZE]);
 void fab_set_congestion_control(int descriptor, const char *name);

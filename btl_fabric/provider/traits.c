@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The table of providers. */
+/* The table of each provider's priority and quirks, and the lookups in it. */
 #include "btl_fabric/provider/traits.h"
 
 #include <glob.h>
@@ -10,14 +10,17 @@
 #include "btl_fabric/util/basics.h"
 #include "btl_fabric/util/list.h"
 
-/* Its other fabrics run over sockets. The members of an "autoselect" one are all of one kind. */
+/*
+ * The fabrics of psm3 that use a NIC; its others run over sockets. The members of an "autoselect"
+ * fabric are all of one kind.
+ */
 static const char *const psm3_fabrics[] = {"RoCE-", "IB/OPA-", "autoselect:RoCE-",
                                            "autoselect:IB/OPA-", NULL};
 
 const char fab_datagram_provider[] = "udp";
 
 static const struct fab_traits table[] = {
-    /* Larger sends take a path that can hang when the receiver is behind. */
+    /* In shm, sends above packet_limit take a path that can hang when the receiver is behind. */
     {.name = "shm",
      .priority = 100,
      .proven = true,
@@ -42,7 +45,7 @@ static const struct fab_traits table[] = {
     {.name = "psm3", .priority = 60, .hardware = true, .fabrics = psm3_fabrics},
     {.name = "verbs;ofi_rxm", .priority = 50, .hardware = true, .put_proof = FAB_PROOF_READ_BACK},
 
-    /* 1.18 replaced tcp with the faster code that 1.17 calls net. */
+    /* libfabric 1.18 replaced tcp with the faster code that 1.17 calls net. */
     {.name = "net",
      .fragile_reads = true,
      .parks = true,
@@ -65,7 +68,10 @@ static const struct fab_traits table[] = {
      .proven = true,
      .one_domain = true,
      .wait_quirks = FAB_WAIT_PEEKS},
-    /* rxm cuts larger sends into segments, and in 2.1 crashes if their sender closes meanwhile. */
+    /*
+     * rxm cuts sends above packet_limit into segments, and in libfabric 2.1 it crashes if the
+     * sender closes while they are on their way.
+     */
     {.name = "tcp;ofi_rxm",
      .packet_limit = 16 * FAB_KIB,
      .priority = 10,
@@ -134,8 +140,8 @@ static bool lacks_verbs_device(void)
 }
 
 /*
- * verbs reads all of /proc/kallsyms, even if there is no device. From 1.19 it does so when it is
- * first asked, and before that as the library starts.
+ * The verbs provider reads all of /proc/kallsyms, even if there is no device. From libfabric 1.19
+ * it does so when it is first queried; earlier releases do so as the library starts.
  */
 #define VERBS_STARTS_ON_NEED FI_VERSION(1, 19)
 

@@ -10,30 +10,35 @@
 enum fab_put_proof {
     FAB_PROOF_DELIVERY,   /* FI_DELIVERY_COMPLETE is honoured */
     FAB_PROOF_COMPLETION, /* the writer does the copy, so any completion will do */
-    FAB_PROOF_READ_BACK,  /* only a read behind it tells */
+    FAB_PROOF_READ_BACK,  /* only a read that follows the write proves it */
 };
 
 struct fab_traits {
     const char *name;
     const char *alias;          /* its name in other releases of libfabric */
-    const char *skipped_fabric; /* the start of a fabric name that is better left alone */
-    const char *const *fabrics; /* the starts of the only ones to use, up to a NULL; or NULL */
-    uint32_t skipped_protocol;  /* 0 for none */
-    uint32_t until_version;     /* the row is for releases before this one; 0 for all */
-    int priority;               /* the highest wins; 0 is used only when asked for */
-    size_t packet_limit;        /* 0 for FAB_PACKET_MAX */
-    size_t file_size;           /* what an endpoint may take of /dev/shm */
-    unsigned peer_limit;        /* ranks on a host, leaving room for spawned ones; 0 for any */
-    unsigned wait_quirks;       /* of enum fab_wait_quirk */
+    const char *skipped_fabric; /* fabrics whose names start with this are not used */
+    /*
+     * If not NULL, a NULL-terminated list: only fabrics whose names start with an entry are used.
+     */
+    const char *const *fabrics;
+    uint32_t skipped_protocol; /* 0 for none */
+    uint32_t until_version;    /* the row is for releases before this one; 0 for all */
+    int priority;              /* the highest wins; 0 is used only when asked for */
+    size_t packet_limit;       /* 0 for the default, which is smaller with `hardware` */
+    size_t file_size;          /* what an endpoint may take of /dev/shm */
+    unsigned peer_limit;       /* ranks on a host, leaving room for spawned ones; 0 for any */
+    unsigned wait_quirks;      /* of enum fab_wait_quirk */
     enum fab_put_proof put_proof;
     bool proven; /* the tests have run on it, and not only on a simulation */
     bool shared_memory;
-    bool connectionless_only; /* it claims any kind of endpoint that the hints ask for */
+    bool connectionless_only; /* the provider claims any type of endpoint that the hints ask for */
     bool near_nics_only;      /* an endpoint takes too much memory to have one on every NIC */
-    bool hardware;            /* it drives a NIC: polls are cheap, and registration pins pages */
+    bool hardware;            /* drives a NIC: polls are cheap, and registration pins pages */
     bool one_domain;          /* one domain can serve the connections of all interfaces */
-    bool never_inject; /* it overruns a queue unless every send is counted to its completion */
-    bool parks; /* a connection with no receive posted costs nothing, and holds up no other */
+    /* The provider overruns a queue unless every send is counted until its completion. */
+    bool never_inject;
+    /* A connection with no receive posted costs nothing, and holds up no other connection. */
+    bool parks;
     bool fragile_reads; /* closing an endpoint frees a half-received read twice */
 };
 
@@ -43,19 +48,25 @@ const struct fab_traits *fab_traits_of(const struct fi_info *info);
 /* Whether the provider's entry is one that can be used. */
 bool fab_traits_admit(const struct fab_traits *traits, const struct fi_info *info);
 
-/* The provider that `word` means if that is one for shared memory, or else NULL. */
+/* The traits of the shared-memory provider that `word` means, or NULL if it means none. */
 const struct fab_traits *fab_shared_memory_traits(const char *word);
 
 /* The provider whose datagrams can go beside a TCP link. */
 extern const char fab_datagram_provider[];
 
-/* For the provider name in the hints: what is not worth asking on this host, or NULL. */
+/* A filter for the hints' prov_name that excludes providers not worth querying here, or NULL. */
 const char *fab_provider_filter(void);
 
-/* Whether starting the library would spend time on a provider that no filter can keep out. */
+/*
+ * Whether starting libfabric would spend time on verbs although the host has no such device. Before
+ * 1.19, no filter can prevent that.
+ */
 bool fab_verbs_starts_for_nothing(void);
 
-/* Whether the user's `word` means `provider`: its name, its core's, or an alias of that. */
+/*
+ * Whether the user's `word` means `provider`: the word is its full name, the name of its core
+ * provider (the part before ';'), or an alias of the core provider.
+ */
 bool fab_provider_matches(const char *provider, const char *word);
 
 /* Whether the word means any provider in the table, present or not. */

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* One epoll set holds every descriptor, a timer for the queues that have none, and the wake. */
+/*
+ * Implements the waiter as one epoll set. The set holds the descriptor of every source, a timer for
+ * the queues that must be polled, and an eventfd for wakes.
+ */
 #include "btl_fabric/provider/waiter.h"
 
 #include <errno.h>
@@ -13,12 +16,12 @@
 
 #include "btl_fabric/util/list.h"
 
-/* epoll takes turns, so any beyond these are seen next time. */
+/* epoll reports ready descriptors in rotation, so any beyond this number are seen next time. */
 enum {
     EVENTS_PER_ARM = 64
 };
 
-/* Times for the timer. The first is long past. */
+/* Special values for set_alarm. AT_ONCE is a time long past, and NEVER disarms the timer. */
 #define AT_ONCE ((fab_time) 1)
 #define NEVER ((fab_time) 0)
 
@@ -27,7 +30,7 @@ struct source {
     struct fab_waitable waitable; /* all zeroes for a plain descriptor */
     void *context;
     int fd;     /* -1 for a queue that has none */
-    bool ready; /* as of this arm */
+    bool ready; /* as of the latest fab_waiter_arm */
     bool due;   /* a poll interval has ended since it was last reported */
 };
 
@@ -42,9 +45,10 @@ struct fab_waiter {
 };
 
 /*
- * Where fi_trywait does nothing, fi_wait with no timeout does its job, but only on a wait set.
- * fi_cq_sread would also clear the descriptor, but blocks for a millisecond to do so.
- * The calls go through the tables because libfabric 2 deprecates their wrappers.
+ * With FAB_WAIT_STAYS_READABLE, fi_trywait does not clear the descriptor. fi_wait with a zero
+ * timeout does, but works only on a wait set, so open one. fi_cq_sread would also clear the
+ * descriptor, but blocks for a millisecond to do so. The wait-set calls go through the ops tables
+ * because libfabric 2 deprecates their wrappers.
  */
 static int choose_wait_object(struct fab_waitable *waitable, enum fi_wait_obj *object)
 {
@@ -127,7 +131,7 @@ static int open_descriptors(struct fab_waiter *waiter)
     return watch(waiter, waiter->wake_fd, NULL);
 }
 
-/* A waiter that only keeps time, and is woken, does without this descriptor. */
+/* The timer is opened on demand, so that a waiter with no queues saves a descriptor. */
 static int open_timer(struct fab_waiter *waiter)
 {
     if (waiter->timer_fd >= 0) {
@@ -178,7 +182,7 @@ int fab_waiter_fd(const struct fab_waiter *waiter)
     return waiter->epoll_fd;
 }
 
-/* Setting the timer also makes it unreadable, so it is never read. */
+/* Setting the timer also clears its readable state, so its descriptor never has to be read. */
 static void set_alarm(struct fab_waiter *waiter, fab_time when)
 {
     struct itimerspec setting = {.it_value = fab_timespec(when)};
@@ -230,7 +234,7 @@ int fab_waiter_add_queue(struct fab_waiter *waiter, const struct fab_waitable *w
         status = add(waiter, source);
     }
     if (status == 0) {
-        set_alarm(waiter, AT_ONCE); /* a thread that sleeps now has not armed this queue */
+        set_alarm(waiter, AT_ONCE); /* wake any sleeper, which has not armed this queue */
     }
     return status;
 }
@@ -261,7 +265,10 @@ static bool is_polled(const struct source *source)
     return source->fd < 0 || (source->waitable.quirks & FAB_WAIT_NEEDS_POLLING);
 }
 
-/* Here and below, a failure counts as ready: the caller's own read then reports it. */
+/*
+ * Here and in arm_descriptor, a failure makes the queue count as ready, so that the caller's own
+ * read reports the error.
+ */
 static bool has_entries(struct fid *queue)
 {
     if (queue->fclass == FI_CLASS_CQ) {
@@ -272,7 +279,10 @@ static bool has_entries(struct fid *queue)
            != -FI_EAGAIN;
 }
 
-/* Clears the queue's descriptor and has the next entry signal it, unless there is work now. */
+/*
+ * Clears the queue's descriptor, and has the next entry signal it. Returns false if the queue has
+ * work already.
+ */
 static bool arm_descriptor(struct fab_waitable *waitable)
 {
     if (waitable->wait_set != NULL) {
@@ -310,7 +320,10 @@ static int check_descriptors(const struct fab_waiter *waiter)
     for (int i = 0; i < count; i++) {
         struct source *source = events[i].data.ptr;
 
-        /* Queues of one domain may share their sockets, so a peek knows better. */
+        /*
+         * The queues of one domain may share their sockets, so a readable descriptor may be for
+         * another queue. Where a queue can be peeked at, trust the peek instead.
+         */
         if (source != NULL && !peeks(source)) {
             source->ready = true;
         }
@@ -343,7 +356,7 @@ static int report(struct fab_waiter *waiter, void **ready, size_t capacity)
 int fab_waiter_arm(struct fab_waiter *waiter, void **ready, size_t capacity)
 {
     if (capacity == 0) {
-        return -FI_EINVAL; /* 0 would read as leave to sleep */
+        return -FI_EINVAL; /* returning 0 would tell the caller that it may sleep */
     }
     if (fab_list_empty(&waiter->sources) && waiter->alarm == NEVER) {
         return 0;
@@ -360,12 +373,18 @@ FAB_COLD void fab_waiter_wake(struct fab_waiter *waiter)
     }
 }
 
-/* Only a sleep takes the wake. An arm could take one that is meant for another thread. */
+/*
+ * Only fab_waiter_sleep consumes a wake. If fab_waiter_arm did, it could consume one that is meant
+ * for another thread.
+ */
 static bool take_wake(struct fab_waiter *waiter)
 {
     eventfd_t count;
 
-    /* An exchange, to see what was written before any wake that merges into this one. */
+    /*
+     * Clear the flag with an exchange, not a store, so that this thread sees what other threads
+     * wrote before any wake that was merged into this one.
+     */
     return atomic_load(&waiter->wake_pending) && eventfd_read(waiter->wake_fd, &count) == 0
            && atomic_exchange(&waiter->wake_pending, false);
 }

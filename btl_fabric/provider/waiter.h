@@ -21,17 +21,21 @@
 /* What a provider's queues do that libfabric gives no way to ask about. */
 enum fab_wait_quirk {
     /*
-     * A read of nothing drives the queue and tells whether it has entries. Such a queue is ready
-     * only when it has some; any other is ready whenever it may have.
+     * A read of zero entries (a peek) makes progress on the queue, and tells whether it has
+     * entries. Such a queue is reported as ready only when it has some; any other queue is reported
+     * whenever it might have.
      */
     FAB_WAIT_PEEKS = 1 << 0,
-    /* fi_trywait leaves the descriptor readable. Only fab_waitable_open_* can make up for that. */
+    /* fi_trywait leaves the descriptor readable. Only fab_waitable_open_* can work round that. */
     FAB_WAIT_STAYS_READABLE = 1 << 1,
     /* The descriptor misses some work, so the queue is polled as well. */
     FAB_WAIT_NEEDS_POLLING = 1 << 2,
 };
 
-/* A queue to wait for. One that the caller opens itself has FI_WAIT_FD or FI_WAIT_NONE. */
+/*
+ * A queue to wait for. If the caller opens the queue itself, its wait object must be FI_WAIT_FD or
+ * FI_WAIT_NONE.
+ */
 struct fab_waitable {
     struct fid_fabric *fabric;
     unsigned quirks;
@@ -40,14 +44,14 @@ struct fab_waitable {
 };
 
 /*
- * Given `fabric` and `quirks`, these open the queue: with a descriptor if the provider has one,
- * or else without. The wait fields of `attr` are ignored.
+ * These open the queue, with a wait descriptor if the provider offers one. The caller sets `fabric`
+ * and `quirks` first. The wait fields of `attr` are ignored.
  */
 int fab_waitable_open_cq(struct fab_waitable *waitable, struct fid_domain *domain,
                          struct fi_cq_attr attr, struct fid_cq **cq);
 int fab_waitable_open_eq(struct fab_waitable *waitable, struct fi_eq_attr attr, struct fid_eq **eq);
 
-/* Closes whatever is open. */
+/* Closes the queue and the wait set, if they are open. */
 int fab_waitable_close(struct fab_waitable *waitable);
 
 struct fab_waiter;
@@ -61,7 +65,7 @@ int fab_waiter_add_fd(struct fab_waiter *waiter, int fd, void *context);
 int fab_waiter_add_queue(struct fab_waiter *waiter, const struct fab_waitable *waitable,
                          void *context);
 
-/* Removes all that was added with this context. Call it before closing any of that. */
+/* Removes every source that was added with this context. Call it before closing the sources. */
 void fab_waiter_remove(struct fab_waiter *waiter, const void *context);
 
 /*
@@ -84,12 +88,15 @@ int fab_waiter_sleep(struct fab_waiter *waiter, fab_time timeout);
 int fab_waiter_wait(struct fab_waiter *waiter, struct fab_mutex *held, fab_time timeout,
                     void **ready, size_t capacity);
 
-/* Ends one sleep, or else the next. Until then, further wakes merge and cost no system call. */
+/*
+ * Ends one current sleep, or the next sleep if no thread is sleeping. Until then, further wakes are
+ * merged and cost no system call.
+ */
 void fab_waiter_wake(struct fab_waiter *waiter);
 
 /*
- * Readable whenever a sleep would end. Each time, an outer loop calls fab_waiter_wait with no
- * time to wait, and serves what is ready, until it gets -FI_ETIMEDOUT.
+ * A descriptor for an outer event loop, readable whenever a sleep would end. The loop must then
+ * call fab_waiter_wait with a timeout of 0, and serve what is ready, until it gets -FI_ETIMEDOUT.
  */
 int fab_waiter_fd(const struct fab_waiter *waiter);
 
