@@ -47,7 +47,10 @@ void fab_note_request(struct fab_transport *transport)
 
 /* Sending frames */
 
-/* The peer starts on one packet while we fill the next. */
+/*
+ * Frames are kept within FAB_BATCH_LIMIT so that the peer can work on one packet while we fill the
+ * next.
+ */
 size_t fab_frame_limit(const struct fab_peer *peer)
 {
     return fab_min(fab_channel_body_limit(&peer->channel), FAB_BATCH_LIMIT - FAB_FRAME_OVERHEAD);

@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Takes the queued messages, failures and completions, and gives them to the host. */
+/* Takes the queued messages, failures and completions, and gives them to the application. */
 #include "btl_fabric/engine/delivery.h"
 
 #include "btl_fabric/common/log.h"
 #include "btl_fabric/engine/frames.h"
 #include "btl_fabric/engine/tick_state.h"
 
-/* These run without the lock. */
+/* Functions that run without the lock */
 
 static int deliver_packets(struct fab_transport *transport)
 {
@@ -50,7 +50,7 @@ static int complete_operations(struct fab_queue *finished)
     return count;
 }
 
-/* These hold the lock. */
+/* Functions that are called with the lock held */
 
 static void set_depth(struct fab_transport *transport, unsigned depth)
 {

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * The one table of frames. A new kind needs its number and body in wire/wire.h, a row here, and a
- * handler in the layer that it belongs to. That layer sends it by fab_channel_add_frame.
+ * The table of all kinds of frame. A new kind needs its number and body in wire/wire.h, a row here,
+ * and a handler in the layer that it belongs to. That layer sends it by fab_channel_add_frame.
  */
 #include "btl_fabric/engine/frames.h"
 
@@ -34,7 +34,7 @@ static const struct frame_kind {
     [FAB_FRAME_FIRST_OF_CLIENT] = {AT_LEAST(0), .for_peer = on_client_frame},
 };
 
-/* NULL for a malformed frame. All of the client's frames share the last row. */
+/* Returns NULL if the frame's length is invalid. All the client's frames share the last row. */
 static const struct frame_kind *kind_of(const struct fab_frame *frame)
 {
     const struct frame_kind *kind = &kinds[fab_min(frame->type, FAB_FRAME_FIRST_OF_CLIENT)];
@@ -42,7 +42,7 @@ static const struct frame_kind *kind_of(const struct fab_frame *frame)
     return frame->length >= kind->least && frame->length <= kind->most ? kind : NULL;
 }
 
-/* For the transport */
+/* Frames for the transport */
 
 static enum fab_cause on_client_frame(struct fab_peer *peer, const struct fab_frame *frame)
 {
@@ -80,7 +80,7 @@ FAB_OUT_OF_LINE void fab_serve_frames(struct fab_peer *peer, const struct fab_bu
     }
 }
 
-/* For the host */
+/* Frames for the application */
 
 static void deliver_to_app(struct fab_peer *peer, uint8_t tag, void *data, size_t length)
 {

@@ -5,12 +5,15 @@
 
 #include "btl_fabric/engine/state.h"
 
-/* The frames that are for the transport. It runs under the lock, before the acknowledgement. */
+/*
+ * Handles the packet's frames that are for the transport. It runs under the lock, before the packet
+ * is acknowledged.
+ */
 void fab_serve_frames(struct fab_peer *peer, const struct fab_buffer *packet);
 
 /*
- * The frames that are for the host, from delivery.taken.reader on. It runs on the dispatching
- * thread, without the lock. Returns the number of frames.
+ * Delivers the frames that are for the application, from the position of delivery.taken.reader on.
+ * It runs on the dispatching thread, without the lock. Returns the number of frames.
  */
 int fab_deliver_frames(struct fab_transport *transport);
 

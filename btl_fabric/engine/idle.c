@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * Open MPI does not say whether it waits or only tests. But a wait calls progress back to back,
- * so idleness is earned by time spent in fruitless calls, and lost by time spent between them.
+ * Decides when a progress call that finds nothing yields or sleeps. The caller does not say whether
+ * it is waiting or only testing, but a wait calls progress back to back. `idleness` therefore grows
+ * with the time spent in calls that find nothing, and shrinks with the time spent between calls.
  */
 #include "btl_fabric/engine/idle.h"
 
@@ -13,9 +14,15 @@
 #define IDLENESS_MAX FAB_MILLISECOND
 #define CROWDED_YIELD (5 * FAB_MICROSECOND)
 #define FIRST_STEP (50 * FAB_MICROSECOND)
-/* Other transports, and queues without a descriptor, are late by at most this. */
+/*
+ * The longest sleep, and so the most by which other transports and queues without a descriptor are
+ * delayed.
+ */
 #define LAST_STEP (2 * FAB_MILLISECOND)
-/* Every step and every tick looks at those queues, so the waiter's own timer has little to do. */
+/*
+ * The waiter rarely needs to poll the queues without a descriptor itself, because they are read
+ * after every step of sleep and at every tick.
+ */
 #define POLL_INTERVAL FAB_SECOND
 
 enum {
@@ -44,7 +51,7 @@ int fab_idle_open(struct fab_transport *transport)
     return status;
 }
 
-/* If this fails, the end of each step of sleep still finds them. */
+/* If adding the queue fails, a sleeper still finds datagrams at the end of each step of sleep. */
 void fab_idle_watch_datagrams(struct fab_transport *transport)
 {
     struct fab_domain *domain = transport->providers.datagrams;
@@ -61,7 +68,10 @@ void fab_idle_close(struct fab_transport *transport)
     }
 }
 
-/* Whether the waiter's context is that of a queue which every turn reads. */
+/*
+ * Whether every fab_turn polls `source`, which the waiter has reported as ready. Other sources are
+ * polled only during housekeeping.
+ */
 static bool is_read_each_turn(const struct fab_transport *transport, const void *source)
 {
     if (source == transport->providers.datagrams) {

@@ -5,7 +5,10 @@
 
 #include "btl_fabric/engine/state.h"
 
-/* Reading the clock would slow a lively exchange, so the first calls after an event do without. */
+/*
+ * Resets the idleness after a progress call that found work. The next calls are not timed, unless
+ * the core is shared, because reading the clock would slow a rapid exchange of messages.
+ */
 static inline void fab_idle_note_events(struct fab_idle *idle)
 {
     const unsigned untimed_calls = 64;
@@ -25,18 +28,21 @@ static inline fab_time fab_idle_begin_call(struct fab_idle *idle)
     return 0;
 }
 
-/* Follows the opening of the domains. */
+/* Call it after the domains have been opened. */
 int fab_idle_open(struct fab_transport *transport);
-void fab_idle_watch_datagrams(struct fab_transport *transport); /* once their port has opened */
+void fab_idle_watch_datagrams(struct fab_transport *transport); /* once the UDP port is open */
 void fab_idle_close(struct fab_transport *transport);
 
-/* These two release the lock while they sleep. */
+/* Sleeps, with the lock released, until a queue has work or `timeout` has passed. */
 void fab_sleep_until_work(struct fab_transport *transport, fab_time timeout);
 
-/* Ends a fruitless progress call that began at `called_at`: by returning, yielding or sleeping. */
+/*
+ * Ends a progress call that began at `called_at` and found nothing. It returns at once, yields or
+ * sleeps, and releases the lock for the last two.
+ */
 void fab_idle_back_off(struct fab_transport *transport, fab_time called_at);
 
-/* There is work that no queue will announce, so a thread that sleeps on them must look. */
+/* Wakes the threads that sleep on the providers' queues, for work that no queue will signal. */
 static inline void fab_wake_sleepers(struct fab_transport *transport)
 {
     if (FAB_UNLIKELY(transport->idle.sleepers > 0)) {

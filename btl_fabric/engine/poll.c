@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The way up: from a completion or an event, through the layers, to the delivery queue. */
+/*
+ * The receive path: takes completions and link events up through the layers to the delivery queue.
+ */
 #include "btl_fabric/engine/poll.h"
 
 #include <stdlib.h>
@@ -24,7 +26,10 @@ static void take_hello(struct fab_transport *transport, const struct fab_link_ev
     }
 }
 
-/* It may be a hello. Anything else is a stranger's, or has outlived its link. */
+/*
+ * A packet without a link may be a hello. Any other is dropped: it comes from an unknown sender, or
+ * its link has closed.
+ */
 FAB_COLD static void receive_without_link(struct fab_transport *transport,
                                           struct fab_buffer *packet)
 {
@@ -84,7 +89,10 @@ static void fail_post(struct fab_post *post, int error)
         fab_channel_fail(fab_channel_of_link(link), FAB_CAUSE_BAD_LOCAL_BUFFER, 0);
     }
     fab_link_break(link, error);
-    /* Otherwise the provider may name the post again, until the link's endpoint has closed. */
+    /*
+     * If the link has its own endpoint, the provider may report the post again until that endpoint
+     * is closed, so fab_reap_links returns the post instead.
+     */
     if (link->kind->close_endpoint == NULL) {
         return_post(link, post, false);
     }
@@ -99,7 +107,9 @@ FAB_COLD static int read_error(struct fab_domain *domain)
         return 0;
     }
     post = entry.op_context;
-    /* shm does not say which copy failed, but the post itself has found that out. */
+    /*
+     * shm does not say which copy failed, but the call that posted the copy has seen the failure.
+     */
     if (post == NULL) {
         return 1;
     }
@@ -153,7 +163,7 @@ static int poll_domain_events(struct fab_transport *transport, struct fab_domain
 
     for (; kind->poll != NULL && count < EVENTS_PER_POLL && kind->poll(domain, &event); count++) {
         if (event.type == FAB_LINK_HUNG_UP) {
-            /* A goodbye may be among the last packets. */
+            /* Read the link's last packets before breaking it, as a goodbye may be among them. */
             fab_drain_completions(transport, domain);
             fab_link_break(event.link, -FI_ECONNRESET);
         } else {
@@ -186,7 +196,9 @@ FAB_COLD void fab_reap_links(struct fab_transport *transport, bool force)
         struct fab_link *link = FAB_CONTAINER(entry, struct fab_link, on_stage);
         bool owns_endpoint = link->kind->close_endpoint != NULL;
 
-        /* Completions name an endpoint's posts before it closes and after, so they are read first.
+        /*
+         * Completions can refer to an endpoint's posts both before and after it is closed, so read
+         * them all before the posts are returned.
          */
         if (owns_endpoint && link->endpoint != NULL) {
             fab_drain_completions(transport, link->domain);

@@ -5,16 +5,19 @@
 
 #include "btl_fabric/engine/state.h"
 
-/* One read of the completion queue. Returns the number of entries. */
+/* Reads the domain's completion queue once. Returns the number of entries. */
 int fab_poll_completions(struct fab_transport *transport, struct fab_domain *domain);
 
-/* Requests, answers and closes, on every domain. Returns their number. */
+/* Handles requests for links, answers and closes on every domain. Returns their number. */
 int fab_poll_link_events(struct fab_transport *transport);
 
-/* Frees the closed links whose posts are back. At the end, `force` takes the others' back too. */
+/*
+ * Frees the closed links whose posts the provider has all returned. With `force`, which is for
+ * shutdown, it takes back the outstanding posts and frees every closed link.
+ */
 void fab_reap_links(struct fab_transport *transport, bool force);
 
-/* Reads the domain's completions until none is left, within a bound. */
+/* Reads the domain's completion queue until it is empty, but a bounded number of times. */
 void fab_drain_completions(struct fab_transport *transport, struct fab_domain *domain);
 
 #endif

@@ -10,22 +10,31 @@
 #include "btl_fabric/engine/tick_state.h"
 
 /*
- * A socket's poll is a system call. A busier domain should seldom wait for one, and after a
- * silence, a program that tests between small steps of work should not pay for one each.
+ * Polling a socket is a system call, so these intervals limit how often it is done.
+ *
+ * COLD_POLL_INTERVAL applies while another domain or the client has the traffic, which should
+ * seldom have to wait for that call.
  */
 #define COLD_POLL_INTERVAL (4 * FAB_MICROSECOND)
-/* A TCP domain and the datagrams beside it take turns more evenly, as one dialogue uses both. */
+/* Applies instead between a TCP domain and its datagrams, as one exchange of messages uses both. */
 #define SIBLING_POLL_INTERVAL FAB_MICROSECOND
 #define SILENT_POLL_INTERVAL FAB_MICROSECOND
 #define TRIM_INTERVAL FAB_SECOND
-/* A sender that needs an acknowledgement asks for it, so the others can wait for data to ride on.
+/*
+ * A sender that needs an acknowledgement soon asks for one. Other acknowledgements can wait this
+ * long for a data packet to carry them.
  */
 #define ACK_DELAY (100 * FAB_MILLISECOND)
 #define LONGEST_ACK_DELAY (800 * FAB_MILLISECOND)
 #define OPENING_POLL_INTERVAL (10 * FAB_MICROSECOND)
 
 enum {
-    POLLS_OF_A_SILENCE = 128, /* longer than a round trip, so that an answer is not kept waiting */
+    /*
+     * After this many empty polls, SILENT_POLL_INTERVAL applies, so that a program that tests
+     * between small steps of work does not pay for a system call each time. The polls take longer
+     * than a round trip, so that a reply is not delayed.
+     */
+    POLLS_OF_A_SILENCE = 128,
     DATAGRAMS_IN_A_ROW = 2 * FAB_DATAGRAMS_IN_FLIGHT,
     CALLBACK_ROUNDS = 2
 };
@@ -97,7 +106,7 @@ static int poll_domain(struct fab_transport *transport, struct fab_domain *domai
     return count;
 }
 
-/* The provider takes in one datagram for each poll. */
+/* Polls repeatedly, because the provider receives only one datagram for each poll. */
 FAB_COLD static int drain_datagrams(struct fab_transport *transport)
 {
     int events = 0;
@@ -126,7 +135,9 @@ FAB_COLD static int poll_all_domains(struct fab_transport *transport)
     return events;
 }
 
-/* A datagram is delivered without a look at the other queues, but not so often as to starve them.
+/*
+ * When a datagram has come, the other queues are skipped so that it is delivered sooner.
+ * DATAGRAMS_IN_A_ROW keeps that from starving them.
  */
 static int poll_due_domains(struct fab_transport *transport)
 {
@@ -168,7 +179,7 @@ static void tick_datagrams(struct fab_transport *transport, fab_time now)
     if (fab_links_tick_datagrams(&transport->links, now)) {
         fab_idle_watch_datagrams(transport);
     }
-    /* A user that ends leaves its place to the last. */
+    /* Go backwards, because a link that stops using the port is replaced by the last in `users`. */
     for (unsigned i = port->user_count; i > 0; i--) {
         fab_channel_tick_datagrams(port->users[i - 1], now);
     }
@@ -177,7 +188,7 @@ static void tick_datagrams(struct fab_transport *transport, fab_time now)
 FAB_COLD static void run_timers(struct fab_transport *transport)
 {
     fab_time now = fab_now();
-    /* Where ranks share a core, the data takes that much longer to come. */
+    /* Where ranks share a core, data that could carry an acknowledgement takes longer to come. */
     fab_time delay = fab_shorter(ACK_DELAY * transport->context.crowding, LONGEST_ACK_DELAY);
 
     if (now - transport->acknowledged_at >= delay || transport->peers.draining) {
@@ -237,7 +248,7 @@ int fab_run_callbacks(struct fab_transport *transport)
     int rounds = 0;
     int count = 0;
 
-    /* A nested call may find work that the outer one has taken. */
+    /* A nested call always dispatches, as work that the outer call has taken may be unfinished. */
     if (!fab_callbacks_are_due(transport) && transport->delivery.depth == 0) {
         fab_service(transport);
         return 0;
@@ -259,7 +270,7 @@ FAB_FLAT int fab_progress(struct fab_transport *transport)
     if (!FAB_PEEK(transport->in_use)) {
         return 0;
     }
-    /* A thread that wants to send would never win the lock from one that spins here. */
+    /* Yield, or a thread that wants to send would never win the lock from one that spins here. */
     if (FAB_UNLIKELY(fab_mutex_is_contended(&transport->context.lock))) {
         sched_yield();
     }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* One turn of the engine, for the host's progress call and for the ticker. */
+/* One turn of the engine, for the application's progress call and for the ticker. */
 #ifndef FAB_PROGRESS_H
 #define FAB_PROGRESS_H
 

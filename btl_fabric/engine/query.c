@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The host's questions about the transport. */
+/* Answers the application's questions about the transport. */
 #include "btl_fabric/engine/state.h"
 
 struct fab_properties fab_properties(const struct fab_transport *transport)

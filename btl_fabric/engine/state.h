@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The whole transport: each layer's state, and the engine's own. common/context.h has the rules. */
+/*
+ * The state of the whole transport: each layer's, and the engine's own. common/context.h has the
+ * rules for locking and re-entry.
+ */
 #ifndef FAB_ENGINE_STATE_H
 #define FAB_ENGINE_STATE_H
 
@@ -8,20 +11,24 @@
 #include "btl_fabric/peer/peer.h"
 #include "btl_fabric/transport.h"
 
-/* What waits for the host's callbacks; see delivery.h. */
+/* What waits for the application's callbacks; see delivery.h. */
 struct fab_delivery {
     struct fab_queue packets;
-    struct fab_queue spent; /* packets that the host has seen */
-    unsigned depth;         /* of dispatches, as a callback may call progress */
-    pthread_t dispatcher;   /* the latest */
+    struct fab_queue spent; /* delivered packets, waiting to be released */
+    unsigned depth;         /* of nested dispatches, as a callback may call progress */
+    pthread_t dispatcher;   /* the thread that dispatches, or last did */
     bool printed_failure;
 
-    /* The dispatching thread's, without the lock. A nested call goes on where the outer one is. */
+    /*
+     * The work that the dispatching thread has taken, and uses without the lock. A nested dispatch
+     * continues from where the outer one has got to.
+     */
     struct {
         struct fab_queue packets;
         struct fab_queue finished;
         struct fab_queue failed;
-        struct fab_queue spent; /* a nested call hands these back too, as it may need the buffers */
+        /* Delivered packets. A nested dispatch also hands them back, as it may need the buffers. */
+        struct fab_queue spent;
         struct fab_frame_reader reader;
         struct fab_peer *sender;
         enum fab_path path;
@@ -29,20 +36,20 @@ struct fab_delivery {
     } taken;
 };
 
-/* What the ticker thread and the host's threads tell each other; see tick_state.h. */
+/* What the ticker thread and the application's threads tell each other; see tick_state.h. */
 struct fab_tick_state {
     atomic_bool housekeeping_due;
-    atomic_bool app_polled;      /* since the last tick */
-    atomic_bool holding;         /* some packet is open */
-    atomic_bool hurried;         /* there has been a reason to tick fast since the last tick */
-    atomic_bool slow;            /* the ticker sleeps long, and has to be woken for that */
-    atomic_bool thread_switched; /* callbacks have moved to another of the host's threads */
-    struct fab_waiter *timer;    /* has no sources, so a wait on it needs no lock */
+    atomic_bool app_polled;      /* the application has called progress since the last tick */
+    atomic_bool holding;         /* something, such as an open packet, waits to be sent */
+    atomic_bool hurried;         /* fast ticks have been requested since the last tick */
+    atomic_bool slow;            /* the ticker is in a long sleep, and must be woken to hurry */
+    atomic_bool thread_switched; /* callbacks have moved to another application thread */
+    struct fab_waiter *timer;    /* watches no queue, so waiting on it needs no lock */
 };
 
 struct fab_ticker {
     atomic_bool stopping;
-    bool runs_callbacks; /* under the lock, as is the next */
+    bool runs_callbacks; /* this and in_callbacks are guarded by the lock */
     bool in_callbacks;
     bool started;
     pthread_t thread;
@@ -52,8 +59,8 @@ struct fab_ticker {
 struct fab_idle {
     struct fab_waiter *waiter; /* on the providers' queues; NULL unless the settings ask for it */
     unsigned sleepers;
-    unsigned untimed_calls; /* still to come, before idleness is measured again */
-    unsigned quick_calls;   /* in a row, since the last sleep */
+    unsigned untimed_calls; /* progress calls left before idleness is measured again */
+    unsigned quick_calls;   /* back-to-back progress calls since the last sleep */
     bool crowded;           /* the last yield ran another process */
     fab_time returned_at;
     fab_time idleness;
@@ -62,15 +69,15 @@ struct fab_idle {
 
 /* How the ticker learns at once of a request for the client; see watch.h. */
 struct fab_watch {
-    atomic_uint reasons;   /* to expect requests; see fab_expect_requests */
-    int client_descriptor; /* or -1; under the lock, as is the next */
-    bool has_served;       /* a request, since the ticker last looked */
-    /* The rest is the ticker's. */
-    struct fab_waiter *waiter; /* NULL while there is no reason */
-    struct fab_client *client; /* once its descriptor is in `sockets` */
+    atomic_uint reasons;   /* the number of reasons to expect requests; see fab_expect_requests */
+    int client_descriptor; /* or -1; this and has_served are guarded by the lock */
+    bool has_served;       /* the client has served a request since the ticker last looked */
+    /* Only the ticker uses the remaining fields. */
+    struct fab_waiter *waiter; /* NULL while no requests are expected */
+    struct fab_client *client; /* NULL until client_descriptor is in `sockets` */
     int sockets;               /* an epoll set */
-    uint64_t links;            /* that had come up when the set was filled */
-    bool misses_links;         /* some have no socket */
+    uint64_t links;            /* how many links had come up when the set was last filled */
+    bool misses_links;         /* some links have no socket in the set */
     bool sought_datagrams;
     bool misses_datagrams;
     bool was_woken;
@@ -79,7 +86,7 @@ struct fab_watch {
 
 /* What status.c remembers between calls. Only the one thread that asks for the status uses it. */
 struct fab_last_check {
-    uint64_t sent; /* messages */
+    uint64_t sent; /* messages sent, and received, up to the last traffic check */
     uint64_t received;
     bool missed_lock;
 };
@@ -87,9 +94,9 @@ struct fab_last_check {
 struct fab_transport {
     atomic_bool in_use; /* there has been a link or an operation, so progress has work */
     fab_time handshakes_polled_at;
-    struct fab_domain
-        *busiest;           /* had the latest completion; NULL if the client had an event since */
-    bool client_had_events; /* at any time */
+    /* The domain with the latest completion, or NULL if the client has had an event since. */
+    struct fab_domain *busiest;
+    bool client_had_events; /* since the transport was opened */
     unsigned datagrams_in_a_row;
     fab_time acknowledged_at;
     fab_time trimmed_at;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Tells another thread whether data moves, and how the links fare. */
+/* Tells another thread, such as the agent's, whether data moves and what state the links are in. */
 #include "btl_fabric/engine/state.h"
 #include "btl_fabric/provider/identity.h"
 
@@ -7,7 +7,10 @@
 #define FIRST_LOCK_TIMEOUT FAB_SECOND
 #define LATER_LOCK_TIMEOUT (10 * FAB_MILLISECOND)
 
-/* The caller answers questions about this rank, and must go on if the lock's holder is stuck. */
+/*
+ * Waits only a limited time for the lock. The calling thread answers questions about this rank, and
+ * must keep doing so even if the lock's holder is stuck.
+ */
 static bool try_to_lock(struct fab_transport *transport)
 {
     bool *missed = &transport->last_check.missed_lock;
@@ -17,7 +20,7 @@ static bool try_to_lock(struct fab_transport *transport)
     return !*missed;
 }
 
-/* Those from other processes, or else those to them. */
+/* Counts the messages received from other processes if `received`, and else those sent to them. */
 static uint64_t count_messages(const struct fab_counters *counters, bool received)
 {
     uint64_t count = 0;
@@ -55,7 +58,10 @@ struct fab_traffic_check fab_check_traffic(struct fab_transport *transport, fab_
     return check;
 }
 
-/* Trouble now comes before the time that the link has taken, and that before its length. */
+/*
+ * A score that ranks the links by their current faults, then by their past congestion,
+ * retransmissions and time spent on transfers, then by round trip.
+ */
 static double interest_of(const struct fab_link_status *link)
 {
     const double now = 1e15;
@@ -152,7 +158,10 @@ uint64_t fab_own_network(void)
     return fab_network_identity();
 }
 
-/* A NIC without IP cannot carry a question, which then takes an interface that btl/tcp might. */
+/*
+ * Lists the IP addresses of the rails. The agent's questions need IP, so if the network rails have
+ * none, or there is no transport, this lists the host's addresses that the settings allow.
+ */
 size_t fab_list_addresses(const struct fab_transport *transport,
                           const struct fab_settings *settings, struct fab_ip *ips, size_t most)
 {

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The way down: the host adds peers, registers memory, and submits operations. */
+/* The send path: the application adds peers, registers memory, and submits operations. */
 #include <stdlib.h>
 
 #include "btl_fabric/engine/idle.h"
@@ -80,16 +80,22 @@ void fab_deregister(struct fab_transport *transport, struct fab_region *region)
 
     fab_lock(transport);
     reader = fab_region_reader(region);
-    /* Usually the push is over, and a datagram has overtaken its completion. */
+    /*
+     * A push of this region seems to be under way. Usually it has finished, and a datagram has
+     * overtaken its completion, so read the completions first.
+     */
     if (reader != NULL) {
         fab_drain_completions(transport, reader->domain);
     }
     fab_region_deregister(&transport->regions, region);
-    /* If not, its stream has to close before the program gets the memory back. */
+    /*
+     * If the push was unfinished, its stream is now broken, and must be closed before the program
+     * gets the memory back.
+     */
     if (reader != NULL && reader->error != 0) {
         fab_service(transport);
     }
-    /* The completions that were drained may be what another thread sleeps for. */
+    /* Another thread may be sleeping until one of the completions that were read above arrives. */
     if (reader != NULL) {
         fab_wake_sleepers(transport);
     }
@@ -98,7 +104,10 @@ void fab_deregister(struct fab_transport *transport, struct fab_region *region)
 
 /* Operations */
 
-/* Programs take it for granted that a message to self is there at once, as with btl/self. */
+/*
+ * Delivers within the call, as programs expect a message to self to arrive at once (as btl/self
+ * does).
+ */
 FAB_OUT_OF_LINE static int send_to_self(struct fab_transport *transport,
                                         const struct fab_message *message)
 {
@@ -152,7 +161,10 @@ static int submit_access(struct fab_transport *transport, struct fab_peer *peer,
     return FAB_PENDING;
 }
 
-/* The host may not call progress for long, so the ticker has to send what has been left waiting. */
+/*
+ * Has the ticker send whatever a submission has left waiting, because the application may not call
+ * progress for a long time.
+ */
 static void follow_up(struct fab_transport *transport, const struct fab_peer *peer)
 {
     if (fab_channel_is_busy(&peer->channel) && transport->delivery.depth == 0) {
@@ -176,7 +188,7 @@ int fab_submit(struct fab_peer *peer, struct fab_op *op)
     FAB_POKE(transport->in_use, true);
     fab_lock(transport);
     if (FAB_UNLIKELY(peer->state == FAB_PEER_FAILED)) {
-        /* By a callback, so that the host hears of the peer first. */
+        /* Fail through a callback, so that the application hears of the peer's failure first. */
         fab_op_finish(&transport->context, op, -FI_EHOSTUNREACH);
     } else if (op->kind == FAB_OP_SEND) {
         status = submit_send(peer, op);

@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* How the host's threads and the ticker thread steer each other, without the lock. */
+/* How the application's threads and the ticker thread signal to each other, without the lock. */
 #ifndef FAB_TICK_STATE_H
 #define FAB_TICK_STATE_H
 
 #include "btl_fabric/engine/state.h"
 
-/* Ends the ticker's sleep, wherever that is. */
+/* Wakes the ticker, whether it sleeps on its timer or on the providers' queues. */
 static inline void fab_wake_ticker(struct fab_transport *transport)
 {
     fab_waiter_wake(transport->tick_state.timer);
@@ -14,13 +14,16 @@ static inline void fab_wake_ticker(struct fab_transport *transport)
     }
 }
 
-/* Has the ticker tick fast for a while. It costs a system call only after a long calm. */
+/* Has the ticker tick fast for a while. That costs a system call only if it was ticking slowly. */
 static inline void fab_hurry_ticker(struct fab_transport *transport)
 {
     struct fab_tick_state *tick_state = &transport->tick_state;
 
     if (FAB_UNLIKELY(!FAB_PEEK(tick_state->hurried))) {
-        /* Either this sees `slow`, or the ticker sees `hurried` before it sleeps. */
+        /*
+         * No wake-up is lost: either this thread sees `slow`, or choose_tick sees `hurried` before
+         * the ticker sleeps.
+         */
         atomic_store(&tick_state->hurried, true);
         if (atomic_exchange(&tick_state->slow, false)) {
             fab_wake_ticker(transport);
@@ -28,14 +31,17 @@ static inline void fab_hurry_ticker(struct fab_transport *transport)
     }
 }
 
-/* Something waits to be sent. The next tick sends it, unless a progress call comes first. */
+/* Notes that something waits to be sent. The next tick sends it, unless progress does so first. */
 static inline void fab_flush_by_next_tick(struct fab_transport *transport)
 {
     FAB_POKE(transport->tick_state.holding, true);
     fab_hurry_ticker(transport);
 }
 
-/* For the host's progress call. True if a tick has left its housekeeping to the host. */
+/*
+ * Notes that the application has called progress. Returns true if housekeeping is due, which the
+ * caller must then do.
+ */
 static inline bool fab_claim_housekeeping(struct fab_tick_state *tick_state)
 {
     FAB_POKE(tick_state->app_polled, true);

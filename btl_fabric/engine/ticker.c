@@ -12,13 +12,14 @@
 #include "btl_fabric/engine/watch.h"
 #include "btl_fabric/util/thread.h"
 
-/* Keeps a held message well within 2 ms. */
+/* Short enough that a held message is sent well within 2 ms. */
 #define FAST_TICK (900 * FAB_MICROSECOND)
 #define SLOW_TICK (10 * FAB_MILLISECOND)
 #define RETRY_TICK (100 * FAB_MICROSECOND)
 /*
- * A thread that a callback wakes can preempt it, and then spins in Open MPI until the callback
- * returns. Where the two share one core, a tick lets the scheduler switch back.
+ * A thread that a callback wakes can preempt the callback, and then spin in the application until
+ * the callback returns. Where the two threads share one core, each tick lets the scheduler switch
+ * back.
  */
 #define CROWDED_TICK (120 * FAB_MICROSECOND)
 
@@ -62,7 +63,7 @@ static bool has_posts(const struct fab_transport *transport)
     for (size_t i = 0; i < FAB_DOMAINS_MAX; i++) {
         const struct fab_domain *domain = transport->providers.domains[i];
 
-        /* One may be a mere keepalive. */
+        /* A single post may be only a keepalive. */
         if (domain != NULL && domain->posted > 1) {
             return true;
         }
@@ -86,7 +87,10 @@ static int do_housekeeping(struct fab_transport *transport)
     return turns;
 }
 
-/* Either fab_hurry_ticker sees `slow`, or this sees `hurried`. */
+/*
+ * Returns the length of the next tick. `slow` is set before `hurried` is read, so that either
+ * fab_hurry_ticker sees `slow` and wakes the ticker, or this function sees `hurried`.
+ */
 static fab_time choose_tick(struct fab_tick_state *tick_state, struct schedule *schedule)
 {
     if (schedule->fast_ticks == 0) {
@@ -110,7 +114,10 @@ static fab_time choose_tick(struct fab_tick_state *tick_state, struct schedule *
     return FAST_TICK;
 }
 
-/* Returns how long to sleep: not at all, if it has slept on the providers' queues. */
+/*
+ * Does one tick's work. Returns how long the caller is to sleep, which is 0 if this function has
+ * already slept on the providers' queues.
+ */
 static fab_time tick(struct fab_transport *transport, fab_time length)
 {
     struct fab_tick_state *tick_state = &transport->tick_state;
@@ -153,7 +160,10 @@ static void *run(void *argument)
             return NULL;
         }
         length = tick(transport, choose_tick(&transport->tick_state, &schedule));
-        /* Where ranks share a core, all their tickers together take no more of it than one. */
+        /*
+         * Where ranks share a core, tick less often, so that together they cost it one ticker's
+         * time.
+         */
         length *= transport->context.crowding;
         if (length > 0 && (length = fab_watch(transport, length, app_is_away)) > 0) {
             fab_sleep(transport, NULL, length);

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
  * The thread that looks after the transport while the application is outside MPI: it sends held
- * batches, accepts links, serves one-sided requests and sends keepalives. While the host calls
- * progress, it only sets a flag that has the host do these housekeeping.
+ * batches, accepts links, serves one-sided requests and sends keepalives. While the application
+ * calls progress, the ticker leaves this housekeeping to those calls by setting `housekeeping_due`.
  */
 #ifndef FAB_TICKER_H
 #define FAB_TICKER_H
@@ -11,10 +11,10 @@
 
 int fab_ticker_start(struct fab_transport *transport);
 
-/* Without the lock. Also follows a start that failed or never was. */
+/* Call it without the lock. It does nothing if the ticker is not running. */
 void fab_ticker_stop(struct fab_transport *transport);
 
-/* Sleeps for at most that long. `held` is the transport's lock, to release meanwhile, or NULL. */
+/* Sleeps for at most `length`. `held` is the transport's lock, to release meanwhile, or NULL. */
 static inline void fab_sleep(struct fab_transport *transport, struct fab_mutex *held,
                              fab_time length)
 {

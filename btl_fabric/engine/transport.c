@@ -23,7 +23,7 @@ static unsigned ranks_per_core(const struct fab_process *process)
     return (unsigned) fab_min(fab_max(process->local_size / (size_t) get_nprocs(), 1), most);
 }
 
-/* From here on, fab_close can undo whatever has been opened. */
+/* Once this function has run, fab_close can undo whatever has been opened. */
 static void init_layers(struct fab_transport *transport)
 {
     transport->providers.context = &transport->context;
@@ -69,7 +69,10 @@ static int open_layers(struct fab_transport *transport, struct fab_text *error)
     if (status != 0) {
         return fab_text_failure(error, status, "prepare the queues for waiting");
     }
-    /* A rank that waits for its first message has to get as far as sleeping. */
+    /*
+     * fab_progress returns at once unless `in_use` is set. With adaptive waiting, set it from the
+     * start, so that a rank that waits for its first message can sleep.
+     */
     FAB_POKE(transport->in_use, transport->context.settings.adaptive_wait);
     status = fab_ticker_start(transport);
     return status == 0 ? 0 : fab_text_failure(error, status, "start a thread");
@@ -111,7 +114,7 @@ void fab_stop_liveness_checks(struct fab_transport *transport)
     fab_peers_stop_liveness_checks(&transport->peers);
 }
 
-/* The peers' timers bound the wait for each. */
+/* The loop needs no deadline of its own, as each peer's timers limit the wait for that peer. */
 void fab_drain(struct fab_transport *transport)
 {
     fab_time busy_at = fab_now();
@@ -137,14 +140,17 @@ void fab_drain(struct fab_transport *transport)
     fab_unlock(transport);
 }
 
-/* The thread that exits may be in a signal handler, and hold the lock itself. */
+/*
+ * The wait for the lock is limited, because the exiting thread may be in a signal handler and hold
+ * the lock itself.
+ */
 void fab_prepare_to_exit(struct fab_transport *transport, bool waits)
 {
     if (!fab_descriptors_are_intact(&transport->context.descriptors)
         || !fab_mutex_lock_within(&transport->context.lock, LOCK_TIMEOUT_AT_EXIT)) {
         return;
     }
-    /* Another exit handler may yet send something. */
+    /* Stop batching, so that a message that a later exit handler sends is not held back. */
     transport->context.settings.batch = false;
     fab_channels_end_burst(&transport->channels);
     fab_peers_announce_exit(&transport->peers);
@@ -172,7 +178,7 @@ void fab_close(struct fab_transport *transport)
     fab_providers_close(&transport->providers);
     fab_unlock(transport);
 
-    /* Only now has the provider let go of all memory that was posted to it. */
+    /* Close the client last: the providers may use memory posted to them until they are closed. */
     if (transport->context.client != NULL) {
         fab_lock(transport);
         transport->context.client->close(transport->context.client);

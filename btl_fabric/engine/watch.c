@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * An origin waits for each operation on a rank that computes, so a tick is too late for those. The
- * ticker then sleeps on the links' sockets. That leaves the providers' queues without a descriptor,
- * which would cost each message a system call. Links with no socket are polled, but only for a
- * while after an operation has come.
+ * Wakes the ticker as soon as a request for the client arrives. The origin of a one-sided operation
+ * waits for the target even while that computes, so serving it at the next tick would be too slow.
+ * While requests are expected, the ticker therefore sleeps on the links' sockets. It does not use
+ * the providers' queues for this, because giving them a descriptor would cost each message a system
+ * call. Links with no socket are polled, but only for a while after a request has come.
  */
 #include "btl_fabric/engine/watch.h"
 
@@ -13,10 +14,13 @@
 
 #include "btl_fabric/provider/sockets.h"
 
-/* How long after an operation others are expected. */
+/* For this long after a request has been served, more are expected. */
 #define AFTERMATH FAB_SECOND
 #define POLL_INTERVAL (250 * FAB_MICROSECOND)
-/* How soon the ticker sees that the host has left, within that time and after it. */
+/*
+ * How often the ticker checks whether the application has stopped calling progress: within
+ * AFTERMATH of a request, and otherwise.
+ */
 #define CLOSE_LOOK FAB_MILLISECOND
 #define CALM_LOOK (3 * FAB_MILLISECOND)
 
@@ -53,7 +57,10 @@ static bool open_watch(struct fab_transport *transport)
     return watch->waiter != NULL;
 }
 
-/* By the edge, as a provider with no room leaves data unread. A socket leaves as it is closed. */
+/*
+ * Sockets are edge-triggered, because a provider with no free buffer leaves data unread, which
+ * would wake the ticker without end. Closing a socket removes it from the set.
+ */
 static bool add_socket(const struct fab_watch *watch, int descriptor)
 {
     struct epoll_event event = {.events = EPOLLIN | EPOLLET};
@@ -135,7 +142,10 @@ fab_time fab_watch(struct fab_transport *transport, fab_time length, bool app_is
         look_around(transport, app_is_away);
         fab_unlock(transport);
     }
-    /* The tick after an arrival may have found the lock taken, and no edge would follow. */
+    /*
+     * Look again soon after a wake-up. The tick that followed it may have found the lock taken, and
+     * the edge-triggered socket will not report the same data again.
+     */
     expects_more = watch->was_woken || fab_now() - watch->served_at < AFTERMATH;
     if (!app_is_away || watch->was_woken) {
         length = fab_shorter(length, (expects_more ? CLOSE_LOOK : CALM_LOOK) * crowding);

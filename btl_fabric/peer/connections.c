@@ -1,8 +1,11 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * Clouds and bonded links cap each flow, and only trying can tell. So a search measures a large
- * transfer's rate, multiplies the connections, and keeps them for as long as that pays. There is
- * one search at a time, and after one that gained nothing, the next waits ever longer.
+ * Opens and closes extra connections and streams.
+ *
+ * Clouds and bonded links cap the rate of each flow, which can only be detected by trying. A search
+ * therefore measures a large transfer's rate, and multiplies the connections for as long as that
+ * raises the rate. One search runs at a time, and each search that gains nothing lengthens the wait
+ * before the next.
  */
 #include "btl_fabric/peer/connections.h"
 
@@ -10,12 +13,18 @@
 #include "btl_fabric/peer/report.h"
 #include "btl_fabric/peer/session.h"
 
-/* Rates are in bytes a millisecond. Above this, the limit is the core that copies the data. */
+/*
+ * Rates are in bytes a millisecond. A flow above this rate is limited by the core that copies the
+ * data, and not by a cap.
+ */
 #define FASTEST_CAPPED_FLOW 1300000
-/* Below this, more connections would only starve each other. */
+/* Below this rate, more connections would only starve each other. */
 #define SLOWEST_CAPPED_FLOW 2500
 #define SHORTEST_MEASUREMENT (15 * FAB_MILLISECOND)
-/* Chunks are short during a search, which costs a fast link most. This ends its search early. */
+/*
+ * A measurement may end before SHORTEST_MEASUREMENT once this many bytes have moved. A search uses
+ * short chunks, which slow a fast link most.
+ */
 #define ENOUGH_TO_MEASURE (8 * FAB_MIB)
 #define STEP_TIMEOUT (5 * FAB_SECOND)
 #define FIRST_BACK_OFF (2 * FAB_SECOND)
@@ -95,7 +104,7 @@ FAB_OUT_OF_LINE void fab_connections_prepare(struct fab_peer *peer)
     }
     peer->connections = (uint8_t) (setting != 0 ? setting : fab_max(peer->connections, 1));
     if (setting == 0 && peer->connections < FAB_CONNECTIONS_MAX && fab_now() >= search->next_at) {
-        /* A session that has ended leaves its search behind. */
+        /* A search whose peer has left its session is stale, and may be replaced. */
         if (search->peer == NULL || search->peer->state != FAB_PEER_ACTIVE) {
             search->peer = peer;
             search->has_gained = false;

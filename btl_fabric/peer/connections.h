@@ -5,13 +5,18 @@
 
 #include "btl_fabric/peer/peer.h"
 
-/* For a peer that is about to start a large transfer. */
+/*
+ * Call it before a large transfer. Starts a search if one is due, or else opens the number of
+ * connections that has been set or found for the peer.
+ */
 void fab_connections_prepare(struct fab_peer *peer);
 
-/* For the peer of peers->search, whenever it has chunks to post. */
+/* Advances the search. Call it whenever the peer of peers->search has chunks to post. */
 void fab_connections_measure(struct fab_peer *peer);
 
-/* For each active peer, several times a second. Closes the extra connections that are not needed.
+/*
+ * Closes the extra connections and streams that are not needed, and ends a search that has timed
+ * out. Call it for each active peer, several times a second.
  */
 void fab_connections_expire(struct fab_peer *peer, fab_time now);
 

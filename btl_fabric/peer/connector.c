@@ -1,8 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * A round of attempts tries the best route alone, and then the others in batches that double, so
- * that dead ends cost little time and a clean network sees one connection. Rounds repeat until a
- * link is up or the peer's timers give up on it.
+ * Requests links from a peer.
+ *
+ * A round of attempts tries the best route alone, and then the others in batches that double. That
+ * way, routes that do not work cost little time, and a healthy network sees only one connection.
+ * Rounds repeat until a link is up or the peer times out.
  */
 #include "btl_fabric/peer/connector.h"
 
@@ -69,7 +71,10 @@ static bool should_leave_shm(const struct fab_peer *peer, fab_time now)
            && find_routes(peer, FAB_PATH_NETWORK, routes) > 0;
 }
 
-/* A goodbye may only have ended a session, so a message is still worth one round of attempts. */
+/*
+ * Whether to keep trying to connect. A peer that has said goodbye may only have ended a session and
+ * still be running, so a message to it is still worth one round of attempts.
+ */
 static bool is_worth_reaching(const struct fab_peer *peer)
 {
     bool draining = peer->all->draining;
@@ -95,7 +100,7 @@ FAB_OUT_OF_LINE void fab_connect(struct fab_peer *peer)
         fab_peer_move(peer, FAB_SESSION_ABANDONED);
         return;
     }
-    /* Without its record, we can only wait for the peer to connect again. */
+    /* Without the peer's record we have no address, and must wait for the peer to connect again. */
     if (peer->record == NULL || now < connector->next_attempt_at) {
         return;
     }

@@ -5,7 +5,10 @@
 
 #include "btl_fabric/peer/peer.h"
 
-/* For an active peer with no link up. Makes the attempts that are due, or abandons the session. */
+/*
+ * Makes the attempts to connect that are due, or abandons the session. The peer must be active and
+ * have no link up.
+ */
 void fab_connect(struct fab_peer *peer);
 
 /* Connects on further NICs, for a transfer that is worth striping. */

@@ -47,7 +47,7 @@ static struct fab_peer *create(struct fab_peers *peers, struct fab_name name)
     fab_list_init(&peer->on_active);
     peer->all = peers;
     peer->name = name;
-    /* Odd, and so never 0. */
+    /* Session numbers are odd so that they are never 0, which stands for none. */
     peer->session = (uint32_t) fab_random_next(&peers->context->random) | 1;
     return peer;
 }

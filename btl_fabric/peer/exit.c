@@ -1,15 +1,21 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * A process that exits without MPI_Finalize. It cannot say goodbye, as that would end sessions
- * which a later exit handler may still use. It sends an EXIT frame instead: the acknowledgement
- * shows that all completed sends have arrived, and the peer takes the end of the links for no
- * failure.
+ * Handles a process that exits without MPI_Finalize. It cannot say goodbye, as that would end
+ * sessions which a later exit handler may still use, so it sends an EXIT frame instead. The
+ * acknowledgement of that frame shows that all completed sends have arrived, and the peer then does
+ * not treat the closing of the links as a failure.
  */
 #include "btl_fabric/peer/peer.h"
 
-/* A peer that lives sends keepalives. For one that is stopped, the kernel has our data. */
+/*
+ * Stop waiting for a peer that has been silent for this long. A running peer would have sent
+ * keepalives, and if the peer is only stopped, the kernel holds our data for it.
+ */
 #define LONGEST_SILENCE (5 * FAB_SECOND)
-/* One that exits too may be gone already, and a link without a connection does not show that. */
+/*
+ * The limit for a peer that is leaving too. That peer may already be gone, which a connectionless
+ * link does not report.
+ */
 #define LONGEST_SILENCE_OF_LEAVER (100 * FAB_MILLISECOND)
 
 static struct fab_peer *peer_at(struct fab_list *entry)

@@ -7,8 +7,9 @@
 #include "btl_fabric/peer/report.h"
 
 /*
- * A write on a lost link could still land, after its repeat and after what follows that. So no
- * chunk is posted until the peer has acknowledged a RETIRE frame, which has it close its end.
+ * The operation that sends a RETIRE frame, which makes the peer close its end of a lost link. Until
+ * then, a write on that link could still land and overwrite later writes. No chunk is therefore
+ * posted until the peer has acknowledged the frame.
  */
 struct retirement {
     struct fab_op op;
@@ -60,7 +61,10 @@ enum fab_cause fab_peer_on_retire(struct fab_peer *peer, const struct fab_frame 
     const struct fab_wire_link *name = (const void *) frame->body;
     struct fab_link *link = fab_link_find(peer->all->links, name->slot, name->epoch);
 
-    /* Now, and not when the peer is serviced: our acknowledgement promises that it is closed. */
+    /*
+     * Close the link at once, and not when the peer is next serviced, because acknowledging this
+     * frame promises that the link is closed.
+     */
     if (link != NULL && link->bundle == &peer->channel.bundle) {
         fab_peer_lose_link(peer, link, -FI_ECONNRESET);
     }
@@ -78,7 +82,10 @@ static bool has_link_on_interface(const struct fab_peer *peer, const struct fab_
     return false;
 }
 
-/* Warns, once for the process, if traffic has moved off an interface that went dead. */
+/*
+ * Picks a primary link if there is none. Warns, once per process, if traffic has moved off an
+ * interface that has no link left.
+ */
 static void choose_primary(struct fab_peer *peer)
 {
     struct fab_bundle *bundle = &peer->channel.bundle;
@@ -100,11 +107,11 @@ static void choose_primary(struct fab_peer *peer)
 
 static void note_failed_attempt(struct fab_peer *peer, const struct fab_link *link, int error)
 {
-    /* The requests have crossed, and the peer's own is on its way. */
+    /* Our request has crossed with the peer's, which is on its way. That is not a failure. */
     if (error == -FI_EALREADY) {
         return;
     }
-    /* A timeout says less than an earlier refusal or limit does. */
+    /* Keep an earlier error, such as a refusal or a limit, as it explains more than a timeout. */
     if (error != -FI_ETIMEDOUT || peer->last_error == 0) {
         peer->last_error = error;
         peer->last_rail = link->rail;
@@ -114,7 +121,10 @@ static void note_failed_attempt(struct fab_peer *peer, const struct fab_link *li
     }
 }
 
-/* They share its fate, and would take long to find that out by themselves. */
+/*
+ * Breaks the extra connections and streams between the same rails as `lost`. Whatever broke that
+ * link affects them too, and they would take long to detect it themselves.
+ */
 static void break_extras_beside(struct fab_peer *peer, const struct fab_link *lost, int error)
 {
     FAB_BUNDLE_EACH (link, &peer->channel.bundle) {
@@ -125,10 +135,16 @@ static void break_extras_beside(struct fab_peer *peer, const struct fab_link *lo
     }
 }
 
-/* Either end closes one at will, and the gets then read what it has not delivered. */
+/*
+ * Closes a stream. That is no failure: either end may close a stream at any time, and the gets then
+ * read the data that it has not delivered.
+ */
 static void lose_stream(struct fab_peer *peer, struct fab_link *link, int error)
 {
-    /* A parked stream is not read, so its receiver would not notice the close. */
+    /*
+     * Tell the receiver with a RETIRE frame. It does not read a stream whose data still waits for a
+     * get, and so would not notice the close.
+     */
     if (link->requested && link->state == FAB_LINK_UP && !peer->channel.closed) {
         retire(peer, link);
     }
@@ -153,7 +169,10 @@ FAB_COLD void fab_peer_lose_link(struct fab_peer *peer, struct fab_link *link, i
     fab_log_link(link, was_up ? "is lost" : "did not open", error);
     fab_link_close(link);
     fab_channel_mark_busy(channel);
-    /* Its requester closes one at will, and retires it if that was not by choice. */
+    /*
+     * Only the requester of an extra connection treats its end as a loss, and retires it. The other
+     * side cannot tell, because the requester also closes such connections on purpose.
+     */
     if (link->role == FAB_LINK_EXTRA) {
         if (was_up && link->requested && !channel->closed) {
             fab_count_event(channel->context, FAB_LINKS_LOST);

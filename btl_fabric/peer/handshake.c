@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Who may open a link. The rules are the same for every kind; only the carrier differs. */
+/*
+ * The handshake, which decides who may open a link. The rules are the same for every kind of link;
+ * only the way in which the hellos travel differs.
+ */
 #include "btl_fabric/peer/handshake.h"
 
 #include <string.h>
@@ -7,12 +10,15 @@
 #include "btl_fabric/peer/failover.h"
 #include "btl_fabric/peer/session.h"
 
-/* A process that starts anew counts from a random number, which is all but never this near. */
+/*
+ * A session number less than this far behind the peer's latest is stale. A restarted process counts
+ * from a random number, which almost never falls in that range.
+ */
 enum {
     RECENT_SESSIONS = 256
 };
 
-/* Takes as long for a near miss as for any other, so that timing gives no token away. */
+/* Compares in constant time, so that timing reveals nothing about the token. */
 static bool same_token(const uint8_t *a, const uint8_t *b)
 {
     unsigned difference = 0;
@@ -24,8 +30,9 @@ static bool same_token(const uint8_t *a, const uint8_t *b)
 }
 
 /*
- * The listener's token makes it unguessable. The rest keeps a late packet from passing for that of
- * another peer or session, which may have been given its link's slot.
+ * The secret that a link's packets carry in one direction. The listener's token makes it
+ * unguessable. The rank and the session keep a late packet from being accepted on a link of another
+ * peer or session that has reused the slot.
  */
 static uint64_t secret_of(const struct fab_link *link, struct fab_name sender,
                           uint32_t receivers_session)
@@ -93,7 +100,10 @@ static enum fab_verdict check_identity(const struct fab_peers *peers,
     return FAB_ACCEPTED;
 }
 
-/* A request may be held up on one rail while whole sessions pass on another. */
+/*
+ * Whether `session` is an earlier session of the peer's. A request can be delayed on one rail while
+ * whole sessions pass on another.
+ */
 static bool is_stale(const struct fab_peer *peer, uint32_t session)
 {
     uint32_t latest =
@@ -102,7 +112,10 @@ static bool is_stale(const struct fab_peer *peer, uint32_t session)
     return latest != 0 && session != peer->remote_session && latest - session < RECENT_SESSIONS;
 }
 
-/* Sequence numbers mean something only while both ends are in the same session. */
+/*
+ * Opens, replaces or confirms the session that a request belongs to. Both ends must agree on the
+ * session, because sequence numbers are valid only within one.
+ */
 static enum fab_verdict join_session(struct fab_peer *peer, const struct fab_wire_hello *request)
 {
     if (fab_channel_has_failed(&peer->channel)) {
@@ -147,7 +160,11 @@ static bool name_is_lower(struct fab_name a, struct fab_name b)
     return a.job != b.job ? a.job < b.job : a.rank < b.rank;
 }
 
-/* Two rails have one link between them. Of two requests that cross, the lower name's stands. */
+/*
+ * A pair of rails has only one main link, so either the request or an existing link (the rival)
+ * must give way. If two requests cross, that of the process with the lower name wins. Otherwise the
+ * link with the later epoch wins.
+ */
 static enum fab_verdict displace_rival(struct fab_peer *peer, const struct fab_rail *rail,
                                        const struct fab_wire_hello *request)
 {
@@ -169,7 +186,10 @@ static enum fab_verdict displace_rival(struct fab_peer *peer, const struct fab_r
     return FAB_ACCEPTED;
 }
 
-/* An extra connection or a stream joins a session that has a link, and displaces none. */
+/*
+ * Whether to accept an extra connection or a stream. These can only join an existing session, and
+ * never replace another link.
+ */
 static bool has_room_for_extra(const struct fab_peer *peer, const struct fab_rail *rail,
                                const struct fab_wire_hello *request)
 {
@@ -220,7 +240,7 @@ FAB_COLD void fab_peers_on_request(struct fab_peers *peers, const struct fab_lin
     enum fab_verdict verdict = judge(peers, request->rail, hello, &link);
 
     if (link == NULL) {
-        /* A refusal tells a stranger nothing that it did not send. */
+        /* The caller may be unauthorised, so the refusal reveals nothing that it did not send. */
         struct fab_wire_hello refusal = {.version = FAB_WIRE_VERSION,
                                          .verdict = (uint8_t) verdict,
                                          .from = hello->to,
@@ -279,7 +299,7 @@ FAB_COLD void fab_peers_on_answer(const struct fab_link_event *answer)
     if (verdict == FAB_ACCEPTED) {
         hear_acceptance(peer, link, &answer->hello);
     } else if (verdict == FAB_FORGOTTEN) {
-        /* One that refuses a new session is draining, and will take nothing more. */
+        /* A peer that refuses a new session is draining, and will accept no more messages. */
         fab_peer_move(peer, peer->remote_session == 0 ? FAB_SESSION_ABANDONED : FAB_SESSION_ENDS);
     } else if (verdict == FAB_CROSSED) {
         fab_link_break(link, -FI_EALREADY);

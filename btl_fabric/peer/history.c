@@ -1,19 +1,19 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* How the links to a peer have fared. Loss and congestion are known only where they are sockets. */
+/* Keeps statistics on the links to a peer. Loss and congestion are known only for sockets. */
 #include <linux/tcp.h>
 #include <netinet/in.h>
 
 #include "btl_fabric/peer/peer.h"
 
-/* What is left of the recent counts after each call, so that they cover some seconds. */
+/* Each update multiplies the recent counts by this factor, so that they cover a few seconds. */
 #define FADING 0.9F
-/* Queues must have added this to twice the shortest round trip. */
+/* A socket counts as congested when its round trip exceeds twice its shortest by this much. */
 #define QUEUEING_DELAY (5 * FAB_MILLISECOND)
 
 enum {
     MORE_THAN_KEEPALIVES = 1024,
     LOSSES_LEAST = 5,
-    /* Fewer segments may be out only because the acknowledgement is delayed. */
+    /* With fewer unacknowledged segments than this, the cause may be a delayed ACK, not a queue. */
     QUEUED_SEGMENTS = 8,
     LAPSES_FORGIVEN = 2
 };
@@ -45,7 +45,7 @@ static void read_socket(const struct fab_link *link, struct reading *reading)
     }
 }
 
-/* A total falls when a link closes. */
+/* The increase, or 0 for a decrease: the totals over the sockets fall when a link closes. */
 static uint64_t rise(uint64_t before, uint64_t after)
 {
     return after > before ? after - before : 0;
@@ -72,7 +72,10 @@ static void note_congestion(struct fab_history *history, const struct reading *r
     if (reading->delay > 0 && bytes >= MORE_THAN_KEEPALIVES
         && (fab_time) busy * FAB_MICROSECOND >= step / 2) {
         history->lapses = 0;
-        /* The first step has bytes from before the congestion, which would spoil the rate. */
+        /*
+         * Only mark the start of the congestion. Its first step includes bytes from before it
+         * began, which would distort the rate.
+         */
         if (history->congested_for == 0) {
             history->congested_for = 1;
             return;
@@ -149,7 +152,10 @@ void fab_peer_describe_links(const struct fab_peer *peer, struct fab_link_status
         .segments = history->segments,
         .retransmitted = history->retransmitted,
     };
-    /* Packets are not timed, but a congested link shows its rate too. */
+    /*
+     * Only chunks are timed, not packets. A congested link runs at its limit, though, so use the
+     * rate during congestion if that covers more bytes.
+     */
     if (history->bytes_while_congested > status->timed_bytes) {
         status->timed_bytes = history->bytes_while_congested;
         status->timed_us = microseconds(history->congested);

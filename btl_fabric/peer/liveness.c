@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * A peer that has long been silent is sent a question on a plain socket (common/contact.h). If the
- * peer's kernel takes the question and the process does not answer, the process is stopped, and its
- * timers are paused. They run again when that socket becomes readable: with the answer once the
- * peer continues, with a reset if it dies, or with an error from TCP's keepalives if its host goes
- * down.
+ * Detects peers that are stopped. A peer that has long been silent is sent a question on a plain
+ * socket (common/contact.h). If the peer's kernel accepts the question and the process does not
+ * answer, the process is stopped, and its timers are paused. They run again when that socket
+ * becomes readable: with the answer once the peer continues, with a reset if it dies, or with an
+ * error from TCP's keepalives if its host goes down.
  *
  * Looking up a contact may block, so all this runs on a thread of its own.
  */
@@ -25,20 +25,20 @@
 
 #define CHECK_INTERVAL (500 * FAB_MILLISECOND)
 #define RETRY_INTERVAL FAB_SECOND
-/* A peer that runs sends a keepalive more often than this. */
+/* A running peer sends keepalives at shorter intervals than this. */
 #define SHORTEST_SILENCE (3 * FAB_KEEPALIVE_INTERVAL / 2)
 #define NO_SOCKET (-EBADF)
 
 enum {
     CHECKS_MAX = 256,
-    CONNECT_MILLISECONDS = 20, /* a slower connect is seen to in the next round */
+    CONNECT_MILLISECONDS = 20, /* a slower connect is picked up in the next round */
     KEEPALIVES = 3
 };
 
 struct check {
     struct fab_peer *peer;
     struct fab_contact contact;
-    int question; /* a descriptor or a negative errno, as is the next */
+    int question; /* this and `knock` are each a descriptor or a negative errno */
     int knock;
     unsigned attempts;
     bool is_asked; /* the peer's kernel holds the question */
@@ -66,7 +66,7 @@ static void note_stopped(struct check *check, bool is_stopped)
     }
 }
 
-/* Returns whether the peer's host has answered the knock. */
+/* Closes both sockets. Returns whether the peer's host has answered fab_contact_knock. */
 static bool hang_up(struct check *check)
 {
     bool is_up = fab_contact_knock_was_answered(check->knock);
@@ -126,7 +126,11 @@ static void warn_of_stop(struct check *check)
     check->has_warned = true;
 }
 
-/* The last connect, if any, has got no reply. If the knock has, the listener's queue is full. */
+/*
+ * Connects anew, by the next of the `ways`, as the previous connect (if any) got no reply. If the
+ * host did answer the knock on its idle port, it is up but the listener's queue is full, and the
+ * peer counts as stopped.
+ */
 static void try_again(struct check *check, uint64_t network, size_t ways)
 {
     size_t way = check->attempts++ % ways;
@@ -141,7 +145,7 @@ static void try_again(struct check *check, uint64_t network, size_t ways)
 
 static void ask(struct check *check, uint64_t network)
 {
-    /* A peer that runs answers at once, and then its silence has another cause. */
+    /* A running peer answers at once. Its silence then has another cause, so its timers go on. */
     check->is_asked = keep_alive(check->question, check->contact.network == network)
                       && fab_contact_ask(&check->contact, check->question, FAB_WISH_STATUS) == 0
                       && !is_ready(check->question, POLLIN, CONNECT_MILLISECONDS);
@@ -178,7 +182,7 @@ static void advance(struct check *check, bool may_wait)
     }
 }
 
-/* Takes the peer out of the list. False if it is not in it. */
+/* Removes `peer` from `list`. Returns false if it was not there. */
 static bool take(struct fab_peer **list, size_t *count, const struct fab_peer *peer)
 {
     for (size_t i = 0; i < *count; i++) {
@@ -190,7 +194,7 @@ static bool take(struct fab_peer **list, size_t *count, const struct fab_peer *p
     return false;
 }
 
-/* Leaves one check for each peer in `silent`, and returns their number. */
+/* Updates `checks` to hold one check for each peer in `silent`, and returns their number. */
 static size_t update_checks(struct check *checks, size_t count, struct fab_peer **silent,
                             size_t silent_count)
 {
@@ -209,7 +213,7 @@ static size_t update_checks(struct check *checks, size_t count, struct fab_peer 
     return count;
 }
 
-/* False once the thread is to end. */
+/* Lists the peers that have long been silent. Returns false once the thread is to end. */
 static bool list_silent(struct fab_peers *peers, struct fab_peer **silent, size_t *count)
 {
     bool goes_on;

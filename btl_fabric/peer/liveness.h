@@ -7,7 +7,9 @@
 
 #define FAB_KEEPALIVE_INTERVAL FAB_SECOND
 
-/* For each run of a peer's timers. Starts the checking thread once some peer has long been silent.
+/*
+ * Starts the checking thread if the peer has long been silent and the thread has not been started.
+ * Call it on each run of the peer's timers.
  */
 void fab_liveness_consider(struct fab_peer *peer);
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The words for links that come and go, and for each way to lose a peer. */
+/* The texts that report changes to links, and that explain each way of losing a peer. */
 #include "btl_fabric/peer/report.h"
 
 #include "btl_fabric/common/log.h"
@@ -12,7 +12,7 @@ static const char check_installs[] = "Install the same btl/fabric release on eve
 
 static const struct {
     const char *what;
-    bool timed; /* the timeout follows */
+    bool timed; /* `what` is followed by the value of peer_timeout */
     const char *advice;
 } explanations[FAB_CAUSE_COUNT] = {
     [FAB_CAUSE_UNANSWERED] = {"it answered no call for", true,

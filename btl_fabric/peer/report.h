@@ -5,10 +5,10 @@
 
 #include "btl_fabric/peer/peer.h"
 
-/* At FAB_LOG_LINKS. `event` completes "the link to ..."; `error` may be 0. */
+/* Logs at the level FAB_LOG_LINKS. `event` completes "the link to ..."; `error` may be 0. */
 void fab_log_link(const struct fab_link *link, const char *event, int error);
 
-/* Says that the peer's packets now take its primary link, and no longer `lost`. */
+/* Warns that the peer's packets have moved from the rail `lost` to its current primary link. */
 void fab_warn_of_failover(const struct fab_peer *peer, const struct fab_rail *lost);
 
 #endif

@@ -14,7 +14,7 @@ enum {
     ADDRESSES_LISTED = 8
 };
 
-/* The network rails follow the shared-memory one, if there is one. */
+/* The index of the first network rail. The shared-memory rail, if there is one, comes before it. */
 static size_t first_network_rail(const fab_record *record)
 {
     return record->rail_count > 0 && fab_record_rail(record, 0)->domain == FAB_SHM_DOMAIN;
@@ -44,7 +44,7 @@ static size_t rail_with_address(const struct fab_providers *providers, const str
     return NO_RAIL;
 }
 
-/* Where several NICs share a subnet, each gets its turn. */
+/* Our least used rail on the subnet of `ip`, so that routes spread over NICs that share one. */
 static size_t least_used_on_subnet(const struct fab_providers *providers, const struct fab_ip *ip,
                                    const unsigned *uses)
 {
@@ -59,7 +59,7 @@ static size_t least_used_on_subnet(const struct fab_providers *providers, const 
     return best;
 }
 
-/* Keeps the routes from `first` on in the order of our rails, which have the best in front. */
+/* Adds a route, keeping those from `first` on sorted by local rail, as our best rails are first. */
 static void insert(struct fab_route *routes, size_t first, size_t *count, size_t local,
                    size_t remote)
 {
@@ -74,14 +74,20 @@ static void insert(struct fab_route *routes, size_t first, size_t *count, size_t
     routes[place] = (struct fab_route){.local = (uint8_t) local, .remote = (uint8_t) remote};
 }
 
-/* An address that we have too, such as that of docker0, would lead back to this host. */
+/*
+ * Whether `ip` can belong to another host. An address that we have too, such as that of docker0,
+ * would lead back to this host.
+ */
 static bool leads_away(const struct fab_providers *providers, const struct fab_ip *ip)
 {
     return ip->family != AF_UNSPEC && !fab_ip_is_loopback(ip)
            && rail_with_address(providers, ip) == NO_RAIL;
 }
 
-/* The kernel picks one of our addresses by itself. A routing rule may lead there from others. */
+/*
+ * Adds the routes to a remote rail that is on none of our subnets: from the source address that the
+ * kernel picks, and from any other address of ours for which a routing rule leads there.
+ */
 static void add_routed(const struct fab_providers *providers, const fab_record *record,
                        size_t remote, struct fab_route *routes, size_t first, size_t *count)
 {
@@ -130,7 +136,10 @@ static size_t routes_between_hosts(const struct fab_providers *providers, const 
         if (by_router[remote]) {
             add_routed(providers, record, remote, routes, direct, &count);
         }
-        /* Asking the kernel takes a descriptor. Without one, let a connect fail and say so. */
+        /*
+         * Looking up a route needs a descriptor. If none is left, add a route anyway, so that the
+         * connect fails and reports the real cause.
+         */
         if (by_router[remote] && count == 0 && fab_next_descriptor() == -EMFILE) {
             insert(routes, 0, &count, first_network_rail(providers->record), remote);
         }
@@ -167,7 +176,10 @@ static size_t rails_without_ip(const fab_record *record, uint8_t *rails)
     return count;
 }
 
-/* NICs without IP are taken to be on one fabric. Their routes follow the `count` others. */
+/*
+ * Pairs the NICs without IP by position, assuming that they are all on one fabric. Appends these
+ * routes to the `count` existing ones, and returns the new count.
+ */
 static size_t add_routes_by_position(const fab_record *own, const fab_record *record,
                                      struct fab_route *routes, size_t count)
 {

@@ -1,12 +1,15 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Within the peer layer: which of our rails may reach which of a peer's. Only trying can tell. */
+/*
+ * Within the peer layer: finds the pairs of a local and a remote rail that may be able to connect.
+ * Only an attempt shows whether they can.
+ */
 #ifndef FAB_ROUTE_H
 #define FAB_ROUTE_H
 
 #include "btl_fabric/peer/peer.h"
 
 struct fab_route {
-    uint8_t local; /* the indexes of two rails */
+    uint8_t local; /* indexes of our rail and of the peer's */
     uint8_t remote;
 };
 

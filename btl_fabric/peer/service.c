@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Does what was put off until the top of the stack: for changed links, and for busy channels. */
+/*
+ * Does the deferred work for changed links and busy channels. Other code only marks those, because
+ * it may be walking a queue that this work would tear down.
+ */
 #include "btl_fabric/peer/connections.h"
 #include "btl_fabric/peer/connector.h"
 #include "btl_fabric/peer/failover.h"
@@ -17,7 +20,7 @@ static void post_chunks(struct fab_peer *peer)
     fab_rma_post_chunks(&peer->work->rma, peer->all->search.peer == peer);
 }
 
-/* For a peer whose channel has failed, or has no link. */
+/* Ends the session if the channel has failed, and otherwise opens one or connects as needed. */
 FAB_OUT_OF_LINE static void fail_or_connect(struct fab_peer *peer)
 {
     struct fab_channel *channel = &peer->channel;
@@ -37,7 +40,11 @@ FAB_OUT_OF_LINE static void fail_or_connect(struct fab_peer *peer)
     }
 }
 
-/* Where a close can be heard, the end that said goodbye closes, once that is acknowledged. */
+/*
+ * Whether a session in which a goodbye has been said can end. The side that said goodbye closes the
+ * links once the goodbye is acknowledged. The other side waits for that close if its kind of link
+ * reports one.
+ */
 FAB_OUT_OF_LINE static bool session_is_over(const struct fab_peer *peer)
 {
     const struct fab_channel *channel = &peer->channel;
@@ -105,7 +112,11 @@ FAB_OUT_OF_LINE void fab_peer_start_work(struct fab_peer *peer)
         return;
     }
     if (!fab_rma_has_chunks_to_post(&peer->work->rma)) {
-        /* The data of a get has all been pushed. Less will be, once there are other lanes. */
+        /*
+         * There may be nothing to post because all of a large get's data was pushed. Open more
+         * lanes all the same, so that later messages are pushed only in part and the rest is
+         * striped.
+         */
         if (channel->bundle.primary != NULL && fab_rma_take_wish_for_lanes(&peer->work->rma)) {
             fab_connect_more_lanes(peer);
         }

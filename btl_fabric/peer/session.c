@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* A peer's states, and every move between them. */
+/* A peer's states, and every transition between them. */
 #include "btl_fabric/peer/session.h"
 
 #include <stdlib.h>
@@ -68,7 +68,10 @@ static void close_links(struct fab_peer *peer)
     }
 }
 
-/* With status 0, sends that have started succeed: a peer that left without them wants none. */
+/*
+ * Operations that have started on the channel complete with `status`. That is 0, for success,
+ * unless the peer has failed: a peer that has left without those messages does not want them.
+ */
 static void leave_session(struct fab_peer *peer, int status)
 {
     struct fab_client *client = peer->all->context->client;
@@ -116,7 +119,7 @@ static void give_up(struct fab_peer *peer)
     fab_channel_drop_backlog(&peer->channel, -FI_EHOSTUNREACH);
 }
 
-/* What the host and the peer ask for */
+/* Requests from the application and from the peer */
 
 enum fab_cause fab_peer_on_goodbye(struct fab_peer *peer, const struct fab_frame *frame)
 {
@@ -147,7 +150,7 @@ void fab_peer_set_record(struct fab_peer *peer, fab_record *record, enum fab_pat
     free(peer->record);
     peer->record = record;
     fab_channel_set_closing(&peer->channel, false);
-    /* A peer that has connected to us has chosen the path. */
+    /* The path is FAB_PATH_SELF until it is set. A peer that connected to us first has set it. */
     if (peer->channel.path == FAB_PATH_SELF) {
         fab_peer_set_path(peer, path);
     }

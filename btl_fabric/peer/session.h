@@ -7,21 +7,30 @@
 
 enum fab_peer_event {
     FAB_SESSION_OPENS,     /* we have something to send, or the peer asks for a link */
-    FAB_SESSION_GOODBYE,   /* the peer has said it */
+    FAB_SESSION_GOODBYE,   /* the peer has said goodbye */
     FAB_SESSION_ENDS,      /* after a goodbye from either end */
-    FAB_SESSION_REPLACED,  /* the peer has begun another */
-    FAB_SESSION_ABANDONED, /* the peer is gone, and nobody will miss it */
-    FAB_SESSION_FAILS,     /* its channel has a fault */
+    FAB_SESSION_REPLACED,  /* the peer has begun another session */
+    FAB_SESSION_ABANDONED, /* the peer is gone, and its loss is no error */
+    FAB_SESSION_FAILS,     /* the peer's channel has a fault */
     FAB_PEER_EVENT_COUNT
 };
 
-/* The first wait for a silent link. A fresh connection beats TCP's backed-off retransmission. */
+/*
+ * The silence after which a link is first replaced. A new connection recovers sooner than one whose
+ * TCP retransmissions have backed off.
+ */
 #define FAB_FIRST_LINK_TIMEOUT (3 * FAB_SECOND)
 
-/* Not for use while the channel's queues are being walked, except with FAB_SESSION_GOODBYE. */
+/*
+ * Changes the peer's state for `event`. Except with FAB_SESSION_GOODBYE, it must not be called
+ * while the channel's queues are being walked.
+ */
 void fab_peer_move(struct fab_peer *peer, enum fab_peer_event event);
 
-/* From none to shared memory or the network, or from the first to the second. Closes the links. */
+/*
+ * Sets the peer's first path, or changes it from shared memory to the network. Closes all the
+ * peer's links.
+ */
 void fab_peer_set_path(struct fab_peer *peer, enum fab_path path);
 
 /* Whether the peer may still be waiting for a message that it does not have. */
@@ -30,12 +39,18 @@ static inline bool fab_peer_awaits_messages(const struct fab_peer *peer)
     return fab_peer_may_be_missed(peer) && fab_channel_holds_messages(&peer->channel);
 }
 
-/* Whether there is a descriptor for one more extra connection, ours or a peer's. */
+/*
+ * Whether a descriptor can be spared for one more extra connection or stream, whichever side
+ * requests it.
+ */
 static inline bool fab_peers_can_afford(const struct fab_peers *peers, enum fab_link_role role)
 {
     const struct fab_context *context = peers->context;
 
-    /* Streams gain less than extra connections do where flows are capped, and leave them room. */
+    /*
+     * A stream must leave descriptors for a full set of extra connections, which gain more where
+     * flows are capped.
+     */
     if (role == FAB_LINK_STREAM) {
         return fab_descriptors_can_spare(&context->descriptors, 1 + FAB_CONNECTIONS_MAX);
     }

@@ -6,16 +6,16 @@
 #include "btl_fabric/rma/rma.h"
 #include "btl_fabric/util/wakeup.h"
 
-/* session.c has the moves between these. */
+/* session.c has the transitions between these states. */
 enum fab_peer_state {
     FAB_PEER_IDLE,    /* no session, and so no link */
-    FAB_PEER_ACTIVE,  /* in a session; with no link up, it connects */
-    FAB_PEER_CLOSING, /* it has said goodbye, and waits for our acknowledgement */
-    FAB_PEER_FAILED,  /* for good */
+    FAB_PEER_ACTIVE,  /* in a session; connects whenever no link is up */
+    FAB_PEER_CLOSING, /* the peer has said goodbye, and waits for our acknowledgement */
+    FAB_PEER_FAILED,  /* permanently */
     FAB_PEER_STATE_COUNT
 };
 
-/* The attempts to get a first link up. All zeroes is ready to start at once. */
+/* The attempts to get a first link up. When all is zero, the first attempt is due at once. */
 struct fab_connector {
     fab_time started_at;
     fab_time next_attempt_at;
@@ -24,26 +24,29 @@ struct fab_connector {
     uint8_t rounds;
 };
 
-/* A session's timers. Each is a length of time for which we have been listening. */
+/*
+ * A session's timers. They count only time in which this rank could have heard from the peer.
+ * `heard`, `moved` and `excused` cover the time since the timers last ran.
+ */
 struct fab_timers {
-    bool heard;              /* anything, since the timers last ran */
-    bool moved;              /* bytes of a packet that is not yet whole, likewise */
-    bool excused;            /* a link is only as quiet as it has announced, likewise */
-    bool held;               /* the peer is stopped, and its host answers; none of these runs */
+    bool heard;              /* a packet or data has come, or a link has come up */
+    bool moved;              /* a socket has moved bytes, but no whole packet has come */
+    bool excused;            /* a link is quiet, but for no longer than the peer announced */
+    bool held;               /* the timers are paused: the peer is stopped, but its host is up */
     fab_time silence;        /* since the last packet */
     fab_time link_timeout;   /* the silence after which a link is replaced */
-    fab_time since_loss;     /* of a link */
-    fab_time unacknowledged; /* the oldest packet of ours */
-    fab_time missing;        /* the next packet of the peer's */
-    uint32_t acknowledged;   /* when the timers last ran */
-    uint32_t received;       /* likewise */
+    fab_time since_loss;     /* since a link was last lost */
+    fab_time unacknowledged; /* the wait for the acknowledgement of our oldest packet */
+    fab_time missing;        /* the wait for a packet that the peer is known to have sent */
+    uint32_t acknowledged;   /* the channel's `acknowledged` when the timers last ran */
+    uint32_t received;       /* the channel's `received` when the timers last ran */
 };
 
-/* A link with its timers. Every link is the start of one; see fab_links_init. */
+/* A link with its timers. Every link is allocated as this struct; see fab_links_init. */
 struct fab_timed_link {
     struct fab_lane lane;
     fab_time silence; /* since the last packet came */
-    fab_time excused; /* of the time since then, by remote_quiet; that is not in `silence` */
+    fab_time excused; /* quiet time that the link's remote_quiet allows; not part of `silence` */
     fab_time sent_at;
 };
 
@@ -53,12 +56,12 @@ struct fab_socket_totals {
     uint64_t busy_microseconds;
     uint32_t segments;
     uint32_t retransmitted;
-    uint32_t needless; /* of those */
+    uint32_t needless; /* retransmissions of segments that had already arrived */
 };
 
 /* How the links to a peer have fared; see history.c. */
 struct fab_history {
-    uint64_t own_bytes; /* these three as they were at the last update */
+    uint64_t own_bytes; /* this and the next two fields are as of the last update */
     uint64_t socket_bytes;
     struct fab_socket_totals totals;
     uint64_t segments;
@@ -66,74 +69,78 @@ struct fab_history {
     float recent_segments;
     float recent_losses;
     fab_time round_trip;
-    fab_time congested; /* in all */
+    fab_time congested; /* the total time spent congested */
     uint64_t bytes_while_congested;
-    fab_time congested_for; /* this time; the next three belong to it */
+    /* The length of the current spell of congestion, which the next three fields also describe. */
+    fab_time congested_for;
     uint64_t congested_bytes;
     fab_time delay;
     unsigned lapses;
 };
 
-/* What a peer needs only once it has been used. Most of a large job's never are. */
+/* The state that a peer needs only once it is used. In a large job, most peers never are. */
 struct fab_peer_work {
     struct fab_rma rma;
     struct fab_connector connector;
     struct fab_timers timers;
     struct fab_history history;
-    struct fab_op exit_notice; /* its `owner` is NULL unless it is on its way */
+    struct fab_op exit_notice; /* its `owner` is NULL unless an EXIT frame is under way */
 };
 
 struct fab_peer {
     struct fab_channel channel;
-    struct fab_peer_work *work; /* NULL until fab_peer_prepare; then it stays */
+    struct fab_peer_work *work; /* NULL until fab_peer_prepare; then kept until the end */
     struct fab_peers *all;
     enum fab_peer_state state;
-    uint8_t connections;     /* on each NIC, that have proved faster than fewer; 0 for untried */
-    bool departed;           /* it has said goodbye or exits, so its absence is no failure */
-    uint32_t session;        /* our number for it */
-    uint32_t remote_session; /* the peer's; 0 until heard */
+    uint8_t connections;     /* the best number found for each NIC; 0 if untried */
+    bool departed;           /* has said goodbye or is exiting, so may vanish without error */
+    uint32_t session;        /* our number for the session */
+    uint32_t remote_session; /* the peer's number for the session; 0 until known */
     uint32_t former_remote_session;
-    int last_error;                   /* of an attempt to connect */
+    int last_error;                   /* of a failed attempt to connect */
     const struct fab_rail *last_rail; /* of that attempt, or of a lost link */
-    const struct fab_rail *lost_rail; /* until another link has taken over */
+    const struct fab_rail *lost_rail; /* of a lost link, until another link has taken over */
     struct fab_list on_active;
     struct fab_node on_failed;
     struct fab_name name;
-    fab_record *record; /* NULL for one that has connected to us before the host added it */
+    fab_record *record; /* NULL if the peer has connected before the application added it */
 };
 
-/* Peers by name. All zeroes is empty. */
+/* A hash table of the peers by name. A zeroed directory is empty. */
 struct fab_directory {
     struct fab_peer **slots; /* open addressing; NULL where empty */
     size_t size;             /* a power of two */
     size_t count;
 };
 
-/* Whether a domain has had the chance to hear its peers. Only such time counts against them. */
+/*
+ * Tracks the time in which a domain was able to receive. Only that time counts towards the timeouts
+ * of its peers.
+ */
 struct fab_listening {
-    uint64_t receives; /* these two are the domain's counts when it last listened */
+    uint64_t receives; /* this and the next field are the domain's counts at `listened_at` */
     uint64_t polls_with_room;
     fab_time listened_at;
-    fab_time step;    /* that this run of the timers adds; 0 if the domain could not hear */
-    fab_time refused; /* for which the provider has taken no receive buffer */
+    fab_time step;    /* what this run adds to the timers; 0 if the domain could not receive */
+    fab_time refused; /* how long the provider has refused all receive buffers */
 };
 
 /* The search for the number of connections that is best for one peer; see connections.c. */
 struct fab_search {
     struct fab_peer *peer; /* NULL between searches */
-    unsigned connections;  /* that are being measured */
-    bool measuring;        /* they are all up */
+    unsigned connections;  /* the number on each NIC that is being measured */
+    bool measuring;        /* all the connections are up */
     bool has_gained;
     struct fab_throughput start;
     uint64_t rate_to_beat; /* in bytes a millisecond; 0 while the first count is measured */
     fab_time deadline;
-    fab_time next_at; /* of the next search */
+    fab_time next_at; /* the earliest start of the next search */
     fab_time back_off;
 };
 
 /* The thread of liveness.c, which most jobs never start. */
 struct fab_liveness {
-    bool is_started; /* under the lock, as is the next */
+    bool is_started; /* this and is_stopped are guarded by the lock */
     bool is_stopped;
     pthread_t thread;
     struct fab_wakeup alarm;
@@ -147,8 +154,8 @@ struct fab_peers {
     struct fab_channels *channels;
     struct fab_regions *regions;
 
-    struct fab_queue failed; /* until the host has been told */
-    struct fab_list active;  /* in a session */
+    struct fab_queue failed; /* peers whose failure the application has yet to hear of */
+    struct fab_list active;  /* peers that are in a session */
     struct fab_directory directory;
     struct fab_search search;
     struct fab_liveness liveness;
@@ -157,7 +164,7 @@ struct fab_peers {
     fab_time job_ended_at;
     bool job_is_over;
     bool draining;
-    bool exiting; /* the process, without draining */
+    bool exiting; /* the process is exiting without having drained */
     bool warned_of_failover;
 };
 

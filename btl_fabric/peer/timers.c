@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
  * Keepalives, and the deadlines that keep a job from hanging. Each link carries a packet once a
- * second, or as seldom as it has announced, even while the rank computes. So silence means that the
- * peer is stopped, or that it or the way to it is gone. liveness.c tells which, and pauses the
- * timers of a stopped one. Only time in which we could have heard the peer counts against it.
+ * second, or at a longer interval that its sender has announced, even while the rank computes.
+ * Silence therefore means that the peer is stopped, or that the peer or the network path to it is
+ * gone. liveness.c finds out which, and pauses the timers of a stopped peer. Only time in which we
+ * could have heard from the peer counts towards its timeouts.
  */
 #include "btl_fabric/peer/liveness.h"
 #include "btl_fabric/peer/connections.h"
@@ -11,12 +12,18 @@
 
 #define TIMER_INTERVAL (100 * FAB_MILLISECOND)
 #define LAST_LINK_TIMEOUT (48 * FAB_SECOND)
-/* An outage just short of peer_timeout starts between keepalives, and ends between attempts. */
+/*
+ * Added to peer_timeout so that an outage just short of it is survived. The silence lasts longer
+ * than the outage: from the last keepalive before it to the first attempt to connect after it.
+ */
 #define GRACE (5 * FAB_SECOND / 2)
-/* For the answer to our goodbye, and for the close that follows the peer's. */
+/* How long to wait for the answer to our goodbye, and for the close after the peer's goodbye. */
 #define GOODBYE_TIMEOUT (5 * FAB_SECOND)
 #define CLOSE_TIMEOUT (2 * FAB_SECOND)
-/* Of a longer time in which we were stopped or had no receive buffer, only this much counts. */
+/*
+ * The most that one run adds to a timer. A longer gap means that this rank was stopped or had no
+ * receive buffer, which is not the peer's fault.
+ */
 #define LONGEST_STEP FAB_SECOND
 
 enum {
@@ -36,7 +43,11 @@ static bool is_overdue(const struct fab_peer *peer, fab_time waited)
     return timeout > 0 && waited > timeout + GRACE;
 }
 
-/* In a flood there is never a buffer to spare, but the provider serves the links in turn. */
+/*
+ * Works out how much time the domain's peers are charged with in this run. The domain was able to
+ * receive if it was polled with a buffer posted. Under a flood of packets no buffer is ever spare,
+ * but the provider serves the links in turn, so more than two receives per link count as well.
+ */
 static void time_domain(struct fab_peers *peers, struct fab_domain *domain, fab_time now,
                         fab_time step)
 {
@@ -61,7 +72,10 @@ static const struct fab_listening *listening_on(const struct fab_peer *peer,
     return &peer->all->listening[link->domain->index];
 }
 
-/* A rank with many links sends keepalives less often, but many within peer_timeout. */
+/*
+ * The seconds to add to the keepalive interval. A rank with many links sends keepalives less often,
+ * but adds at most an eighth of peer_timeout.
+ */
 static uint8_t quiet_seconds(const struct fab_peers *peers, const struct fab_link *link)
 {
     fab_time timeout = peers->context->settings.peer_timeout;
@@ -91,7 +105,10 @@ static void keep_alive(struct fab_peer *peer, struct fab_link *link, fab_time no
     }
 }
 
-/* A peer that owes us an answer has no excuse for being quiet. */
+/*
+ * How long the link may be quiet before that counts as silence: the time that the peer has
+ * announced, or none while we wait for a chunk or an acknowledgement.
+ */
 static fab_time excused_silence(const struct fab_peer *peer, const struct fab_link *link)
 {
     bool awaited =
@@ -108,7 +125,10 @@ static void time_link(struct fab_peer *peer, struct fab_link *link, fab_time now
     struct fab_timed_link *own = timers_of(link);
     fab_time step = timers->held ? 0 : listening_on(peer, link)->step;
 
-    /* On a very slow path, one packet takes longer than any timeout. */
+    /*
+     * Count bytes that the kernel has moved as a sign of life, because on a very slow path one
+     * packet can take longer than any timeout.
+     */
     if ((link->sent || link->received || link->posted > 0 || own->silence > FAB_KEEPALIVE_INTERVAL
          || timers->unacknowledged > 0)
         && fab_link_check_socket(link)) {
@@ -133,7 +153,9 @@ static void time_link(struct fab_peer *peer, struct fab_link *link, fab_time now
             fab_channel_fail(channel, FAB_CAUSE_SILENT, 0);
         }
     } else if (own->silence > timers->link_timeout) {
-        /* A link that is merely slow must not be cut again and again. An extra one need not return.
+        /*
+         * Double the timeout, so that a link that is merely slow is not broken again and again. An
+         * extra connection does not count, as it need not be reopened.
          */
         if (link->role == FAB_LINK_MAIN) {
             timers->link_timeout = fab_shorter(2 * timers->link_timeout, LAST_LINK_TIMEOUT);
@@ -142,7 +164,10 @@ static void time_link(struct fab_peer *peer, struct fab_link *link, fab_time now
     }
 }
 
-/* A stream has no keepalives, and may be parked for any time. It owes data only to a receive. */
+/*
+ * A stream has no keepalives, and its data may wait for a get for any time. It therefore counts as
+ * silent only at the receiving end, while a receive is posted on it.
+ */
 static void time_stream(struct fab_peer *peer, struct fab_link *link)
 {
     struct fab_timers *timers = &peer->work->timers;
@@ -151,7 +176,10 @@ static void time_stream(struct fab_peer *peer, struct fab_link *link)
     bool has_moved =
         (link->sent || link->received || link->posted > 0) && fab_link_check_socket(link);
 
-    /* It can fill a slow path, so that the primary's packets take long. */
+    /*
+     * A stream can saturate a slow path and delay the primary link's packets, so count its progress
+     * as a sign of life on the primary link.
+     */
     if (has_moved && primary != NULL) {
         timers->moved |= link->posted > 0 && !link->received;
         primary->received = true;
@@ -167,7 +195,10 @@ static void time_stream(struct fab_peer *peer, struct fab_link *link)
     }
 }
 
-/* A gap in an ordered link's packets comes only with its loss, after which they are sent again. */
+/*
+ * Fails the peer if a packet of its stays missing on an unordered link. An ordered link needs no
+ * such timer: it has a gap only when it is lost, and the packets are then sent again.
+ */
 static void time_missing_packets(struct fab_peer *peer, const struct fab_channel_progress *progress,
                                  fab_time step)
 {
@@ -184,7 +215,10 @@ static void time_missing_packets(struct fab_peer *peer, const struct fab_channel
     }
 }
 
-/* A peer that has been silent all the while is about to be reported for that instead. */
+/*
+ * Fails the peer if a transfer has `waited` too long. If the peer has been silent for all that
+ * time, it is left to be reported as silent instead.
+ */
 static void check_deadline(struct fab_peer *peer, fab_time waited, bool is_posted)
 {
     const struct fab_link *link = peer->channel.bundle.primary;
@@ -196,7 +230,11 @@ static void check_deadline(struct fab_peer *peer, fab_time waited, bool is_poste
     }
 }
 
-/* An outage is timed as silence, and neither a busy peer nor a full queue of ours is a fault. */
+/*
+ * Whether the present time counts towards the deadlines of transfers. It does not while the peer is
+ * not ready, bytes are moving slowly, or our own queue is full. Nor does it during an outage, which
+ * is timed as silence.
+ */
 static bool transfers_can_move(const struct fab_peer *peer,
                                const struct fab_channel_progress *progress)
 {
@@ -207,7 +245,9 @@ static bool transfers_can_move(const struct fab_peer *peer,
                             : peer->work->timers.heard);
 }
 
-/* Keepalives prove a link, but not that data moves. So the oldest packet and chunk are timed. */
+/*
+ * Times the oldest packet and chunk, as keepalives show that a link is up but not that data moves.
+ */
 static void time_transfers(struct fab_peer *peer, const struct fab_channel_progress *progress,
                            fab_time step)
 {
