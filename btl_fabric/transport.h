@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * The transport as its host sees it. Every function may be called from any thread, and from
- * inside a callback. Callbacks run with no lock held, and only within fab_progress, except that a
- * message to self is received within fab_submit. Failures are negative libfabric codes.
+ * The transport's interface to the application. Every function may be called from any thread, and
+ * from inside a callback. Callbacks run with no lock held, and only within fab_progress, except
+ * that a message to self is received within fab_submit. Failures are negative libfabric codes.
  */
 #ifndef FAB_TRANSPORT_H
 #define FAB_TRANSPORT_H
@@ -25,47 +25,51 @@ int fab_open(const struct fab_settings *settings, const struct fab_process *proc
              struct fab_transport **transport, struct fab_text *error);
 
 /*
- * Says that every rank of this job has received all that it wants, as after a closing barrier. The
- * drain then waits only briefly for them, and reports the loss of none.
+ * Tells the transport that every rank of this job has received all that it wants, as after a
+ * closing barrier. fab_drain then waits only briefly for those ranks, and reports none as lost.
  */
 void fab_note_job_is_over(struct fab_transport *transport);
 
-/* Ends the calls of look_up_contact. From now on, a peer that is stopped looks like a lost one. */
+/*
+ * Stops the calls to fab_process.look_up_contact. Afterwards, the transport cannot tell a stopped
+ * peer from a lost one.
+ */
 void fab_stop_liveness_checks(struct fab_transport *transport);
 
-/* Sees queued messages out and says goodbye to each peer that is alive. Runs no callback. */
+/* Delivers the queued messages, and says goodbye to each live peer. Runs no callback. */
 void fab_drain(struct fab_transport *transport);
 
 /*
- * For a process that exits without closing the transport. Sends what has been held back, and tells
- * the peers not to miss us. With `waits`, it waits until they have all that. Runs no callback, and
- * leaves the transport usable.
+ * For a process that exits without closing the transport. Sends the messages that were held back,
+ * and tells the peers not to report this process as lost. With `waits`, it waits until the peers
+ * have received all of that. Runs no callback, and leaves the transport usable.
  */
 void fab_prepare_to_exit(struct fab_transport *transport, bool waits);
 
-/* Frees everything, without a word to the peers. */
+/* Frees everything, without notifying the peers. */
 void fab_close(struct fab_transport *transport);
 
 /* Returns the number of events handled. */
 int fab_progress(struct fab_transport *transport);
 
 /*
- * With settings.progress_thread, lets the transport's own thread run callbacks, or waits until it
- * has stopped doing so. It starts out stopped. Not for use inside a callback.
+ * With `running` and settings.progress_thread, allows the transport's ticker thread to run
+ * callbacks, which it does not do at first. Without `running`, forbids that and waits until the
+ * thread has left any callback. Must not be called from inside a callback.
  */
 void fab_run_in_background(struct fab_transport *transport, bool running);
 
 struct fab_properties {
     bool hardware;             /* the network provider drives a NIC of its own */
-    bool costly_registration;  /* registering pins pages, so a cache pays */
-    size_t unregistered_limit; /* a put or get this long needs no local region */
+    bool costly_registration;  /* registering pins pages, so a cache is worthwhile */
+    size_t unregistered_limit; /* a put or get up to this length needs no local region */
     const char *shm_file;      /* to remove if the process is killed; may be NULL */
     uint64_t host_id;          /* the same for all processes behind the same NICs */
 };
 
 struct fab_properties fab_properties(const struct fab_transport *transport);
 
-/* Describes how `path` is served. False if it is not. */
+/* Describes how `path` is served. Returns false if the transport does not serve it. */
 bool fab_describe_path(const struct fab_transport *transport, enum fab_path path,
                        struct fab_text *text);
 /* Names the network rail at `index`, and the bytes that were sent or read on it. */
@@ -74,9 +78,9 @@ bool fab_describe_rail(struct fab_transport *transport, size_t index, struct fab
 void fab_read_counters(struct fab_transport *transport, struct fab_counters *counters);
 
 /*
- * These two are for one thread at a time, and wait at most a second for the transport's lock.
- * fab_check_traffic also brings the links' figures up to date; `step` is the time since its last
- * call. fab_describe_transport leaves `status` as it is if it does not get the lock.
+ * Only one thread at a time may call these two, which wait at most a second for the transport's
+ * lock. fab_check_traffic also updates the links' statistics; `step` is the time since its last
+ * call. fab_describe_transport leaves `status` unchanged if it does not get the lock.
  */
 struct fab_traffic_check fab_check_traffic(struct fab_transport *transport, fab_time step);
 void fab_describe_transport(struct fab_transport *transport, uint32_t job_size,
@@ -85,7 +89,10 @@ void fab_describe_transport(struct fab_transport *transport, uint32_t job_size,
 /* A number that is equal for processes which share a network stack. */
 uint64_t fab_own_network(void);
 
-/* Where other hosts can reach this one, the best first. `transport` may be NULL. */
+/*
+ * Lists the addresses at which other hosts can reach this host, the best first. `transport` may be
+ * NULL.
+ */
 size_t fab_list_addresses(const struct fab_transport *transport,
                           const struct fab_settings *settings, struct fab_ip *ips, size_t most);
 
@@ -104,20 +111,21 @@ void fab_remove_peer(struct fab_peer *peer);
 struct fab_peer *fab_self(struct fab_transport *transport);
 struct fab_name fab_peer_name(const struct fab_peer *peer);
 
-/* For a peer that has failed: who lost whom, over what, why, and what to try. */
+/* Describes a peer's failure: which rank lost which, over what path, why, and what to try. */
 void fab_describe_failure(struct fab_peer *peer, struct fab_text *text);
 
 /* Memory */
 
 /*
- * Call it once for each large message, so that the transport can prepare for more. True if the peer
- * should be invited to get this one, and false if it would arrive sooner in sends.
+ * Call this once for each large message, so that the transport can prepare for more. Returns true
+ * if the peer should fetch the message with a get, and false if sends would deliver it sooner.
  */
 bool fab_plan_large_message(struct fab_peer *peer, size_t length);
 
 /*
- * `peer` may be NULL, for any. Fails only for want of memory. A region for one peer to read may be
- * pushed behind the next message that invites a get.
+ * `peer` is the peer that will access the region, or NULL for any. Fails only if memory runs out.
+ * If the region is for one peer to read, the transport may push its data to that peer right after
+ * the next message that has `expects_get` set.
  */
 int fab_register(struct fab_transport *transport, struct fab_peer *peer, void *base, size_t length,
                  unsigned access, struct fab_region *region);
@@ -126,12 +134,13 @@ void fab_deregister(struct fab_transport *transport, struct fab_region *region);
 /* Operations */
 
 /*
- * FAB_PENDING promises one call of op->complete. FAB_DONE, which only a send can return, and a
- * failure promise none. A put or an atomic completes once it is visible at the target.
+ * If this returns FAB_PENDING, op->complete will be called once. It is not called after a failure,
+ * or after FAB_DONE, which only a send can return. A put or an atomic completes once it is visible
+ * at the target.
  */
 int fab_submit(struct fab_peer *peer, struct fab_op *op);
 
-/* Takes the message, with no completion to follow, or else does nothing and returns false. */
+/* Either accepts the message, with no completion to follow, or does nothing and returns false. */
 bool fab_send_now(struct fab_peer *peer, const struct fab_message *message);
 
 #endif

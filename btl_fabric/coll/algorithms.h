@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The algorithms, among which choice.c chooses. Each file says how its own work. */
+/* The algorithms, among which choice.c chooses. Each is explained in the file that defines it. */
 #ifndef FAB_COLL_ALGORITHMS_H
 #define FAB_COLL_ALGORITHMS_H
 
@@ -11,7 +11,7 @@ fab_algorithm fab_bcast_by_pipeline;
 fab_algorithm fab_reduce_by_wide_tree;
 fab_algorithm fab_reduce_by_pipeline;
 
-/* allreduce.c. The first is also the barrier. */
+/* allreduce.c. fab_allreduce_by_doubling also serves as the barrier. */
 fab_algorithm fab_allreduce_by_doubling;
 fab_algorithm fab_allreduce_by_halving;
 fab_algorithm fab_reduce_scatter_by_doubling;

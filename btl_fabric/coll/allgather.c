@@ -1,10 +1,11 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * Each leader collects its host's blocks, the leaders pass them on among themselves, and each
- * spreads all that it gets over its host. So every block enters a host once.
+ * Allgather. Each leader collects its host's blocks, the leaders exchange them, and each leader
+ * distributes all that it receives within its host. Every block therefore enters a host once.
  *
- * Short blocks double their reach in each round, as in Bruck's algorithm. Long ones go round a ring
- * of the hosts, where no host sends more than another receives, however uneven they are.
+ * With short blocks, each round doubles the number of hosts whose blocks a leader has, as in
+ * Bruck's algorithm. Long blocks go round a ring of the hosts, in which no host sends more than
+ * another receives, however uneven the blocks are.
  */
 #include "btl_fabric/coll/algorithms.h"
 #include "btl_fabric/coll/blocks.h"
@@ -51,7 +52,9 @@ static size_t length_of_hosts(const struct fab_plan *plan, uint32_t host, uint32
     return host + count >= plan->placement->hosts ? plan->call->length - start + end : end - start;
 }
 
-/* A leader's scratch buffer starts with its own host's blocks, and wraps round after the last. */
+/*
+ * In the scratch buffer, this host's blocks come first, and the other hosts' follow in ring order.
+ */
 void fab_allgather_by_doubling(const struct fab_plan *plan, size_t segment,
                                struct fab_schedule *schedule)
 {
@@ -82,7 +85,10 @@ void fab_allgather_by_doubling(const struct fab_plan *plan, size_t segment,
                    (struct fab_range){0, own.start});
 }
 
-/* A round's receive starts while the last round's sends go on, so two scratch buffers alternate. */
+/*
+ * Two scratch buffers alternate, because a round's receive starts while the previous round's sends
+ * are still under way.
+ */
 void fab_allgather_by_ring(const struct fab_plan *plan, size_t segment,
                            struct fab_schedule *schedule)
 {

@@ -1,33 +1,37 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * Allreduce, and the calls that are made of one: a barrier is an empty allreduce, and a short
- * reduce-scatter keeps a part of one. Each host reduces to its leader, the leaders reduce among
- * themselves, and each spreads the result over its host.
+ * Allreduce, and the calls that are built on it: a barrier is an empty allreduce, and a short
+ * reduce-scatter is an allreduce of which each rank keeps its own block. Each host reduces to its
+ * leader, the leaders reduce among themselves, and each distributes the result within its host.
  *
- * The leaders work in pairs, in a round for each bit of their numbers. By recursive doubling, they
- * exchange all that they have, which takes the fewest rounds. By recursive halving, they exchange
- * half of what is left and then go back through the rounds, which sends the fewest bytes.
+ * The leaders work in pairs, in one round for each bit of their numbers. In recursive doubling,
+ * partners exchange all their data, which takes the fewest rounds. In recursive halving, they
+ * exchange half of what is left and then go back through the rounds, which sends the fewest bytes.
  *
- * Pairs need a power of two. Each surplus host hands its data to another, and gets the result back.
+ * Pairing needs a number of hosts that is a power of two. Each surplus host hands its data to a
+ * paired host, and gets the result back.
  */
 #include "btl_fabric/coll/algorithms.h"
 #include "btl_fabric/coll/blocks.h"
 #include "btl_fabric/coll/tree.h"
 
-/* The leaders of one segment. Their numbers start at a host that differs between segments. */
+/* The leaders of one segment, numbered from `first_host`, which may differ between segments. */
 struct leaders {
     const struct fab_plan *plan;
     size_t segment;
-    uint32_t paired; /* how many of them: the greatest power of two */
+    uint32_t paired; /* how many form pairs: the greatest power of two up to the host count */
     uint32_t first_host;
-    uint32_t own; /* number */
+    uint32_t own; /* the number of this host's leader */
 };
 
 /* Runs the rounds on the data at `sum`, and leaves the result there. */
 typedef void rounds(const struct leaders *leaders, struct fab_place sum, size_t length,
                     struct fab_schedule *schedule);
 
-/* A host that takes a surplus host's data has more to send, so the segments share that out. */
+/*
+ * A host that takes a surplus host's data has more to send, so the numbering rotates from segment
+ * to segment to spread that load.
+ */
 static struct leaders number_leaders(const struct fab_plan *plan, size_t segment)
 {
     uint32_t hosts = plan->placement->hosts;
@@ -46,8 +50,8 @@ static uint32_t rank_of(const struct leaders *leaders, uint32_t number)
 }
 
 /*
- * Both partners have to get the same bits, and the maximum of a NaN and a number depends on their
- * order. So the lower partner's data is always the first operand.
+ * Both partners have to compute identical bits, but the maximum of a NaN and a number depends on
+ * the order of the operands. The lower partner's data is therefore always the first operand.
  */
 static void double_recursively(const struct leaders *leaders, struct fab_place sum, size_t length,
                                struct fab_schedule *schedule)
@@ -71,7 +75,9 @@ static void double_recursively(const struct leaders *leaders, struct fab_place s
     fab_add_copy(schedule, own, sum, length);
 }
 
-/* What the leader with this number still works on, after the rounds of all bits below `bit`. */
+/*
+ * The part of the data that leader `number` still reduces after the rounds of all bits below `bit`.
+ */
 static struct fab_range part_before(uint32_t bit, uint32_t number, size_t length)
 {
     struct fab_range part = {0, length};

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * An alltoall of short blocks, where the cost is in the number of packets. Each leader gathers all
- * that its host has to send, exchanges one message with each other leader, and hands out what has
- * come. A row is one rank's blocks, to or from every rank, in the order of their positions.
+ * An alltoall of short blocks, whose cost depends on the number of packets. Each leader gathers all
+ * that its host has to send, exchanges one message with each other leader, and distributes what it
+ * has received. A row is one rank's blocks, to or from every rank, in the order of their positions.
  */
 #include "btl_fabric/coll/algorithms.h"
 #include "btl_fabric/coll/blocks.h"
@@ -23,7 +23,7 @@ static void exchange_with_leader(const struct fab_plan *plan, uint32_t leader,
     fab_add_unpack(plan, schedule, received, FAB_OUTPUT, row);
 }
 
-/* Leaves the blocks in FAB_SCRATCH_B by their target, and for each target by their source. */
+/* Leaves the host's blocks in FAB_SCRATCH_B, sorted by target rank and then by source rank. */
 static void gather_rows(const struct fab_plan *plan, struct fab_schedule *schedule)
 {
     const uint32_t *neighbours = &plan->placement->rank_at[plan->position];
@@ -53,7 +53,10 @@ static struct fab_range message_with(const struct fab_plan *plan, uint32_t host)
     return (struct fab_range){count * blocks.start, count * blocks.length};
 }
 
-/* Sends from FAB_SCRATCH_B and receives into FAB_SCRATCH_A. No two leaders start with one host. */
+/*
+ * Sends from FAB_SCRATCH_B and receives into FAB_SCRATCH_A. Each leader starts with a different
+ * target host.
+ */
 static void exchange_among_leaders(const struct fab_plan *plan, struct fab_schedule *schedule)
 {
     for (int64_t distance = 1; distance < plan->placement->hosts; distance++) {

@@ -4,7 +4,7 @@
 
 #include "btl_fabric/util/assert.h"
 
-/* A part of a range that lies in the buffer without a break. */
+/* A part of a range that is contiguous in the buffer. */
 struct piece {
     int64_t offset;
     size_t length;
@@ -31,7 +31,10 @@ struct fab_range fab_blocks_of_host(const struct fab_plan *plan, uint32_t host)
     return (struct fab_range){start, last.start + last.length - start};
 }
 
-/* The last block that starts at or before `start`, which passes over any empty ones there. */
+/*
+ * Returns the position of the last block that starts at or before `start`. Taking the last one
+ * skips any empty blocks at `start`.
+ */
 static uint32_t position_holding(const struct fab_plan *plan, size_t start)
 {
     uint32_t low = 0;
@@ -44,7 +47,10 @@ static uint32_t position_holding(const struct fab_plan *plan, size_t start)
     return low;
 }
 
-/* Takes the first piece off a range that is not empty. `position` follows the range's start. */
+/*
+ * Removes the first piece from `range`, which must not be empty, and returns that piece. `position`
+ * is kept at the block in which the rest of the range starts.
+ */
 static struct piece take_piece(const struct fab_plan *plan, struct fab_range *range,
                                uint32_t *position)
 {

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * Every threshold of the collectives. The choice rests only on the placement and on the call's size
- * in bytes, which all ranks know alike.
+ * Chooses a call's algorithm and number of segments, and holds all the thresholds for that. The
+ * choice depends only on the placement and the call's size in bytes, on which all ranks agree.
  */
 #include "btl_fabric/coll/choice.h"
 
@@ -9,28 +9,33 @@
 #include "btl_fabric/coll/blocks.h"
 #include "btl_fabric/util/assert.h"
 
-/* Up to here a send costs less than a hop, so a wide and shallow tree is the quickest. */
+/* Up to this size, one more send costs less than one more hop, so a wide tree is the quickest. */
 #define WIDE_TREE_MAX (2 * FAB_KIB)
-/* With one rank on each host, only the pipelining of a long message has anything to gain. */
+/* With one rank on each host, only a message of at least this size gains, by being pipelined. */
 #define PIPELINED_MIN (64 * FAB_KIB)
-/* Recursive doubling sends the whole message in each round. This bounds all rounds together. */
+/* Recursive doubling sends the whole message in each round. This limits the bytes of all rounds. */
 #define DOUBLING_MAX (64 * FAB_KIB)
-/* A ring has a step for each host, which pays only if a step takes about as long as a hop. */
+/*
+ * A ring takes a step for each host, which is worthwhile only if sending a step's data takes about
+ * as long as the latency of a hop.
+ */
 #define RING_STEP_MIN (8 * FAB_KIB)
-/* In an alltoall, one rank of each host copies and sends for all. These bound its work and memory.
+/*
+ * In an alltoall, each host's leader copies and sends for all ranks of the host. These two limit
+ * the leader's work and memory.
  */
 #define GATHERED_FOR_A_RANK_MAX (4 * FAB_KIB)
 #define GATHERED_MAX (2 * FAB_MIB)
 /*
- * The shortest segment is one TCP segment, with offload, and is sent eagerly. Those of a long call
- * are above the eager limit, so that a sender cannot run far ahead of its receiver.
+ * The shortest segment fits one TCP segment, with offload, and is sent eagerly. The segments of a
+ * long call are above the eager limit, so that a sender cannot run far ahead of its receiver.
  */
 #define SEGMENT_MIN (60 * FAB_KIB)
 #define SEGMENT_MAX (512 * FAB_KIB)
 
 enum {
     USUAL_SEGMENTS = 32,
-    /* A chain's later links stand idle until the first segments reach them, so it gets more. */
+    /* A chain gets more segments, as its later hosts are idle until the first segment arrives. */
     PIPELINED_SEGMENTS = 64,
     FEW_HOSTS = 16,
 };
@@ -53,8 +58,9 @@ static bool suits_ring(const struct fab_coll_call *call)
 }
 
 /*
- * The leader of a host sends a message to every other. With many hosts of few ranks, that is more
- * than the logarithmic number which Open MPI's own algorithm takes for each of them.
+ * In an alltoall, each leader sends a message to every other leader. With many hosts of few ranks
+ * each, that is more messages than a host sends with Open MPI's own algorithm, which takes a
+ * logarithmic number for each rank.
  */
 static bool suits_leaders(const struct fab_coll_call *call)
 {
@@ -123,7 +129,10 @@ static size_t count_segments(const struct fab_plan *plan, size_t length, size_t 
     return count > 1 ? fab_min((count + period - 1) / period * period, length) : 1;
 }
 
-/* Where the hosts take turns in their roles, only whole rounds of turns load the links evenly. */
+/*
+ * Where the hosts' roles rotate from segment to segment, the number of segments is a multiple of
+ * the rotation's period, because only whole rotations load the links evenly.
+ */
 static size_t segments_of(const struct fab_plan *plan)
 {
     fab_algorithm *algorithm = plan->algorithm;

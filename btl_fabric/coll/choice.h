@@ -5,7 +5,7 @@
 
 #include "btl_fabric/coll/plan.h"
 
-/* For a call that fab_coll_improves. It fills in the `start` of the call's blocks. */
+/* The call must be one that fab_coll_improves accepts. Also sets `start` in the call's blocks. */
 struct fab_plan fab_make_plan(const struct fab_coll_call *call);
 
 #endif

@@ -4,8 +4,8 @@
  *
  * A call is cut into segments. For each segment, an algorithm writes this rank's schedule: a list
  * of sends, receives, copies and reductions. One executor runs the schedules of several segments at
- * once, which pipelines the work within and between hosts. It has no messages of its own, and
- * sends and receives through functions that its caller gives it.
+ * once, which pipelines the work within and between hosts. The executor sends and receives only
+ * through callbacks that its caller provides.
  */
 #ifndef FAB_COLL_H
 #define FAB_COLL_H
@@ -15,7 +15,7 @@
 #include "btl_fabric/common/layout.h"
 
 enum {
-    /* Rises with any change to the messages of a call. Ranks that differ cannot work together. */
+    /* Raise this with any change to a call's messages. All ranks must have the same version. */
     FAB_COLL_VERSION = 1,
     /* A call has at most this many segments under way, and each has a tag of its own. */
     FAB_COLL_TAGS = 16,
@@ -24,8 +24,8 @@ enum {
 /* Which rank is on which host (placement.c) */
 
 /*
- * A rank's position is its place in the list that has the ranks of the first host, then those of
- * the second, and so on. Hosts are numbered in the order of their lowest ranks.
+ * A rank's position is its index in a list of the ranks of the first host, then those of the
+ * second, and so on. Hosts are numbered in the order of their lowest ranks.
  */
 struct fab_placement {
     uint32_t ranks;
@@ -37,7 +37,9 @@ struct fab_placement {
     uint32_t storage[];
 };
 
-/* Ranks with equal ids share a host. Returns memory to free, or NULL for want of it. */
+/*
+ * Ranks with equal ids share a host. The caller frees the result, which is NULL if out of memory.
+ */
 struct fab_placement *fab_place_ranks(const uint64_t *host_ids, uint32_t ranks);
 
 uint32_t fab_host_of_rank(const struct fab_placement *placement, uint32_t rank);
@@ -58,23 +60,23 @@ enum fab_coll_kind {
 };
 
 /*
- * What a call's lengths and offsets count. In a reduction it is an item of the datatype, and the
- * operation must be commutative. Other calls count bytes, since their ranks may each use another
- * datatype.
+ * The unit of a call's lengths and offsets. In a reduction, the unit is an item of the datatype,
+ * and the operation must be commutative. Other calls count bytes, since their ranks may each use a
+ * different datatype.
  */
 struct fab_unit {
-    size_t size;        /* the bytes that it has in a message */
-    int64_t extent;     /* from one to the next in memory */
-    int64_t first_byte; /* from its address */
-    size_t span;        /* from its first byte to just past its last */
+    size_t size;        /* the bytes that a unit takes in a message */
+    int64_t extent;     /* the distance from one unit to the next in memory */
+    int64_t first_byte; /* the offset of a unit's first byte from its address */
+    size_t span;        /* from a unit's first byte to just past its last */
 };
 
 /* One of the program's buffers. */
 struct fab_coll_buffer {
     uint64_t address;
     /*
-     * Only for a call that counts bytes, and only if they do not lie one after the other: the runs
-     * and the extent of one item. Offsets then count the bytes that the items hold, without gaps.
+     * The runs and the extent of one item. Set only if the call counts bytes and the buffer is not
+     * contiguous. Offsets then count only the bytes that the items hold, and not the gaps.
      */
     struct fab_layout item;
 };
@@ -83,7 +85,7 @@ struct fab_coll_buffer {
 struct fab_block {
     int64_t offset;
     size_t length;
-    size_t start; /* for fab_collective_start to fill in: the lengths of all earlier blocks */
+    size_t start; /* set by fab_collective_start: the total length of all earlier blocks */
 };
 
 struct fab_coll_call {
@@ -92,10 +94,12 @@ struct fab_coll_call {
     struct fab_unit unit;
     size_t length; /* of the message, or of all the ranks' blocks together */
 
-    /* fab_coll_improves reads none of the rest. */
+    /* fab_coll_improves does not read the fields below. */
     uint32_t rank;
     uint32_t root;
-    /* The input lies in the output buffer, as MPI_IN_PLACE has it. An allgather's always does. */
+    /*
+     * The input lies in the output buffer, as with MPI_IN_PLACE. An allgather's input always does.
+     */
     bool in_place;
     struct fab_coll_buffer input;
     struct fab_coll_buffer output; /* also the one buffer of a broadcast */
@@ -109,12 +113,14 @@ bool fab_coll_improves(const struct fab_coll_call *call);
 
 /* Each function gets the `context` of fab_collective_start. Counts are in the call's units. */
 struct fab_coll_callbacks {
-    /* These start a message, and return its handle, or NULL if it has ended already. */
+    /* These start a message, and return its handle, or NULL if it has completed already. */
     void *(*send)(void *context, const void *data, size_t count, uint32_t rank, unsigned tag);
     void *(*receive)(void *context, void *data, size_t count, uint32_t rank, unsigned tag);
-    /* Once this returns true, the handle is not used again. */
+    /* Whether the message has completed. Once this returns true, the handle is not used again. */
     bool (*has_ended)(void *context, void *message);
-    /* These two are for reductions. A copy may overlap its source, at a lower address. */
+    /*
+     * These two are for reductions. In a copy, `to` may overlap `from` if it is the lower address.
+     */
     void (*copy)(void *context, const void *from, void *to, size_t count);
     void (*reduce)(void *context, const void *from, void *into, size_t count);
 };
@@ -128,14 +134,17 @@ enum fab_coll_state {
 };
 
 /*
- * For a call that fab_coll_improves. The call and all that it points to have to last until the
- * collective is freed. NULL for want of memory.
+ * The call must be one that fab_coll_improves accepts. The call and all that it points to must stay
+ * valid until the collective is freed. Returns NULL if out of memory.
  */
 struct fab_collective *fab_collective_start(const struct fab_coll_call *call,
                                             const struct fab_coll_callbacks *callbacks,
                                             void *context);
 
-/* Takes the steps that can be taken now. Once it no longer runs, no message of it is under way. */
+/*
+ * Takes every step that does not have to wait. Once the result is not FAB_COLL_RUNS, none of the
+ * collective's messages is under way.
+ */
 enum fab_coll_state fab_collective_advance(struct fab_collective *collective);
 
 void fab_collective_free(struct fab_collective *collective);

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * Runs a call's schedules. It has a slot for each tag, and the slot with tag t works through the
- * segments t, t + FAB_COLL_TAGS and so on, one after the other, as it does on every rank. So the
- * messages of a tag match in their order, and no slot ever waits for another.
+ * The executor, which runs a call's schedules. There is a slot for each tag, and on every rank the
+ * slot with tag t works through the segments t, t + FAB_COLL_TAGS and so on, one after the other.
+ * The messages of a tag therefore match in order, and no slot ever waits for another.
  */
 #include <stdlib.h>
 #include <string.h>
@@ -14,14 +14,14 @@
 struct scratch {
     void *memory;
     size_t length;    /* in units */
-    uint64_t address; /* of the first of them */
+    uint64_t address; /* of the first unit */
 };
 
 struct slot {
     struct fab_schedule schedule;
     size_t next_segment;
     size_t next_step;
-    size_t awaited; /* no message of an earlier step is still under way */
+    size_t awaited; /* the messages of all steps before this index have completed */
     struct scratch scratch[FAB_SCRATCH_COUNT];
 };
 
@@ -29,7 +29,7 @@ struct fab_collective {
     struct fab_plan plan;
     const struct fab_coll_callbacks *callbacks;
     void *context;
-    size_t *input_index; /* these two are NULL unless the buffer has gaps; see gaps.h */
+    size_t *input_index; /* each index is NULL unless its buffer has gaps; see gaps.h */
     size_t *output_index;
     bool is_out_of_memory;
     size_t slot_count;
@@ -150,7 +150,7 @@ static bool messages_have_ended(const struct fab_collective *collective, struct 
     return true;
 }
 
-/* True once the slot's schedule is over. */
+/* Returns true once all steps of the slot's schedule, and their messages, have completed. */
 static bool take_steps(const struct fab_collective *collective, struct slot *slot)
 {
     for (; slot->next_step < slot->schedule.count; slot->next_step++) {
@@ -166,7 +166,7 @@ static bool take_steps(const struct fab_collective *collective, struct slot *slo
 
 /* Segments */
 
-/* Without memory the slot gives up. The other slots go on, as they have messages under way. */
+/* If memory runs out, this slot gives up. The others go on, as they have messages under way. */
 static void begin_segment(struct fab_collective *collective, struct slot *slot)
 {
     const struct fab_plan *plan = &collective->plan;
@@ -189,7 +189,10 @@ static void begin_segment(struct fab_collective *collective, struct slot *slot)
     }
 }
 
-/* True once the slot is done. It begins one segment at most, so that the slots stay abreast. */
+/*
+ * Returns true once the slot has finished all its segments. A call begins at most one segment, so
+ * that no slot runs far ahead of the others.
+ */
 static bool advance_slot(struct fab_collective *collective, struct slot *slot)
 {
     if (!take_steps(collective, slot)) {

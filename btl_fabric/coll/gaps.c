@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* A binary search among the runs of an item. */
+/* Finds a byte offset in a buffer with gaps, by binary search among the runs of an item. */
 #include "btl_fabric/coll/gaps.h"
 
 #include <stdlib.h>

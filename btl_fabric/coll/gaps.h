@@ -6,13 +6,14 @@
 #include "btl_fabric/coll/coll.h"
 
 /*
- * For each run of the buffer's item, the bytes that the earlier runs hold, and then the item's
- * size. An item may have millions of runs, and each segment starts somewhere among them. Returns
- * memory to free, or NULL for want of it.
+ * Builds the index for fab_seek: for each run of the buffer's item, the bytes in all earlier runs,
+ * and at the end the item's size. The index is needed because an item may have millions of runs,
+ * and each segment starts somewhere among them. The caller frees the result, which is NULL if out
+ * of memory.
  */
 size_t *fab_index_runs(const struct fab_coll_buffer *buffer);
 
-/* The offset may be negative, as an allgatherv's displacement may. */
+/* Returns a cursor at `offset`, which may be negative, like an allgatherv's displacement. */
 struct fab_cursor fab_seek(const struct fab_coll_buffer *buffer, const size_t *index,
                            int64_t offset);
 

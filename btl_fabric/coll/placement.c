@@ -6,12 +6,12 @@
 #include "btl_fabric/util/assert.h"
 #include "btl_fabric/util/basics.h"
 
-/* Writes each rank's host into `host_of`. Returns the number of hosts, or 0 for want of memory. */
+/* Writes each rank's host into `host_of`. Returns the number of hosts, or 0 if out of memory. */
 static uint32_t number_hosts(const uint64_t *host_ids, uint32_t ranks, uint32_t *host_of)
 {
     const uint64_t golden_ratio = UINT64_C(0x9e3779b97f4a7c15);
     size_t size = 2 * (size_t) ranks;
-    /* A hash table of each host's lowest rank, plus one. */
+    /* A hash table by host id. An entry is the host's lowest rank plus one, or 0 if unused. */
     uint32_t *lowest = calloc(size, sizeof(*lowest));
     uint32_t hosts = 0;
 

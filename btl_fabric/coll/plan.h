@@ -22,10 +22,10 @@ struct fab_plan {
     const struct fab_placement *placement;
     fab_algorithm *algorithm;
     size_t segments;
-    uint32_t host; /* these two are this rank's own */
+    uint32_t host; /* `host` and `position` are this rank's */
     uint32_t position;
     enum fab_buffer_name input; /* FAB_OUTPUT in a call that is in place */
-    /* A part of the output that has to move to its start, once all segments are done. */
+    /* A part of the output that must be moved to the start of the buffer after the last segment. */
     struct fab_range misplaced;
 };
 
@@ -34,7 +34,7 @@ static inline uint32_t fab_ranks_on(const struct fab_plan *plan, uint32_t host)
     return plan->placement->first[host + 1] - plan->placement->first[host];
 }
 
-/* The host that is `distance` further on, round the ring of all hosts. */
+/* The host that is `distance` places after `host` in the ring of all hosts. */
 static inline uint32_t fab_host_after(const struct fab_plan *plan, uint32_t host, int64_t distance)
 {
     int64_t hosts = plan->placement->hosts;

@@ -1,16 +1,17 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * A long reduce-scatter. The sum of each host's blocks goes round a ring of the leaders, and each
- * adds its own host's data on the way. It ends on the host that owns the blocks, where the leader
- * hands them out. So a host sends each block that it does not own once.
+ * A long reduce-scatter. The partial sum of each host's blocks goes round a ring of the leaders,
+ * and each leader adds its own host's data. The sum ends on the host that owns the blocks, whose
+ * leader distributes them. A host therefore sends each block that it does not own once.
  */
 #include "btl_fabric/coll/algorithms.h"
 #include "btl_fabric/coll/blocks.h"
 #include "btl_fabric/coll/tree.h"
 
 /*
- * In a call that is in place, the start of the buffer may still hold input for other segments. So
- * the result goes where this rank's block of the input was, and the plan moves it at the end.
+ * In a call that is in place, the start of the buffer may still hold input for other segments. The
+ * result therefore goes where this rank's block of the input was, and the executor moves it to the
+ * start at the end (see fab_plan.misplaced).
  */
 static struct fab_place own_result(const struct fab_plan *plan, struct fab_range part)
 {
@@ -20,7 +21,9 @@ static struct fab_place own_result(const struct fab_plan *plan, struct fab_range
     return fab_place_after(start, part.start - own.start);
 }
 
-/* The leader has the finished range at `sum`. */
+/*
+ * Distributes the fully reduced `range`, which the leader has at `sum`, to the ranks that own it.
+ */
 static void hand_out(const struct fab_plan *plan, uint32_t leader, struct fab_range range,
                      struct fab_place sum, struct fab_schedule *schedule)
 {
@@ -47,9 +50,9 @@ static void hand_out(const struct fab_plan *plan, uint32_t leader, struct fab_ra
 }
 
 /*
- * A leader's send ends only once the next leader receives, so it must not be awaited before our own
- * next receive has started. That is why the previous leader is the first child, and why two scratch
- * buffers alternate.
+ * A leader's send completes only once the next leader receives, so a leader must not wait for its
+ * send before it has started its own next receive. That is why the previous leader is the first
+ * child, and why two scratch buffers alternate.
  */
 void fab_reduce_scatter_by_ring(const struct fab_plan *plan, size_t segment,
                                 struct fab_schedule *schedule)

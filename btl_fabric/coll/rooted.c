@@ -1,17 +1,18 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * Broadcast and reduce. Both follow a tree of hosts with the root's host at its top, one downwards
- * and the other upwards.
+ * Broadcast and reduce. Both follow a tree of hosts with the root's host at the top: a broadcast
+ * downwards, and a reduce upwards.
  *
- * A short message takes a wide tree. A long one goes along a chain, where each host's link carries
- * it once, and all at one pace. With more hosts than segments, a chain would take too long to fill.
- * The segments then alternate between two binary trees. An inner host sends its segments twice, but
- * it is a leaf of the other tree, so its link still carries the message once.
+ * A short message uses a wide tree. A long one goes along a chain, in which each host's link
+ * carries the message once, and all links work at the same rate. With more hosts than segments, a
+ * chain would take too long to fill, so the segments alternate between two binary trees instead. An
+ * inner host of one tree sends that tree's segments twice, but is a leaf of the other tree, so its
+ * link still carries only the length of the message.
  */
 #include "btl_fabric/coll/algorithms.h"
 #include "btl_fabric/coll/tree.h"
 
-/* Hosts are given by their distance from the root's. */
+/* Returns the leader of the host that is `distance` places after the root's host. */
 static uint32_t leader_at(const struct fab_plan *plan, size_t distance, size_t segment)
 {
     uint32_t top = fab_host_of_rank(plan->placement, plan->call->root);
@@ -41,14 +42,16 @@ static struct fab_tree one_tree(const struct fab_plan *plan, size_t segment, siz
     return tree;
 }
 
-/* Turns a distance into an index in the segment's tree, and back. Odd segments reverse the order.
+/*
+ * Converts a host's distance from the root's host to its index in the segment's tree, or back. The
+ * tree of the odd segments has the hosts, other than the root's, in reverse order.
  */
 static size_t mirror(const struct fab_plan *plan, size_t index, size_t segment)
 {
     return segment % 2 == 1 && index > 0 ? plan->placement->hosts - index : index;
 }
 
-/* The children of index i are 2i and 2i + 1. So the top, at 0, has only one. */
+/* The children of index i are 2i and 2i + 1, except that the top, index 0, has only child 1. */
 static struct fab_tree one_of_two_trees(const struct fab_plan *plan, size_t segment)
 {
     size_t index = mirror(plan, own_distance(plan), segment);

@@ -1,14 +1,15 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * A schedule is what one rank does for one segment of a call. Its steps are taken in order. Sends
- * and receives only start, and a wait, like the schedule's end, waits for all that have started.
+ * A schedule is what one rank does for one segment of a call. Its steps are taken in order. A send
+ * or receive step only starts its message. A wait step, and the end of the schedule, wait for all
+ * messages that have been started.
  */
 #ifndef FAB_COLL_SCHEDULE_H
 #define FAB_COLL_SCHEDULE_H
 
 #include "btl_fabric/coll/coll.h"
 
-/* Each schedule has scratch buffers of its own, as long as its steps need them to be. */
+/* Each schedule has its own scratch buffers, which are sized to fit its steps. */
 enum fab_buffer_name {
     FAB_SCRATCH_A,
     FAB_SCRATCH_B,
@@ -31,7 +32,7 @@ enum fab_step_kind {
     FAB_STEP_REDUCE, /* combines `from` into `to` */
 };
 
-/* A copy may be repeated, further on by a stride at each end. */
+/* A copy is made `count` times, and its source and target advance by their strides each time. */
 struct fab_repeats {
     size_t count;
     size_t from_stride;
@@ -46,18 +47,18 @@ struct fab_step {
     size_t length;
     union {
         struct fab_repeats repeats;
-        void *message; /* the executor's, while a send or receive is under way */
+        void *message; /* the executor's handle, while a send or receive is under way */
     };
 };
 
-/* All zeroes beside `call` is empty. Its user frees `steps`. */
+/* With all fields but `call` zero, the schedule is empty. The caller frees `steps`. */
 struct fab_schedule {
     const struct fab_coll_call *call;
     struct fab_step *steps;
     size_t count;
     size_t room;
     size_t scratch_lengths[FAB_SCRATCH_COUNT];
-    bool is_incomplete; /* for want of memory */
+    bool is_incomplete; /* a step was dropped because memory ran out */
 };
 
 static inline struct fab_place fab_scratch(enum fab_buffer_name buffer)
@@ -75,10 +76,10 @@ static inline bool fab_is_same_place(struct fab_place a, struct fab_place b)
     return a.buffer == b.buffer && a.offset == b.offset;
 }
 
-/* Such a place can only be copied from or to, and not be an end of a message. */
+/* A place with gaps can be copied from or to, but cannot be the buffer of a send or receive. */
 bool fab_has_gaps(const struct fab_coll_call *call, struct fab_place place);
 
-/* `place` itself if a message can go there, and otherwise the start of the scratch buffer. */
+/* Returns `place` if it has no gaps, and otherwise the start of the buffer `scratch`. */
 struct fab_place fab_place_for_message(const struct fab_schedule *schedule, struct fab_place place,
                                        enum fab_buffer_name scratch);
 

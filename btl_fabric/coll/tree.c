@@ -5,8 +5,9 @@
 #include "btl_fabric/util/assert.h"
 
 /*
- * One core cannot fill a fast NIC, so this many ranks of a host take turns at leading. They are
- * spread evenly over its ranks, so that the inner nodes of their trees are different ranks too.
+ * One core cannot saturate a fast NIC, so up to this many ranks of a host take turns as its leader.
+ * They are spread evenly over the host's ranks, so that the inner nodes of their trees are
+ * different ranks too.
  */
 enum {
     LEADERS_MAX = FAB_TREE_WIDTH
@@ -47,7 +48,10 @@ void fab_link_within_host(const struct fab_plan *plan, size_t segment, struct fa
     }
 }
 
-/* The children take turns, so the scratch memory stays small and they cannot overrun a switch. */
+/*
+ * Receives from one child at a time, so that the scratch memory stays small and the children cannot
+ * overrun a switch.
+ */
 struct fab_place fab_add_fan_in(struct fab_schedule *schedule, const struct fab_tree *tree,
                                 struct fab_place own, struct fab_place sum, size_t length)
 {

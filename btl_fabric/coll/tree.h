@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * Trees of ranks. For each segment, one rank of each host is its leader, and only leaders send to
- * other hosts. The other ranks of a host hang beneath their leader.
+ * Trees of ranks. For each segment, one rank of each host is the host's leader, and only leaders
+ * send to other hosts. The other ranks of a host form a subtree under their leader.
  */
 #ifndef FAB_COLL_TREE_H
 #define FAB_COLL_TREE_H
@@ -14,23 +14,26 @@ enum {
     FAB_TREE_WIDTH = 4
 };
 
-/* One rank's links in a tree. Children on other hosts come first. */
+/* One rank's parent and children in a tree. Children on other hosts come first. */
 struct fab_tree {
     uint32_t parent; /* FAB_NO_RANK at the top */
     unsigned child_count;
     uint32_t children[2 * FAB_TREE_WIDTH];
 };
 
-/* The root of a broadcast or a reduce leads its own host. */
+/* Returns the leader of `host`. The root of a broadcast or a reduce always leads its own host. */
 uint32_t fab_leader(const struct fab_plan *plan, uint32_t host, size_t segment);
 
-/* Adds the links within this rank's host. Those to other hosts stay, and only a leader has any. */
+/*
+ * Adds this rank's parent and children within its host to `tree`. A leader keeps the parent and
+ * children on other hosts that `tree` has already; any other rank drops them.
+ */
 void fab_link_within_host(const struct fab_plan *plan, size_t segment, struct fab_tree *tree);
 
 /*
- * Combines this rank's data, at `own`, with its children's, always in the same order. Returns where
- * the result is: at `sum`, or still at `own` if there are no children. Those two may be the same.
- * It uses FAB_SCRATCH_C.
+ * Adds steps that combine this rank's data, at `own`, with its children's, always in the same
+ * order. Returns the place of the result: `sum`, or still `own` if there are no children. `own` and
+ * `sum` may be the same place. The steps use FAB_SCRATCH_C.
  */
 struct fab_place fab_add_fan_in(struct fab_schedule *schedule, const struct fab_tree *tree,
                                 struct fab_place own, struct fab_place sum, size_t length);

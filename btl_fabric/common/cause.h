@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The reasons to give up on a peer. peer/report.c has the words for each. */
+/* The reasons to give up on a peer. peer/report.c has the message for each. */
 #ifndef FAB_CAUSE_H
 #define FAB_CAUSE_H
 

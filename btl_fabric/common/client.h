@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * A client is a protocol that runs above the transport, on frames of its own. The transport knows
- * it only by these callbacks. They run under the transport's lock, on any thread, the ticker
- * included, unless they say otherwise.
+ * The callbacks of a client, which is a protocol that runs above the transport with frame types of
+ * its own. The transport knows a client only by these callbacks. Unless a comment says otherwise,
+ * they run under the transport's lock, on any thread, the ticker included.
  */
 #ifndef FAB_COMMON_CLIENT_H
 #define FAB_COMMON_CLIENT_H
@@ -12,22 +12,26 @@
 #include "btl_fabric/wire/frame.h"
 
 struct fab_client {
-    /* Takes each frame from FAB_FRAME_FIRST_OF_CLIENT on. Returns its fault, or FAB_CAUSE_NONE. */
+    /*
+     * Handles each frame whose type is FAB_FRAME_FIRST_OF_CLIENT or above. Returns the reason to
+     * give up on the peer, or FAB_CAUSE_NONE.
+     */
     enum fab_cause (*on_frame)(struct fab_client *client, struct fab_peer *peer,
                                const struct fab_frame *frame);
 
-    /* No frame that was on its way to or from the peer will arrive. */
+    /* The session has ended, so no frame that was on its way to or from the peer will arrive. */
     void (*on_session_end)(struct fab_client *client, const struct fab_peer *peer);
 
     /*
-     * Does the work that reaches the client by other ways than the transport, and returns the
-     * number of events. Each turn of progress calls it. `housekeeping` is set about once a tick.
+     * Does the client's work that does not arrive through the transport, and returns the number of
+     * events. Each turn of progress calls it. `housekeeping` is set about once a tick.
      */
     int (*poll)(struct fab_client *client, bool housekeeping);
 
     /*
      * Called, with or without the lock, before a thread sleeps on the descriptor that was given to
-     * fab_watch_descriptor. False if `poll` has work already, so that the thread must not sleep.
+     * fab_watch_descriptor. Returns false if `poll` has work already, and the thread must not
+     * sleep.
      */
     bool (*prepare_to_sleep)(struct fab_client *client);
 

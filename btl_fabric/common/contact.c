@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * Questions travel on plain sockets, whatever the provider. So the kernel tells what the rank
- * cannot: it accepts for a stopped process, refuses for a dead one, and is silent if it is cut off.
+ * The sockets on which a rank is asked for its status. They are plain sockets, whatever the
+ * provider, so the result of a connect shows the state of a rank that cannot answer: the kernel
+ * accepts for a stopped process and refuses for a dead one, and an unreachable host is silent.
  */
 #include "btl_fabric/common/contact.h"
 
@@ -59,7 +60,7 @@ static struct place network_place(const struct fab_ip *ip, uint16_t port)
 
 static int open_socket(const struct place *place)
 {
-    /* A close then resets, and so leaves no port of the site's range in TIME_WAIT. */
+    /* With this option, close resets the connection, which keeps the port out of TIME_WAIT. */
     static const struct linger at_once = {.l_onoff = 1};
     int descriptor = socket(place->any.sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
 
@@ -80,7 +81,7 @@ static int close_for_errno(int descriptor)
 
 /* Listening */
 
-/* Leaves the port that it got in `place`. */
+/* Stores the port that was bound in `place`. */
 static int listen_at(struct place *place)
 {
     static const int room = FAB_ANSWER_MAX;
@@ -97,7 +98,7 @@ static int listen_at(struct place *place)
     return descriptor;
 }
 
-/* One that the kernel could have given to the listener. */
+/* Returns a closed port from the range in which the kernel chose the listener's port. */
 static uint16_t borrow_port(const struct fab_ip *ip)
 {
     struct place place = network_place(ip, 0);
@@ -110,8 +111,8 @@ static uint16_t borrow_port(const struct fab_ip *ip)
 }
 
 /*
- * The links' listeners fill a range from below, and those of later jobs must still fit. So this
- * takes a port only above those that are kept for links.
+ * The links' listeners fill the allowed port range from the bottom, and those of later jobs must
+ * still fit. This listener therefore takes only a port above the `kept` lowest ones.
  */
 static int listen_on_network(const struct fab_site_of_rank *site,
                              struct fab_contact_address *address)
@@ -173,7 +174,7 @@ size_t fab_contact_ways(const struct fab_contact *contact, uint64_t network)
     return contact->network == network ? 1 : fab_min(contact->address_count, FAB_CONTACT_ADDRESSES);
 }
 
-/* An address that we have too, such as that of docker0, would lead back to this host. */
+/* An address that this host has too, such as that of docker0, would lead back to this host. */
 static bool leads_back(const struct place *place, const struct fab_ip *ip)
 {
     struct fab_ip source = fab_ip_source_for(&place->any, place->length);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* How to put a question to a rank: where it listens, and the key that it wants to see. */
+/* Asking a rank for its status. A contact says where the rank listens, and the key it requires. */
 #ifndef FAB_CONTACT_H
 #define FAB_CONTACT_H
 
@@ -19,25 +19,25 @@ enum {
 struct fab_contact_address {
     struct fab_ip ip;
     uint16_t port;
-    uint16_t idle_port; /* most likely closed, and treated by a firewall as `port` is */
+    uint16_t idle_port; /* most likely closed, but a firewall treats it like `port` */
 };
 
-/* Published in the modex. All zeroes stands for a rank whose contact is not known. */
+/* Published in the modex. A zeroed struct stands for a rank whose contact is not known. */
 struct fab_contact {
     uint32_t version;
     uint32_t address_count;
     uint64_t network;    /* equal where two processes share a network stack */
-    uint64_t local_name; /* of an abstract Unix socket, for those */
+    uint64_t local_name; /* of the abstract Unix socket for callers on the same network stack */
     uint8_t key[FAB_KEY_SIZE];
     struct fab_contact_address addresses[FAB_CONTACT_ADDRESSES];
-    char host[64]; /* need not end with a zero */
+    char host[64]; /* need not be null-terminated */
 };
 
 enum fab_wish {
     FAB_WISH_STATUS,
-    FAB_WISH_ROSTER, /* also put every rank's contact on your card */
-    FAB_WISH_LAST,   /* for the report file's final entry, which a rank awaits before it ends */
-    FAB_WISH_STACK,  /* also take whole stacks for a while, for a later answer */
+    FAB_WISH_ROSTER, /* also publish every rank's contact in the rank info */
+    FAB_WISH_LAST,   /* for the report file's final entry; a rank waits for it before ending */
+    FAB_WISH_STACK,  /* also record full stack traces for a while, for a later answer */
 };
 
 /* The answer is text; see diagnosis/format.h. */
@@ -57,26 +57,33 @@ struct fab_site_of_rank {
     unsigned local_size;
 };
 
-/* Fills in all but `network` and `host`. Returns the number of listeners, or a negative errno. */
+/*
+ * Opens the listeners, and fills in all of `contact` but `network` and `host`. Returns the number
+ * of listeners, or a negative errno.
+ */
 int fab_contact_listen(struct fab_contact *contact, const struct fab_site_of_rank *site,
                        int listeners[FAB_LISTENERS_MAX]);
 
-/* The number of ways to the rank from the network stack `network`. */
+/* The number of addresses at which the rank can be tried from the network stack `network`. */
 size_t fab_contact_ways(const struct fab_contact *contact, uint64_t network);
 
-/* Starts to connect by one of them. Returns a descriptor, or a negative errno. */
+/* Starts to connect to the address with index `way`. Returns a descriptor, or a negative errno. */
 int fab_contact_connect(const struct fab_contact *contact, uint64_t network, size_t way);
 
 /*
- * A stopped rank accepts nothing, so questions fill its listener's queue. Its host then ignores a
- * connect, just as a host that is down does. To tell the two apart, fab_contact_knock connects to
- * the idle port: whether that is refused or accepted, the host is up. Returns a descriptor, or a
- * negative errno. fab_contact_knock_was_answered takes either, and closes a descriptor.
+ * A stopped rank accepts no connection, so questions fill its listener's queue. Its host then
+ * ignores a connect, just as a host that is down does. To tell the two apart, fab_contact_knock
+ * connects to `idle_port`: whether that connect is refused or accepted, the host is up. It returns
+ * a descriptor or a negative errno. fab_contact_knock_was_answered takes either result, and closes
+ * the descriptor.
  */
 int fab_contact_knock(const struct fab_contact *contact, uint64_t network, size_t way);
 bool fab_contact_knock_was_answered(int knock);
 
-/* For a descriptor that has become writable. Returns 0, or a negative errno of the connect. */
+/*
+ * Sends the question, once `descriptor` has become writable. Returns 0, or a negative errno if the
+ * connect has failed.
+ */
 int fab_contact_ask(const struct fab_contact *contact, int descriptor, enum fab_wish wish);
 
 #endif

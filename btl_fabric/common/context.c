@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The end of an operation. */
+/* Finishes operations: completes internal ones at once, and queues the application's. */
 #include "btl_fabric/common/context.h"
 
 FAB_OUT_OF_LINE void fab_op_finish(struct fab_context *context, struct fab_op *op, int status)

@@ -1,14 +1,15 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * What every layer shares.
+ * The state that every layer shares.
  *
  * Locking: one mutex guards the state of all layers, and every call into libfabric. The functions
- * of transport.h take it; all others expect it held, unless they say otherwise. It is released
- * around the host's callbacks, and for sleep. It is a sleeping mutex because the ticker thread
- * shares a core with the rank.
+ * of transport.h take the mutex; all others expect it held, unless they say otherwise. It is
+ * released around the application's callbacks, and for sleep. It is a sleeping mutex because the
+ * ticker thread shares a core with the rank.
  *
- * Re-entry: code that walks a queue never tears it down. It marks the link broken or the channel
- * failed, and fab_peers_service does the rest from the top of the stack.
+ * Re-entry: code that walks a queue never tears the queue down. Such code only marks the link as
+ * broken or the channel as failed, and fab_peers_service cleans up later, when no walk is under
+ * way.
  */
 #ifndef FAB_CONTEXT_H
 #define FAB_CONTEXT_H
@@ -24,12 +25,12 @@
 
 struct fab_context {
     struct fab_mutex lock;
-    struct fab_queue finished; /* the host's operations, until their callbacks run */
+    struct fab_queue finished; /* the application's operations, until their callbacks run */
     struct fab_client *client; /* NULL until one is attached */
     struct fab_counters counters;
     struct fab_random random;
     struct fab_descriptors descriptors;
-    unsigned crowding; /* the ranks for each core of this machine, and at least 1 */
+    unsigned crowding; /* the number of ranks for each core of this host; at least 1 */
     struct fab_process process;
     struct fab_settings settings;
 };

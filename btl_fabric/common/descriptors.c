@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The budget of optional descriptors, and the test that ours are still open. */
+/* The budget of optional descriptors, and the check that the plugin's are still open. */
 #include "btl_fabric/common/descriptors.h"
 
 #include <errno.h>
@@ -12,7 +12,7 @@
 #include "btl_fabric/util/basics.h"
 
 enum {
-    BUDGET_SHARE = 8, /* of the limit */
+    BUDGET_SHARE = 8, /* the budget is RLIMIT_NOFILE divided by this */
     BUDGET_MAX = 80,
 };
 
@@ -23,7 +23,7 @@ static size_t limit(void)
     return getrlimit(RLIMIT_NOFILE, &files) == 0 ? files.rlim_cur : 0;
 }
 
-/* Unlike an eventfd, a memfd has an inode of its own to be known by. */
+/* The sentinel is a memfd because, unlike an eventfd, a memfd has an inode that identifies it. */
 int fab_descriptors_open(struct fab_descriptors *descriptors)
 {
     struct stat file;
@@ -53,7 +53,7 @@ bool fab_descriptors_are_intact(const struct fab_descriptors *descriptors)
            && file.st_ino == descriptors->inode;
 }
 
-/* The kernel gives out the lowest free number, so all below that one are in use. */
+/* The kernel allocates the lowest free number, so all descriptors below `lowest_free` are open. */
 bool fab_descriptors_are_scarce(const struct fab_descriptors *descriptors)
 {
     int lowest_free = fcntl(descriptors->sentinel, F_DUPFD_CLOEXEC, 0);

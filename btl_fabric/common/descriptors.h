@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * Descriptors belong to the program. All that the plugin could do without, such as extra
- * connections, comes out of one budget that follows RLIMIT_NOFILE. None of this needs the lock.
+ * Limits the plugin's use of file descriptors, which the program needs too. Optional descriptors,
+ * such as those of extra connections, come out of one budget that depends on RLIMIT_NOFILE. No
+ * function here needs the lock.
  */
 #ifndef FAB_DESCRIPTORS_H
 #define FAB_DESCRIPTORS_H
@@ -11,8 +12,8 @@
 #include <sys/types.h>
 
 struct fab_descriptors {
-    atomic_uint optional; /* that have been taken */
-    int sentinel;         /* a file that is only there to show whether it is still open; or -1 */
+    atomic_uint optional; /* the number of descriptors taken from the budget */
+    int sentinel;         /* a file that only shows whether the program has closed it; or -1 */
     dev_t device;
     ino_t inode;
 };
@@ -24,15 +25,16 @@ void fab_descriptors_close(struct fab_descriptors *descriptors);
 /* Whether the budget has `count` more, and the process as a whole is not short of descriptors. */
 bool fab_descriptors_can_spare(const struct fab_descriptors *descriptors, unsigned count);
 
-/* Takes them if it can spare them. */
+/* Takes `count` descriptors from the budget, if fab_descriptors_can_spare allows it. */
 bool fab_descriptors_take(struct fab_descriptors *descriptors, unsigned count);
 
-/* Whether half of all that the process may have are open. Optional ones should then be closed. */
+/* Whether half of the process's limit is in use. Optional descriptors should then be closed. */
 bool fab_descriptors_are_scarce(const struct fab_descriptors *descriptors);
 
 /*
- * False once the program has closed our descriptors wholesale. Their numbers may be its own files
- * by now, so our threads test this before they touch any.
+ * Returns false once the program has closed the plugin's descriptors wholesale. The program may
+ * have reused their numbers for its own files, so the plugin's threads check this before they use
+ * any descriptor.
  */
 bool fab_descriptors_are_intact(const struct fab_descriptors *descriptors);
 

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Measures and walks layouts. Addresses are unsigned, so that a negative step wraps into place. */
+/*
+ * Measures and walks layouts. Addresses are unsigned, so that adding a negative stride wraps round
+ * to the right address.
+ */
 #include "btl_fabric/common/layout.h"
 
 #include <string.h>
@@ -89,7 +92,10 @@ static inline void copy_blocks(uint64_t to, int64_t to_step, uint64_t from, int6
     }
 }
 
-/* With a constant length, a word is one load and one store, which a reader never sees half done. */
+/*
+ * Blocks of 4 or 8 bytes are copied with a constant length, which compiles to one load and one
+ * store. A concurrent reader therefore never sees half of such a word.
+ */
 static void copy_run(uint64_t to, int64_t to_step, uint64_t from, int64_t from_step,
                      const struct fab_run *run)
 {

@@ -5,7 +5,7 @@
 
 #include "btl_fabric/wire/win.h"
 
-/* The runs count from `base`, and repeat at every `extent`. No run is empty. */
+/* The runs are relative to `base`, and occur `repeats` times, `extent` apart. No run is empty. */
 struct fab_layout {
     uint64_t base;
     const struct fab_run *runs;
@@ -14,7 +14,10 @@ struct fab_layout {
     uint64_t repeats;
 };
 
-/* All zeroes beside the layout is its start. Its user knows where the layout ends. */
+/*
+ * A position in a layout. With all fields but `layout` zero, the cursor is at the start. The cursor
+ * does not detect the end of the layout, so the caller has to know the length.
+ */
 struct fab_cursor {
     struct fab_layout layout;
     size_t run;
@@ -22,7 +25,7 @@ struct fab_cursor {
     uint64_t offset;
 };
 
-/* From the first byte to just past the last. */
+/* A range of addresses: `low` is the first byte, and `high` is just past the last. */
 struct fab_span {
     uint64_t low;
     uint64_t high;
@@ -37,12 +40,15 @@ static inline bool fab_layout_is_contiguous(const struct fab_layout *layout)
     return layout->run_count == 1 && layout->repeats == 1 && layout->runs->count == 1;
 }
 
-/* Steps over the next run, or as much of it as has `most` bytes. Its start includes the base. */
+/*
+ * Advances the cursor over the next run, or over at most `most` bytes of it, and returns the part
+ * passed over. The `start` of the result includes the layout's base.
+ */
 struct fab_run fab_cursor_take(struct fab_cursor *cursor, uint64_t most);
 
 void fab_cursor_skip(struct fab_cursor *cursor, uint64_t length);
 
-/* For these, the layout is of this process's memory. */
+/* For these three, the layouts must describe this process's own memory. */
 void fab_cursor_gather(struct fab_cursor *from, void *to, size_t length);
 void fab_cursor_scatter(struct fab_cursor *to, const void *from, size_t length);
 void fab_layout_copy(const struct fab_layout *to, const struct fab_layout *from, size_t length);

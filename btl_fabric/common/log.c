@@ -1,10 +1,13 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Lines on stderr. */
+/* Writes log lines and warnings to stderr. */
 #include "btl_fabric/common/log.h"
 
 #include <stdio.h>
 
-/* fprintf may write a line in parts, between which mpirun prints what others have to say. */
+/*
+ * Uses one fwrite, because fprintf may write a line in parts, between which mpirun would print the
+ * output of other ranks.
+ */
 static void write_line(struct fab_text *line)
 {
     line->chars[line->length] = '\n';

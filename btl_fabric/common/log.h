@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Lines on stderr. The ticker logs too, and may not call the host, so the host has no part in it.
+/*
+ * Writes log lines to stderr. They do not go through the application, because the ticker thread
+ * logs too, and may not call the application.
  */
 #ifndef FAB_LOG_H
 #define FAB_LOG_H
@@ -10,7 +12,10 @@
 void fab_log(const struct fab_process *process, enum fab_log_level level, const char *format, ...)
     FAB_PRINTF(3, 4);
 
-/* Through the host if it takes warnings, which then prints only the first on each topic. */
+/*
+ * Passes the warning to process->warn, which prints only the first on each topic. Without that
+ * callback, the warning goes to stderr.
+ */
 void fab_warn(const struct fab_process *process, const char *topic, const char *text);
 
 #endif

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Operations, and the memory that they name. Their submitter provides the storage of both. */
+/* Operations, and the memory regions that they refer to. The caller allocates both structs. */
 #ifndef FAB_OP_H
 #define FAB_OP_H
 
@@ -14,7 +14,7 @@ enum {
     FAB_ACCESS_LOCAL_WRITE = 1 << 3,
 };
 
-/* Whether a read may land in a region with this access. */
+/* Whether the data of an RMA read may be stored in a region with this access. */
 static inline bool fab_access_writes(unsigned access)
 {
     return (access & (FAB_ACCESS_LOCAL_WRITE | FAB_ACCESS_REMOTE_WRITE)) != 0;
@@ -25,7 +25,7 @@ enum {
     FAB_FRAMED_ACCESS_MAX = 8 * 1024
 };
 
-/* Registered memory. The host copies the handle to peers. */
+/* Registered memory. The application copies the handle to peers. */
 struct fab_region {
     struct fab_handle handle;
     unsigned access;
@@ -39,15 +39,15 @@ enum fab_op_kind {
     FAB_OP_PUT,
     FAB_OP_GET,
     FAB_OP_ATOMIC,
-    FAB_OP_INTERNAL, /* the transport's own, whose `complete` runs inline, under the lock */
+    FAB_OP_INTERNAL, /* the transport's own; its `complete` runs at once, under the lock */
 };
 
-/* The receiver sees the header and the payload as one. To self, there is only a header. */
+/* The receiver gets the header and the payload as one buffer. A message to self has no payload. */
 struct fab_message {
     uint8_t tag;
-    bool may_hold;      /* it can wait for a batch, as no protocol of the host's hangs on it */
-    bool may_zero_copy; /* its completion can wait for the peer, so it need not be copied */
-    bool expects_get;   /* the peer will answer it with a get, for which the host waits */
+    bool may_hold;      /* may wait for a batch, as no protocol of the caller's depends on it */
+    bool may_zero_copy; /* completion may wait for the peer, so the data need not be copied */
+    bool expects_get;   /* the peer will answer with a get, for which the caller waits */
     void *header;
     size_t header_length;
     void *payload;
@@ -72,11 +72,11 @@ struct fab_access {
 
 enum fab_pack_result {
     FAB_PACKED,
-    FAB_NO_ROOM,    /* in the window or the pool */
+    FAB_NO_ROOM,    /* in the send window or the packet pool */
     FAB_PACK_LATER, /* the operation's owner will ask for another try */
 };
 
-/* The submitter fills in `kind`, `complete` and the union. The rest is the transport's. */
+/* The caller fills in `kind`, `complete` and the union. The transport owns the other fields. */
 struct fab_op {
     enum fab_op_kind kind;
     void (*complete)(struct fab_op *op, int status);
@@ -88,8 +88,9 @@ struct fab_op {
     struct fab_node node;
     void *owner; /* whatever `pack` needs */
     /*
-     * Writes frames from `started` on; `batching` says that more will follow. With FAB_PACKED, it
-     * has also finished the operation, or queued it for whatever will.
+     * Writes the operation's frames, from byte `started` on; `batching` says that more will follow.
+     * If `pack` returns FAB_PACKED, it has also finished the operation, or put it on the queue from
+     * which it will be finished.
      */
     enum fab_pack_result (*pack)(struct fab_op *op, bool batching);
     int status;

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * What the transport can say of its traffic and its links. docs/report-file.md describes each
+ * The transport's statistics on its traffic and its links. docs/report-file.md describes each
  * field. Times are in milliseconds, unless their names say otherwise.
  */
 #ifndef FAB_COMMON_STATUS_H
@@ -12,19 +12,19 @@
 
 enum {
     FAB_NAME_SIZE = 96,
-    FAB_BLOCKS_MAX = 128, /* traffic is counted for so many blocks of consecutive ranks */
+    FAB_BLOCKS_MAX = 128, /* traffic is counted for this many blocks of consecutive ranks */
     FAB_LINKS_TOLD = 8,
     FAB_RAILS_TOLD = 8,
 };
 
 /* What has happened since the previous call of fab_check_traffic. */
 struct fab_traffic_check {
-    bool has_moved; /* data, to or from any peer */
+    bool has_moved; /* data has moved to or from some peer */
     bool has_sent;  /* the program has started an operation, so it has been in MPI */
-    bool is_stuck;  /* another thread does not release the lock, so the other two are not known */
+    bool is_stuck;  /* the lock could not be taken, so the other two fields are unknown */
 };
 
-/* All the links to one peer. */
+/* The statistics of all the links to one peer, taken together. */
 struct fab_link_status {
     uint64_t peer;
     uint64_t bytes;
@@ -35,12 +35,12 @@ struct fab_link_status {
     uint64_t segments;
     uint64_t retransmitted;
 
-    /* The present */
+    /* The current state, as opposed to the totals above */
     uint64_t silent_for;
     uint64_t stuck_for;
     uint64_t congested_for;
     uint64_t rate;     /* bytes a second, while congested */
-    uint64_t delay_us; /* the round trip with its queues, likewise */
+    uint64_t delay_us; /* the round trip including queueing, while congested */
     uint64_t loss_permille;
 };
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The transport's parameters. */
+/* The table of the transport's parameters, and the parser of each. */
 #include "btl_fabric/settings/settings.h"
 
 #include <string.h>
@@ -136,7 +136,7 @@ static bool parse_window(struct fab_settings *settings, const char *value)
     return fab_parse_size(value, 128 * FAB_KIB, 64 * FAB_MIB, &settings->window);
 }
 
-/* The least that works depends on the providers, which check it when they open. */
+/* The minimum depends on the providers, so it is checked when they are opened. */
 static bool parse_buffer_limit(struct fab_settings *settings, const char *value)
 {
     return fab_parse_size(value, 0, 64 * FAB_KIB * FAB_MIB, &settings->buffer_limit);

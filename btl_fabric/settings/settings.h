@@ -25,10 +25,11 @@ struct fab_port_range {
     uint16_t last;
 };
 
-/* What the site allows btl/tcp. It is filled in only where our own parameters are unset. */
+/* The site's restrictions on btl/tcp, filled in only where btl/fabric's parameters are unset. */
 struct fab_site {
-    struct fab_words if_include; /* in both lists, a word stands for whole interfaces */
-    struct fab_words if_exclude; /* and here also for those whose names start with it */
+    /* In both lists, a name or address that matches an interface selects all of its addresses. */
+    struct fab_words if_include;
+    struct fab_words if_exclude; /* here, a word also matches as a prefix of a name */
     int disabled_ip_version;     /* 4, 6 or 0 */
     struct fab_port_range ipv4_ports;
     struct fab_port_range ipv6_ports;
@@ -48,10 +49,10 @@ struct fab_settings {
     unsigned max_rails;
     bool batch;
     bool datagrams;
-    size_t window; /* 0 follows the link */
+    size_t window; /* the send window; 0 adapts it to the link */
     size_t buffer_limit;
-    unsigned connections;  /* on each NIC; 0 finds out */
-    fab_time peer_timeout; /* 0 never gives up */
+    unsigned connections;  /* on each NIC; 0 chooses the number by measuring */
+    fab_time peer_timeout; /* 0 for no timeout */
     bool adaptive_wait;
     bool progress_thread;
     bool report;
@@ -83,7 +84,7 @@ struct fab_parameter {
     const char *default_value;
     int level; /* the MPI_T audience, 1 to 9 */
     const char *help;
-    const char *valid; /* completes "use ..." */
+    const char *valid; /* the valid values, worded to follow "use " in an error message */
     bool (*parse)(struct fab_settings *settings, const char *value);
 };
 
@@ -99,7 +100,7 @@ void fab_settings_init(struct fab_settings *settings);
 bool fab_settings_set(struct fab_settings *settings, const char *name, const char *value,
                       struct fab_text *error);
 
-/* For another component's parameter, whose values are auto, 1 and 0. NULL is auto. */
+/* Parses another component's parameter, whose values are auto, 1 and 0. NULL means auto. */
 bool fab_parse_auto_switch(const char *name, const char *value, bool *automatic, bool *on,
                            struct fab_text *error);
 

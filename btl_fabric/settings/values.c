@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Parameter values as people type them. */
+/* Parsers for parameter values, tolerant of the ways in which people type and paste them. */
 #include "btl_fabric/settings/values.h"
 
 #include <ctype.h>
@@ -22,7 +22,7 @@ static const struct {
     {u8"\u201d", "\""}, {u8"\u2011", "-"}, {u8"\u2013", "-"},
 };
 
-/* False if the copy had to be cut. */
+/* Returns false if the copy had to be truncated. */
 static bool copy_as_plain_text(const char *value, char *copy, size_t size)
 {
     size_t length = 0;
@@ -53,7 +53,7 @@ bool fab_is_ascii(const char *text)
     return *text == '\0';
 }
 
-/* Open MPI hands over the rest of a line in its files, with any comment at its end. */
+/* A value from a parameter file is the whole rest of its line, including any # comment. */
 static size_t length_before_comment(const char *value)
 {
     size_t length = 0;
@@ -134,7 +134,7 @@ bool fab_parse_size(const char *value, size_t least, size_t most, size_t *size)
     if (rest == NULL || !fab_parse_choice(rest, units, &unit)) {
         return false;
     }
-    shift = 10 * (unit / 3); /* three spellings of each */
+    shift = 10 * (unit / 3); /* `units` has three spellings for each power of 1024 */
     if (count > most >> shift || count << shift < least) {
         return false;
     }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Parameter values as people type them. Each parser sets its result only on success. */
+/* Parsers for parameter values as people type them. Each sets its result only on success. */
 #ifndef FAB_VALUES_H
 #define FAB_VALUES_H
 
@@ -18,8 +18,8 @@ struct fab_words {
 };
 
 /*
- * Copies the value without the white space and quotes around it, and with plain spaces, quotes and
- * dashes for typeset ones. False if it had to be cut.
+ * Copies `value` without the white space and quotes around it, and replaces typeset spaces, quotes
+ * and dashes with plain ones. Returns false if the copy had to be truncated.
  */
 bool fab_trim(const char *value, char *trimmed, size_t size);
 bool fab_is_ascii(const char *text);
@@ -30,17 +30,20 @@ bool fab_parse_number(const char *value, uint64_t least, uint64_t most, uint64_t
 bool fab_parse_range(const char *value, uint64_t least, uint64_t most, uint64_t *low,
                      uint64_t *high);
 
-/* Bytes, or with a suffix such as k, M, GB or KiB, all powers of 1024. */
+/* A number of bytes, with an optional suffix such as k, M, GB or KiB, all powers of 1024. */
 bool fab_parse_size(const char *value, size_t least, size_t most, size_t *size);
 
-/* Whole seconds: a number of them, or parts with units such as "90 s", "1.5 hours" or "1h30m". */
+/*
+ * A number of seconds, or parts with units such as "90 s", "1.5 hours" or "1h30m". The total must
+ * be a whole number of seconds.
+ */
 bool fab_parse_duration(const char *value, uint64_t most, uint64_t *seconds);
 
 /* `names` ends with NULL. Letter case is ignored. */
 bool fab_parse_choice(const char *value, const char *const *names, size_t *choice);
 bool fab_parse_switch(const char *value, bool *on);
 
-/* Words between commas or spaces. */
+/* Words separated by commas or spaces. */
 bool fab_parse_words(const char *value, struct fab_words *words);
 
 #endif

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * Invariants. The tests' builds define FAB_ASSERTIONS. The installed plugin does not, as it must
- * never abort the program.
+ * FAB_ASSERT checks an invariant. Only the tests' builds define FAB_ASSERTIONS, because the
+ * installed plugin must never abort the program.
  */
 #ifndef FAB_ASSERT_H
 #define FAB_ASSERT_H

@@ -13,8 +13,9 @@
 #define FAB_PRINTF(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
 
 /*
- * A small message finds the instruction cache cold after each system call, so its path is laid out
- * in one block: a flat function takes in all that it calls, except what is marked to stay out.
+ * The instruction cache is cold after each system call, so the code that handles a small message is
+ * laid out in one block. A FAB_FLAT function inlines everything that it calls, except functions
+ * that are marked FAB_OUT_OF_LINE or FAB_COLD.
  */
 #define FAB_FLAT __attribute__((flatten))
 #define FAB_OUT_OF_LINE __attribute__((noinline))
@@ -42,7 +43,7 @@ static inline fab_time fab_now(void)
     return now.tv_sec * FAB_SECOND + now.tv_nsec;
 }
 
-/* For the clock of a thread's or process's processor time. 0 if the thread has ended. */
+/* Reads the CPU-time clock of a thread or process. Returns 0 if the thread has ended. */
 static inline fab_time fab_read_clock(clockid_t clock)
 {
     struct timespec used = {0};
@@ -66,7 +67,7 @@ static inline size_t fab_min(size_t a, size_t b)
     return a < b ? a : b;
 }
 
-/* value * numerator / denominator, with no overflow in between. It saturates. */
+/* Returns value * numerator / denominator without intermediate overflow, at most UINT64_MAX. */
 static inline uint64_t fab_scale(uint64_t value, uint64_t numerator, uint64_t denominator)
 {
     __extension__ unsigned __int128 scaled = (unsigned __int128) value * numerator / denominator;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Asks for routing rules and routes over rtnetlink. */
+/* Queries the kernel's routing rules and routes over rtnetlink. */
 #include "btl_fabric/util/fib.h"
 
 #include <linux/fib_rules.h>
@@ -13,7 +13,7 @@ enum {
     REPLY_SIZE = 8192 /* the kernel cuts a dump into parts of at most this size */
 };
 
-/* Rules and routes have headers of one layout. */
+/* A request for rules or for a route: struct fib_rule_hdr has the same layout as struct rtmsg. */
 struct request {
     struct nlmsghdr header;
     struct rtmsg route;
@@ -51,10 +51,14 @@ static bool read_attribute(const struct nlmsghdr *reply, uint16_t type, void *va
     return false;
 }
 
-/* The kernel queues each reply before the call that causes it returns, so none is waited for. */
+/*
+ * Sends `request`, and returns whether any reply matches. The socket need not block, because the
+ * kernel queues each reply before the call that causes the reply returns.
+ */
 static bool any_reply(const struct request *request, match_fn *matches, const void *wanted)
 {
-    void *bytes = malloc(REPLY_SIZE); /* too large for the stack that a program may call us on */
+    /* The buffer is on the heap, because the program may call the plugin on a small stack. */
+    void *bytes = malloc(REPLY_SIZE);
     int kernel = bytes != NULL
                      ? socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC | SOCK_NONBLOCK, NETLINK_ROUTE)
                      : -1;

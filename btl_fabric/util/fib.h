@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* What the kernel's routing makes of a source address (ip rule from ...). Nothing is sent. */
+/* Queries about routing by source address ("ip rule from ..."). They send no network traffic. */
 #ifndef FAB_FIB_H
 #define FAB_FIB_H
 

@@ -28,11 +28,14 @@ bool fab_ip_is_loopback(const struct fab_ip *ip);
 bool fab_ip_is_link_local(const struct fab_ip *ip);
 void fab_ip_describe(const struct fab_ip *ip, struct fab_text *text);
 
-/* Takes ADDRESS/BITS, or an address alone. */
+/* Parses ADDRESS/BITS, or an address alone. */
 bool fab_subnet_parse(const char *text, struct fab_subnet *subnet);
 bool fab_subnet_contains(const struct fab_subnet *subnet, const struct fab_ip *ip);
 
-/* The address that the kernel would send from; AF_UNSPEC without a route. Sends nothing. */
+/*
+ * Returns the source address that the kernel would use to reach `socket_address`, or AF_UNSPEC if
+ * there is no route. No packet is sent.
+ */
 struct fab_ip fab_ip_source_for(const void *socket_address, size_t length);
 
 #endif

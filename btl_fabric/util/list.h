@@ -10,7 +10,7 @@
     ((type *) (void *) ((char *) (pointer) -offsetof(type, member)))
 #define FAB_COUNT(array) (sizeof(array) / sizeof((array)[0]))
 
-/* Both the head and an entry. An entry that is on no list points at itself. */
+/* Serves both as a list's head and as an entry. An entry that is on no list points at itself. */
 struct fab_list {
     struct fab_list *next;
     struct fab_list *previous;
@@ -40,7 +40,7 @@ static inline void fab_list_append(struct fab_list *head, struct fab_list *entry
     head->previous = entry;
 }
 
-/* Appends an entry that may be on the list already. */
+/* Appends `entry`, unless it is on the list already. */
 static inline void fab_list_ensure(struct fab_list *head, struct fab_list *entry)
 {
     if (fab_list_empty(entry)) {
@@ -55,7 +55,7 @@ static inline void fab_list_remove(struct fab_list *entry)
     fab_list_init(entry);
 }
 
-/* Makes `to` the head of all that was on `from`. */
+/* Moves all entries of `from` to the new list head `to`, and leaves `from` empty. */
 static inline void fab_list_move(struct fab_list *to, struct fab_list *from)
 {
     fab_list_append(from, to);
@@ -66,7 +66,7 @@ struct fab_node {
     struct fab_node *next;
 };
 
-/* All zeroes is an empty queue. */
+/* A zeroed struct is an empty queue. */
 struct fab_queue {
     struct fab_node *head;
     struct fab_node *tail;

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * A futex call has the kernel access one word, as the processor would, and answers EFAULT where
- * that would raise a signal. It needs no descriptor and no permission.
+ * Tests whether memory can be accessed. A futex call makes the kernel access one word, and fails
+ * with EFAULT where the same access from user space would raise a signal. The call needs no
+ * descriptor and no permission.
  */
 #include "btl_fabric/util/memory.h"
 
@@ -11,7 +12,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-/* Adding zero is an atomic write that changes nothing. */
+/* To test writing, the kernel atomically adds zero to the word, which leaves it unchanged. */
 static bool word_is_usable(uintptr_t word, bool writes)
 {
     uint32_t unwatched = 0;

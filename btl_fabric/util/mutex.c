@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The mutex under contention. */
+/* The slow paths of struct fab_mutex, which run when the mutex is contended. */
 #include "btl_fabric/util/mutex.h"
 
 #include <errno.h>
@@ -7,7 +7,10 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-/* Whoever gets it here cannot tell whether others still sleep, and so leaves it marked. */
+/*
+ * A thread that acquires the mutex here cannot tell whether other threads are still asleep on it,
+ * so it leaves the state at FAB_MUTEX_WANTED to make the unlock wake one.
+ */
 FAB_COLD void fab_mutex_wait(struct fab_mutex *mutex)
 {
     atomic_fetch_add_explicit(&mutex->contenders, 1, memory_order_relaxed);

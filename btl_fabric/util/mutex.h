@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * A sleeping mutex whose uncontended path is inline. A small message takes it three times, and
- * glibc's costs some 50 instructions more each time.
+ * A sleeping mutex whose uncontended path is inline. A small message locks the mutex three times,
+ * and glibc's mutex would cost some 50 more instructions each time.
  */
 #ifndef FAB_MUTEX_H
 #define FAB_MUTEX_H
@@ -19,22 +19,22 @@ enum fab_mutex_state {
     FAB_MUTEX_WANTED, /* held, and some thread may be asleep on it */
 };
 
-/* All zeroes is a free mutex. */
+/* A zeroed struct is an unlocked mutex. */
 struct fab_mutex {
     atomic_uint state;
-    atomic_uint contenders; /* threads that wait for it, or have been woken and not yet run */
+    atomic_uint contenders; /* threads that wait, or have been woken and have not yet run */
     atomic_uintptr_t owner; /* kept only with FAB_ASSERTIONS */
 };
 
 void fab_mutex_wait(struct fab_mutex *mutex);
-/* False if another thread has held it for all of `timeout`. */
+/* Locks the mutex, or returns false if another thread holds it for all of `timeout`. */
 bool fab_mutex_lock_within(struct fab_mutex *mutex, fab_time timeout);
 void fab_mutex_wake(struct fab_mutex *mutex);
 
 /*
- * In a program that was built with ThreadSanitizer, that sees our calls of libc but not our
- * atomics. It has to be told of the lock, or it reports races. In any other program these two are
- * NULL.
+ * If the program was built with ThreadSanitizer, the sanitizer sees the plugin's calls to libc but
+ * not its atomics, and reports false races unless it is told about this lock. In any other program,
+ * these two weak symbols are NULL.
  */
 // NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl*)
 void __tsan_acquire(void *address) __attribute__((weak, visibility("default")));

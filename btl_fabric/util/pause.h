@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * Exponential back-off for a shortcut that can do harm, such as datagrams. Each time it does, it
- * rests, and four times as long if that was soon after the last rest.
+ * Exponential back-off for an optimisation that can do harm, such as datagrams. Each time the
+ * optimisation does harm, it is paused. A pause that begins soon after the previous one has ended
+ * lasts about four times as long.
  */
 #ifndef FAB_PAUSE_H
 #define FAB_PAUSE_H
@@ -12,10 +13,10 @@
 
 #define FAB_SHORT_PAUSE (100 * FAB_MILLISECOND)
 #define FAB_LONGEST_PAUSE (100 * FAB_SECOND)
-/* After this long without harm, the next pause is a first one again. */
+/* This long after a pause has ended, the back-off starts again from the shortest pause. */
 #define FAB_PAUSES_FORGOTTEN_AFTER (10 * FAB_SECOND)
 
-/* All zeroes is a shortcut that has never been paused. */
+/* A zeroed struct means that there has been no pause yet. */
 struct fab_pause {
     fab_time until;
     fab_time length;
@@ -26,7 +27,7 @@ static inline bool fab_is_paused(const struct fab_pause *pause, fab_time now)
     return now < pause->until;
 }
 
-/* Harm that shows during a pause was done before it, and so does not make it longer. */
+/* A call during a pause does not extend it, as the harm was done before the pause began. */
 static inline void fab_begin_pause(struct fab_pause *pause, fab_time shortest, fab_time now)
 {
     if (fab_is_paused(pause, now)) {

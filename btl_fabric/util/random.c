@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Unguessable numbers. */
+/* Unguessable random numbers, from getrandom. */
 #include "btl_fabric/util/random.h"
 
 #include <sys/random.h>
@@ -17,7 +17,7 @@ uint64_t fab_random_next(struct fab_random *random)
     uint64_t word;
 
     if (random->left == 0) {
-        /* Once the kernel has answered, a request of this size cannot fail. */
+        /* Once getrandom has succeeded, a later request of this size cannot fail. */
         (void) fab_random_refill(random);
     }
     word = random->words[--random->left];

@@ -7,16 +7,16 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* All zeroes is ready for use. */
+/* A zeroed struct needs no further initialisation. */
 struct fab_random {
     size_t left;
-    uint64_t words[32]; /* getrandom never returns less than 256 bytes */
+    uint64_t words[32]; /* 256 bytes, the most that getrandom always returns in full */
 };
 
 /* Fails where the kernel offers no randomness. */
 bool fab_random_refill(struct fab_random *random);
 
-/* Never zero. Call it only after one refill has succeeded. */
+/* Never returns zero. Call it only after fab_random_refill has succeeded once. */
 uint64_t fab_random_next(struct fab_random *random);
 
 #endif

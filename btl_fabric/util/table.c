@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Objects by slot number. */
+/* A growing table that maps slot numbers to objects. */
 #include "btl_fabric/util/table.h"
 
 #include <stdlib.h>

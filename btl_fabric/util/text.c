@@ -62,7 +62,7 @@ void fab_text_add_once(struct fab_text *list, const char *word)
 
 static const struct limit {
     int resource;
-    int status; /* what running into it gives; 0 where only the caller can tell */
+    int status; /* the error that reaching the limit causes; 0 if only the caller can tell */
     const char *name;
     const char *remedy;
     bool in_bytes;
@@ -134,7 +134,7 @@ size_t fab_utf8_decode(const char *string, uint32_t *code)
     return *code >= least[length] && *code <= 0x10ffff && !surrogate ? length : 0;
 }
 
-/* Neither a control character, nor one that ends a line or turns its direction. */
+/* Rejects control characters, line and paragraph separators, and changes of text direction. */
 static bool is_printable(uint32_t code)
 {
     return code >= ' ' && (code < 0x7f || code >= 0xa0) && (code < 0x2028 || code > 0x202e)

@@ -14,36 +14,42 @@ struct fab_text {
 
 void fab_text_clear(struct fab_text *text);
 
-/* What does not fit is cut off. */
+/* These two append to the text, and cut off whatever does not fit. */
 void fab_text_add(struct fab_text *text, const char *format, ...) FAB_PRINTF(2, 3);
 void fab_text_add_list(struct fab_text *text, const char *format, va_list arguments)
     FAB_PRINTF(2, 0);
 
-/* Adds a word to a comma-separated list, unless the list has it. */
+/* Adds `word` to a comma-separated list, unless the list contains it already. */
 void fab_text_add_once(struct fab_text *list, const char *word);
 
 /* Replaces the text. */
 void fab_text_set(struct fab_text *text, const char *format, ...) FAB_PRINTF(2, 3);
 
-/* Says that `action` failed with the negative libfabric code `status`, and returns the code. */
+/*
+ * Sets the text to say that `action` failed with the negative libfabric code `status`, and returns
+ * `status`.
+ */
 int fab_text_failure(struct fab_text *text, int status, const char *action);
 
-/* The cause behind a negative libfabric code, with the limit to raise where there is one. */
+/* Appends the meaning of a negative libfabric code, and any resource limit to raise for it. */
 void fab_text_add_cause(struct fab_text *text, int status);
 
-/* Names a resource limit, such as RLIMIT_NOFILE, and how to raise it. Adds nothing twice. */
+/*
+ * Appends the value of a resource limit, such as RLIMIT_NOFILE, and how to raise it. Appends
+ * nothing if there is no limit, or if the text mentions the limit already.
+ */
 void fab_text_add_limit(struct fab_text *text, int resource);
 
-/* Returns the length of the character that starts a string, or 0 if it is not well-formed. */
+/* Decodes the first character of `string`. Returns its length, or 0 if it is malformed. */
 size_t fab_utf8_decode(const char *string, uint32_t *code);
 
 /*
- * Copies at most `length` bytes of a name from outside into the `size` bytes of `name`, with a ?
- * for whatever a terminal would not show as text. The two may overlap.
+ * Copies at most `length` bytes of the untrusted name `source` into the `size` bytes of `name`,
+ * with a ? for whatever a terminal would not show as text. `source` and `name` may overlap.
  */
 void fab_copy_printable(char *name, size_t size, const char *source, size_t length);
 
-/* The same for a string, into an array. */
+/* fab_copy_printable from a null-terminated string into an array. */
 #define FAB_COPY_NAME(array, string) fab_copy_printable(array, sizeof(array), string, SIZE_MAX)
 
 #endif

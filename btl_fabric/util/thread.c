@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* A thread inherits its creator's signal mask and floating-point modes, so those are set first. */
+/*
+ * Starts the plugin's threads. A new thread inherits its creator's signal mask and floating-point
+ * modes, so the creator changes its own around pthread_create.
+ */
 #include "btl_fabric/util/thread.h"
 
 #include <fenv.h>
@@ -14,7 +17,9 @@
 #define TIME_SLICE (100 * FAB_MICROSECOND)
 
 enum {
-    /* Our deepest calls take a fifth of this. The rest is for libfabric, and Open MPI's callbacks.
+    /*
+     * The plugin's deepest calls take a fifth of this size. The rest is for libfabric and for the
+     * application's callbacks.
      */
     STACK_SIZE = 512 * 1024
 };
@@ -48,7 +53,7 @@ int fab_thread_start(pthread_t *thread, void *(*run)(void *), void *argument)
     int error;
 
     sigfillset(&blocked);
-    /* Blocked, a fault in the program's memory would end the process without a report. */
+    /* If these two were blocked, a bad address would end the process without a report. */
     sigdelset(&blocked, SIGSEGV);
     sigdelset(&blocked, SIGBUS);
     pthread_attr_init(&attributes);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* A wakeup, as a flag with a condition variable on the monotonic clock. */
+/* Implements struct fab_wakeup as a flag and a condition variable on the monotonic clock. */
 #include "btl_fabric/util/wakeup.h"
 
 void fab_wakeup_init(struct fab_wakeup *wakeup)

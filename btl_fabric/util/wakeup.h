@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Wakes one thread. A semaphore would do, but glibc 2.28 times its waits only by the wall clock. */
+/*
+ * Lets one thread sleep until another wakes it. A semaphore would do, except that glibc 2.28 can
+ * time a wait on a semaphore only by the wall clock.
+ */
 #ifndef FAB_WAKEUP_H
 #define FAB_WAKEUP_H
 

@@ -8,7 +8,7 @@
 
 #include "btl_fabric/wire/wire.h"
 
-/* The bytes of a packet that a lone frame's body cannot use. */
+/* The size of the headers in a packet that holds a single frame. */
 #define FAB_FRAME_OVERHEAD (sizeof(struct fab_wire_packet) + sizeof(struct fab_wire_frame))
 
 struct fab_frame {
@@ -53,8 +53,10 @@ static inline struct fab_frame_reader fab_frames_of(uint8_t *packet, size_t leng
         .packet = packet, .length = length, .offset = sizeof(struct fab_wire_packet)};
 }
 
-/* False at the end of the packet, and at a frame that overruns it, which also sets
- * reader->malformed. */
+/*
+ * Reads the next frame. Returns false at the end of the packet, or if the frame overruns the
+ * packet, in which case it also sets reader->malformed.
+ */
 static inline bool fab_frame_next(struct fab_frame_reader *reader, struct fab_frame *frame)
 {
     const struct fab_wire_frame *header;

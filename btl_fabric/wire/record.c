@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The modex record. */
+/* Builds and validates the record that a process publishes in the modex. */
 #include "btl_fabric/wire/record.h"
 
 #include <stdlib.h>

@@ -12,7 +12,7 @@
     (sizeof(struct fab_wire_record) \
      + FAB_RAILS_MAX * (sizeof(struct fab_wire_rail) + FAB_ADDRESS_MAX))
 
-/* Starts with the header; the rails follow it in memory. */
+/* A record is handled through a pointer to its header; the rails follow the header in memory. */
 typedef struct fab_wire_record fab_record;
 
 static inline const void *fab_rail_address(const struct fab_wire_rail *rail)
@@ -27,7 +27,7 @@ size_t fab_record_size(const fab_record *record);
 /* The record must lie in a buffer of FAB_RECORD_MAX bytes. */
 void fab_record_add_rail(fab_record *record, const struct fab_wire_rail *rail, const void *address);
 
-/* Checks a peer's bytes, and returns a copy to free, or NULL and the reason. */
+/* Validates a peer's record. Returns a copy that the caller frees, or NULL and sets `error`. */
 fab_record *fab_record_parse(const void *bytes, size_t size, struct fab_text *error);
 
 #endif

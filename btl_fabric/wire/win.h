@@ -5,7 +5,10 @@
 
 #include "btl_fabric/wire/wire.h"
 
-/* How one process knows a window. The serial number tells it from earlier ones in the slot. */
+/*
+ * Identifies a window within one process. `serial` distinguishes the window from earlier ones that
+ * had the same slot.
+ */
 struct fab_win_name {
     uint32_t slot;
     uint32_t serial;
@@ -27,27 +30,30 @@ struct fab_segment_name {
     int32_t descriptor;
 };
 
-/* What each rank of a window tells the others as it is made. Open MPI carries it. */
+/* What each rank tells the others when a window is created. The application exchanges it. */
 struct fab_win_rank_info {
     struct fab_win_name name;
     uint64_t size;
     uint64_t unit;            /* of displacements, in bytes */
     struct fab_handle handle; /* for long puts and gets; its length is 0 if there is none */
     struct fab_segment_name segment;
-    uint64_t offset;  /* in that file, of a page with a mutex and then the window's memory; 0 if it
-                         is not there */
-    uint32_t trouble; /* the caller's own: not 0 if this rank cannot make the window */
+    /*
+     * The offset in the file `segment` of a page with a mutex, which the window's memory follows.
+     * It is 0 if the window's memory is not in that file.
+     */
+    uint64_t offset;
+    uint32_t trouble; /* set by the caller: not 0 if this rank cannot create the window */
     uint32_t reserved;
 };
 
-/* Starts every frame of a window, and is all of a WIN_SIGNAL or a WIN_NOTICE. */
+/* The header of every frame for a window. A WIN_SIGNAL or a WIN_NOTICE has no other content. */
 struct fab_wire_win {
     struct fab_win_name name; /* the receiver's */
     uint32_t rank;            /* the sender's, in the window */
     uint32_t length;          /* of the window's memory that an access or a reply covers */
 };
 
-/* The tag of a WIN_SIGNAL, which keeps its place among the accesses. The first four get a reply. */
+/* The tag of a WIN_SIGNAL. Signals stay in order with accesses. The first four get a reply. */
 enum fab_signal {
     FAB_SIGNAL_LOCK_SHARED,
     FAB_SIGNAL_LOCK_EXCLUSIVE,
@@ -55,16 +61,16 @@ enum fab_signal {
     FAB_SIGNAL_FLUSH,
     FAB_SIGNAL_COMPLETE,
     FAB_SIGNAL_BARRIER,
-    FAB_SIGNAL_BROKEN_BARRIER, /* as FAB_SIGNAL_BARRIER, from a rank that knows of a lost one */
+    FAB_SIGNAL_BROKEN_BARRIER, /* a barrier signal from a rank that knows of a lost rank */
     FAB_SIGNAL_COUNT,
 };
 
 /*
- * The tag of a WIN_NOTICE, which passes the accesses that wait for a lock or a post. Notices that
- * are due together leave in the order of this list. win/permit.c explains the permits.
+ * The tag of a WIN_NOTICE. A notice overtakes the accesses that wait for a lock or a post. Notices
+ * that are due together are sent in the order of this list. win/permit.c explains the permits.
  */
 enum fab_notice {
-    FAB_NOTICE_PING, /* opens a session, whose keepalives show that the rank lives */
+    FAB_NOTICE_PING, /* opens a session, whose keepalives show that the rank is alive */
     FAB_NOTICE_POST,
     FAB_NOTICE_RETURN_PERMIT,
     FAB_NOTICE_WANT_READ_PERMIT,
@@ -84,7 +90,7 @@ struct fab_run {
     uint64_t count;
 };
 
-/* What an access does to the target's memory. A put replaces, and a get keeps. */
+/* What an access does to the target's memory. A put is FAB_REPLACE, and a get is FAB_KEEP. */
 enum fab_update {
     FAB_MAX,
     FAB_MIN,
@@ -98,13 +104,13 @@ enum fab_update {
     FAB_BITWISE_XOR,
     FAB_MAX_LOCATION,
     FAB_MIN_LOCATION,
-    FAB_REPLACE, /* this and those after it know nothing of elements */
+    FAB_REPLACE, /* this update and the later ones ignore the element type */
     FAB_KEEP,
     FAB_COMPARE_SWAP,
     FAB_UPDATE_COUNT,
 };
 
-/* What a reduction works on. The members of a pair follow each other with no padding. */
+/* The element type of a reduction. The members of a pair follow each other with no padding. */
 enum fab_element {
     FAB_INT8,
     FAB_INT16,
@@ -138,11 +144,14 @@ enum fab_element {
 /* The tag of a WIN_ACCESS. */
 enum {
     FAB_ACCESS_FETCHES = 1 << 0,   /* a reply is to carry what the memory held before */
-    FAB_ACCESS_ONLY_ASKS = 1 << 1, /* whether the runs are in the window; it has no data */
-    FAB_ACCESS_CONTINUES = 1 << 2, /* it is refused if the frame before it was */
+    FAB_ACCESS_ONLY_ASKS = 1 << 1, /* no data: only checks that the runs are in the window */
+    FAB_ACCESS_CONTINUES = 1 << 2, /* is refused if the previous frame was refused */
 };
 
-/* Then come the runs, and then the data. A compare-and-swap has the value to compare last. */
+/*
+ * The body of a WIN_ACCESS: this header, the runs, and then the data. The data of a
+ * compare-and-swap ends with the value to compare.
+ */
 struct fab_wire_access {
     struct fab_wire_win win;
     uint32_t run_count;
@@ -153,16 +162,19 @@ struct fab_wire_access {
 
 /* The tag of a WIN_REPLY, whose data follows a fab_wire_win. */
 enum {
-    FAB_REPLY_REFUSED = 1 << 0,         /* it has no data */
-    FAB_REPLY_REFUSED_EARLIER = 1 << 1, /* an access that had no reply of its own */
-    FAB_REPLY_LOCK_IS_LOST = 1 << 2,    /* with the rank that held it */
+    FAB_REPLY_REFUSED = 1 << 0,         /* the access was refused, so no data follows */
+    FAB_REPLY_REFUSED_EARLIER = 1 << 1, /* an earlier access, which has no reply, was refused */
+    FAB_REPLY_LOCK_IS_LOST = 1 << 2,    /* denied: a rank that held the lock or a permit is lost */
 };
 
-/* What an origin may have out at one target. It sends a frame while it is below both. */
+/*
+ * Limits on the bytes that an origin may have outstanding at one target. The origin sends another
+ * frame only while it is below both FAB_UNGRANTED_MAX and FAB_UNREPLIED_MAX.
+ */
 enum {
-    FAB_UNGRANTED_MAX = 256 * 1024, /* behind a request for a lock */
+    FAB_UNGRANTED_MAX = 256 * 1024, /* sent after a lock request that is not yet granted */
     FAB_UNREPLIED_MAX = 2 << 20,
-    FAB_BOOKKEEPING = 128, /* what a frame counts for, beyond its length */
+    FAB_BOOKKEEPING = 128, /* added to each frame's length when counting against the limits */
     FAB_ELEMENT_MAX = 32,
 };
 

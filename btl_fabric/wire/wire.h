@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
  * The wire format: all that one process writes and another reads. docs/wire-format.md explains it.
- * Fields are in the host's byte order; the record's magic number refuses a peer with the other.
+ * Fields are in the host's byte order; a peer with the other byte order is detected by the magic
+ * number in its record, and refused.
  */
 #ifndef FAB_WIRE_H
 #define FAB_WIRE_H
@@ -12,7 +13,7 @@
 #include <stdint.h>
 
 #define FAB_WIRE_MAGIC 0x46414252U
-#ifndef FAB_WIRE_VERSION /* a test builds a plugin with another */
+#ifndef FAB_WIRE_VERSION /* a test builds a plugin with another version */
 #define FAB_WIRE_VERSION 4
 #endif
 
@@ -24,7 +25,7 @@ enum {
     FAB_SHM_DOMAIN = 0,          /* the index of the shared-memory domain; NICs follow */
     FAB_PACKET_MAX = 130 * 1024, /* 128 KiB of messages, and every header */
     FAB_MESSAGE_MAX = 4 << 20,   /* a message that exceeds a packet travels in fragments */
-    FAB_PUSH_MAX = 4 << 20,      /* pushed to one peer, and not yet known to be taken */
+    FAB_PUSH_MAX = 4 << 20,      /* bytes pushed to one peer and not yet known to be received */
     FAB_FRAME_ALIGNMENT = 8,
 };
 
@@ -64,7 +65,7 @@ struct fab_wire_rail {
     uint8_t address_length;
 };
 
-/* How one end knows a link. The epoch rises with each link to the same peer. */
+/* Identifies a link at one of its ends. The epoch rises with each link to the same peer. */
 struct fab_wire_link {
     uint32_t slot;
     uint16_t epoch;
@@ -80,15 +81,15 @@ enum fab_verdict {
     FAB_GIVEN_UP,  /* the listener has reported the requester lost */
     FAB_WRONG_PROCESS,
     FAB_WRONG_VERSION,
-    FAB_BAD_ADDRESS, /* as FAB_GIVEN_UP, for memory of the listener's that cannot be used */
+    FAB_BAD_ADDRESS, /* as FAB_GIVEN_UP, because one of the listener's buffers is unusable */
     FAB_VERDICT_COUNT,
 };
 
-/* What a link is for. All but the main ones are further connections between the same two rails. */
+/* What a link is for. Every link but a main one is a further connection between two rails. */
 enum fab_link_role {
     FAB_LINK_MAIN,   /* packets, reads and writes, in both directions */
-    FAB_LINK_EXTRA,  /* its requester's reads and writes */
-    FAB_LINK_STREAM, /* its requester's pushes */
+    FAB_LINK_EXTRA,  /* the reads and writes of the end that requested the link */
+    FAB_LINK_STREAM, /* the pushes of the end that requested the link */
     FAB_LINK_ROLE_COUNT,
 };
 
@@ -102,32 +103,34 @@ struct fab_wire_hello {
     uint8_t role;
     uint16_t link_epoch; /* the sender's name for the link */
     uint32_t link_slot;
-    uint32_t session;      /* the sender's number for it */
-    uint32_t peer_session; /* the receiver's, or 0 while the sender has not heard it */
+    uint32_t session;      /* the sender's number for the session */
+    uint32_t peer_session; /* the receiver's number, or 0 until the sender has learnt it */
     struct fab_name from;
     struct fab_name to;
     uint8_t token[FAB_TOKEN_SIZE]; /* the listener's */
 };
 
 enum {
-    FAB_PACKET_DATA = 1 << 0,      /* sequenced; frames follow */
-    FAB_PACKET_ACK_NOW = 1 << 1,   /* the sender waits for the acknowledgement */
-    FAB_PACKET_HELLO = 1 << 2,     /* connectionless links: a hello and an address follow */
-    FAB_PACKET_MESSAGES = 1 << 3,  /* some frames are messages, for Open MPI */
-    FAB_PACKET_REQUESTS = 1 << 4,  /* some frames, replies too, are for the transport */
-    FAB_PACKET_TRAILER = 1 << 5,   /* it ends with fab_trailer(sequence) */
-    FAB_PACKET_NOT_READY = 1 << 6, /* the sender takes no packets until its host has caught up */
-    FAB_PACKET_RESEND = 1 << 7,    /* it has dropped those from `ack` on, and is ready again */
+    FAB_PACKET_DATA = 1 << 0,     /* sequenced; frames follow */
+    FAB_PACKET_ACK_NOW = 1 << 1,  /* the sender waits for the acknowledgement */
+    FAB_PACKET_HELLO = 1 << 2,    /* connectionless links: a hello and an address follow */
+    FAB_PACKET_MESSAGES = 1 << 3, /* some frames are messages, for the application */
+    FAB_PACKET_REQUESTS = 1 << 4, /* some frames are for the transport, including replies */
+    FAB_PACKET_TRAILER = 1 << 5,  /* the packet ends with fab_trailer(sequence) */
+    /* The sender accepts no packets until its application has caught up. */
+    FAB_PACKET_NOT_READY = 1 << 6,
+    /* The sender has dropped the packets from `ack` on, and is ready to receive them again. */
+    FAB_PACKET_RESEND = 1 << 7,
 };
 
 enum {
-    FAB_HEARS_DATAGRAMS = 1 << 0,  /* one has come from the receiver, at the sender's port */
-    FAB_REPEATS_DATAGRAM = 1 << 1, /* this packet has left as one before */
-    FAB_FOLLOWS_DATAGRAM = 1 << 2, /* so has the packet before this one */
-    FAB_MISSES_DATAGRAM = 1 << 3,  /* the packet numbered `ack` was one, and is lost */
+    FAB_HEARS_DATAGRAMS = 1 << 0,  /* the sender's UDP port has had a datagram from the receiver */
+    FAB_REPEATS_DATAGRAM = 1 << 1, /* this packet was sent as a datagram before */
+    FAB_FOLLOWS_DATAGRAM = 1 << 2, /* the previous packet was sent as a datagram */
+    FAB_MISSES_DATAGRAM = 1 << 3,  /* the packet numbered `ack` was a datagram, and is lost */
 };
 
-/* Starts every fabric send. Alone, it is an acknowledgement or a keepalive. */
+/* The header of every packet. A header alone is an acknowledgement or a keepalive. */
 struct fab_wire_packet {
     uint8_t version;
     uint8_t flags;
@@ -136,13 +139,14 @@ struct fab_wire_packet {
     uint32_t sequence; /* without DATA: the number of packets sent so far */
     uint32_t ack;      /* the number of packets received in order */
     uint64_t secret;   /* of the session, in this direction */
-    uint32_t credit;   /* the cost of all packets of messages that take no more memory */
-    uint8_t quiet;     /* seconds by which the next keepalive may come later than the usual one */
+    /* The total fab_credit_cost of the received message packets whose memory is free again. */
+    uint32_t credit;
+    uint8_t quiet; /* seconds by which the next keepalive may come later than the usual one */
     uint8_t datagram_flags;
-    uint16_t datagram_port; /* where the sender takes this link's datagrams; 0 if it does not */
+    uint16_t datagram_port; /* the sender's UDP port for this link; 0 if it has none */
 };
 
-/* What a packet of messages costs its sender in credit. Its length leaves out any trailer. */
+/* What a packet of messages costs its sender in credit. `length` excludes any trailer. */
 static inline uint32_t fab_credit_cost(size_t length)
 {
     const uint32_t bookkeeping = 128;
@@ -151,11 +155,11 @@ static inline uint32_t fab_credit_cost(size_t length)
 }
 
 /*
- * A socket provider that cannot read the memory of a transfer drops the rest of it, and goes on
- * with the next. The receiver would take those bytes for the missing ones. So a transfer from the
- * application's memory ends with a known word: a zero-copy packet with that for its sequence
- * number, a push with its region's secret, and a read with one from a table that every process
- * keeps under FAB_TRAILER_KEY.
+ * A socket provider that cannot read the memory of a transfer drops the rest of that transfer, and
+ * goes on with the next. The receiver would mistake the next transfer's bytes for the missing ones.
+ * To detect that, every transfer from the application's memory ends with a known word. A zero-copy
+ * packet ends with fab_trailer(sequence), a push with its region's secret, and a read with an entry
+ * of a table that every process registers under FAB_TRAILER_KEY.
  */
 static inline uint64_t fab_trailer(uint32_t number)
 {
@@ -163,7 +167,7 @@ static inline uint64_t fab_trailer(uint32_t number)
 }
 
 /*
- * A push and a read also start with padding, so that their data lies 64 bytes into the provider's
+ * A push and a read start with padding, so that their data lies 64 bytes into the provider's
  * message, and not 16. AMD's processors copy three times as slowly to an address that lies 1 to 31
  * bytes further into its page than the source does, and the kernel starts each message on a page.
  */
@@ -176,9 +180,9 @@ enum {
     FAB_TRAILER_COUNT = 1024, /* no fewer than the reads that a link can have in flight */
 };
 
-/* Each of the transport's own has a row in engine/frames.c. */
+/* Each of the transport's own frame types has a row in the table in engine/frames.c. */
 enum fab_frame_type {
-    FAB_FRAME_MESSAGE,  /* data for the host, under `tag` */
+    FAB_FRAME_MESSAGE,  /* data for the application, under `tag` */
     FAB_FRAME_FRAGMENT, /* fab_wire_fragment and part of a message */
     FAB_FRAME_PUT,      /* fab_wire_target and data */
     FAB_FRAME_GET,      /* fab_wire_get */
@@ -186,12 +190,12 @@ enum fab_frame_type {
     FAB_FRAME_REPLY,    /* data for the oldest unanswered get or atomic */
     FAB_FRAME_RETIRE,   /* fab_wire_link: the receiver is to close that link */
     FAB_FRAME_GOODBYE,
-    FAB_FRAME_CHECK_MEMORY, /* fab_wire_get: the owner is to test its memory, for writing if `tag`
-                               is 1 */
-    FAB_FRAME_PUSH,         /* fab_wire_push: what the next message on a stream will be */
-    FAB_FRAME_EXIT,         /* the sender's process is about to end, without a goodbye */
+    /* fab_wire_get: the receiver is to check that memory, for writing if `tag` is 1. */
+    FAB_FRAME_CHECK_MEMORY,
+    FAB_FRAME_PUSH, /* fab_wire_push: what the next message on a stream will be */
+    FAB_FRAME_EXIT, /* the sender's process is about to end, without a goodbye */
 
-    FAB_FRAME_FIRST_OF_CLIENT, /* this and all later numbers; see common/client.h */
+    FAB_FRAME_FIRST_OF_CLIENT, /* the client's types start here; see common/client.h */
 };
 
 /* Each frame starts at a multiple of FAB_FRAME_ALIGNMENT. */
@@ -219,10 +223,12 @@ struct fab_wire_get {
     uint64_t length;
 };
 
-/* The stream's message is padding, the first `length` bytes of a region, and the region's secret.
+/*
+ * Announces the next message on a stream. That message consists of padding, the first `length`
+ * bytes of a region, and the region's secret.
  */
 struct fab_wire_push {
-    struct fab_wire_link stream; /* the receiver's name for it */
+    struct fab_wire_link stream; /* the receiver's name for the stream */
     uint64_t secret;
     uint64_t length;
 };
@@ -248,7 +254,7 @@ struct fab_wire_atomic {
     uint32_t width; /* 4 or 8 bytes */
 };
 
-/* What a peer needs to reach a registered region. The host carries it. */
+/* What a peer needs to access a registered region. The application passes it to the peer. */
 struct fab_handle {
     uint64_t base;
     uint64_t length;
