@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * Notes between ranks, left with the launcher. They take its network, and not the links under test,
- * so they arrive whichever of those is dead.
+ * The board passes notes between the doctor's ranks through the launcher. Notes use the launcher's
+ * network and not the links under test, so they arrive even if those links are dead.
  */
 #ifndef DOCTOR_BOARD_H
 #define DOCTOR_BOARD_H
@@ -14,11 +14,11 @@ enum {
     BOARD_NOBODY = -1
 };
 
-/* Every rank calls these four, in the same order. */
+/* Every rank must call the next four functions, in the same order. */
 void board_open(enum launcher launcher);
-/* Comes between the posting of a note and the reading of it. */
+/* Must be called between posting a note and reading it. */
 void board_share(void);
-/* Returns when the partner, which may be nobody, has got as far. */
+/* Returns when `partner`, which may be BOARD_NOBODY, has reached the same round. */
 void board_start_round(int partner);
 void board_close(void);
 
@@ -28,12 +28,12 @@ void board_set_timeout(unsigned seconds);
 /* A rank posts under each topic at most once. */
 void board_post(const char *topic, const void *data, size_t size);
 
-/* Returns memory to free, with a zero byte behind the data. */
+/* Returns the note, followed by a zero byte. The caller must free it. */
 void *board_read(int rank, const char *topic, size_t *size);
 
 /* What each launcher has to provide. Any call may block. */
 struct board {
-    const char *advice; /* for when one does so for too long */
+    const char *advice; /* shown to the user when a call times out */
     void (*open)(void);
     void (*share)(void);
     void (*start_round)(int partner);

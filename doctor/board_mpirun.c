@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Notes go through MPI's name service, in pages: a size, then the bytes in hexadecimal. */
+/*
+ * The board under mpirun. A note goes through MPI's name service as a series of pages: the first
+ * holds its size, and the others hold its bytes in hexadecimal.
+ */
 #include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -20,7 +23,10 @@ static MPI_Info lookup_terms;
 
 static void open_board(void)
 {
-    /* No MPI message is ever sent, so keep out whatever would open a NIC or take our ports. */
+    /*
+     * No MPI message is ever sent, so exclude the components that would open a NIC or take the
+     * ports that the link tests need.
+     */
     setenv("OMPI_MCA_pml", "ob1", 1);
     setenv("OMPI_MCA_btl", "^fabric,ofi,openib,uct,usnic", 1);
     MPI_Init(NULL, NULL);
@@ -28,7 +34,10 @@ static void open_board(void)
     MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_RETURN);
     MPI_Comm_rank(MPI_COMM_WORLD, &own_rank);
 
-    /* Unless told, 5.0.7 looks a name up in a random range, at times that of this host alone. */
+    /*
+     * Without this key, Open MPI 5.0.7 looks a name up in a random range, which sometimes covers
+     * only this host.
+     */
     MPI_Info_create(&lookup_terms);
     MPI_Info_set(lookup_terms, "range", "session");
 }
@@ -39,7 +48,7 @@ static void close_board(void)
     MPI_Finalize();
 }
 
-/* Jobs can share a name server. */
+/* The name includes the job's namespace, because several jobs can share a name server. */
 static struct fab_text name_page(int rank, const char *topic, size_t page)
 {
     const char *job = getenv("PMIX_NAMESPACE");
@@ -105,12 +114,12 @@ static void *read_note(int rank, const char *topic, size_t *size)
     return bytes;
 }
 
-/* A reader waits for its note. */
+/* There is nothing to do here, because read_page polls until the note is there. */
 static void share(void)
 {
 }
 
-/* A dead link delays its two hosts, and no others need wait for them. */
+/* Waits only for the partner, so that a dead link delays only the hosts at its ends. */
 static void start_round(int partner)
 {
     struct fab_text topic;

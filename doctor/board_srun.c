@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * Slurm has no name service, so notes go into PMIx's store, and travel in its fences. Open MPI may
- * have come without PMIx's headers, so the little that is used of its standard ABI stands here.
+ * The board under srun. Slurm has no name service, so notes go into PMIx's key-value store, and
+ * fences distribute them. Open MPI may be installed without PMIx's headers, so this file declares
+ * the few parts of PMIx's standard ABI that it uses.
  */
 #include <dlfcn.h>
 #include <stdbool.h>
@@ -75,7 +76,7 @@ static void require(int status, const char *action)
 
 static void open_board(void)
 {
-    /* PMIx's own plugins look for its symbols. */
+    /* RTLD_GLOBAL is needed because PMIx's own plugins look up the library's symbols. */
     void *library = found(dlopen("libpmix.so.2", RTLD_NOW | RTLD_GLOBAL));
 
     BIND(library, Init);
@@ -88,7 +89,10 @@ static void open_board(void)
     require(pmix.Init(&self, NULL, 0), "join the job");
 }
 
-/* Slurm may end a fence that collects nothing as soon as the ranks of one host have come. */
+/*
+ * Always collects data, because Slurm may complete a fence that collects nothing as soon as the
+ * ranks of one host have entered it.
+ */
 static void share(void)
 {
     const struct pmix_info collect = {.key = "pmix.collect",
@@ -98,7 +102,7 @@ static void share(void)
     require(pmix.Fence(NULL, 0, &collect, 1), "gather notes");
 }
 
-/* A note for the partner alone would be sent to every host, so all ranks keep step instead. */
+/* All ranks synchronise, because even a note for the partner alone would be sent to every host. */
 static void start_round(int partner)
 {
     (void) partner;
@@ -119,7 +123,7 @@ static struct fab_text name_note(const char *topic)
     return key;
 }
 
-/* The zero byte behind the data travels too, so no value is empty. */
+/* The terminating zero byte is posted with the data, so that no value is empty. */
 static void post(const char *topic, const void *data, size_t size)
 {
     struct pmix_value value = {

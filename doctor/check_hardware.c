@@ -9,7 +9,7 @@
 
 #include "doctor/checks.h"
 
-/* Leaves out what the device does not have, or cannot tell while it is down. */
+/* Adds nothing if the device lacks the attribute, or cannot report it while it is down. */
 static void add_attribute(struct fab_text *text, const char *folder, const char *name,
                           const char *label)
 {
@@ -57,7 +57,10 @@ void check_hardware(struct findings *findings)
         found_ok(findings, "hardware", "%s %s on %s", system.sysname, system.release,
                  system.machine);
     }
-    /* Bridges, tunnels and the like have no device behind them. Soft-RoCE has none either. */
+    /*
+     * A network interface must have a `device` entry, which leaves out bridges, tunnels and the
+     * like. An RDMA device need not have one, because Soft-RoCE has none.
+     */
     if (glob("/sys/class/{infiniband/*,cxi/*,net/*/device}", GLOB_BRACE, NULL, &devices) != 0) {
         return;
     }

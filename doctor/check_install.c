@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Whether Open MPI finds, loads and may select the plugin, and with which parameters. */
+/* Checks that Open MPI finds, loads and may select the plugin, and checks its parameters. */
 #include <rdma/fabric.h>
 #include <mpi.h>
 #include <stdio.h>
@@ -97,7 +97,7 @@ static void check_plugin(struct findings *findings, const struct install_info *i
     }
 }
 
-/* Open MPI's lists name the only components to use, or after ^ those not to use. */
+/* A selection lists the only components to use or, if it starts with ^, those not to use. */
 static bool selection_allows(struct fab_text selection, const char *component)
 {
     bool excluding = selection.chars[0] == '^';

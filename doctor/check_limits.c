@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Locked memory, descriptors and /dev/shm. */
+/* Checks the limits on locked memory and descriptors, and the space in /dev/shm. */
 #include <errno.h>
 #include <string.h>
 #include <sys/resource.h>
@@ -21,7 +21,10 @@ static rlim_t soft_limit(int resource)
     return getrlimit(resource, &limit) == 0 ? limit.rlim_cur : RLIM_INFINITY;
 }
 
-/* A low limit may be the very reason that a device's provider is not in use. */
+/*
+ * Warns if the host has an RDMA device, even an unused one: a low limit may be the reason why its
+ * provider is not in use.
+ */
 static void check_memlock(struct findings *findings, const struct fab_transport *transport)
 {
     rlim_t limit = soft_limit(RLIMIT_MEMLOCK);

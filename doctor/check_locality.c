@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Where each NIC in use sits, compared with where this process may run. */
+/* Checks that this process may run on a CPU that is near one of the NICs in use. */
 #include <hwloc.h>
 #include <sched.h>
 #include <stdio.h>
@@ -8,7 +8,7 @@
 #include "doctor/checks.h"
 #include "doctor/support.h"
 
-/* Virtual interfaces have no such list. */
+/* Reads the list of CPUs near `nic`. Returns false for a virtual interface, which has none. */
 static bool read_local_cpus(const char *nic, struct fab_text *list)
 {
     static const char *const classes[] = {"net", "infiniband", "cxi"};
@@ -60,7 +60,7 @@ void check_locality(struct findings *findings, struct fab_transport *transport)
         struct fab_text cpus;
         struct fab_text place;
 
-        nic.chars[strcspn(nic.chars, " ")] = '\0'; /* its address follows */
+        nic.chars[strcspn(nic.chars, " ")] = '\0'; /* cut off the address after the name */
         if (read_local_cpus(nic.chars, &cpus)) {
             fab_text_set(&place, "%s is beside CPUs %s", nic.chars, cpus.chars);
             any_near |= may_run_on(cpus.chars);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* What libfabric offers, and what the transport makes of it. */
+/* Checks which providers libfabric offers, and which of them the transport chooses. */
 #include <glob.h>
 #include <string.h>
 

@@ -6,7 +6,7 @@
 #include "btl_fabric/transport.h"
 #include "doctor/findings.h"
 
-/* Also gives the settings that the plugin would run with. */
+/* Also fills in `settings` with those that the plugin would run with. */
 void check_install(struct findings *findings, struct fab_settings *settings);
 
 /* Opens the transport as the plugin would. Returns NULL if that fails. */

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Text and axes for the page. */
+/* Prints text and axes for the HTML page. */
 #include "doctor/drawing.h"
 
 #include <math.h>

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* What the page's charts and its heat map share. All are SVG. */
+/* Helpers for the charts and the heat map of the HTML page, which are all SVG. */
 #ifndef DOCTOR_DRAWING_H
 #define DOCTOR_DRAWING_H
 
@@ -7,7 +7,7 @@
 #include <stdio.h>
 
 enum {
-    WIDTH = 560, /* of each drawing, as are the next */
+    WIDTH = 560, /* in SVG units, as are LEFT, TOP, PLOT and BELOW */
     LEFT = 76,
     TOP = 12,
     PLOT = 464,
@@ -18,14 +18,17 @@ enum {
 /* Prints an element whose text may come from outside, and so is escaped. */
 void print_tagged(FILE *file, const char *tag, const char *text);
 
-/* The texts of these two are the doctor's own, and are not escaped. */
+/* These two functions do not escape their text, so it must be the doctor's own. */
 void open_drawing(FILE *file, const char *label, int height);
 void print_label(FILE *file, double x, double y, const char *class, const char *text);
 
-/* Numbers ranks beneath `y`, and with `down_too` on the left. The plot is `span` ranks wide. */
+/*
+ * Prints rank numbers beneath `y`, and with `down_too` also down the left side. The plot is `span`
+ * ranks wide.
+ */
 void print_rank_ticks(FILE *file, size_t size, double span, double y, bool down_too);
 
-/* The least of 1, 2 and 5 times a power of ten that is at least `least`. */
+/* Rounds `least` up to 1, 2 or 5 times a power of ten. */
 double round_up(double least);
 
 #endif

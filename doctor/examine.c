@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The first rank of each host examines it, meets each of the others in turn, and tells rank 0. */
+/*
+ * Runs the checks. The first rank on each host, its examiner, checks that host, tests the link to
+ * each other host in turn, and sends the results to rank 0.
+ */
 #include "doctor/examine.h"
 
 #include <errno.h>
@@ -15,7 +18,7 @@
 
 enum {
     BASE_TIMEOUT = 120,    /* seconds */
-    TIMEOUTS_PER_ROUND = 4 /* more than the worst pair takes */
+    TIMEOUTS_PER_ROUND = 4 /* more timeouts than testing one pair of hosts can take */
 };
 
 struct examination {
@@ -57,7 +60,10 @@ static void examine_host(struct examination *self)
     self->test_info = link_tester_start(self->link_tester, transport, &self->info_size);
 }
 
-/* Only examiners give a name. */
+/*
+ * Every rank posts a host name, which is empty unless the rank is an examiner. Rank 0 builds the
+ * list of examiners from these names, and posts it.
+ */
 static void find_examiners(struct examination *self)
 {
     size_t size;
@@ -106,7 +112,10 @@ static struct measurement meet(struct examination *self, int rank)
     return result;
 }
 
-/* In each round, the hosts whose indices add up to its number meet. So none is in two pairs. */
+/*
+ * In each round, two hosts test their link if their indices add up to the round's number, modulo
+ * the number of hosts. No host is then in two pairs at once.
+ */
 static void measure_links(struct examination *self)
 {
     size_t count = self->host_count;

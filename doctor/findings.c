@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The list of findings, and its form for travel between hosts. */
+/* The list of findings, and the packed form in which hosts exchange it. */
 #include "doctor/findings.h"
 
 #include <stdio.h>
@@ -99,7 +99,7 @@ char *findings_pack(const struct findings *findings, size_t *size)
     return allocated(packed);
 }
 
-/* A new finding goes behind the others of its check. */
+/* A new finding is inserted after the other findings of the same check. */
 static struct finding *find_or_insert(struct findings *findings, enum severity severity,
                                       const char *check, const char *summary, const char *remedy)
 {

@@ -30,7 +30,7 @@ const char *severity_name(enum severity severity);
 void found_ok(struct findings *findings, const char *check, const char *format, ...)
     FAB_PRINTF(3, 4);
 
-/* The result lasts until the next finding is added. */
+/* The returned pointer is valid until the next finding is added. */
 struct finding *found_fault(struct findings *findings, enum severity severity, const char *check,
                             const char *remedy, const char *format, ...) FAB_PRINTF(5, 6);
 
@@ -38,10 +38,10 @@ void finding_add_host(struct finding *finding, size_t host);
 size_t findings_count(const struct findings *findings, enum severity severity);
 void findings_free(struct findings *findings);
 
-/* Returns memory to free. */
+/* Serialises the findings for findings_merge. The caller must free the result. */
 char *findings_pack(const struct findings *findings, size_t *size);
 
-/* Adds one host's packed findings. What several hosts found alike is kept once. */
+/* Adds one host's packed findings. A finding that several hosts share is kept once. */
 void findings_merge(struct findings *findings, size_t host, const char *packed, size_t size);
 
 #endif

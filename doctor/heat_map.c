@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* One drawing for each quantity. Radio buttons and the style sheet show one of them at a time. */
+/*
+ * Prints the heat map, as one drawing for each quantity. Radio buttons and the style sheet show one
+ * drawing at a time.
+ */
 #include "doctor/heat_map.h"
 
 #include <math.h>
@@ -11,8 +14,8 @@
 
 enum {
     SHADES = 8,
-    DECADES_MAX = 4,    /* that the shades span */
-    NUMBERED_CELLS = 8, /* up to so many across, a cell has room for its figure */
+    DECADES_MAX = 4,    /* the most powers of ten that the shades span */
+    NUMBERED_CELLS = 8, /* with up to this many cells across, each has room for its figure */
     LOSSES_LEAST = 3,
 };
 
@@ -38,14 +41,16 @@ static const char *const shades[SHADES] = {"#fdeeb3", "#fcd582", "#f9b04f", "#f0
 
 struct heat {
     enum quantity quantity;
-    size_t block; /* ranks */
+    size_t block; /* ranks in each block */
     size_t count; /* of blocks */
     double least; /* of the shaded range */
     double most;
     double values[FAB_BLOCKS_MAX][FAB_BLOCKS_MAX]; /* from, to */
 };
 
-/* A block of ranks shows its worst link. The rank that reads a transfer is the one that times it.
+/*
+ * A cell shows the worst link between its two blocks of ranks. A rate belongs to the inbound
+ * direction, because the rank that reads a transfer times it. Losses belong to the outbound one.
  */
 static void add_link(struct heat *heat, size_t own, size_t other,
                      const struct fab_link_status *link)
@@ -84,7 +89,7 @@ static void measure_heat(struct heat *heat, const struct fab_job *job, enum quan
         heat->most = fmax(heat->most, value);
         heat->least = value > 0 ? fmin(heat->least, value) : heat->least;
     }
-    /* Over less than a decade, the shades would make much of small differences. */
+    /* Span at least a factor of ten, or the shades would exaggerate small differences. */
     heat->least = fmin(fmax(heat->least, heat->most / pow(10, DECADES_MAX)), heat->most / 10);
 }
 
@@ -98,7 +103,7 @@ static void add_value(struct fab_text *text, const struct heat *heat, double val
     }
 }
 
-/* The worse, the darker. */
+/* Worse values are darker, so the scale is reversed for rates. */
 static size_t shade_of(const struct heat *heat, size_t step)
 {
     return heat->quantity == RATE ? SHADES - 1 - step : step;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The page's map of the traffic between ranks. */
+/* The HTML page's heat map of the traffic between ranks. */
 #ifndef DOCTOR_HEAT_MAP_H
 #define DOCTOR_HEAT_MAP_H
 

@@ -18,7 +18,7 @@
 #include "doctor/report.h"
 #include "doctor/support.h"
 
-/* With FAB_ANSWER_TIMEOUT, these keep an answer within 5 s. */
+/* Together with FAB_ANSWER_TIMEOUT, these limits let the doctor give its verdict within 5 s. */
 #define ROSTER_TIMEOUT (400 * FAB_MILLISECOND)
 #define ROSTER_TIME FAB_SECOND
 #define CALLING_TIME (1700 * FAB_MILLISECOND)
@@ -137,7 +137,10 @@ static bool answers(const struct local_rank *rank, enum fab_wish wish, fab_time 
     return status.reply == FAB_REPLY_ANSWERED;
 }
 
-/* The first rank is the likeliest to be in a debugger, so this starts with the last. */
+/*
+ * Asks the local ranks in turn to publish the roster of contacts, and waits for it. Starts with the
+ * last rank, because the first is the most likely to be stopped in a debugger.
+ */
 static void fetch_roster(const struct local_ranks *local, struct fab_contact *contacts)
 {
     fab_time deadline = fab_now() + ROSTER_TIME;
@@ -154,7 +157,10 @@ static void fetch_roster(const struct local_ranks *local, struct fab_contact *co
     }
 }
 
-/* A rank takes its stack at its next sample, so those that have answered are asked again. */
+/*
+ * A rank records its stack only at the sample after the first question, so this function asks the
+ * ranks that answered again. The replies of the first survey are kept.
+ */
 static void fetch_stacks(struct fab_survey survey)
 {
     struct fab_contact *contacts = allocated(calloc(survey.count, sizeof(*contacts)));

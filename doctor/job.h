@@ -5,7 +5,10 @@
 
 #include <stdbool.h>
 
-/* `choice` may be NULL. With `watch` it asks every so many seconds. Returns the exit status. */
+/*
+ * `choice` selects the job, and may be NULL. Unless `watch` is 0, the job is asked again every
+ * `watch` seconds. Returns the exit status.
+ */
 int ask_job(const char *choice, unsigned watch, bool json, bool stacks);
 
 #endif

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* A launcher does not load the plugin, but /proc shows its TCP connections to the job's hosts. */
+/*
+ * Finds the hosts of a launcher's job. A launcher does not load the plugin, but /proc shows its TCP
+ * connections to those hosts.
+ */
 #include "doctor/launchers.h"
 
 #include <glob.h>
@@ -71,7 +74,7 @@ static void add_unless_local(struct fab_text *hosts, const void *address, sockle
     }
 }
 
-/* The kernel prints an address as one or four hexadecimal words, each in this machine's order. */
+/* The kernel prints an address as one or four hexadecimal words, each in host byte order. */
 static void add_host(struct fab_text *hosts, const char *address, size_t digits)
 {
     struct sockaddr_in v4 = {.sin_family = AF_INET};

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* For a host on which a job was launched, but has no rank. */
+/* Finds a job's hosts from a host that runs its launcher but none of its ranks. */
 #ifndef DOCTOR_LAUNCHERS_H
 #define DOCTOR_LAUNCHERS_H
 

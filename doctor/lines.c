@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Sorts all frames by file and address, so that each file is opened once, with elfutils' libdw. */
+/*
+ * Looks up source lines with elfutils' libdw. The frames are sorted by file and address, so that
+ * each file is opened only once.
+ */
 #include "doctor/lines.h"
 
 #include <dlfcn.h>
@@ -25,7 +28,7 @@ struct lookups {
     size_t count;
 };
 
-/* What is known of an address. Each may be empty. */
+/* What is known of an address. Either text may be empty. */
 struct names {
     struct fab_text function;
     struct fab_text line;
@@ -91,7 +94,7 @@ static bool is_same_build(Dwfl_Module *module, const struct fab_object *object)
     return strcmp(id.chars, object->build_id) == 0;
 }
 
-/* The path may come from a report file, and so may name a pipe or a device. */
+/* Opens only a regular file: the path may come from a report file, and name a pipe or a device. */
 static Dwfl_Module *open_object(Dwfl *session, const struct fab_object *object)
 {
     Dwfl_Module *module = NULL;
@@ -110,7 +113,7 @@ static Dwfl_Module *open_object(Dwfl *session, const struct fab_object *object)
     return module != NULL && is_same_build(module, object) ? module : NULL;
 }
 
-/* libdw's own search relies on an index that clang leaves out. */
+/* Searches every compilation unit, because libdw's own search needs an index that clang omits. */
 static Dwarf_Line *find_line(Dwfl_Module *module, uint64_t address)
 {
     Dwarf_Addr bias;
@@ -123,7 +126,10 @@ static Dwarf_Line *find_line(Dwfl_Module *module, uint64_t address)
     return NULL;
 }
 
-/* Where a C++ program runs, its library is there too. The parameters would make a name too long. */
+/*
+ * Adds a function's name. A C++ name is demangled by libstdc++, which is present wherever a C++
+ * program runs. The parameter list is dropped, because it would make the name too long.
+ */
 static void add_function(struct fab_text *text, const char *symbol)
 {
     void *library = strncmp(symbol, "_Z", 2) == 0 ? dlopen("libstdc++.so.6", RTLD_LAZY) : NULL;
@@ -175,7 +181,7 @@ static void rewrite_place(const struct lookup *lookup, const struct names *names
     }
 }
 
-/* They are all in one file. */
+/* All the `lookups` must be in the same file. */
 static void look_up(const struct lookup *lookups, size_t count)
 {
     static const Dwfl_Callbacks callbacks = {.find_debuginfo = dwfl_standard_find_debuginfo};

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Round trips for latency, and gets, as large MPI messages use, for bandwidth. */
+/*
+ * Tests a link. Round trips measure its latency. Gets measure its bandwidth, because large MPI
+ * messages use gets too.
+ */
 #include "doctor/link_tester.h"
 
 #include <sched.h>
@@ -26,16 +29,19 @@ enum {
 /* A loss of one packet in a hundred shows reliably only in this much data. */
 #define BYTES_FOR_LOSSES (16 * FAB_MIB)
 #define LOSS_BUDGET FAB_SECOND
-/* Lets the transport give up first, since it knows the cause. */
+/* Added to the timeout, so that the transport gives up first: only it knows the cause. */
 #define GRACE FAB_SECOND
 
-/* The transport's record follows it. */
+/* Where a partner can read this rank's test data. The transport's record follows the structure. */
 struct test_info {
     uint64_t address;
     struct fab_handle handle;
 };
 
-/* After a failure the transport may still hold its operations, so it stays until the end. */
+/*
+ * A partner whose test failed is kept until the tester is destroyed, because the transport may
+ * still hold its operations.
+ */
 struct partner {
     struct partner *next;
     struct fab_peer *peer;
@@ -56,8 +62,8 @@ struct link_tester {
     struct fab_transport *transport;
     int rank;
     fab_time timeout;
-    struct partner *partners;           /* the present one, then those that failed */
-    struct fab_transport_status before; /* the present partner */
+    struct partner *partners;           /* the current partner, then those that failed */
+    struct fab_transport_status before; /* the totals before the current partner's test */
     struct fab_region region;
     uint64_t source[LONGEST_GET / sizeof(uint64_t)];
 };
@@ -120,7 +126,10 @@ static void get_complete(struct fab_op *op, int status)
     partner->get_status = status;
 }
 
-/* Serves the partner until the event, and consumes that. Fails after a timeout of silence. */
+/*
+ * Runs progress until `*event` is set, and then clears it. Fails if the partner is lost, or is
+ * silent for the timeout.
+ */
 static bool await(struct link_tester *link_tester, bool *event, struct fab_text *cause)
 {
     struct partner *partner = link_tester->partners;
@@ -213,8 +222,9 @@ static bool landed_intact(const struct partner *partner, size_t length, struct f
 }
 
 /*
- * Gets grow while there is time, so that a slow link is not taken for a dead one. Only the longest
- * count, since a short one can slip through a rate limit in one burst.
+ * The gets start short and double while there is time, so that a slow link is not taken for a dead
+ * one. Only gets of the greatest length reached count towards the rate, because a short get can
+ * pass a rate limiter in one burst.
  */
 static bool measure_bandwidth(struct link_tester *link_tester, double *rate, struct fab_text *cause)
 {
@@ -239,7 +249,7 @@ static bool measure_bandwidth(struct link_tester *link_tester, double *rate, str
         *rate = latest > *rate ? latest : *rate;
         moved += length;
 
-        /* The partner does not see a get, and would take us for silent. */
+        /* Ping after each get, because the partner does not see gets and would time out. */
         if (!landed_intact(link_tester->partners, length, cause) || !ping(link_tester, cause)) {
             return false;
         }
@@ -302,7 +312,10 @@ static void drop_partner(struct link_tester *link_tester)
     free(partner);
 }
 
-/* The totals are of all links, but only the one to the present partner has carried anything. */
+/*
+ * The transport's totals cover all links, but only the link to the current partner has carried
+ * anything since `before`.
+ */
 static void count_losses(struct link_tester *link_tester, struct measurement *result)
 {
     struct fab_transport_status status = link_tester->before;

@@ -5,22 +5,27 @@
 
 #include "btl_fabric/transport.h"
 
-/* What one host saw of another: the time of a small message, and the rate of data from there. */
+/*
+ * What one host measured of another: the latency of small messages, and the rate of incoming data.
+ */
 struct measurement {
     bool alive;
     double microseconds;
     double megabytes_per_second;
-    /* These two are of the other direction, since only a sender knows of its losses. */
+    /* These two fields count outgoing segments, because only a sender knows of its losses. */
     double segments_sent;
     double segments_lost;
 };
 
 struct link_tester;
 
-/* Becomes the host's receiver, so it comes before the transport is opened. */
+/* Installs the tester's callbacks in `process`, so call it before opening the transport. */
 struct link_tester *link_tester_create(struct fab_process *process, fab_time timeout);
 
-/* Takes over the transport, which may be NULL. Returns what a partner needs, as memory to free. */
+/*
+ * Takes ownership of `transport`, which may be NULL. Returns the test info that a partner needs,
+ * which the caller must free.
+ */
 void *link_tester_start(struct link_tester *link_tester, struct fab_transport *transport,
                         size_t *info_size);
 

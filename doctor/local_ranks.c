@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Looks through /proc, where the kernel shows a process's descriptors only to its owner. */
+/* Finds rank info files in /proc, which shows a process's descriptors only to its owner. */
 #include "doctor/local_ranks.h"
 
 #include <fcntl.h>
@@ -21,7 +21,7 @@ static bool is_rank_info(const char *path)
            && strcmp(target, wanted) == 0;
 }
 
-/* A process that a rank has forked holds the same card. */
+/* Filters out duplicates: a process that a rank has forked holds the same rank info file. */
 static bool is_new(const struct local_ranks *ranks, const struct fab_rank_info *rank_info)
 {
     for (size_t i = 0; i < ranks->count; i++) {

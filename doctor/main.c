@@ -56,7 +56,7 @@ static unsigned parse_seconds(const char *option, const char *text)
     return (unsigned) seconds;
 }
 
-/* getopt takes an optional value only after "=". */
+/* getopt accepts an optional value only after "=", so also take it from the next argument. */
 static const char *optional_value(int argc, char **argv)
 {
     return optarg == NULL && optind < argc && argv[optind][0] != '-' ? argv[optind++] : optarg;

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Text is printed line by line, so that a crash in a provider leaves all that came before it. */
+/*
+ * Implements --nic. Output is printed line by line, so that a crash in a provider loses none of the
+ * earlier results.
+ */
 #include "doctor/nic.h"
 
 #include <errno.h>
@@ -85,7 +88,9 @@ static void examine_here(const struct run *run, struct facts *facts)
     findings_free(&findings);
 }
 
-/* A child does it, so that libfabric starts here as in any job: once, and after Open MPI's hooks.
+/*
+ * Runs the host's checks in a child process, so that in this process libfabric starts as it does in
+ * any job: once, and after Open MPI has installed its hooks.
  */
 static struct facts *gather_facts(const struct run *run)
 {
@@ -113,7 +118,7 @@ static struct facts *gather_facts(const struct run *run)
     return facts;
 }
 
-/* Prints those that no earlier host had. */
+/* Merges a host's findings, and prints those that no earlier host had. */
 static void add_facts(struct run *run, size_t process, const struct facts *facts)
 {
     printf("\nHost %s%s\n", facts->host_name, process > 0 ? ", where it differs" : "");
@@ -290,7 +295,7 @@ int try_nic(const struct options *options)
             " --nic, or srun -N 2 -n 2 --mpi=pmix " PROGRAM " --nic");
     }
     setvbuf(stdout, NULL, _IOLBF, 0);
-    /* Beside a fast NIC, Open MPI would prefer components that use no BTL. */
+    /* On a host with a fast NIC, Open MPI would otherwise prefer components that use no BTL. */
     setenv("OMPI_MCA_pml", "ob1", 1);
     setenv("OMPI_MCA_btl", "fabric", 1);
     setenv("OMPI_MCA_osc", "^ucx,pt2pt", 0);

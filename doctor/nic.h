@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* --nic: a short MPI job over the installed plugin, and a result that stands by itself. */
+/* --nic: runs a short MPI job over the installed plugin, and prints a self-contained result. */
 #ifndef DOCTOR_NIC_H
 #define DOCTOR_NIC_H
 

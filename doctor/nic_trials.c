@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Each trial takes another of the plugin's paths to the NIC. An error in MPI ends the job. */
+/*
+ * The trials of --nic. Each exercises a different path from the plugin to the NIC. An MPI error
+ * ends the job.
+ */
 #include "doctor/nic_trials.h"
 
 #include <mpi.h>
@@ -12,7 +15,7 @@
 
 enum {
     LONGEST = 4 << 20,
-    ROOM = LONGEST + 64, /* for a length one beyond, at an odd address */
+    ROOM = LONGEST + 64, /* room for LONGEST + 1 bytes at an unaligned address */
     BURST = 2048,
     BURST_SLOT = 512,
     REMAPPINGS = 16,
@@ -25,7 +28,9 @@ enum {
 static uint8_t outgoing[ROOM];
 static uint8_t incoming[ROOM];
 
-/* Differs with the rank, the transfer and the place, so stale or shifted bytes show. */
+/*
+ * The pattern depends on the rank, the transfer and the offset, to expose stale or shifted bytes.
+ */
 static uint8_t pattern(int rank, size_t transfer, size_t index)
 {
     uint64_t word = (index + 1 + ((uint64_t) transfer << 32)) * 2 + (uint64_t) rank;
@@ -77,7 +82,7 @@ static size_t length_in_burst(size_t message)
     return 1 + message * 37 % BURST_SLOT;
 }
 
-/* All have one tag, so one that overtakes another lands in the wrong slot. */
+/* All the messages have the same tag, so one that overtakes another lands in the wrong slot. */
 static void try_burst(int rank, struct tally *tally)
 {
     static MPI_Request requests[2 * BURST];
@@ -120,7 +125,7 @@ static void try_stride(int rank, struct tally *tally)
     }
 }
 
-/* New pages come at the old address, where a stale registration would still reach the old ones. */
+/* Maps new pages at the old address, where a stale registration would still reach the old pages. */
 static void try_remapping(int rank, struct tally *tally)
 {
     uint8_t *bytes = NULL;

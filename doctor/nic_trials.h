@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* MPI traffic between the two ranks of a job, with every byte checked. Both make each call. */
+/*
+ * Trials of MPI traffic between a job's two ranks, with every byte checked. Both ranks must call
+ * each function.
+ */
 #ifndef DOCTOR_NIC_TRIALS_H
 #define DOCTOR_NIC_TRIALS_H
 

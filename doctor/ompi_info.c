@@ -17,7 +17,10 @@ enum {
     TIMEOUT_SECONDS = 120
 };
 
-/* The one on the PATH belongs to the user's mpirun. Failing that, there is the one of the build. */
+/*
+ * Prefers the ompi_info on the PATH, which belongs to the user's mpirun. Falls back on that of the
+ * Open MPI which the doctor was built with.
+ */
 static bool spawn(int output, pid_t *child)
 {
     char *const arguments[] = {"ompi_info", "--parsable", "--all", NULL};

@@ -33,7 +33,10 @@ struct placement find_placement(void)
 {
     unsigned tasks = read_number("SLURM_STEP_NUM_TASKS", 1);
 
-    /* Within an allocation, mpirun starts its daemons with srun, so the ranks have both sets. */
+    /*
+     * Check mpirun's variables first. Within a Slurm allocation, mpirun starts its daemons with
+     * srun, so the ranks have Slurm's variables too.
+     */
     if (getenv("OMPI_COMM_WORLD_SIZE") != NULL) {
         return (struct placement){.launcher = LAUNCHER_MPIRUN,
                                   .rank = read_number("OMPI_COMM_WORLD_RANK", 0),

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Who started this process, and its place in the job, before MPI is there to ask. */
+/* Finds this process's launcher and its place in the job, before MPI has been initialised. */
 #ifndef DOCTOR_PLACEMENT_H
 #define DOCTOR_PLACEMENT_H
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The verdict comes first, then what the ranks wait for, and then where they are. */
+/* Prints the result of --job: the verdict, what the ranks wait for, and where they are. */
 #include "doctor/print_job.h"
 
 #include <inttypes.h>
@@ -10,7 +10,7 @@
 #include "doctor/stacks.h"
 
 enum {
-    /* With these, an answer fits a screen. */
+    /* These limits make the output fit on one screen. */
     WAITS_PRINTED = 6,
     GROUPS_PRINTED = 8
 };
@@ -91,7 +91,7 @@ static void print_groups(const struct fab_census *census)
     }
 }
 
-/* In a healthy job, some ranks always wait for something. */
+/* Describes no waits for a healthy job, in which some ranks are always waiting for something. */
 static size_t describe_waits(const struct fab_diagnosis *diagnosis, struct fab_text *lines)
 {
     return diagnosis->findings[0].condition == FAB_HEALTHY

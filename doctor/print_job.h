@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The answer of --job, for people and for programs. */
+/* Prints the result of --job, as text or as JSON. */
 #ifndef DOCTOR_PRINT_JOB_H
 #define DOCTOR_PRINT_JOB_H
 
@@ -7,10 +7,10 @@
 
 void print_job(const struct fab_diagnosis *diagnosis, bool with_stacks);
 
-/* On one line, so that --watch gives a line for each answer. */
+/* Prints a single line, so that --watch gives one line for each survey. */
 void print_job_as_json(const struct fab_diagnosis *diagnosis);
 
-/* The members "verdict", "findings" and "waits" of a JSON object. */
+/* Prints the members "verdict", "findings" and "waits" of a JSON object. */
 void print_findings_as_json(const struct fab_diagnosis *diagnosis);
 
 #endif

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The report for programs. The manual page describes its fields. */
+/* Prints the report of the checks as JSON. The manual page describes its fields. */
 #include <stdio.h>
 
 #include "btl_fabric/util/text.h"

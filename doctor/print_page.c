@@ -62,7 +62,10 @@ enum unit {
     COUNT_A_SECOND
 };
 
-/* Step `i` has its value from the previous one's end, or from 0, to its own. Ends go up to 1. */
+/*
+ * A step chart. Step `i` has the height `values[i]`, and runs from `ends[i - 1]`, or from 0, to
+ * `ends[i]`. The ends are fractions of the chart's width.
+ */
 struct chart {
     const char *title;
     const char *colour;
@@ -165,13 +168,16 @@ static void print_run(FILE *file, const struct fab_job *job)
         print_over_time(file, &inside, (double) end / 1000);
         print_over_time(file, &traffic, (double) end / 1000);
     }
-    /* A retransmission that later proves needless is taken out of the sum again. */
+    /*
+     * The sum of resends can rise and fall back to 0, because a retransmission that proves needless
+     * is subtracted again. Draw no chart in that case.
+     */
     if (before.resent > 0 && highest(&resent) > 0) {
         print_over_time(file, &resent, (double) end / 1000);
     }
 }
 
-/* A step has its slowest rank's value, so that one among many still shows. */
+/* Each step shows the slowest rank of its block, so that one slow rank among many is visible. */
 static void print_ranks(FILE *file, const struct fab_job *job)
 {
     struct chart chart = {.title = "Time outside MPI, by rank", .colour = "#7a68ae"};

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* --report --json. It gives numbers where the tables give words; the manual page lists the fields.
+/*
+ * Prints the summary for --report --json, with plain numbers where the tables have formatted text.
+ * The manual page lists the fields.
  */
 #include <inttypes.h>
 #include <stdlib.h>

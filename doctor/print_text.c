@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The report for people. */
+/* Prints the report of the checks as text. */
 #include <stdio.h>
 #include <string.h>
 
@@ -16,7 +16,7 @@ enum quantity {
     BANDWIDTH
 };
 
-/* The cursor is at the indent already. */
+/* The cursor must already be at column INDENT. */
 static void print_wrapped(const char *text)
 {
     while (strlen(text) > COLUMNS - INDENT) {

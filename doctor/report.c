@@ -10,7 +10,10 @@
 
 static const struct fab_loss_limits loss_limits = {.share = 0.005, .least = 10};
 
-/* How much worse makes a link slow. Latency varies more with the load on a host. */
+/*
+ * A link is slow if it is worse than the better quartile by one of these factors. Latency has the
+ * larger factor because it varies more with the load on a host.
+ */
 enum {
     BANDWIDTH_FACTOR = 3,
     LATENCY_FACTOR = 8
@@ -65,7 +68,10 @@ static int compare_numbers(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
-/* The yardstick is the better quartile: among three hosts, one bad NIC would spoil the median. */
+/*
+ * Compares each link with the better quartile and not the median, because among three hosts one bad
+ * NIC slows most of the links.
+ */
 static void mark_slow_links(struct report *report)
 {
     size_t total = report->host_count * report->host_count;
@@ -93,7 +99,10 @@ static void mark_slow_links(struct report *report)
     free(rates);
 }
 
-/* Losses slow a link down in both directions, and are then the better thing to tell. */
+/*
+ * Losses slow a link down in both directions, so a lossy link is reported as lossy and not as slow.
+ * Returns true if no host or path is blamed for losses.
+ */
 static bool judge_losses(struct report *report)
 {
     size_t total = report->host_count * report->host_count;
@@ -165,7 +174,10 @@ static enum health host_health(const struct report *report, size_t host)
     return health;
 }
 
-/* The earlier host made the call, so it knows more. */
+/*
+ * Says why a link is dead. Prefers the cause from the host with the lower index, which opened the
+ * connection and therefore knows more.
+ */
 static struct fab_text explain(const struct report *report, size_t a, size_t b)
 {
     const struct link *call = report_link(report, fab_max(a, b), fab_min(a, b));

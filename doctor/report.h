@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* All that was learnt about the hosts and their links, and its two printed forms. */
+/* The results of the checks of hosts and links, and their printing as text or JSON. */
 #ifndef DOCTOR_REPORT_H
 #define DOCTOR_REPORT_H
 
@@ -25,7 +25,7 @@ struct report {
 void report_init(struct report *report, size_t host_count);
 void report_free(struct report *report);
 
-/* Data flows from `from` to `to`, which measured it. */
+/* The link on which data flows from host `from` to host `to`. Host `to` measured it. */
 static inline struct link *report_link(const struct report *report, size_t from, size_t to)
 {
     return &report->links[to * report->host_count + from];
@@ -34,7 +34,7 @@ static inline struct link *report_link(const struct report *report, size_t from,
 /* Compares the hosts and the links with each other, and adds findings for those that stand out. */
 void report_judge(struct report *report);
 
-/* Without a report, it does not name the hosts. */
+/* If `report` is NULL, the finding's hosts are not named. */
 void print_finding_as_text(const struct report *report, const struct finding *finding);
 void print_text(const struct report *report);
 void print_json(const struct report *report);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The files of --report, and the summary as plain text. */
+/* Implements --report: loads the report file, prints the summary, and writes the HTML file. */
 #include "doctor/review.h"
 
 #include <errno.h>
@@ -14,7 +14,7 @@
 #include "doctor/summary.h"
 #include "doctor/support.h"
 
-/* A pipe is read too, but one without a writer is not waited for. */
+/* `path` may be a pipe. O_NONBLOCK keeps the open from waiting for a pipe that has no writer. */
 static struct fab_job *load(const char *path, struct stat *status)
 {
     int descriptor = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);

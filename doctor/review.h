@@ -5,7 +5,7 @@
 
 #include <stdbool.h>
 
-/* `page` is where to write it as HTML too, or NULL. Returns the exit status. */
+/* `page` is a path at which to write the summary as HTML too, or NULL. Returns the exit status. */
 int review(const char *path, const char *page, bool json);
 
 #endif

@@ -7,12 +7,12 @@
 
 struct site_sum {
     const char *call;
-    const char
-        *place; /* empty in a sum by call, and for sites that the ranks did not tell singly */
+    /* Empty in a sum by call, and for sites that the ranks did not report individually. */
+    const char *place;
     double milliseconds;
 };
 
-/* Returns memory to free, with the longest first. */
+/* Returns the sums, the longest time first. The caller must free them. */
 struct site_sum *sum_sites(const struct fab_job *job, bool by_place, size_t *count);
 
 #endif

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Sorting the stacks from their outermost frame puts the ranks of each branch side by side. */
+/*
+ * Prints the ranks' stacks as a tree. Sorting the stacks from their outermost frame puts the ranks
+ * of each branch next to each other.
+ */
 #include "doctor/stacks.h"
 
 #include <stdio.h>
@@ -21,7 +24,10 @@ static bool is_main(const char *place)
            || strncmp(place, "main+", strlen("main+")) == 0;
 }
 
-/* The C library's frames outside main say nothing. A rank that is outside MPI gives no stack. */
+/*
+ * Leaves out the C library's frames outside main. A rank that has no stack to show, such as one
+ * outside MPI, gets its activity as its only step.
+ */
 static struct path path_of(const struct fab_status *status, uint64_t notable)
 {
     enum fab_activity activity = fab_activity_of(status, notable);
@@ -68,7 +74,7 @@ static int compare_paths(const void *left, const void *right)
                : (a->length > b->length) - (a->length < b->length);
 }
 
-/* Prints the step at `depth` of the first path, with the ranks of all that share it. */
+/* Prints the step at `depth` of `first`, with the ranks of all the paths that share that step. */
 static void print_branch(const struct fab_job *job, const struct path *first,
                          const struct path *end, size_t depth)
 {

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Sums a job's figures up, picks the ranks and links that stand out, and draws the advice. */
+/* Sums up a job's figures, picks the ranks and links that stand out, and derives the advice. */
 #include "doctor/summary.h"
 
 #include <inttypes.h>
@@ -15,7 +15,7 @@
 
 enum {
     LISTED = 5,
-    /* Less than this says nothing of a rate, of losses, or of where the time goes. */
+    /* The next three are the least evidence for judging a rate, losses, and the use of time. */
     TIMED_BYTES_LEAST = 8 << 20,
     LOSSES_LEAST = 20,
     MILLISECONDS_LEAST = 3000,
@@ -32,12 +32,12 @@ struct owned_link {
 
 struct figures {
     const struct fab_job *job;
-    const struct fab_status **ranks; /* that have figures, the longest outside MPI first */
+    const struct fab_status **ranks; /* those with figures, the longest outside MPI first */
     size_t rank_count;
     struct owned_link *links; /* the slowest first */
     size_t link_count;
-    size_t timed_count; /* of those at the front, which have a rate */
-    uint64_t longest;   /* of the ranks' times */
+    size_t timed_count; /* the number of links that have a rate, which come first */
+    uint64_t longest;   /* the greatest `elapsed` of any rank */
 };
 
 #define SUM(figures, member) sum(figures, offsetof(struct fab_status, member))
@@ -120,7 +120,7 @@ static struct fab_text *add_row(struct table *table)
     return table->cells[table->row_count++];
 }
 
-/* The headings are separated by "|". NULL makes a list. */
+/* `headings` are separated by "|". NULL makes a list of sentences. */
 static struct table *add_table(struct summary *summary, const char *title, const char *headings)
 {
     struct table *table = &summary->tables[summary->table_count++];
@@ -230,7 +230,9 @@ static double notable_loss(const struct fab_link_status *link)
     return link->retransmitted >= LOSSES_LEAST && loss >= 1 ? loss : 0;
 }
 
-/* Only its receiver times a transfer, and only its sender counts the losses. So those come first.
+/*
+ * Puts lossy links first. Only the receiver times a transfer and only the sender counts its losses,
+ * so a lossy link may have no rate to be sorted by.
  */
 static int compare_lossy_links(const void *left, const void *right)
 {
@@ -240,7 +242,7 @@ static int compare_lossy_links(const void *left, const void *right)
     return a != b ? ORDER(b, a) : compare_links(left, right);
 }
 
-/* Changes the order of the links. */
+/* Reorders `figures->links`, so it must run after the advice, which needs the slowest first. */
 static void list_links(struct summary *summary, const struct figures *figures)
 {
     struct table *table = add_table(summary, "Slowest links",
@@ -273,7 +275,7 @@ static void list_links(struct summary *summary, const struct figures *figures)
 static void list_sizes(struct summary *summary, const struct figures *figures)
 {
     static const struct {
-        size_t end; /* the first size class beyond it */
+        size_t end; /* the first size class beyond the band */
         const char *name;
     } bands[] = {{7, "under 64 B"},
                  {11, "64 B to 1 KiB"},
@@ -381,7 +383,7 @@ static void advise_on_links(struct table *advice, const struct figures *figures)
     }
 }
 
-/* Links within a host are far faster than the others, and so no measure for them. */
+/* Links within a host are far faster than links between hosts, so they are not compared. */
 static bool spans_hosts(const struct fab_job *job, const struct owned_link *link)
 {
     return link->figures->peer < job->size
@@ -417,7 +419,10 @@ static void advise_on_slow_link(struct table *advice, const struct figures *figu
                  median / rate_of(slowest->figures));
 }
 
-/* The others wait for the slowest rank. Its lead must be well beyond the error of the sampling. */
+/*
+ * Reports an uneven load, which makes the other ranks wait for the slowest. The slowest rank's
+ * extra time over the median must be well beyond the sampling error.
+ */
 static void advise_on_load(struct table *advice, const struct figures *figures)
 {
     const struct fab_status *slowest = figures->ranks[0];

@@ -13,7 +13,7 @@ enum {
     TABLES_MAX = 10
 };
 
-/* With one column it is a list of sentences. With more, the first row is the heading. */
+/* A table with one column is a list of sentences. In a wider one, the first row is the heading. */
 struct table {
     const char *title;
     size_t column_count;
@@ -25,14 +25,15 @@ struct summary {
     const struct fab_job *job;
     struct fab_text title;
     struct fab_text outcome;
-    bool has_diagnosis; /* of its last entry, if the job has not ended */
+    /* of the last survey; only if the job has not ended and the file is whole */
+    bool has_diagnosis;
     struct fab_diagnosis diagnosis;
     const struct table *advice; /* NULL if there is none */
     size_t table_count;
     struct table tables[TABLES_MAX];
 };
 
-/* Returns memory to free. */
+/* The caller must free the result. */
 struct summary *summarize(const struct fab_job *job);
 
 void print_page(FILE *file, const struct summary *summary);
@@ -41,7 +42,7 @@ void print_summary_as_json(const struct summary *summary);
 /* In bytes a second; 0 where too little has been timed. */
 double rate_of(const struct fab_link_status *link);
 
-/* 0 if the whole is. */
+/* Returns 0 if `whole` is 0, and never more than 100. */
 static inline double percent(double part, double whole)
 {
     return whole > 0 ? 100 * (part < whole ? part : whole) / whole : 0;

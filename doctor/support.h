@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* How the command gives up. */
+/* Exit statuses, fatal errors and the watchdog. */
 #ifndef DOCTOR_SUPPORT_H
 #define DOCTOR_SUPPORT_H
 
@@ -15,7 +15,7 @@ enum {
 
 _Noreturn void die(const char *format, ...) FAB_PRINTF(1, 2);
 
-/* Passes on the result of an allocation, unless it failed. */
+/* Returns `memory`, or ends the process if it is NULL. */
 void *allocated(void *memory);
 
 /* Ends the process unless stop_waiting follows in time, even from inside a call that hangs. */

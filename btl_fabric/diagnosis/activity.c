@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Judges each rank by its own answer alone. */
+/* Works out each rank's activity from that rank's status alone, and groups the ranks. */
 #include "btl_fabric/diagnosis/activity.h"
 
 #include <stdlib.h>
@@ -31,7 +31,7 @@ static bool starts_with_any(const char *name, const char *const *starts, size_t 
     return false;
 }
 
-/* Locks of windows and calls for files are not among them: they can go on without a message. */
+/* The list leaves out window locks and file calls, because they can complete without a message. */
 bool fab_call_blocks(const struct fab_call_site *site)
 {
     static const char *const starts[] = {
@@ -55,8 +55,8 @@ bool fab_call_polls(const struct fab_call_site *site)
 }
 
 /*
- * A loop of MPI_Test and sleep is seldom in MPI, but it does nothing else than to wait. A rank that
- * has been away for most of the quiet time has more likely left such a loop.
+ * A rank that loops over MPI_Test and a sleep is seldom inside MPI, but is waiting all the same. If
+ * the rank has been outside MPI for half of its idle time or more, it has probably left the loop.
  */
 static bool polls_slowly(const struct fab_status *status, uint64_t notable)
 {
@@ -151,7 +151,10 @@ static void join(struct fab_group *group, const struct fab_status *status, uint6
     group->longest = fab_max(group->longest, duration);
 }
 
-/* The last call of a rank that communicates is a matter of chance, so it divides no group. */
+/*
+ * Only ranks that are stuck, outside MPI, computing or waiting are grouped by call site. For a rank
+ * that is communicating, the call in which it was last seen is a matter of chance.
+ */
 static void join_by_site(struct fab_census *census, const struct fab_status *status,
                          enum fab_activity activity)
 {

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The agent's life, and the loops of its threads. */
+/* Opens and closes the agent, and holds the loops of its two threads. */
 #include "btl_fabric/diagnosis/agent.h"
 
 #include <errno.h>
@@ -58,7 +58,10 @@ static void *run_answerer(void *argument)
     fab_time tick_at = 0;
 
     (void) prctl(PR_SET_NAME, "btl-fabric-ask");
-    /* Otherwise it would mostly get the core when the program yields it, which is inside MPI. */
+    /*
+     * Without short time slices, this thread would mostly get the core when the program yields it.
+     * The program yields inside MPI, so the samples would overstate its time there.
+     */
     fab_thread_ask_for_short_slices();
     while (!atomic_load(&agent->closing) && descriptors_are_intact(agent)) {
         bool has_started = atomic_load(&agent->started);
@@ -107,7 +110,7 @@ static bool keeps_report_file(const struct fab_agent *agent)
     return fab_agent_settings(agent)->report_file[0] != '\0';
 }
 
-/* As Slurm, PBS, LSF, Flux or Grid Engine calls the job. */
+/* The job's id under Slurm, PBS, LSF, Flux or Grid Engine, or an empty string. */
 static const char *scheduler_job(void)
 {
     static const char *const names[] = {"SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID", "FLUX_JOB_ID",

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * The agent: a rank's side of looking into a running job. It needs no transport. One thread takes
- * samples and answers questions, and never blocks for long, so that silence means a stopped
- * process. A second, the reporter, is started only for the roster, the stall report and the report
- * file.
+ * The agent is the part of a rank that lets others inspect the running job. It needs no transport.
+ * Its answering thread takes samples and answers questions. That thread never blocks for long, so a
+ * rank that does not answer must be stopped. A second thread, the reporter, is started only to
+ * build the roster (the list of all ranks' contacts), to report stalls or to write the report file.
  */
 #ifndef FAB_AGENT_H
 #define FAB_AGENT_H
@@ -17,10 +17,13 @@ int fab_agent_open(const struct fab_agent_config *config, struct fab_agent **age
 
 const struct fab_contact *fab_agent_contact(const struct fab_agent *agent);
 
-/* Shows the rank to the doctor, and starts the reports. Contacts can be looked up by now. */
+/*
+ * Makes the rank visible to the doctor, and starts the reports. The other ranks' contacts must be
+ * available for look-up. With `with_roster`, they are all looked up before this call returns.
+ */
 void fab_agent_start(struct fab_agent *agent, bool with_roster);
 
-/* Completes the report file, and looks up nothing more. Questions are still answered. */
+/* Completes the report file, and ends the look-up of contacts. Questions are still answered. */
 void fab_agent_finish(struct fab_agent *agent);
 
 void fab_agent_close(struct fab_agent *agent);

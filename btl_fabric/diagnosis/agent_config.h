@@ -9,28 +9,28 @@
 #include "btl_fabric/diagnosis/sampler.h"
 #include "btl_fabric/diagnosis/status.h"
 
-/* Two sums over the rank's communicators. Only a change in them means anything. */
+/* Two sums of sequence numbers over the rank's communicators. Only changes in them matter. */
 struct fab_sequences {
     uint64_t messages; /* sent or arrived, by any transport */
-    uint64_t receives; /* posted, with probes */
+    uint64_t receives; /* posted, including calls of MPI_Probe */
 };
 
 struct fab_agent_config {
     const struct fab_process *process; /* its look_up_contact is required */
     const struct fab_descriptors *descriptors;
     struct fab_sampler *sampler;
-    struct fab_site_of_rank site; /* its addresses need to last only for fab_agent_open */
+    struct fab_site_of_rank site; /* its `addresses` need last only during fab_agent_open */
     uint64_t network;
     uint32_t job_size;
     const char *program;
     bool spawned;         /* by another job, which has the same settings */
     bool thread_multiple; /* several threads may be in MPI at once */
 
-    /* These three are called from the answering thread, and must not block for long. */
+    /* The three callbacks below run on the answering thread, and must not block for long. */
     struct fab_traffic_check (*check_traffic)(fab_time step);
     /* Reads MPI's matching queues. Leaves `are_known` at 0 if it cannot. */
     struct fab_sequences (*read_queues)(struct fab_queues *queues);
-    /* Adds what the agent itself does not know, and has the last word. */
+    /* Adds what the agent does not know. It is called last, and may overwrite any field. */
     void (*describe)(struct fab_status *status);
 };
 

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Answers callers that show the key. Others get nothing, and hold a descriptor only briefly. */
+/*
+ * Accepts connections to the agent, and answers each caller that presents the rank's key. Other
+ * callers get no answer, and hold a descriptor only briefly.
+ */
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
@@ -22,7 +25,7 @@ static void drop(struct pollfd *socket)
     *socket = (struct pollfd){.fd = -1};
 }
 
-/* Takes the same time wherever they differ. */
+/* Compares in constant time, so that the timing reveals nothing about the key. */
 static bool keys_match(const uint8_t *a, const uint8_t *b)
 {
     volatile uint8_t difference = 0;
@@ -55,7 +58,10 @@ static void send_status(struct fab_agent *agent, int descriptor)
     }
 }
 
-/* A question is one small write. The caller hangs up first, as our close would reset. */
+/*
+ * A question is one small write, so a single recv gets all of it. After answering, wait for the
+ * caller to close: closing here would reset the connection, and could discard the answer.
+ */
 static void serve(struct fab_agent *agent, size_t slot)
 {
     struct fab_answerer *answerer = &agent->answerer;
@@ -79,13 +85,13 @@ static void serve(struct fab_agent *agent, size_t slot)
         fab_tracker_want_stacks(&agent->tracker);
     } else if (question.wish == FAB_WISH_LAST) {
         fab_wakeup_post(&agent->last_question);
-        /* The rank is about to close, which must not cut the answer off. */
+        /* The rank is about to close this socket. Turn the reset off, so the answer survives. */
         (void) setsockopt(caller->fd, SOL_SOCKET, SO_LINGER, &(struct linger){0},
                           sizeof(struct linger));
     }
 }
 
-/* A free one, or else that of the caller who has had the most time. */
+/* Returns a free slot, or else the slot of the caller that has been connected the longest. */
 static size_t choose_slot(struct fab_answerer *answerer)
 {
     size_t oldest = 0;
@@ -109,7 +115,12 @@ static bool has_callers(struct fab_answerer *answerer)
     return false;
 }
 
-/* A caller that is left in the queue takes this rank for stopped, and its peers wait for ever. */
+/*
+ * Handles an accept that failed for lack of descriptors. A caller left in the listen queue takes
+ * this rank for stopped, and peers wait for a stopped rank for ever. So release the spare
+ * descriptor if there is one. Otherwise skip the listener for one poll, or close it if it is a
+ * network listener and no connected caller will free a descriptor.
+ */
 static void make_room(struct fab_answerer *answerer, struct pollfd *listener, bool is_local)
 {
     if (answerer->spare >= 0) {

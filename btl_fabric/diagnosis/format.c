@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Lines of NAME=VALUE fields. One table for each kind of line serves both writer and reader. */
+/*
+ * Writes and reads answers and report files, which are lines of NAME=VALUE fields. Each kind of
+ * line has one table of fields, which both the writer and the reader use.
+ */
 #include "btl_fabric/diagnosis/format.h"
 
 #include <ctype.h>
@@ -29,7 +32,7 @@ struct line_kind {
     size_t field_count;
 };
 
-/* A kind of line that follows a rank's own, once for each item of an array in its status. */
+/* A kind of line that follows a "rank" line, once for each item of an array in fab_status. */
 struct detail {
     struct line_kind kind;
     size_t count_offset;
@@ -281,7 +284,7 @@ static bool read_value(const struct field *field, const char *text, const char *
     return true;
 }
 
-/* Passes over the fields that a later release has added. */
+/* Skips unknown fields, which a later release may have added. */
 static bool read_line(const char *line, const struct line_kind *kind, void *object)
 {
     for (line += strlen(kind->keyword); *line == ' ';) {
@@ -301,7 +304,10 @@ static bool read_line(const char *line, const struct line_kind *kind, void *obje
     return true;
 }
 
-/* For the lines that follow a rank's own. Others pass. */
+/*
+ * Reads one of the lines that follow a "rank" line. Ignores other lines, and any for which the
+ * array has no room. Returns false if the line is damaged.
+ */
 static bool read_detail(const char *line, struct fab_status *status)
 {
     for (const struct detail *detail = details; detail < details + FAB_COUNT(details); detail++) {
@@ -318,7 +324,9 @@ static bool read_detail(const char *line, struct fab_status *status)
     return true;
 }
 
-/* False at the end, and for a line that is unfinished, too long or holds a zero. */
+/*
+ * Returns false at the end of the file, and for a line that is unfinished, too long or has a NUL.
+ */
 static bool next_line(FILE *file, char line[FAB_LINE_MAX])
 {
     return fgets(line, FAB_LINE_MAX, file) != NULL && strchr(line, '\n') != NULL;
@@ -386,7 +394,7 @@ static struct fab_job *read_head(FILE *file, char line[FAB_LINE_MAX], struct fab
     return job;
 }
 
-/* `latest` is the rank that details belong to. */
+/* `*latest` is the status of the last "rank" line, to which the detail lines belong. */
 static bool read_entry(const char *line, struct fab_job *job, struct fab_status **latest)
 {
     if (is_kind(line, &moment_line) && job->moment_count < FAB_MOMENTS_MAX) {

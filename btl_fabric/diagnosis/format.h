@@ -22,12 +22,12 @@ extern const char *const fab_reply_names[FAB_REPLY_COUNT];
 
 void fab_write_answer(FILE *file, const struct fab_status *status);
 
-/* False unless the text is a whole answer of that rank's. */
+/* Returns false unless `text` is a complete answer from `rank`. */
 bool fab_read_answer(const char *text, size_t length, uint64_t rank, struct fab_status *status);
 
 void fab_write_report(FILE *file, const struct fab_job *job);
 
-/* Returns memory to free, or NULL and the reason. */
+/* Returns a job that the caller must free, or NULL with the reason in `error`. */
 struct fab_job *fab_read_report(FILE *file, struct fab_text *error);
 
 #endif

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * Starts from the flow that has lost the most, and tries each set of flows that one faulty NIC or
- * switch port at either of its ends would spoil. The first that fits the losses takes the blame.
+ * Finds the host or path that is to blame for lost packets. It starts from the flow that has lost
+ * the most. The suspects are the sets of flows that one faulty NIC or switch port at either end of
+ * that flow would affect. The first suspect that fits the losses is blamed.
  */
 #include "btl_fabric/diagnosis/losses.h"
 
@@ -12,17 +13,19 @@
 
 /* A host is blamed only if its flows have this share of all losses. */
 #define MOST_LOSSES 0.8
-/* Its flows with other hosts must lose too, at this share of the rate, if they have enough packets.
+/*
+ * If a suspect's flows with other hosts carry at least ENOUGH_PACKETS of its packets, their loss
+ * rate must be at least LIKE_RATE of the rate between the worst flow's two hosts.
  */
 #define LIKE_RATE 0.3
 #define ENOUGH_PACKETS 0.2
-/* Lower rates are ordinary congestion. */
+/* Losses below these limits are put down to ordinary congestion. */
 #define NOTABLE_SHARE 0.01
 #define NOTABLE_LOSSES 20
 
-/* The flows from the one host or to the other, or with `both`, from the one to the other. */
+/* Selects the flows that leave `from` or arrive at `to`. With `both`, a flow must do both. */
 struct suspect {
-    const char *from; /* may be NULL, as may the next */
+    const char *from; /* either host may be NULL */
     const char *to;
     bool both;
 };
@@ -30,7 +33,7 @@ struct suspect {
 struct sum {
     double packets;
     double lost;
-    double notably_lost; /* in flows whose own rate is near the limit or above */
+    double notably_lost; /* lost in flows whose own loss rate is at least half the limit */
 };
 
 static bool is_host(const char *host, const char *wanted)
@@ -38,7 +41,7 @@ static bool is_host(const char *host, const char *wanted)
     return wanted != NULL && strcmp(host, wanted) == 0;
 }
 
-/* All flows, if `suspect` is NULL. */
+/* Sums the flows that `suspect` selects, or all flows if it is NULL. */
 static struct sum add_up(const struct fab_flow *flows, size_t count, const struct suspect *suspect,
                          double limit)
 {
@@ -73,7 +76,10 @@ static const struct fab_flow *find_worst(const struct fab_flow *flows, size_t co
     return worst;
 }
 
-/* `known` are the suspect's flows between the worst flow's two hosts. */
+/*
+ * Whether a suspect explains the losses. `own` sums all its flows, and `known` those between the
+ * worst flow's two hosts. With `needs_others`, it must also have enough traffic with other hosts.
+ */
 static bool fits(struct sum own, struct sum known, struct sum all, bool needs_others)
 {
     struct sum others = {.packets = own.packets - known.packets, .lost = own.lost - known.lost};
@@ -137,7 +143,10 @@ bool fab_blame_losses_of_job(const struct fab_job *job, bool lately, struct fab_
              link < status->fabric.links + status->fabric.link_count; link++) {
             double packets = (double) link->segments;
 
-            /* One within a host uses no NIC. One to a silent rank loses packets for that reason. */
+            /*
+             * Skip links within a host, which use no NIC. For recent losses, also skip links with a
+             * rank that does not answer, because that alone makes them lose packets.
+             */
             if (link->peer >= job->size || is_host(job->ranks[link->peer].host, status->host)
                 || (lately
                     && (status->reply != FAB_REPLY_ANSWERED
@@ -150,7 +159,7 @@ bool fab_blame_losses_of_job(const struct fab_job *job, bool lately, struct fab_
                                          : (double) link->retransmitted};
         }
     }
-    /* A rank tells no loss_permille for just a few losses. */
+    /* Recent losses need no minimum count: a rank reports no loss_permille for only a few. */
     has_losses =
         fab_blame_losses(flows, count,
                          (struct fab_loss_limits){NOTABLE_SHARE, lately ? 0 : NOTABLE_LOSSES}, text)

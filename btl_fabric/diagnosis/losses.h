@@ -6,7 +6,10 @@
 #include "btl_fabric/diagnosis/status.h"
 #include "btl_fabric/util/text.h"
 
-/* Packets that some rank has sent from one host to another. Several may have the same hosts. */
+/*
+ * The packets that one rank has sent from one host to another. Several flows may have the same pair
+ * of hosts.
+ */
 struct fab_flow {
     const char *from;
     const char *to;
@@ -14,20 +17,27 @@ struct fab_flow {
     double lost;
 };
 
-/* What counts as losing packets, for all flows between two hosts together. */
+/*
+ * The losses from one host to another, summed over all their flows, count only if they reach both
+ * limits.
+ */
 struct fab_loss_limits {
     double share;
     double least; /* packets */
 };
 
 /*
- * Adds such as "h3 loses 2.0% of the packets sent to it". Returns the host that it blames, or the
- * receiving one if it blames a path; NULL, and adds nothing, if no flow is over the limits.
+ * Adds a sentence such as "h3 loses 2.0% of the packets sent to it" to `text`. Returns the host
+ * that is to blame, or the receiving host if a path is to blame. If the losses are below `limits`,
+ * returns NULL and adds nothing.
  */
 const char *fab_blame_losses(const struct fab_flow *flows, size_t count,
                              struct fab_loss_limits limits, struct fab_text *text);
 
-/* The same for a job's links, over its whole run, or with `lately` over the last few seconds. */
+/*
+ * Applies fab_blame_losses to a job's links, over the whole run, or with `lately` over the last few
+ * seconds. Returns whether it added a sentence.
+ */
 bool fab_blame_losses_of_job(const struct fab_job *job, bool lately, struct fab_text *text);
 
 #endif

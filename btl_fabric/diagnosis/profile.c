@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* A plain list will do: it is searched once for each sample, and the longest sites come first. */
+/*
+ * Keeps the profile as a plain list. A linear search is fast enough, because there is only one for
+ * each sample, and fab_profile_describe sorts the sites with the most time to the front.
+ */
 #include "btl_fabric/diagnosis/profile.h"
 
 #include <stdlib.h>
@@ -7,7 +10,7 @@
 #include "btl_fabric/diagnosis/symbols.h"
 
 enum {
-    ENTRIES_FOR_SUMS = 64, /* are kept free for when the list is otherwise full */
+    ENTRIES_FOR_SUMS = 64, /* reserved for sums by MPI function, once the rest is full */
     SITES_TOLD_SINGLY = 12
 };
 

@@ -15,7 +15,7 @@ struct fab_timed_site {
     fab_time time;
 };
 
-/* All zeroes is empty. */
+/* A zeroed profile is empty. */
 struct fab_profile {
     size_t count;
     struct fab_timed_site sites[FAB_PROFILE_SITES];
@@ -23,7 +23,10 @@ struct fab_profile {
 
 void fab_profile_add(struct fab_profile *profile, struct fab_timed_site site);
 
-/* Fills in the sites of `status`: the longest by themselves, and the rest summed by call. */
+/*
+ * Fills in `status->sites`. The sites with the most time are listed individually, and the rest are
+ * summed by MPI function.
+ */
 void fab_profile_describe(struct fab_profile *profile, struct fab_status *status);
 
 #endif

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * A rank's card is how the doctor finds it: a file in memory, which only the rank's owner can open,
- * through /proc/PID/fd. It can be read while the rank is stopped, and goes with the process.
+ * The doctor finds a rank by its rank info. This is a file in memory, which only the rank's owner
+ * can open, through /proc/PID/fd. The file can be read while the rank is stopped, and disappears
+ * with the process.
  */
 #ifndef FAB_RANK_INFO_H
 #define FAB_RANK_INFO_H
@@ -11,7 +12,10 @@
 
 #define FAB_RANK_INFO_NAME "btl-fabric-card"
 
-/* The roster may follow: a contact for each rank, in order. It grows as the rank looks them up. */
+/*
+ * The start of the file. The roster may follow: one contact for each rank of the job, in rank
+ * order. The file grows as the rank looks the contacts up.
+ */
 struct fab_rank_info {
     uint32_t version;
     uint32_t job;

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * btl_fabric_report_file. Rank 0 surveys the job now and then, and replaces the file by a rename.
- * So the hosts need no shared file system, and a kill or a full disk leaves the last whole one.
+ * Implements btl_fabric_report_file. Rank 0 surveys the job periodically, and replaces the file by
+ * a rename. The hosts therefore need no shared file system, and a kill or a full disk leaves the
+ * last complete file in place.
  */
 #include <errno.h>
 #include <stdlib.h>
@@ -16,7 +17,7 @@
 #define LONGEST_INTERVAL (30 * FAB_SECOND)
 
 enum {
-    INTERVALS_PER_RUN = 100 /* a kill loses no more of the run than one of them */
+    INTERVALS_PER_RUN = 100 /* the interval is the run so far divided by this, within limits */
 };
 
 static void warn(struct fab_agent *agent, const char *cause)
@@ -32,7 +33,10 @@ static void warn(struct fab_agent *agent, const char *cause)
     agent->recorder.warned = true;
 }
 
-/* A slip in the path must not cost the user another file, nor a device. */
+/*
+ * Returns the reason why `path` must not be replaced, or NULL. A mistyped path must not destroy an
+ * unrelated file or a device.
+ */
 static const char *objection_to(const char *path)
 {
     char start[sizeof(FAB_REPORT_MAGIC)] = "";
@@ -56,7 +60,7 @@ static const char *objection_to(const char *path)
                : "it exists, and is not a report file";
 }
 
-/* The path is made absolute now, since the program may change its folder. */
+/* Makes the path absolute at the start, because the program may change its working directory. */
 void fab_recorder_open(struct fab_agent *agent)
 {
     struct fab_recorder *recorder = &agent->recorder;
@@ -80,7 +84,7 @@ void fab_recorder_open(struct fab_agent *agent)
     }
 }
 
-/* Returns NULL, or the cause of the failure. */
+/* Writes a temporary file beside `path`, and renames it. Returns NULL, or the cause of failure. */
 static const char *write_beside(const char *path, const struct fab_job *job)
 {
     char draft[PATH_MAX + 32];
@@ -124,7 +128,11 @@ static void save(struct fab_agent *agent)
     }
 }
 
-/* Moments are running sums, so any can go. The latest always stands, until it is far enough on. */
+/*
+ * Appends the job's current totals. Moments are cumulative, so every second one can be dropped when
+ * the array is full. The new moment replaces the previous one if that lies less than `moment_gap`
+ * after its own predecessor.
+ */
 static void add_moment(struct fab_recorder *recorder)
 {
     struct fab_job *job = recorder->job;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The rank's card, its roster of the job's contacts, and surveys of those. */
+/* Publishes the rank info, builds the roster of the job's contacts, and surveys those ranks. */
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -12,12 +12,15 @@
 #define INTERVAL_PER_RANK (5 * FAB_MILLISECOND)
 
 enum {
-    /* A survey takes at most so many of the program's descriptors, and one in so many. */
+    /*
+     * A survey uses at most DESCRIPTORS_MAX descriptors, and at most 1/DESCRIPTOR_SHARE of the
+     * process's limit.
+     */
     DESCRIPTORS_MAX = 256,
     DESCRIPTOR_SHARE = 16
 };
 
-/* ulimit -f holds for a file in memory too, and would end the process with a signal. */
+/* Skips a write beyond ulimit -f, which applies to a file in memory too and would raise SIGXFSZ. */
 static void write_info(const struct fab_agent *agent, const void *bytes, size_t size, size_t offset)
 {
     struct rlimit limit;

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * This runs on the program's threads, in jobs that never asked for it. So it allocates nothing, and
- * unless the user wants whole stacks it stops at the first frame of the program's: beyond that
- * there may be code without proper unwind tables, which could crash the unwinder.
+ * Takes a sample. This code runs on the application's threads, even in jobs that asked for no
+ * diagnosis, so it allocates nothing. Unless the user wants whole stacks, it stops at the first
+ * frame outside MPI, because code further out may lack proper unwind tables and crash the unwinder.
  */
 #include "btl_fabric/diagnosis/sampler.h"
 
@@ -24,7 +24,7 @@ struct walk {
     struct fab_sampler *sampler;
     size_t wanted_depth;
     size_t mpi_frames;
-    struct fab_mapping library; /* of the latest frame, since the next is often in the same */
+    struct fab_mapping library; /* cached, as the next frame is often in the same library */
 };
 
 static bool is_within_mpi(struct walk *walk, uintptr_t address)

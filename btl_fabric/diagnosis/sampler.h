@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * Finds out where the program is, with no signal and no debugger. A thread that waits in MPI calls
- * progress over and over. So the agent opens a sample, and the next progress call takes it: it
- * notes the time, and unwinds its own stack as far as the program's call of MPI.
+ * Finds out where the program is, without a signal or a debugger. A thread that waits in MPI calls
+ * progress repeatedly. The agent therefore opens a sample, and the next progress call takes it:
+ * that call notes the time, and unwinds its own stack as far as the program's call of MPI.
  */
 #ifndef FAB_SAMPLER_H
 #define FAB_SAMPLER_H
@@ -22,26 +22,29 @@ struct fab_sample {
     fab_time taken_at;
     bool was_in_progress; /* the thread was inside a progress call when the sample was opened */
     pid_t thread;
-    clockid_t clock;    /* of that thread's processor time */
-    fab_time processor; /* what that clock showed */
-    long sleeps;        /* how often that thread has slept */
-    uintptr_t call;     /* the start of the outermost function of MPI's on the stack */
+    clockid_t clock;    /* measures the processor time of `thread` */
+    fab_time processor; /* the reading of `clock` */
+    long sleeps;        /* how often `thread` has slept */
+    uintptr_t call;     /* the start of the outermost MPI function on the stack */
     size_t depth;
-    uintptr_t callers[FAB_FRAMES_TOLD]; /* return addresses, from that function's outwards */
+    uintptr_t callers[FAB_FRAMES_TOLD]; /* return addresses, from `call` outwards */
 };
 
-/* It belongs to whoever makes the progress calls, and outlives the agent. */
+/* The sampler belongs to the code that makes the progress calls, and outlives the agent. */
 struct fab_sampler {
     atomic_uint state;
-    atomic_bool wants_stack; /* and not just the one caller */
-    /* What the file names of MPI's own libraries start with. NULL ends the list. */
+    atomic_bool wants_stack; /* record the whole stack, and not only the caller of MPI */
+    /* The prefixes of the file names of MPI's own libraries. NULL ends the list. */
     const char *const *mpi_libraries;
-    struct fab_sample sample; /* the agent's to read while the state is FAB_SAMPLE_TAKEN */
+    struct fab_sample sample; /* the agent may read it while `state` is FAB_SAMPLE_TAKEN */
 };
 
 void fab_take_sample(struct fab_sampler *sampler, bool was_in_progress);
 
-/* For the start of each progress call, and with `was_in_progress` for its end. Any thread. */
+/*
+ * Call this at the start of each progress call, and again at its end with `was_in_progress` set.
+ * Any thread may call it.
+ */
 static inline void fab_offer_sample(struct fab_sampler *sampler, bool was_in_progress)
 {
     if (FAB_UNLIKELY(FAB_PEEK(sampler->state) == FAB_SAMPLE_OPEN)) {

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * btl_fabric_stall_report. Rank 0 surveys the job once its own messages have stopped for that long.
- * Since it may be the rank that is stuck, a few deputies stand by, each for those before it.
+ * Implements btl_fabric_stall_report. Rank 0 surveys the job once its own messages have stopped for
+ * that long. Because rank 0 may be the rank that is stuck, it is only the first of a few deputies.
+ * Each deputy takes over when none of the earlier ones answers.
  */
 #include <stdlib.h>
 
@@ -18,7 +19,10 @@ enum {
     WAITS_PRINTED = 4
 };
 
-/* Spread out, so that some are on other hosts. In a small job, some are the same. */
+/*
+ * The deputies are spread over the ranks, so that some are on other hosts. In a small job, one rank
+ * may hold several places.
+ */
 static uint32_t deputy(const struct fab_agent *agent, size_t place)
 {
     uint32_t last = agent->rank_info.size - 1;
@@ -36,7 +40,10 @@ bool fab_may_report_stalls(const struct fab_agent *agent)
     return false;
 }
 
-/* Also learns whether such a rank has reported this stall, in case it is stopped afterwards. */
+/*
+ * Returns whether an earlier deputy is in charge. Also copies whether that deputy has reported the
+ * stall, so that this rank does not report it again if that deputy is stopped later.
+ */
 static bool has_senior(struct fab_agent *agent)
 {
     const struct fab_agent_config *config = &agent->config;
@@ -60,7 +67,7 @@ static bool has_senior(struct fab_agent *agent)
         if (statuses[i].reply == FAB_REPLY_ANSWERED) {
             atomic_store(&agent->stall.reported, statuses[i].stall_reported != 0);
         }
-        /* One that cannot be asked is most likely well. */
+        /* A deputy that cannot be asked is probably running, so leave the report to it. */
         if (statuses[i].reply == FAB_REPLY_ANSWERED || statuses[i].reply == FAB_REPLY_UNASKED) {
             return true;
         }
@@ -114,7 +121,10 @@ void fab_look_for_stall(struct fab_agent *agent)
     struct fab_job *job;
 
     if (atomic_load(&agent->tracker.quiet_for) < limit) {
-        /* Only this rank's own messages prove that the stall is over. */
+        /*
+         * Allow a new report only once this rank's own messages have moved, which proves that the
+         * stall is over.
+         */
         if (own_moves != stall->own_moves) {
             atomic_store(&stall->reported, false);
         }

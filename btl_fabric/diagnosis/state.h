@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The agent's state, and what its files offer each other. */
+/* The agent's state, and the functions that its source files share. */
 #ifndef FAB_AGENT_STATE_H
 #define FAB_AGENT_STATE_H
 
@@ -15,17 +15,17 @@ enum {
     FAB_CALLERS_MAX = 16
 };
 
-/* The answering thread's. */
+/* The state that only the answering thread uses. */
 struct fab_answerer {
     struct pollfd sockets[FAB_LISTENERS_MAX + FAB_CALLERS_MAX]; /* -1 where there is none */
     fab_time accepted_at[FAB_CALLERS_MAX];
     bool answered[FAB_CALLERS_MAX];
-    int spare; /* a descriptor to give up for a caller, once the process has run out */
+    int spare; /* closed to make room for a caller when the process has no descriptors left */
 };
 
 struct fab_stall {
     atomic_bool reported;
-    uint64_t moves; /* the sum of the ranks' `moves`, when it was */
+    uint64_t moves; /* the sum of the ranks' `moves` when the stall was last seen */
     uint64_t own_moves;
     fab_time due_at;
     fab_time back_off;
@@ -54,27 +54,27 @@ struct fab_agent {
     struct fab_answerer answerer;
     struct fab_tracker tracker;
 
-    /* The reporter is a thread for work that may block. It is started at the first need. */
-    pthread_mutex_t reporter_lock; /* for starting it, against finishing */
+    /* The reporter is a thread for work that may block. It is started when first needed. */
+    pthread_mutex_t reporter_lock; /* keeps the reporter's start from racing with `finishing` */
     bool has_reporter;
     pthread_t reporter;
     struct fab_wakeup reporter_alarm;
-    /* The rest is the reporter's. */
+    /* The fields below belong to the reporter. */
     struct fab_contact *roster;
     struct fab_stall stall;
     struct fab_recorder recorder;
 };
 
-/* answer.c. Waits up to `timeout`, and serves the callers. */
+/* answer.c. fab_answer waits up to `timeout` for callers, and serves them. */
 void fab_answer(struct fab_agent *agent, fab_time timeout);
 void fab_answerer_close(struct fab_answerer *answerer);
 
 /* roster.c */
 void fab_publish_rank_info(struct fab_agent *agent);
-/* False for want of memory. */
+/* Looks up every rank's contact, on the first call only. Returns false if out of memory. */
 bool fab_fill_roster(struct fab_agent *agent);
 void fab_survey_job(struct fab_agent *agent, struct fab_job *job, enum fab_wish wish);
-/* The least time between two of them, so that a large job spends little on it. */
+/* The least time between two surveys. It grows with the job, to keep their cost low. */
 fab_time fab_survey_interval(const struct fab_agent *agent);
 
 /* stall.c */

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * What a rank says of itself, and a job as the sum of its ranks. docs/report-file.md describes each
- * field. Times are in milliseconds, unless their names say otherwise.
+ * The status that a rank reports about itself, and a job as the list of its ranks' statuses.
+ * docs/report-file.md describes each field. Times are in milliseconds, unless their names say
+ * otherwise.
  */
 #ifndef FAB_STATUS_H
 #define FAB_STATUS_H
@@ -22,7 +23,7 @@ enum {
 enum fab_reply {
     FAB_REPLY_UNASKED, /* its address is not known, or there was no time */
     FAB_REPLY_ANSWERED,
-    FAB_REPLY_STOPPED, /* its host took the question, and the process did not */
+    FAB_REPLY_STOPPED, /* its host received the question, but the process did not answer */
     FAB_REPLY_DEAD,    /* its host says that nothing listens */
     FAB_REPLY_UNREACHABLE,
     FAB_REPLY_COUNT
@@ -37,8 +38,8 @@ struct fab_object {
 /* An instruction of the program. */
 struct fab_location {
     uint64_t object;           /* 1 for the first of the rank's `objects`; 0 if it is not known */
-    uint64_t offset;           /* the address as that file has it */
-    char place[FAB_NAME_SIZE]; /* such as "solve+0x5c", which the doctor makes "heat.c:35" */
+    uint64_t offset;           /* the address within that file, before relocation */
+    char place[FAB_NAME_SIZE]; /* such as "solve+0x5c"; the doctor turns it into "heat.c:35" */
 };
 
 /* An MPI function, and the place in the program that calls it. */
@@ -48,7 +49,7 @@ struct fab_call_site {
     uint64_t time;
 };
 
-/* Values of an envelope's peer or tag that no rank or tag has. */
+/* Special values of an envelope's `peer` or `tag`, beyond any real rank or tag. */
 #define FAB_ANY (UINT64_C(1) << 32)
 #define FAB_OF_ANOTHER_JOB (FAB_ANY + 1)
 #define FAB_OF_A_COLLECTIVE (FAB_ANY + 1)
@@ -59,7 +60,7 @@ struct fab_envelope {
     uint64_t holds_sender; /* 1 for a message whose send cannot complete until it is received */
     uint64_t peer;         /* the source, by its rank in the job */
     uint64_t tag;
-    uint64_t communicator; /* equal for those of one rank that are on the same communicator */
+    uint64_t communicator; /* equal among one rank's envelopes on the same communicator */
 };
 
 struct fab_queues {
@@ -71,7 +72,7 @@ struct fab_queues {
 
 struct fab_status {
     uint64_t rank;
-    enum fab_reply reply; /* if it is no answer, the rest is from the last one, if any */
+    enum fab_reply reply; /* unless ANSWERED, the other fields are from the last answer, if any */
     char host[FAB_NAME_SIZE];
     uint64_t pid;
     uint64_t unseen_peers;
@@ -128,10 +129,10 @@ struct fab_job {
     struct fab_status ranks[];
 };
 
-/* Returns memory to free, or NULL. */
+/* Returns a job that the caller must free, or NULL. */
 struct fab_job *fab_job_create(size_t size);
 
-/* Class N has the lengths from 2^(N-1) to just below 2^N, and the last one all that are longer. */
+/* Class N holds the lengths from 2^(N-1) to 2^N - 1. The last class also holds all longer ones. */
 static inline size_t fab_size_class(uint64_t length)
 {
     return length == 0 ? 0 : fab_min(64 - (size_t) __builtin_clzll(length), FAB_SIZE_CLASSES - 1);

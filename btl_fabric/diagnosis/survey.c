@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* One call for each rank: connect, ask, and read the answer, all within the survey's timeout. */
+/*
+ * Runs a survey as one call to each rank: connect, ask, and read the answer, all within the
+ * survey's timeout.
+ */
 #include "btl_fabric/diagnosis/survey.h"
 
 #include <errno.h>
@@ -12,7 +15,10 @@
 
 #include "btl_fabric/diagnosis/format.h"
 
-/* TCP would wait a second for a lost SYN, so a connect starts anew: twice, then half as often. */
+/*
+ * TCP waits a second before it resends a lost SYN, so a slow connect is started again instead. The
+ * timeout doubles after each round of the rank's addresses, but no sooner than after two attempts.
+ */
 #define FIRST_CONNECT_TIMEOUT (250 * FAB_MILLISECOND)
 
 enum {
@@ -54,7 +60,10 @@ static void conclude(struct call *call, enum fab_reply reply)
     *call = (struct call){.socket = call->socket};
 }
 
-/* `error` is that of the previous attempt, if any. */
+/*
+ * Connects to the rank's next address, or concludes the call if no attempt is left. `error` is the
+ * negative errno of the previous attempt, or 0.
+ */
 static void try_next_way(const struct fab_survey *survey, struct call *call, int error,
                          fab_time now)
 {
@@ -104,7 +113,10 @@ static bool is_whole(const struct call *call)
            && memcmp(call->answer + call->length - strlen(end), end, strlen(end)) == 0;
 }
 
-/* Whatever else answers there has taken over the port of a rank that is gone. */
+/*
+ * Reads more of the answer. An invalid answer means that the rank is dead, and another process has
+ * taken over its port.
+ */
 static void take_answer(struct call *call)
 {
     struct fab_status status;
@@ -134,7 +146,10 @@ static void take_answer(struct call *call)
     }
 }
 
-/* A rank counts as stopped only if its host has acknowledged the question. */
+/*
+ * Classifies a call that has timed out. The rank counts as stopped only if its host is known to be
+ * up, because it acknowledged the question or answered fab_contact_knock.
+ */
 static enum fab_reply explain_silence(const struct fab_survey *survey, const struct call *call)
 {
     int unacknowledged = 0;
@@ -190,7 +205,7 @@ static void run(const struct fab_survey *survey, struct call *calls, struct poll
         fab_time now = fab_now();
         bool may_begin = survey->time_limit == 0 || now - started_at < survey->time_limit;
 
-        /* Time in which the caller was stopped itself does not count against a rank. */
+        /* If this process was itself stopped, extend the deadlines by the time that it lost. */
         fab_time lost = now - polled_at > FAB_SECOND ? now - polled_at : 0;
 
         busy = false;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Asks many ranks at once. One that does not answer is a result like any other. */
+/* Asks many ranks for their status at once. A failure to answer is recorded as a result too. */
 #ifndef FAB_SURVEY_H
 #define FAB_SURVEY_H
 
@@ -11,13 +11,14 @@
 
 struct fab_survey {
     const struct fab_contact *contacts; /* one for each status */
-    struct fab_status *statuses;        /* with `rank` set; only an answer replaces the figures */
+    /* `rank` must be set; only an answer overwrites the figures */
+    struct fab_status *statuses;
     size_t count;
-    uint64_t network; /* the caller's */
+    uint64_t network; /* identifies the caller's network stack */
     enum fab_wish wish;
     size_t descriptors;  /* the most to use at once */
-    fab_time timeout;    /* with each rank */
-    fab_time time_limit; /* after which no further rank is called; 0 for none */
+    fab_time timeout;    /* for each rank */
+    fab_time time_limit; /* no further rank is called after this long; 0 for no limit */
 };
 
 /* Sets the reply of each status. */

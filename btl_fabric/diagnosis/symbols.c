@@ -18,7 +18,7 @@ static void *pointer_to(uintptr_t address)
     return (void *) address; /* NOLINT(performance-no-int-to-ptr) */
 }
 
-/* The address that is wanted comes in `start`. */
+/* The callback for dl_iterate_phdr. On entry, `mapping->start` holds the address to look for. */
 static int match_object(struct dl_phdr_info *object, size_t info_size, void *argument)
 {
     struct fab_mapping *mapping = argument;
@@ -94,7 +94,7 @@ static struct fab_object describe_object(const struct fab_mapping *mapping)
     return object;
 }
 
-/* Returns the object's number, or 0 for want of room. */
+/* Returns the object's number, counted from 1, or 0 if there is no room. */
 static uint64_t add_object(struct fab_status *status, const struct fab_object *object)
 {
     for (size_t i = 0; i < status->object_count; i++) {
@@ -111,7 +111,7 @@ static uint64_t add_object(struct fab_status *status, const struct fab_object *o
 
 struct fab_location fab_name_caller(uintptr_t return_address, struct fab_status *status)
 {
-    /* The instruction that follows a call may belong to the next line, or the next function. */
+    /* Step back into the call, as the return address may be in the next line or function. */
     uintptr_t address = return_address - 1;
     struct fab_location frame = {0};
     struct fab_mapping mapping;
@@ -135,7 +135,10 @@ struct fab_location fab_name_caller(uintptr_t return_address, struct fab_status 
     return frame;
 }
 
-/* Where the rest of the name starts, or NULL. MPI_Finalize ends with a jump to ompi_mpi_finalize.
+/*
+ * Returns the part of `symbol` after its MPI prefix, or NULL if it has none. "ompi_mpi_" is a
+ * prefix because MPI_Finalize ends with a jump to ompi_mpi_finalize, and so leaves no frame of its
+ * own.
  */
 static const char *skip_prefix(const char *symbol)
 {
@@ -169,7 +172,7 @@ void fab_name_mpi_call(const char *symbol, char *name, size_t size)
     }
     snprintf(name, size, "MPI_%.*s", (int) (end - rest), rest);
     for (char *first = name + strlen("MPI_"), *at = first; *at != '\0'; at++) {
-        /* tolower and toupper follow the program's locale, in which i may not go with I. */
+        /* Avoid tolower and toupper: in the program's locale, the capital of i may not be I. */
         if (isascii(*at) && isalpha((unsigned char) *at)) {
             *at = (char) (at == first ? *at & ~' ' : *at | ' ');
         }

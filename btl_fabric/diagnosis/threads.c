@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Reads the system call that each thread is in. */
+/* Finds out what the process's threads are doing, from the system call that each one is in. */
 #include "btl_fabric/diagnosis/threads.h"
 
 #include <dirent.h>
@@ -55,7 +55,7 @@ static bool is_poll(long call)
     return call == SYS_ppoll || call == SYS_epoll_pwait || call == SYS_pselect6;
 }
 
-/* The file says "running", or gives the call's number and its arguments. */
+/* The thread's "syscall" file says "running", or gives the call's number and its arguments. */
 static enum doing doing_of(pid_t thread)
 {
     struct line line = read_thread_file(thread, "syscall");
@@ -85,7 +85,7 @@ static bool is_listed(const pid_t list[FAB_THREAD_IDS_MAX], pid_t thread)
     return false;
 }
 
-/* Returns 0 after the last. Passes over the plugin's own threads. */
+/* Returns the next thread's id, or 0 after the last. Skips the plugin's own threads. */
 static pid_t next_thread(DIR *tasks)
 {
     for (const struct dirent *entry; tasks != NULL && (entry = readdir(tasks)) != NULL;) {
@@ -109,7 +109,10 @@ void fab_threads_note_start(struct fab_threads *threads)
 
     threads->idle_threads_spin = policy != NULL && strcasecmp(policy, "active") == 0;
     for (pid_t thread; count < FAB_THREAD_IDS_MAX && (thread = next_thread(tasks)) != 0;) {
-        /* One that has just done some work for MPI_Init may not be back in its poll yet. */
+        /*
+         * Accept any thread that is not parked, because one that has just done some work for
+         * MPI_Init may not be back in its poll yet.
+         */
         if (thread != syscall(SYS_gettid) && doing_of(thread) != WAITS_FOR_A_THREAD) {
             threads->of_mpi[count++] = thread;
         }
@@ -124,7 +127,7 @@ void fab_threads_note_sample(struct fab_threads *threads, pid_t thread)
     threads->in_mpi[threads->samples++ % FAB_COUNT(threads->in_mpi)] = thread;
 }
 
-/* The kernel's name for the clock of a thread's processor time. */
+/* The kernel's encoding of the clock id for a thread's processor time. */
 static clockid_t clock_of(pid_t thread)
 {
     return (clockid_t) (~(unsigned) thread << 3 | 6);
@@ -151,7 +154,10 @@ enum fab_other_threads fab_threads_look(struct fab_threads *threads)
     if (tasks != NULL) {
         closedir(tasks);
     }
-    /* Threads that hand work to each other can all be seen parked, one after the other. */
+    /*
+     * Threads that hand work to each other can each be seen parked in turn, so also check whether
+     * they have used any processor time.
+     */
     may_wake |= parked_time != threads->parked_time;
     threads->parked_time = parked_time;
     if (run && !threads->idle_threads_spin) {

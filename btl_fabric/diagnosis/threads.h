@@ -15,23 +15,23 @@ enum {
     FAB_THREAD_IDS_MAX = 16
 };
 
-/* The liveliest comes last. */
+/* In order of increasing activity. */
 enum fab_other_threads {
     FAB_THREADS_PARKED, /* only another thread of the process can wake them */
     FAB_THREADS_MAY_WAKE,
     FAB_THREADS_COMPUTE
 };
 
-/* All zeroes is ready for use. */
+/* A zeroed structure is ready for use. */
 struct fab_threads {
-    pid_t of_mpi[FAB_THREAD_IDS_MAX]; /* these were there when MPI started, and may be its own */
-    pid_t in_mpi[FAB_THREAD_IDS_MAX]; /* these took the latest samples */
+    pid_t of_mpi[FAB_THREAD_IDS_MAX]; /* threads that existed when MPI started, and may be MPI's */
+    pid_t in_mpi[FAB_THREAD_IDS_MAX]; /* the threads that took the latest samples */
     size_t samples;
-    bool idle_threads_spin; /* OpenMP's, so a thread that runs need not be computing */
-    fab_time parked_time;   /* the processor time of the parked threads, at the last look */
+    bool idle_threads_spin; /* OpenMP's idle threads spin, so a running thread may be idle */
+    fab_time parked_time;   /* the other threads' total processor time at the last look */
 };
 
-/* For the end of MPI_Init, when the launcher's and Open MPI's own threads are there. */
+/* Call this at the end of MPI_Init, when the launcher's and MPI's own threads have been started. */
 void fab_threads_note_start(struct fab_threads *threads);
 
 void fab_threads_note_sample(struct fab_threads *threads, pid_t thread);

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * Each tick weighs the last sample (sampler.h) and opens the next. A sample that was taken at once
- * shows that the rank was inside MPI. Twice a second, a pulse checks whether any message has moved.
+ * Tracks what the rank is doing. Each tick evaluates the last sample (see sampler.h) and opens the
+ * next. A sample that was taken at once shows that the rank was inside MPI. Twice a second, a
+ * traffic check finds out whether any message has moved.
  */
 #include "btl_fabric/diagnosis/tracker.h"
 
@@ -14,21 +15,29 @@
 #define SAMPLE_INTERVAL (250 * FAB_MILLISECOND)
 #define PROFILE_INTERVAL (20 * FAB_MILLISECOND)
 #define AT_ONCE (50 * FAB_MICROSECOND)
-/* No thread that only polls takes this much processor time from one progress call to the next. */
+/* A thread that only polls uses less processor time than this between two progress calls. */
 #define SOME_WORK (250 * FAB_MICROSECOND)
-/* After a longer gap between ticks, the whole process has been stopped. */
+/* A longer gap than this between two ticks means that the whole process was stopped. */
 #define LONGEST_GAP (2 * FAB_SECOND)
-/* A rank counts as waiting while it calls progress this often, and computes at most this share. */
+/*
+ * A rank counts as waiting while it calls progress at least once in LONGEST_ABSENCE, and computes
+ * for at most WORKING_SHARE of the time.
+ */
 #define LONGEST_ABSENCE FAB_SECOND
 #define WORKING_SHARE 0.25
 /* A thread that uses less of a core than this is idle. */
 #define IDLE_SHARE 0.005
-/* A shorter wait is in no verdict, so the rank's threads and queues are not looked at for it. */
+/*
+ * No verdict concerns a shorter wait, so the rank's threads and queues are not inspected for one.
+ */
 #define SHORTEST_WAIT (400 * FAB_MILLISECOND)
 #define STACK_WANTED_FOR (10 * FAB_SECOND)
 
 enum {
-    /* With many communicators the sequences take long to read. That gets 1 / this of the time. */
+    /*
+     * Reading the sequences is slow if there are many communicators, so the periodic reads are
+     * spaced to take at most 1/READING_SHARE of the time.
+     */
     READING_SHARE = 1000
 };
 
@@ -40,7 +49,10 @@ static void forget_sightings(struct fab_tracker *tracker, fab_time now)
 bool fab_tracker_open(struct fab_tracker *tracker, const struct fab_agent_config *config,
                       bool profiles)
 {
-    /* Where ranks share a core, all their samples together take no more of it than one rank's. */
+    /*
+     * Lengthen the interval where ranks share a core, so that all their samples together cost that
+     * core no more than one rank's would.
+     */
     size_t ranks_per_core = fab_max(config->site.local_size / (size_t) get_nprocs(), 1);
 
     tracker->interval =
@@ -64,8 +76,10 @@ void fab_tracker_close(struct fab_tracker *tracker)
 /* Samples */
 
 /*
- * On a shared core, a thread that is inside MPI may have to wait for its turn before it can take
- * the sample. So "at once" goes by its own processor time too, unless it has slept meanwhile.
+ * Counts the time that the sample stands for as inside MPI if the sample was taken at once. On a
+ * shared core, a thread inside MPI may have to wait for the processor before it can take the
+ * sample. A sample therefore also counts as taken at once if the thread has used almost no
+ * processor time since it was opened, and has not slept since the previous sample.
  */
 static void weigh_sample(struct fab_tracker *tracker, const struct fab_sample *sample)
 {
@@ -124,9 +138,12 @@ void fab_tracker_want_stacks(struct fab_tracker *tracker)
     open_sample(tracker, 0);
 }
 
-/* Pulses */
+/* Traffic checks */
 
-/* The sequences show the messages that the transport does not carry, as over shared memory. */
+/*
+ * The sequence numbers also reveal messages that the transport does not carry, such as those that
+ * go over MPI's own shared memory.
+ */
 static void read_queues(struct fab_tracker *tracker, struct fab_queues *queues, fab_time now)
 {
     fab_time cost = -fab_read_clock(CLOCK_THREAD_CPUTIME_ID);
@@ -205,7 +222,7 @@ fab_time fab_tracker_tick(struct fab_tracker *tracker, bool has_started)
         note_work(tracker, now, since);
     }
     open_sample(tracker, step);
-    /* At a fixed interval, the samples could keep meeting the same phase of the program's loop. */
+    /* Randomise the interval, so that the samples do not fall into step with the program's loop. */
     return now + interval / 2 + interval * (rand_r(&tracker->jitter) % 256) / 256;
 }
 

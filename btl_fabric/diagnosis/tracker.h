@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Keeps track of what the rank does, and since when. It all runs on the answering thread. */
+/*
+ * Keeps track of what the rank is doing, and since when. The tracker runs on the answering thread.
+ */
 #ifndef FAB_TRACKER_H
 #define FAB_TRACKER_H
 
@@ -12,12 +14,12 @@
 /* When the rank was last seen to do each thing. */
 struct fab_sightings {
     fab_time in_mpi;
-    fab_time in_another_call; /* than that of the latest sample */
-    fab_time working;         /* or doing anything else than to wait in MPI */
+    fab_time in_another_call; /* in a call other than that of the latest sample */
+    fab_time working;         /* or doing anything other than waiting in MPI */
     fab_time using_processor;
     fab_time moving_data;
     fab_time with_lively_threads;
-    fab_time releasing_lock; /* the transport's */
+    fab_time releasing_lock; /* the transport's lock */
     fab_time with_known_sequences;
 };
 
@@ -31,15 +33,15 @@ struct fab_tracker {
     fab_time interval;
     fab_time ticked_at;
     fab_time opened_at;
-    fab_time processor_at_opening; /* of the latest sample's thread */
+    fab_time processor_at_opening; /* processor time of the latest sample's thread */
     fab_time weight;               /* the time that the open sample stands for */
     fab_time stack_wanted_until;
     struct fab_sample latest;
     unsigned jitter;
     fab_time inside;
-    fab_time working; /* outside MPI and on the processor, since the last pulse */
+    fab_time working; /* time spent computing outside MPI since the last traffic check */
 
-    /* The pulses */
+    /* The traffic checks */
     fab_time checked_at;
     fab_time processor_at_check;
     double working_share;
@@ -47,17 +49,20 @@ struct fab_tracker {
     fab_time sequences_due_at;
     struct fab_threads threads;
 
-    /* These two are for the stall report's thread too. */
+    /* The reporter thread also reads these two fields, for the stall report. */
     _Atomic fab_time quiet_for;
-    atomic_ullong moves; /* pulses that have seen data move */
+    atomic_ullong moves; /* the number of traffic checks that have seen data move */
 };
 
-/* With `profiles` it samples more often. False for want of memory. */
+/*
+ * With `profiles`, the tracker keeps a profile and samples more often. Returns false if out of
+ * memory.
+ */
 bool fab_tracker_open(struct fab_tracker *tracker, const struct fab_agent_config *config,
                       bool profiles);
 void fab_tracker_close(struct fab_tracker *tracker);
 
-/* Returns when it is next due. Until the rank `has_started`, it takes no samples. */
+/* Returns the time of the next tick. Takes no samples until the rank `has_started`. */
 fab_time fab_tracker_tick(struct fab_tracker *tracker, bool has_started);
 
 void fab_tracker_want_stacks(struct fab_tracker *tracker);

@@ -126,7 +126,7 @@ static void find_unanswering(struct fab_diagnosis *diagnosis)
 
 /* Links */
 
-/* How badly the link suffers from the condition; 0 for not at all. */
+/* For how many milliseconds the link has been in `condition`, or 0 if that is too short to note. */
 static uint64_t severity(const struct fab_link_status *link, enum fab_condition condition)
 {
     uint64_t length = condition == FAB_CUT_LINK ? fab_max(link->silent_for, link->stuck_for)
@@ -153,7 +153,10 @@ static void describe_trouble(struct fab_text *text, const struct fab_link_status
     }
 }
 
-/* A link to a rank that does not answer is silent for that reason, and is not to blame. */
+/*
+ * Reports the link that has been in `condition` the longest. Skips links to a rank that does not
+ * answer, because the rank explains their silence.
+ */
 static void find_links(struct fab_diagnosis *diagnosis, enum fab_condition condition)
 {
     const struct fab_job *job = diagnosis->census.job;
@@ -234,7 +237,10 @@ static bool all_finalize(const struct fab_job *job)
     return true;
 }
 
-/* A receive that was only posted early can make a cycle, so one is no proof while others run. */
+/*
+ * Looks for a cycle of waiting ranks while other ranks still run. A cycle is no proof of a
+ * deadlock, because it may include a receive that was posted early and is not yet waited for.
+ */
 static void find_partial_deadlock(struct fab_diagnosis *diagnosis)
 {
     struct fab_ranks cycle = fab_find_closed_cycle(&diagnosis->census);
@@ -259,7 +265,7 @@ static void find_deadlock(struct fab_diagnosis *diagnosis)
         find_partial_deadlock(diagnosis);
         return;
     }
-    /* They wait for the launcher, and not for each other. */
+    /* Ranks that are all in MPI_Finalize wait for the launcher, and not for each other. */
     if (all_finalize(census->job)) {
         return;
     }
@@ -275,7 +281,10 @@ static void find_deadlock(struct fab_diagnosis *diagnosis)
     }
 }
 
-/* A few ranks that wait for many is how a job with a master computes. */
+/*
+ * Reports ranks that compute while at least half of the job waits. It is normal for a few ranks to
+ * wait for many, as a master does for its workers.
+ */
 static void find_straggler(struct fab_diagnosis *diagnosis)
 {
     const struct fab_census *census = &diagnosis->census;

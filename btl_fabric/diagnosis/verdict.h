@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* What a job's answers add up to. The doctor, the stall report and the report file all use this. */
+/*
+ * Draws a verdict from the statuses of a job's ranks. The doctor uses it for a running job and for
+ * a report file, and the agent for the stall report.
+ */
 #ifndef FAB_VERDICT_H
 #define FAB_VERDICT_H
 
@@ -35,10 +38,15 @@ struct fab_diagnosis {
     struct fab_finding findings[FAB_CONDITION_COUNT];
 };
 
-/* `notable` is for how long a rank must have waited, or stayed away, to be called so. */
+/*
+ * A rank counts as waiting, outside MPI or stuck only after `notable` milliseconds in that state.
+ */
 void fab_diagnose(const struct fab_job *job, uint64_t notable, struct fab_diagnosis *diagnosis);
 
-/* Whether some rank waits, for a reason that was found. A slow link that moves data is none. */
+/*
+ * Whether some rank is waiting and a finding accounts for that. A lossy or congested link does not
+ * count, because it still moves data.
+ */
 bool fab_is_stall(const struct fab_diagnosis *diagnosis);
 
 #endif

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * A rank's own queues show the receives that it waits for. That it waits in a send shows only at
- * the receiver, as a message that holds its sender.
+ * Works out which rank waits for which. A rank's own queues show the receives that it waits for. A
+ * blocked send shows only at the receiver, as an unmatched message with `holds_sender` set.
  */
 #include "btl_fabric/diagnosis/waits.h"
 
@@ -76,7 +76,10 @@ void fab_find_doubt(const struct fab_census *census, struct fab_text *doubt)
         fab_ranks_put(&explained, status->finalizing ? status->rank : NO_RANK);
         all_told &= status->queues.untold == 0;
     }
-    /* MPI_Wait also waits for files, and for requests that the program completes itself. */
+    /*
+     * A rank that no envelope accounts for may be in MPI_Wait for file I/O, or for a request that
+     * the program completes itself.
+     */
     for (size_t rank = 0; rank < job->size && all_told && doubt->length == 0; rank++) {
         if (!fab_ranks_have(&explained, rank)) {
             fab_text_set(doubt, "rank %zu waits for something else than a message", rank);
@@ -88,7 +91,7 @@ void fab_find_doubt(const struct fab_census *census, struct fab_text *doubt)
 
 struct node {
     uint32_t next;    /* a waiting rank that this one waits for, or NO_RANK */
-    uint32_t edges;   /* all that it waits for */
+    uint32_t edges;   /* the number of messages that this rank waits for */
     uint32_t visitor; /* one more than the rank from which the search first reached it */
 };
 
@@ -103,7 +106,10 @@ static void add_edge(const struct fab_census *census, struct node *nodes, uint64
     }
 }
 
-/* Returns memory to free, or NULL. `member` is a rank on a cycle of `next`, or NO_RANK. */
+/*
+ * Returns a node for each rank, which the caller must free, or NULL. Sets `*member` to a rank on a
+ * cycle of `next` pointers, or to NO_RANK.
+ */
 static struct node *find_cycle(const struct fab_census *census, uint32_t *member)
 {
     const struct fab_job *job = census->job;
@@ -174,16 +180,19 @@ static bool describe_cycle(const struct fab_census *census, struct fab_text *lin
 
 /* Sentences */
 
-/* The most telling first. */
+/* How informative an envelope is to the user, the most informative first. */
 enum interest {
-    MISMATCH, /* a receive, from a rank whose message with another tag has come */
+    MISMATCH, /* a receive whose source has sent a message that does not match it */
     STRAY_MESSAGE,
-    WAIT_FOR_THE_ODD_ONE, /* a receive, from a rank that is elsewhere in the program */
+    WAIT_FOR_THE_ODD_ONE, /* a receive whose source is elsewhere in the program */
     PLAIN_WAIT,
     NO_INTEREST
 };
 
-/* The receive that the message was perhaps meant for, or the other way round. */
+/*
+ * If `own` is a message, returns a receive that it may have been meant for. If `own` is a receive,
+ * returns such a message. Returns NULL if there is none.
+ */
 static const struct fab_envelope *counterpart(const struct fab_status *status,
                                               const struct fab_envelope *own)
 {
@@ -204,7 +213,7 @@ static bool is_elsewhere(const struct fab_census *census, const struct fab_statu
                || strcmp(census->job->ranks[peer].last_seen.call, status->last_seen.call) != 0);
 }
 
-/* Ranks that run ahead in a collective leave messages which tell the user nothing. */
+/* A collective's unmatched messages are of no interest: any rank that runs ahead leaves some. */
 static enum interest interest_of(const struct fab_census *census, const struct fab_status *status,
                                  const struct fab_envelope *envelope)
 {

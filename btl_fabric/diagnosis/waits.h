@@ -6,15 +6,18 @@
 #include "btl_fabric/diagnosis/activity.h"
 
 /*
- * Why a job whose ranks all wait may yet go on, as in "rank 2 only tests for a message". Leaves the
- * text empty if nothing can end the wait.
+ * For a job whose ranks all wait, sets `doubt` to a reason why it may still go on, such as "rank 2
+ * has data on its way". Leaves `doubt` empty if nothing can end the wait.
  */
 void fab_find_doubt(const struct fab_census *census, struct fab_text *doubt);
 
-/* Ranks that each wait for one message, from the next of them, whatever the other ranks do. */
+/*
+ * Returns a cycle of ranks that each wait for just one message, from or to the next rank in the
+ * cycle, so that no other rank can release them. The set is empty if none is found.
+ */
 struct fab_ranks fab_find_closed_cycle(const struct fab_census *census);
 
-/* Writes up to `most` sentences, the most telling first, and returns their number. */
+/* Writes up to `most` sentences, the most informative first, and returns their number. */
 size_t fab_describe_waits(const struct fab_census *census, struct fab_text *lines, size_t most);
 
 #endif

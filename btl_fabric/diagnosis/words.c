@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Each function adds to a text, and keeps what it adds short enough for one line. */
+/* Puts times, sizes and sets of ranks into words, each short enough for one line. */
 #include "btl_fabric/diagnosis/words.h"
 
 #include <inttypes.h>

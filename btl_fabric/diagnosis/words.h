@@ -6,7 +6,7 @@
 #include "btl_fabric/diagnosis/status.h"
 #include "btl_fabric/util/text.h"
 
-/* Some of a job's ranks. Start with only `job` set. */
+/* A set of a job's ranks. Initialise it with only `job` set. */
 struct fab_ranks {
     const struct fab_job *job;
     size_t count;
@@ -18,7 +18,7 @@ static inline bool fab_ranks_have(const struct fab_ranks *ranks, uint64_t rank)
     return rank < ranks->job->size && (ranks->bits[rank / 64] >> rank % 64 & 1) != 0;
 }
 
-/* Passes over a number that is no rank of the job. */
+/* Ignores a number that is not a rank of the job. */
 static inline void fab_ranks_put(struct fab_ranks *ranks, uint64_t rank)
 {
     if (rank < ranks->job->size && !fab_ranks_have(ranks, rank)) {
@@ -27,7 +27,7 @@ static inline void fab_ranks_put(struct fab_ranks *ranks, uint64_t rank)
     }
 }
 
-/* These add "ranks 0-3 and 7" and "h1 and h2", and shorten a long list. */
+/* These two functions add "ranks 0-3 and 7" and "h1 and h2". Both shorten a long list. */
 void fab_add_ranks(struct fab_text *text, const struct fab_ranks *ranks);
 void fab_add_hosts(struct fab_text *text, const struct fab_ranks *ranks);
 
@@ -37,7 +37,7 @@ void fab_add_rank(struct fab_text *text, const struct fab_job *job, uint64_t ran
 /* Adds "MPI_Recv (heat.c:35)". */
 void fab_add_call_site(struct fab_text *text, const struct fab_call_site *site);
 
-/* These add such as "41 s" or "2 h 5 min", and "1.5 MB". */
+/* These two functions add a duration such as "41 s" or "2 h 5 min", and a size such as "1.5 MB". */
 void fab_add_duration(struct fab_text *text, uint64_t milliseconds);
 void fab_add_bytes(struct fab_text *text, double bytes);
 
