@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Open MPI's own declarations of all that mca/abi declares. */
+/* Includes Open MPI's own declarations of everything that mca/abi declares. */
 #include "opal_config.h"
 
 #include "opal/datatype/opal_convertor.h"

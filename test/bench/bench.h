@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* What the benchmark's measures share. Every measure runs on all of the job's ranks. */
+/*
+ * Declarations that the benchmark's measures share. Every measure runs on all of the job's ranks. A
+ * "window" of messages is, as in the OSU benchmarks, a group that is started at once.
+ */
 #ifndef BENCH_H
 #define BENCH_H
 
@@ -41,8 +44,8 @@ struct trial {
     char *out, *in;   /* twice `bytes` long, for strided layouts; `out` holds this rank's pattern */
     uint64_t payload; /* the bytes that this rank has given to the transport */
     MPI_Comm timers;  /* the ranks that call time_repetitions */
-    enum flavor flavor; /* of a window */
-    void *state;        /* the measure's own */
+    enum flavor flavor; /* of an MPI window */
+    void *state;        /* private to the measure */
 };
 
 extern int rank, peer;
@@ -95,8 +98,8 @@ void measure_stream(struct trial *trial);          /* MB/s */
 void measure_stream_windows(struct trial *trial);  /* MB/s */
 void measure_transfer(struct trial *trial);        /* Mbit/s; also "second" */
 void measure_busy_peers(struct trial *trial);      /* milliseconds, on three ranks or more */
-void measure_busy_target(struct trial *trial);     /* the same; also "none", "some", "many" */
-void measure_first_alltoall(struct trial *trial);  /* milliseconds, on any number; also "second" */
+void measure_busy_target(struct trial *trial);     /* milliseconds; also "none", "some", "many" */
+void measure_first_alltoall(struct trial *trial);  /* milliseconds, any job size; also "second" */
 void measure_incast(struct trial *trial);          /* milliseconds, on any number of ranks */
 void measure_reduce(struct trial *trial);          /* milliseconds, on any number of ranks */
 void measure_long_step(struct trial *trial);       /* MB on the link for a step */
@@ -108,15 +111,15 @@ void measure_collective_wake_up(struct trial *trial); /* microseconds */
 void measure_test_loop(struct trial *trial);          /* microseconds */
 void measure_iprobe_loop(struct trial *trial);        /* microseconds */
 void measure_overlap(struct trial *trial);            /* percent of the message */
-void measure_memory(struct trial *trial);             /* MiB, on any number of ranks; and more */
-void measure_message_cost(struct trial *trial);       /* messages counted */
-void measure_batched_cost(struct trial *trial);       /* messages counted */
-void measure_idle_cost(struct trial *trial);          /* calls counted */
+void measure_memory(struct trial *trial); /* MiB, on any number of ranks; also other figures */
+void measure_message_cost(struct trial *trial); /* messages counted */
+void measure_batched_cost(struct trial *trial); /* messages counted */
+void measure_idle_cost(struct trial *trial);    /* calls counted */
 
 /* cluster.c, for all measures named cluster-*: microseconds; also "rate", "link" and "packets" */
 void measure_on_cluster(struct trial *trial);
 
-/* one_sided.c, in microseconds but for the last, which is in percent of a core */
+/* one_sided.c. The figures are in microseconds, except the last, which is in percent of a core. */
 void measure_get_flush(struct trial *trial);
 void measure_compare_swap(struct trial *trial);
 void measure_accumulate(struct trial *trial);

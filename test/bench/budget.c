@@ -30,8 +30,9 @@ static atomic_bool timer_waits;
 static pthread_mutex_t timer_gate = PTHREAD_MUTEX_INITIALIZER;
 
 /*
- * The plugin's timer thread sleeps in this function. Under callgrind it would tick many times more
- * often per message than it really does, and take over part of the work, so it is kept here.
+ * The plugin's ticker thread sleeps in ppoll. Under callgrind the ticker would run many times more
+ * often per message than it normally does, and take over part of the work, so this wrapper blocks
+ * it at timer_gate.
  */
 __attribute__((visibility("default"))) int ppoll(struct pollfd *fds, nfds_t nfds,
                                                  const struct timespec *timeout, const sigset_t *ss)
@@ -61,7 +62,7 @@ static void hold_timer(void)
     }
 }
 
-/* Returns a number that both ranks see, as test hosts share their files. */
+/* Maps the turn number from a file. Both ranks see it, because the test hosts share their files. */
 static atomic_int *map_turn_number(void)
 {
     char name[] = P_tmpdir "/bench-turn-XXXXXX";
@@ -82,7 +83,7 @@ static atomic_int *map_turn_number(void)
     return number;
 }
 
-/* Further rails come into use only with large messages. */
+/* Sends large messages, because only those bring the further rails into use. */
 static void use_every_rail(void)
 {
     static char buffer[LARGE_BYTES];
@@ -106,7 +107,7 @@ static void send_all(struct trial *trial, int messages)
         trial->channel->send(trial->out, trial->bytes, messages);
         trial->payload += messages * trial->bytes;
     }
-    /* After a window, this lets the last batch go. */
+    /* After a window of messages, a progress call sends the last batch. */
     if (messages != 1) {
         call_progress();
     }
@@ -141,7 +142,7 @@ static void end_of_count(void)
 /* Reports as "value" the number of messages, or of idle calls, that the profile covers. */
 static void take_turns(struct trial *trial, int messages)
 {
-    /* Called through these, the two functions keep their names and their frames. */
+    /* Volatile pointers prevent inlining, so that callgrind finds the two functions by name. */
     void (*volatile counted)(struct trial *, int) = counted_turn;
     void (*volatile end)(void) = end_of_count;
     atomic_int *number = NULL;
@@ -184,7 +185,7 @@ void measure_batched_cost(struct trial *trial)
 
 void measure_idle_cost(struct trial *trial)
 {
-    /* A message each way, for the counters to show the path. */
+    /* Send one message each way, so that the counters show which path is in use. */
     send_all(trial, 1);
     receive_all(trial, 1);
     check_pattern(trial->in, 0, trial->bytes);

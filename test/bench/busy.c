@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * What messages cost others while they wait for a rank that is outside MPI. The ranks keep to a
- * schedule on the machine's clock, because a busy one cannot be told anything.
+ * Measures how messages that wait for a busy rank, one that is outside MPI, delay other traffic.
+ * The ranks follow a schedule on the machine's clock, because a busy rank cannot receive messages.
  */
 #include "test/bench/bench.h"
 
@@ -17,10 +17,13 @@ enum {
     TIMED_TAG = 2
 };
 
-/* One spell outside MPI. A step that is held up for all of it takes half of its length. */
+/*
+ * One period that the busy ranks spend outside MPI. A timed step that is blocked until the period
+ * ends takes half of the period's length.
+ */
 struct spell {
     double send_at; /* the busy ranks have left MPI by then */
-    double time_at; /* and the messages have been sent */
+    double time_at; /* the messages have been sent by then */
     double end_at;
     bool late;
     int waiting;
@@ -64,7 +67,7 @@ static double time_in_spell(struct trial *trial, int waiting,
     fail("too slow to keep the schedule");
 }
 
-/* To the ranks from `first` up to `end`, one after the other. await_sends frees the requests. */
+/* Starts sends to each rank from `first` up to `end` in turn. await_sends frees the requests. */
 static MPI_Request *start_sends(struct trial *trial, int count, int first, int end)
 {
     MPI_Request *requests = calloc((size_t) count * (end - first) + 1, sizeof(MPI_Request));

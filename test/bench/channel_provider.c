@@ -29,7 +29,7 @@ static fi_addr_t destination = FI_ADDR_UNSPEC;
 static size_t inject_size;
 static long pending;
 
-/* In the order of their opening. */
+/* The libfabric objects, in the order in which they were opened. */
 static struct fid *objects[MOST_OBJECTS];
 static size_t object_count;
 

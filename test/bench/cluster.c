@@ -132,7 +132,7 @@ static const struct collective collectives[] = {
     {"cluster-split", split, TO_ALL},
 };
 
-/* What the busiest link has to carry for a call, in one direction. Collective. */
+/* Returns the least that the busiest link must carry for a call, in one direction. Collective. */
 static double least_bytes(const struct collective *collective, double bytes)
 {
     MPI_Comm host;
@@ -164,7 +164,7 @@ static void repeat(struct trial *trial, long times)
     MPI_Barrier(MPI_COMM_WORLD);
 }
 
-/* The root stays, or a busy link would hide in the average over all roots. */
+/* Uses a fixed root, because an average over all roots would hide a busy link. */
 static void report_link(struct trial *trial, double least)
 {
     static const char *const names[] = {"tx_bytes", "rx_bytes", "tx_packets"};
@@ -191,7 +191,10 @@ static void report_link(struct trial *trial, double least)
     }
 }
 
-/* Each new root needs other connections, and opening one takes as long as a hundred short calls. */
+/*
+ * Connects all ranks before the timing. Each new root needs other connections, and opening one
+ * takes as long as a hundred short calls.
+ */
 static void connect_all_pairs(void)
 {
     for (int step = 1; step < ranks; step++) {

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Collectives, called back to back. The size is what one rank gives to one other. */
+/*
+ * Measures of collectives that are called back to back. The size is what one rank gives to one
+ * other rank.
+ */
 #include "test/bench/bench.h"
 
 #include <string.h>
@@ -32,8 +35,8 @@ void measure_allreduce(struct trial *trial)
 }
 
 /*
- * The mean, which rare long waits decide, so it runs thirty times as long as the others. All but
- * rank 1 give zeroes, and the result is that rank's pattern.
+ * Reports the mean. Rare long waits dominate a mean, so this measure runs thirty times as long as
+ * the others. All ranks but rank 1 contribute zeroes, so the result is rank 1's pattern.
  */
 void measure_reduce(struct trial *trial)
 {
@@ -80,7 +83,9 @@ void measure_alltoall(struct trial *trial)
     check_pattern(trial->in, rank * trial->bytes, trial->bytes);
 }
 
-/* The root alternates. A fixed one would run ahead, and show a rate in place of a latency. */
+/*
+ * The root alternates. A fixed root would run ahead, and the result would be a rate, not a latency.
+ */
 static void broadcast_from_each(struct trial *trial, long times)
 {
     for (long i = 0; i < 2 * times; i++) {

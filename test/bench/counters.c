@@ -8,7 +8,7 @@ const char *const paths[PATHS] = {"shm", "network"};
 static const char *const methods[] = {"immediate", "batched", "zero_copy", "put", "get", "atomic"};
 
 static MPI_T_pvar_session session;
-/* Open MPI counts from the moment at which a handle is made, so these are kept. */
+/* The handles are kept, because Open MPI counts from the moment at which a handle is made. */
 static MPI_T_pvar_handle handles[PATHS][COUNT_OF(methods)];
 static bool is_open;
 
@@ -31,7 +31,7 @@ void counters_open(void)
 {
     int level = 0;
 
-    /* Open MPI applies this level to the whole library. */
+    /* Open MPI applies MPI_T's thread level to the whole library, so ask for the current level. */
     MPI_Query_thread(&level);
     if (MPI_T_init_thread(level, &level) != MPI_SUCCESS
         || MPI_T_pvar_session_create(&session) != MPI_SUCCESS) {

@@ -16,7 +16,7 @@ enum {
     STRIDED_BLOCK = 256,
     PIPELINE_PIECES = 4,
     SPARSE_DEGREE = 3,
-    /* Of a chain of multiplications and additions, which takes four cycles a link at 3.2 GHz. */
+    /* A link is one multiplication and addition in compute(). It takes four cycles at 3.2 GHz. */
     LINKS_PER_MICROSECOND = 800
 };
 
@@ -26,7 +26,10 @@ static int ranks;
 static size_t bytes; /* of a message; a multiple of 8 */
 static long work;
 static uint64_t seed;
-/* Each has a slot of twice `bytes` for each rank. Every word of `out` holds its rank plus 1. */
+/*
+ * Each buffer has a slot of twice `bytes` for each rank. Every word of `out` holds this rank's
+ * number plus 1.
+ */
 static double *out, *in;
 
 static uint64_t next_random(uint64_t state)
@@ -34,7 +37,10 @@ static uint64_t next_random(uint64_t state)
     return state * UINT64_C(6364136223846793005) + UINT64_C(1442695040888963407);
 }
 
-/* A count of instructions, so that a transport which takes the core away pays for it. */
+/*
+ * Runs a fixed number of instructions, so that any processor time that the transport takes
+ * lengthens the step.
+ */
 static void compute(long microseconds)
 {
     uint64_t state = 0;
@@ -55,7 +61,7 @@ static double *slot(int index)
     return in + 2 * (size_t) index * (size_t) words();
 }
 
-/* Looks at a word of each page, and at the last. It clears them for the next step. */
+/* Checks one word of each page, including the last word, and clears those for the next step. */
 static void consume(double *data, int count, double expected)
 {
     const int page = 512;
@@ -139,7 +145,10 @@ static void master(void)
     }
 }
 
-/* The words that one rank sends another: 0 unless the seed joins them. The next rank always is. */
+/*
+ * Returns how many words `from` sends to `to`: 0 unless the seeded graph joins the two ranks. A
+ * rank is always joined to the next one.
+ */
 static int edge(int from, int to)
 {
     uint64_t draw = next_random(next_random(seed ^ (uint64_t) (from * RANKS_MAX + to) << 32)) >> 33;
@@ -231,7 +240,9 @@ static double over_ranks(double own, MPI_Op operation)
     return own;
 }
 
-/* What this host has sent, for its first rank. */
+/*
+ * Returns the bytes that this host has sent on eth0 on the host's first rank, and 0 on the others.
+ */
 static double bytes_on_link(void)
 {
     const char *local_rank = getenv("OMPI_COMM_WORLD_LOCAL_RANK");
@@ -257,7 +268,7 @@ static double bytes_on_link(void)
 static int count_descriptors(void)
 {
     DIR *list = opendir("/proc/self/fd");
-    int count = -3; /* the two dots, and the list's own */
+    int count = -3; /* leaves out ".", ".." and the descriptor of `list` */
 
     while (list && readdir(list)) {
         count++;
@@ -268,7 +279,7 @@ static int count_descriptors(void)
     return count;
 }
 
-/* The mean, since a cliff is often a rare long wait. */
+/* Reports the mean time, because a sudden loss of performance is often due to rare long waits. */
 static void take_turn(step_fn *step, double seconds)
 {
     double sent = bytes_on_link();

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * Preloaded, this notes who asked for each block of the heap and each anonymous mapping. A block
- * counts at its full size, whether or not its pages have been touched.
+ * A preloaded library that records which library asked for each heap block and each anonymous
+ * mapping. A block counts at its full size, whether or not its pages have been touched.
  */
 #include <dlfcn.h>
 #include <errno.h>
@@ -21,7 +21,7 @@ void *__libc_realloc(void *block, size_t size);
 void *__libc_memalign(size_t alignment, size_t size);
 void __libc_free(void *block);
 
-/* What is held at the request of the library whose file name contains `library`. */
+/* Returns the bytes currently allocated by the library whose file name contains `library`. */
 size_t ledger_bytes(const char *library);
 
 int opal_free_list_grow_st(void *list, size_t count, void *item);
@@ -127,7 +127,7 @@ int munmap(void *block, size_t size)
 }
 /* NOLINTEND(*-reserved-identifier,cert-dcl*,*-parameter-name) */
 
-/* Open MPI grows a free list on behalf of whoever takes from it. */
+/* When Open MPI grows a free list, charge the memory to the library that takes from the list. */
 int opal_free_list_grow_st(void *list, size_t count, void *item)
 {
     int (*grow)(void *, size_t, void *) =

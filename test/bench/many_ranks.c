@@ -12,7 +12,7 @@ enum {
 /* A block for each rank. */
 struct inbox {
     char *blocks;
-    MPI_Request *requests; /* two for each */
+    MPI_Request *requests; /* two for each rank */
 };
 
 static struct inbox open_inbox(const struct trial *trial)
@@ -69,7 +69,7 @@ static double time_alltoall(struct trial *trial)
     MPI_Waitall(2 * others, inbox.requests, MPI_STATUSES_IGNORE);
     times[1] = now();
 
-    /* From the first rank's start to the last one's end. */
+    /* The time runs from the earliest start of any rank to the latest end. */
     MPI_Allreduce(MPI_IN_PLACE, times, 2, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD);
     check_inbox(trial, &inbox);
     close_inbox(&inbox);

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* What a rank holds once it has exchanged small, eager and large messages with every other. */
+/*
+ * Measures a rank's memory once it has exchanged small, eager and large messages with all others.
+ */
 #include "test/bench/bench.h"
 
 #include <dlfcn.h>

@@ -156,7 +156,7 @@ void measure_both_ways(struct trial *trial)
     check_pattern(trial->in, 0, trial->bytes);
 }
 
-/* Every other block of the buffer, on both sides. */
+/* Transfers every other block of the buffer, at both the sender and the receiver. */
 static void measure_strided(struct trial *trial, int block)
 {
     struct flow flow = {.trial = trial, .in = trial->in, .count = 1};

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
  * One-sided measures. Rank 0 accesses the window of rank 1, which waits inside MPI, or computes.
- * Any further rank only makes the window span hosts, and sleeps.
+ * Any further rank exists only to make the window span hosts, and sleeps.
  */
 #include "test/bench/bench.h"
 
@@ -22,7 +22,7 @@ static char *base;
 static int64_t additions;
 static bool locks_each_time;
 
-/* A barrier in which the further ranks leave the cores to the first two. */
+/* A barrier in which the ranks above 1 sleep, to leave the cores to ranks 0 and 1. */
 static void await_pair(void)
 {
     MPI_Request request = MPI_REQUEST_NULL;
@@ -53,7 +53,7 @@ static void open_window(enum flavor flavor, size_t size)
     memset(base, 0, size);
 }
 
-/* Times `repeat`, and leaves what the first two slots of rank 1's window then hold in trial->in. */
+/* Times `repeat`, then copies the first two slots of rank 1's window to trial->in. */
 static double time_in_window(struct trial *trial, void (*repeat)(struct trial *, long))
 {
     size_t size = WINDOW * trial->bytes;
@@ -201,7 +201,7 @@ void measure_compare_swap(struct trial *trial)
     report(trial, "value", time_on_word(trial, compare_and_swap) * MEGA);
 }
 
-/* The last slot holds the owner's pattern. */
+/* Reads the window's last slot, which holds the target's pattern. */
 static void get_and_flush(struct trial *trial, long times)
 {
     int bytes = (int) trial->bytes;
@@ -265,7 +265,7 @@ static void accumulate(struct trial *trial, long times)
     additions += times;
 }
 
-/* At the target, each block of integers is followed by a gap as long. */
+/* At the target, each block of integers is followed by a gap of the same length. */
 static void time_accumulates(struct trial *trial, size_t block_bytes)
 {
     int count = (int) (trial->bytes / sizeof(int));
@@ -307,7 +307,10 @@ void measure_accumulate_strided(struct trial *trial)
     time_accumulates(trial, trial->bytes / 2 < STRIDED_BLOCK ? trial->bytes / 2 : STRIDED_BLOCK);
 }
 
-/* A target that computes. Its window is a created one, which osc/sm does not take. */
+/*
+ * Opens the window for the measures whose target computes. It uses MPI_Win_create, because osc/sm
+ * does not serve such windows.
+ */
 
 static void open_counter(volatile int64_t *counter)
 {
@@ -323,7 +326,7 @@ static void close_counter(void)
     MPI_Win_free(&window);
 }
 
-/* The pauses vary, so that the additions keep no step with a timer. */
+/* The pauses vary, so that the additions do not fall into step with a timer. */
 void measure_computing_target(struct trial *trial)
 {
     const double patience = 5;
@@ -354,7 +357,10 @@ static double time_of_other_threads(void)
     return (double) (all.tv_sec - own.tv_sec) + (double) (all.tv_nsec - own.tv_nsec) / 1e9;
 }
 
-/* The first spell of computing lets the transport get over the one operation. */
+/*
+ * Only the second period of computing is reported. The first lets the transport settle after the
+ * single operation.
+ */
 void measure_computing_loss(struct trial *trial)
 {
     const double spell = 1.1;

@@ -1,21 +1,22 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * The ways in which programs mix messages with computing. Each figure is the time of one step. The
- * work is a count of instructions, not a time, so a transport that takes the core away pays for it.
+ * Measures of the ways in which programs mix messages with computing. Each figure is the time of
+ * one step. The work is a fixed number of instructions, not a fixed time, so any processor time
+ * that the transport takes lengthens the step.
  */
 #include "test/bench/bench.h"
 
 enum {
-    /* Of a chain of multiplications and additions, which takes four cycles a link at 3.2 GHz. */
+    /* A link is one multiplication and addition in compute(). It takes four cycles at 3.2 GHz. */
     LINKS_PER_MICROSECOND = 800,
     HEADER = 16,
     LONGEST_BURST = 12,
-    STEPS = 8, /* of one repetition, which has each amount of work once */
+    STEPS = 8, /* in one repetition, which uses each amount of work once */
     MORE = 0,
     LAST = 1
 };
 
-/* Bytes a microsecond, of the link that the halo's work is sized for. */
+/* The rate, in bytes a microsecond, of the network link that the halo's work is sized for. */
 static const double link_rate = 2500.0 / 8;
 
 static uint64_t next_random(uint64_t state)
@@ -23,7 +24,7 @@ static uint64_t next_random(uint64_t state)
     return state * UINT64_C(6364136223846793005) + UINT64_C(1442695040888963407);
 }
 
-/* From three quarters to five quarters of `microseconds`, by the step. */
+/* Computes for between 3/4 and 5/4 of `microseconds`, depending on `step`. */
 static void compute(double microseconds, long step)
 {
     double factor = 0.75 + 0.5 * (double) (step * 5 % STEPS) / (STEPS - 1);
@@ -174,7 +175,7 @@ void measure_bursts(struct trial *trial)
     measure_steps(trial, burst_at_random, trial->bytes);
 }
 
-/* The work takes about as long as the faces take on the link, so overlap is worth the most. */
+/* The work takes about as long as sending the faces, which is when overlap gains the most. */
 static void exchange_halo(struct trial *trial, long times)
 {
     MPI_Request requests[4];
@@ -191,7 +192,10 @@ void measure_halo(struct trial *trial)
     measure_steps(trial, exchange_halo, 2 * trial->bytes);
 }
 
-/* The mean, which rare long waits decide. So it runs thirty times as long as the others. */
+/*
+ * Reports the mean. Rare long waits dominate a mean, so this measure runs thirty times as long as
+ * the others.
+ */
 void measure_mean_round_trip(struct trial *trial)
 {
     double start = now();

@@ -6,7 +6,7 @@
 
 enum {
     MOST_WINDOW_BYTES = 16 << 20,
-    /* TCP needs about so many to find a long link's rate. */
+    /* TCP needs about this many round trips to reach the rate of a long link. */
     WARMING_ROUND_TRIPS = 12
 };
 
@@ -56,7 +56,7 @@ static void send_phase(struct trial *trial, int window, enum phase phase, double
     } while (now() < end);
 }
 
-/* Returns MB/s. The receiver times it, because a sender is done once the data is queued. */
+/* Returns MB/s. The receiver does the timing, because a send ends as soon as its data is queued. */
 static double receive_stream(struct trial *trial, int window)
 {
     MPI_Request requests[WINDOW];
@@ -71,7 +71,7 @@ static double receive_stream(struct trial *trial, int window)
         }
         MPI_Waitall(window, requests, statuses);
         if (statuses[0].MPI_TAG == WARM) {
-            /* So that no measured message is waiting here already. */
+            /* The sender waits for this go-ahead, so no timed message arrives before `start`. */
             start = now();
             MPI_Send(NULL, 0, MPI_BYTE, peer, 0, MPI_COMM_WORLD);
         } else if (statuses[0].MPI_TAG != WARMING) {

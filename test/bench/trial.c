@@ -122,8 +122,8 @@ static double time_slice(struct trial *trial, void (*repeat)(struct trial *, lon
 }
 
 /*
- * A slice is long enough to include a transport's periodic work, and the median over slices
- * leaves out the moments when another process had the core.
+ * Returns the median over several slices of time. A slice is long enough to include a transport's
+ * periodic work, and the median leaves out the moments when another process had the core.
  */
 double time_repetitions(struct trial *trial, void (*repeat)(struct trial *, long))
 {
@@ -150,7 +150,10 @@ double time_repetitions(struct trial *trial, void (*repeat)(struct trial *, long
     return percentile(samples, count, 50);
 }
 
-/* A stopped rank's transport could not send a message that it holds, or whose datagram was lost. */
+/*
+ * Calls progress and pauses before SIGSTOP, because the transport of a stopped rank cannot send a
+ * message that it still holds, or one whose datagram was lost.
+ */
 void stop_until_next_turn(void)
 {
     int found = 0;

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* What waiting costs, and what moves while a rank is outside MPI. Rank 0 is the one that waits. */
+/*
+ * Measures what waiting costs, and how much data moves while a rank is outside MPI. Rank 0 is the
+ * rank that waits.
+ */
 #include "test/bench/bench.h"
 
 #include <time.h>
@@ -10,7 +13,7 @@ enum {
     SAMPLE_STRIDE = 4096
 };
 
-/* These two are multiples of a trial's time. */
+/* These two constants are multiples of trial->seconds. */
 static const double long_wait = 10;
 static const double overlap_sleep = 2.5;
 
@@ -26,7 +29,7 @@ static void sleep_for(double seconds)
     }
 }
 
-/* Of all threads together. */
+/* Returns the processor time of all threads together. */
 static double processor_time(void)
 {
     struct timespec time;
@@ -36,8 +39,8 @@ static double processor_time(void)
 }
 
 /*
- * Rank 1 keeps silent, then sends. Returns when the message left, or when it arrived. Further ranks
- * only take part in the barrier.
+ * Rank 1 waits for `silence` seconds, then sends. Returns the time of sending on rank 1, and the
+ * time of arrival on rank 0. Further ranks only take part in the barrier.
  */
 static double send_after(struct trial *trial, double silence)
 {
@@ -57,7 +60,7 @@ static double send_after(struct trial *trial, double silence)
     return time;
 }
 
-/* The same, by a nonblocking broadcast. */
+/* Like send_after, but with a nonblocking broadcast. */
 static double broadcast_after(struct trial *trial, double silence)
 {
     MPI_Request request = MPI_REQUEST_NULL;
@@ -171,7 +174,7 @@ void measure_iprobe_loop(struct trial *trial)
     measure_loop(trial, true);
 }
 
-/* No byte of a pattern is zero. */
+/* Arrived bytes can be told from blank ones, because no byte of a pattern is zero. */
 static double percent_arrived(const volatile char *buffer, size_t bytes)
 {
     size_t samples = 0;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* What a transport spends besides time when one rank is far ahead of another. */
+/* Measures what a transport costs, other than time, when one rank is far ahead of another. */
 #include "test/bench/bench.h"
 
 #include <sys/resource.h>
@@ -38,7 +38,10 @@ void measure_long_step(struct trial *trial)
     check_pattern(trial->in, 0, trial->bytes);
 }
 
-/* Rank 0 is in MPI for a second before it posts a receive, so its transport takes what comes. */
+/*
+ * Rank 0 polls for a second before it posts a receive, so its transport has to accept the messages
+ * that arrive meanwhile.
+ */
 void measure_run_ahead(struct trial *trial)
 {
     struct rusage usage;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Any bytes, as a packet of frames. */
+/* Fuzzes the parsing of frames, with the input as one packet. */
 #include "btl_fabric/wire/frame.h"
 #include "test/fuzz/fuzz.h"
 

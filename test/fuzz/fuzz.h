@@ -9,7 +9,7 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
 
-/* Past its end, it reads as zeroes. */
+/* The fuzzer's input. Reading past its end gives zeroes. */
 struct input {
     const uint8_t *bytes;
     size_t size;
@@ -24,13 +24,16 @@ static inline uint8_t take_byte(struct input *input)
     return *input->bytes++;
 }
 
-/* Now and then, less than the whole. */
+/* Usually returns `whole`, and sometimes a shorter length. */
 static inline size_t take_length(struct input *input, size_t whole)
 {
     return take_byte(input) < 240 ? whole : fab_min(take_byte(input), whole);
 }
 
-/* The input says how an honest structure differs, so that it need not guess tokens and keys. */
+/*
+ * Changes a few bytes of a valid structure, as the input directs. Starting from a valid structure
+ * saves the fuzzer from guessing tokens and keys.
+ */
 static inline void distort(void *structure, size_t size, struct input *input)
 {
     for (unsigned changes = take_byte(input) % 8; changes > 0 && size > 0; changes--) {
@@ -40,7 +43,7 @@ static inline void distort(void *structure, size_t size, struct input *input)
     }
 }
 
-/* Two simulated ranks, which may lose each other and be sent anything. */
+/* Starts two simulated ranks, which are allowed to lose each other and to receive any message. */
 static inline void open_world(struct input *input)
 {
     static const struct sim_provider *const providers[] = {&sim_tcp, &sim_rxm, &sim_verbs,

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Calls to a listener, and the answer to a call of our own. */
+/* Fuzzes the handshake: requests to a listener, and the answer to a rank's own request. */
 #include "test/fuzz/fuzz.h"
 #include "test/unit/sim/forge.h"
 #include "test/unit/sim/workload.h"

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* A run of packets and datagrams from a peer with an open link, through the layers to the host. */
+/*
+ * Fuzzes a series of packets and datagrams from a peer with an open link, through all layers up to
+ * the application.
+ */
 #include <stdalign.h>
 
 #include "test/fuzz/fuzz.h"
@@ -25,7 +28,7 @@ union body {
 
 static struct fab_region window;
 
-/* Returns the length that an honest body would have. */
+/* Returns the length that a valid body would have. */
 static size_t write_body(union body *body, enum fab_frame_type type, struct input *input)
 {
     struct fab_wire_target target = {.address = window.handle.base + take_byte(input),
@@ -96,7 +99,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
     struct fab_wire_packet header;
 
     open_world(&input);
-    /* A long one opens the port for datagrams. */
+    /* A long dialogue opens the port for datagrams. */
     sim_dialogue(0, 1, world.plan.provider == &sim_tcp && take_byte(&input) % 2 == 0 ? 80 : 1);
     sim_run_until(sim_unfinished_work);
     workload.takes_anything = true;
@@ -106,7 +109,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
                      FAB_ACCESS_REMOTE_READ | FAB_ACCESS_REMOTE_WRITE | FAB_ACCESS_REMOTE_ATOMIC,
                      &window)
         == 0);
-    /* So that a reply has somewhere to go. */
+    /* Leave a get outstanding, so that a forged reply has an operation to match. */
     SIM_REQUIRE(fab_submit(world.ranks[1].peers[0], &get) == FAB_PENDING);
 
     header = sim_honest_header(0, 1, FAB_PACKET_DATA);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* A modex record: parsed, searched for routes, and called. */
+/* Fuzzes a modex record: parses it, searches it for routes, and connects to its addresses. */
 #include "test/fuzz/fuzz.h"
 
 static void add_and_call(const void *record, size_t size, struct fab_name name, struct fab_op *op)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* A rank's answer and a report file: read, judged, summed up and drawn. */
+/* Fuzzes the reading, judging, summarising and drawing of a rank's answer and of a report file. */
 #include <assert.h>
 #include <stdlib.h>
 
@@ -36,7 +36,7 @@ static void use_report(char *text, size_t length)
     free(job);
 }
 
-/* The input both stands alone, and says where and how an honest file differs. */
+/* The input is parsed as it is, and is also used as a list of changes to a valid report file. */
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
     static const char honest[] =

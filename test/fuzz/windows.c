@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* A run of frames for a window. AddressSanitizer sees any access beyond its memory. */
+/*
+ * Fuzzes a series of frames for a window. AddressSanitizer detects any access outside its memory.
+ */
 #include <stdalign.h>
 
 #include "test/fuzz/fuzz.h"
@@ -15,7 +17,7 @@ enum {
     BODY_MAX = 4096
 };
 
-/* These return the length that an honest body would have. */
+/* The write_* functions return the length that a valid body would have. */
 
 static size_t write_access(struct fab_wire_access *access, uint8_t tag, struct input *input)
 {
@@ -93,7 +95,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
     sim_run_until(sim_unfinished_work);
     world.ranks[0].activity = SIM_STOPPED;
 
-    /* So that frames are parked, and a reply has somewhere to go. */
+    /*
+     * Sometimes hold the lock, so that frames have to wait for it. Leave a get outstanding, so that
+     * a forged reply has an operation to match.
+     */
     holds_lock = take_byte(&input) % 2 == 1;
     SIM_REQUIRE(fab_win_lock(win, 1, true, !holds_lock) == FAB_WIN_OK);
     SIM_REQUIRE(fab_win_lock(win, 0, false, true) == FAB_WIN_OK);

@@ -51,7 +51,7 @@ static void pass_messages(void)
     }
 }
 
-/* The put leaves the first word one short, and the atomic makes it up. */
+/* The put writes the first word as one less than its final value, and the atomic adds the one. */
 static void access_window(void)
 {
     const int one = 1;
@@ -70,7 +70,7 @@ static void access_window(void)
     check("a window", WORDS);
 }
 
-/* Stays in MPI meanwhile, as a rank that waits for a slower one does. */
+/* Keeps calling MPI until the file exists, like a rank that waits for a slower one. */
 static void await_file(const char *path)
 {
     int arrived;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Preloaded, this damages one bit of each message of 1025 bytes that MPI_Sendrecv receives. */
+/* A preloaded library that flips one bit of each 1025-byte message that MPI_Sendrecv receives. */
 #include <mpi.h>
 
 int MPI_Sendrecv(const void *sendbuf, int sendcount, MPI_Datatype sendtype, int dest, int sendtag,

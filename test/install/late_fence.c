@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Preloaded, this has rank 0 learn a second late that each fence has ended. */
+/* A preloaded library that tells rank 0 a second late that each PMIx fence has ended. */
 #ifndef _GNU_SOURCE
 #define _GNU_SOURCE
 #endif

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Preloaded, this prints the range of each name lookup. */
+/* A preloaded library that prints the range of each name lookup. */
 #include <mpi.h>
 #include <stdio.h>
 

@@ -64,7 +64,9 @@ int cuMemcpy(uint8_t *to, uint8_t *from, size_t size)
     return SUCCESS;
 }
 
-/* It is over at once, so every stream is idle, and every event has happened. */
+/*
+ * The copy finishes at once, so every stream is always idle, and every event has already happened.
+ */
 int cuMemcpyAsync(uint8_t *to, uint8_t *from, size_t size)
 {
     return cuMemcpy(to, from, size);

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Preloaded, this shows the plugin, and nobody else, a host that it does not know. */
+/*
+ * A preloaded library that makes Open MPI or hwloc look like an unknown version, but only to the
+ * plugin. FABRIC_TEST_ODD chooses the part that differs.
+ */
 #ifndef _GNU_SOURCE
 #define _GNU_SOURCE
 #endif
@@ -20,7 +23,10 @@ static bool is_odd(const char *part, const void *caller)
            && strstr(origin.dli_fname, "btl_fabric");
 }
 
-/* The position then stays where it was, as it would seem to in another layout. */
+/*
+ * Packs nothing for the plugin, so the convertor's position does not advance. That is how it would
+ * look if the structure had another layout.
+ */
 int opal_convertor_pack(void *convertor, void *vectors, void *vector_count, void *size)
 {
     __typeof__(opal_convertor_pack) *real = dlsym(RTLD_NEXT, "opal_convertor_pack");

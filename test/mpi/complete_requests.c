@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Preloaded, it starts each generalized request out as complete, as Open MPI 4.1.0 does. */
+/* A preloaded library that starts each generalized request as complete, as Open MPI 4.1.0 does. */
 #include <dlfcn.h>
 #include <stdio.h>
 

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * Stands in for a job that is too large to run: real agents, over a transport that is made up.
- * usage: crowd SIZE FIRST COUNT [REPORT-FILE]. It plays COUNT ranks, until it is killed.
- *
- * The ranks are a grid that swaps halos. After a few seconds, one stays away and the others wait.
+ * Stands in for a job that is too large to run, with real agents over a mock transport.
+ * usage: crowd SIZE FIRST COUNT [REPORT-FILE]. It simulates COUNT ranks, until it is killed.
+ * The ranks form a grid that swaps halos. After a few seconds, one rank stays outside MPI and the
+ * others wait for it.
  */
 #include <fcntl.h>
 #include <stdio.h>

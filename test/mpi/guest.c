@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Programs with habits that the plugin must put up with. usage: guest HABIT, on two hosts. */
+/*
+ * Programs with unusual behaviour that the plugin must tolerate.
+ * usage: guest HABIT, on two hosts.
+ */
 #include <arpa/inet.h>
 #include <fcntl.h>
 #include <fenv.h>
@@ -22,7 +25,7 @@
 enum {
     TRAPS = FE_DIVBYZERO | FE_INVALID | FE_OVERFLOW | FE_UNDERFLOW,
     OWN_PORT = 20000,
-    /* The plugin resets a silent caller of its own after five. */
+    /* Longer than the five seconds after which the plugin resets a silent caller of its own. */
     SILENT_SECONDS = 7,
     BURSTS = 5,
     BURST = 100,
@@ -47,7 +50,7 @@ static void end(void)
 
 static void *communicate(void *unused)
 {
-    /* Enough of a dialogue to bring up datagrams. */
+    /* Exchange enough messages for the link to start using datagrams. */
     for (int tag = 0; tag < 300; tag++) {
         shift(1, tag, 8);
     }
@@ -58,7 +61,9 @@ static void *communicate(void *unused)
     return unused;
 }
 
-/* The sum overflows at its target: first in an MPI call there, and then while that rank is away. */
+/*
+ * The sum overflows at the target, first while that rank is inside MPI, then while it is outside.
+ */
 static void overflow_at_the_target(void)
 {
     static const double huge = DBL_MAX;
@@ -80,7 +85,7 @@ static void overflow_at_the_target(void)
 
 static void trap_floating_point(void)
 {
-    /* Open MPI's own start raises the others, in libxml2. */
+    /* Trap only these two at first, because libxml2 raises the others as Open MPI starts. */
     feenableexcept(FE_OVERFLOW | FE_UNDERFLOW);
     start();
     feenableexcept(TRAPS);
@@ -110,7 +115,10 @@ static void call_on_a_small_stack(void)
     end();
 }
 
-/* Returns the end that the listener accepted, which has the address of the plugin's listener. */
+/*
+ * Connects to a listener of the program's own. Returns the accepted socket, which has the same IP
+ * address as the plugin's listener.
+ */
 static int connect_to_self(int *caller)
 {
     struct sockaddr_in address = {.sin_family = AF_INET, .sin_port = htons(OWN_PORT)};
@@ -148,7 +156,10 @@ static void keep_a_silent_socket(void)
     end();
 }
 
-/* Bursts teach the plugin to hold messages back. The last is shorter than those it has seen. */
+/*
+ * Sends bursts, so that the plugin learns to hold messages. The last burst is shorter than the
+ * earlier ones.
+ */
 static void send_bursts(void)
 {
     start();
@@ -180,7 +191,7 @@ static void skip_exit_handlers(void)
     _exit(EXIT_SUCCESS);
 }
 
-/* The descriptors that the process has open, from 3 on, now all lead to one file. */
+/* Makes all open descriptors from 3 upwards refer to one file. */
 static int replace_descriptors(void)
 {
     int file = memfd_create("program", 0);
@@ -192,7 +203,7 @@ static int replace_descriptors(void)
     return file;
 }
 
-/* As a program does that has finished with MPI in its own way, and goes on to other work. */
+/* Acts like a program that has finished with MPI in its own way, and goes on to other work. */
 static void reuse_all_descriptors(void)
 {
     struct stat own;

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * Device memory that the host cannot touch. For Open MPI 5 this is an accelerator component. 4.1
- * has no such framework: there it is preloaded, and stands in for the functions of a build with
- * CUDA.
+ * A mock device, whose memory the processor cannot access. For Open MPI 5 this is an accelerator
+ * component. Open MPI 4.1 has no such framework: there it is preloaded, and stands in for the
+ * functions of a build with CUDA.
  */
 #include "opal_config.h"
 
@@ -71,7 +71,7 @@ static int check_address(const void *address, int *device, uint64_t *flags)
     return on_device(address);
 }
 
-/* The rest of the interface names devices, streams and directions that one mock has no use for. */
+/* The functions below take devices, streams and directions, which the mock does not need. */
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 
 static int copy(int to_device, int from_device, void *to, const void *from, size_t size,

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* A data race on purpose, to show that ThreadSanitizer's reports reach the runner. */
+/* A deliberate data race, to show that ThreadSanitizer's reports reach the runner. */
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stddef.h>
@@ -21,7 +21,10 @@ int main(void)
     if (pthread_create(&thread, NULL, write_first, NULL) != 0) {
         return 1;
     }
-    /* The sanitizer can miss two writes at the same instant. A relaxed flag does not order them. */
+    /*
+     * Wait for the other write, because the sanitizer can miss two writes at the same instant. The
+     * flag is relaxed, so the writes still count as a race.
+     */
     while (!atomic_load_explicit(&written, memory_order_relaxed)) {
     }
     unguarded = 2;

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
  * Starts and ends MPI twenty times in one process, with traffic each time. MPI_T would keep the
- * plugin loaded between sessions, so the proof that it carried the traffic is its report.
+ * plugin loaded between sessions, so the plugin's report is the proof that it carried the traffic.
  */
 #include <dlfcn.h>
 #include <stdio.h>
@@ -57,7 +57,10 @@ static int run_session(int round)
         uint64_t seed = message_seed(rank + peer, 0, round, 0);
 
         swap(comm, peer, 200 * KIB, seed);
-        /* Last, because nothing waits for it between here and the end of the session. */
+        /*
+         * The short message goes last, because its sender does not wait for its arrival before
+         * ending the session.
+         */
         swap(comm, peer, 100, seed);
     }
     MPI_Comm_free(&comm);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* A tool may read the plugin's variables before MPI_Init, when there is no module behind them. */
+/* Reads the plugin's variables before MPI_Init, as a tool may, when no module exists yet. */
 #include <stdlib.h>
 
 #include "test/mpi/support/check.h"

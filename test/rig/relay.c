@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * A long cable between two new tap devices, for kernels without netem. It returns once they exist,
- * and carries frames in the background until they are gone.
+ * Simulates a long cable between two new tap devices, for kernels without netem. The program
+ * returns once the devices exist, and carries frames in the background until they are gone.
  */
 #include <err.h>
 #include <errno.h>
@@ -62,7 +62,7 @@ static double parse_number(const char *text, double most)
 
 static int open_tap(const char *name)
 {
-    /* Whole bursts are cheaper to carry, but a loss should take a single packet. */
+    /* Unsegmented packets are cheaper to carry, but a loss should drop only a single segment. */
     unsigned offloads = TUN_F_CSUM | (loss > 0 ? 0 : TUN_F_TSO4 | TUN_F_TSO6);
     struct ifreq request = {.ifr_flags = IFF_TAP | IFF_NO_PI | IFF_VNET_HDR};
     int tap = open("/dev/net/tun", O_RDWR | O_NONBLOCK | O_CLOEXEC);
@@ -75,7 +75,7 @@ static int open_tap(const char *name)
     return tap;
 }
 
-/* False if none was waiting. */
+/* Returns false if no frame was waiting. */
 static bool take_frame(int from, int to)
 {
     struct frame *frame = malloc(sizeof(*frame) + FRAME_BYTES_MAX);
@@ -125,7 +125,10 @@ int main(int argc, char **argv)
     loss = parse_number(argv[4], 100) / 100;
     struct pollfd taps[] = {{open_tap(argv[1]), POLLIN, 0}, {open_tap(argv[2]), POLLIN, 0}};
 
-    /* Ranks spin on every core. Without the privilege, short delays only come out longer. */
+    /*
+     * Ask for real-time priority, because ranks spin on every core. If that is refused, short
+     * delays merely come out longer.
+     */
     (void) sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){.sched_priority = 1});
     (void) prctl(PR_SET_TIMERSLACK, 1);
     if (daemon(0, 0) != 0) {

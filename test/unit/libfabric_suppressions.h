@@ -11,7 +11,8 @@ const char *__lsan_default_suppressions(void);
 /*
  * ThreadSanitizer sees the copies of libfabric 2's shm, but not the atomics that order them. A
  * "race:" line would also hide our own races, whenever either stack passes through libfabric.
- * Its destructor ends by jumping to an unlock, which so seems to be the loader's.
+ * libfabric's destructor ends with a tail call to an unlock, which therefore seems to come from the
+ * loader.
  */
 const char *__tsan_default_suppressions(void)
 {

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * Waits in two calls, and times them itself. Rank 2 works 20% longer than the others before the
- * first, and rank 0 works alone before the second. The work is sleep, which a busy machine keeps
- * to.
+ * A program that waits in two MPI calls, and times them itself. Rank 2 works 20% longer than the
+ * others before the first call, and rank 0 works alone before the second. The work is a sleep,
+ * whose length stays accurate on a busy machine.
  */
 #include <mpi.h>
 #include <stdio.h>
@@ -10,7 +10,7 @@
 
 int main(int argc, char **argv)
 {
-    double times[3] = {0}; /* in the two calls, and in all */
+    double times[3] = {0}; /* in each of the two calls, and in total */
     int rank = 0;
 
     MPI_Init(&argc, &argv);

@@ -63,7 +63,7 @@ static void compute(double duration)
     }
 }
 
-/* Habits of healthy programs. Those that say "for long" go on for longer than a verdict takes. */
+/* Behaviour of healthy programs. Those named *_for_long last longer than a verdict takes. */
 
 static bool goes_on(MPI_Comm comm, double start)
 {
@@ -146,7 +146,10 @@ static void keep_habits(int round)
 
 /* Mistakes */
 
-/* Only fabric calls libfabric, and it holds its lock meanwhile. */
+/*
+ * Blocks for ever if the signal interrupted libfabric. Only the plugin calls libfabric, and it
+ * holds its lock during the call, so the lock stays held.
+ */
 static void stay_if_within_libfabric(int signal_number)
 {
     void *frames[32];

@@ -178,7 +178,7 @@ static void run_trials(const struct pair *pair, enum window_kind kind, bool intr
     }
     epoch_close(&window, LOCK_ALL, 0);
     if (pair->sends) {
-        /* An aligned item takes an atomic at least, to change it or to lock it. */
+        /* An aligned item needs at least one atomic, either to change it or to lock it. */
         window_claim(&window, pair->to, ATOMICS, pair->distance == OTHER_HOST ? count / 2 : 0);
     }
     window_free(&window);

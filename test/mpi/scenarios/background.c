@@ -10,7 +10,7 @@ enum {
 
 #define LARGE (64 * MIB)
 
-/* The plugin is writing these bytes, which is the very thing to be seen. */
+/* Exempt from ThreadSanitizer: this deliberately reads bytes while the plugin writes them. */
 __attribute__((no_sanitize("thread"))) static void await_bytes(const volatile uint8_t *data,
                                                                struct buffer expected)
 {

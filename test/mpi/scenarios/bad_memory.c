@@ -9,7 +9,10 @@
 
 #include "test/mpi/scenarios/scenario.h"
 
-/* Sound transfers follow the bad one, so that there are bytes to take its place. */
+/*
+ * Valid transfers follow the bad one, so that a faulty transport would have other bytes to deliver
+ * in its place.
+ */
 enum {
     FOLLOWERS = 3
 };
@@ -27,7 +30,7 @@ static int length(void)
     return (int) size_from("FABRIC_TEST_BYTES");
 }
 
-/* Room for the bad transfer, and for each follower. */
+/* Maps room for the bad transfer, and for each transfer that follows it. */
 static uint8_t *map_buffers(void)
 {
     size_t size = (1 + FOLLOWERS) * (size_t) length();
@@ -125,7 +128,10 @@ static void access_window(bool puts, int spoiled_rank, int protection)
         await_the_end();
     }
     MPI_Win_lock(MPI_LOCK_SHARED, 1, 0, window);
-    /* Before the grant, an access may be copied into frames and not left to the provider. */
+    /*
+     * Wait for the lock to be granted. Before that, an access may be copied into frames instead of
+     * being passed to the provider.
+     */
     MPI_Win_flush(1, window);
     for (MPI_Aint at = 0; at <= (MPI_Aint) FOLLOWERS * length(); at += length()) {
         if (puts) {

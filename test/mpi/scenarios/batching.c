@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Bursts of small messages: batches, their timer, and the credit window. */
+/* Bursts of small messages: batches, their timer, and the send window. */
 #include <unistd.h>
 
 #include "test/mpi/scenarios/scenario.h"
 
 enum {
-    /* Longer than any evidence that the plugin can ask for before it holds a message. */
+    /* Longer than the longest burst that the plugin may require before it holds a message. */
     BURST = 4096,
     SMALL = 8
 };
@@ -13,7 +13,10 @@ enum {
 static struct buffer outgoing[BURST];
 static MPI_Request requests[BURST];
 
-/* The tags differ so that the patterns do. Filling them between the sends would end the burst. */
+/*
+ * The tags differ so that the patterns differ. The buffers are filled beforehand, because a pause
+ * between the sends would end the burst.
+ */
 static void start_burst(const struct pair *pair, int count, bool blocking)
 {
     for (int tag = 0; pair->sends && tag < count; tag++) {
@@ -70,7 +73,10 @@ PAIR_SCENARIO(burst, TWO_SIDED)
     if (pair->sends && pair->distance == SAME_PROCESS) {
         check_all_immediate(pair);
     } else if (pair->sends) {
-        /* Each preemption ends a burst, so only the simulation can ask for more than a few. */
+        /*
+         * The bounds are loose, because each preemption ends a burst. Only the simulation can check
+         * that nearly all messages are batched.
+         */
         check_path_counter(pair->path, "immediate_messages", 1, BURST - BURST / 32);
         check_path_counter(pair->path, "batched_messages", BURST / 32, BURST - 1);
         check_counter(pair->path, "packets_sent", 1, BURST - BURST / 64);
@@ -86,7 +92,10 @@ PAIR_SCENARIO(burst_unbatched, TWO_SIDED)
     }
 }
 
-/* The sender stays outside MPI until the receiver has everything: only the timer can send it. */
+/*
+ * The sender stays outside MPI until the receiver has everything, so only the timer can send the
+ * last batch.
+ */
 PAIR_SCENARIO(timer, TWO_SIDED)
 {
     enum {
@@ -94,9 +103,12 @@ PAIR_SCENARIO(timer, TWO_SIDED)
     };
 
     warm_up(pair);
-    /* Another BTL may need the sender's calls for so many messages. */
+    /* Skip other BTLs, which may need MPI calls from the sender to move so many messages. */
     for (int round = 0; pair->path != OTHER_BTL && round < ROUNDS; round++) {
-        /* The last message would send a batch that it fills, or a burst of a known length. */
+        /*
+         * Vary the count, because the last message would send the batch itself if it filled the
+         * batch, or ended a burst of a known length.
+         */
         int count = BURST - 1 - round;
 
         start_burst(pair, count, round % 2 == 1);
@@ -109,7 +121,10 @@ PAIR_SCENARIO(timer, TWO_SIDED)
     }
 }
 
-/* With nothing known of the program, and work between its sends, no message waits for another. */
+/*
+ * No message may be held while the plugin knows no burst pattern and the program computes between
+ * its sends.
+ */
 PAIR_SCENARIO(sends_between_work, TWO_SIDED)
 {
     enum {
@@ -152,7 +167,10 @@ PAIR_SCENARIO(flood, TWO_SIDED)
     free(out);
 }
 
-/* Every rank overruns every other's window at once, so acknowledgements cannot wait for credit. */
+/*
+ * Every rank overfills its send window to every other at once. This would deadlock if
+ * acknowledgements had to wait for credit.
+ */
 JOB_SCENARIO(mutual_flood, TWO_SIDED)
 {
     enum {

@@ -96,7 +96,7 @@ static void add_items(void *from, void *into, int *count, MPI_Datatype *type)
     }
 }
 
-/* Open MPI's own algorithms fail on the last shape, so calls that may reach those do without. */
+/* Open MPI's own algorithms fail on the last shape, so calls that may reach them never use it. */
 static struct array array_new(const struct call *call, struct dice *dice)
 {
     int items = call->total;
@@ -162,7 +162,7 @@ static void fill(struct call *call)
     }
 }
 
-/* `common` rolls alike on all ranks of the communicator, and `own` does not. */
+/* `common` gives the same numbers on all ranks of the communicator, and `own` does not. */
 static void draw(struct call *call, MPI_Comm comm, struct dice *common, struct dice *own)
 {
     bool is_uneven;
@@ -242,7 +242,7 @@ static void make(struct call *call, MPI_Comm comm, MPI_Request *request)
     }
 }
 
-/* A program may do this while the call is still under way. */
+/* MPI allows a program to free the handles while the call is still under way. */
 static void free_handles(struct call *call)
 {
     if (call->input.type != MPI_UINT32_T) {
@@ -261,7 +261,7 @@ static void check(struct call *call)
     struct array *output = &call->output;
     int kept = call->counts[call->rank] / output->items_per_count;
 
-    /* MPI leaves open what follows the result of a reduce-scatter that is in place. */
+    /* After an in-place reduce-scatter, MPI leaves the buffer undefined beyond the result. */
     if (scatters(call->kind) && call->in_place) {
         write_items(call, output, output->memory, kept, call->total - kept, 0, 0);
         write_items(call, output, output->expected, kept, call->total - kept, 0, 0);
@@ -274,7 +274,10 @@ static void check(struct call *call)
     free(output->expected);
 }
 
-/* Every host keeps its first rank, and the first host its second, so that coll/fabric serves it. */
+/*
+ * The communicator includes the first rank of every host, and the second rank of the first host, so
+ * that coll/fabric serves it.
+ */
 static MPI_Comm draw_communicator(MPI_Comm parent, struct dice *own)
 {
     bool stays = job.rank == 1 || job.rank % job.ranks_per_host == 0 || dice_chance(own, 75);

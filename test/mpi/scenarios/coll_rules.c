@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* What coll/fabric has to leave as it is, and the corners of what it serves. */
+/*
+ * Collectives whose behaviour coll/fabric must preserve, and corner cases of those that it serves.
+ */
 #include "test/mpi/scenarios/scenario.h"
 #include "test/mpi/support/resources.h"
 

@@ -53,7 +53,7 @@ static uint64_t by_compare_and_swap(const struct hammer *hammer)
     uint64_t guess = 0;
 
     MPI_Win_lock(MPI_LOCK_SHARED, hammer->owner, MPI_MODE_NOCHECK, hammer->window->handle);
-    /* An attempt fails only because another rank's succeeded, so this ends. */
+    /* The loop ends, since an attempt fails only when another rank's attempt has succeeded. */
     do {
         guess = found;
         union counter compared = counter_of(hammer, guess);
@@ -98,7 +98,7 @@ static void hammer_word(const struct window *window, increment_fn *increment, MP
     meet();
     for (int i = 0; i < INCREMENTS; i++) {
         tickets += increment(&hammer);
-        /* Or the owner would be done before the first request from afar had reached it. */
+        /* Without a pause, the owner would finish before the first remote request arrived. */
         idle();
     }
     tickets = job_sum(tickets);

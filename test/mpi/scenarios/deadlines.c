@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Transfers whose way is narrowed, or closed, while the job runs. */
+/* Transfers whose path is restricted, or cut, while the job runs. */
 #include <unistd.h>
 
 #include "test/mpi/scenarios/window.h"
@@ -76,7 +76,10 @@ JOB_SCENARIO(bursts_and_a_loss, FINAL)
     meet_outside_mpi();
 }
 
-/* By then, the provider has found that it may copy between the processes. */
+/*
+ * The exchange comes first, so that the provider has already found that it may copy between the
+ * processes when that is denied.
+ */
 JOB_SCENARIO(copies_denied_from_now, TWO_SIDED)
 {
     exchange_with_all(MIB);

@@ -17,7 +17,10 @@ struct place {
     uint8_t *for_test;
 };
 
-/* Blank, with margins, in one half of the device. Host memory is the readable side of the same. */
+/*
+ * Returns a blank place with margins, in one half of the device. Without `on_device`, MPI is given
+ * the readable mapping of the same bytes, as host memory.
+ */
 static struct place place_of(bool on_device, size_t half, size_t size)
 {
     const struct mock_device *device = dlsym(RTLD_DEFAULT, "mock_device");
@@ -61,7 +64,7 @@ static void send_between(const struct pair *pair, start_send_fn *start, size_t s
 
 PAIR_SCENARIO(device_messages, TWO_SIDED)
 {
-    /* Open MPI's own self and sm dereference the pointer. */
+    /* Skip Open MPI's own self and sm BTLs, which would dereference the device pointer. */
     if (pair->path == OTHER_BTL && pair->distance != OTHER_HOST) {
         return;
     }

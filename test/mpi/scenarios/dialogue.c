@@ -11,7 +11,7 @@ enum {
     FACE = 700 * KIB
 };
 
-/* It lasts for many ticks, in sizes up to and past what a datagram holds. */
+/* The dialogue lasts for many ticks, with sizes up to and beyond what a datagram holds. */
 PAIR_SCENARIO(dialogue, TWO_SIDED)
 {
     for (size_t round = 0; round < ROUNDS; round++) {
@@ -122,7 +122,9 @@ PAIR_SCENARIO(sleeps_while_parked, TWO_SIDED)
     check_pushes(pair, 1, 1);
 }
 
-/* The receiver's buffer is in pieces, so it lets the push go by, and has the data sent again. */
+/*
+ * The receive buffer is not contiguous, so the receiver ignores the push and has the data resent.
+ */
 PAIR_SCENARIO(pushed_in_vain, TWO_SIDED)
 {
     MPI_Datatype halves = MPI_DATATYPE_NULL;

@@ -33,13 +33,16 @@ enum {
     PLAIN_ELEMENT = 3 /* the number of MPI_UINT32_T */
 };
 
-/* Any number will do: they go round. */
+/* Accepts any number, and wraps around the list of elements. */
 struct element element_numbered(size_t number);
 
 /* Real values are small whole numbers, so that their sums are exact in any order. */
 struct item item_random(const struct element *element, struct dice *dice);
 
-/* One that the element has. `commuting` asks for the one whose order never matters. */
+/*
+ * Picks a reduction that is valid for the element. With `commuting`, picks the one whose result
+ * never depends on the order.
+ */
 MPI_Op element_reduction(const struct element *element, struct dice *dice, bool commuting);
 
 struct item item_combine(const struct element *element, MPI_Op op, struct item old,

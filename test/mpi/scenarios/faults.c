@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* States in which a fault can find a job. The last rank is the one that is lost, or seems so. */
+/*
+ * Puts a job into the states in which a fault can strike it. The last rank is the one that is lost,
+ * or seems to be.
+ */
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -84,7 +87,10 @@ static size_t size_in_backlog(int tag)
     return tag == 0 ? MIB : 32 * KIB;
 }
 
-/* The others send the last rank more than its window and its buffers hold, while it is away. */
+/*
+ * The others send the last rank more than the send window and its buffers hold, while it is outside
+ * MPI.
+ */
 JOB_SCENARIO(absent_receiver, TWO_SIDED)
 {
     struct message messages[BACKLOG];
@@ -105,7 +111,7 @@ JOB_SCENARIO(absent_receiver, TWO_SIDED)
     }
 }
 
-/* Nobody listens for a while, which must not count as the others' silence. */
+/* All ranks leave MPI for a while. None may count that time as silence of its peers. */
 JOB_SCENARIO(all_absent, TWO_SIDED)
 {
     exchange_with_all(8);
@@ -127,7 +133,10 @@ JOB_SCENARIO(late_finalize, FINAL)
 static void call_without_descriptors(int starved)
 {
     if (job.rank == starved) {
-        /* Open MPI has these, so not even one that the plugin gives up can be used again. */
+        /*
+         * Open MPI already holds the descriptors below this limit, so not even one that the plugin
+         * closes can be used again.
+         */
         const struct rlimit limit = {8, 8};
 
         CHECK(setrlimit(RLIMIT_NOFILE, &limit) == 0, "cannot lower the descriptor limit");

@@ -22,7 +22,7 @@ static size_t size_of(int tag, size_t largest)
     return tag < MESSAGES / 4 ? largest : SMALL;
 }
 
-/* Rank 0 sends to all the others, which start to receive only once it is on its way out. */
+/* Rank 0 sends to all the others, which start to receive only once rank 0 is finalizing. */
 static void send_and_leave(send_fn *send, size_t largest)
 {
     for (int peer = 1; job.rank == 0 && peer < job.size; peer++) {
@@ -82,7 +82,7 @@ JOB_SCENARIO(last_buffered_send, FINAL)
     send_and_leave(MPI_Bsend, LARGE);
 }
 
-/* More than the windows hold, in both directions, and none of it is ever received. */
+/* Sends more than the send windows hold, in both directions, and receives none of it. */
 JOB_SCENARIO(unreceived_messages, FINAL)
 {
     static uint8_t data[MIB];
@@ -96,7 +96,10 @@ JOB_SCENARIO(unreceived_messages, FINAL)
     }
 }
 
-/* The checks after MPI_Finalize look for names. This shows that they look for the right ones. */
+/*
+ * The checks after MPI_Finalize look for the plugin's threads and files by name. This scenario
+ * shows that the names are right.
+ */
 JOB_SCENARIO(resources_in_use, TWO_SIDED)
 {
     exchange_with_all(8);

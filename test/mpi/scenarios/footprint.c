@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* All that a process owns, for the runner to compare with the same job's over btl/tcp. */
+/* Reports all that a process owns, for the runner to compare with the same job over btl/tcp. */
 #include <errno.h>
 #include <fcntl.h>
 #include <sched.h>
@@ -73,9 +73,11 @@ static void tell_settings(void)
         }
         names += hash;
     }
-    /* One line, since mpirun cuts longer output anywhere. */
+    /*
+     * Print a hash, which fits one line, because mpirun splits longer output at arbitrary points.
+     */
     tell_runner("fact the names in the environment hash to %llx", (unsigned long long) names);
-    /* These have been used by nobody else if their first values are still to come. */
+    /* The generators give their first values only if nothing else in the process has used them. */
     tell_runner("fact random numbers %ld %ld", random(), lrand48());
 }
 
@@ -111,7 +113,7 @@ JOB_SCENARIO(footprint, TWO_SIDED)
     exchange_with_all(4 * MIB);
     meet();
     measure("errno_changes", count_errno_changes());
-    /* Only one rank, since mpirun would mix so many lines. */
+    /* Only rank 0 goes on, because mpirun would interleave so many lines from several ranks. */
     if (job.rank > 0) {
         return;
     }

@@ -30,7 +30,7 @@ JOB_SCENARIO(fill_shm, TWO_SIDED)
     free(zeros);
 }
 
-/* The script connects to the ranks more often than they have descriptors. */
+/* The script opens more connections to the ranks than they have descriptors. */
 JOB_SCENARIO(files_among_strangers, TWO_SIDED)
 {
     struct rlimit limit = {DESCRIPTOR_LIMIT, DESCRIPTOR_LIMIT};
@@ -53,7 +53,7 @@ JOB_SCENARIO(files_among_strangers, TWO_SIDED)
         }
         idle();
     }
-    /* A descriptor that is never given back keeps the job here until its time is up. */
+    /* If a descriptor is never closed, the job stays in this loop until it times out. */
     while (descriptor_count() > before) {
         idle();
     }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* When links open, and how many. Each of these must come first in its job. */
+/* Checks when links open, and how many. Each of these scenarios must come first in its job. */
 #include <inttypes.h>
 
 #include "test/mpi/scenarios/scenario.h"
@@ -31,7 +31,7 @@ JOB_SCENARIO(lazy_ring, TWO_SIDED)
     check_links(links_for(next) + (next != previous ? links_for(previous) : 0));
 }
 
-/* Every rank calls every other before it has looked for a call. */
+/* Every rank connects to every other before it has polled for incoming connections. */
 JOB_SCENARIO(simultaneous_connects, TWO_SIDED)
 {
     struct message *out = allocate((size_t) job.size, sizeof(*out));

@@ -94,7 +94,10 @@ JOB_SCENARIO(persistent, TWO_SIDED)
 
     for (size_t mode = 0; mode < COUNT_OF(modes); mode++) {
         for (size_t i = 0; i < COUNT_OF(sizes); i++) {
-            /* Over any BTL, ob1 restarts a buffered rendezvous from a half-filled copy. */
+            /*
+             * Skip these, because over any BTL ob1 restarts a buffered rendezvous from a
+             * half-filled copy.
+             */
             if (modes[mode] == MPI_Bsend_init && sizes[i] > KIB / 2) {
                 continue;
             }
@@ -205,14 +208,18 @@ JOB_SCENARIO(any_source, TWO_SIDED)
 
 /*
  * A synchronous message that finds its receive posted is answered from inside the plugin's receive
- * callback, by a send or a get. First in a job, the callback has to add the sender as a peer too.
+ * callback, by a send or a get. If this scenario comes first in a job, the callback has to add the
+ * sender as a peer too.
  */
 JOB_SCENARIO(reentry, TWO_SIDED)
 {
     gather_from_anyone(MPI_Issend);
 }
 
-/* The standard does not promise it, but programs count on it: one probe finds a message to self. */
+/*
+ * A single MPI_Iprobe finds a message to self. The standard does not promise that, but programs
+ * rely on it.
+ */
 JOB_SCENARIO(self_is_immediate, TWO_SIDED)
 {
     for (int synchronous = 0; synchronous <= 1; synchronous++) {

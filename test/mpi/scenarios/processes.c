@@ -38,8 +38,8 @@ static void repeat_and_measure(void (*round_of_work)(void))
     long heap = 0;
 
     /*
-     * A dialogue opens the UDP port, and large messages open streams. Each happens once, and would
-     * pass for a leak if it came later.
+     * A dialogue opens the UDP port, and large messages open streams. Trigger both here, because
+     * each happens once, and would look like a leak if it came later.
      */
     for (int i = 0; i < 40; i++) {
         exchange_with_all(i < 8 ? LARGE : 1);
@@ -53,7 +53,7 @@ static void repeat_and_measure(void (*round_of_work)(void))
         round_of_work();
         meet();
     }
-    /* The last round's peers may still be on their way out. */
+    /* The last round's peers may still be exiting. */
     for (time_t end = time(NULL) + SETTLE_SECONDS;
          job.has_plugin && descriptor_count() > descriptors && time(NULL) < end;) {
         idle();
@@ -84,7 +84,10 @@ static void spawn_beside(int rank)
     if (job.size > job.ranks_per_host) {
         MPI_Info_set(place, "host", host);
     }
-    /* Open MPI 5 does not hand this on, and a child with another libfabric would get no shm. */
+    /*
+     * Open MPI 5 does not pass the library path on to the children, and a child with another
+     * libfabric would get no shm.
+     */
     if (libraries != NULL) {
         char setting[MPI_MAX_INFO_VAL];
 
@@ -189,7 +192,10 @@ JOB_SCENARIO(fork_during_transfers, TWO_SIDED)
         run_child(kind, messages, COUNT_OF(messages));
         finish_all(messages, COUNT_OF(messages));
     }
-    /* First in a job, this needs new links: no child may have taken a listener or a file along. */
+    /*
+     * If this scenario comes first in a job, the exchange needs new links. It then shows that no
+     * child has removed a listener or a file.
+     */
     meet();
     exchange_with_all(EAGER);
 }

@@ -3,11 +3,14 @@
 #include "test/mpi/scenarios/shapes.h"
 #include "test/mpi/scenarios/window.h"
 
-/* Either side of: inject, a buffer class, a shm packet, a frame, and a piece of RDMA. */
+/*
+ * Sizes on either side of these limits: inject, a buffer class, a shm packet, a frame, and an RDMA
+ * chunk.
+ */
 static const size_t sizes[] = {1,    8,    63,   65,   129,  255,   257,       4000,
                                4071, 4097, 8191, 8192, 8193, 70001, 256 * KIB, MIB + 1};
 
-/* Slots in the window lie an odd, blank gap apart. */
+/* The slots in the window are separated by blank gaps of odd length. */
 enum {
     SLOTS = COUNT_OF(sizes),
     GAP = 13
@@ -123,7 +126,7 @@ static void get_slots(const struct access *access)
     }
 }
 
-/* All ranks at once, towards themselves, the next rank, and the next host. */
+/* All ranks act at once. Each accesses itself, the next rank, and a rank on the next host. */
 static void put_and_get(enum epoch epoch, enum completion completion)
 {
     const int steps[] = {0, 1, job.ranks_per_host};

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* New pages at an old address, where a cached registration would still name the old ones. */
+/* Buffers with new pages at an old address, where a cached registration would use the old pages. */
 #include <malloc.h>
 #include <sys/mman.h>
 
@@ -30,7 +30,7 @@ static uint8_t *map(void *address, size_t size)
     return memory;
 }
 
-/* All of the buffer, and then ever less of its middle. */
+/* Remaps the whole buffer first, and then ever smaller parts of its middle. */
 PAIR_SCENARIO(remapped_buffers, TWO_SIDED)
 {
     const size_t size = MIB;

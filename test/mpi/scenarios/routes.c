@@ -25,7 +25,10 @@ __attribute__((constructor)) static void note_process_start(void)
     process_start = milliseconds();
 }
 
-/* The time includes MPI_Init and the first large message, where a dead end could also cost some. */
+/*
+ * The measured time includes MPI_Init and the first large message, because an unreachable address
+ * could delay those too.
+ */
 JOB_SCENARIO(first_contact, TWO_SIDED)
 {
     exchange_with_all(8);

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
  * How a scenario is declared. After each one, the job checks that the plugin's counters cover what
- * the scenario claimed, and that no traffic took a path it had no business on.
+ * the scenario claimed, and that no traffic took a wrong path.
  */
 #ifndef TEST_SCENARIO_H
 #define TEST_SCENARIO_H
@@ -16,7 +16,10 @@
 #include "test/mpi/support/job.h"
 #include "test/mpi/support/traffic.h"
 
-/* The plugin picks one of these by the paths that a rank has, so a job's ranks may differ. */
+/*
+ * The plugin picks its eager limit by the paths that a rank has, so the limit may differ between
+ * the ranks of a job.
+ */
 enum {
     HEADER_ROOM = 128,
     EAGER_LIMIT_OF_SHM = 8 * 1024 + HEADER_ROOM,
@@ -62,7 +65,7 @@ void scenario_register(struct scenario *scenario);
     REGISTER_SCENARIO(id, flags, run_on_pair) \
     static void id(const struct pair *pair)
 
-/* The life of a process that the spawn scenario started. */
+/* The main function of a process that the spawn scenario started. */
 void serve_parent(MPI_Comm parent);
 
 #endif

@@ -39,7 +39,7 @@ void shape_check(const void *memory, enum shape shape, size_t size, uint64_t see
 struct shaped shaped_blank(enum shape shape, size_t size);
 struct shaped shaped_filled(enum shape shape, size_t size, uint64_t seed);
 
-/* Checks, then frees. */
+/* Checks the pattern and the gaps, then frees the buffer. */
 void shaped_consume(struct shaped *shaped, uint64_t seed);
 
 #endif

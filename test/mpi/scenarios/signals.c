@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The program's own uses of signals. Each comes before the first message, while no link is open. */
+/*
+ * The program's own uses of signals. Each scenario runs before the first message, while no link is
+ * open.
+ */
 #include <dlfcn.h>
 #include <signal.h>
 #include <sys/wait.h>

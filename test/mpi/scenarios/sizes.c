@@ -25,8 +25,10 @@ static void add_range(struct sizes *sizes, size_t first, size_t last)
 
 static const struct sizes *sizes_near_switches(void)
 {
-    /* Buffer class and shm packet; zero-copy; one to a batch; no longer held; eager; packet;
-     * fragment. */
+    /*
+     * The limits, in order: a buffer class and a shm packet; zero-copy; one message to a batch; too
+     * long to be held; the eager limits; a packet; a fragment.
+     */
     const size_t message_limits[] = {4 * KIB,
                                      16 * KIB,
                                      31 * KIB,
@@ -35,7 +37,7 @@ static const struct sizes *sizes_near_switches(void)
                                      EAGER_LIMIT_OF_BOTH,
                                      128 * KIB,
                                      btl_parameter("max_send_size")};
-    /* Pieces of RDMA, which have no header. */
+    /* The sizes of RDMA chunks, which have no header. */
     const size_t rdma_limits[] = {256 * KIB, 512 * KIB, MIB};
     static struct sizes sizes;
     size_t eager_limit = btl_parameter("eager_limit");
@@ -44,7 +46,10 @@ static const struct sizes *sizes_near_switches(void)
               || eager_limit == EAGER_LIMIT_OF_BOTH,
           "no sweep covers the eager limit of %zu", eager_limit);
     sizes.count = 0;
-    /* The providers' inject sizes, ob1's inline limit and the smallest buffer class. */
+    /*
+     * This range covers the providers' inject sizes, ob1's inline limit and the smallest buffer
+     * class.
+     */
     add_range(&sizes, 0, SMALL_LIMIT);
     for (size_t i = 0; i < COUNT_OF(message_limits); i++) {
         add_range(&sizes, message_limits[i] - BELOW, message_limits[i] + ABOVE);
@@ -76,7 +81,7 @@ PAIR_SCENARIO(sizes, TWO_SIDED)
     }
 }
 
-/* A rendezvous has a longer header, which moves every switch. */
+/* A rendezvous has a longer header, which shifts every point at which the protocol changes. */
 PAIR_SCENARIO(sizes_synchronous, TWO_SIDED)
 {
     bounce_each_size(pair, MPI_Issend);

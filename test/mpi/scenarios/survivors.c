@@ -34,7 +34,7 @@ static void carry_on(MPI_Comm comm)
     MPI_Barrier(comm);
 }
 
-/* Ends the process by itself, as the usual checks would wait for the lost rank. */
+/* Exits the process itself, because the usual final checks would wait for the lost rank. */
 JOB_SCENARIO(survivors, FINAL)
 {
     static uint8_t data[MIB];

@@ -55,7 +55,7 @@ static void *exchange_bursts(void *argument)
     return NULL;
 }
 
-/* First in a job, the threads also race to open the same link. */
+/* If this scenario comes first in a job, the threads also race to open the same link. */
 JOB_SCENARIO(threads_two_sided, THREADED)
 {
     run_workers(exchange_bursts, NULL);

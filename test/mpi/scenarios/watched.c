@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Jobs to look into. Each gives a cue of its own name, and stays as it is until "NAME-over". */
+/*
+ * Jobs for the diagnosis to inspect. Each gives a cue of its own name, and stays in its state until
+ * the cue "NAME-over".
+ */
 #include <stdio.h>
 #include <time.h>
 #include <unistd.h>
@@ -20,7 +23,7 @@ static double seconds_on(clockid_t clock)
     return (double) now.tv_sec + (double) now.tv_nsec / 1e9;
 }
 
-/* By the thread's own clock: real work does not get done while another process has the core. */
+/* Uses the thread's processor time, because real work stops while another process has the core. */
 static void compute(double duration)
 {
     for (double end = seconds_on(CLOCK_THREAD_CPUTIME_ID) + duration;
@@ -91,7 +94,7 @@ JOB_SCENARIO(master_waits, TWO_SIDED)
     run_phase("master_waits", job.rank > 0 ? nap : NULL);
 }
 
-/* The last rank waits in MPI_Finalize, and the others for a message. It has to be killed. */
+/* The last rank waits in MPI_Finalize, and the others for a message. The job has to be killed. */
 JOB_SCENARIO(deadlock, FINAL)
 {
     begin("deadlock");
@@ -102,8 +105,9 @@ JOB_SCENARIO(deadlock, FINAL)
 }
 
 /*
- * Rank R is away for R + 1 units in each round, and sends 1 MiB and 1 KiB to the next rank. The
- * buffers are filled and checked only once, since on a busy machine that adds to the time away.
+ * Rank R is outside MPI for R + 1 units in each round, and sends 1 MiB and 1 KiB to the next rank.
+ * The buffers are filled and checked only once, since on a busy machine that adds to the time
+ * outside MPI.
  */
 JOB_SCENARIO(uneven_ring, TWO_SIDED)
 {

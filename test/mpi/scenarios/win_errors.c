@@ -7,7 +7,7 @@
 #include "test/mpi/support/cues.h"
 
 enum {
-    SIZE = 300 * 1024, /* several frames on any path */
+    SIZE = 300 * 1024, /* needs several frames on any path */
 };
 
 #define EXPECT(class, call) expect_class(class, call, #call)
@@ -35,7 +35,7 @@ static struct window forgiving_window(enum window_kind kind)
     return window;
 }
 
-/* In a dynamic window only the target can tell, so the error may come with the flush. */
+/* In a dynamic window only the target can detect the error, so it may be reported by the flush. */
 static int flushed(int status, int target, MPI_Win win)
 {
     return status != MPI_SUCCESS ? status : MPI_Win_flush(target, win);
@@ -255,7 +255,7 @@ JOB_SCENARIO(out_of_epoch, ONE_SIDED)
     window_free(&window);
 }
 
-/* Every rank hears that one of them has no memory for its part. */
+/* Every rank gets the error when one of them has no memory for its part of the window. */
 JOB_SCENARIO(window_too_large, ONE_SIDED)
 {
     MPI_Win win = MPI_WIN_NULL;

@@ -2,7 +2,10 @@
 /* What programs do that the standard does not promise, but Open MPI's own components allow. */
 #include "test/mpi/scenarios/window.h"
 
-/* All start and access before any posts, with more steps than may otherwise wait unsent. */
+/*
+ * All ranks call MPI_Win_start and make their accesses before any calls MPI_Win_post. The accesses
+ * take more steps than may otherwise wait unsent.
+ */
 JOB_SCENARIO(start_before_post, ONE_SIDED)
 {
     const size_t half = MIB;
@@ -92,7 +95,10 @@ JOB_SCENARIO(get_into_short_buffer, ONE_SIDED)
     window_free(&window);
 }
 
-/* Long puts that overlap nothing stay with the provider, though steps before them are not done. */
+/*
+ * Long puts that overlap nothing still use the provider's RMA, even while earlier steps are
+ * unfinished.
+ */
 JOB_SCENARIO(disjoint_puts_go_directly, ONE_SIDED)
 {
     enum {

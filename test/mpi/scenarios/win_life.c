@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Which component gets a window, and windows of unusual sizes and lives. */
+/* Which component serves a window, and windows of unusual sizes and lifetimes. */
 #include "test/mpi/scenarios/window.h"
 #include "test/mpi/support/resources.h"
 #include "test/mpi/support/rotation.h"
@@ -21,7 +21,7 @@ JOB_SCENARIO(window_not_of_fabric, ONE_SIDED)
     expect_windows(0);
 }
 
-/* osc/rdma of Open MPI 4.1.4 crashes on this. */
+/* osc/rdma of Open MPI 4.1.4 crashes on this sequence of calls. */
 static void swap_in_allocated_window(MPI_Comm host)
 {
     const long was = 7;
@@ -43,7 +43,10 @@ static void swap_in_allocated_window(MPI_Comm host)
     MPI_Win_free(&win);
 }
 
-/* Open MPI keeps a host's shared window, and its allocated one unless a faulty osc/rdma would. */
+/*
+ * Within one host, Open MPI's own components serve a shared window. They serve an allocated window
+ * too, unless it would go to a faulty osc/rdma.
+ */
 JOB_SCENARIO(windows_of_one_host, ONE_SIDED)
 {
     uint64_t allocated =
@@ -94,7 +97,7 @@ JOB_SCENARIO(neighbours_share_memory, ONE_SIDED)
     window_free(&window);
 }
 
-/* Rank 0 works on its neighbour, which makes no MPI call. No packet is sent, and no link opened. */
+/* Rank 0 accesses its neighbour, which makes no MPI call. No packet is sent, and no link opened. */
 JOB_SCENARIO(neighbours_need_no_link, ONE_SIDED)
 {
     for (enum window_kind kind = 0; kind < WINDOW_KINDS; kind += DYNAMIC - CREATED) {
@@ -139,13 +142,16 @@ static void put_to_neighbours(MPI_Win win)
     MPI_Win_unlock_all(win);
 }
 
-/* A window takes one map, and a neighbour's part one more at its first use, within the budget. */
+/*
+ * A window takes one memory mapping. Each neighbour's part takes one more at its first use, as long
+ * as the budget of mappings allows.
+ */
 JOB_SCENARIO(windows_take_few_maps, ONE_SIDED)
 {
     enum {
         WINDOWS = 1500,
         BUDGET = 4096,
-        SLACK = 100 /* for the heap, Open MPI's own, and the mailboxes */
+        SLACK = 100 /* for the heap, Open MPI's own mappings, and the mailboxes */
     };
     static MPI_Win wins[WINDOWS];
     static uint8_t *memory[WINDOWS];
@@ -194,7 +200,7 @@ JOB_SCENARIO(window_hints, ONE_SIDED)
     expect_windows(1);
 }
 
-/* Each is left in an epoch, and one has an access that nobody has completed. */
+/* Each window is left in an open epoch, and one has an access that was never completed. */
 JOB_SCENARIO(windows_left_open, ONE_SIDED | FINAL)
 {
     static struct window windows[WINDOW_KINDS];

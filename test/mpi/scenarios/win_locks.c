@@ -21,7 +21,7 @@ enum trip {
     TRIP_KINDS
 };
 
-/* Each leaves one more than `done` in the first item. */
+/* After each kind of trip, the window's first item holds `done` + 1. */
 static void make_trip(enum trip kind, int64_t done, int target, MPI_Datatype strided, MPI_Win win)
 {
     int64_t ones[ITEMS] = {1};
@@ -168,8 +168,9 @@ static void lock_to_read(bool all, MPI_Win win)
 }
 
 /*
- * Rank 0 reads until rank 2 has read too, and rank 1 asks to write between the two. A round trip in
- * `other` shows that its request has arrived. Each reader locks rank 0, or all ranks.
+ * Rank 0 holds a shared lock until rank 2 has read too, and rank 1 asks for an exclusive lock
+ * between the two. A round trip in `other` shows that rank 1's request has arrived. Each reader
+ * locks rank 0, or all ranks.
  */
 static void read_past_writer(int64_t round, const struct window *window, MPI_Win other)
 {
@@ -195,7 +196,7 @@ static void read_past_writer(int64_t round, const struct window *window, MPI_Win
     meet();
 }
 
-/* There are so many rounds that the job would run out of time if each took a timer's second. */
+/* There are so many rounds that the job would time out if each had to wait a second for a timer. */
 JOB_SCENARIO(readers_wait_for_each_other, ONE_SIDED)
 {
     struct window window = window_new(CREATED, sizeof(int64_t), false);
@@ -212,7 +213,10 @@ JOB_SCENARIO(readers_wait_for_each_other, ONE_SIDED)
     window_free(&window);
 }
 
-/* The first one takes a few notices along the tree. Later ones, and those with NOCHECK, none. */
+/*
+ * The first MPI_Win_lock_all sends a few notices along the tree of permits. Later calls, and calls
+ * with MPI_MODE_NOCHECK, send none.
+ */
 JOB_SCENARIO(lock_all_says_little, ONE_SIDED)
 {
     const uint64_t notices = 4 * 5; /* of four kinds, to a parent and four children */
@@ -232,7 +236,10 @@ JOB_SCENARIO(lock_all_says_little, ONE_SIDED)
     window_free(&window);
 }
 
-/* Locks that all take in one order cannot deadlock, and move units between two ranks unseen. */
+/*
+ * All ranks take two locks in the same order, and move a unit from one rank to the other. That must
+ * not deadlock, and no rank may see a move half done.
+ */
 JOB_SCENARIO(nested_locks, ONE_SIDED)
 {
     struct window window = window_new(ALLOCATED, sizeof(int64_t), false);

@@ -56,7 +56,8 @@ struct operation {
     struct shape there, source, result;
     struct item *operands, *expected;
     struct item compare;
-    uint8_t *source_bytes, *result_bytes; /* only at the origin, as is the next */
+    /* These two and `compare_bytes` are used only at the origin. */
+    uint8_t *source_bytes, *result_bytes;
     uint8_t compare_bytes[sizeof(uint64_t)];
     bool has_request;
     MPI_Request request;
@@ -124,7 +125,7 @@ static void make_scattered(struct shape *shape, size_t length)
     free(starts);
 }
 
-/* It lies within twice its length. */
+/* Makes a random shape of `length` items, which spans at most twice that many. */
 static struct shape shape_new(size_t length, bool plain)
 {
     struct shape shape = {ITEM, 1, allocate(length, sizeof(size_t)), 2 * length};
@@ -185,8 +186,9 @@ static MPI_Op choose_op(enum kind kind)
 }
 
 /*
- * Open MPI keeps the allocated windows of one host. It reads past an origin that is short, and its
- * sums of 8 and 16 bits may saturate, so those windows get neither.
+ * False for the allocated windows of one host, which Open MPI's own component serves. That one
+ * reads past a short origin buffer, and its sums of 8 and 16 bits may saturate, so those windows
+ * are given neither case.
  */
 static bool is_ours(void)
 {
@@ -204,7 +206,7 @@ static struct operation operation_new(enum kind kind, int target, size_t zone, s
     bool single = kind == FETCH_AND_OP || kind == COMPARE_AND_SWAP;
     size_t longest = below(2) == 0 || room < 40 ? room / 2 : 20;
     size_t length = single ? 1 : 1 + below(longest);
-    /* Only accesses that are contiguous at both ends can take the provider's way. */
+    /* Only accesses that are contiguous at both ends can use the provider's RMA. */
     bool plain = single || below(3) == 0;
 
     operation.length = length;
@@ -302,7 +304,7 @@ static void free_buffers(struct operation *operation)
     free(operation->expected);
 }
 
-/* Spoils the operands as soon as MPI says that they are free. */
+/* Overwrites the operands as soon as MPI says that they may be reused. */
 static void complete_locally(struct operation *operation)
 {
     if (operation->has_request) {
@@ -516,7 +518,7 @@ static void run_program(uint64_t seed)
     }
 }
 
-/* On one host, Open MPI has the allocated windows. */
+/* On one host, Open MPI's own component serves the allocated windows. */
 static void check_that_fabric_served(uint64_t programs)
 {
     bool one_host = job.size <= job.ranks_per_host;
@@ -538,7 +540,7 @@ JOB_SCENARIO(random_programs, ONE_SIDED)
     check_that_fabric_served(PROGRAMS);
 }
 
-/* Like steady_traffic, it runs until a script has had enough. */
+/* Like steady_traffic, this scenario runs until a script stops it. */
 JOB_SCENARIO(steady_random_programs, ONE_SIDED)
 {
     uint64_t seed = 0;

@@ -131,7 +131,7 @@ static void try_operation(const struct window *window, int target, const struct 
 {
     static long double buffers[4][(size_t) ITEMS * ITEM_MAX / sizeof(long double)];
     const struct format *format = type->format;
-    /* A comparison shows whether the type is taken for signed. */
+    /* Comparisons get negative values too, to show whether the type is treated as signed. */
     int low = op == MPI_MAX || op == MPI_MIN || op == MPI_MAXLOC || op == MPI_MINLOC ? -2 : 0;
     void *old = buffers[0];
     void *operands = buffers[1];

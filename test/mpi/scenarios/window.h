@@ -37,7 +37,7 @@ void window_free(struct window *window);
 
 MPI_Aint window_at(const struct window *window, int rank, size_t offset);
 
-/* Like claim(), unless Open MPI can reach the target's memory without a BTL. */
+/* Like claim(), but claims nothing if Open MPI can reach the target's memory without a BTL. */
 void window_claim(const struct window *window, int target, enum cargo cargo, size_t amount);
 
 /* Calls MPI_Win_post or MPI_Win_start for one rank. */

@@ -26,10 +26,10 @@ void same_check(const void *data, const void *expected, size_t size);
 struct buffer buffer_blank(size_t size);
 struct buffer buffer_filled(size_t size, uint64_t seed);
 
-/* Checks the guard bytes, then frees. */
+/* Checks the guard bytes, then frees the buffer. */
 void buffer_free(struct buffer buffer);
 
-/* Checks the pattern too. */
+/* Like buffer_free, but also checks the pattern. */
 void buffer_consume(struct buffer buffer, uint64_t seed);
 
 #endif

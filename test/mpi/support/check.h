@@ -20,7 +20,7 @@ void describe_step(const char *format, ...) __attribute__((format(printf, 1, 2))
 /* Writes one line for the runner in one piece, so that other ranks' lines cannot split it. */
 void tell_runner(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
-/* Zeroed memory; running out is a failure. */
+/* Returns zeroed memory, or fails the test if there is none. */
 void *allocate(size_t count, size_t size);
 
 #endif

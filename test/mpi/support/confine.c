@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* A system-call filter. */
+/* A system-call filter that denies access to the memory of other processes. */
 #include "test/mpi/support/confine.h"
 
 #include <errno.h>

@@ -77,7 +77,10 @@ void counters_open(void)
 {
     int level = 0;
 
-    /* Open MPI takes this level for the whole library, so it must not undercut MPI_Init's. */
+    /*
+     * Open MPI applies MPI_T's thread level to the whole library, so the level must not be lower
+     * than MPI_Init's.
+     */
     MPI_Initialized(&level);
     if (level) {
         MPI_Query_thread(&level);

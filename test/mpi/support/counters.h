@@ -36,9 +36,9 @@ uint64_t counters_total(void);
 uint64_t links_so_far(void);
 
 /*
- * Check how far a counter of this rank has risen since the restart: one of a path, such as
- * "get_bytes", or a general one, such as "rdma_posts". On OTHER_BTL there is nothing to check here;
- * check_unused() shows that the plugin stayed out of it.
+ * These check how far a counter of this rank has risen since counters_restart(): a path's counter,
+ * such as "get_bytes", or a general one, such as "rdma_posts". On OTHER_BTL there is nothing to
+ * check here; check_unused() shows that the plugin did not carry that traffic.
  */
 void check_path_counter(enum path path, const char *name, uint64_t least, uint64_t most);
 void check_counter(enum path path, const char *name, uint64_t least, uint64_t most);
@@ -46,10 +46,15 @@ void check_counter(enum path path, const char *name, uint64_t least, uint64_t mo
 /* Records traffic that the plugin must have carried. One end claims it; any thread may. */
 void claim(enum path path, enum cargo cargo, size_t amount);
 
-/* Collective, as either end may move the data: the job's counters cover the job's claims. */
+/*
+ * Checks that the job's counters cover the job's claims. Collective, because either end may move
+ * the data.
+ */
 void check_claims(void);
 
-/* This rank sent nothing on the path and, unless `but_for_rma`, started no RMA there either. */
+/*
+ * Checks that this rank sent nothing on the path and, unless `but_for_rma`, started no RMA on it.
+ */
 void check_unused(enum path path, bool but_for_rma);
 
 #endif

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* A cue is a file in the /run that the test hosts share. It holds its giver's process number. */
+/*
+ * Implements cues. A cue is a file in the /run that the test hosts share, and holds the ID of the
+ * process that gave it.
+ */
 #include "test/mpi/support/cues.h"
 
 #include <fcntl.h>

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Named signals between the ranks and a script on the launcher, whose half is in hosts.sh. */
+/*
+ * Named signals between the ranks and a script on the launcher. The script's side is in hosts.sh.
+ */
 #ifndef TEST_CUES_H
 #define TEST_CUES_H
 
@@ -8,7 +10,7 @@
 void give_cue(const char *name);
 bool has_cue(const char *name);
 
-/* Keeps MPI progressing meanwhile. */
+/* Keeps MPI progressing while it waits. */
 void await_cue(const char *name);
 
 /* Lets the script send signals to this rank. */

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* It uses nothing of MPI_COMM_WORLD, which a session lacks. */
+/* A short test of a window. It does not use MPI_COMM_WORLD, which a session lacks. */
 #include "test/mpi/support/rotation.h"
 
 #include "test/mpi/support/check.h"

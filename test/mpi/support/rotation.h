@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* A short life of a window, for any communicator. */
+/* Creates, uses and frees a window on any communicator. */
 #ifndef TEST_ROTATION_H
 #define TEST_ROTATION_H
 

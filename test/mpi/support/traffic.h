@@ -9,7 +9,7 @@
 #include "test/mpi/support/buffer.h"
 #include "test/mpi/support/job.h"
 
-/* MPI_Isend or one of its kin. */
+/* MPI_Isend, or another function with the same signature. */
 typedef int start_send_fn(const void *, int, MPI_Datatype, int, int, MPI_Comm, MPI_Request *);
 
 /* A message in flight on MPI_COMM_WORLD. Its pattern follows from its ends, tag and size. */
@@ -35,7 +35,7 @@ uint64_t message_seed(int from, int to, int tag, size_t size);
 struct message start_send(start_send_fn *start, int to, int tag, size_t size);
 struct message start_receive(int from, int tag, size_t size);
 
-/* Waits, checks the bytes at either end, and frees. A zeroed message is ignored. */
+/* Waits for the message, checks its bytes at either end, and frees it. Ignores a zeroed message. */
 void finish(struct message *message);
 void finish_all(struct message *messages, size_t count);
 

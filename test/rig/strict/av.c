@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* The addresses of an FI_AV_MAP are no use as indices, and do not fit 32 bits. */
+/* Addresses of an FI_AV_MAP start here, so that they are useless as indices and exceed 32 bits. */
 #define FIRST_MAP_ADDRESS ((fi_addr_t) 0xa5 << 40)
 
 static struct wire_address *find_entry(const struct strict_av *av, fi_addr_t address)

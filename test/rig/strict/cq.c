@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The completion queue: no wait object, no order, and fatal to overrun. */
+/*
+ * The strict provider's completion queue. It has no wait object, keeps no order, and aborts on an
+ * overrun.
+ */
 
 #include "test/rig/strict/objects.h"
 

@@ -11,7 +11,10 @@
 static atomic_uint open_fabrics;
 static pid_t owner;
 
-/* Whatever is left open keeps its fabric open. A failing process or a forked child is excused. */
+/*
+ * Checking the fabrics is enough, because any open object keeps its fabric open. A failing process
+ * or a forked child is not checked.
+ */
 static void check_all_closed(int status, void *argument STRICT_UNUSED)
 {
     if (status == 0 && getpid() == owner && open_fabrics > 0) {

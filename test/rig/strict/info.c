@@ -41,7 +41,7 @@ static struct wishes read_hints(const struct fi_info *hints)
     };
 }
 
-/* A leading ^ asks for any but that one. */
+/* A leading ^ in `wanted` allows every name except the one that follows. */
 static bool allows(const char *wanted, const char *name)
 {
     if (wanted && wanted[0] == '^') {
@@ -165,7 +165,9 @@ static bool is_listed(const struct fi_info *list, const char *interface)
     return list != NULL;
 }
 
-/* No real NIC is a loopback, so that one is offered only by name or for want of another. */
+/*
+ * No real NIC is a loopback, so the loopback is offered only if it is named or is the only choice.
+ */
 static struct fi_info *list_simulated(uint32_t version, const struct wishes *wish)
 {
     struct fi_info *carriers = real_carriers(wish->domain.name);

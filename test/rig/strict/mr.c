@@ -114,7 +114,10 @@ static int mr_close(struct fid *fid)
         if (op->region != mr) {
             continue;
         }
-        /* A bound region has to close before the endpoint, and so before its posted receives. */
+        /*
+         * Posted receives are exempt if the region is bound to an endpoint. Such a region has to
+         * close before the endpoint, and thus while the receives are still posted.
+         */
         if (!mr->ep || op->request.action != FI_RECV) {
             strict_breach("mr-in-use", "region %p closed while the operation with context %p runs",
                           (void *) mr->memory, op->request.context);
@@ -191,7 +194,7 @@ static bool refuses_at_random(struct strict_domain *domain)
     return strict_one_in(REFUSAL_ODDS);
 }
 
-/* Unlike a pointer to the region, this is never handed out again after the region closes. */
+/* Returns a descriptor that, unlike a pointer to the region, is never reused after it closes. */
 static void *new_descriptor(void)
 {
     static atomic_uintptr_t last = 0xde5c0000;

@@ -17,7 +17,10 @@
 #include <rdma/fi_rma.h>
 #include <stdatomic.h>
 
-/* The first registrations of a domain, and after each new endpoint, are taken for buffer pools. */
+/*
+ * This many registrations after a domain or an endpoint opens are assumed to be buffer pools, and
+ * are never refused at random.
+ */
 enum {
     STRICT_POOL_REGISTRATIONS = 4
 };
@@ -39,7 +42,7 @@ struct strict_domain {
     unsigned sure_registrations; /* how many more are spared a random refusal */
     LIST_HEAD(, strict_mr) regions;
     LIST_HEAD(, strict_ep) endpoints;
-    struct operation_list operations; /* all whose completion the client has yet to read */
+    struct operation_list operations; /* those whose completion the client has yet to read */
     uint64_t polls;
 };
 
@@ -80,7 +83,7 @@ struct strict_queue {
     struct strict_cq *cq;
     size_t capacity;
     size_t count;
-    struct operation_list waiting; /* to leave, or for a message */
+    struct operation_list waiting; /* waiting to be sent, or for a message */
 };
 
 struct strict_ep {
@@ -134,7 +137,7 @@ void strict_leave(struct strict_domain *const *domain);
 void strict_check_unused(const char *object, unsigned users);
 bool strict_mr_mode(const struct strict_domain *domain, int bit);
 
-/* Holds the domain until the end of the block. */
+/* Holds the domain's lock until the end of the block. */
 #define STRICT_ENTER(domain)                                                             \
     struct strict_domain *const entered __attribute__((cleanup(strict_leave), unused)) = \
         strict_enter(domain)
@@ -142,7 +145,7 @@ bool strict_mr_mode(const struct strict_domain *domain, int bit);
 /* Delays are in ticks: one for each poll, and one each millisecond for clients that poll rarely. */
 uint64_t strict_now(const struct strict_domain *domain);
 
-/* Usually now, sometimes up to `most` ticks later. */
+/* Returns a due time: usually now, and sometimes up to `most` ticks later. */
 uint64_t strict_soon(const struct strict_domain *domain, unsigned most);
 
 /* av.c */

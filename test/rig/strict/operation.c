@@ -162,7 +162,7 @@ void strict_retire(struct operation *op)
     release(op);
 }
 
-/* Closing an endpoint drops its operations without a word, as the specification allows. */
+/* Closing an endpoint drops its operations without completions, as the specification allows. */
 void strict_discard_operations(struct strict_ep *ep)
 {
     struct operation *next = NULL;

@@ -45,7 +45,10 @@ bool pin_is_mapped(const void *memory, size_t length)
     return length == 0 || msync(start, (size_t) ((char *) memory - start) + length, MS_ASYNC) == 0;
 }
 
-/* Locking the new pin's pages would hide that an older pin has lost them, so note that first. */
+/*
+ * Locking the new pin's pages would hide that they were replaced under an older pin, so record that
+ * loss first.
+ */
 static void note_loss(struct pin *old, const struct pin *new)
 {
     char *start = old->start > new->start ? old->start : new->start;
@@ -129,7 +132,7 @@ void pin_release(struct pin *pin)
     pthread_mutex_unlock(&lock);
 }
 
-/* Probes the two ends only: a system call for every page of every transfer would be too slow. */
+/* Checks only the two ends: a system call for every page of every transfer would be too slow. */
 bool pin_is_stale(const struct pin *pin, const void *memory, size_t length)
 {
     if (!pin->watched || length == 0) {

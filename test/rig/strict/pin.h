@@ -12,7 +12,7 @@ struct pin {
     LIST_ENTRY(pin) link;
     size_t length;               /* as counted against the limit */
     char *start, *end;           /* whole pages */
-    char *lost_start, *lost_end; /* pages that were replaced and then pinned by another */
+    char *lost_start, *lost_end; /* pages that were replaced, and then covered by another pin */
     bool watched;
 };
 

@@ -15,10 +15,13 @@
 
 #define KIB ((size_t) 1024)
 
-/* The real cxi, psm3 and opx take gigabytes in a message; these limits are in a test's reach. */
+/*
+ * The real cxi, psm3 and opx allow messages of gigabytes. The limits here are lower, so that a test
+ * can reach them.
+ */
 static const struct strict_profile profiles[] = {
     {
-        .name = "efa", /* as its efa-direct fabric, the less forgiving of the two */
+        .name = "efa", /* modelled on efa-direct, the stricter of efa's two fabrics */
         .addr_format = FI_ADDR_EFA,
         .address_size = 32,
         .mode_required = FI_CONTEXT2,
@@ -53,7 +56,8 @@ static const struct strict_profile profiles[] = {
         .addr_format = FI_ADDR_OPX,
         .address_size = 8,
         .mode_required = FI_CONTEXT2,
-        .mode_imposed = FI_ASYNC_IOV, /* binds only vectors longer than the limit of one */
+        /* FI_ASYNC_IOV matters only for vectors longer than the limit of one entry. */
+        .mode_imposed = FI_ASYNC_IOV,
         .mr_imposed = STRICT_MR_SCALABLE,
         .key_size = 2,
         .max_message = 1024 * KIB,

@@ -11,10 +11,16 @@ int real_getinfo(uint32_t version, const char *node, const char *service, uint64
                  const struct fi_info *hints, struct fi_info **info);
 int real_fabric(struct fi_fabric_attr *attr, struct fid_fabric **fabric, void *context);
 
-/* Whether this thread is inside one of the above: layered providers call the entry points too. */
+/*
+ * Whether this thread is inside one of the functions above. Layered providers call the replaced
+ * entry points too.
+ */
 bool real_is_calling(void);
 
-/* The software provider's entries, one for each IPv4 address; on one interface, unless NULL. */
+/*
+ * Returns the software provider's entries, one for each IPv4 address of `interface`, or of all
+ * interfaces if that is NULL.
+ */
 struct fi_info *real_carriers(const char *interface);
 
 #endif

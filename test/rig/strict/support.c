@@ -38,7 +38,10 @@ void *strict_alloc(size_t size)
     return memset(strict_resize(NULL, size), 0, size);
 }
 
-/* Stands in for entries of any signature: they return int or ssize_t, and callers own arguments. */
+/*
+ * Stands in for table entries of any signature. That works because they all return int or ssize_t,
+ * and the caller cleans up the arguments.
+ */
 static ssize_t unsupported(void)
 {
     return -FI_ENOSYS;

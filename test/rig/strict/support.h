@@ -13,7 +13,7 @@
 _Noreturn void strict_breach(const char *rule, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 
-/* Zeroed memory. A test rig has no use for carrying on without it, so these abort. */
+/* These return zeroed memory, and abort if there is none. */
 void *strict_alloc(size_t size);
 void *strict_resize(void *memory, size_t size);
 

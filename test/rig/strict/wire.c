@@ -163,7 +163,9 @@ static void try_send(struct wire *wire, struct packet *packet)
     struct route *route = &wire->routes[packet->route];
     size_t size = sizeof(packet->header) + payload_size(&packet->header);
 
-    /* Any refusal may pass. A peer that is gone is refused for ever, as on the real providers. */
+    /*
+     * Retry after any refusal. A peer that is gone is refused for ever, as on the real providers.
+     */
     if (route->refused || fi_send(wire->ep, &packet->header, size, NULL, route->address, packet)) {
         route->refused = true;
         return;

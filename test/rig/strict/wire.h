@@ -38,7 +38,7 @@ struct packet {
     TAILQ_ENTRY(packet) link;
     uint64_t due;                /* for the receiver's use */
     size_t route;                /* for the wire's use */
-    struct packet_header header; /* this and the payload travel */
+    struct packet_header header; /* only the header and the payload are sent */
     unsigned char payload[];
 };
 TAILQ_HEAD(packet_list, packet);
@@ -58,7 +58,10 @@ void wire_close(struct wire *wire);
 struct wire_address wire_address(const struct wire *wire);
 bool wire_same_address(struct wire_address a, struct wire_address b);
 
-/* Takes the packet over. It never refuses: what the provider cannot take yet waits for a poll. */
+/*
+ * Takes ownership of the packet, and never fails. A packet that the provider cannot take yet is
+ * retried at a later poll.
+ */
 void wire_send(struct wire *wire, struct wire_address to, struct packet *packet);
 void wire_poll(struct wire *wire);
 

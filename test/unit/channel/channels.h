@@ -10,7 +10,7 @@
 static struct fab_channels all_channels[2];
 static struct fab_channel channels[2];
 
-/* The test that includes this file has the handler. */
+/* The test that includes this file defines the handler. */
 static void on_frame(struct fab_channel *channel, const struct fab_frame *frame);
 
 static void receive_frames(struct fab_link *link, struct fab_buffer *packet)
@@ -77,7 +77,7 @@ static void open_channels(uint64_t seed, const struct sim_provider *provider)
     sim_pair_run(20);
 }
 
-/* Follows sim_pair_disconnect. */
+/* Call this after sim_pair_disconnect. */
 static void close_channels(void)
 {
     for (size_t i = 0; i < 2; i++) {

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* A network that matches messages as MPI does, and an allocator that charges the running rank. */
+/*
+ * The simulated cluster: a network that matches messages as MPI does, and an allocator that counts
+ * each rank's memory.
+ */
 #include "test/unit/coll/cluster.h"
 
 #include <malloc.h>
@@ -25,7 +28,7 @@ struct message {
 struct rank {
     const struct fab_coll_call *call;
     struct fab_collective *collective;
-    struct fab_list sends; /* these two are to this rank, and not yet matched */
+    struct fab_list sends; /* unmatched sends to this rank; likewise `receives` */
     struct fab_list receives;
     uint64_t messages;
     size_t memory;
@@ -37,7 +40,7 @@ static struct {
     struct outcome outcome;
     uint64_t events;
     struct rank *charged;
-    unsigned until_failure; /* allocations; 0 for never */
+    unsigned until_failure; /* allocations until one fails; 0 for never */
 } cluster;
 
 /* Memory */

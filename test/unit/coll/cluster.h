@@ -33,15 +33,16 @@ struct outcome {
     unsigned rounds;
     uint64_t most_messages;  /* that one rank sent */
     size_t most_memory;      /* that one rank's executor held at a time */
-    struct link_load *links; /* by host; to free */
+    struct link_load *links; /* by host; the caller frees it */
 };
 
-/* `calls` has one for each rank. Fails the test on a deadlock, a mismatch or a leak. */
+/* `calls` has one entry for each rank. Fails the test on a deadlock, a mismatch or a leak. */
 struct outcome run_on_cluster(const struct fab_coll_call *calls, struct conditions conditions);
 
 /*
- * Runs one rank alone, with messages that end at once, and fails its allocation with this number.
- * False if it made fewer. Fails the test unless the executor reports that, and leaks nothing.
+ * Runs one rank alone, with messages that end at once, and makes allocation number `failing` fail.
+ * Returns false if the rank made fewer allocations. Fails the test unless the executor reports the
+ * failure and leaks nothing.
  */
 bool run_short_of_memory(const struct fab_coll_call *call, unsigned failing);
 

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The model finds each unit by plain arithmetic, and shares no code with the collectives. */
+/*
+ * The model of the collectives. It finds each unit by plain arithmetic, and shares no code with the
+ * real ones.
+ */
 #include "test/unit/coll/model.h"
 
 #include "btl_fabric/util/basics.h"
@@ -248,7 +251,7 @@ void model_check(const struct model *model)
         const struct fab_coll_call *call = &model->calls[rank];
         const struct buffer_model *output = &model->outputs[rank];
 
-        /* MPI leaves open what follows the result of a reduce-scatter that is in place. */
+        /* After an in-place reduce-scatter, MPI leaves the buffer undefined beyond the result. */
         for (size_t i = model->blocks[rank].length;
              scatters(call->kind) && call->in_place && i < call->length; i++) {
             store(output, output->memory, (int64_t) i, 0);

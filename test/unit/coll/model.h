@@ -9,7 +9,9 @@ struct request {
     enum fab_coll_kind kind;
     const struct fab_placement *placement;
     size_t length; /* in units: of the message, or of one rank's block */
-    /* Draws the root, MPI_IN_PLACE, gaps, extents and uneven blocks. NULL for none of those. */
+    /*
+     * Used to draw the root, MPI_IN_PLACE, gaps, extents and uneven blocks. NULL for a plain call.
+     */
     struct dice *dice;
 };
 
@@ -24,7 +26,7 @@ struct model {
 
 struct model model_open(struct request request);
 
-/* Every output holds what it should, and no other byte has changed. */
+/* Checks that every output holds what it should, and that no other byte has changed. */
 void model_check(const struct model *model);
 
 /* A hash of a rank's whole output buffer. */

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Every schedule, on simulated clusters: its results, and what it costs. COLL_SEED replays a draw.
+/*
+ * Tests the results and the cost of every schedule on simulated clusters. COLL_SEED replays a
+ * random case.
  */
 #include <stdio.h>
 
@@ -189,7 +191,7 @@ TEST(all_ranks_and_all_runs_get_the_same_bits)
     }
 }
 
-/* What the busiest link has to carry, in one direction. */
+/* Returns the least that the busiest link must carry, in one direction. */
 static size_t least_bytes(enum fab_coll_kind kind, const struct fab_placement *placement,
                           size_t bytes)
 {
@@ -264,7 +266,7 @@ TEST(ten_thousand_ranks_take_few_rounds)
     free(placement);
 }
 
-/* Their buffers grow with the square of the job, so fewer ranks run. */
+/* The buffers of these collectives grow with the square of the job's size, so fewer ranks run. */
 TEST(a_thousand_ranks_exchange_blocks)
 {
     struct dice dice = {2};
@@ -280,7 +282,7 @@ TEST(a_thousand_ranks_exchange_blocks)
     free(placement);
 }
 
-/* The steps of one segment and the scratch memory of all slots, without running anything. */
+/* Counts the steps of one segment and the scratch memory of all slots, without running anything. */
 static void measure_schedule(const struct fab_coll_call *call, size_t *steps, size_t *scratch)
 {
     struct fab_plan plan = fab_make_plan(call);

@@ -8,7 +8,10 @@
 #include "btl_fabric/diagnosis/waits.h"
 #include "test/unit/unit.h"
 
-/* One letter for each rank: waiting, away, computing, running, finalizing, stopped, and so on. */
+/*
+ * Makes a job with one rank for each letter: w waiting, a away, c computing, r running, f
+ * finalizing, S stopped, and so on.
+ */
 static struct fab_job *job_of(const char *letters)
 {
     struct fab_job *job = fab_job_create(strlen(letters));
@@ -201,7 +204,9 @@ TEST(waits_start_with_the_cycle_and_the_mismatch)
 
 /* Losses */
 
-/* One digit for each flow among four hosts, in rows by sender: its loss in percent, or - for none.
+/*
+ * `matrix` has one digit for each flow among four hosts, in rows by sender: the flow's loss in
+ * percent, or - for none.
  */
 static void assert_blame(const char *matrix, const char *blame)
 {

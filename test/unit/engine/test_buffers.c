@@ -34,7 +34,7 @@ static size_t buffer_memory(unsigned rank)
     return size;
 }
 
-/* Returns the most that rank 0 had. */
+/* Returns the peak of rank 0's buffer memory. */
 static size_t run_within_limit(unsigned steps)
 {
     size_t most = 0;
@@ -72,7 +72,7 @@ TEST(stopped_peers_that_fill_the_pool_hold_up_no_other)
     }
 }
 
-/* They come from the rank that floods the target, and from one that does not. */
+/* The accesses come from the rank that floods the target, and from one that does not. */
 TEST(accesses_pass_any_number_of_waiting_messages)
 {
     start(0,
@@ -103,7 +103,7 @@ TEST(accesses_pass_any_number_of_waiting_messages)
     sim_close();
 }
 
-/* The senders' windows together exceed the room for copies. */
+/* The senders' send windows together exceed the receiver's room for copies. */
 TEST(a_flood_at_a_busy_receiver_keeps_to_the_limit_and_loses_nothing)
 {
     EACH_SEED (seed, 5) {
@@ -217,7 +217,7 @@ TEST(a_limit_that_is_too_small_is_refused_with_the_least_that_works)
     sim_close();
 }
 
-/* The simulated network has no limit on its rate, so the window alone sets the time. */
+/* The simulated network has no limit on its rate, so the send window alone sets the time. */
 TEST(the_window_follows_a_long_round_trip)
 {
     const fab_time round_trip = 20 * FAB_MILLISECOND;

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Which messages are held for a batch, as the host shows its habits. */
+/*
+ * Tests which messages are held for a batch, as the transport learns the application's burst
+ * patterns.
+ */
 #include "test/unit/sim/cases.h"
 #include "test/unit/sim/threads.h"
 
@@ -9,7 +12,7 @@
 enum {
     SEEDS = 20,
     SMALL = 40,
-    LESSONS = 20 /* bursts that are enough to learn from */
+    LESSONS = 20 /* enough bursts for the transport to learn their pattern */
 };
 
 static uint64_t packets_sent(void)
@@ -24,7 +27,7 @@ static bool is_holding(void)
 
 struct outcome {
     uint64_t packets;
-    bool waited; /* a message was still held while the host computed */
+    bool waited; /* a message was still held while the application computed */
 };
 
 static void send_messages(unsigned count, size_t length, unsigned flags)
@@ -34,7 +37,7 @@ static void send_messages(unsigned count, size_t length, unsigned flags)
     }
 }
 
-/* The host sends, computes for `work`, and calls progress. */
+/* The application sends, computes for `work`, and calls progress. */
 static struct outcome run_burst(unsigned count, size_t length, fab_time work)
 {
     uint64_t before = packets_sent();
@@ -94,7 +97,7 @@ TEST(bursts_are_told_apart_by_their_first_message)
     sim_close();
 }
 
-/* A host whose messages have all arrived before it asks never calls progress. */
+/* An application never calls progress if all its messages arrive before it asks for them. */
 TEST(a_pause_ends_a_burst_as_a_progress_call_does)
 {
     uint64_t before = 0;
@@ -193,7 +196,7 @@ TEST(a_message_to_another_peer_after_a_pause_sends_what_is_held)
     sim_close();
 }
 
-/* Returns how many messages will have been received once the three that it holds have come. */
+/* Makes rank 0 hold three messages. Returns what workload.received will be once they arrive. */
 static unsigned start_holding(const struct sim_provider *provider)
 {
     start_linked(0, (struct sim_plan){.provider = provider});
@@ -248,7 +251,7 @@ TEST(invitations_to_get_are_batched_only_on_a_socket)
     sim_close();
 }
 
-/* Each alone takes two. */
+/* Sent alone, each of these messages would take two packets. */
 TEST(a_burst_of_long_messages_fills_its_packets)
 {
     size_t length;

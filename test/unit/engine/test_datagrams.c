@@ -38,14 +38,17 @@ TEST(a_dialogue_moves_to_datagrams_and_none_is_sent_twice)
     start_talking(0);
     before = count(FAB_DATAGRAMS_SENT);
     talk(1000);
-    /* The others are too long. */
+    /* The remaining messages are too long for a datagram. */
     assert_in_range(count(FAB_DATAGRAMS_SENT) - before, 900, 990);
     assert_int_equal(count(FAB_DATAGRAMS_RESENT), 0);
     sim_settle();
     sim_close();
 }
 
-/* For the last of many pairs, so that the habit is known. */
+/*
+ * Sends many pairs of messages, so that the burst pattern is learnt, and returns the number of
+ * datagrams that the last pair took.
+ */
 static uint64_t datagrams_of_pair(size_t length)
 {
     uint64_t before = 0;
@@ -179,7 +182,10 @@ TEST(a_put_whose_acknowledgement_is_lost_completes)
     sim_close();
 }
 
-/* The second path lets short datagrams through, but not all that TCP's segments suggest. */
+/*
+ * The first path drops all datagrams. The second lets short ones through, but drops some that would
+ * fit a TCP segment.
+ */
 TEST(no_message_is_risked_on_a_path_that_drops_datagrams)
 {
     const size_t lost_from[] = {1, 1200};
@@ -213,7 +219,9 @@ static uint64_t datagrams_among(unsigned messages)
     uint64_t before = count(FAB_DATAGRAMS_SENT);
 
     sim_dialogue(0, 1, messages);
-    /* As ranks do that spin, and not at the simulation's ever longer strides. */
+    /*
+     * Keep the steps short, as for ranks that spin. The simulation would otherwise lengthen them.
+     */
     for (fab_time end = sim.now + 100 * FAB_SECOND; sim_unfinished_work() != NULL;) {
         SIM_REQUIRE(sim.now < end);
         world.stride = 5 * FAB_MICROSECOND;

@@ -48,7 +48,10 @@ static uint64_t run_with_faults(const struct sim_provider *provider, uint64_t fi
     return sim.fallible;
 }
 
-/* The checks are the simulation's: data or a reported loss, and no leak, breach or hang. */
+/*
+ * The simulation does the checking: the data arrives or a loss is reported, and there is no leak,
+ * breach of libfabric's rules or hang.
+ */
 static void fail_each_call(const struct sim_provider *provider, uint64_t count, int status)
 {
     uint64_t calls = run_with_faults(provider, 0, 0, 0);
@@ -108,7 +111,7 @@ TEST(a_death_is_reported_to_a_rank_that_only_waits)
     sim_close();
 }
 
-/* Keepalives pass all the while. */
+/* Only long posts are refused, so keepalives get through all the while. */
 TEST(a_post_that_is_always_refused_is_reported)
 {
     for (int kind = 0; kind < 3; kind++) {
@@ -235,7 +238,7 @@ TEST(traffic_leaves_a_dead_rail_within_5_seconds)
     }
 }
 
-/* Only the origin hears of the failure, so the target's end would still take the write. */
+/* Only the origin learns of the failure, so the target's endpoint would still accept the write. */
 TEST(a_write_that_was_held_up_on_a_lost_rail_never_lands)
 {
     EACH_SEED (seed, 20) {

@@ -60,7 +60,10 @@ enum {
     MORE_THAN_THE_RECEIVES = 300
 };
 
-/* The last message of those that were dispatched together waits for all the others. */
+/*
+ * Of the messages that were dispatched together, the last one's callback waits until all remaining
+ * messages have arrived.
+ */
 static void wait_inside_callback(struct sim_rank *rank)
 {
     if (!fab_queue_empty(&rank->transport->delivery.taken.packets)) {
@@ -171,7 +174,7 @@ TEST(idle_peers_cost_little_memory_and_no_progress)
     }
     assert_in_range((sim.memory - before) / PEERS, size, 750);
 
-    /* Under AddressSanitizer, progress may not even look at them. */
+    /* Under AddressSanitizer, this makes it an error for progress even to read the idle peers. */
     for (size_t i = 0; i < PEERS; i++) {
         sim_fence(peers[i], sizeof(*peers[i]));
     }

@@ -218,7 +218,7 @@ static const char *no_outcome(void)
     return outcome == PENDING ? "the access does not complete" : NULL;
 }
 
-/* Opens the words between the first and the last to rank 0. */
+/* Registers all of `words` but the first and the last, and returns an access to them for rank 0. */
 static struct fab_op access_to(unsigned owner, enum fab_op_kind kind, unsigned rights)
 {
     memset(words, 0, sizeof(words));
@@ -269,7 +269,7 @@ static void spoil(struct fab_access *access, enum flaw flaw)
     } else if (flaw == MISALIGNED) {
         access->address += access->length / 2;
     }
-    /* The origin's own check is not the one on trial. */
+    /* Make the origin's own check pass, because the target's check is the one under test. */
     access->handle.base = access->address;
 }
 
@@ -320,7 +320,7 @@ static void answer(struct sim_rank *rank)
     sim_send(rank->index, 0, 8, 0);
 }
 
-/* The target has a message to answer, whose packet must not bring the acknowledgement. */
+/* The target also answers a message, and the answer's packet must not acknowledge the put. */
 TEST(a_refused_put_is_never_acknowledged)
 {
     struct fab_op op;

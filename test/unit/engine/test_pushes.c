@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Large messages whose data follows the invitation to get it, on a stream. */
+/* Tests large messages whose data is pushed on a stream, behind the message that expects a get. */
 #include "test/unit/sim/cases.h"
 
 #define FACE (700 * FAB_KIB)
@@ -32,7 +32,7 @@ static void start_pair(struct sim_plan plan)
     assert_non_null(stream());
 }
 
-/* For a few round trips, and less than a tick. */
+/* Runs for a few round trips, which is less than a tick. */
 static void run_briefly(void)
 {
     for (int i = 0; i < 50; i++) {
@@ -137,7 +137,10 @@ TEST(data_that_nobody_asks_for_blocks_nothing)
     sim_close();
 }
 
-/* Its first push is too long for the sockets, so the provider still has it when the send ends. */
+/*
+ * The first push is too long for the sockets' buffers, so the provider still holds it when the send
+ * ends.
+ */
 TEST(a_receiver_that_asks_for_copies_is_soon_left_alone)
 {
     start_pair((struct sim_plan){0});

@@ -137,7 +137,10 @@ static void step(void)
     }
 }
 
-/* The hub asks every peer that runs, and awaits their answers. Returns the steps that it took. */
+/*
+ * The hub sends to every peer that is polling, and waits for their answers. Returns the number of
+ * steps that this took.
+ */
 static unsigned ask_all(void)
 {
     unsigned asked = 0;

@@ -59,7 +59,7 @@ static void submit_burst(unsigned from)
 {
     unsigned to = sim_chance(3) ? from : random_peer_of(from);
 
-    /* Enough of a stream for its end to be held. */
+    /* Sometimes send a burst that is long enough for its last messages to be held. */
     for (uint64_t n = sim_chance(15) ? 20 : 0; n > 0; n--) {
         sim_send(from, to, sim_below(100), SIM_MAY_HOLD);
     }
@@ -140,12 +140,15 @@ static void recover(void)
     }
 }
 
-/* What a rank sends just before it ends must arrive, and its end is nobody's failure. */
+/*
+ * Messages that a rank sends just before it ends must arrive, and no peer may report its end as a
+ * failure.
+ */
 static void finalize_in_turn(void)
 {
     unsigned first = random_rank();
 
-    /* A rank waits only a moment for its last acknowledgement to leave. */
+    /* Turn stalls off, because a rank waits only briefly for its last acknowledgement to leave. */
     network.stall_percent = 0;
     workload.reaction_percent = 0;
     for (uint64_t n = sim_below(6); n > 0; n--) {
@@ -175,7 +178,7 @@ static void run_schedule(uint64_t seed)
 {
     sim_system_reset(seed);
     SIM_REQUIRE(sim_open(random_plan()));
-    /* So that datagrams are in use from the start. */
+    /* Sometimes begin with a dialogue, so that datagrams are in use from the start. */
     if (world.plan.provider == &sim_tcp && sim_chance(50)) {
         sim_dialogue(0, 1, 60);
         sim_run_until(sim_unfinished_work);
@@ -219,7 +222,7 @@ TEST(every_schedule_delivers_exactly_once)
     }
 }
 
-/* Too rare for a run of the usual length. */
+/* These seeds produce situations that are too rare for a run of the usual length. */
 TEST(rare_schedules_deliver_exactly_once)
 {
     /* A goodbye races calls on two unordered rails. */

@@ -59,7 +59,7 @@ TEST(transfers_survive_resets)
     }
 }
 
-/* In short chunks, a near one gets about 512 KiB. */
+/* For comparison, a nearby socket gets about 512 KiB in flight with short chunks. */
 TEST(a_distant_socket_gets_more_in_flight)
 {
     size_t most = 0;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* What every kind of link must do. A new kind joins by a simulated provider in main. */
+/* What every kind of link must do. To test a new kind, add a simulated provider for it to main. */
 #include "test/unit/sim/pair.h"
 #include "test/unit/sim/providers.h"
 
@@ -39,7 +39,7 @@ static void finish(void)
     sim_pair_close();
 }
 
-/* Returns whether it arrived. */
+/* Returns whether the packet arrived. */
 static bool send_packet(struct fab_wire_packet header, uint32_t length)
 {
     struct fab_pool *pool = &pair.sides[0].providers.pool;

@@ -127,7 +127,7 @@ TEST(routed_addresses_follow_direct_ones)
     make_hosts(RAILS("10.1.0.1/32", "10.0.0.1/24"), RAILS("10.2.0.1/32", "10.0.0.2/24"));
     assert_true(fab_subnet_parse("10.1.0.1", &router));
     assert_routes("1>1 0>0");
-    /* The kernel would leave by an interface that is not ours to use. */
+    /* The kernel would send from an interface that the transport may not use. */
     assert_true(fab_subnet_parse("192.168.0.1", &router));
     assert_routes("1>1");
 }
@@ -149,7 +149,7 @@ TEST(a_routing_rule_gives_a_route_from_its_address)
     assert_routes("1>1");
     assert_true(fab_subnet_parse("10.0.0.1", &router));
     assert_routes("0>1 1>1");
-    /* The rule leads out of another NIC, which may not be ours to use. */
+    /* The rule leads out of another NIC, which the transport might not be allowed to use. */
     strcpy(nic->name, "eth2");
     assert_routes("0>1");
 }

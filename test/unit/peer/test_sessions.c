@@ -29,7 +29,7 @@ static void start(void)
     record = pair.sides[1].providers.record;
     fab_peer_set_record(peer, fab_record_parse(record, fab_record_size(record), &error),
                         FAB_PATH_NETWORK);
-    /* Nothing is to leave. */
+    /* Refuse all posts, so that nothing is sent. */
     network.refused_from = 1;
 }
 

@@ -16,11 +16,11 @@ struct entry {
     const char *device;
     const char *ip; /* NULL for an InfiniBand address */
     const char *fabric;
-    enum fi_ep_type type; /* FI_EP_UNSPEC repeats the hint */
+    enum fi_ep_type type; /* FI_EP_UNSPEC means the type in the hints */
     uint32_t protocol;
 };
 
-/* What the made-up host has, and what was last asked of it. */
+/* What the made-up host offers, and the latest request to fi_getinfo. */
 static struct {
     const struct entry *entries;
     uint32_t version;
@@ -129,7 +129,7 @@ static void assert_offers(const char *expected)
     assert_string_equal(text.chars, expected);
 }
 
-/* Of the best provider. */
+/* Chooses the NICs of the best provider. */
 static size_t choose_nics(struct fab_nic *nics)
 {
     struct fab_catalog catalog;

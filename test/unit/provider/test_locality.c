@@ -14,7 +14,7 @@
 enum {
     CORES = 8,
     MAX_NICS = 8
-}; /* cores per socket; NICs per machine */
+}; /* CORES is per socket, and MAX_NICS per machine */
 
 enum mapping {
     BY_CORE,

@@ -251,7 +251,7 @@ static void send_byte_to_near(void)
     OK(fi_inject(far.ep, "x", 1, far.peer));
 }
 
-/* Arms until nothing is ready, which takes a second try if a queue is due. */
+/* Arms the waiter until nothing is ready, which takes a second try if a queue is due for a poll. */
 static void settle(struct side *side)
 {
     void *ready[2];
@@ -442,7 +442,7 @@ static void a_mix_takes_turns_until_removed(void **state)
     for (size_t i = 0; i < FAB_COUNT(fds); i++) {
         fab_waiter_remove(near.waiter, &fds[i]);
     }
-    usleep(MOMENT / FAB_MICROSECOND); /* the poll timer stops once it has rung */
+    usleep(MOMENT / FAB_MICROSECOND); /* the poll timer stops once it has expired */
     OK(fab_waiter_arm(near.waiter, ready, 4));
     assert_int_equal(fab_waiter_sleep(near.waiter, MOMENT), -FI_ETIMEDOUT);
     for (size_t i = 0; i < FAB_COUNT(fds); i++) {

@@ -16,7 +16,7 @@ static inline void start(uint64_t seed, struct sim_plan plan)
     SIM_REQUIRE(sim_open(plan));
 }
 
-/* With a link up between the first two ranks, and nothing on its way. */
+/* Starts the ranks with a link up between the first two, and nothing in flight. */
 static inline void start_linked(uint64_t seed, struct sim_plan plan)
 {
     start(seed, plan);

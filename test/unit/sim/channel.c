@@ -1,15 +1,15 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Carries parcels from one simulated endpoint to another, as late as the weather has it. */
+/* Carries parcels from one simulated endpoint to another, with the delays that `network` sets. */
 #include <string.h>
 
 #include "btl_fabric/provider/sockets.h"
 #include "test/unit/sim/objects.h"
 
-/* What the kernels hold of a stream that is not being read. */
+/* How much the two kernels buffer of a stream that is not being read. */
 #define SOCKET_BUFFERS (2 * FAB_MIB)
 #define LONGEST_STALL (500 * FAB_MILLISECOND)
 
-/* It exists while it holds parcels. */
+/* A channel exists only while it holds parcels. */
 struct channel {
     struct fab_list on_network;
     struct endpoint *from;
@@ -119,7 +119,7 @@ void cancel_posts(struct endpoint *endpoint, int error)
         if (channel_at(entry)->from != endpoint) {
             continue;
         }
-        /* An orderly close still delivers what has left. */
+        /* An orderly close still delivers the parcels that have already departed. */
         FAB_LIST_EACH (node, &channel_at(entry)->parcels) {
             cut = cut || !parcel_at(node)->departed || (error != FI_ECANCELED && sim_chance(30));
             if (cut) {
@@ -148,7 +148,7 @@ static void depart(struct parcel *parcel)
     uint8_t *end = parcel->bytes;
 
     for (size_t i = 0; parcel->kind != PARCEL_READ && i < FAB_COUNT(parcel->local); i++) {
-        /* The application may have unmapped such memory. */
+        /* Never read memory that has gone back to the application, which may have unmapped it. */
         SIM_REQUIRE(!is_reused(&parcel->local[i]));
         if (parcel->local[i].iov_len > 0) {
             end = mempcpy(end, parcel->local[i].iov_base, parcel->local[i].iov_len);
@@ -161,7 +161,7 @@ static void depart(struct parcel *parcel)
     }
 }
 
-/* False at a range that the target does not allow. */
+/* Returns false at the first range that the target does not allow. */
 static bool copy_ranges(const struct endpoint *to, struct parcel *parcel)
 {
     uint8_t *bytes = parcel->bytes;
@@ -218,7 +218,7 @@ static bool can_receive(const struct endpoint *endpoint)
     return endpoint->receiver != NULL && endpoint->receiver->receive_count > 0;
 }
 
-/* False if the parcel has to wait. */
+/* Returns false if the parcel has to wait. */
 static bool land(struct endpoint *to, struct parcel *parcel)
 {
     bool gone = to->state >= ENDPOINT_BROKEN;

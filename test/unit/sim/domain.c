@@ -2,7 +2,7 @@
 /* Simulated fabrics, domains, registrations and address vectors. */
 #include "test/unit/sim/objects.h"
 
-/* NULL where a fault is due. */
+/* Returns NULL if a simulated fault is due. */
 void *open_object(size_t size, size_t class, struct fi_ops *ops, void *context)
 {
     struct fid *fid;

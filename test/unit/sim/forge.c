@@ -87,7 +87,7 @@ static enum fab_verdict call_connected(const struct fab_rail *rail, const void *
     return verdict;
 }
 
-/* The answer, if there is one, goes to an endpoint that never takes it out of the network. */
+/* Any answer is read straight from the network, because the calling endpoint never receives it. */
 static enum fab_verdict call_connectionless(unsigned to, const void *bytes, size_t length)
 {
     struct fab_wire_packet header = {.version = FAB_WIRE_VERSION, .flags = FAB_PACKET_HELLO};

@@ -217,7 +217,10 @@ WRAP(void, freeifaddrs, (struct ifaddrs * list))
 {
 }
 
-/* There is no router, so the real kernel is never asked for a route. */
+/*
+ * The simulated network has no router. Failing socket() keeps the transport from asking the real
+ * kernel for a route.
+ */
 WRAP(int, socket, (int family, int type, int protocol))
 {
     errno = EAFNOSUPPORT;

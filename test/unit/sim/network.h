@@ -11,7 +11,7 @@ enum {
     SIM_REUSED = 0xee /* fills memory that has gone back to the application */
 };
 
-/* The name picks the transport's traits. */
+/* The transport chooses the provider's traits by `name`. */
 struct sim_provider {
     const char *name;
     bool connected;
@@ -33,17 +33,18 @@ struct sim_network {
     unsigned calling_host; /* of the process that is opening its transport */
     bool offers_shm;
 
-    fab_time distance;      /* the least delay */
-    fab_time delay;         /* the longest usual one on top of that */
-    unsigned busy_percent;  /* of posts, that meet -FI_EAGAIN */
-    size_t refused_from;    /* sends, reads and writes this long always meet it; 0 for none */
-    unsigned stall_percent; /* of parcels, that are held up for long */
-    bool streams_are_dead;  /* nothing arrives on them */
+    fab_time distance;     /* the least delay */
+    fab_time delay;        /* the longest usual delay on top of `distance` */
+    unsigned busy_percent; /* of posts, which fail with -FI_EAGAIN */
+    /* Sends, reads and writes of at least this length always fail with -FI_EAGAIN. 0 for none. */
+    size_t refused_from;
+    unsigned stall_percent;                 /* of parcels, which are delayed for a long time */
+    bool streams_are_dead;                  /* nothing arrives on them */
     bool dead[SIM_HOSTS_MAX][SIM_NICS_MAX]; /* traffic waits, and nobody is told */
 
     unsigned lost_percent;    /* of datagrams */
-    unsigned doubled_percent; /* likewise */
-    size_t lost_from;         /* datagrams this long are all lost; 0 for none */
+    unsigned doubled_percent; /* of datagrams */
+    size_t lost_from;         /* datagrams of at least this length are all lost; 0 for none */
     fab_time datagram_delay;
     uint32_t retransmitted; /* as each TCP socket reports it */
     size_t segment_size;    /* of TCP; 0 for Ethernet's */
@@ -56,17 +57,20 @@ struct sim_network {
 
 extern struct sim_network network;
 
-/* Moves all that is due. False if nothing was. */
+/* Moves all parcels that are due. Returns false if there were none. */
 bool sim_network_run(void);
 bool sim_network_is_empty(void);
 
-/* Breaks one end of some connection; the other hears of it later. False if there is none. */
+/*
+ * Breaks one end of some connection; the other end learns of it later. Returns false if there is no
+ * connection.
+ */
 bool sim_reset_a_connection(void);
 
 /* Fails every connection on the NIC, as a pulled cable does on hardware. */
 void sim_reset_nic(unsigned host, unsigned nic);
 
-/* Once every transport has closed. */
+/* Call this once every transport has closed. */
 void sim_network_clear(void);
 
 #endif

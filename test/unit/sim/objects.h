@@ -17,7 +17,7 @@ struct address {
     uint8_t bytes[64];
 };
 
-/* An fi_info with all that it points to, but for dest_addr. */
+/* An fi_info with all that it points to, except dest_addr. */
 struct info {
     struct fi_info info;
     struct fi_tx_attr tx;
@@ -86,7 +86,10 @@ enum endpoint_state {
     ENDPOINT_CLOSED,
 };
 
-/* Also a listener, or a shared receive queue. It outlives its closing, for what is on its way. */
+/*
+ * An endpoint, a listener, or a shared receive queue. The structure is kept after it is closed,
+ * because parcels in flight may still refer to it.
+ */
 struct endpoint {
     union {
         struct fid_ep ep;
@@ -103,12 +106,12 @@ struct endpoint {
     struct queue *events;
     struct address_vector *vector;
     struct endpoint *far_end;
-    struct endpoint *listener; /* that was called */
-    struct endpoint *receiver; /* itself, or a shared queue */
+    struct endpoint *listener; /* the listener that received the call */
+    struct endpoint *receiver; /* this endpoint, or its shared receive queue */
     struct receive *receives;  /* a ring */
     size_t first_receive;
     size_t receive_count;
-    struct fab_list posts; /* parcels that owe it a completion */
+    struct fab_list posts; /* parcels whose completion is still to come */
     size_t post_count;
 };
 
@@ -127,7 +130,10 @@ enum parcel_kind {
     PARCEL_HANG_UP,
 };
 
-/* Its bytes are read from the caller's memory when it departs, which may be long after the post. */
+/*
+ * Something in transit on the simulated network. A parcel's bytes are read from the caller's memory
+ * when it departs, which may be long after the post.
+ */
 struct parcel {
     struct fab_list on_channel;
     struct fab_list on_origin;
@@ -141,7 +147,7 @@ struct parcel {
     struct iovec local[4];
     struct fi_rma_iov remote[4];
     size_t range_count;
-    uint64_t access; /* that it needs at the target */
+    uint64_t access; /* the rights that the parcel needs at the target */
     size_t length;
     uint8_t bytes[];
 };
@@ -190,7 +196,7 @@ void free_endpoints(void);
 /* Takes a posted receive, and completes it. */
 void fill_receive(struct endpoint *receiver, struct queue *completions, const void *bytes,
                   size_t length);
-/* Fails those of a connection that has a queue of its own. */
+/* Fails the posted receives of a connection that has a receive queue of its own. */
 void cancel_receives(struct endpoint *endpoint, int error);
 extern struct fi_ops_msg message_ops;
 extern struct fi_ops_rma rma_ops;
@@ -199,7 +205,7 @@ extern struct fi_ops_rma rma_ops;
 struct parcel *new_parcel(enum parcel_kind kind, const void *bytes, size_t length);
 void dispatch(struct endpoint *from, struct endpoint *to, struct parcel *parcel);
 const struct parcel *first_parcel_for(const struct endpoint *to);
-/* Fails the endpoint's posts, and loses some of what has left it. */
+/* Fails the endpoint's posts, and drops some of the parcels that it has already sent. */
 void cancel_posts(struct endpoint *endpoint, int error);
 
 #endif

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The least that has to stand in for the peer layer and the engine. */
+/* A minimal stand-in for the peer layer and the engine, for two simulated processes. */
 #include "test/unit/sim/pair.h"
 
 #include <stdlib.h>

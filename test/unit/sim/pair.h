@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
  * Two simulated processes that have only the provider and link layers. A test of a higher layer
- * adds that, and links nothing above it.
+ * adds that layer, and links nothing above it.
  */
 #ifndef SIM_PAIR_H
 #define SIM_PAIR_H
@@ -20,7 +20,10 @@ struct sim_side {
 struct sim_pair {
     struct sim_side sides[2];
     bool rejects; /* the listener refuses each request as FAB_BUSY */
-    /* These take over the packet, and the post that is not the link layer's own. */
+    /*
+     * on_packet takes ownership of the packet. on_post takes ownership of the post, and is not
+     * called for the link layer's own posts.
+     */
     void (*on_packet)(struct fab_link *link, struct fab_buffer *packet);
     void (*on_post)(struct fab_link *link, struct fab_post *post, bool succeeded);
     void (*on_step)(struct sim_side *side); /* may be NULL */

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The clock, the dice, memory and the log. */
+/* The simulated clock, random numbers, memory and log. */
 #include "test/unit/sim/system.h"
 
 #include <inttypes.h>
@@ -26,7 +26,7 @@ void __real_free(void *memory);
 
 struct sim_system sim;
 
-/* Mappings are used again, because page faults would take most of a run's time. */
+/* Mappings are reused, because page faults would otherwise take most of a run's time. */
 static struct mapping {
     void *memory;
     size_t size;

@@ -16,7 +16,7 @@ struct sim_system {
     bool tracing;
     uint64_t calls;       /* into the provider, the allocator and the clock */
     uint64_t fallible;    /* calls so far that could have failed */
-    uint64_t first_fault; /* these of them do fail, counting from 1 */
+    uint64_t first_fault; /* the first fallible call that does fail, counting from 1 */
     uint64_t fault_count;
     int fault_status;
     size_t memory; /* the transport's, in bytes */
@@ -37,7 +37,9 @@ _Noreturn void sim_fail(const char *format, ...) FAB_PRINTF(1, 2);
 #define SIM_REQUIRE(condition) \
     ((condition) ? (void) 0 : sim_fail("%s:%d: %s", __FILE__, __LINE__, #condition))
 
-/* Every call that can fail asks this first, and returns the result unless it is 0. */
+/*
+ * Every simulated call that can fail calls sim_fault first, and returns its result unless it is 0.
+ */
 int sim_fault(void);
 
 /* The simulation's own memory: zeroed, not counted, and never refused. */

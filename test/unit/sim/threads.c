@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The ticker gets no thread. A drain does, to keep its place, but never runs beside its caller. */
+/*
+ * Simulates the transport's threads. The ticker gets no real thread. fab_drain gets one, so that it
+ * can pause and resume, but never runs at the same time as the test's thread.
+ */
 #include "test/unit/sim/threads.h"
 
 #include <errno.h>
@@ -68,7 +71,10 @@ WRAP(void, fab_waiter_wake, (struct fab_waiter * waiter))
 {
 }
 
-/* The ticker's sleep ends its loop, and a drain's hands control back. Nothing else may sleep. */
+/*
+ * When the ticker sleeps, its loop ends. When fab_drain sleeps, control returns to the test's
+ * thread. Nothing else may sleep.
+ */
 WRAP(int, fab_waiter_wait,
      (struct fab_waiter * waiter, struct fab_mutex *held, fab_time timeout, void **ready,
       size_t capacity))

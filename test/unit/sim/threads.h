@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The parts of a rank that would run by themselves, made to run only when they are told to. */
+/* Runs a rank's ticker and its drain step by step, only when the test asks for it. */
 #ifndef SIM_THREADS_H
 #define SIM_THREADS_H
 
@@ -8,7 +8,7 @@
 /* Runs the ticker's loop up to its next sleep. */
 void sim_tick(struct sim_rank *rank);
 
-/* Runs fab_drain up to its next pause. True once it has returned. */
+/* Runs fab_drain up to its next pause. Returns true once fab_drain has returned. */
 bool sim_continue_drain(struct sim_rank *rank);
 
 #endif

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Plays the host's part for a window. */
+/* Does for a simulated window what the osc component does for a real one. */
 #include "test/unit/sim/windows.h"
 
 #include <stdlib.h>
@@ -20,7 +20,7 @@ static void progress(void)
     sim_step();
 }
 
-/* The data then travels in frames. */
+/* Without a registration, the data travels in frames. */
 static struct fab_region *refuse_to_pin(void *base, size_t length)
 {
     (void) base, (void) length;

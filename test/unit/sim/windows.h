@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* A window over all simulated ranks. A call that waits moves the whole world meanwhile. */
+/* A window over all simulated ranks. A call that waits runs the whole simulation meanwhile. */
 #ifndef SIM_WINDOWS_H
 #define SIM_WINDOWS_H
 
@@ -15,10 +15,10 @@ struct sim_window {
 
 extern struct sim_window window;
 
-/* It is never sealed, so that no ticker looks for sockets. */
+/* The window is never passed to fab_win_seal, so that no ticker looks for sockets. */
 void sim_window_open(size_t size, bool dynamic);
 
-/* Follows sim_close, which frees the windows. */
+/* Call this after sim_close, which frees the windows. */
 void sim_window_free_memory(void);
 
 /* One contiguous access of words. `result` may be NULL. */

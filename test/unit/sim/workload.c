@@ -31,8 +31,9 @@ struct task {
     uint64_t fetched;
     void (*on_arrival)(struct task *task); /* of a send */
     void (*on_success)(struct task *task);
-    struct task *large;     /* the message that this is a step of; it has the source */
-    enum sim_answer answer; /* to that */
+    /* The large message that this task is a step of, which owns the source buffer. */
+    struct task *large;
+    enum sim_answer answer; /* how the receiver answers the large message */
     unsigned messages_left; /* of a dialogue */
 };
 
@@ -321,7 +322,7 @@ void sim_dialogue(unsigned from, unsigned to, unsigned messages)
 
 /* Large messages */
 
-/* A short message of the protocol, from whoever has just got `previous`. */
+/* Sends a short message of the rendezvous, from the rank that has just received `previous`. */
 static void reply(const struct task *previous, unsigned from, void (*on_arrival)(struct task *))
 {
     struct task *large = previous->large;
@@ -332,7 +333,10 @@ static void reply(const struct task *previous, unsigned from, void (*on_arrival)
     submit(task, false);
 }
 
-/* The source is the application's again, and the simulated provider fails if it still reads it. */
+/*
+ * Gives the source buffer back to the application. The simulated provider fails the test if it
+ * reads the buffer after this.
+ */
 static void release_source(struct task *task)
 {
     struct task *large = task->large;
@@ -370,7 +374,10 @@ static void echo(struct task *task)
     reply(task, task->to, start_get);
 }
 
-/* Its last fragment is short, and so would be copied and complete at once. */
+/*
+ * Sends the large message as fragments. The last one is short, so the transport might copy it and
+ * complete it at once.
+ */
 static void send_copy(struct task *task)
 {
     struct task *large = task->large;
@@ -400,7 +407,7 @@ void sim_rendezvous(unsigned from, unsigned to, size_t length, enum sim_answer a
     struct task *large = new_task(FAB_OP_SEND, from, to, length);
     struct task *invitation;
 
-    /* It stands for no operation of the transport's, so the audit passes it over. */
+    /* `large` is not an operation of the transport, so mark it in a way that the audit skips. */
     large->completed = true;
     large->status = -FI_ENODATA;
     large->answer = answer;
@@ -424,7 +431,7 @@ void sim_open_stream(unsigned from, unsigned to)
     sim_run_for(50 * FAB_MILLISECOND);
 }
 
-/* Mostly small, and otherwise close to where the transport changes its ways. */
+/* Returns a length that is usually small, and otherwise close to one of the transport's limits. */
 static size_t random_length(void)
 {
     static const size_t edges[] = {256,         4 * FAB_KIB,  4 * FAB_KIB,  8 * FAB_KIB,
@@ -499,7 +506,7 @@ void sim_check_message(struct sim_rank *rank, unsigned from, uint8_t tag, const 
     }
 }
 
-/* The reckoning */
+/* The audit */
 
 void sim_excuse(unsigned rank, unsigned peer)
 {

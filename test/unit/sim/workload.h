@@ -11,7 +11,7 @@
 enum {
     SIM_MAY_HOLD = 1 << 0,
     SIM_MAY_ZERO_COPY = 1 << 1,
-    SIM_TRY_NOW = 1 << 2, /* by fab_send_now, if it will */
+    SIM_TRY_NOW = 1 << 2, /* by fab_send_now, if that accepts the message */
     SIM_INVITES_GET = 1 << 3,
 };
 
@@ -33,33 +33,38 @@ void sim_put(unsigned from, unsigned to, size_t length);
 void sim_get(unsigned from, unsigned to, size_t length);
 void sim_increment(unsigned from, unsigned to);
 
-/* What the receiver of a large message does with its invitation. */
+/* What the receiver of a large message does when the request for a get arrives. */
 enum sim_answer {
     SIM_GETS_AT_ONCE,
     SIM_GETS_LATER,     /* after a round trip */
     SIM_GETS_THE_START, /* as its buffer is too short */
-    SIM_ASKS_FOR_COPY,  /* as its buffer is in pieces */
+    SIM_ASKS_FOR_COPY,  /* as its buffer is not contiguous */
     SIM_IGNORES_IT,
     SIM_ANSWER_COUNT
 };
 
-/* A large message, by the host's protocol: an invitation, a get, and a report that it is done. */
+/*
+ * Sends a large message as ob1 does: a request that expects a get, the get, and a report that the
+ * get is done.
+ */
 void sim_rendezvous(unsigned from, unsigned to, size_t length, enum sim_answer answer);
 
-/* Plans enough large messages for a stream to open where one can, and waits for that. */
+/* Submits enough large messages for a stream to open, where that is possible, and waits for it. */
 void sim_open_stream(unsigned from, unsigned to);
 
 /* Small messages back and forth, each sent when the one before it arrives. */
 void sim_dialogue(unsigned from, unsigned to, unsigned messages);
 
-/* Of any kind and size. */
+/* Submits an operation of any kind and size. */
 void sim_random_operation(unsigned from, unsigned to);
 
-/* Until the next settling, `rank` need not take messages from `peer`, nor finish accesses with it.
+/*
+ * Until the next sim_settle, `rank` need not receive messages from `peer`, nor finish accesses to
+ * it.
  */
 void sim_excuse(unsigned rank, unsigned peer);
 
-/* For the world. */
+/* world.c calls these. Tests also pass sim_unfinished_work to sim_run_until. */
 void sim_workload_reset(void);
 void sim_check_message(struct sim_rank *rank, unsigned from, uint8_t tag, const void *data,
                        size_t length);

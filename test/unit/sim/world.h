@@ -23,14 +23,14 @@ struct sim_rank {
     enum sim_activity activity;
     struct fab_transport *transport;
     struct fab_peer *peers[SIM_RANKS_MAX];
-    bool lost[SIM_RANKS_MAX]; /* it has been told so */
-    struct fab_text failure;  /* the latest, or why it could not start */
+    bool lost[SIM_RANKS_MAX]; /* the peers that were reported to this rank as lost */
+    struct fab_text failure;  /* the latest failure, or why the rank could not start */
     struct sim_drain *drain;
 };
 
 struct sim_plan {
     const struct sim_provider *provider; /* with sim_shm, all share one host */
-    unsigned rank_count;                 /* these three have defaults: 2, 1 and 1 */
+    unsigned rank_count;                 /* this and the next two default to 2, 1 and 1 */
     unsigned ranks_per_host;
     unsigned nic_count;
     const char *settings[4][2];
@@ -41,7 +41,7 @@ struct sim_world {
     struct sim_rank ranks[SIM_RANKS_MAX];
     unsigned losses;
     bool losses_allowed;
-    fab_time stride; /* grows while nothing happens */
+    fab_time stride; /* the clock's step, which grows while nothing happens */
 };
 
 extern struct sim_world world;
@@ -50,7 +50,10 @@ extern struct sim_world world;
     for (struct sim_rank * (rank) = world.ranks; (rank) < world.ranks + world.plan.rank_count; \
          (rank)++)
 
-/* Follows sim_system_reset. False if a rank could not start, or cannot reach another. */
+/*
+ * Call this after sim_system_reset. Returns false if a rank could not start, or cannot reach
+ * another.
+ */
 bool sim_open(struct sim_plan plan);
 
 /* Closes what is open, and checks that nothing has leaked. */
@@ -60,7 +63,9 @@ void sim_close(void);
 void sim_step(void);
 void sim_run_for(fab_time length);
 
-/* Runs until `obstacle` returns NULL. Fails with its words if that takes too long. */
+/*
+ * Runs until `obstacle` returns NULL. If that takes too long, fails with the text that it returned.
+ */
 void sim_run_until(const char *(*obstacle)(void) );
 
 /* Runs until all work is done, and every credit, packet and buffer is back. */
@@ -70,12 +75,15 @@ void sim_settle(void);
 void sim_start_finalizing(struct sim_rank *rank);
 void sim_finalize_all(void);
 
-/* As a killed process does. */
+/* Ends the rank abruptly, as if its process had been killed. */
 void sim_end(struct sim_rank *rank);
 
 uint64_t sim_count(const struct sim_rank *rank, enum fab_event event);
 
-/* How many seeds to run, starting where: SIM_SEED and SIM_SEEDS in the environment override. */
+/*
+ * The first seed, and the number of seeds to run. SIM_SEED and SIM_SEEDS in the environment
+ * override them.
+ */
 uint64_t sim_first_seed(void);
 uint64_t sim_seed_count(uint64_t usual);
 

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Stands in for a function that SIM_WRAPS lists in Makefile.inc. */
+/* The macro that defines a stand-in for a function that SIM_WRAPS lists in Makefile.inc. */
 #ifndef SIM_WRAP_H
 #define SIM_WRAP_H
 
-/* The signatures are not ours to choose. */
+/* A stand-in must have the real function's signature, whether or not it uses the parameters. */
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 
 #define WRAP(type, name, parameters) \

@@ -92,7 +92,7 @@ TEST(text_is_cut_off_at_its_end)
     assert_int_equal(strlen(text.chars), text.length);
 }
 
-/* On a socket that keeps the bounds of each write. The second line is cut off. */
+/* Logs to a socket that preserves the boundaries of writes. The second line is truncated. */
 TEST(a_line_is_logged_in_one_write)
 {
     const struct fab_process process = {0};

@@ -60,7 +60,7 @@ TEST(a_ring_delivers_each_frame_once_and_in_order)
     }
 }
 
-/* Mailboxes. Two in one process do as well as in two. */
+/* Mailboxes. Two in one process behave like two in separate processes. */
 
 static struct fab_mailbox boxes[2];
 

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Windows where MPI cannot take them: a lying origin, resets at any moment, and lost ranks. */
+/*
+ * Tests windows in situations that an MPI program cannot arrange: an origin that sends forged
+ * frames, resets at any moment, and lost ranks.
+ */
 #include <string.h>
 
 #include "btl_fabric/win/lock.h"
@@ -139,7 +142,7 @@ TEST(every_wait_for_a_lost_rank_ends)
     add_ones(0, lost, fetched);
     assert_int_equal(fab_win_flush(window.wins[0], lost, true), FAB_WIN_RANK_LOST);
     assert_int_equal(fab_win_unlock(window.wins[0], lost), FAB_WIN_RANK_LOST);
-    /* This rank has never had a word with the lost one. */
+    /* Rank 1 has never communicated with the lost rank. */
     assert_int_equal(fab_win_post(window.wins[1], &lost, 1, true), FAB_WIN_OK);
     assert_int_equal(fab_win_wait(window.wins[1], NULL), FAB_WIN_RANK_LOST);
     assert_int_equal(fab_win_start(window.wins[1], &lost, 1, false), FAB_WIN_RANK_LOST);
@@ -156,7 +159,10 @@ TEST(lock_all_fails_where_a_lost_rank_has_the_write_permit)
     close_world();
 }
 
-/* Permits. The ranks are moved by hand, as a call that waits would hold up all the others. */
+/*
+ * Permits. The test advances the ranks' locks itself, because a call that waits would block all the
+ * other ranks.
+ */
 
 enum role {
     IDLE,

@@ -131,7 +131,7 @@ static void *add_frame(struct packet *packet, unsigned type, uint8_t tag, size_t
     return body;
 }
 
-/* Cut anywhere, a packet yields just the frames that are whole, and owns up to a broken one. */
+/* Wherever a packet is cut, the parser returns only the whole frames, and reports a partial one. */
 TEST(frames_come_back_as_written)
 {
     for (uint64_t seed = 0; seed < SEEDS; seed++) {

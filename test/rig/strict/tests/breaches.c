@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Each case breaks one rule. One that gets to its end has failed. */
+/* Each case breaks one rule of the strict provider. A case that runs to its end has failed. */
 
 #include "test/rig/strict/tests/cases.h"
 #include "test/rig/strict/tests/client.h"

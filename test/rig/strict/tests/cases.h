@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The test cases. A process has one profile and dies of a breach, so each runs in a child. */
+/*
+ * The test cases. Each runs in a child process, because a process has only one profile, and a
+ * breach kills it.
+ */
 
 #ifndef STRICT_CASES_H
 #define STRICT_CASES_H
@@ -17,7 +20,7 @@ struct strict_case {
 #run, run, profiles, complaint \
     }
 
-/* Each ends with an entry that has no name. */
+/* Each list ends with an entry that has no name. */
 extern const struct strict_case breach_cases[];
 extern const struct strict_case lawful_cases[];
 

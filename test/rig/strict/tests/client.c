@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The lawful way to open, use and close a strict provider. */
+/* Opens, uses and closes a strict provider without breaking any of its rules. */
 
 #include "test/rig/strict/tests/client.h"
 

@@ -45,25 +45,30 @@ struct client {
     struct fid_mr *mr;
     void *desc;
     struct fi_context2 contexts[CONTEXTS];
-    size_t completed; /* operations, the failed ones among them */
+    size_t completed; /* operations, including those that failed */
     struct fi_cq_msg_entry last;
     struct fi_cq_err_entry error;
 };
 
 extern struct client near, far;
 
-/* Offers all that a well-made client does. */
+/* Returns hints that offer everything that a well-written client supports. */
 struct fi_info *new_hints(void);
 int get_info(const struct fi_info *hints, struct fi_info **info);
 
-/* Opens `near` and `far`, each the other's peer. A queue size of 0 is the provider's own. */
+/*
+ * Opens `near` and `far`, each the other's peer. A `cq_size` of 0 selects the provider's default.
+ */
 void open_both(size_t cq_size);
 void close_both(void);
 
 void poll_both(void);
 void await(const struct client *client, size_t completed);
 
-/* Each may return a refusal. The second also binds and enables the region, where that is due. */
+/*
+ * Both try_* functions may return a refusal. try_region also binds and enables the region, if the
+ * provider requires that.
+ */
 int try_register(struct client *client, void *memory, size_t length, uint64_t access,
                  struct fid_mr **mr);
 int try_region(struct client *client, void *memory, size_t length, uint64_t access,

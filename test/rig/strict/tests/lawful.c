@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Lawful traffic gets through, and meets each hardship that the profile promises. */
+/*
+ * Cases in which valid traffic gets through, and meets each difficulty that the profile specifies.
+ */
 
 #include "test/rig/strict/tests/cases.h"
 #include "test/rig/strict/tests/client.h"
@@ -16,7 +18,7 @@ static void fill(struct client *client, size_t length, size_t salt)
     }
 }
 
-/* How many entries other than shm's the hints get. Frees the hints. */
+/* Returns how many entries fi_getinfo gives for the hints, not counting shm's. Frees the hints. */
 static size_t count_offers(struct fi_info *hints)
 {
     struct fi_info *list = NULL;

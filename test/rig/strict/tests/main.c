@@ -32,7 +32,8 @@ static _Noreturn void be_child(const struct run *run, int output)
     dup2(output, STDOUT_FILENO);
     dup2(output, STDERR_FILENO);
     setrlimit(RLIMIT_CORE, &(struct rlimit){0});
-    setenv("CMOCKA_TEST_ABORT", "1", 1); /* or a failure would go on to the remaining tests */
+    /* Abort on a failure, or the child would go on to the remaining tests. */
+    setenv("CMOCKA_TEST_ABORT", "1", 1);
     setenv("FABRIC_STRICT_PROFILE", run->profile, 1);
     alarm(PATIENCE_SECONDS); /* bounds every loop in the cases */
     run->test->run();

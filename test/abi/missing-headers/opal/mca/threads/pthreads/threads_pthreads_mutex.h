@@ -17,7 +17,7 @@ typedef pthread_cond_t opal_thread_internal_cond_t;
 #define OPAL_THREAD_INTERNAL_MUTEX_INITIALIZER PTHREAD_MUTEX_INITIALIZER
 #define OPAL_THREAD_INTERNAL_COND_INITIALIZER PTHREAD_COND_INITIALIZER
 
-/* Only what the installed inline functions call. Construction happens inside libopen-pal. */
+/* Only the functions that the installed inline code calls. libopen-pal constructs the mutexes. */
 #define opal_thread_internal_mutex_lock(mutex) ((void) pthread_mutex_lock(mutex))
 #define opal_thread_internal_mutex_unlock(mutex) ((void) pthread_mutex_unlock(mutex))
 #define opal_thread_internal_mutex_trylock(mutex) (pthread_mutex_trylock(mutex) != 0)
