@@ -62,7 +62,7 @@ install-binPROGRAMS: $(bin_PROGRAMS)
 NEXT_STEPS = test -n "$(DESTDIR)" || printf '%s\n' "" \
     "btl/fabric is installed for Open MPI $(OMPI_SERIES) in $(OMPI_PREFIX). Next:" \
     "  check this host:  $$doctor" \
-    "  run a program:    mpirun --mca btl fabric --mca btl_fabric_report 1 ./app" \
+    "  run a program:    mpirun --host A,B --mca btl_fabric_report 1 ./app" \
     "  take it back:     make -C $(abs_builddir) $$undo"
 
 install: install-am

@@ -44,7 +44,7 @@ def follow_the_readme(*commands):
     result = run(*AS_NOBODY, "sh", "-ec", "\n".join(commands), cwd=home, TMPDIR=home)
     output = result.stdout + result.stderr
     expect(len(output.splitlines()) <= 12, f"this is not quiet:\n{output}")
-    expect_in(output, r"Building +\d+ s\n", "mpirun --mca btl fabric")
+    expect_in(output, r"Building +\d+ s\n", "mpirun --host A,B")
 
     os.chdir(scratch())
     expect(sandbox.lists_fabric(), "ompi_info does not list the plugin")
