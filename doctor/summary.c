@@ -430,7 +430,8 @@ static void advise_on_load(struct table *advice, const struct figures *figures)
     double usual = (double) outside(median);
     double lead = (double) outside(slowest) - usual;
     double cost = percent(lead, (double) figures->longest);
-    double error = sqrt(usual * (1 - usual / (double) median->elapsed) * SAMPLE_MILLISECONDS);
+    double interval = SAMPLE_MILLISECONDS * fmax((double) median->fabric.crowding, 1);
+    double error = sqrt(usual * (1 - usual / (double) median->elapsed) * interval);
     struct fab_text *line;
 
     if (figures->longest < MILLISECONDS_LEAST || cost < NOTABLE_COST_PERCENT || lead < 4 * error) {

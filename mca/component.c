@@ -238,6 +238,7 @@ static bool open_transport(struct fab_text *error)
         mca_btl_fabric_agent_close();
         fab_text_set(error, "cannot publish this rank's addresses through PMIx");
         mca_btl_fabric.transport = NULL;
+        mca_btl_fabric.self = NULL;
         fab_close(transport);
         return false;
     }

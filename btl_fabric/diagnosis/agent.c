@@ -80,9 +80,12 @@ static void *run_answerer(void *argument)
 static void destroy(struct fab_agent *agent)
 {
     fab_tracker_close(&agent->tracker);
-    fab_answerer_close(&agent->answerer);
-    if (agent->info_file >= 0) {
-        close(agent->info_file);
+    /* If the program has closed our descriptors, their numbers may be its own files by now. */
+    if (descriptors_are_intact(agent)) {
+        fab_answerer_close(&agent->answerer);
+        if (agent->info_file >= 0) {
+            close(agent->info_file);
+        }
     }
     free(agent->recorder.job);
     free(agent->recorder.path);
@@ -209,7 +212,9 @@ void fab_agent_close(struct fab_agent *agent)
         fab_wakeup_wait(&agent->last_question, FAB_ANSWER_TIMEOUT);
     }
     atomic_store(&agent->closing, true);
-    shutdown(agent->local_listener, SHUT_RDWR);
+    if (descriptors_are_intact(agent)) {
+        shutdown(agent->local_listener, SHUT_RDWR);
+    }
     pthread_join(agent->answering_thread, NULL);
     destroy(agent);
 }

@@ -60,6 +60,15 @@ static void conclude(struct call *call, enum fab_reply reply)
     *call = (struct call){.socket = call->socket};
 }
 
+/* A host that is up and ignores the connect has a full queue, so the rank does not accept. */
+static enum fab_reply explain_failure_to_connect(const struct call *call)
+{
+    if (call->refused) {
+        return FAB_REPLY_DEAD;
+    }
+    return call->host_is_up ? FAB_REPLY_STOPPED : FAB_REPLY_UNREACHABLE;
+}
+
 /*
  * Connects to the rank's next address, or concludes the call if no attempt is left. `error` is the
  * negative errno of the previous attempt, or 0.
@@ -82,7 +91,7 @@ static void try_next_way(const struct fab_survey *survey, struct call *call, int
             return;
         }
         if (call->attempts >= (call->refused ? ways : ATTEMPTS_MAX)) {
-            conclude(call, call->refused ? FAB_REPLY_DEAD : FAB_REPLY_UNREACHABLE);
+            conclude(call, explain_failure_to_connect(call));
             return;
         }
         call->redial_at = now + (FIRST_CONNECT_TIMEOUT << call->attempts / fab_max(ways, 2));
@@ -154,11 +163,8 @@ static enum fab_reply explain_silence(const struct fab_survey *survey, const str
 {
     int unacknowledged = 0;
 
-    if (call->socket->events == POLLOUT && call->host_is_up && !call->refused) {
-        return FAB_REPLY_STOPPED;
-    }
     if (call->socket->events == POLLOUT) {
-        return call->refused ? FAB_REPLY_DEAD : FAB_REPLY_UNREACHABLE;
+        return explain_failure_to_connect(call);
     }
     if (call->contact->network != survey->network) {
         (void) ioctl(call->socket->fd, SIOCOUTQ, &unacknowledged);

@@ -143,11 +143,12 @@ enum fab_other_threads fab_threads_look(struct fab_threads *threads)
     for (pid_t thread; (thread = next_thread(tasks)) != 0;) {
         enum doing doing = doing_of(thread);
 
-        if (is_listed(threads->in_mpi, thread)
+        if (thread == threads->in_mpi[(threads->samples - 1) % FAB_COUNT(threads->in_mpi)]
             || (doing == POLLS_DESCRIPTORS && is_listed(threads->of_mpi, thread))) {
             continue;
         }
-        run |= doing == RUNS;
+        /* A thread that has lately been in MPI may be spinning there, and not computing. */
+        run |= doing == RUNS && !is_listed(threads->in_mpi, thread);
         may_wake |= doing != WAITS_FOR_A_THREAD;
         parked_time += fab_read_clock(clock_of(thread));
     }

@@ -78,10 +78,13 @@ void fab_find_doubt(const struct fab_census *census, struct fab_text *doubt)
     }
     /*
      * A rank that no envelope accounts for may be in MPI_Wait for file I/O, or for a request that
-     * the program completes itself.
+     * the program completes itself. In any other call, its envelope may just have been omitted.
      */
-    for (size_t rank = 0; rank < job->size && all_told && doubt->length == 0; rank++) {
-        if (!fab_ranks_have(&explained, rank)) {
+    for (size_t rank = 0; rank < job->size && doubt->length == 0; rank++) {
+        const char *call = job->ranks[rank].last_seen.call;
+
+        if (!fab_ranks_have(&explained, rank)
+            && (all_told || strncmp(call, "MPI_Wait", strlen("MPI_Wait")) == 0)) {
             fab_text_set(doubt, "rank %zu waits for something else than a message", rank);
         }
     }

@@ -178,6 +178,10 @@ TEST(each_way_out_of_a_wait_raises_a_doubt)
     (job = ring_of("ww"))->ranks[1].queues.count = 0;
     assert_doubt(job, "rank 1 waits for something else than a message");
     (job = ring_of("ww"))->ranks[1].queues.count = 0;
+    job->ranks[0].queues.untold = 1;
+    FAB_COPY_NAME(job->ranks[1].last_seen.call, "MPI_Wait");
+    assert_doubt(job, "rank 1 waits for something else than a message");
+    (job = ring_of("ww"))->ranks[1].queues.count = 0;
     add_envelope(job, 0,
                  (struct fab_envelope){.has_arrived = true, .holds_sender = true, .peer = 1});
     assert_doubt(job, "");
