@@ -102,7 +102,7 @@ static struct measurement meet(struct examination *self, int rank)
     struct fab_text cause = {0};
     struct measurement result;
     size_t info_size;
-    void *test_info = board_read(rank, "card", &info_size);
+    void *test_info = board_read(rank, "link test", &info_size);
 
     result = link_tester_measure(self->link_tester, rank, test_info, info_size, &cause);
     if (!result.alive) {
@@ -149,26 +149,26 @@ static void post_findings(const struct examination *self)
     free(packed);
 }
 
-static void collect_host(const struct examination *self, size_t process, struct report *report)
+static void collect_host(const struct examination *self, size_t host, struct report *report)
 {
-    int rank = self->examiners[process];
+    int rank = self->examiners[host];
     size_t size;
     char *packed = board_read(rank, "findings", &size);
     struct measurement *results;
 
-    findings_merge(&report->findings, process, packed, size);
+    findings_merge(&report->findings, host, packed, size);
     free(packed);
-    report->hosts[process] = board_read(rank, "name", &size);
+    report->hosts[host] = board_read(rank, "name", &size);
 
     results = board_read(rank, "links", &size);
     if (size != self->host_count * sizeof(*results)) {
-        die("%s runs another release of this command", report->hosts[process]);
+        die("%s runs another release of this command", report->hosts[host]);
     }
     for (size_t from = 0; from < self->host_count; from++) {
-        struct link *link = report_link(report, from, process);
+        struct link *link = report_link(report, from, host);
 
         link->measured = results[from];
-        if (from != process && !link->measured.alive) {
+        if (from != host && !link->measured.alive) {
             link->cause =
                 board_read(rank, topic_about("cause", self->examiners[from]).chars, &size);
         }
@@ -209,7 +209,7 @@ static int report_together(struct examination *self)
 
     board_open(self->launcher);
     if (self->process.local_rank == 0) {
-        board_post("card", self->test_info, self->info_size);
+        board_post("link test", self->test_info, self->info_size);
     }
     find_examiners(self);
     board_set_timeout(BASE_TIMEOUT
@@ -224,8 +224,8 @@ static int report_together(struct examination *self)
         struct report report;
 
         report_init(&report, self->host_count);
-        for (size_t process = 0; process < self->host_count; process++) {
-            collect_host(self, process, &report);
+        for (size_t host = 0; host < self->host_count; host++) {
+            collect_host(self, host, &report);
         }
         status = conclude(&report, self->options);
     }

@@ -124,7 +124,7 @@ static size_t raise_descriptor_limit(void)
     return (size_t) getdtablesize();
 }
 
-static bool answers(const struct local_rank *rank, enum fab_wish wish, fab_time timeout)
+static bool answers(const struct local_rank *rank, enum fab_question_kind kind, fab_time timeout)
 {
     struct fab_status status = {.rank = rank->rank_info.rank};
 
@@ -132,7 +132,7 @@ static bool answers(const struct local_rank *rank, enum fab_wish wish, fab_time 
                                     .statuses = &status,
                                     .count = 1,
                                     .network = rank->rank_info.contact.network,
-                                    .wish = wish,
+                                    .kind = kind,
                                     .timeout = timeout});
     return status.reply == FAB_REPLY_ANSWERED;
 }
@@ -149,7 +149,7 @@ static void fetch_roster(const struct local_ranks *local, struct fab_contact *co
 
     while (!read_rosters(local, contacts) && fab_now() < deadline) {
         if (!is_coming && untried > 0) {
-            is_coming = answers(&local->list[--untried], FAB_WISH_ROSTER,
+            is_coming = answers(&local->list[--untried], FAB_ASK_ROSTER,
                                 fab_shorter(ROSTER_TIMEOUT, deadline - fab_now()));
         } else {
             usleep(ROSTER_POLL_MICROSECONDS);
@@ -229,7 +229,7 @@ int ask_job(const char *choice, unsigned watch, bool json, bool stacks)
             .statuses = job->ranks,
             .count = job->size,
             .network = rank_info->contact.network,
-            .wish = stacks ? FAB_WISH_STACK : FAB_WISH_STATUS,
+            .kind = stacks ? FAB_ASK_STACK : FAB_ASK_STATUS,
             .descriptors = descriptors - fab_min(ranks.count + OWN_DESCRIPTORS, descriptors),
             .timeout = FAB_ANSWER_TIMEOUT};
 

@@ -65,8 +65,8 @@ static int compare_lookups(const void *left, const void *right)
 static struct lookups list_lookups(struct fab_job *job)
 {
     struct lookups lookups = {
-        .list = allocated(
-            calloc(job->size * (1 + FAB_SITES_TOLD + FAB_FRAMES_TOLD), sizeof(struct lookup)))};
+        .list = allocated(calloc(job->size * (1 + FAB_SITES_REPORTED + FAB_FRAMES_REPORTED),
+                                 sizeof(struct lookup)))};
 
     for (struct fab_status *status = job->ranks; status < job->ranks + job->size; status++) {
         add_lookup(&lookups, status, &status->last_seen.caller, false);

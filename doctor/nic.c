@@ -119,12 +119,12 @@ static struct facts *gather_facts(const struct run *run)
 }
 
 /* Merges a host's findings, and prints those that no earlier host had. */
-static void add_facts(struct run *run, size_t process, const struct facts *facts)
+static void add_facts(struct run *run, size_t host, const struct facts *facts)
 {
-    printf("\nHost %s%s\n", facts->host_name, process > 0 ? ", where it differs" : "");
-    findings_merge(&run->findings, process, facts->packed, facts->size);
+    printf("\nHost %s%s\n", facts->host_name, host > 0 ? ", where it differs" : "");
+    findings_merge(&run->findings, host, facts->packed, facts->size);
     for (size_t i = 0; i < run->findings.count; i++) {
-        if (run->findings.list[i].hosts[0] == process) {
+        if (run->findings.list[i].hosts[0] == host) {
             print_finding_as_text(NULL, &run->findings.list[i]);
         }
     }

@@ -26,7 +26,7 @@ static int longest_first(const void *left, const void *right)
 
 struct site_sum *sum_sites(const struct fab_job *job, bool by_place, size_t *count)
 {
-    struct site_sum *sums = allocated(calloc(job->size * FAB_SITES_TOLD, sizeof(*sums)));
+    struct site_sum *sums = allocated(calloc(job->size * FAB_SITES_REPORTED, sizeof(*sums)));
     size_t total = 0;
 
     for (const struct fab_status *rank = job->ranks; rank < job->ranks + job->size; rank++) {

@@ -15,7 +15,7 @@
 struct path {
     uint64_t rank;
     size_t length;
-    const char *steps[FAB_FRAMES_TOLD + 1];
+    const char *steps[FAB_FRAMES_REPORTED + 1];
 };
 
 static bool is_main(const char *place)

@@ -95,7 +95,7 @@ static struct figures gather(const struct fab_job *job)
     struct figures figures = {
         .job = job,
         .ranks = allocated(calloc(job->size, sizeof(*figures.ranks))),
-        .links = allocated(calloc(job->size * FAB_LINKS_TOLD, sizeof(*figures.links)))};
+        .links = allocated(calloc(job->size * FAB_LINKS_REPORTED, sizeof(*figures.links)))};
 
     for (const struct fab_status *rank = job->ranks; rank < job->ranks + job->size; rank++) {
         if (rank->elapsed > 0) {
@@ -428,20 +428,21 @@ static void advise_on_load(struct table *advice, const struct figures *figures)
     const struct fab_status *slowest = figures->ranks[0];
     const struct fab_status *median = figures->ranks[figures->rank_count / 2];
     double usual = (double) outside(median);
-    double lead = (double) outside(slowest) - usual;
-    double cost = percent(lead, (double) figures->longest);
+    double excess = (double) outside(slowest) - usual;
+    double cost = percent(excess, (double) figures->longest);
     double interval = SAMPLE_MILLISECONDS * fmax((double) median->fabric.crowding, 1);
     double error = sqrt(usual * (1 - usual / (double) median->elapsed) * interval);
     struct fab_text *line;
 
-    if (figures->longest < MILLISECONDS_LEAST || cost < NOTABLE_COST_PERCENT || lead < 4 * error) {
+    if (figures->longest < MILLISECONDS_LEAST || cost < NOTABLE_COST_PERCENT
+        || excess < 4 * error) {
         return;
     }
     fab_text_set(line = add_row(advice), "The load is uneven: ");
     fab_add_rank(line, figures->job, slowest->rank);
     fab_text_add(line, " computes ");
-    if (lead < 10 * usual) {
-        fab_text_add(line, "%.0f%%", 100 * lead / usual);
+    if (excess < 10 * usual) {
+        fab_text_add(line, "%.0f%%", 100 * excess / usual);
     } else {
         add_seconds(line, outside(slowest) - outside(median));
     }

@@ -33,7 +33,7 @@ static atomic_bool started;
  * True if the agent runs without a transport. Nothing then says when the launcher stops being
  * available, so contacts are looked up only at the start.
  */
-static bool stands_alone;
+static bool has_no_transport;
 static struct fab_descriptors own_descriptors;
 /* The transport's last known status, which is reported while its lock cannot be taken. */
 static struct fab_transport_status snapshot;
@@ -131,7 +131,7 @@ static void describe(struct fab_status *status)
         fab_describe_transport(transport, job_size, &snapshot);
     }
     status->fabric = snapshot;
-    status->unseen_peers = stands_alone         ? job_size - 1
+    status->unseen_peers = has_no_transport     ? job_size - 1
                            : process->needs_shm ? 0
                                                 : process->local_size - 1;
     status->interfaces = interfaces;
@@ -146,7 +146,7 @@ static void describe(struct fab_status *status)
 bool mca_btl_fabric_look_up_contact(struct fab_name name, struct fab_contact *contact)
 {
     size_t size = 0;
-    void *found = stands_alone && atomic_load(&started)
+    void *found = has_no_transport && atomic_load(&started)
                       ? NULL
                       : mca_btl_fabric_look_up_extra("contact",
                                                      (struct abi_name){name.job, name.rank}, &size);
@@ -209,8 +209,8 @@ static bool open_agent(struct fab_transport *transport)
     bool spans_hosts = job_size > process->local_size;
     bool spawned = getenv("OMPI_PARENT_PORT") != NULL;
     struct fab_descriptors *descriptors =
-        stands_alone ? &own_descriptors : &fab_context_of(transport)->descriptors;
-    size_t address_count = spans_hosts || (spawned && !stands_alone)
+        has_no_transport ? &own_descriptors : &fab_context_of(transport)->descriptors;
+    size_t address_count = spans_hosts || (spawned && !has_no_transport)
                                ? fab_list_addresses(transport, &mca_btl_fabric.settings, addresses,
                                                     FAB_CONTACT_ADDRESSES)
                                : 0;
@@ -232,7 +232,7 @@ static bool open_agent(struct fab_transport *transport)
         .read_queues = mca_btl_fabric_read_queues,
         .describe = describe,
     };
-    int status = stands_alone ? fab_descriptors_open(descriptors) : 0;
+    int status = has_no_transport ? fab_descriptors_open(descriptors) : 0;
 
     if (status == 0) {
         status = fab_agent_open(&config, &agent);
@@ -259,7 +259,7 @@ bool mca_btl_fabric_agent_open(void)
     mpi_state = in_libmpi != NULL ? abi_find_symbol(in_libmpi, "ompi_mpi_state") : NULL;
     atomic_store(&started, false);
     job_size = abi_job_size();
-    stands_alone = mca_btl_fabric.transport == NULL;
+    has_no_transport = mca_btl_fabric.transport == NULL;
     own_descriptors.sentinel = -1;
     snapshot = (struct fab_transport_status){0};
     interfaces = mca_btl_fabric.settings.report_file[0] != '\0' ? count_interfaces() : 0;
@@ -294,7 +294,7 @@ void mca_btl_fabric_agent_start(void)
     if (mca_btl_fabric_wants_reports() && abi_bind_mpi()) {
         (void) abi_poll_always(mca_btl_fabric_component.super.progress);
     }
-    fab_agent_start(agent, stands_alone
+    fab_agent_start(agent, has_no_transport
                                ? mca_btl_fabric_wants_reports()
                                : mca_btl_fabric.process.local_rank == 0 && roster_is_cheap());
     atomic_store(&started, true);
@@ -316,7 +316,7 @@ void mca_btl_fabric_agent_close(void)
         fab_agent_close(agent);
         agent = NULL;
     }
-    if (stands_alone) {
+    if (has_no_transport) {
         fab_descriptors_close(&own_descriptors);
     }
 }

@@ -25,7 +25,7 @@ struct mca_btl_fabric_module {
     abi_failed *error_callback;        /* NULL unless ob1 is the PML */
     bool requested;                    /* the btl parameter names fabric */
     bool on_standby;                   /* on one host: only windows may start the transport */
-    bool only_watches;                 /* the agent runs, but fabric carries no messages */
+    bool has_only_agent;               /* the agent runs, but fabric carries no messages */
     bool awaits_pml;                   /* rank 0, if requested: until ob1 takes the module */
     bool awaits_world;                 /* ob1 cannot take a message yet */
     bool in_background;                /* the progress thread runs callbacks */
@@ -184,7 +184,7 @@ void mca_btl_fabric_end_job(void);
 
 /* osc_rdma.c */
 
-void mca_btl_fabric_offer_windows(void);
+void mca_btl_fabric_guard_against_osc_rdma(void);
 
 /* A faulty osc/rdma mistakes ranks, hangs on dynamic windows, and fetches the wrong bytes. */
 static inline bool mca_btl_fabric_osc_rdma_is_faulty(void)

@@ -307,7 +307,7 @@ static void open_module(void)
  * Opens the agent alone, as the doctor and the reports need no transport. A job that has opted out
  * of fabric gets the agent only if it asks for a report.
  */
-static void watch_without_transport(void)
+static void open_agent_alone(void)
 {
     struct fab_text error;
 
@@ -315,7 +315,7 @@ static void watch_without_transport(void)
         return;
     }
     if (mca_btl_fabric_job_is_on_one_host() || mca_btl_fabric_follow_btl_tcp(&error)) {
-        mca_btl_fabric.only_watches = true;
+        mca_btl_fabric.has_only_agent = true;
         (void) mca_btl_fabric_agent_open();
     } else {
         mca_btl_fabric_warning("agent", "this job gets no reports: %s", error.chars);
@@ -337,14 +337,14 @@ static struct abi_btl *start(void)
     if (mca_btl_fabric.process.unasked && !mca_btl_fabric.settings.serve_unasked) {
         fab_log(&mca_btl_fabric.process, FAB_LOG_CHOICES,
                 "not used: btl_fabric_unasked is 0, and the btl parameter does not name fabric");
-        watch_without_transport();
+        open_agent_alone();
         return NULL;
     }
     if (is_needless()) {
         fab_log(&mca_btl_fabric.process, FAB_LOG_CHOICES,
                 "not used: the job is on one host, which Open MPI's shared memory serves");
         mca_btl_fabric.on_standby = true;
-        watch_without_transport();
+        open_agent_alone();
         return NULL;
     }
     if (!check_ompi(&error) || !mca_btl_fabric_follow_btl_tcp(&error) || !open_transport(&error)) {
@@ -367,7 +367,7 @@ static int reach_nobody(struct abi_btl *btl, size_t count, struct abi_proc **pro
 }
 
 /* Only ob1 calls this, and by then the other ranks' contacts can be looked up. */
-static int start_watching(struct abi_btl *btl, abi_failed *callback)
+static int start_agent(struct abi_btl *btl, abi_failed *callback)
 {
     (void) btl, (void) callback;
     mca_btl_fabric_agent_start();
@@ -383,7 +383,7 @@ static struct abi_btl placeholder_module = {
     .eager_limit = FAB_PACKET_MAX, /* ob1 checks this limit */
     .add_procs = reach_nobody,
     .finalize = finalize,
-    .watch_errors = start_watching,
+    .watch_errors = start_agent,
 };
 
 static struct abi_btl **component_init(int *count, bool progress_threads, bool mpi_threads)
@@ -406,7 +406,8 @@ static struct abi_btl **component_init(int *count, bool progress_threads, bool m
     (void) fesetenv(&modes);
     mca_btl_fabric.awaits_pml &= modules[0] != NULL;
     if (modules[0] == NULL
-        && (mca_btl_fabric.only_watches || (ABI_CRASHES_WITHOUT_BTL && mca_btl_fabric.requested))) {
+        && (mca_btl_fabric.has_only_agent
+            || (ABI_CRASHES_WITHOUT_BTL && mca_btl_fabric.requested))) {
         modules[0] = &placeholder_module;
     }
     if (modules[0] == NULL) {

@@ -95,7 +95,7 @@ static size_t flatten(const struct abi_datatype *type, struct runs *runs)
 bool mca_btl_fabric_lay_out(const struct buffer *buffer, struct runs *runs,
                             struct fab_layout *layout)
 {
-    const struct abi_datatype *type = mca_btl_fabric_shape(buffer->type);
+    const struct abi_datatype *type = mca_btl_fabric_opal_datatype(buffer->type);
     struct fab_run *only = &runs->only;
 
     *layout = (struct fab_layout){.base = (uintptr_t) buffer->base,

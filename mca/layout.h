@@ -21,14 +21,15 @@ struct runs {
     struct fab_run *several; /* NULL if there is only one run; otherwise the caller frees it */
 };
 
-static inline const struct abi_datatype *mca_btl_fabric_shape(const struct abi_mpi_datatype *type)
+static inline const struct abi_datatype *
+mca_btl_fabric_opal_datatype(const struct abi_mpi_datatype *type)
 {
     return (const struct abi_datatype *) type;
 }
 
 static inline size_t mca_btl_fabric_length(const struct buffer *buffer)
 {
-    return buffer->count > 0 ? buffer->count * mca_btl_fabric_shape(buffer->type)->size : 0;
+    return buffer->count > 0 ? buffer->count * mca_btl_fabric_opal_datatype(buffer->type)->size : 0;
 }
 
 /* Fills in `layout` for `buffer`, which must not be empty. Returns false if out of memory. */

@@ -76,7 +76,7 @@ static void start_library(void)
     struct fi_param *parameters;
     int count;
 
-    if (fab_verbs_starts_for_nothing()) {
+    if (fab_verbs_starts_without_device()) {
         mca_btl_fabric_hide_kallsyms((const void *) real.getparams);
     }
     if (real.getparams(&parameters, &count) == 0) {

@@ -28,7 +28,7 @@ static const char *reason_to_withhold(void)
     return is_open("pt2pt") && !mca_btl_fabric.thread_multiple ? "osc/pt2pt serves them" : NULL;
 }
 
-void mca_btl_fabric_offer_windows(void)
+void mca_btl_fabric_guard_against_osc_rdma(void)
 {
     const char *reason = reason_to_withhold();
 

@@ -92,7 +92,7 @@ void *mca_btl_fabric_look_up_extra(const char *topic, struct abi_name name, size
      * their other data.
      */
     if (ABI_WRAPS_PMIX || !lacks_plugin(name)) {
-        free(mca_btl_fabric.only_watches ? NULL : look_up_record(name, size));
+        free(mca_btl_fabric.has_only_agent ? NULL : look_up_record(name, size));
     }
     fab_text_set(&key, EXTRA_KEY, topic,
                  name.job == mca_btl_fabric.process.name.job ? sessions : 1);
@@ -156,7 +156,7 @@ int mca_btl_fabric_add_procs(struct abi_btl *btl, size_t count, struct abi_proc 
      * they choose a BTL only after their peers have been added to it.
      */
     if (!atomic_exchange(&mca_btl_fabric.has_procs, true)) {
-        mca_btl_fabric_offer_windows();
+        mca_btl_fabric_guard_against_osc_rdma();
     }
     for (size_t i = 0; i < count; i++) {
         struct fab_peer *peer = add_peer(procs[i]->name, mca_btl_fabric.requested);

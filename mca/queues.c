@@ -17,7 +17,7 @@
 
 enum {
     ADDRESSES_AT_ONCE = 512,
-    ITEMS_OF_A_LIST = FAB_ENVELOPES_TOLD,
+    ITEMS_OF_A_LIST = FAB_ENVELOPES_REPORTED,
     HANDLES_MAX = 1 << 20
 };
 
@@ -34,7 +34,8 @@ struct reading {
     int memory;
     struct fab_queues *queues;
     struct fab_sequences sequences;
-    uintptr_t communicators[FAB_ENVELOPES_TOLD]; /* the communicator of each envelope in `queues` */
+    uintptr_t
+        communicators[FAB_ENVELOPES_REPORTED]; /* the communicator of each envelope in `queues` */
     /* The communicator that is being read */
     uintptr_t communicator;
     struct abi_group group;
@@ -127,7 +128,7 @@ static void add_envelope(struct reading *reading, struct fab_envelope envelope, 
             return;
         }
     }
-    if (alike == FAB_ENVELOPES_TOLD / 2) {
+    if (alike == FAB_ENVELOPES_REPORTED / 2) {
         queues->untold++;
         return;
     }
@@ -206,20 +207,20 @@ static void read_peer(struct reading *reading, uintptr_t address)
  */
 static void read_communicator(struct reading *reading, uintptr_t address)
 {
-    struct abi_communicator_middle middle;
+    struct abi_communicator_fields fields;
     struct abi_ob1_communicator start;
     struct abi_list wild_receives;
     struct abi_ob1_peers peers;
     uintptr_t list_at;
 
-    if (!PEEK(reading, address + abi_middle_offset(), middle)
-        || !PEEK(reading, (uintptr_t) middle.of_pml, start)) {
+    if (!PEEK(reading, address + abi_fields_offset(), fields)
+        || !PEEK(reading, (uintptr_t) fields.of_pml, start)) {
         return;
     }
-    list_at = (uintptr_t) middle.of_pml + sizeof(start) + ob1.mutex_size;
+    list_at = (uintptr_t) fields.of_pml + sizeof(start) + ob1.mutex_size;
     if (PEEK(reading, list_at, wild_receives)
         && PEEK(reading, list_at + sizeof(wild_receives) + ob1.mutex_size, peers)
-        && PEEK(reading, (uintptr_t) middle.remote_group, reading->group)) {
+        && PEEK(reading, (uintptr_t) fields.remote_group, reading->group)) {
         reading->communicator = address;
         reading->sequences.receives += start.receives_posted;
         read_list(reading, &wild_receives, false);

@@ -69,7 +69,7 @@ static struct fab_burst_pattern *pattern_for(struct fab_bursts *bursts, uint32_t
     return &bursts->patterns[key >> (32 - FAB_PATTERN_BITS)];
 }
 
-static int16_t settle(int64_t penalty, int64_t least)
+static int16_t clamp_penalty(int64_t penalty, int64_t least)
 {
     return (int16_t) (penalty < least ? least : penalty > MOST_PENALTY ? MOST_PENALTY : penalty);
 }
@@ -82,13 +82,13 @@ static void learn_pattern(struct fab_burst_pattern *pattern, const struct fab_bu
     int64_t error = (int64_t) fab_max(length, pattern->length);
 
     if (pattern->key != burst->key) {
-        *pattern = (struct fab_burst_pattern){burst->key, length, settle(length, 0)};
+        *pattern = (struct fab_burst_pattern){burst->key, length, clamp_penalty(length, 0)};
     } else if (pattern->length == length) {
         /* The penalty may go negative, enough to absorb one burst that an interrupt cuts in two. */
-        pattern->penalty = settle(pattern->penalty - (length - 1), -2 * (int64_t) length);
+        pattern->penalty = clamp_penalty(pattern->penalty - (length - 1), -2 * (int64_t) length);
     } else {
-        pattern->penalty =
-            settle(pattern->penalty + error + (length < pattern->length ? wait : 0), INT16_MIN);
+        pattern->penalty = clamp_penalty(
+            pattern->penalty + error + (length < pattern->length ? wait : 0), INT16_MIN);
         pattern->length = pattern->penalty > 0 ? length : pattern->length;
     }
 }
@@ -100,7 +100,7 @@ static void learn(struct fab_channel *channel, fab_time pause)
 
     learn_pattern(pattern_for(&channel->all->bursts, burst->key), burst, wait);
     if (burst->length > 1) {
-        burst->penalty = settle(burst->penalty + wait - (burst->length - 1), LEAST_PENALTY);
+        burst->penalty = clamp_penalty(burst->penalty + wait - (burst->length - 1), LEAST_PENALTY);
     }
 }
 

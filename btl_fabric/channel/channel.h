@@ -193,7 +193,7 @@ struct fab_channel_progress fab_channel_progress(const struct fab_channel *chann
 void fab_channel_set_listening(struct fab_channel *channel, bool listening);
 
 /* Whether any operation is still in the backlog, or any message is still unacknowledged. */
-bool fab_channel_holds_messages(const struct fab_channel *channel);
+bool fab_channel_has_queued_frames(const struct fab_channel *channel);
 
 static inline struct fab_channel *fab_channel_of_link(const struct fab_link *link)
 {

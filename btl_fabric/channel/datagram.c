@@ -9,7 +9,7 @@
 #include "btl_fabric/channel/packet.h"
 
 enum {
-    DIALOGUE_LENGTH = 1024 + 256
+    SMALL_PACKET_MAX = 1024 + 256
 };
 
 /*
@@ -53,7 +53,7 @@ bool fab_datagram_try_packet(struct fab_channel *channel, struct fab_packet *pac
 
     FAB_ASSERT(packet->sequence == channel->outbox.posted_sequence);
     if (length > link->datagrams.limit) {
-        if (ahead < FAB_DATAGRAMS_IN_FLIGHT && length <= DIALOGUE_LENGTH) {
+        if (ahead < FAB_DATAGRAMS_IN_FLIGHT && length <= SMALL_PACKET_MAX) {
             fab_link_note_exchange(link);
         }
         return false;

@@ -231,8 +231,8 @@ struct fab_buffer *fab_channel_receive(struct fab_channel *channel, struct fab_l
         link->remote_quiet = header->quiet;
         channel->inbox.peer_not_ready = (header->flags & FAB_PACKET_NOT_READY) != 0;
     }
-    fab_link_hear_of_datagrams(link, packet);
-    if (FAB_UNLIKELY(!fab_outbox_hear(channel, header))) {
+    fab_link_update_datagram_state(link, packet);
+    if (FAB_UNLIKELY(!fab_outbox_apply_header(channel, header))) {
         fab_channel_fail(channel, FAB_CAUSE_MALFORMED, 0);
     } else if (FAB_LIKELY((header->flags & FAB_PACKET_DATA) != 0)) {
         if (FAB_UNLIKELY((header->datagram_flags & FAB_REPEATS_DATAGRAM) != 0)

@@ -351,7 +351,7 @@ FAB_COLD static void resend_lost_datagram(struct fab_channel *channel, uint32_t 
     }
 }
 
-bool fab_outbox_hear(struct fab_channel *channel, const struct fab_wire_packet *header)
+bool fab_outbox_apply_header(struct fab_channel *channel, const struct fab_wire_packet *header)
 {
     struct fab_outbox *outbox = &channel->outbox;
     uint32_t ack = header->ack;
@@ -479,7 +479,7 @@ void fab_outbox_reset(struct fab_channel *channel, int status)
     fab_send_window_init(&outbox->send_window, context->settings.window);
 }
 
-bool fab_channel_holds_messages(const struct fab_channel *channel)
+bool fab_channel_has_queued_frames(const struct fab_channel *channel)
 {
     const struct fab_outbox *outbox = &channel->outbox;
 

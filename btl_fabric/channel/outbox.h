@@ -34,7 +34,7 @@ void fab_outbox_send_ack(struct fab_channel *channel);
  * Applies the acknowledgement and credit in a received header. Returns false if either is for more
  * than we have sent.
  */
-bool fab_outbox_hear(struct fab_channel *channel, const struct fab_wire_packet *header);
+bool fab_outbox_apply_header(struct fab_channel *channel, const struct fab_wire_packet *header);
 
 void fab_outbox_reset(struct fab_channel *channel, int status);
 

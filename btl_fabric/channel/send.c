@@ -115,7 +115,7 @@ static bool may_say_goodbye(const struct fab_channel *channel)
 {
     return channel->wants_goodbye && !fab_channel_has_backlog(channel)
            && (!channel->bundle.primary->kind->replaceable
-               || (channel->outbox.open == NULL && !fab_channel_holds_messages(channel)));
+               || (channel->outbox.open == NULL && !fab_channel_has_queued_frames(channel)));
 }
 
 static void pack_goodbye(struct fab_channel *channel)

@@ -71,7 +71,7 @@ static bool suits_leaders(const struct fab_coll_call *call)
            && placement->hosts <= (size_t) FEW_HOSTS * placement->ranks / placement->hosts;
 }
 
-static fab_algorithm *choose_for_shared_hosts(const struct fab_coll_call *call)
+static fab_algorithm *choose_by_kind(const struct fab_coll_call *call)
 {
     bool is_short = bytes_of(call) <= WIDE_TREE_MAX;
 
@@ -109,7 +109,7 @@ static fab_algorithm *choose(const struct fab_coll_call *call)
         return NULL;
     }
     return shares_hosts || (is_rooted && placement->hosts > 2 && bytes_of(call) >= PIPELINED_MIN)
-               ? choose_for_shared_hosts(call)
+               ? choose_by_kind(call)
                : NULL;
 }
 

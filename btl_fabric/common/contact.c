@@ -114,7 +114,7 @@ static uint16_t borrow_port(const struct fab_ip *ip)
  * The links' listeners fill the allowed port range from the bottom, and those of later jobs must
  * still fit. This listener therefore takes only a port above the `kept` lowest ones.
  */
-static int listen_on_network(const struct fab_site_of_rank *site,
+static int listen_on_network(const struct fab_listen_options *site,
                              struct fab_contact_address *address)
 {
     struct fab_port_range ports = fab_allowed_ports(site->settings, address->ip.family);
@@ -136,7 +136,7 @@ static int listen_on_network(const struct fab_site_of_rank *site,
     return descriptor;
 }
 
-int fab_contact_listen(struct fab_contact *contact, const struct fab_site_of_rank *site,
+int fab_contact_listen(struct fab_contact *contact, const struct fab_listen_options *site,
                        int listeners[FAB_LISTENERS_MAX])
 {
     struct place place;
@@ -166,7 +166,7 @@ int fab_contact_listen(struct fab_contact *contact, const struct fab_site_of_ran
 
 /* Calling */
 
-size_t fab_contact_ways(const struct fab_contact *contact, uint64_t network)
+size_t fab_contact_count_routes(const struct fab_contact *contact, uint64_t network)
 {
     if (contact->version != FAB_CONTACT_VERSION) {
         return 0;
@@ -200,20 +200,20 @@ static int connect_to_port(const struct fab_ip *ip, uint16_t port)
     return leads_back(&place, ip) ? -EHOSTUNREACH : start_connect(&place);
 }
 
-int fab_contact_connect(const struct fab_contact *contact, uint64_t network, size_t way)
+int fab_contact_connect(const struct fab_contact *contact, uint64_t network, size_t route)
 {
     struct place place = local_place(contact->local_name);
 
     return contact->network == network
                ? start_connect(&place)
-               : connect_to_port(&contact->addresses[way].ip, contact->addresses[way].port);
+               : connect_to_port(&contact->addresses[route].ip, contact->addresses[route].port);
 }
 
-int fab_contact_knock(const struct fab_contact *contact, uint64_t network, size_t way)
+int fab_contact_knock(const struct fab_contact *contact, uint64_t network, size_t route)
 {
-    return contact->network == network
-               ? -EINVAL
-               : connect_to_port(&contact->addresses[way].ip, contact->addresses[way].idle_port);
+    return contact->network == network ? -EINVAL
+                                       : connect_to_port(&contact->addresses[route].ip,
+                                                         contact->addresses[route].idle_port);
 }
 
 bool fab_contact_knock_was_answered(int knock)
@@ -230,9 +230,9 @@ bool fab_contact_knock_was_answered(int knock)
     return error == 0 || error == ECONNREFUSED;
 }
 
-int fab_contact_ask(const struct fab_contact *contact, int descriptor, enum fab_wish wish)
+int fab_contact_ask(const struct fab_contact *contact, int descriptor, enum fab_question_kind kind)
 {
-    struct fab_question question = {.wish = wish};
+    struct fab_question question = {.kind = kind};
 
     memcpy(question.key, contact->key, sizeof(question.key));
     return send(descriptor, &question, sizeof(question), MSG_NOSIGNAL) < 0 ? -errno : 0;

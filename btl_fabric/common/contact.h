@@ -33,23 +33,23 @@ struct fab_contact {
     char host[64]; /* need not be null-terminated */
 };
 
-enum fab_wish {
-    FAB_WISH_STATUS,
-    FAB_WISH_ROSTER, /* also publish every rank's contact in the rank info */
-    FAB_WISH_LAST,   /* for the report file's final entry; a rank waits for it before ending */
-    FAB_WISH_STACK,  /* also record full stack traces for a while, for a later answer */
+enum fab_question_kind {
+    FAB_ASK_STATUS,
+    FAB_ASK_ROSTER, /* also publish every rank's contact in the rank info */
+    FAB_ASK_LAST,   /* for the report file's final entry; a rank waits for it before ending */
+    FAB_ASK_STACK,  /* also record full stack traces for a while, for a later answer */
 };
 
 /* The answer is text; see diagnosis/format.h. */
 struct fab_question {
     uint8_t key[FAB_KEY_SIZE];
-    uint32_t wish;
+    uint32_t kind;
 };
 
 static_assert(sizeof(struct fab_contact) == 192, "a contact has no padding");
 
 /* Where a rank may listen. */
-struct fab_site_of_rank {
+struct fab_listen_options {
     const struct fab_settings *settings;
     const struct fab_ip *addresses; /* the best first */
     size_t address_count;
@@ -61,14 +61,15 @@ struct fab_site_of_rank {
  * Opens the listeners, and fills in all of `contact` but `network` and `host`. Returns the number
  * of listeners, or a negative errno.
  */
-int fab_contact_listen(struct fab_contact *contact, const struct fab_site_of_rank *site,
+int fab_contact_listen(struct fab_contact *contact, const struct fab_listen_options *site,
                        int listeners[FAB_LISTENERS_MAX]);
 
 /* The number of addresses at which the rank can be tried from the network stack `network`. */
-size_t fab_contact_ways(const struct fab_contact *contact, uint64_t network);
+size_t fab_contact_count_routes(const struct fab_contact *contact, uint64_t network);
 
-/* Starts to connect to the address with index `way`. Returns a descriptor, or a negative errno. */
-int fab_contact_connect(const struct fab_contact *contact, uint64_t network, size_t way);
+/* Starts to connect to the address with index `route`. Returns a descriptor, or a negative errno.
+ */
+int fab_contact_connect(const struct fab_contact *contact, uint64_t network, size_t route);
 
 /*
  * A stopped rank accepts no connection, so questions fill its listener's queue. Its host then
@@ -77,13 +78,13 @@ int fab_contact_connect(const struct fab_contact *contact, uint64_t network, siz
  * a descriptor or a negative errno. fab_contact_knock_was_answered takes either result, and closes
  * the descriptor.
  */
-int fab_contact_knock(const struct fab_contact *contact, uint64_t network, size_t way);
+int fab_contact_knock(const struct fab_contact *contact, uint64_t network, size_t route);
 bool fab_contact_knock_was_answered(int knock);
 
 /*
  * Sends the question, once `descriptor` has become writable. Returns 0, or a negative errno if the
  * connect has failed.
  */
-int fab_contact_ask(const struct fab_contact *contact, int descriptor, enum fab_wish wish);
+int fab_contact_ask(const struct fab_contact *contact, int descriptor, enum fab_question_kind kind);
 
 #endif

@@ -13,8 +13,8 @@
 enum {
     FAB_NAME_SIZE = 96,
     FAB_BLOCKS_MAX = 128, /* traffic is counted for this many blocks of consecutive ranks */
-    FAB_LINKS_TOLD = 8,
-    FAB_RAILS_TOLD = 8,
+    FAB_LINKS_REPORTED = 8,
+    FAB_RAILS_REPORTED = 8,
 };
 
 /* What has happened since the previous call of fab_check_traffic. */
@@ -68,9 +68,9 @@ struct fab_transport_status {
     uint64_t read[FAB_BLOCKS_MAX];
 
     size_t link_count;
-    struct fab_link_status links[FAB_LINKS_TOLD];
+    struct fab_link_status links[FAB_LINKS_REPORTED];
     size_t rail_count;
-    struct fab_rail_status rails[FAB_RAILS_TOLD];
+    struct fab_rail_status rails[FAB_RAILS_REPORTED];
 };
 
 static inline size_t fab_block_size(size_t job_size)

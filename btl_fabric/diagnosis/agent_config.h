@@ -19,7 +19,7 @@ struct fab_agent_config {
     const struct fab_process *process; /* its look_up_contact is required */
     const struct fab_descriptors *descriptors;
     struct fab_sampler *sampler;
-    struct fab_site_of_rank site; /* its `addresses` need last only during fab_agent_open */
+    struct fab_listen_options site; /* its `addresses` need last only during fab_agent_open */
     uint64_t network;
     uint32_t job_size;
     const char *program;

@@ -79,11 +79,11 @@ static void serve(struct fab_agent *agent, size_t slot)
     }
     send_status(agent, caller->fd);
     answerer->answered[slot] = true;
-    if (question.wish == FAB_WISH_ROSTER) {
+    if (question.kind == FAB_ASK_ROSTER) {
         atomic_store(&agent->roster_wanted, true);
-    } else if (question.wish == FAB_WISH_STACK) {
+    } else if (question.kind == FAB_ASK_STACK) {
         fab_tracker_want_stacks(&agent->tracker);
-    } else if (question.wish == FAB_WISH_LAST) {
+    } else if (question.kind == FAB_ASK_LAST) {
         fab_wakeup_post(&agent->last_question);
         /* The rank is about to close this socket. Turn the reset off, so the answer survives. */
         (void) setsockopt(caller->fd, SOL_SOCKET, SO_LINGER, &(struct linger){0},

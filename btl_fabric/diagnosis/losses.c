@@ -132,7 +132,7 @@ const char *fab_blame_losses(const struct fab_flow *flows, size_t count,
 
 bool fab_blame_losses_of_job(const struct fab_job *job, bool lately, struct fab_text *text)
 {
-    struct fab_flow *flows = calloc(job->size * FAB_LINKS_TOLD, sizeof(*flows));
+    struct fab_flow *flows = calloc(job->size * FAB_LINKS_REPORTED, sizeof(*flows));
     size_t count = 0;
     bool has_losses;
 

@@ -11,7 +11,7 @@
 
 enum {
     ENTRIES_FOR_SUMS = 64, /* reserved for sums by MPI function, once the rest is full */
-    SITES_TOLD_SINGLY = 12
+    SITES_REPORTED_SINGLY = 12
 };
 
 void fab_profile_add(struct fab_profile *profile, struct fab_timed_site site)
@@ -52,11 +52,11 @@ void fab_profile_describe(struct fab_profile *profile, struct fab_status *status
     for (size_t i = 0; i < profile->count; i++) {
         struct fab_timed_site site = profile->sites[i];
 
-        site.caller = i < SITES_TOLD_SINGLY ? site.caller : 0;
+        site.caller = i < SITES_REPORTED_SINGLY ? site.caller : 0;
         fab_profile_add(&told, site);
     }
     qsort(told.sites, told.count, sizeof(told.sites[0]), longest_first);
-    status->site_count = fab_min(told.count, FAB_SITES_TOLD);
+    status->site_count = fab_min(told.count, FAB_SITES_REPORTED);
     for (size_t i = 0; i < status->site_count; i++) {
         status->sites[i] = fab_name_call_site(told.sites[i].call, told.sites[i].caller, status);
         status->sites[i].time = fab_milliseconds(told.sites[i].time);

@@ -183,7 +183,7 @@ void fab_record_job(struct fab_agent *agent, bool is_last)
     memcpy(recorder->job->program, agent->rank_info.program, sizeof(agent->rank_info.program));
     FAB_COPY_NAME(recorder->job->scheduler_job, agent->rank_info.scheduler_job);
     elapsed = fab_now() - agent->opened_at;
-    fab_survey_job(agent, recorder->job, is_last ? FAB_WISH_LAST : FAB_WISH_STATUS);
+    fab_survey_job(agent, recorder->job, is_last ? FAB_ASK_LAST : FAB_ASK_STATUS);
     add_moment(recorder);
     save(agent);
     recorder->due_at = agent->opened_at + elapsed

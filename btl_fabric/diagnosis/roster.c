@@ -60,7 +60,7 @@ bool fab_fill_roster(struct fab_agent *agent)
     return agent->roster != NULL;
 }
 
-void fab_survey_job(struct fab_agent *agent, struct fab_job *job, enum fab_wish wish)
+void fab_survey_job(struct fab_agent *agent, struct fab_job *job, enum fab_question_kind kind)
 {
     if (fab_fill_roster(agent)) {
         fab_survey(&(struct fab_survey){
@@ -68,7 +68,7 @@ void fab_survey_job(struct fab_agent *agent, struct fab_job *job, enum fab_wish 
             .statuses = job->ranks,
             .count = job->size,
             .network = agent->config.network,
-            .wish = wish,
+            .kind = kind,
             .descriptors = fab_min((size_t) getdtablesize() / DESCRIPTOR_SHARE, DESCRIPTORS_MAX),
             .timeout = FAB_ANSWER_TIMEOUT});
     }

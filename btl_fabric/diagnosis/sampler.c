@@ -66,7 +66,7 @@ static _Unwind_Reason_Code visit_frame(struct _Unwind_Context *frame, void *argu
 FAB_COLD void fab_take_sample(struct fab_sampler *sampler, bool was_in_progress)
 {
     struct walk walk = {sampler,
-                        .wanted_depth = FAB_PEEK(sampler->wants_stack) ? FAB_FRAMES_TOLD : 1};
+                        .wanted_depth = FAB_PEEK(sampler->wants_stack) ? FAB_FRAMES_REPORTED : 1};
     struct fab_sample *sample = &sampler->sample;
     unsigned open = FAB_SAMPLE_OPEN;
     int programs_errno = errno;

@@ -27,7 +27,7 @@ struct fab_sample {
     long sleeps;        /* how often `thread` has slept */
     uintptr_t call;     /* the start of the outermost MPI function on the stack */
     size_t depth;
-    uintptr_t callers[FAB_FRAMES_TOLD]; /* return addresses, from `call` outwards */
+    uintptr_t callers[FAB_FRAMES_REPORTED]; /* return addresses, from `call` outwards */
 };
 
 /* The sampler belongs to the code that makes the progress calls, and outlives the agent. */

@@ -93,7 +93,7 @@ static void examine(struct fab_agent *agent, struct fab_job *job, uint64_t limit
     uint64_t moves = 0;
     bool reported = false;
 
-    fab_survey_job(agent, job, FAB_WISH_STATUS);
+    fab_survey_job(agent, job, FAB_ASK_STATUS);
     fab_diagnose(job, limit, &diagnosis);
     for (size_t rank = 0; rank < job->size; rank++) {
         moves += job->ranks[rank].moves;

@@ -73,7 +73,7 @@ void fab_answerer_close(struct fab_answerer *answerer);
 void fab_publish_rank_info(struct fab_agent *agent);
 /* Looks up every rank's contact, on the first call only. Returns false if out of memory. */
 bool fab_fill_roster(struct fab_agent *agent);
-void fab_survey_job(struct fab_agent *agent, struct fab_job *job, enum fab_wish wish);
+void fab_survey_job(struct fab_agent *agent, struct fab_job *job, enum fab_question_kind kind);
 /* The least time between two surveys. It grows with the job, to keep their cost low. */
 fab_time fab_survey_interval(const struct fab_agent *agent);
 

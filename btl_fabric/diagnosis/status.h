@@ -13,10 +13,10 @@ enum {
     FAB_JOB_SIZE_MAX = 1 << 16,
     FAB_SIZE_CLASSES = 32,
     FAB_MOMENTS_MAX = 512,
-    FAB_OBJECTS_TOLD = 8,
-    FAB_SITES_TOLD = 20,
-    FAB_FRAMES_TOLD = 16,
-    FAB_ENVELOPES_TOLD = 16,
+    FAB_OBJECTS_REPORTED = 8,
+    FAB_SITES_REPORTED = 20,
+    FAB_FRAMES_REPORTED = 16,
+    FAB_ENVELOPES_REPORTED = 16,
 };
 
 /* What came of asking a rank. */
@@ -67,7 +67,7 @@ struct fab_queues {
     uint64_t are_known;
     uint64_t untold; /* envelopes for which there was no room */
     size_t count;
-    struct fab_envelope envelopes[FAB_ENVELOPES_TOLD];
+    struct fab_envelope envelopes[FAB_ENVELOPES_REPORTED];
 };
 
 struct fab_status {
@@ -100,11 +100,12 @@ struct fab_status {
 
     struct fab_call_site last_seen;
     size_t frame_count;
-    struct fab_location stack[FAB_FRAMES_TOLD]; /* from last_seen.caller outwards, if asked for */
+    struct fab_location
+        stack[FAB_FRAMES_REPORTED]; /* from last_seen.caller outwards, if asked for */
     size_t site_count;
-    struct fab_call_site sites[FAB_SITES_TOLD]; /* where its time in MPI went */
+    struct fab_call_site sites[FAB_SITES_REPORTED]; /* where its time in MPI went */
     size_t object_count;
-    struct fab_object objects[FAB_OBJECTS_TOLD];
+    struct fab_object objects[FAB_OBJECTS_REPORTED];
 };
 
 /* Sums over the ranks, from their start to the time `at`. */

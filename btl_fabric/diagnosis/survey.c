@@ -73,15 +73,15 @@ static enum fab_reply explain_failure_to_connect(const struct call *call)
  * Connects to the rank's next address, or concludes the call if no attempt is left. `error` is the
  * negative errno of the previous attempt, or 0.
  */
-static void try_next_way(const struct fab_survey *survey, struct call *call, int error,
-                         fab_time now)
+static void try_next_route(const struct fab_survey *survey, struct call *call, int error,
+                           fab_time now)
 {
-    size_t ways = fab_contact_ways(call->contact, survey->network);
+    size_t routes = fab_contact_count_routes(call->contact, survey->network);
 
     hang_up(call);
     while (call->socket->fd < 0) {
         call->refused |= error == -ECONNREFUSED || error == -ECONNRESET || error == -EPIPE;
-        if (ways == 0 || error == -EMFILE || error == -ENFILE) {
+        if (routes == 0 || error == -EMFILE || error == -ENFILE) {
             conclude(call, FAB_REPLY_UNASKED);
             return;
         }
@@ -90,25 +90,26 @@ static void try_next_way(const struct fab_survey *survey, struct call *call, int
             conclude(call, FAB_REPLY_STOPPED);
             return;
         }
-        if (call->attempts >= (call->refused ? ways : ATTEMPTS_MAX)) {
+        if (call->attempts >= (call->refused ? routes : ATTEMPTS_MAX)) {
             conclude(call, explain_failure_to_connect(call));
             return;
         }
-        call->redial_at = now + (FIRST_CONNECT_TIMEOUT << call->attempts / fab_max(ways, 2));
+        call->redial_at = now + (FIRST_CONNECT_TIMEOUT << call->attempts / fab_max(routes, 2));
         if (call->attempts >= ATTEMPTS_BEFORE_KNOCK && call->knock < 0) {
-            call->knock = fab_contact_knock(call->contact, survey->network, call->attempts % ways);
+            call->knock =
+                fab_contact_knock(call->contact, survey->network, call->attempts % routes);
         }
-        error = fab_contact_connect(call->contact, survey->network, call->attempts++ % ways);
+        error = fab_contact_connect(call->contact, survey->network, call->attempts++ % routes);
         *call->socket = (struct pollfd){.fd = error >= 0 ? error : -1, .events = POLLOUT};
     }
 }
 
 static void ask(const struct fab_survey *survey, struct call *call, fab_time now)
 {
-    int error = fab_contact_ask(call->contact, call->socket->fd, survey->wish);
+    int error = fab_contact_ask(call->contact, call->socket->fd, survey->kind);
 
     if (error != 0) {
-        try_next_way(survey, call, error, now);
+        try_next_route(survey, call, error, now);
     } else {
         call->socket->events = POLLIN;
     }
@@ -183,7 +184,7 @@ static void advance(const struct fab_survey *survey, struct call *call, fab_time
     } else if (now >= call->ends_at) {
         conclude(call, explain_silence(survey, call));
     } else if (connecting && now >= call->redial_at) {
-        try_next_way(survey, call, -ETIMEDOUT, now);
+        try_next_route(survey, call, -ETIMEDOUT, now);
     }
 }
 
@@ -197,7 +198,7 @@ static void begin(const struct fab_survey *survey, struct call *call, size_t ind
         fab_copy_printable(call->status->host, sizeof(call->status->host), call->contact->host,
                            sizeof(call->contact->host));
     }
-    try_next_way(survey, call, 0, now);
+    try_next_route(survey, call, 0, now);
 }
 
 static void run(const struct fab_survey *survey, struct call *calls, struct pollfd *sockets,

@@ -15,7 +15,7 @@ struct fab_survey {
     struct fab_status *statuses;
     size_t count;
     uint64_t network; /* identifies the caller's network stack */
-    enum fab_wish wish;
+    enum fab_question_kind kind;
     size_t descriptors;  /* the most to use at once */
     fab_time timeout;    /* for each rank */
     fab_time time_limit; /* no further rank is called after this long; 0 for no limit */

@@ -102,7 +102,7 @@ static uint64_t add_object(struct fab_status *status, const struct fab_object *o
             return i + 1;
         }
     }
-    if (status->object_count == FAB_OBJECTS_TOLD) {
+    if (status->object_count == FAB_OBJECTS_REPORTED) {
         return 0;
     }
     status->objects[status->object_count++] = *object;

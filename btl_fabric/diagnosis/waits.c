@@ -59,7 +59,7 @@ void fab_find_doubt(const struct fab_census *census, struct fab_text *doubt)
 {
     const struct fab_job *job = census->job;
     struct fab_ranks explained = {.job = job};
-    bool all_told = true;
+    bool none_omitted = true;
 
     fab_text_clear(doubt);
     for (const struct fab_status *status = job->ranks; status < job->ranks + job->size; status++) {
@@ -74,7 +74,7 @@ void fab_find_doubt(const struct fab_census *census, struct fab_text *doubt)
             fab_ranks_put(&explained, envelope->holds_sender ? envelope->peer : NO_RANK);
         }
         fab_ranks_put(&explained, status->finalizing ? status->rank : NO_RANK);
-        all_told &= status->queues.untold == 0;
+        none_omitted &= status->queues.untold == 0;
     }
     /*
      * A rank that no envelope accounts for may be in MPI_Wait for file I/O, or for a request that
@@ -84,7 +84,7 @@ void fab_find_doubt(const struct fab_census *census, struct fab_text *doubt)
         const char *call = job->ranks[rank].last_seen.call;
 
         if (!fab_ranks_have(&explained, rank)
-            && (all_told || strncmp(call, "MPI_Wait", strlen("MPI_Wait")) == 0)) {
+            && (none_omitted || strncmp(call, "MPI_Wait", strlen("MPI_Wait")) == 0)) {
             fab_text_set(doubt, "rank %zu waits for something else than a message", rank);
         }
     }

@@ -102,7 +102,7 @@ enum fab_path fab_peer_path(const struct fab_peer *peer)
 
 bool fab_peer_is_neighbour(const struct fab_peer *peer)
 {
-    return peer->record != NULL && peer->record->shm_host == peer->all->providers->record->shm_host;
+    return peer->record != NULL && peer->record->shm_id == peer->all->providers->record->shm_id;
 }
 
 bool fab_peer_has_session(const struct fab_peer *peer)

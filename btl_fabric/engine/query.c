@@ -14,7 +14,7 @@ struct fab_properties fab_properties(const struct fab_transport *transport)
         .costly_registration = hardware || registers_local,
         .unregistered_limit = registers_local ? FAB_FRAMED_ACCESS_MAX : SIZE_MAX,
         .shm_file = shm != NULL ? shm->file : NULL,
-        .host_id = transport->providers.record->network_host,
+        .host_id = transport->providers.record->network_id,
     };
 }
 

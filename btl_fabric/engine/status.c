@@ -77,13 +77,13 @@ static void offer_link(struct fab_transport_status *status, const struct fab_lin
 {
     size_t place = status->link_count;
 
-    status->link_count = fab_min(place + 1, FAB_LINKS_TOLD);
+    status->link_count = fab_min(place + 1, FAB_LINKS_REPORTED);
     for (; place > 0 && interest_of(&status->links[place - 1]) < interest_of(link); place--) {
-        if (place < FAB_LINKS_TOLD) {
+        if (place < FAB_LINKS_REPORTED) {
             status->links[place] = status->links[place - 1];
         }
     }
-    if (place < FAB_LINKS_TOLD) {
+    if (place < FAB_LINKS_REPORTED) {
         status->links[place] = *link;
     }
 }
@@ -116,7 +116,7 @@ static void describe_peers(struct fab_transport *transport, uint32_t job_size,
 static void describe_rails(const struct fab_providers *providers,
                            struct fab_transport_status *status)
 {
-    for (size_t i = 0; i < providers->rail_count && status->rail_count < FAB_RAILS_TOLD; i++) {
+    for (size_t i = 0; i < providers->rail_count && status->rail_count < FAB_RAILS_REPORTED; i++) {
         const struct fab_rail *rail = &providers->rails[i];
         const char *provider = fab_domain_provider(rail->domain);
         const char *name =

@@ -21,18 +21,18 @@
  * the callback returns. Where the two threads share one core, each tick lets the scheduler switch
  * back.
  */
-#define CROWDED_TICK (120 * FAB_MICROSECOND)
+#define SHARED_CORE_TICK (120 * FAB_MICROSECOND)
 
 enum {
     FAST_TICKS = 10,
-    CROWDED_TICKS = 150,
+    SHARED_CORE_TICKS = 150,
     TURNS_PER_TICK = 32
 };
 
 /* The ticks of each kind that are still to come. */
 struct schedule {
     unsigned fast_ticks;
-    unsigned crowded_ticks;
+    unsigned shared_core_ticks;
     bool one_core;
 };
 
@@ -101,11 +101,11 @@ static fab_time choose_tick(struct fab_tick_state *tick_state, struct schedule *
         schedule->fast_ticks = FAST_TICKS;
     }
     if (atomic_exchange(&tick_state->thread_switched, false) && schedule->one_core) {
-        schedule->crowded_ticks = CROWDED_TICKS;
+        schedule->shared_core_ticks = SHARED_CORE_TICKS;
     }
-    if (schedule->crowded_ticks > 0) {
-        schedule->crowded_ticks--;
-        return CROWDED_TICK;
+    if (schedule->shared_core_ticks > 0) {
+        schedule->shared_core_ticks--;
+        return SHARED_CORE_TICK;
     }
     if (schedule->fast_ticks == 0) {
         return SLOW_TICK;

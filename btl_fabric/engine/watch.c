@@ -15,14 +15,14 @@
 #include "btl_fabric/provider/sockets.h"
 
 /* For this long after a request has been served, more are expected. */
-#define AFTERMATH FAB_SECOND
+#define AFTER_REQUEST FAB_SECOND
 #define POLL_INTERVAL (250 * FAB_MICROSECOND)
 /*
  * How often the ticker checks whether the application has stopped calling progress: within
- * AFTERMATH of a request, and otherwise.
+ * AFTER_REQUEST of a request, and otherwise.
  */
-#define CLOSE_LOOK FAB_MILLISECOND
-#define CALM_LOOK (3 * FAB_MILLISECOND)
+#define SHORT_CHECK_INTERVAL FAB_MILLISECOND
+#define LONG_CHECK_INTERVAL (3 * FAB_MILLISECOND)
 
 enum {
     EVENTS_PER_WAKE = 64
@@ -83,7 +83,7 @@ static void add_links(struct fab_transport *transport)
     }
 }
 
-static void look_around(struct fab_transport *transport, bool app_is_away)
+static void update_watched_sockets(struct fab_transport *transport, bool app_is_away)
 {
     const uint64_t *events = transport->context.counters.events;
     struct fab_watch *watch = &transport->watch;
@@ -139,16 +139,17 @@ fab_time fab_watch(struct fab_transport *transport, fab_time length, bool app_is
         return length;
     }
     if (fab_mutex_try(&transport->context.lock)) {
-        look_around(transport, app_is_away);
+        update_watched_sockets(transport, app_is_away);
         fab_unlock(transport);
     }
     /*
      * Look again soon after a wake-up. The tick that followed it may have found the lock taken, and
      * the edge-triggered socket will not report the same data again.
      */
-    expects_more = watch->was_woken || fab_now() - watch->served_at < AFTERMATH;
+    expects_more = watch->was_woken || fab_now() - watch->served_at < AFTER_REQUEST;
     if (!app_is_away || watch->was_woken) {
-        length = fab_shorter(length, (expects_more ? CLOSE_LOOK : CALM_LOOK) * crowding);
+        length = fab_shorter(length, (expects_more ? SHORT_CHECK_INTERVAL : LONG_CHECK_INTERVAL)
+                                         * crowding);
     }
     if (app_is_away && expects_more && (watch->misses_links || watch->misses_datagrams)) {
         length = fab_shorter(length, POLL_INTERVAL * crowding);

@@ -23,7 +23,7 @@
 
 enum {
     DATAGRAM_MAX = 1472, /* what Ethernet carries */
-    EXCHANGES_OF_A_DIALOGUE = 16,
+    SMALL_PACKETS_BEFORE_UDP = 16,
     /*
      * Each datagram sent adds 1 to the link's score, and each resend subtracts RESEND_COST, because
      * a resend costs about as much as that many datagrams save.
@@ -84,7 +84,7 @@ FAB_COLD static void become_user(struct fab_link *link)
 void fab_link_note_exchange(struct fab_link *link)
 {
     if (!link->datagrams.is_user
-        && FAB_UNLIKELY(++link->datagrams.exchanges == EXCHANGES_OF_A_DIALOGUE)) {
+        && FAB_UNLIKELY(++link->datagrams.exchanges == SMALL_PACKETS_BEFORE_UDP)) {
         become_user(link);
     }
 }
@@ -162,7 +162,7 @@ FAB_COLD void fab_link_note_overtaken(struct fab_link *link, uint32_t sequence)
     }
 }
 
-void fab_link_hear_of_datagrams(struct fab_link *link, const struct fab_buffer *packet)
+void fab_link_update_datagram_state(struct fab_link *link, const struct fab_buffer *packet)
 {
     const struct fab_wire_packet *header = (const void *) packet->bytes;
     struct fab_datagrams *own = &link->datagrams;

@@ -211,7 +211,7 @@ struct fab_link *fab_bundle_stream(const struct fab_bundle *bundle)
     return NULL;
 }
 
-bool fab_link_is_first_on_its_nic(const struct fab_link *link)
+bool fab_link_is_main_on_its_nic(const struct fab_link *link)
 {
     const struct fab_link *primary = link->bundle->primary;
 
@@ -225,7 +225,7 @@ bool fab_link_has_other_lanes(const struct fab_link *link)
 {
     FAB_BUNDLE_EACH (other, link->bundle) {
         if (other != link
-            && (other->role == FAB_LINK_EXTRA || fab_link_is_first_on_its_nic(other))) {
+            && (other->role == FAB_LINK_EXTRA || fab_link_is_main_on_its_nic(other))) {
             return true;
         }
     }

@@ -294,7 +294,7 @@ void fab_link_send_probe(struct fab_link *link, const struct fab_wire_packet *he
  * Updates the link's datagram state from a received packet. Call it for every packet, whether that
  * came as a datagram or on the link.
  */
-void fab_link_hear_of_datagrams(struct fab_link *link, const struct fab_buffer *packet);
+void fab_link_update_datagram_state(struct fab_link *link, const struct fab_buffer *packet);
 
 /* Notes that the link has delivered the copy of a datagram before the datagram itself arrived. */
 void fab_link_note_overtaken(struct fab_link *link, uint32_t sequence);
@@ -333,7 +333,7 @@ struct fab_link *fab_bundle_find(const struct fab_bundle *bundle, size_t local, 
 struct fab_link *fab_bundle_stream(const struct fab_bundle *bundle);
 
 /* Whether a link is the primary, or a usable main link on a different NIC from the primary's. */
-bool fab_link_is_first_on_its_nic(const struct fab_link *link);
+bool fab_link_is_main_on_its_nic(const struct fab_link *link);
 
 /*
  * Whether the bundle of this primary link has other links that can carry reads and writes, for

@@ -67,7 +67,7 @@ static void set_count_beside(struct fab_peer *peer, const struct fab_link *first
 static void set_count(struct fab_peer *peer, unsigned count)
 {
     FAB_BUNDLE_EACH (link, &peer->channel.bundle) {
-        if (fab_link_is_first_on_its_nic(link)) {
+        if (fab_link_is_main_on_its_nic(link)) {
             set_count_beside(peer, link, count);
         }
     }

@@ -64,7 +64,7 @@ bool fab_peers_have_heard_of_exit(struct fab_peers *peers)
         bool has_left = peer->departed && peer->channel.bundle.primary == NULL;
         fab_time patience = peer->departed ? LONGEST_SILENCE_OF_LEAVER : LONGEST_SILENCE;
 
-        if (peer->work->exit_notice.owner != NULL && !has_left && !peer->work->timers.held
+        if (peer->work->exit_notice.owner != NULL && !has_left && !peer->work->timers.paused
             && peer->work->timers.silence < patience) {
             return false;
         }

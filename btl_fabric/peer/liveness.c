@@ -61,7 +61,7 @@ static void note_stopped(struct check *check, bool is_stopped)
     if (is_stopped != (check->stopped_since != 0)) {
         check->stopped_since = is_stopped ? fab_now() : 0;
         fab_mutex_lock(&context->lock);
-        check->peer->work->timers.held = is_stopped;
+        check->peer->work->timers.paused = is_stopped;
         fab_mutex_unlock(&context->lock);
     }
 }
@@ -127,18 +127,18 @@ static void warn_of_stop(struct check *check)
 }
 
 /*
- * Connects anew, by the next of the `ways`, as the previous connect (if any) got no reply. If the
+ * Connects anew, by the next of the `routes`, as the previous connect (if any) got no reply. If the
  * host did answer the knock on its idle port, it is up but the listener's queue is full, and the
  * peer counts as stopped.
  */
-static void try_again(struct check *check, uint64_t network, size_t ways)
+static void try_again(struct check *check, uint64_t network, size_t routes)
 {
-    size_t way = check->attempts++ % ways;
+    size_t route = check->attempts++ % routes;
     bool is_up = hang_up(check);
 
     check->attempted_at = fab_now();
-    check->question = fab_contact_connect(&check->contact, network, way);
-    check->knock = fab_contact_knock(&check->contact, network, way);
+    check->question = fab_contact_connect(&check->contact, network, route);
+    check->knock = fab_contact_knock(&check->contact, network, route);
     /* EAGAIN is how a Unix socket says that its queue is full. */
     note_stopped(check, is_up || check->question == -EAGAIN);
 }
@@ -147,7 +147,7 @@ static void ask(struct check *check, uint64_t network)
 {
     /* A running peer answers at once. Its silence then has another cause, so its timers go on. */
     check->is_asked = keep_alive(check->question, check->contact.network == network)
-                      && fab_contact_ask(&check->contact, check->question, FAB_WISH_STATUS) == 0
+                      && fab_contact_ask(&check->contact, check->question, FAB_ASK_STATUS) == 0
                       && !is_ready(check->question, POLLIN, CONNECT_MILLISECONDS);
     if (check->is_asked) {
         note_stopped(check, true);
@@ -159,8 +159,8 @@ static void ask(struct check *check, uint64_t network)
 static void advance(struct check *check, bool may_wait)
 {
     const struct fab_peers *peers = check->peer->all;
-    uint64_t network = peers->providers->record->network_host;
-    size_t ways = fab_contact_ways(&check->contact, network);
+    uint64_t network = peers->providers->record->network_id;
+    size_t routes = fab_contact_count_routes(&check->contact, network);
 
     if (check->is_asked && is_ready(check->question, POLLIN, 0)) {
         release(check);
@@ -169,12 +169,12 @@ static void advance(struct check *check, bool may_wait)
         && fab_now() - check->stopped_since > peers->context->settings.peer_timeout) {
         warn_of_stop(check);
     }
-    if (check->is_asked || ways == 0) {
+    if (check->is_asked || routes == 0) {
         return;
     }
     if (fab_now() - check->attempted_at >= RETRY_INTERVAL
         && !is_ready(check->question, POLLOUT, 0)) {
-        try_again(check, network, ways);
+        try_again(check, network, routes);
     }
     if (check->question >= 0
         && is_ready(check->question, POLLOUT, may_wait ? CONNECT_MILLISECONDS : 0)) {

@@ -210,15 +210,14 @@ size_t fab_find_routes(const struct fab_providers *providers, const fab_record *
     if (path == FAB_PATH_SHM) {
         routes[0] = (struct fab_route){0};
         return first_network_rail(own) == 1 && first_network_rail(record) == 1
-               && own->shm_host == record->shm_host;
+               && own->shm_id == record->shm_id;
     }
     if (network_rail_count(own) == 0 || network_rail_count(record) == 0
         || !same_network_settings(own, record)) {
         return 0;
     }
-    count = own->network_host == record->network_host
-                ? route_within_host(providers, record, routes)
-                : routes_between_hosts(providers, record, routes);
+    count = own->network_id == record->network_id ? route_within_host(providers, record, routes)
+                                                  : routes_between_hosts(providers, record, routes);
     return add_routes_by_position(own, record, routes, count);
 }
 

@@ -10,7 +10,7 @@
 
 static void post_chunks(struct fab_peer *peer)
 {
-    if (FAB_UNLIKELY(fab_rma_take_wish_for_lanes(&peer->work->rma))) {
+    if (FAB_UNLIKELY(fab_rma_claim_lane_request(&peer->work->rma))) {
         fab_connect_more_lanes(peer);
         fab_connections_prepare(peer);
     }
@@ -71,7 +71,7 @@ static void service(struct fab_peer *peer)
     }
     if (FAB_LIKELY(channel->bundle.primary != NULL)) {
         if (fab_rma_has_arrivals(&peer->work->rma)) {
-            fab_rma_settle_arrivals(&peer->work->rma);
+            fab_rma_post_push_receives(&peer->work->rma);
         }
         if (fab_rma_has_chunks_to_post(&peer->work->rma)) {
             post_chunks(peer);
@@ -117,7 +117,7 @@ FAB_OUT_OF_LINE void fab_peer_start_work(struct fab_peer *peer)
          * lanes all the same, so that later messages are pushed only in part and the rest is
          * striped.
          */
-        if (channel->bundle.primary != NULL && fab_rma_take_wish_for_lanes(&peer->work->rma)) {
+        if (channel->bundle.primary != NULL && fab_rma_claim_lane_request(&peer->work->rma)) {
             fab_connect_more_lanes(peer);
         }
         return;

@@ -36,7 +36,7 @@ void fab_peer_set_path(struct fab_peer *peer, enum fab_path path);
 /* Whether the peer may still be waiting for a message that it does not have. */
 static inline bool fab_peer_awaits_messages(const struct fab_peer *peer)
 {
-    return fab_peer_may_be_missed(peer) && fab_channel_holds_messages(&peer->channel);
+    return fab_peer_may_be_missed(peer) && fab_channel_has_queued_frames(&peer->channel);
 }
 
 /*

@@ -32,7 +32,7 @@ struct fab_timers {
     bool heard;              /* a packet or data has come, or a link has come up */
     bool moved;              /* a socket has moved bytes, but no whole packet has come */
     bool excused;            /* a link is quiet, but for no longer than the peer announced */
-    bool held;               /* the timers are paused: the peer is stopped, but its host is up */
+    bool paused;             /* the timers are paused: the peer is stopped, but its host is up */
     fab_time silence;        /* since the last packet */
     fab_time link_timeout;   /* the silence after which a link is replaced */
     fab_time since_loss;     /* since a link was last lost */

@@ -123,7 +123,7 @@ static void time_link(struct fab_peer *peer, struct fab_link *link, fab_time now
     struct fab_channel *channel = &peer->channel;
     struct fab_timers *timers = &peer->work->timers;
     struct fab_timed_link *own = timers_of(link);
-    fab_time step = timers->held ? 0 : listening_on(peer, link)->step;
+    fab_time step = timers->paused ? 0 : listening_on(peer, link)->step;
 
     /*
      * Count bytes that the kernel has moved as a sign of life, because on a very slow path one
@@ -186,7 +186,7 @@ static void time_stream(struct fab_peer *peer, struct fab_link *link)
     }
     if (has_moved || link->received || link->requested || link->posted == 0) {
         own->silence = 0;
-    } else if (!timers->held) {
+    } else if (!timers->paused) {
         own->silence += listening_on(peer, link)->step;
     }
     link->sent = link->received = false;
@@ -306,7 +306,7 @@ static void time_peer(struct fab_peer *peer, fab_time now, fab_time step)
         fab_channel_mark_busy(channel);
     }
     fab_channel_set_listening(channel, step > 0);
-    step = timers->held ? 0 : step;
+    step = timers->paused ? 0 : step;
     fab_connections_expire(peer, now);
     FAB_BUNDLE_EACH (link, &channel->bundle) {
         if (fab_link_is_usable(link) && link->role == FAB_LINK_STREAM) {

@@ -250,8 +250,8 @@ static void write_record(struct fab_providers *providers)
 
     *record = (fab_record){.magic = FAB_WIRE_MAGIC,
                            .version = FAB_WIRE_VERSION,
-                           .shm_host = fab_shm_identity(providers->context->process.host_name),
-                           .network_host = fab_network_identity()};
+                           .shm_id = fab_shm_identity(providers->context->process.host_name),
+                           .network_id = fab_network_identity()};
     for (size_t i = 0; i < sizeof(record->token); i += sizeof(uint64_t)) {
         uint64_t word = fab_random_next(&providers->context->random);
 

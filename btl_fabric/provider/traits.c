@@ -150,7 +150,7 @@ const char *fab_provider_filter(void)
     return fi_version() >= VERBS_STARTS_ON_NEED && lacks_verbs_device() ? "^verbs" : NULL;
 }
 
-bool fab_verbs_starts_for_nothing(void)
+bool fab_verbs_starts_without_device(void)
 {
     return fi_version() < VERBS_STARTS_ON_NEED && lacks_verbs_device();
 }

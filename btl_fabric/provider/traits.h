@@ -61,7 +61,7 @@ const char *fab_provider_filter(void);
  * Whether starting libfabric would spend time on verbs although the host has no such device. Before
  * 1.19, no filter can prevent that.
  */
-bool fab_verbs_starts_for_nothing(void);
+bool fab_verbs_starts_without_device(void);
 
 /*
  * Whether the user's `word` means `provider`: the word is its full name, the name of its core

@@ -112,7 +112,7 @@ static struct fab_link *post_receives(struct fab_rma *rma)
  * get is submitted, because a program often posts several receives in a row, in a different order
  * from the sends.
  */
-FAB_OUT_OF_LINE void fab_rma_settle_arrivals(struct fab_rma *rma)
+FAB_OUT_OF_LINE void fab_rma_post_push_receives(struct fab_rma *rma)
 {
     struct fab_link *parked = post_receives(rma);
 

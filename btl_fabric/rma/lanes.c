@@ -35,7 +35,7 @@ static bool is_lane(const struct fab_link *link)
 {
     return link->role == FAB_LINK_EXTRA
                ? fab_link_is_usable(link) && link->requested && !fab_lane_of(link)->is_surplus
-               : fab_link_is_first_on_its_nic(link);
+               : fab_link_is_main_on_its_nic(link);
 }
 
 /*

@@ -84,7 +84,7 @@ static inline bool fab_rma_is_idle(const struct fab_rma *rma)
 }
 
 /* Returns true once after a transfer was submitted that more links would speed up. */
-static inline bool fab_rma_take_wish_for_lanes(struct fab_rma *rma)
+static inline bool fab_rma_claim_lane_request(struct fab_rma *rma)
 {
     bool wanted = rma->wants_lanes;
 
@@ -104,7 +104,7 @@ static inline struct fab_lane *fab_lane_of(const struct fab_link *link)
  * a push that has none. Call this whenever the channel is busy and fab_rma_has_arrivals is true,
  * but not while submitting a get.
  */
-void fab_rma_settle_arrivals(struct fab_rma *rma);
+void fab_rma_post_push_receives(struct fab_rma *rma);
 
 static inline bool fab_rma_has_arrivals(const struct fab_rma *rma)
 {

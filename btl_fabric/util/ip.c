@@ -126,15 +126,16 @@ struct fab_ip fab_ip_source_for(const void *socket_address, size_t length)
     union socket_address address = aligned_copy(socket_address, length);
     socklen_t size = sizeof(address);
     struct fab_ip source = {.family = AF_UNSPEC};
-    int probe = socket(address.any.sa_family, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+    int route_socket = socket(address.any.sa_family, SOCK_DGRAM | SOCK_CLOEXEC, 0);
 
-    if (probe < 0) {
+    if (route_socket < 0) {
         return source;
     }
     /* Connecting a datagram socket only consults the routing table. */
-    if (connect(probe, &address.any, size) == 0 && getsockname(probe, &address.any, &size) == 0) {
+    if (connect(route_socket, &address.any, size) == 0
+        && getsockname(route_socket, &address.any, &size) == 0) {
         source = fab_ip_of(&address, size);
     }
-    close(probe);
+    close(route_socket);
     return source;
 }

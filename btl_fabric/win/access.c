@@ -17,9 +17,9 @@ enum {
     /* A put or get of up to this length is a step, unless the target's memory is mapped. */
     STEP_MAX = 2 * FAB_FRAMED_ACCESS_MAX,
     /* An access of up to this length becomes a step rather than wait for the direct way. */
-    IMPATIENT_MAX = FAB_UNGRANTED_MAX / 2,
+    NO_WAIT_MAX = FAB_UNGRANTED_MAX / 2,
     /* A longer access waits for about as long as copying its data as a step would take. */
-    PATIENCE_PER_BYTE = 1, /* nanoseconds */
+    WAIT_PER_BYTE = 1, /* nanoseconds */
     /* Steps are held for the flush that is likely to follow, until they add up to this size. */
     HELD_MAX = 32 * 1024,
     /* With this many steps unsent, or this many transfers under way, an access waits. */
@@ -144,7 +144,7 @@ static enum fab_win_status issue_step(const struct attempt *attempt)
     }
     count(attempt);
     fab_order_add_step(&partner->order, &attempt->footprint, origin->issued, origin->confirmed);
-    origin->held_cost += attempt->access->length + FAB_BOOKKEEPING;
+    origin->held_cost += attempt->access->length + FAB_WIN_FRAME_COST;
     if (origin->held_cost >= HELD_MAX || reads_source_later || is_pressing(partner, attempt->access)
         || !partner->win->all->context->settings.batch) {
         origin->held_cost = 0;
@@ -335,10 +335,10 @@ static bool await_direct_way(const struct attempt *attempt)
     size_t length = attempt->access->length;
     fab_time deadline;
 
-    if (length <= IMPATIENT_MAX) {
+    if (length <= NO_WAIT_MAX) {
         return false;
     }
-    deadline = fab_now() + (fab_time) length * PATIENCE_PER_BYTE;
+    deadline = fab_now() + (fab_time) length * WAIT_PER_BYTE;
     if (would_pass_steps(attempt)) {
         fab_partner_ask_for_reply(partner);
     }

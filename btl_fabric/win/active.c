@@ -79,7 +79,7 @@ enum fab_win_status fab_win_post(struct fab_win *win, const int *ranks, size_t c
             fab_stream_notify(partner, FAB_NOTICE_POST);
             status = partner->lost ? FAB_WIN_RANK_LOST : status;
         }
-        fab_partner_keep_in_sight(partner);
+        fab_partner_open_session(partner);
     }
     fab_win_push(win);
     return fab_win_leave(win, status);
@@ -110,7 +110,7 @@ enum fab_win_status fab_win_start(struct fab_win *win, const int *ranks, size_t 
         fab_order_forget_steps(&partner->order);
         if (!unchecked && !partner->epochs.started) {
             fab_origin_expect_post(partner);
-            fab_partner_keep_in_sight(partner);
+            fab_partner_open_session(partner);
         }
         partner->epochs.started = true;
         status = partner->lost ? FAB_WIN_RANK_LOST : status;

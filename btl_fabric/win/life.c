@@ -57,8 +57,8 @@ static struct fab_win *create(struct fab_wins *wins, const struct fab_win_plan *
 }
 
 /* Gives the window its memory, and records in `rank_info` how neighbours reach this rank. */
-static bool furnish(struct fab_win *win, const struct fab_win_plan *plan,
-                    struct fab_win_rank_info *rank_info)
+static bool set_up(struct fab_win *win, const struct fab_win_plan *plan,
+                   struct fab_win_rank_info *rank_info)
 {
     struct fab_partner *self = win->partners[win->rank];
     bool shares = has_neighbours(plan) && fab_wins_open_mailbox(win->all);
@@ -101,7 +101,7 @@ int fab_win_open(struct fab_transport *transport, const struct fab_win_plan *pla
     fab_mutex_lock(&context->lock);
     wins = fab_wins_of(transport, plan->callbacks);
     made = wins != NULL ? create(wins, plan) : NULL;
-    if (made != NULL && !furnish(made, plan, rank_info)) {
+    if (made != NULL && !set_up(made, plan, rank_info)) {
         fab_win_destroy(made);
         made = NULL;
     }
@@ -230,7 +230,8 @@ void fab_win_free(struct fab_win *win)
  * osc/pt2pt ignores MPI_Win_attach and MPI_Win_detach, so a program written for it may pass any
  * region. A window that serves unattached memory therefore reports no bad region.
  */
-static enum fab_win_status forgive(const struct fab_win *win, enum fab_win_status status)
+static enum fab_win_status ignore_if_unattached_is_served(const struct fab_win *win,
+                                                          enum fab_win_status status)
 {
     return status == FAB_WIN_BAD_REGION && win->serves_unattached ? FAB_WIN_OK : status;
 }
@@ -239,7 +240,8 @@ enum fab_win_status fab_win_attach(struct fab_win *win, void *base, size_t lengt
 {
     fab_win_enter(win);
     win->empty_spans += length == 0;
-    return fab_win_leave(win, forgive(win, fab_win_add_span(win, (uintptr_t) base, length)));
+    return fab_win_leave(
+        win, ignore_if_unattached_is_served(win, fab_win_add_span(win, (uintptr_t) base, length)));
 }
 
 enum fab_win_status fab_win_detach(struct fab_win *win, const void *base)
@@ -252,5 +254,5 @@ enum fab_win_status fab_win_detach(struct fab_win *win, const void *base)
         win->empty_spans--;
         status = FAB_WIN_OK;
     }
-    return fab_win_leave(win, forgive(win, status));
+    return fab_win_leave(win, ignore_if_unattached_is_served(win, status));
 }

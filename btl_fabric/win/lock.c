@@ -141,7 +141,7 @@ static enum fab_cause park(struct fab_target *target, const struct fab_frame *fr
     }
     parked->frame = *frame;
     parked->frame.body = memcpy(parked->body, frame->body, frame->length);
-    target->parked_cost += frame->length + FAB_BOOKKEEPING;
+    target->parked_cost += frame->length + FAB_WIN_FRAME_COST;
     fab_queue_push(&target->parked, &parked->node);
     return FAB_CAUSE_NONE;
 }
@@ -153,7 +153,7 @@ static struct parked *unpark(struct fab_target *target)
     struct parked *parked = node != NULL ? FAB_CONTAINER(node, struct parked, node) : NULL;
 
     if (parked != NULL) {
-        target->parked_cost -= parked->frame.length + FAB_BOOKKEEPING;
+        target->parked_cost -= parked->frame.length + FAB_WIN_FRAME_COST;
     }
     return parked;
 }

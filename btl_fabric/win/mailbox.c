@@ -77,7 +77,7 @@ static int open_doorbell(struct fab_mailbox_header *header)
     return doorbell;
 }
 
-static bool furnish(struct fab_mailbox *mailbox, size_t ring_size, unsigned ring_limit)
+static bool set_up(struct fab_mailbox *mailbox, size_t ring_size, unsigned ring_limit)
 {
     struct fab_mailbox_header *header;
     uint64_t offset;
@@ -111,7 +111,7 @@ bool fab_mailbox_open(struct fab_mailbox *mailbox, unsigned ranks, uint64_t secr
 
     mailbox->rings = calloc(ring_limit, sizeof(*mailbox->rings));
     if (mailbox->rings != NULL && fab_segment_open(&mailbox->segment, secret)
-        && furnish(mailbox, ring_size_for(ranks), ring_limit)) {
+        && set_up(mailbox, ring_size_for(ranks), ring_limit)) {
         return true;
     }
     fab_segment_close(&mailbox->segment);

@@ -267,10 +267,10 @@ static void charge(struct fab_origin *origin, struct step *step, size_t size, bo
     if (asks_for_lock(step)) {
         origin->ungranted_cost = 1;
     } else if (origin->ungranted_cost > 0) {
-        origin->ungranted_cost += size + FAB_BOOKKEEPING;
+        origin->ungranted_cost += size + FAB_WIN_FRAME_COST;
     }
     if (gets_reply && step->sent == 0) {
-        origin->unreplied_cost += FAB_BOOKKEEPING;
+        origin->unreplied_cost += FAB_WIN_FRAME_COST;
         fab_queue_push(&origin->unreplied, &step->on_unreplied);
     }
     origin->unreplied_cost += gets_reply ? length : 0;
@@ -461,7 +461,7 @@ enum fab_cause fab_origin_on_reply(struct fab_partner *partner, const struct fab
     }
     if (step->replied == step->length) {
         (void) fab_queue_pop(&origin->unreplied);
-        origin->unreplied_cost -= FAB_BOOKKEEPING;
+        origin->unreplied_cost -= FAB_WIN_FRAME_COST;
         origin->confirmed = step->number;
         finish(partner, step);
     }

@@ -219,7 +219,7 @@ enum fab_win_status fab_win_flush(struct fab_win *win, uint32_t rank, bool only_
      * mapped memory do so only now and then, since progress costs far more than such an access.
      */
     if (partner == NULL || fab_partner_is_self(partner)
-        || (partner->mapping != NULL && ++win->idle_calls % FLUSHES_PER_PROGRESS == 0)) {
+        || (partner->mapping != NULL && ++win->mapped_flushes % FLUSHES_PER_PROGRESS == 0)) {
         fab_win_pause(win);
     }
     return fab_win_leave(win, status);

@@ -191,7 +191,7 @@ struct fab_win {
     struct fab_permits permits;
 
     struct fab_win_epochs epochs;
-    unsigned idle_calls; /* counts flushes to mapped memory, to make progress now and then */
+    unsigned mapped_flushes; /* counts flushes to mapped memory, to make progress now and then */
 };
 
 /* For an entry of a window's `known`. */

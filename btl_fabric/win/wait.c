@@ -138,7 +138,7 @@ enum fab_win_status fab_win_flush_all(struct fab_win *win)
     return status;
 }
 
-void fab_partner_keep_in_sight(struct fab_partner *partner)
+void fab_partner_open_session(struct fab_partner *partner)
 {
     if (fab_partner_is_remote(partner) && !partner->lost && !partner->is_queued
         && !fab_peer_has_session(partner->peer)) {
@@ -148,7 +148,7 @@ void fab_partner_keep_in_sight(struct fab_partner *partner)
 
 enum fab_win_status fab_partner_await_signal(struct fab_partner *partner, unsigned *count)
 {
-    fab_partner_keep_in_sight(partner);
+    fab_partner_open_session(partner);
     fab_win_push(partner->win);
     while (*count == 0) {
         if (partner->lost) {

@@ -63,6 +63,6 @@ enum fab_win_status fab_win_flush_all(struct fab_win *win);
 enum fab_win_status fab_partner_await_signal(struct fab_partner *partner, unsigned *count);
 
 /* Opens a session with a remote partner if there is none, so that its loss would be noticed. */
-void fab_partner_keep_in_sight(struct fab_partner *partner);
+void fab_partner_open_session(struct fab_partner *partner);
 
 #endif

@@ -174,11 +174,11 @@ enum {
 enum {
     FAB_UNGRANTED_MAX = 256 * 1024, /* sent after a lock request that is not yet granted */
     FAB_UNREPLIED_MAX = 2 << 20,
-    FAB_BOOKKEEPING = 128, /* added to each frame's length when counting against the limits */
+    FAB_WIN_FRAME_COST = 128, /* added to each frame's length when counting against the limits */
     FAB_ELEMENT_MAX = 32,
 };
 
-static_assert(sizeof(struct fab_win_rank_info) == 144, "the card has no padding");
+static_assert(sizeof(struct fab_win_rank_info) == 144, "the rank info has no padding");
 static_assert(sizeof(struct fab_wire_access) == 24, "runs are aligned");
 
 #endif

@@ -46,8 +46,8 @@ struct fab_wire_record {
     uint8_t rail_count;
     uint8_t connected; /* on the network: 1 for FI_EP_MSG, 0 for FI_EP_RDM */
     uint8_t token[FAB_TOKEN_SIZE];
-    uint64_t shm_host;     /* equal where two processes can share memory */
-    uint64_t network_host; /* equal where they share a network stack */
+    uint64_t shm_id;       /* equal where two processes can share memory */
+    uint64_t network_id;   /* equal where they share a network stack */
     uint32_t packet_limit; /* on the network */
     uint32_t reserved;
     char provider[32]; /* on the network */

@@ -141,7 +141,7 @@ enum {
 };
 
 /* The part of a communicator that the plugin reads, which starts at its group. */
-struct abi_communicator_middle { /* = unchecked */
+struct abi_communicator_fields { /* = unchecked */
     struct abi_group *group;
     struct abi_group *remote_group; /* equal to `group`, except in an intercommunicator */
     void *unread_before_handler[ABI_WORDS_BEFORE_HANDLER];
@@ -154,13 +154,13 @@ struct abi_communicator_middle { /* = unchecked */
     struct abi_coll_slot *table;
 };
 
-#define ABI_IN_MIDDLE(member) __builtin_offsetof(struct abi_communicator_middle, member)
+#define ABI_IN_FIELDS(member) __builtin_offsetof(struct abi_communicator_fields, member)
 
 enum {
-    ABI_REMOTE_GROUP_AT = ABI_IN_MIDDLE(remote_group), /* = AFTER_GROUP(c_remote_group) */
-    ABI_HANDLER_AT = ABI_IN_MIDDLE(error_handler),     /* = AFTER_GROUP(error_handler) */
-    ABI_PML_STATE_AT = ABI_IN_MIDDLE(of_pml),          /* = AFTER_GROUP(c_pml_comm) */
-    ABI_TABLE_AT = ABI_IN_MIDDLE(table),               /* = AFTER_GROUP(c_coll) */
+    ABI_REMOTE_GROUP_AT = ABI_IN_FIELDS(remote_group), /* = AFTER_GROUP(c_remote_group) */
+    ABI_HANDLER_AT = ABI_IN_FIELDS(error_handler),     /* = AFTER_GROUP(error_handler) */
+    ABI_PML_STATE_AT = ABI_IN_FIELDS(of_pml),          /* = AFTER_GROUP(c_pml_comm) */
+    ABI_TABLE_AT = ABI_IN_FIELDS(table),               /* = AFTER_GROUP(c_coll) */
 };
 
 /*
@@ -170,7 +170,7 @@ enum {
 bool abi_bind_communicators(void);
 
 /* These two are valid once abi_bind_communicators has succeeded. */
-size_t abi_middle_offset(void);
-struct abi_communicator_middle *abi_middle_of(struct abi_communicator *comm);
+size_t abi_fields_offset(void);
+struct abi_communicator_fields *abi_fields_of(struct abi_communicator *comm);
 
 #endif

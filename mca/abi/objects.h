@@ -12,7 +12,7 @@ struct abi_handles;      /* = opal_pointer_array_t */
 
 enum {
     ABI_LISTS_EACH_RANK = 1 << 2, /* = OMPI_GROUP_DENSE */
-    ABI_NO_RANK = -32766,         /* = MPI_UNDEFINED */
+    ABI_UNDEFINED = -32766,       /* = MPI_UNDEFINED */
 };
 
 /* MPI's error classes, which Open MPI returns to the program unchanged. */

@@ -58,7 +58,7 @@ static size_t count_items(const struct arguments *arguments, size_t ranks)
 int mca_coll_fabric_outline(struct mca_coll_fabric_module *module,
                             const struct arguments *arguments, struct fab_coll_call *outline)
 {
-    const struct abi_datatype *type = mca_btl_fabric_shape(arguments->output.type);
+    const struct abi_datatype *type = mca_btl_fabric_opal_datatype(arguments->output.type);
     const struct fab_placement *placement = module->placement;
 
     if (arguments->op != NULL && !may_reduce(arguments->op, type)) {
@@ -126,7 +126,7 @@ static bool has_ended(void *context, void *message)
 static void copy(void *context, const void *from, void *to, size_t count)
 {
     struct call *call = context;
-    const struct abi_datatype *type = mca_btl_fabric_shape(call->type);
+    const struct abi_datatype *type = mca_btl_fabric_opal_datatype(call->type);
 
     for (size_t done = 0; done < count; done += INT32_MAX) {
         ptrdiff_t offset = (ptrdiff_t) done * call->outline.unit.extent;
@@ -172,7 +172,8 @@ static struct fab_block *list_blocks(const struct arguments *arguments,
 {
     struct fab_block *blocks = calloc(placement->ranks, sizeof(*blocks));
     bool gathers = arguments->kind == FAB_ALLGATHERV;
-    int64_t units = gathers ? (int64_t) mca_btl_fabric_shape(arguments->output.type)->size : 1;
+    int64_t units =
+        gathers ? (int64_t) mca_btl_fabric_opal_datatype(arguments->output.type)->size : 1;
     int64_t next = 0;
 
     for (uint32_t rank = 0; blocks != NULL && rank < placement->ranks; rank++) {
@@ -194,7 +195,7 @@ static int place_own_block(const struct arguments *arguments, size_t rank)
 {
     const struct buffer *input = &arguments->input;
     const struct buffer *output = &arguments->output;
-    const struct abi_datatype *type = mca_btl_fabric_shape(output->type);
+    const struct abi_datatype *type = mca_btl_fabric_opal_datatype(output->type);
     bool is_uneven = arguments->kind == FAB_ALLGATHERV;
     int64_t count = is_uneven ? abi_number_at(arguments->counts, rank) : (int64_t) output->count;
     int64_t first =

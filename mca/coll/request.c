@@ -86,7 +86,7 @@ static int free_request(struct abi_request **handle)
     if (!abi_is_complete(request)) {
         return ABI_ERR_REQUEST;
     }
-    if (request->fortran_handle != ABI_NO_RANK) {
+    if (request->fortran_handle != ABI_UNDEFINED) {
         (void) mpi.opal_pointer_array_set_item(mpi.ompi_request_f_to_c_table,
                                                request->fortran_handle, NULL);
     }
@@ -104,7 +104,7 @@ static struct request *new_request(struct abi_communicator *comm)
     if (request != NULL) {
         request->super.base.kind = ABI_COLL_REQUEST;
         request->super.base.state = ABI_REQUEST_ACTIVE;
-        request->super.base.fortran_handle = ABI_NO_RANK;
+        request->super.base.fortran_handle = ABI_UNDEFINED;
         request->super.base.free = free_request;
         request->super.base.owner = comm;
         abi_retain(comm);

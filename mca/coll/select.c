@@ -37,7 +37,7 @@ static void destruct(struct abi_object *object)
 static int enable(struct abi_coll *super, struct abi_communicator *comm)
 {
     struct mca_coll_fabric_module *module = mca_coll_fabric_module(super);
-    struct abi_coll_slot *table = abi_middle_of(comm)->table;
+    struct abi_coll_slot *table = abi_fields_of(comm)->table;
     void *own[ABI_SLOTS_SERVED];
     bool has_all_beneath = table[ABI_REDUCE_LOCAL_SLOT].function != NULL;
 
@@ -89,7 +89,7 @@ static struct abi_coll *query(struct abi_communicator *comm, int *priority)
 {
     static abi_destructor *destructors[] = {destruct, NULL};
     static const struct abi_class module_class = {.destructors = destructors};
-    const struct abi_communicator_middle *middle;
+    const struct abi_communicator_fields *fields;
     struct mca_coll_fabric_module *module;
     struct fab_placement *placement;
 
@@ -98,11 +98,11 @@ static struct abi_coll *query(struct abi_communicator *comm, int *priority)
         || !abi_bind_communicators()) {
         return NULL;
     }
-    middle = abi_middle_of(comm);
-    if (middle->group != middle->remote_group || middle->group->size < FEWEST_RANKS) {
+    fields = abi_fields_of(comm);
+    if (fields->group != fields->remote_group || fields->group->size < FEWEST_RANKS) {
         return NULL;
     }
-    placement = place(middle->group);
+    placement = place(fields->group);
     module = placement != NULL ? checked(abi_new(sizeof(*module), &module_class)) : NULL;
     if (module == NULL) {
         free(placement);
@@ -112,7 +112,7 @@ static struct abi_coll *query(struct abi_communicator *comm, int *priority)
     mca_coll_fabric_offer_functions(&module->super);
     module->comm = comm;
     module->placement = placement;
-    module->rank = (uint32_t) middle->group->rank;
+    module->rank = (uint32_t) fields->group->rank;
     module->byte = byte;
     *priority = mca_coll_fabric_terms.priority;
     /*

@@ -19,7 +19,7 @@ struct call {
 
 struct request {
     struct fab_op op;
-    struct abi_request *host;
+    struct abi_request *mpi_request;
 };
 
 /* Describing the operation */
@@ -28,7 +28,7 @@ static int choose_update(const struct call *call, struct fab_win_access *access)
 {
     const struct abi_mpi_datatype *item =
         mpi.ompi_datatype_get_single_predefined_type_from_args(call->target.type);
-    size_t item_size = item != NULL ? mca_btl_fabric_shape(item)->size : 0;
+    size_t item_size = item != NULL ? mca_btl_fabric_opal_datatype(item)->size : 0;
 
     static_assert(ABI_NO_OPERATION - ABI_FIRST_REDUCTION == FAB_KEEP, "they are in one order");
     access->atomic = true;
@@ -198,8 +198,8 @@ static void complete_request(struct fab_op *op, int status)
 {
     struct request *request = FAB_CONTAINER(op, struct request, op);
 
-    request->host->status.error = mca_osc_fabric_error_class((enum fab_win_status) status);
-    (void) mpi.ompi_grequest_complete(request->host);
+    request->mpi_request->status.error = mca_osc_fabric_error_class((enum fab_win_status) status);
+    (void) mpi.ompi_grequest_complete(request->mpi_request);
     free(request);
 }
 
@@ -207,10 +207,11 @@ static void complete_request(struct fab_op *op, int status)
 static int submit_with_request(const struct call *call, struct fab_win_access *access)
 {
     struct request *request = malloc(sizeof(*request));
-    struct abi_request *host;
+    struct abi_request *mpi_request;
     int status;
 
-    if (request == NULL || mpi.ompi_grequest_start(NULL, NULL, NULL, NULL, &host) != ABI_SUCCESS) {
+    if (request == NULL
+        || mpi.ompi_grequest_start(NULL, NULL, NULL, NULL, &mpi_request) != ABI_SUCCESS) {
         free(request);
         return ABI_ERR_NO_MEM;
     }
@@ -218,19 +219,19 @@ static int submit_with_request(const struct call *call, struct fab_win_access *a
      * Make it a window's request, so that its errors go to the window's error handler and not to
      * that of MPI_COMM_WORLD, which an MPI session may lack.
      */
-    host->kind = ABI_WINDOW_REQUEST;
-    host->owner = call->window;
-    host->completion = NULL; /* pending; Open MPI 4.1.0 starts it out as complete */
-    request->host = host;
+    mpi_request->kind = ABI_WINDOW_REQUEST;
+    mpi_request->owner = call->window;
+    mpi_request->completion = NULL; /* pending; Open MPI 4.1.0 starts it out as complete */
+    request->mpi_request = mpi_request;
     request->op.kind = FAB_OP_ATOMIC;
     request->op.complete = complete_request;
     access->request = &request->op;
     status = submit(mca_osc_fabric_win(call->window), access);
     if (status == ABI_SUCCESS) {
-        *call->request = host;
+        *call->request = mpi_request;
     } else {
         complete_request(&request->op, FAB_WIN_OK);
-        (void) host->free(&host);
+        (void) mpi_request->free(&mpi_request);
     }
     return status;
 }
@@ -358,7 +359,7 @@ static int compare_and_swap(const void *origin, const void *compare, void *resul
     if (compare == NULL) {
         return ABI_ERR_BUFFER;
     }
-    if ((mca_btl_fabric_shape(type)->flags & ABI_ITEM_IS_CONTIGUOUS) == 0) {
+    if ((mca_btl_fabric_opal_datatype(type)->flags & ABI_ITEM_IS_CONTIGUOUS) == 0) {
         return ABI_ERR_TYPE;
     }
     return carry_out(&(struct call){.window = window,

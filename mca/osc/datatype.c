@@ -91,7 +91,7 @@ static void find_types(void)
         known[i].type = abi_predefined_type(names[i].name);
         if (known[i].type != NULL) {
             known[i].element =
-                member_of(names[i].family, mca_btl_fabric_shape(known[i].type)->size);
+                member_of(names[i].family, mca_btl_fabric_opal_datatype(known[i].type)->size);
         }
     }
 }
@@ -105,7 +105,7 @@ void mca_osc_fabric_find_types(void)
 
 enum fab_element mca_osc_fabric_element_of(const struct abi_mpi_datatype *type)
 {
-    const struct abi_datatype *shape = mca_btl_fabric_shape(type);
+    const struct abi_datatype *shape = mca_btl_fabric_opal_datatype(type);
 
     for (size_t i = 0; i < FAB_COUNT(known); i++) {
         if (known[i].type == type) {
@@ -114,7 +114,7 @@ enum fab_element mca_osc_fabric_element_of(const struct abi_mpi_datatype *type)
     }
     /* MPI_Type_create_f90_real and its like return copies of predefined types: match by shape. */
     for (size_t i = 0; i < FAB_COUNT(known); i++) {
-        const struct abi_datatype *other = mca_btl_fabric_shape(known[i].type);
+        const struct abi_datatype *other = mca_btl_fabric_opal_datatype(known[i].type);
 
         if (other != NULL && other->basics == shape->basics && other->size == shape->size) {
             return known[i].element;

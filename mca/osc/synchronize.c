@@ -78,7 +78,7 @@ static int with_ranks(group_call *call, struct abi_group *group, int modes,
     status =
         mpi.ompi_group_translate_ranks(group, group->size, ranks + count, window->group, ranks);
     for (size_t i = 0; i < count; i++) {
-        status = ranks[i] == ABI_NO_RANK ? ABI_ERR_GROUP : status;
+        status = ranks[i] == ABI_UNDEFINED ? ABI_ERR_GROUP : status;
     }
     if (status == ABI_SUCCESS) {
         status = mca_osc_fabric_error_class(

@@ -17,7 +17,7 @@ enum {
     PIPELINE_PIECES = 4,
     SPARSE_DEGREE = 3,
     /* A link is one multiplication and addition in compute(). It takes four cycles at 3.2 GHz. */
-    LINKS_PER_MICROSECOND = 800
+    ITERATIONS_PER_MICROSECOND = 800
 };
 
 static const char usage[] = "usage: drawn PATTERN BYTES WORK-MICROSECONDS SEED TURNS SECONDS";
@@ -45,7 +45,7 @@ static void compute(long microseconds)
 {
     uint64_t state = 0;
 
-    for (long i = microseconds * LINKS_PER_MICROSECOND; i > 0; i--) {
+    for (long i = microseconds * ITERATIONS_PER_MICROSECOND; i > 0; i--) {
         state = next_random(state);
         __asm__ volatile("" : "+r"(state));
     }

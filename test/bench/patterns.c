@@ -8,7 +8,7 @@
 
 enum {
     /* A link is one multiplication and addition in compute(). It takes four cycles at 3.2 GHz. */
-    LINKS_PER_MICROSECOND = 800,
+    ITERATIONS_PER_MICROSECOND = 800,
     HEADER = 16,
     LONGEST_BURST = 12,
     STEPS = 8, /* in one repetition, which uses each amount of work once */
@@ -30,7 +30,7 @@ static void compute(double microseconds, long step)
     double factor = 0.75 + 0.5 * (double) (step * 5 % STEPS) / (STEPS - 1);
     uint64_t state = (uint64_t) step;
 
-    for (long i = (long) (microseconds * factor * LINKS_PER_MICROSECOND); i > 0; i--) {
+    for (long i = (long) (microseconds * factor * ITERATIONS_PER_MICROSECOND); i > 0; i--) {
         state = next_random(state);
         __asm__ volatile("" : "+r"(state));
     }

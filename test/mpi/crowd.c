@@ -108,7 +108,7 @@ static bool look_up(struct fab_name name, struct fab_contact *contact)
 
 static struct fab_descriptors descriptors;
 
-static void open_rank(struct rank *rank, uint32_t number, const struct fab_site_of_rank *site)
+static void open_rank(struct rank *rank, uint32_t number, const struct fab_listen_options *site)
 {
     const struct fab_agent_config config = {.process = &rank->process,
                                             .descriptors = &descriptors,
@@ -153,10 +153,10 @@ int main(int argc, char **argv)
     started_at = fab_now();
     for (uint32_t i = 0; i < count; i++) {
         open_rank(&ranks[i], first + i,
-                  &(struct fab_site_of_rank){.settings = &settings,
-                                             .addresses = &own.address,
-                                             .address_count = 1,
-                                             .local_size = count});
+                  &(struct fab_listen_options){.settings = &settings,
+                                               .addresses = &own.address,
+                                               .address_count = 1,
+                                               .local_size = count});
     }
     for (uint32_t i = 0; i < count; i++) {
         fab_agent_start(ranks[i].agent, false);

@@ -126,7 +126,7 @@ def expect_known_times(job, *arguments):
     return review(job, path)
 
 
-@case(seconds=60, full=UNASKED + ONE_HOST)
+@case(seconds=60, quick=ONE_HOST, full=UNASKED)
 def report_file_times_the_calls(job):
     text = expect_known_times(job, "two calls")
     find(rf"^  {line('bcast', 'known_times.c')} +MPI_Bcast +[\d.]+ s +[\d.]+%$", text)

@@ -105,7 +105,7 @@ TEST(a_goodbye_follows_the_last_message)
         send_one(LONGEST);
     }
     fab_channel_set_closing(&channels[0], true);
-    assert_true(fab_channel_holds_messages(&channels[0]));
+    assert_true(fab_channel_has_queued_frames(&channels[0]));
     sim_pair_run(1000);
     assert_true(channels[1].heard_goodbye && fab_channel_goodbye_arrived(&channels[0]));
     finish();

@@ -297,24 +297,25 @@ static void fill(struct fab_status *status)
     FILL_NAME(status->last_seen.call);
     FILL_NAME(status->last_seen.caller.place);
     status->last_seen.time = 0;
-    for (status->fabric.rail_count = 0; status->fabric.rail_count < FAB_RAILS_TOLD;
+    for (status->fabric.rail_count = 0; status->fabric.rail_count < FAB_RAILS_REPORTED;
          status->fabric.rail_count++) {
         FILL_NAME(status->fabric.rails[status->fabric.rail_count].name);
     }
-    for (status->object_count = 0; status->object_count < FAB_OBJECTS_TOLD;
+    for (status->object_count = 0; status->object_count < FAB_OBJECTS_REPORTED;
          status->object_count++) {
         FILL_NAME(status->objects[status->object_count].path);
         FILL_NAME(status->objects[status->object_count].build_id);
     }
-    for (status->site_count = 0; status->site_count < FAB_SITES_TOLD; status->site_count++) {
+    for (status->site_count = 0; status->site_count < FAB_SITES_REPORTED; status->site_count++) {
         status->sites[status->site_count] = status->last_seen;
         status->sites[status->site_count].time = INT64_MAX;
     }
-    for (status->frame_count = 0; status->frame_count < FAB_FRAMES_TOLD; status->frame_count++) {
+    for (status->frame_count = 0; status->frame_count < FAB_FRAMES_REPORTED;
+         status->frame_count++) {
         FILL_NAME(status->stack[status->frame_count].place);
     }
-    status->fabric.link_count = FAB_LINKS_TOLD;
-    status->queues.count = FAB_ENVELOPES_TOLD;
+    status->fabric.link_count = FAB_LINKS_REPORTED;
+    status->queues.count = FAB_ENVELOPES_REPORTED;
 }
 
 TEST(longest_answer_keeps_every_field)

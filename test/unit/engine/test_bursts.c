@@ -245,7 +245,7 @@ TEST(a_held_message_survives_the_senders_end)
 TEST(invitations_to_get_are_batched_only_on_a_socket)
 {
     (void) start_holding(PROVIDER);
-    send_messages(1, SMALL, SIM_INVITES_GET);
+    send_messages(1, SMALL, SIM_EXPECTS_GET);
     assert_int_equal(is_holding(), PROVIDER == &sim_tcp || PROVIDER == &sim_rxm);
     sim_settle();
     sim_close();

@@ -43,7 +43,7 @@ bool __wrap_fab_fib_leaves_by(const char *interface, const struct fab_ip *source
 static void make(struct process *process, uint64_t host, const char *const *rails)
 {
     memset(process, 0, sizeof(*process));
-    process->record = (fab_record){.shm_host = host, .network_host = host, .provider = "tcp"};
+    process->record = (fab_record){.shm_id = host, .network_id = host, .provider = "tcp"};
     process->providers.record = &process->record;
     for (; *rails != NULL; rails++) {
         struct fab_nic *nic = &process->providers.rails[process->providers.rail_count++].nic;

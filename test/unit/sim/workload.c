@@ -231,7 +231,7 @@ static struct task *prepare_send(unsigned from, unsigned to, size_t length, unsi
     task->op.message = (struct fab_message){.tag = (uint8_t) task->number,
                                             .may_hold = (flags & SIM_MAY_HOLD) != 0,
                                             .may_zero_copy = (flags & SIM_MAY_ZERO_COPY) != 0,
-                                            .expects_get = (flags & SIM_INVITES_GET) != 0,
+                                            .expects_get = (flags & SIM_EXPECTS_GET) != 0,
                                             .header = task->local.bytes,
                                             .header_length = header_length,
                                             .payload = task->local.bytes + header_length,
@@ -390,7 +390,7 @@ static void send_copy(struct task *task)
     submit(last, false);
 }
 
-static void answer_invitation(struct task *task)
+static void answer_with_get(struct task *task)
 {
     enum sim_answer answer = task->large->answer;
 
@@ -417,9 +417,9 @@ void sim_rendezvous(unsigned from, unsigned to, size_t length, enum sim_answer a
                              FAB_ACCESS_REMOTE_READ, &large->local.region)
                 == 0);
     large->local.registered_by = rank;
-    invitation = prepare_send(from, to, 120, SIM_INVITES_GET);
+    invitation = prepare_send(from, to, 120, SIM_EXPECTS_GET);
     invitation->large = large;
-    invitation->on_arrival = answer_invitation;
+    invitation->on_arrival = answer_with_get;
     submit(invitation, false);
 }
 

@@ -12,7 +12,7 @@ enum {
     SIM_MAY_HOLD = 1 << 0,
     SIM_MAY_ZERO_COPY = 1 << 1,
     SIM_TRY_NOW = 1 << 2, /* by fab_send_now, if that accepts the message */
-    SIM_INVITES_GET = 1 << 3,
+    SIM_EXPECTS_GET = 1 << 3,
 };
 
 struct sim_workload {
