@@ -4,7 +4,8 @@
  * plain copy if the target's memory is mapped here, or as a transfer (the provider's read or write)
  * if the access is long. A short accumulate on a neighbour's mapped memory goes directly too. Every
  * other access is queued as a step, which travels in frames and is applied by the target. Whichever
- * way they take, accesses to one target take effect in order.
+ * way they take, two accesses to one target take effect in program order if they overlap and one of
+ * them writes. Other accesses may overtake each other.
  */
 #include <stdlib.h>
 
@@ -20,7 +21,10 @@ enum {
     NO_WAIT_MAX = FAB_UNGRANTED_MAX / 2,
     /* A longer access waits for about as long as copying its data as a step would take. */
     WAIT_PER_BYTE = 1, /* nanoseconds */
-    /* Steps are held for the flush that is likely to follow, until they add up to this size. */
+    /*
+     * Steps to a remote partner stay queued, to share a packet with the flush that is likely to
+     * follow. They leave at the next progress call or tick, or once they add up to this size.
+     */
     HELD_MAX = 32 * 1024,
     /* With this many steps unsent, or this many transfers under way, an access waits. */
     STEPS_MAX = 4096,

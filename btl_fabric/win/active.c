@@ -104,8 +104,9 @@ enum fab_win_status fab_win_start(struct fab_win *win, const int *ranks, size_t 
         struct fab_partner *partner = win->partners[ranks[i]];
 
         /*
-         * The partner posts only after its previous MPI_Win_wait, by which time our earlier steps
-         * are done.
+         * No reply may have confirmed the steps of our previous access epoch, but they cannot be
+         * overtaken. This epoch's accesses come after the partner's post, and the partner posts
+         * only after its previous MPI_Win_wait, by which time it has applied those steps.
          */
         fab_order_forget_steps(&partner->order);
         if (!unchecked && !partner->epochs.started) {

@@ -1,5 +1,4 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* SPDX-License-Identifier: BSD-3-Clause */
 /* Applies a put's or an accumulate's data to memory. */
 #include "btl_fabric/win/change.h"
 

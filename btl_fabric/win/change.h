@@ -1,5 +1,4 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* SPDX-License-Identifier: BSD-3-Clause */
 /* The change that an access makes to a window's memory, whether origin or target applies it. */
 #ifndef FAB_CHANGE_H
 #define FAB_CHANGE_H

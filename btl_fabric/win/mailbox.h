@@ -34,7 +34,10 @@ struct fab_neighbour {
     bool is_gone;
 };
 
-/* `writer` is the secret of the sender's segment. */
+/*
+ * `writer` identifies the sending process: it is the random `secret` in the struct fab_segment_name
+ * of that process's segment.
+ */
 typedef void fab_mail_handler(void *context, uint64_t writer, const struct fab_frame *frame);
 
 /* `ranks` is the number of the job's ranks on this host. Returns false if the system refuses. */

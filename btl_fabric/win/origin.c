@@ -11,7 +11,10 @@ enum {
 
 enum phase {
     UNSTARTED,
-    /* Frames without data have the target check the whole range before any memory changes. */
+    /*
+     * The step is sending frames that carry runs but no data (FAB_ACCESS_ONLY_ASKS), so that the
+     * target checks the whole range before any memory changes. See write_slice.
+     */
     ASKING,
     MOVING,
 };
@@ -252,8 +255,9 @@ static void cut(struct slice *slice, const struct step *step, size_t limit)
     /* Limit even a slice without data to `room` bytes, since its reply has to fit a frame. */
     fill(slice, step, fab_min(end - step->sent, room), room, has_source(step));
     /*
-     * Shorten the slice to whole elements. This is a loop because a shorter slice can need one more
-     * run, which takes room and may split the element before.
+     * Shorten the slice to a multiple of `grain`, so that no element is split between frames. One
+     * pass may not be enough: if the new end falls within a block, that part of the block needs a
+     * run of its own, and the room for that run can cut the data short in an earlier element.
      */
     while (slice->length < end - step->sent && slice->length % step->grain != 0) {
         fill(slice, step, slice->length - slice->length % step->grain, room, has_source(step));
@@ -370,7 +374,11 @@ static bool may_send(const struct fab_origin *origin)
 
 bool fab_origin_write(struct fab_partner *partner)
 {
-    const uint64_t few = 3; /* a lock, a short access and an unlock fit the smallest packet */
+    /*
+     * With at most this many steps left to send, do not ask for a larger packet (FAB_STREAM_BATCH):
+     * a lock, a short access and an unlock fit the smallest one.
+     */
+    const uint64_t few = 3;
     struct fab_origin *origin = &partner->origin;
 
     while (may_send(origin)) {

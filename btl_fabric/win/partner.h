@@ -21,7 +21,10 @@ static inline struct fab_partner *fab_win_partner(struct fab_win *win, uint32_t 
 /* Writes the notices, replies and steps that may be sent. Returns false if one found no room. */
 bool fab_partner_write(struct fab_partner *partner);
 
-/* Calls fab_partner_write for each neighbour on `wins->writers`, and signals the new frames. */
+/*
+ * Calls fab_partner_write for each partner on `wins->writers`, and then fab_neighbour_send, which
+ * lets the neighbour see the new frames and wakes it.
+ */
 void fab_wins_write_to_neighbours(struct fab_wins *wins);
 
 #endif

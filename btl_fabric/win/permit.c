@@ -2,16 +2,18 @@
 /*
  * MPI_Win_lock_all has to exclude every exclusive lock in the window, without a message to each
  * rank. For that, a rank needs the read permit to hold MPI_Win_lock_all, and the write permit to
- * let any rank lock its memory exclusively. Only one of the two kinds is held at a time.
+ * let any rank lock its memory exclusively. Many ranks may hold a permit at once, but they then all
+ * hold the same kind.
  *
  * The ranks form a tree. A rank gets a permit from its parent, passes it on to the children that
  * ask, and keeps it until it is recalled. Rank 0 recalls one kind when the other is wanted, and
  * changes over once all permits have come back. At the start every rank has the write permit. A
  * program that uses only one kind of lock therefore soon sends no messages about permits.
  *
- * A recalled permit still serves new requests for as long as it is in use, since its user may be
- * waiting for the rank that makes the new request. Hence a rank that waits for a permit never holds
- * up another.
+ * A rank gives a recalled permit back only when neither it nor a child uses the permit. Until then,
+ * the rank goes on granting the requests that need that kind. If those requests had to queue behind
+ * the rank that wants the other kind, the job could deadlock, because the permit's present user may
+ * be waiting for one of the ranks that made them.
  */
 #include "btl_fabric/win/permit.h"
 
@@ -57,7 +59,10 @@ static void notify(struct fab_win *win, uint64_t rank, enum fab_notice notice)
     }
 }
 
-/* `rank` must have been sent a notice, so that it lacks a partner only if memory ran out. */
+/*
+ * Whether `rank` will never answer a notice. Call this only after notify() for that rank: notify()
+ * creates the partner, so a missing partner means that memory ran out and no notice was sent.
+ */
 static bool cannot_answer(const struct fab_win *win, uint64_t rank)
 {
     return win->partners[rank] == NULL || win->partners[rank]->lost;

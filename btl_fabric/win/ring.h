@@ -18,7 +18,8 @@ enum {
 
 /* All zeroes is an empty ring. */
 struct fab_ring {
-    uint64_t writer;                            /* the secret of the writer's segment */
+    /* Identifies the writing process: the random `secret` in its struct fab_segment_name. */
+    uint64_t writer;
     alignas(FAB_CACHE_LINE) atomic_ullong read; /* the bytes consumed so far */
     atomic_bool writer_waits;                   /* the writer lacks room, and may be asleep */
     alignas(FAB_CACHE_LINE) uint8_t frames[];

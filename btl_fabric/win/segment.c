@@ -92,7 +92,10 @@ void *fab_segment_map(const struct fab_segment_name *name, uint64_t offset, size
     void *memory;
     int descriptor;
 
-    /* Check the file's identity, as in another container the ID may be another process's. */
+    /*
+     * Check the file's device and inode, because `name->process` may be the ID of a different
+     * process here if the segment's owner is in another container.
+     */
     fab_text_set(&path, "/proc/%d/fd/%d", name->process, name->descriptor);
     if (stat(path.chars, &file) != 0 || !is_named(&file, name)
         || offset + size > (uint64_t) file.st_size) {

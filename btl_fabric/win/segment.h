@@ -14,7 +14,10 @@ struct fab_segment {
     uint64_t size;
 };
 
-/* `secret` must not be 0. */
+/*
+ * `secret` is a random number by which neighbours tell this segment from all others. It must not be
+ * 0, which means that there is no segment.
+ */
 bool fab_segment_open(struct fab_segment *segment, uint64_t secret);
 void fab_segment_close(struct fab_segment *segment);
 

@@ -51,15 +51,28 @@ struct fab_origin {
     struct fab_queue unreplied; /* steps that wait for a reply */
     uint64_t issued;
     uint64_t sent;
-    uint64_t confirmed;    /* the latest step that has had its reply */
-    uint64_t to_confirm;   /* the latest step that a flush waits for */
-    uint64_t to_reply;     /* the latest step that gets a reply */
-    uint64_t to_release;   /* the latest step that uses the program's buffers */
-    uint64_t needs_post;   /* the first step that must wait for the rank's post; 0 for none */
-    size_t unreplied_cost; /* limited by FAB_UNREPLIED_MAX */
-    size_t ungranted_cost; /* limited by FAB_UNGRANTED_MAX */
-    size_t held_cost;      /* of the steps that are held back to fill a packet */
-    bool awaits_grant;     /* we have asked for the rank's lock, and have no answer yet */
+    uint64_t confirmed;  /* the latest step that has had its reply */
+    uint64_t to_confirm; /* the latest step that a flush waits for */
+    uint64_t to_reply;   /* the latest step that gets a reply */
+    uint64_t to_release; /* the latest step that uses the program's buffers */
+    uint64_t needs_post; /* the first step that must wait for the rank's post; 0 for none */
+    /*
+     * The bytes that the rank still has to send us in replies, plus FAB_WIN_FRAME_COST for each
+     * step on `unreplied`. No frame of a step is sent while this is FAB_UNREPLIED_MAX or more.
+     */
+    size_t unreplied_cost;
+    /*
+     * 0 unless we have sent a lock request that has no answer yet. Then it is 1, plus the size and
+     * FAB_WIN_FRAME_COST of each later frame, which the rank may have to store until it grants the
+     * lock. No frame of a step is sent while this is FAB_UNGRANTED_MAX or more.
+     */
+    size_t ungranted_cost;
+    /*
+     * The length and FAB_WIN_FRAME_COST of each access that issue_step has left queued to share a
+     * packet. issue_step sends the queue when this reaches HELD_MAX.
+     */
+    size_t held_cost;
+    bool awaits_grant; /* we have asked for the rank's lock, and have no answer yet */
     bool lock_is_lost;
     enum fab_win_status error; /* for the next flush to report */
 };
@@ -73,7 +86,11 @@ struct fab_target {
     enum fab_lock held;
     enum fab_lock wanted;
     struct fab_list on_waiting;
-    bool denied;   /* the rank asked for a lock that is lost */
+    /*
+     * We have denied the rank our lock, because a rank that held the lock or a permit is lost. The
+     * rank's accesses are refused until it unlocks.
+     */
+    bool denied;
     bool refusing; /* the remaining frames of the current access are to be refused */
     bool refused;  /* an access was refused, and no reply has reported that yet */
     /* These three count what has arrived from the rank, until a call of the program's takes it. */
@@ -96,14 +113,18 @@ struct fab_partner_epochs {
 struct fab_partner {
     struct fab_win *win;
     uint32_t rank;
-    struct fab_peer *peer;           /* may be NULL, for a neighbour */
+    /* NULL for our own rank, and for a neighbour that only shared memory can reach. */
+    struct fab_peer *peer;
     struct fab_neighbour *neighbour; /* NULL unless our frames go to it through shared memory */
     enum fab_path path;              /* for the counters */
     bool lost;
     unsigned notices; /* a bit for each enum fab_notice that is to be sent */
     /* `writer` is in the peer's queue, or `on_writers` is in the `writers` of struct fab_wins. */
     bool is_queued;
-    /* Represents, in the peer's queue, all that is to be sent to the partner. */
+    /*
+     * The operation that is queued at `peer` while the partner has notices, replies or steps to
+     * send. The transport calls its `pack` to have their frames written.
+     */
     struct fab_op writer;
     struct fab_list on_writers;
     struct fab_origin origin;

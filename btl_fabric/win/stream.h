@@ -22,8 +22,9 @@ static inline size_t fab_stream_limit(const struct fab_partner *partner)
 }
 
 /*
- * Who adds a frame: the partner's writer, with no more frames to come (ALONE) or with more (BATCH),
- * or the handler of an incoming frame (ANSWER).
+ * How a frame is added. fab_partner_write uses FAB_STREAM_BATCH when many frames follow, so that
+ * the transport opens a packet with room for them, and FAB_STREAM_ALONE otherwise. The handler of
+ * an incoming frame uses FAB_STREAM_ANSWER, and gets no room unless its reply can be added at once.
  */
 enum fab_stream_mode {
     FAB_STREAM_ALONE,
@@ -31,7 +32,10 @@ enum fab_stream_mode {
     FAB_STREAM_ANSWER,
 };
 
-/* Notes that there is something to send. The writer runs at the next push or progress call. */
+/*
+ * Notes that the partner has something to send. Its frames are written by the next fab_win_push or
+ * progress call.
+ */
 static inline void fab_stream_wake(struct fab_partner *partner)
 {
     if (partner->is_queued || fab_partner_is_self(partner) || partner->lost) {
@@ -67,7 +71,11 @@ static inline void *fab_stream_find_room(struct fab_partner *partner, uint8_t ty
     return loop->body;
 }
 
-/* Starts a frame of `size` bytes in all, with its header filled in. NULL if there is no room. */
+/*
+ * Starts a frame whose body has `size` bytes, and fills in the struct fab_wire_win at the start of
+ * the body. `length` goes into that header: it is the number of bytes of the window that the frame
+ * covers. Returns the body, or NULL if there is no room.
+ */
 static inline void *fab_stream_add(struct fab_partner *partner, uint8_t type, uint8_t tag,
                                    size_t size, size_t length, enum fab_stream_mode mode)
 {

@@ -101,7 +101,7 @@ void *fab_win_base(const struct fab_win *win);
 enum fab_win_status fab_win_attach(struct fab_win *win, void *base, size_t length);
 enum fab_win_status fab_win_detach(struct fab_win *win, const void *base);
 
-/* Access. The request is sure to be completed only if fab_win_submit returns FAB_WIN_OK. */
+/* Access. `access->request` is completed if, and only if, fab_win_submit returns FAB_WIN_OK. */
 
 bool fab_win_can_reduce(enum fab_update update, enum fab_element element);
 

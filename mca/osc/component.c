@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * All of mca_osc_fabric.so: the component, which takes its functions from the fabric BTL that Open
- * MPI has loaded. It reads none of Open MPI's structures, so one file serves every series.
+ * The osc component, which is all that mca_osc_fabric.so does itself: it takes its `query` and
+ * `select` from the fabric BTL that Open MPI has loaded. It reads none of Open MPI's structures, so
+ * the same mca_osc_fabric.so works with every release series of Open MPI.
  */
 #include <stdio.h>
 

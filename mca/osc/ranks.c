@@ -44,15 +44,20 @@ static void read_modex(struct rank *rank)
     void *value;
 
     /*
-     * The offer does not show whether the rank runs the BTL, because Open MPI 5 opens this
-     * component before the BTL has decided whether to run. Look for the BTL's own record.
+     * A rank may have published `offer` without running the BTL, because Open MPI 5 opens this
+     * component before the BTL has decided whether to run. So first look for the record that the
+     * BTL publishes in the modex. There is no such record while the BTL is on standby.
      */
     rank->has_windows =
         mca_btl_fabric.on_standby || mca_btl_fabric_find_peer(rank->name, &rank->peer);
     if (!rank->has_windows || compare_names(&rank->name, &own) == 0) {
         return;
     }
-    /* Do not wait: the offer has arrived with the record of this or another BTL, or never will. */
+    /*
+     * Pass `at_once`, because waiting for a key that the rank has not published could take for
+     * ever. If the rank has published `offer`, that has already arrived together with the modex
+     * record of the fabric BTL or of another BTL.
+     */
     value = abi_look_up(KEY, rank->name, true, &size);
     rank->has_windows = value != NULL && size == sizeof(offer) && memcmp(value, &offer, size) == 0;
     free(value);

@@ -11,8 +11,10 @@
 bool mca_osc_fabric_publish(void);
 
 /*
- * Returns whether the rank runs both components, in our version. Sets `*peer`, which is NULL if the
- * rank is out of reach, and always while the BTL is on standby.
+ * Returns whether the rank runs both the fabric BTL and osc/fabric, with the same FAB_WIRE_VERSION
+ * and the same `mca_btl_fabric.on_standby` as this rank. Sets `*peer`, to NULL if the rank is out
+ * of reach. `*peer` is always NULL while the BTL is on standby, as it is in a job on one host whose
+ * messages Open MPI's shared memory carries.
  */
 bool mca_osc_fabric_look_up(struct abi_name name, struct fab_peer **peer);
 

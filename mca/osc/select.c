@@ -2,8 +2,9 @@
 /*
  * Decides which windows osc/fabric takes, and makes them. Each rank chooses a component by itself,
  * and ranks that chose differently would hang. The choice therefore rests only on what all ranks
- * know: the parameters and the modex. An obstacle that only one rank knows of is sent in its rank
- * info, and all ranks then pass the window on to another component.
+ * know: the parameters and the modex. An obstacle that only one rank knows of (enum trouble) is
+ * sent to the others in struct fab_win_rank_info while the window is being made. All ranks then
+ * pass the window on to another component or, for OUT_OF_MEMORY, fail.
  */
 #include <stdlib.h>
 
@@ -86,8 +87,9 @@ static bool open_mpi_serves_one_host(const struct order *order)
 }
 
 /*
- * osc/sm has faults that osc/rdma lacks, so a job that has not named the fabric BTL must not be
- * moved from osc/rdma to osc/sm.
+ * Whether the window would go to osc/rdma without this plugin, although osc/sm could serve it too.
+ * select_window must not hand such a window to osc/sm, which has faults that osc/rdma lacks. Always
+ * false if the job's btl parameter names fabric.
  */
 static bool osc_rdma_would_beat_sm(const struct order *order)
 {
@@ -98,7 +100,9 @@ static bool osc_rdma_would_beat_sm(const struct order *order)
 static const char *reason_to_yield(const struct order *order)
 {
     /*
-     * With ABI_LETS_BTL_DECIDE_OSC, osc/rdma over a BTL that the job names would outrank osc/ucx.
+     * Yield to osc/ucx only if Open MPI would then choose it. With ABI_LETS_BTL_DECIDE_OSC,
+     * osc/rdma outranks osc/ucx in a job whose btl parameter names fabric, so it would get the
+     * window.
      */
     bool ucx_has_a_chance = !ABI_LETS_BTL_DECIDE_OSC || !mca_btl_fabric.requested;
 
@@ -185,8 +189,9 @@ static bool serves_unattached(void)
 }
 
 /*
- * Whether another BTL carries the job's messages. The BTLs tested here stay open only if they have
- * a NIC of their own, which they then use for messages.
+ * Whether another BTL carries the job's messages. abi_variable finds a BTL's variables only while
+ * that BTL is open. uct, ugni, openib and usnic stay open only if they have found their kind of
+ * NIC. Of two BTLs that reach a peer, Open MPI uses the one with the higher exclusivity.
  */
 static bool is_outranked(void)
 {
@@ -280,7 +285,10 @@ static int join(const struct order *order, struct fab_win *win,
     return status;
 }
 
-/* Collective. Sets either `win` or the first trouble that any rank has. */
+/*
+ * Collective. Sets `*trouble` to that of the lowest rank that has any, or to OUT_OF_REACH if a rank
+ * cannot join. `*win` may be used only if the result is ABI_SUCCESS and `*trouble` is NO_TROUBLE.
+ */
 static int make_win(const struct order *order, struct fab_win **win, enum trouble *trouble)
 {
     size_t ranks = (size_t) order->window->group->size;

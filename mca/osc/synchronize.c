@@ -7,7 +7,12 @@
 typedef enum fab_win_status group_call(struct fab_win *win, const int *ranks, size_t count,
                                        bool unchecked);
 
-/* If ABI_QUERIES_ANY_WINDOW, Open MPI turns ABI_NOT_SUPPORTED into a success with size 0. */
+/*
+ * MPI_Win_shared_query, for which osc/fabric has no memory to offer. With ABI_QUERIES_ANY_WINDOW,
+ * the call is legal on any window that is not dynamic, and Open MPI turns our ABI_NOT_SUPPORTED
+ * into a success with size 0. Otherwise it is legal only on shared windows, which osc/fabric never
+ * makes.
+ */
 static int query_shared(struct abi_window *window, int rank, size_t *size, abi_unit *unit,
                         void *base)
 {
