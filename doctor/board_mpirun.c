@@ -35,8 +35,8 @@ static void open_board(void)
     MPI_Comm_rank(MPI_COMM_WORLD, &own_rank);
 
     /*
-     * Without this key, Open MPI 5.0.7 looks a name up in a random range, which sometimes covers
-     * only this host.
+     * The "range" key tells MPI_Lookup_name how widely to search. Without it, Open MPI 5.0.7 uses
+     * an arbitrary range, which sometimes covers only the names published on this host.
      */
     MPI_Info_create(&lookup_terms);
     MPI_Info_set(lookup_terms, "range", "session");

@@ -17,8 +17,12 @@
 #include "doctor/support.h"
 
 enum {
-    BASE_TIMEOUT = 120,    /* seconds */
-    TIMEOUTS_PER_ROUND = 4 /* more timeouts than testing one pair of hosts can take */
+    BASE_TIMEOUT = 120, /* seconds */
+    /*
+     * Testing one pair of hosts takes less than this many times the value of --timeout. The board's
+     * timeout allows that much for each round, because a rank may wait through all of them.
+     */
+    TIMEOUTS_PER_ROUND = 4
 };
 
 struct examination {

@@ -18,7 +18,11 @@
 #include "doctor/report.h"
 #include "doctor/support.h"
 
-/* Together with FAB_ANSWER_TIMEOUT, these limits let the doctor give its verdict within 5 s. */
+/*
+ * The doctor waits ROSTER_TIMEOUT for one local rank to answer FAB_ASK_ROSTER, and ROSTER_TIME in
+ * all for the roster. It aims to have called every rank CALLING_TIME after its start, and each rank
+ * then has FAB_ANSWER_TIMEOUT to answer. Without --stacks, the verdict thus comes within 5 s.
+ */
 #define ROSTER_TIMEOUT (400 * FAB_MILLISECOND)
 #define ROSTER_TIME FAB_SECOND
 #define CALLING_TIME (1700 * FAB_MILLISECOND)
@@ -158,8 +162,10 @@ static void fetch_roster(const struct local_ranks *local, struct fab_contact *co
 }
 
 /*
- * A rank records its stack only at the sample after the first question, so this function asks the
- * ranks that answered again. The replies of the first survey are kept.
+ * A rank records its stack only at the sample after the first FAB_ASK_STACK, so this function
+ * surveys the job again. It skips the ranks that did not answer the first time, by leaving their
+ * contacts zeroed. That would mark them FAB_REPLY_UNASKED, so each status's `reply` is restored
+ * afterwards.
  */
 static void fetch_stacks(struct fab_survey survey)
 {

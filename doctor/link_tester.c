@@ -32,7 +32,10 @@ enum {
 /* Added to the timeout, so that the transport gives up first: only it knows the cause. */
 #define GRACE FAB_SECOND
 
-/* Where a partner can read this rank's test data. The transport's record follows the structure. */
+/*
+ * Where a partner can read this rank's test data. The structure is followed by the bytes from
+ * fab_own_record, which the partner passes to fab_add_peer.
+ */
 struct test_info {
     uint64_t address;
     struct fab_handle handle;

@@ -89,8 +89,9 @@ static void examine_here(const struct run *run, struct facts *facts)
 }
 
 /*
- * Runs the host's checks in a child process, so that in this process libfabric starts as it does in
- * any job: once, and after Open MPI has installed its hooks.
+ * Runs the host's checks in a child process, because they open libfabric. In this process,
+ * libfabric then starts as it does in any job: once, and after Open MPI has installed the hooks
+ * through which it sees memory being released.
  */
 static struct facts *gather_facts(const struct run *run)
 {

@@ -217,7 +217,10 @@ static void stream(int rank, int count, int length)
     MPI_Bcast(incoming, sizeof(uint64_t), MPI_BYTE, 1, MPI_COMM_WORLD);
 }
 
-/* The mean time of a stream in microseconds, from the first run that is long enough. */
+/*
+ * Returns the mean time of one call of stream(), in microseconds. The number of calls doubles until
+ * they take at least half of SPEED_BUDGET by rank 0's clock, and only that last series counts.
+ */
 static double time_stream(int rank, int count, int length)
 {
     for (int repeats = 1;; repeats *= 2) {

@@ -23,7 +23,7 @@ struct trial {
 extern const struct trial trials[];
 extern const size_t trial_count;
 
-/* Only rank 0's text is complete. */
+/* Sets `text` to the latency, message rate and bandwidth, as rank 0 timed them. */
 void measure_speed(int rank, struct fab_text *text);
 
 #endif

@@ -177,7 +177,10 @@ static void print_run(FILE *file, const struct fab_job *job)
     }
 }
 
-/* Each step shows the slowest rank of its block, so that one slow rank among many is visible. */
+/*
+ * In a large job, one step of the chart covers fab_block_size ranks. It shows the greatest share of
+ * time outside MPI among them, because a mean would hide one slow rank among many.
+ */
 static void print_ranks(FILE *file, const struct fab_job *job)
 {
     struct chart chart = {.title = "Time outside MPI, by rank", .colour = "#7a68ae"};

@@ -191,7 +191,11 @@ static struct fab_text explain(const struct report *report, size_t a, size_t b)
     return text;
 }
 
-/* Returns whether all links are healthy. */
+/*
+ * Adds one finding for `host` if `blamed[host]` says that all its links are bad. Also adds one for
+ * each bad link to a host with a higher index, unless `blamed` accounts for it at either end.
+ * Returns true if it added no finding.
+ */
 static bool judge_links_of(struct report *report, size_t host, const enum health *blamed)
 {
     enum health health = blamed[host];

@@ -15,7 +15,11 @@
 
 enum {
     LISTED = 5,
-    /* The next three are the least evidence for judging a rate, losses, and the use of time. */
+    /*
+     * Too little data would give chance results. So a link has a rate only after TIMED_BYTES_LEAST,
+     * retransmissions and credit stalls count only from LOSSES_LEAST on, and advice about time
+     * needs a run or a congestion of MILLISECONDS_LEAST.
+     */
     TIMED_BYTES_LEAST = 8 << 20,
     LOSSES_LEAST = 20,
     MILLISECONDS_LEAST = 3000,

@@ -25,7 +25,10 @@ struct summary {
     const struct fab_job *job;
     struct fab_text title;
     struct fab_text outcome;
-    /* of the last survey; only if the job has not ended and the file is whole */
+    /*
+     * `diagnosis` is the verdict on the ranks' last statuses in the file. It is filled in only if
+     * the job had not reached MPI_Finalize and the file is whole.
+     */
     bool has_diagnosis;
     struct fab_diagnosis diagnosis;
     const struct table *advice; /* NULL if there is none */

@@ -6,7 +6,8 @@
 #include "btl_fabric/diagnosis/words.h"
 
 enum {
-    FAB_NOTABLE_MILLISECONDS = 3000, /* a shorter wait, absence or silence is no finding */
+    /* The doctor reports no wait, absence from MPI or silent link that is shorter than this. */
+    FAB_NOTABLE_MILLISECONDS = 3000,
     FAB_GROUPS_MAX = 64
 };
 

@@ -23,7 +23,10 @@ const struct fab_contact *fab_agent_contact(const struct fab_agent *agent);
  */
 void fab_agent_start(struct fab_agent *agent, bool with_roster);
 
-/* Completes the report file, and ends the look-up of contacts. Questions are still answered. */
+/*
+ * Writes the report file for the last time, and ends the reporter, so that look_up_contact is not
+ * called after this returns. The answering thread runs on until fab_agent_close.
+ */
 void fab_agent_finish(struct fab_agent *agent);
 
 void fab_agent_close(struct fab_agent *agent);

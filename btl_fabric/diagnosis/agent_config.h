@@ -23,7 +23,11 @@ struct fab_agent_config {
     uint64_t network;
     uint32_t job_size;
     const char *program;
-    bool spawned;         /* by another job, which has the same settings */
+    /*
+     * Another job spawned this one. Both have the same btl_fabric_report_file, so this job adds its
+     * id to the file's name.
+     */
+    bool spawned;
     bool thread_multiple; /* several threads may be in MPI at once */
 
     /* The three callbacks below run on the answering thread, and must not block for long. */

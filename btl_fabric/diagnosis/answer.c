@@ -60,7 +60,8 @@ static void send_status(struct fab_agent *agent, int descriptor)
 
 /*
  * A question is one small write, so a single recv gets all of it. After answering, wait for the
- * caller to close: closing here would reset the connection, and could discard the answer.
+ * caller to close. The socket has SO_LINGER with a time of 0 (see common/contact.c), so closing it
+ * here would reset the connection, and could discard the answer.
  */
 static void serve(struct fab_agent *agent, size_t slot)
 {
@@ -85,7 +86,10 @@ static void serve(struct fab_agent *agent, size_t slot)
         fab_tracker_want_stacks(&agent->tracker);
     } else if (question.kind == FAB_ASK_LAST) {
         fab_wakeup_post(&agent->last_question);
-        /* The rank is about to close this socket. Turn the reset off, so the answer survives. */
+        /*
+         * This rank is about to end, and will close the socket without waiting for the caller. Turn
+         * SO_LINGER off, so that the close does not reset the connection and discard the answer.
+         */
         (void) setsockopt(caller->fd, SOL_SOCKET, SO_LINGER, &(struct linger){0},
                           sizeof(struct linger));
     }

@@ -11,11 +11,16 @@
 
 #include "btl_fabric/util/list.h"
 
-/* A host is blamed only if its flows have this share of all losses. */
+/*
+ * A host is blamed only if its flows have at least this share of the `notably_lost` packets of all
+ * flows.
+ */
 #define MOST_LOSSES 0.8
 /*
- * If a suspect's flows with other hosts carry at least ENOUGH_PACKETS of its packets, their loss
- * rate must be at least LIKE_RATE of the rate between the worst flow's two hosts.
+ * A faulty NIC loses packets with all other hosts, and a faulty path only between its two. So if at
+ * least the share ENOUGH_PACKETS of a suspect's packets are outside the pair of hosts of the worst
+ * flow, the suspect is blamed only if their loss rate is at least LIKE_RATE times the loss rate
+ * within that pair.
  */
 #define LIKE_RATE 0.3
 #define ENOUGH_PACKETS 0.2
@@ -159,7 +164,10 @@ bool fab_blame_losses_of_job(const struct fab_job *job, bool lately, struct fab_
                                          : (double) link->retransmitted};
         }
     }
-    /* Recent losses need no minimum count: a rank reports no loss_permille for only a few. */
+    /*
+     * With `lately`, no minimum number of lost packets is applied here, because a rank already
+     * leaves `loss_permille` at 0 if the link has lost only a few (see peer/history.c).
+     */
     has_losses =
         fab_blame_losses(flows, count,
                          (struct fab_loss_limits){NOTABLE_SHARE, lately ? 0 : NOTABLE_LOSSES}, text)

@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
  * Finds out where the program is, without a signal or a debugger. A thread that waits in MPI calls
- * progress repeatedly. The agent therefore opens a sample, and the next progress call takes it:
- * that call notes the time, and unwinds its own stack as far as the program's call of MPI.
+ * the plugin's progress function repeatedly. The agent asks for a sample by setting the sampler's
+ * `state` to FAB_SAMPLE_OPEN, which is called opening the sample. The next progress call takes the
+ * sample: it notes the time, and unwinds its own stack as far as the program's call of MPI.
  */
 #ifndef FAB_SAMPLER_H
 #define FAB_SAMPLER_H

@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * Implements btl_fabric_stall_report. Rank 0 surveys the job once its own messages have stopped for
- * that long. Because rank 0 may be the rank that is stuck, it is only the first of a few deputies.
- * Each deputy takes over when none of the earlier ones answers.
+ * Implements btl_fabric_stall_report. Rank 0 surveys the job once its own messages have not moved
+ * for the time that the parameter gives. Because rank 0 may itself be stopped or dead, up to
+ * DEPUTIES ranks, the deputies, watch for a stall, and rank 0 is the first of them. A deputy
+ * surveys the job only if none of the earlier deputies answers.
  */
 #include <stdlib.h>
 
@@ -20,8 +21,8 @@ enum {
 };
 
 /*
- * The deputies are spread over the ranks, so that some are on other hosts. In a small job, one rank
- * may hold several places.
+ * Returns the rank of the deputy with index `place`. The deputies are spread over the ranks, so
+ * that some are on other hosts. In a small job, several indices give the same rank.
  */
 static uint32_t deputy(const struct fab_agent *agent, size_t place)
 {

@@ -59,7 +59,11 @@ struct fab_agent {
     bool has_reporter;
     pthread_t reporter;
     struct fab_wakeup reporter_alarm;
-    /* The fields below belong to the reporter. */
+    /*
+     * Once the reporter has started, only it uses the fields below, except that the answering
+     * thread reads `stall.reported`. Before that, fab_agent_start may set up `roster` and
+     * `recorder`.
+     */
     struct fab_contact *roster;
     struct fab_stall stall;
     struct fab_recorder recorder;

@@ -49,7 +49,11 @@ struct fab_call_site {
     uint64_t time;
 };
 
-/* Special values of an envelope's `peer` or `tag`, beyond any real rank or tag. */
+/*
+ * Special values in an envelope, beyond any real rank or tag. FAB_ANY stands for MPI_ANY_SOURCE in
+ * `peer`, and for MPI_ANY_TAG in `tag`. FAB_OF_ANOTHER_JOB occurs only in `peer` and
+ * FAB_OF_A_COLLECTIVE only in `tag`, so those two can share a value.
+ */
 #define FAB_ANY (UINT64_C(1) << 32)
 #define FAB_OF_ANOTHER_JOB (FAB_ANY + 1)
 #define FAB_OF_A_COLLECTIVE (FAB_ANY + 1)
@@ -124,7 +128,7 @@ struct fab_job {
     char scheduler_job[FAB_NAME_SIZE];
     uint64_t started; /* in seconds since 1970 */
     uint64_t ended;   /* 1 once it has reached MPI_Finalize */
-    bool cut_short;   /* the file that it was read from */
+    bool cut_short;   /* the report file ended early or was damaged, so ranks may be missing */
     size_t moment_count;
     struct fab_moment moments[FAB_MOMENTS_MAX];
     struct fab_status ranks[];

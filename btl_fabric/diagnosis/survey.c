@@ -60,7 +60,10 @@ static void conclude(struct call *call, enum fab_reply reply)
     *call = (struct call){.socket = call->socket};
 }
 
-/* A host that is up and ignores the connect has a full queue, so the rank does not accept. */
+/*
+ * A host that is up leaves a connect unanswered when the rank's listen queue is full. That queue
+ * fills only if the rank has ceased to call accept, so the rank counts as stopped.
+ */
 static enum fab_reply explain_failure_to_connect(const struct call *call)
 {
     if (call->refused) {

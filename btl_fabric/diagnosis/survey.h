@@ -11,7 +11,10 @@
 
 struct fab_survey {
     const struct fab_contact *contacts; /* one for each status */
-    /* `rank` must be set; only an answer overwrites the figures */
+    /*
+     * The caller must set each status's `rank`. An answer replaces the whole status. Without one,
+     * only `reply` and an empty `host` are set, so the figures of an earlier survey remain.
+     */
     struct fab_status *statuses;
     size_t count;
     uint64_t network; /* identifies the caller's network stack */

@@ -110,8 +110,9 @@ void fab_threads_note_start(struct fab_threads *threads)
     threads->idle_threads_spin = policy != NULL && strcasecmp(policy, "active") == 0;
     for (pid_t thread; count < FAB_THREAD_IDS_MAX && (thread = next_thread(tasks)) != 0;) {
         /*
-         * Accept any thread that is not parked, because one that has just done some work for
-         * MPI_Init may not be back in its poll yet.
+         * A thread that serves MPI or the launcher normally waits in a poll call. But one that has
+         * just done some work for MPI_Init may not be back in its poll yet, so `of_mpi` takes any
+         * thread that is not WAITS_FOR_A_THREAD.
          */
         if (thread != syscall(SYS_gettid) && doing_of(thread) != WAITS_FOR_A_THREAD) {
             threads->of_mpi[count++] = thread;
@@ -156,8 +157,8 @@ enum fab_other_threads fab_threads_look(struct fab_threads *threads)
         closedir(tasks);
     }
     /*
-     * Threads that hand work to each other can each be seen parked in turn, so also check whether
-     * they have used any processor time.
+     * Threads that hand work to each other can each be seen as WAITS_FOR_A_THREAD in turn, so also
+     * check whether they have used any processor time since the last call.
      */
     may_wake |= parked_time != threads->parked_time;
     threads->parked_time = parked_time;

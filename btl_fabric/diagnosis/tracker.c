@@ -28,7 +28,8 @@
 /* A thread that uses less of a core than this is idle. */
 #define IDLE_SHARE 0.005
 /*
- * No verdict concerns a shorter wait, so the rank's threads and queues are not inspected for one.
+ * The rank's other threads and MPI's matching queues are inspected for the status only after no
+ * data has moved for this long. A shorter wait is never reported, so the work would be wasted.
  */
 #define SHORTEST_WAIT (400 * FAB_MILLISECOND)
 #define STACK_WANTED_FOR (10 * FAB_SECOND)
@@ -167,7 +168,10 @@ static void note_traffic(struct fab_tracker *tracker, fab_time now, fab_time ste
     struct fab_traffic_check check = tracker->config->check_traffic(step);
 
     seen->releasing_lock = check.is_stuck ? seen->releasing_lock : now;
-    /* A send can complete without a progress call. */
+    /*
+     * A send that completes at once makes no progress call, and so takes no sample. That the
+     * program has sent something still proves that it has been in MPI.
+     */
     seen->in_mpi = check.has_sent ? now : seen->in_mpi;
     if (check.has_moved) {
         seen->moving_data = seen->with_known_sequences = now;

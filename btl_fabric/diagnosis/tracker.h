@@ -15,7 +15,7 @@
 struct fab_sightings {
     fab_time in_mpi;
     fab_time in_another_call; /* in a call other than that of the latest sample */
-    fab_time working;         /* or doing anything other than waiting in MPI */
+    fab_time working;         /* computing, or out of MPI for too long to count as waiting */
     fab_time using_processor;
     fab_time moving_data;
     fab_time with_lively_threads;
@@ -34,7 +34,11 @@ struct fab_tracker {
     fab_time ticked_at;
     fab_time opened_at;
     fab_time processor_at_opening; /* processor time of the latest sample's thread */
-    fab_time weight;               /* the time that the open sample stands for */
+    /*
+     * The time that has passed since the last sample was collected. It is added to `inside`, to
+     * `working` or to neither, depending on what the next sample shows.
+     */
+    fab_time weight;
     fab_time stack_wanted_until;
     struct fab_sample latest;
     unsigned jitter;

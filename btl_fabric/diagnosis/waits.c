@@ -77,8 +77,10 @@ void fab_find_doubt(const struct fab_census *census, struct fab_text *doubt)
         none_omitted &= status->queues.untold == 0;
     }
     /*
-     * A rank that no envelope accounts for may be in MPI_Wait for file I/O, or for a request that
-     * the program completes itself. In any other call, its envelope may just have been omitted.
+     * A rank that is not in `explained` shows no receive or send that it waits for. That is a doubt
+     * if no rank has left envelopes out of its answer. If one has, the missing envelope may be
+     * among those, so only a rank in one of the MPI_Wait functions is a doubt: it may wait for file
+     * I/O, or for a request that the program completes itself.
      */
     for (size_t rank = 0; rank < job->size && doubt->length == 0; rank++) {
         const char *call = job->ranks[rank].last_seen.call;
