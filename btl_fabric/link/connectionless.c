@@ -35,7 +35,10 @@ static void send_hello(struct fab_link *link)
     } else if (link->state == FAB_LINK_ACCEPTING) {
         fab_link_establish(link);
     } else {
-        /* The listener may accept at any time from now on, so this request must not time out. */
+        /*
+         * Take the link off fab_links.opening, so that it does not time out. The request cannot be
+         * withdrawn once the provider has it, and the peer may accept it however late.
+         */
         fab_list_remove(&link->on_stage);
     }
 }

@@ -25,16 +25,19 @@ enum {
     DATAGRAM_MAX = 1472, /* what Ethernet carries */
     SMALL_PACKETS_BEFORE_UDP = 16,
     /*
-     * Each datagram sent adds 1 to the link's score, and each resend subtracts RESEND_COST, because
-     * a resend costs about as much as that many datagrams save.
+     * Each datagram sent adds 1 to the link's `score`. Each one that is overdue or that the
+     * provider refuses subtracts RESEND_COST, because sending it again on the link costs about as
+     * much as that many datagrams save. A link whose score is below 0 stops using datagrams for a
+     * while.
      */
     RESEND_COST = 8,
     FIRST_SCORE = 4 * RESEND_COST,
     MOST_SCORE = 32 * RESEND_COST,
     IDLE_TICKS = 256,
     /*
-     * A race starts this many datagrams after the tick that schedules it, because the tick
-     * interrupts the traffic and so lets any queue in the network drain.
+     * A race starts this many datagrams after the tick that schedules it. The tick interrupts the
+     * traffic, so any queue in the network drains, and a race held at once would miss the delay
+     * that the queue causes.
      */
     DATAGRAMS_BEFORE_RACE = 8,
     /*

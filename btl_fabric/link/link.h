@@ -35,7 +35,8 @@ enum {
 struct fab_datagram_port {
     const struct fab_rail *rail; /* the rail of all users; NULL until there has been a user */
     bool unavailable;
-    unsigned hot_ticks; /* ticks for which progress still polls the port */
+    /* The progress loop polls the port while this is above 0. Each tick takes 1 off. */
+    unsigned hot_ticks;
     unsigned user_count;
     struct fab_link *users[FAB_DATAGRAM_PEERS];
 };
@@ -92,7 +93,8 @@ struct fab_bundle {
 struct fab_socket {
     bool found;
     bool has_system_congestion;
-    bool loses_packets; /* even if only a few */
+    /* As in struct fab_socket_report: true even if only a few segments were lost. */
+    bool loses_packets;
     int descriptor;
     uint32_t retransmitted; /* segments, as of the last call of fab_link_is_overrun */
     fab_time round_trip;
@@ -169,10 +171,14 @@ struct fab_link_event {
 struct fab_link_kind {
     enum fi_ep_type endpoint_type; /* of the domains that it serves */
 
-    bool replaceable;     /* closing it stops all its traffic, so another link can take over */
-    bool ordered;         /* packets come in order and with no gap, after the handshake */
-    bool reports_close;   /* the far end's close comes as an event */
-    bool pushes_back;     /* a sender stalls when we post no receive; else packets would pile up */
+    bool replaceable;   /* closing it stops all its traffic, so another link can take over */
+    bool ordered;       /* packets come in order and with no gap, after the handshake */
+    bool reports_close; /* the far end's close comes as an event */
+    /*
+     * While we have no receive posted, the provider makes the sender wait. If false, the provider
+     * instead queues the arriving packets in our memory, without limit.
+     */
+    bool pushes_back;
     bool rma_proves_peer; /* a read or write completes only if the far process is running */
 
     /* Sends link->hello to the address, as a request. */
@@ -265,8 +271,8 @@ bool fab_link_check_socket(struct fab_link *link);
 bool fab_link_is_overrun(struct fab_link *link);
 
 /*
- * Whether waiting for a round trip costs more than copying the data that could be sent in that
- * time.
+ * Whether the link is a TCP connection whose round trip is longer than a LAN's. On such a link,
+ * copying data to send it early costs less than waiting for an answer from the peer.
  */
 static inline bool fab_link_is_distant(const struct fab_link *link)
 {
@@ -276,8 +282,9 @@ static inline bool fab_link_is_distant(const struct fab_link *link)
 /* Datagrams (datagram.c). They carry a TCP link's packets, and may be lost, duplicated or late. */
 
 /*
- * Counts a small packet that could have been a datagram, and that follows an answer from the peer.
- * After enough of them, the link becomes a user of the UDP port.
+ * Counts a packet that goes on the link but would suit a datagram: an acknowledgement, or a small
+ * packet with fewer than FAB_DATAGRAMS_IN_FLIGHT unacknowledged ones before it. After every
+ * SMALL_PACKETS_BEFORE_UDP of them, the link tries to become a user of the UDP port.
  */
 void fab_link_note_exchange(struct fab_link *link);
 
@@ -332,12 +339,16 @@ struct fab_link *fab_bundle_find(const struct fab_bundle *bundle, size_t local, 
 /* The stream that we have asked for, whatever its state. NULL if there is none. */
 struct fab_link *fab_bundle_stream(const struct fab_bundle *bundle);
 
-/* Whether a link is the primary, or a usable main link on a different NIC from the primary's. */
+/*
+ * Whether a link is the primary, or a usable FAB_LINK_MAIN link on a different local NIC from the
+ * primary's. These are the main links that serve as lanes. If btl_fabric_max_rails is 1, only the
+ * primary counts.
+ */
 bool fab_link_is_main_on_its_nic(const struct fab_link *link);
 
 /*
- * Whether the bundle of this primary link has other links that can carry reads and writes, for
- * either end.
+ * Whether the bundle has a lane besides `link`, which must be its primary. A FAB_LINK_EXTRA link
+ * counts whichever end requested it, although only that end reads and writes on it.
  */
 bool fab_link_has_other_lanes(const struct fab_link *link);
 

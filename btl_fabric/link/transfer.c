@@ -128,8 +128,9 @@ enum fab_transfer_result fab_link_access(struct fab_link *link, struct fab_trans
         add_data(link, transfer, &op->access, offset, length);
     } else if (writes) {
         /*
-         * Split the write into two ranges. The second range lengthens the provider's header, which
-         * shifts the data as FAB_TRANSFER_PADDING does for a read.
+         * Split the write into two ranges, only to lengthen the provider's header. That moves the
+         * data away from the offsets in a page at which AMD's processors copy slowly, as
+         * FAB_TRANSFER_PADDING does for a read.
          */
         add_data(link, transfer, &op->access, offset, length / 2);
         add_data(link, transfer, &op->access, offset + length / 2, length - length / 2);

@@ -24,7 +24,11 @@ struct fab_address {
     fi_addr_t handle;
     unsigned users;
     fab_time released_at;
-    uint64_t bytes[FAB_ADDRESS_MAX / sizeof(uint64_t) + 1]; /* aligned, and ends in a zero */
+    /*
+     * The address, padded with zeroes. The type aligns it for the provider, and the extra word
+     * terminates an address that is a string.
+     */
+    uint64_t bytes[FAB_ADDRESS_MAX / sizeof(uint64_t) + 1];
 };
 
 int fab_address_acquire(struct fab_addresses *addresses, const void *bytes, size_t length,

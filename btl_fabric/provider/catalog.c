@@ -119,8 +119,9 @@ static int refuse_provider(const struct fab_catalog *catalog, const char *word,
 }
 
 /*
- * Checks the names in btl_fabric_provider. The list may name a known network provider that this
- * host lacks, provided that it also names a network provider that the host has.
+ * Checks the names in btl_fabric_provider. A name that neither this host nor the table in traits.c
+ * knows is an error. A known provider that this host lacks is accepted if the list excludes
+ * providers, or if the list also names a network provider that the host has.
  */
 static int check_words(const struct fab_catalog *catalog, const struct fab_settings *settings,
                        struct fab_text *error)

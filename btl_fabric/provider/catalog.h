@@ -38,7 +38,11 @@ void fab_catalog_free(struct fab_catalog *catalog);
 /* Whether btl_fabric_provider lets that provider be used. */
 bool fab_catalog_allows(const struct fab_settings *settings, const char *provider);
 
-/* Lists the ways to send datagrams from a socket address, unless the settings rule that out. */
+/*
+ * Sets `*list` to the FI_EP_DGRAM entries of fab_datagram_provider for the local socket `address`.
+ * Returns -FI_ENODATA if btl_fabric_provider is a list of exclusions that names that provider; a
+ * list of providers to use need not name it.
+ */
 int fab_catalog_find_datagrams(const struct fab_settings *settings, const void *address,
                                size_t length, struct fi_info **list);
 

@@ -40,7 +40,8 @@ struct fab_domain {
     size_t packet_limit;
     size_t rdma_limit;
 
-    unsigned posted; /* sends, reads and writes */
+    /* The posts of the domain's links that the provider has not given back yet. */
+    unsigned posted;
     unsigned post_limit;
     unsigned endpoint_post_limit;
     unsigned empty_polls; /* since the last completion or send */
@@ -104,7 +105,10 @@ void *fab_map_memory(size_t size);
  */
 int fab_explain_locking(struct fab_text *error, size_t size, int status);
 
-/* Removes long-unused addresses, and resets silent connections. Call it several times a second. */
+/*
+ * Removes the long-unused entries of `addresses`, and resets the incoming connections that have
+ * sent no request (see reaper.h). Call it several times a second.
+ */
 void fab_domain_expire(struct fab_domain *domain, fab_time now);
 
 /* The caller must have closed the endpoints and listeners that it opened on the domain. */

@@ -8,7 +8,11 @@
 
 #include <stdint.h>
 
-/* Equal for processes that can read each other's memory, and each other's files in /dev/shm. */
+/*
+ * Equal for processes that can use the shm provider together: they have the same kernel, host name,
+ * /dev/shm, PID namespace, user and release of libfabric. The kernel may still forbid them to read
+ * each other's memory directly.
+ */
 uint64_t fab_shm_identity(const char *host_name);
 
 /* Equal for processes that share a network stack. */

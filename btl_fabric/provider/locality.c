@@ -12,7 +12,10 @@
 struct candidate {
     size_t index;
     unsigned distance;
-    /* The step between the local ranks that a round-robin mapping puts equally near this NIC. */
+    /*
+     * If the launcher deals ranks out in turn to the sockets (or to the smaller parts of the
+     * machine), the local ranks that are equally near this NIC are numbered `stride` apart.
+     */
     unsigned stride;
 };
 

@@ -5,7 +5,11 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
-/* The kernel copies slowly from the very start of a page; see FAB_TRANSFER_PADDING. */
+/*
+ * A slab's buffers start this far into its first page. On AMD's processors, the kernel's copy is
+ * slow if the destination lies 1 to 31 bytes further into its page than the source does, as it
+ * would for a buffer at the very start of a page. See also FAB_TRANSFER_PADDING.
+ */
 enum {
     FIRST_BUFFER_OFFSET = 64
 };

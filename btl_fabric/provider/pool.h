@@ -43,8 +43,12 @@ struct fab_send_buffer {
 
 struct fab_pool {
     struct fab_node *free[FAB_CLASS_COUNT]; /* the last freed comes first, as it is in the cache */
-    ptrdiff_t room; /* bytes of the first three quarters of the limit that are not taken */
-    size_t size;    /* of the slabs that count against the limit */
+    /*
+     * Three quarters of `limit`, less the capacity of all taken buffers; it can be negative. The
+     * channels use it to decide how much each may have in flight.
+     */
+    ptrdiff_t room;
+    size_t size; /* of the slabs that count against the limit */
     size_t limit;
     size_t object_size;
     struct fab_domain *const *domains;

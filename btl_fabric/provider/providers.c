@@ -280,7 +280,11 @@ static void write_record(struct fab_providers *providers)
     }
 }
 
-/* A job that names fabric, and allows no network provider, gets shm even without `needs_shm`. */
+/*
+ * shm is opened if Open MPI has no shared-memory transport in use (`needs_shm`). It is also opened
+ * if the job asked for this BTL and the catalog has no network provider, because the BTL would
+ * otherwise have no provider at all.
+ */
 static bool wants_shm(const struct fab_catalog *catalog, const struct fab_process *process)
 {
     bool has_network = false;

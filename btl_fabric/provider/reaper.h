@@ -44,7 +44,12 @@ void fab_reaper_add_listener(struct fab_reaper *reaper, const void *address, siz
  */
 void fab_reaper_start(struct fab_reaper *reaper);
 
-/* The provider must be polled between two calls, and not during one. */
+/*
+ * Resets the connections that have been silent for too long, and looks for new silent ones. The
+ * caller must poll the provider between two calls, so that the provider can close the sockets that
+ * were reset; the reaper itself closes those that stay open. The provider must not be polled during
+ * a call, as it could close a descriptor that the reaper is using.
+ */
 void fab_reaper_run(struct fab_reaper *reaper, fab_time now);
 
 void fab_reaper_stop(struct fab_reaper *reaper);

@@ -6,7 +6,11 @@
 #include "btl_fabric/common/op.h"
 #include "btl_fabric/provider/domain.h"
 
-/* Adds the domain's key to the region's handle, if the domain needs to know the region. */
+/*
+ * Registers the region, which starts at `base`, with the domain, and adds the key to
+ * region->handle. Does nothing if the region allows no remote access and the domain needs no
+ * registration of local buffers (`registers_local`).
+ */
 int fab_domain_register_region(struct fab_domain *domain, void *base, struct fab_region *region);
 
 /* Deregisters the region from all domains. */

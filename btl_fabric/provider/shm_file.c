@@ -63,7 +63,10 @@ int fab_shm_file_check_room(uint32_t job, unsigned ranks, size_t size, struct fa
     if (statvfs(FAB_SHM_FOLDER, &space) != 0 || space.f_blocks == 0) {
         return 0;
     }
-    /* Count the space that the job's earlier ranks have already reserved as available. */
+    /*
+     * `needed` covers all the job's ranks on this host, and some may have reserved their files
+     * already. What they hold is no longer free, so add it back before comparing.
+     */
     available = (uint64_t) space.f_bavail * space.f_frsize;
     if (available < needed && available + reserved_by_job(job) < needed) {
         fab_text_set(error, "/dev/shm has %" PRIu64 " MiB free, and shm needs %" PRIu64,

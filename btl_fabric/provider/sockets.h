@@ -31,9 +31,9 @@ int fab_find_socket(struct fid_ep *endpoint, int guess);
 int fab_find_datagram_socket(struct fid_ep *endpoint);
 
 /*
- * Doubles the receive buffer of the endpoint's socket, which Linux allows every user by default.
- * Some drivers charge a whole page for each datagram, and then only about 50 fit the default
- * buffer.
+ * Doubles the receive buffer of the endpoint's socket, unless the buffer has DATAGRAM_BUFFER_WANTED
+ * bytes already. Linux's default limits allow every user that much. Some drivers charge a whole
+ * page for each datagram, and then only about 50 fit the default buffer.
  */
 void fab_widen_datagram_socket(struct fid_ep *endpoint);
 
@@ -42,7 +42,12 @@ struct fab_socket_report {
     uint64_t bytes;         /* received, or sent and acknowledged */
     size_t segment_size;    /* what the path is known to carry in one IP packet */
     uint32_t retransmitted; /* segments, less the needless retransmissions; the count may fall */
-    bool loses_packets;     /* more than a clean path would, though perhaps by chance */
+    /*
+     * `loses_packets` means that more than one segment in PACKETS_PER_LOSS was retransmitted, which
+     * on a new connection may be a single chance loss. `lossy` means that there have also been at
+     * least LOSSES_LEAST retransmissions.
+     */
+    bool loses_packets;
     bool lossy;
 };
 

@@ -11,8 +11,9 @@
 #include "btl_fabric/util/list.h"
 
 /*
- * The fabrics of psm3 that use a NIC; its others run over sockets. The members of an "autoselect"
- * fabric are all of one kind.
+ * How the names of psm3's fabrics start when they use an RDMA NIC; its other fabrics run over
+ * sockets. A name that starts with "autoselect:" lists several fabrics. Those are all of one kind,
+ * so it is enough to test the first.
  */
 static const char *const psm3_fabrics[] = {"RoCE-", "IB/OPA-", "autoselect:RoCE-",
                                            "autoselect:IB/OPA-", NULL};

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* What differs between providers, beyond what fi_info says. No other file knows their names. */
+/*
+ * What differs between providers, beyond what fi_info says. Other files test these traits instead
+ * of a provider's name.
+ */
 #ifndef FAB_TRAITS_H
 #define FAB_TRAITS_H
 
@@ -26,20 +29,40 @@ struct fab_traits {
     int priority;              /* the highest wins; 0 is used only when asked for */
     size_t packet_limit;       /* 0 for the default, which is smaller with `hardware` */
     size_t file_size;          /* what an endpoint may take of /dev/shm */
-    unsigned peer_limit;       /* ranks on a host, leaving room for spawned ones; 0 for any */
-    unsigned wait_quirks;      /* of enum fab_wait_quirk */
+    /*
+     * The most ranks of a job that may use the provider on one host. It is below the provider's own
+     * limit, to leave room for spawned ranks. Read only for `shared_memory` providers, which must
+     * set it.
+     */
+    unsigned peer_limit;
+    unsigned wait_quirks; /* of enum fab_wait_quirk */
     enum fab_put_proof put_proof;
     bool proven; /* the tests have run on it, and not only on a simulation */
     bool shared_memory;
-    bool connectionless_only; /* the provider claims any type of endpoint that the hints ask for */
-    bool near_nics_only;      /* an endpoint takes too much memory to have one on every NIC */
-    bool hardware;            /* drives a NIC: polls are cheap, and registration pins pages */
-    bool one_domain;          /* one domain can serve the connections of all interfaces */
-    /* The provider overruns a queue unless every send is counted until its completion. */
+    /*
+     * Ignore the provider's FI_EP_MSG entries. It has only connectionless endpoints, but its
+     * fi_getinfo reports whatever type the hints ask for.
+     */
+    bool connectionless_only;
+    bool near_nics_only; /* an endpoint takes too much memory to have one on every NIC */
+    bool hardware;       /* drives a NIC: polls are cheap, and registration pins pages */
+    bool one_domain;     /* one domain can serve the connections of all interfaces */
+    /*
+     * Do not use fi_inject. An injected send has no completion, so it cannot be counted against the
+     * domain's `post_limit`, and this provider overruns a queue if it is given too many sends.
+     */
     bool never_inject;
-    /* A connection with no receive posted costs nothing, and holds up no other connection. */
+    /*
+     * Data that arrives on a connection with no receive posted waits there, without using the CPU
+     * or holding up other connections. A stream needs this, because a push arrives before its
+     * receive is posted.
+     */
     bool parks;
-    bool fragile_reads; /* closing an endpoint frees a half-received read twice */
+    /*
+     * If an endpoint is closed while the data of a read is partly received, the provider frees that
+     * read twice. shut_down in link/connected.c avoids this by breaking the socket first.
+     */
+    bool fragile_reads;
 };
 
 /* A provider that the table lacks gets cautious defaults. */

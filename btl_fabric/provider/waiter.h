@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
  * Waits for a timeout, a wake, or any mix of completion queues, event queues and plain descriptors.
- * It is the only way in which the transport sleeps.
+ * A "wake" is a call of fab_waiter_wake, and a "source" is a queue or descriptor that was added.
  *
  * A waiter has no lock. The caller serializes add, remove and arm, with the lock under which it
  * calls libfabric. Sleep and wake touch only the kernel, and are safe from any thread at any time,
