@@ -2,15 +2,18 @@
 /*
  * Decides whether to hold a message for the next one, by learning from earlier bursts.
  *
- * Two kinds of evidence allow a message to be held. Each has a penalty, in units of one send. The
- * sends that holding would have saved are subtracted from the penalty, and the waits that it would
- * have caused are added WAIT_PENALTY times over. So at worst, holding loses a fraction of what it
- * has gained.
+ * Two kinds of evidence allow a message to be held. Each keeps a score, `penalty`, in units of one
+ * send. When a burst ends, the sends that holding would have saved are subtracted from the penalty.
+ * The time for which holding would have delayed the messages is converted to sends, multiplied by
+ * WAIT_PENALTY, and added. So at worst, holding loses a fraction of what it has gained.
  *
- * - A burst pattern: the bursts that began like this one have all had the same length. Messages are
- *   held until the burst reaches that length, and the last message sends the packet.
- * - A channel's penalty: it falls when the application calls progress right after its bursts,
- *   whatever their length. Messages are held once the burst is longer than the penalty.
+ * - fab_burst_pattern.penalty belongs to the bursts that go to one peer and whose first message has
+ *   one length. It falls while those bursts keep having the same number of messages. Once it is 0
+ *   or less, messages are held until the burst has that number, and the last message sends the
+ *   packet.
+ * - fab_burst.penalty belongs to a channel. It falls when the application calls progress right
+ *   after its bursts, whatever their length. Messages are held once the burst has more messages
+ *   than this penalty.
  */
 #include "btl_fabric/channel/burst.h"
 
@@ -84,7 +87,10 @@ static void learn_pattern(struct fab_burst_pattern *pattern, const struct fab_bu
     if (pattern->key != burst->key) {
         *pattern = (struct fab_burst_pattern){burst->key, length, clamp_penalty(length, 0)};
     } else if (pattern->length == length) {
-        /* The penalty may go negative, enough to absorb one burst that an interrupt cuts in two. */
+        /*
+         * The penalty may fall to -2 * length. An interrupt can make one burst look like two
+         * shorter ones, which raises the penalty; the margin keeps the pattern in use despite that.
+         */
         pattern->penalty = clamp_penalty(pattern->penalty - (length - 1), -2 * (int64_t) length);
     } else {
         pattern->penalty = clamp_penalty(
@@ -162,7 +168,10 @@ void fab_channels_note_tick(struct fab_channels *channels)
             fab_count_event(channel->context, FAB_TIMER_FLUSHES);
         }
     }
-    /* The ticker itself can cause a shorter pause, so that does not end the burst. */
+    /*
+     * The ticker may have taken the core from the application in the middle of a burst. A pause of
+     * up to DISTANT_GAP is put down to that, and does not end the burst.
+     */
     if (pause > DISTANT_GAP) {
         learn_all(bursts, pause, false);
         start_next(bursts);
@@ -235,8 +244,9 @@ bool fab_burst_add(struct fab_channel *channel, size_t length)
 
     bursts->times_send = false;
     /*
-     * A message sent from a callback needs no evidence to be held, because every busy channel is
-     * flushed when the callbacks return.
+     * While callbacks run, holding is safe without a pattern or a penalty, because every busy
+     * channel is flushed when they return. The burst's first message on a channel is still sent at
+     * once, and only the later ones are held.
      */
     if (channel->all->flush_follows) {
         bool follows = is_in_burst(channel);

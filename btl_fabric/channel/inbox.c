@@ -302,8 +302,9 @@ void fab_channel_release(struct fab_buffer *packet)
     if (FAB_UNLIKELY(is_copy(packet)) && packet->generation == channel->inbox.generation) {
         channel->inbox.credit += fab_credit_cost(packet->length);
         /*
-         * Return credit in steps of a quarter of the smallest send window, so that a sender that
-         * waits for credit is sure to get it.
+         * Tell the peer once 32 KiB of credit is unreported. That is a quarter of the least value
+         * of btl_fabric_window (128 KiB), so a sender that has run out of credit is sure to be
+         * told.
          */
         if (channel->inbox.credit - channel->inbox.credit_sent >= 32 * FAB_KIB) {
             ack_now(channel);

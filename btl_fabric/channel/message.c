@@ -105,8 +105,9 @@ enum fab_pack_result fab_message_pack(struct fab_op *op, bool batching)
 }
 
 /*
- * Most fragmented messages are only just longer than one packet, so one buffer of FAB_PACKET_MAX
- * bytes is kept and reused.
+ * A channel's packet_limit can be less than FAB_PACKET_MAX, and most fragmented messages are only a
+ * little longer than that limit. So one buffer of FAB_PACKET_MAX bytes is kept and reused, to save
+ * a malloc for each such message.
  */
 static uint8_t *allocate_reassembly(struct fab_channels *channels, size_t total)
 {

@@ -26,9 +26,10 @@ static uint32_t charge_of(const struct fab_packet *packet)
 }
 
 /*
- * The most bytes that the channel may have in sealed packets. Half of the pool's remaining room is
- * a third of what was free before the channel took any, so peers that have stopped acknowledging
- * always leave room for the others.
+ * The most bytes that the channel may have in sealed packets: its send window, but no more than
+ * half of pool->room. The room shrinks as the channel takes buffers, so the channel stops at a
+ * third of what was free before it took any. Peers that have stopped acknowledging therefore always
+ * leave buffers for the others.
  */
 static size_t allowance(const struct fab_channel *channel)
 {
@@ -294,7 +295,10 @@ static bool send_header_alone(struct fab_channel *channel, struct fab_link *link
 
 void fab_outbox_send_ack(struct fab_channel *channel)
 {
-    /* The acknowledgement of a goodbye has to leave before the endpoint closes. */
+    /*
+     * After a goodbye (channel->closed), the header is sent with `must_complete`. That keeps the
+     * link from being freed before the acknowledgement of the goodbye has left.
+     */
     if (fab_datagram_try_ack(channel)
         || send_header_alone(channel, channel->bundle.primary, channel->closed)) {
         fab_count_event(channel->context, FAB_ACKS_SENT);
@@ -419,8 +423,9 @@ void fab_outbox_rewind(struct fab_channel *channel)
 }
 
 /*
- * Status 0 means that the peer has said goodbye. A send then succeeds, but any other operation
- * fails.
+ * Status 0 means that the session ended without a fault: after a goodbye, or because the peer has
+ * left or begun a new session. The peer does not want the remaining messages, so a send succeeds.
+ * Any other operation fails, because it may not have been carried out.
  */
 static void abandon(struct fab_context *context, struct fab_op *op, int status)
 {
@@ -463,8 +468,8 @@ void fab_outbox_reset(struct fab_channel *channel, int status)
         struct fab_packet *packet = packet_at(node);
 
         /*
-         * The provider may still be reading a zero-copy payload, so after a goodbye, such a send
-         * completes only in free_if_unused.
+         * With status 0, a zero-copy send is left for free_if_unused to complete. The provider may
+         * still be reading the payload, which the caller may reuse once the send succeeds.
          */
         if (status != 0 || fab_packet_zero_copy_length(packet) == 0) {
             abandon_all(context, &packet->done_on_ack, status);

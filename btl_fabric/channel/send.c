@@ -108,8 +108,10 @@ static enum fab_pack_result pack_queue(struct fab_channel *channel, struct fab_q
 }
 
 /*
- * The goodbye's acknowledgement may be lost with its link, and that must leave no message in doubt.
- * So on a replaceable link, the goodbye waits until all messages are acknowledged.
+ * The peer may close its links once it has our goodbye, and its acknowledgement can be lost with a
+ * link. We could then not tell whether the messages before the goodbye had arrived, or must be sent
+ * again on a new link. So on a replaceable link, the goodbye waits until all messages are
+ * acknowledged.
  */
 static bool may_say_goodbye(const struct fab_channel *channel)
 {
@@ -200,8 +202,10 @@ static inline bool send_by_copy(struct fab_channel *channel, const struct fab_me
 }
 
 /*
- * A message that expects a get may be held only on a socket, where the get needs our progress
- * anyway. On any other link, the get could run while the application computes.
+ * Holding a message with `expects_get` also delays the peer's get. Over sockets that costs nothing,
+ * because the get is served only when this process polls the provider, and by then the message has
+ * been sent. Other providers serve a get without our help while the application computes, so there
+ * the message is sent at once.
  */
 static bool may_hold_message(const struct fab_channel *channel, const struct fab_message *message)
 {

@@ -32,7 +32,11 @@ struct fab_bursts {
     bool times_send;
     unsigned held;      /* messages held since `active_at` */
     fab_time active_at; /* when the application was last seen sending */
-    fab_time excused;   /* the time since `active_at` that the held messages account for */
+    /*
+     * The time that submitting the `held` messages is allowed to have taken. Only the time since
+     * `active_at` that exceeds it counts as a pause of the application.
+     */
+    fab_time excused;
     fab_time send_cost; /* the time that sending a small packet takes */
     uint32_t channel_count;
     struct fab_list watched; /* channels whose burst will be learnt from when it ends */
@@ -122,8 +126,9 @@ struct fab_inbox {
     bool peer_not_ready;
     bool ack_now;
     /*
-     * The acknowledgement may go as a datagram. Only a datagram asked for it, and the peer resends
-     * that if the acknowledgement is lost.
+     * The pending acknowledgement may be sent as a datagram, because every packet that asked for it
+     * came as a datagram. If the acknowledgement is lost, the peer resends those packets on the
+     * link, and we acknowledge them again.
      */
     bool ack_may_be_lost;
     bool misses_datagram;   /* our next header is to carry FAB_MISSES_DATAGRAM */

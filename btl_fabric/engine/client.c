@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The transport's services to its client. */
+/*
+ * The transport's services to its client: a protocol above the transport that has frame types of
+ * its own (see common/client.h).
+ */
 #include "btl_fabric/client.h"
 
 #include "btl_fabric/engine/idle.h"
@@ -24,7 +27,10 @@ void fab_watch_descriptor(struct fab_transport *transport, int descriptor)
 {
     FAB_ASSERT_LOCKED(&transport->context);
     transport->watch.client_descriptor = descriptor;
-    /* If this fails, a sleeper still finds the client's work at the end of each step of sleep. */
+    /*
+     * A failure is ignored. It only delays the client's work, because a sleeping thread wakes and
+     * polls the client whenever its short timeout expires.
+     */
     if (transport->idle.waiter != NULL) {
         (void) fab_waiter_add_fd(transport->idle.waiter, descriptor, transport->context.client);
     }

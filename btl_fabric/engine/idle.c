@@ -20,8 +20,8 @@
  */
 #define LAST_STEP (2 * FAB_MILLISECOND)
 /*
- * The waiter rarely needs to poll the queues without a descriptor itself, because they are read
- * after every step of sleep and at every tick.
+ * How often the waiter itself polls the queues that have no descriptor to sleep on. The interval
+ * can be long, because fab_turn reads those queues after every sleep and at every tick.
  */
 #define POLL_INTERVAL FAB_SECOND
 
@@ -51,7 +51,10 @@ int fab_idle_open(struct fab_transport *transport)
     return status;
 }
 
-/* If adding the queue fails, a sleeper still finds datagrams at the end of each step of sleep. */
+/*
+ * A failure to add the queue is ignored. It only delays datagrams, because a sleeping thread wakes
+ * and polls whenever its short timeout expires.
+ */
 void fab_idle_watch_datagrams(struct fab_transport *transport)
 {
     struct fab_domain *domain = transport->providers.datagrams;

@@ -108,7 +108,8 @@ FAB_COLD static int read_error(struct fab_domain *domain)
     }
     post = entry.op_context;
     /*
-     * shm does not say which copy failed, but the call that posted the copy has seen the failure.
+     * The shm provider reports a failed copy between processes without its op_context. The entry
+     * can be ignored, because fab_link_access has already returned that failure to its caller.
      */
     if (post == NULL) {
         return 1;

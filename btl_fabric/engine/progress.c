@@ -10,13 +10,17 @@
 #include "btl_fabric/engine/tick_state.h"
 
 /*
- * Polling a socket is a system call, so these intervals limit how often it is done.
+ * Polling a domain that uses sockets is a system call, so poll_interval sets a least time between
+ * two polls of such a domain.
  *
- * COLD_POLL_INTERVAL applies while another domain or the client has the traffic, which should
- * seldom have to wait for that call.
+ * COLD_POLL_INTERVAL applies when the latest event came from another domain or from the client. The
+ * next event will probably come from there too, and the system call would delay it.
  */
 #define COLD_POLL_INTERVAL (4 * FAB_MICROSECOND)
-/* Applies instead between a TCP domain and its datagrams, as one exchange of messages uses both. */
+/*
+ * Applies instead of COLD_POLL_INTERVAL to a TCP domain when the latest event was one of its
+ * datagrams, and the other way round, because one exchange of messages uses both.
+ */
 #define SIBLING_POLL_INTERVAL FAB_MICROSECOND
 #define SILENT_POLL_INTERVAL FAB_MICROSECOND
 #define TRIM_INTERVAL FAB_SECOND
@@ -30,9 +34,10 @@
 
 enum {
     /*
-     * After this many empty polls, SILENT_POLL_INTERVAL applies, so that a program that tests
-     * between small steps of work does not pay for a system call each time. The polls take longer
-     * than a round trip, so that a reply is not delayed.
+     * After this many empty polls in a row, a domain is polled only once per SILENT_POLL_INTERVAL,
+     * so that a program that calls MPI_Test between small steps of work does not pay for a system
+     * call each time. This many polls last longer than a round trip, so a prompt reply arrives
+     * before the polling slows down.
      */
     POLLS_OF_A_SILENCE = 128,
     DATAGRAMS_IN_A_ROW = 2 * FAB_DATAGRAMS_IN_FLIGHT,

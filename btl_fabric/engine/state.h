@@ -27,7 +27,11 @@ struct fab_delivery {
         struct fab_queue packets;
         struct fab_queue finished;
         struct fab_queue failed;
-        /* Delivered packets. A nested dispatch also hands them back, as it may need the buffers. */
+        /*
+         * Delivered packets. Every fab_dispatch, even a nested one, moves them to the outer `spent`
+         * when it ends. A callback that waits in progress may need their buffers to receive what it
+         * waits for.
+         */
         struct fab_queue spent;
         struct fab_frame_reader reader;
         struct fab_peer *sender;

@@ -59,8 +59,9 @@ struct fab_traffic_check fab_check_traffic(struct fab_transport *transport, fab_
 }
 
 /*
- * A score that ranks the links by their current faults, then by their past congestion,
- * retransmissions and time spent on transfers, then by round trip.
+ * A score by which the FAB_LINKS_REPORTED most interesting links are chosen. Current trouble
+ * outweighs everything else. The rest is a sum of past congestion and retransmissions, weighted by
+ * 1000, the time spent on transfers, and the round trip.
  */
 static double interest_of(const struct fab_link_status *link)
 {

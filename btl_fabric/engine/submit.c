@@ -81,8 +81,10 @@ void fab_deregister(struct fab_transport *transport, struct fab_region *region)
     fab_lock(transport);
     reader = fab_region_reader(region);
     /*
-     * A push of this region seems to be under way. Usually it has finished, and a datagram has
-     * overtaken its completion, so read the completions first.
+     * The provider has not returned the push of this region yet. Usually the push has finished, and
+     * its completion is only unread: the peer's message that it has the data came as a datagram,
+     * and datagrams are polled first. Read the completions now, so that fab_region_deregister does
+     * not break the stream needlessly.
      */
     if (reader != NULL) {
         fab_drain_completions(transport, reader->domain);

@@ -17,9 +17,11 @@
 #define SLOW_TICK (10 * FAB_MILLISECOND)
 #define RETRY_TICK (100 * FAB_MICROSECOND)
 /*
- * A thread that a callback wakes can preempt the callback, and then spin in the application until
- * the callback returns. Where the two threads share one core, each tick lets the scheduler switch
- * back.
+ * The tick for a process with one core, after callbacks have moved to another application thread
+ * (`thread_switched`). A callback on one thread may wake a second thread, which takes the core and
+ * spins until that callback has returned. The first thread would then not run until the second has
+ * used up its time slice. Each wake-up of the ticker makes the scheduler choose again, so short
+ * ticks let the callback finish sooner.
  */
 #define SHARED_CORE_TICK (120 * FAB_MICROSECOND)
 

@@ -22,8 +22,9 @@
 #define SLOWEST_CAPPED_FLOW 2500
 #define SHORTEST_MEASUREMENT (15 * FAB_MILLISECOND)
 /*
- * A measurement may end before SHORTEST_MEASUREMENT once this many bytes have moved. A search uses
- * short chunks, which slow a fast link most.
+ * A measurement may end before SHORTEST_MEASUREMENT once this many bytes have moved. During a
+ * search, transfers are cut into short chunks, whose overhead costs a fast link the most, so the
+ * search on such a link should end early.
  */
 #define ENOUGH_TO_MEASURE (8 * FAB_MIB)
 #define STEP_TIMEOUT (5 * FAB_SECOND)

@@ -73,8 +73,8 @@ static void note_congestion(struct fab_history *history, const struct reading *r
         && (fab_time) busy * FAB_MICROSECOND >= step / 2) {
         history->lapses = 0;
         /*
-         * Only mark the start of the congestion. Its first step includes bytes from before it
-         * began, which would distort the rate.
+         * In the first congested step, set congested_for to a token 1 ns and count nothing else.
+         * That step includes bytes from before the congestion began, which would distort the rate.
          */
         if (history->congested_for == 0) {
             history->congested_for = 1;

@@ -127,9 +127,11 @@ static void warn_of_stop(struct check *check)
 }
 
 /*
- * Connects anew, by the next of the `routes`, as the previous connect (if any) got no reply. If the
- * host did answer the knock on its idle port, it is up but the listener's queue is full, and the
- * peer counts as stopped.
+ * Starts a new connect to the peer's listener, at the next of its `routes` addresses, because the
+ * previous connect (if any) got no reply. With each connect goes a second one, `knock`, to another
+ * port of the same host (see fab_contact_knock). If the previous knock was answered, the host is up
+ * and ignored the connect only because the listener's queue is full. The process is not accepting
+ * connections, so it counts as stopped.
  */
 static void try_again(struct check *check, uint64_t network, size_t routes)
 {

@@ -55,7 +55,11 @@ FAB_OUT_OF_LINE static bool session_is_over(const struct fab_peer *peer)
         return false;
     }
     if (peer->state == FAB_PEER_CLOSING && primary == NULL) {
-        /* On an unordered link, the goodbye may have overtaken the answer to our request. */
+        /*
+         * No link is up. On an unordered link, the peer's goodbye can arrive before its answer to
+         * our request for that link. Keep the session while such a link is still opening, so that
+         * the goodbye can be acknowledged on it.
+         */
         return first == NULL || first->kind->ordered;
     }
     return fab_channel_goodbye_arrived(channel)

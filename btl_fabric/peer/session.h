@@ -6,9 +6,10 @@
 #include "btl_fabric/peer/peer.h"
 
 enum fab_peer_event {
-    FAB_SESSION_OPENS,     /* we have something to send, or the peer asks for a link */
-    FAB_SESSION_GOODBYE,   /* the peer has said goodbye */
-    FAB_SESSION_ENDS,      /* after a goodbye from either end */
+    FAB_SESSION_OPENS,   /* we have something to send, or the peer asks for a link */
+    FAB_SESSION_GOODBYE, /* the peer has said goodbye */
+    /* Either end has said goodbye, or the peer answers that it has ended the session already. */
+    FAB_SESSION_ENDS,
     FAB_SESSION_REPLACED,  /* the peer has begun another session */
     FAB_SESSION_ABANDONED, /* the peer is gone, and its loss is no error */
     FAB_SESSION_FAILS,     /* the peer's channel has a fault */
@@ -54,7 +55,10 @@ static inline bool fab_peers_can_afford(const struct fab_peers *peers, enum fab_
     if (role == FAB_LINK_STREAM) {
         return fab_descriptors_can_spare(&context->descriptors, 1 + FAB_CONNECTIONS_MAX);
     }
-    /* A number of connections that the user has set may go past the budget. */
+    /*
+     * If the user has set btl_fabric_connections, ignore the budget for optional descriptors
+     * (common/descriptors.h), and refuse only when the whole process is short of descriptors.
+     */
     return context->settings.connections != 0 ? !fab_descriptors_are_scarce(&context->descriptors)
                                               : fab_descriptors_can_spare(&context->descriptors, 1);
 }

@@ -92,7 +92,8 @@ struct fab_peer {
     struct fab_peer_work *work; /* NULL until fab_peer_prepare; then kept until the end */
     struct fab_peers *all;
     enum fab_peer_state state;
-    uint8_t connections;     /* the best number found for each NIC; 0 if untried */
+    /* How many connections to use on each NIC, as set or found (connections.c); 0 until then. */
+    uint8_t connections;
     bool departed;           /* has said goodbye or is exiting, so may vanish without error */
     uint32_t session;        /* our number for the session */
     uint32_t remote_session; /* the peer's number for the session; 0 until known */
@@ -121,7 +122,11 @@ struct fab_listening {
     uint64_t receives; /* this and the next field are the domain's counts at `listened_at` */
     uint64_t polls_with_room;
     fab_time listened_at;
-    fab_time step;    /* what this run adds to the timers; 0 if the domain could not receive */
+    /*
+     * The time that the current fab_peers_run_timers adds to the timers of the domain's peers. It
+     * is 0 if the domain could not receive.
+     */
+    fab_time step;
     fab_time refused; /* how long the provider has refused all receive buffers */
 };
 

@@ -44,9 +44,11 @@ static bool is_overdue(const struct fab_peer *peer, fab_time waited)
 }
 
 /*
- * Works out how much time the domain's peers are charged with in this run. The domain was able to
- * receive if it was polled with a buffer posted. Under a flood of packets no buffer is ever spare,
- * but the provider serves the links in turn, so more than two receives per link count as well.
+ * Sets listening->step, the time that this run adds to the timers of the domain's peers. It is 0
+ * unless we could have heard from them, which is so in two cases. Either the domain was polled with
+ * a receive buffer posted. Or it has received more than two packets for each of its links: a flood
+ * of packets uses up every buffer before each poll ends, but the provider serves the links in turn,
+ * so each peer has had its chance.
  */
 static void time_domain(struct fab_peers *peers, struct fab_domain *domain, fab_time now,
                         fab_time step)

@@ -10,8 +10,9 @@ void fab_access_start(struct fab_rma *rma, struct fab_op *op)
         fab_queue_push(&rma->waiting, &op->node);
     } else {
         /*
-         * An atomic is never held for a batch, because osc/rdma posts an unlock and does not wait
-         * for it.
+         * An atomic is never held for a batch. Open MPI's osc/rdma releases a window's lock with an
+         * atomic, and returns without waiting for it. Holding that atomic would keep other ranks
+         * waiting for the lock.
          */
         fab_channel_submit(rma->channel, op, op->kind != FAB_OP_ATOMIC, op->access.length);
     }

@@ -21,8 +21,9 @@
 #define PACE_LIFETIME (5 * FAB_SECOND)
 
 enum {
-    STRIPES_IN_FLIGHT = 4, /* a socket may always have this many */
-    PACE_MEMORY = 8        /* each measurement reduces the earlier totals by 1/PACE_MEMORY */
+    /* A socket's lane is never full with fewer than this many SOCKET_STRIPEs in flight. */
+    STRIPES_IN_FLIGHT = 4,
+    PACE_MEMORY = 8 /* each measurement reduces the earlier totals by 1/PACE_MEMORY */
 };
 
 static struct fab_link *primary(const struct fab_rma *rma)
@@ -30,7 +31,10 @@ static struct fab_link *primary(const struct fab_rma *rma)
     return rma->channel->bundle.primary;
 }
 
-/* A second link on one NIC is a lane only if we opened it for that, as a FAB_LINK_EXTRA. */
+/*
+ * Whether the link may carry our chunks. A second link on the primary link's NIC may do so only if
+ * it is a FAB_LINK_EXTRA that we requested and are not about to close.
+ */
 static bool is_lane(const struct fab_link *link)
 {
     return link->role == FAB_LINK_EXTRA
@@ -39,7 +43,8 @@ static bool is_lane(const struct fab_link *link)
 }
 
 /*
- * A link that is still connecting counts, so that a long chunk does not take its share of the data.
+ * A link that is still connecting counts as a lane. Chunks are then kept short, so that data is
+ * still left for that link when it comes up.
  */
 static bool has_several_lanes(const struct fab_rma *rma)
 {
@@ -83,8 +88,9 @@ static fab_time time_to_move(const struct fab_lane *lane, size_t length)
 }
 
 /*
- * A socket may have twice what it moves in a round trip in flight. That keeps it busy, and lets a
- * distant connection speed up.
+ * Whether the lane has too much in flight to take a chunk of `length` bytes. With short chunks on a
+ * socket, the limit is the bytes that the lane moves in two round trips. One round trip's worth
+ * keeps the socket busy, and the second lets TCP raise the rate of a distant connection.
  */
 static bool is_full(const struct fab_lane *lane, size_t length)
 {
@@ -97,7 +103,11 @@ static bool is_full(const struct fab_lane *lane, size_t length)
                || time_to_move(lane, lane->in_flight + length) >= 2 * lane->round_trip);
 }
 
-/* A lane whose pace is unknown gets one chunk, so that its pace can be measured. */
+/*
+ * How long the lane would take for its bytes in flight and `length` more. If its pace is unknown or
+ * out of date, the result is 0 while the lane is empty, so that it gets one chunk to be measured
+ * by, and then PACE_LIFETIME, so that soonest_lane gives it no second one.
+ */
 static fab_time time_to_finish(const struct fab_lane *lane, size_t length, fab_time now)
 {
     bool known =

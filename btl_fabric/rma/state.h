@@ -36,7 +36,11 @@ struct fab_chunk {
     size_t offset;
     size_t length;
     bool reading_back;
-    struct fab_wire_link written_on; /* the link of its last write, if `reading_back` */
+    /*
+     * The link of the chunk's last write. Valid while `reading_back`, which means that the write
+     * has completed here, and a read of its last byte has yet to prove that it reached the peer.
+     */
+    struct fab_wire_link written_on;
     bool memory_is_checked;
     fab_time posted_at;
     fab_time waited; /* time spent as the oldest chunk, since any chunk last completed */
@@ -85,9 +89,11 @@ struct fab_rma {
     struct fab_throughput moved; /* so far, on all lanes together */
     fab_time moved_at;
     unsigned pauses;
-    bool wants_lanes;   /* a transfer is worth striping */
-    bool copy_failed;   /* the copy between processes failed for the first unposted chunk */
-    bool copies_denied; /* copies between processes are denied for any memory */
+    bool wants_lanes; /* a transfer is worth striping */
+    /* The shm provider could not copy the first chunk in `unposted` between the two processes. */
+    bool copy_failed;
+    /* The kernel forbids shm to copy between the two processes, so all accesses go in frames. */
+    bool copies_denied;
 };
 
 #endif

@@ -104,8 +104,8 @@ static void cut_chunk(struct fab_rma *rma, bool expects_lanes)
 /* Posting */
 
 /*
- * Handles a failed copy between processes. The whole operation starts again in frames, so its
- * earlier chunks have to complete first.
+ * Handles a chunk that the shm provider could not copy between the two processes. The whole
+ * operation starts again in frames, so this waits until all earlier chunks have completed.
  */
 FAB_COLD static void replace_failed_copy(struct fab_rma *rma)
 {
