@@ -29,7 +29,10 @@ void fab_watch_descriptor(struct fab_transport *transport, int descriptor);
 void fab_expect_requests(struct fab_transport *transport);
 void fab_stop_expecting_requests(struct fab_transport *transport);
 
-/* Records that a peer's request has been served, so that the ticker watches for more. */
+/*
+ * Records that a peer's request has just been served. Another often follows, so for a short while
+ * the ticker checks for frames more often.
+ */
 void fab_note_request(struct fab_transport *transport);
 
 /* Sending frames */
@@ -38,12 +41,16 @@ void fab_note_request(struct fab_transport *transport);
 size_t fab_frame_limit(const struct fab_peer *peer);
 
 /*
- * Queues `writer`. Once the peer can take frames, the transport calls writer->pack, and calls it
+ * Queues `writer`, a FAB_OP_INTERNAL operation whose `pack` adds the client's frames with
+ * fab_add_frame. Once the peer can take frames, the transport calls writer->pack, and calls it
  * again until it returns FAB_PACKED.
  */
 void fab_queue_writer(struct fab_peer *peer, struct fab_op *writer);
 
-/* For a writer's `pack`: adds a frame, and returns where its body goes, or NULL if out of room. */
+/*
+ * For a writer's `pack`: adds a frame, and returns where its body goes, or NULL if out of room. Set
+ * `batching` if more frames will follow, so that a new packet gets room for them too.
+ */
 void *fab_add_frame(struct fab_peer *peer, uint8_t type, uint8_t tag, size_t length, bool batching);
 
 /*

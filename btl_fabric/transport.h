@@ -1,8 +1,11 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * The transport's interface to the application. Every function may be called from any thread, and
- * from inside a callback. Callbacks run with no lock held, and only within fab_progress, except
- * that a message to self is received within fab_submit. Failures are negative libfabric codes.
+ * The transport's interface to the application. Unless its comment says otherwise, a function may
+ * be called from any thread, and from inside a callback. Failures are negative libfabric codes.
+ *
+ * The callbacks fab_op.complete, fab_process.receive and fab_process.peer_failed run with no lock
+ * held. They run within fab_progress, or on the ticker thread if fab_run_in_background allows that.
+ * A message to self is received within fab_submit.
  */
 #ifndef FAB_TRANSPORT_H
 #define FAB_TRANSPORT_H
@@ -60,7 +63,8 @@ int fab_progress(struct fab_transport *transport);
 void fab_run_in_background(struct fab_transport *transport, bool running);
 
 struct fab_properties {
-    bool hardware;             /* the network provider drives a NIC of its own */
+    /* The network provider drives a NIC directly, as verbs and efa do, and not through sockets. */
+    bool hardware;
     bool costly_registration;  /* registering pins pages, so a cache is worthwhile */
     size_t unregistered_limit; /* a put or get up to this length needs no local region */
     const char *shm_file;      /* to remove if the process is killed; may be NULL */
@@ -72,7 +76,10 @@ struct fab_properties fab_properties(const struct fab_transport *transport);
 /* Describes how `path` is served. Returns false if the transport does not serve it. */
 bool fab_describe_path(const struct fab_transport *transport, enum fab_path path,
                        struct fab_text *text);
-/* Names the network rail at `index`, and the bytes that were sent or read on it. */
+/*
+ * Names the network rail at `index`, and gives the bytes that were sent or read on it. Returns
+ * false if there is no such rail.
+ */
 bool fab_describe_rail(struct fab_transport *transport, size_t index, struct fab_text *text,
                        uint64_t *bytes);
 void fab_read_counters(struct fab_transport *transport, struct fab_counters *counters);
@@ -117,8 +124,9 @@ void fab_describe_failure(struct fab_peer *peer, struct fab_text *text);
 /* Memory */
 
 /*
- * Call this once for each large message, so that the transport can prepare for more. Returns true
- * if the peer should fetch the message with a get, and false if sends would deliver it sooner.
+ * Call this once for each large message, so that the transport can open a stream to the peer for
+ * pushing later ones. Returns true if the peer should fetch the message with a get, and false if
+ * sends would deliver it sooner.
  */
 bool fab_plan_large_message(struct fab_peer *peer, size_t length);
 
@@ -134,9 +142,9 @@ void fab_deregister(struct fab_transport *transport, struct fab_region *region);
 /* Operations */
 
 /*
- * If this returns FAB_PENDING, op->complete will be called once. It is not called after a failure,
- * or after FAB_DONE, which only a send can return. A put or an atomic completes once it is visible
- * at the target.
+ * If this returns FAB_PENDING, op->complete will be called once. Its status says whether the
+ * operation failed. It is not called if this returns a negative code, or FAB_DONE, which only a
+ * send can return. A put or an atomic completes once it is visible at the target.
  */
 int fab_submit(struct fab_peer *peer, struct fab_op *op);
 

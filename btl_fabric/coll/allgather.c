@@ -1,11 +1,13 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * Allgather. Each leader collects its host's blocks, the leaders exchange them, and each leader
- * distributes all that it receives within its host. Every block therefore enters a host once.
+ * Allgather. Each host's leader (see tree.h) collects its host's blocks, the leaders exchange them,
+ * and each leader distributes all that it receives within its host. Every block therefore enters a
+ * host once.
  *
  * With short blocks, each round doubles the number of hosts whose blocks a leader has, as in
- * Bruck's algorithm. Long blocks go round a ring of the hosts, in which no host sends more than
- * another receives, however uneven the blocks are.
+ * Bruck's algorithm. A host then sends its own blocks in every round, which is slow if they are
+ * much longer than the others. Long blocks therefore go round a ring of the hosts, in which a host
+ * sends each block at most once.
  */
 #include "btl_fabric/coll/algorithms.h"
 #include "btl_fabric/coll/blocks.h"

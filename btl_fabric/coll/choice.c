@@ -11,7 +11,10 @@
 
 /* Up to this size, one more send costs less than one more hop, so a wide tree is the quickest. */
 #define WIDE_TREE_MAX (2 * FAB_KIB)
-/* With one rank on each host, only a message of at least this size gains, by being pipelined. */
+/*
+ * With one rank on each host, the algorithms here gain only by pipelining a broadcast or a reduce.
+ * That needs more than two hosts, and a message of at least this size.
+ */
 #define PIPELINED_MIN (64 * FAB_KIB)
 /* Recursive doubling sends the whole message in each round. This limits the bytes of all rounds. */
 #define DOUBLING_MAX (64 * FAB_KIB)
@@ -21,21 +24,27 @@
  */
 #define RING_STEP_MIN (8 * FAB_KIB)
 /*
- * In an alltoall, each host's leader copies and sends for all ranks of the host. These two limit
- * the leader's work and memory.
+ * In an alltoall, each host's leader gathers and sends the input of all ranks of the host. To limit
+ * the leader's work and memory, GATHERED_FOR_A_RANK_MAX bounds the bytes that it gathers for one
+ * target rank, and GATHERED_MAX those for all target ranks together.
  */
 #define GATHERED_FOR_A_RANK_MAX (4 * FAB_KIB)
 #define GATHERED_MAX (2 * FAB_MIB)
 /*
- * The shortest segment fits one TCP segment, with offload, and is sent eagerly. The segments of a
- * long call are above the eager limit, so that a sender cannot run far ahead of its receiver.
+ * The bounds on the segment length at which count_segments aims. A message of SEGMENT_MIN bytes is
+ * sent eagerly, and fits the 64 KiB that TCP hands at once to a NIC with segmentation offload.
+ * SEGMENT_MAX is above the eager limit, so that in a long call a sender has to wait for its
+ * receiver, and cannot run far ahead.
  */
 #define SEGMENT_MIN (60 * FAB_KIB)
 #define SEGMENT_MAX (512 * FAB_KIB)
 
 enum {
     USUAL_SEGMENTS = 32,
-    /* A chain gets more segments, as its later hosts are idle until the first segment arrives. */
+    /*
+     * For a pipelined broadcast or reduce. The hosts far from the start are idle until the first
+     * segment reaches them, and more, shorter segments cut that time.
+     */
     PIPELINED_SEGMENTS = 64,
     FEW_HOSTS = 16,
 };
@@ -131,7 +140,8 @@ static size_t count_segments(const struct fab_plan *plan, size_t length, size_t 
 
 /*
  * Where the hosts' roles rotate from segment to segment, the number of segments is a multiple of
- * the rotation's period, because only whole rotations load the links evenly.
+ * the rotation's period, because only whole rotations give all hosts the same number of bytes to
+ * send.
  */
 static size_t segments_of(const struct fab_plan *plan)
 {

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * Collectives that send each byte over a host's link as seldom as they can.
+ * Collectives that move each byte into or out of a host as few times as they can, because the ranks
+ * of a host share its network bandwidth.
  *
  * A call is cut into segments. For each segment, an algorithm writes this rank's schedule: a list
  * of sends, receives, copies and reductions. One executor runs the schedules of several segments at

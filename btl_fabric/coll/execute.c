@@ -190,8 +190,8 @@ static void begin_segment(struct fab_collective *collective, struct slot *slot)
 }
 
 /*
- * Returns true once the slot has finished all its segments. A call begins at most one segment, so
- * that no slot runs far ahead of the others.
+ * Returns true once the slot has finished all its segments. Each call of this function begins at
+ * most one segment, so that no slot runs far ahead of the others.
  */
 static bool advance_slot(struct fab_collective *collective, struct slot *slot)
 {

@@ -50,9 +50,11 @@ static void hand_out(const struct fab_plan *plan, uint32_t leader, struct fab_ra
 }
 
 /*
- * A leader's send completes only once the next leader receives, so a leader must not wait for its
- * send before it has started its own next receive. That is why the previous leader is the first
- * child, and why two scratch buffers alternate.
+ * A leader's send may complete only once the next leader receives. If every leader of the ring
+ * waited for its send before it started its next receive, they would deadlock. A wait step covers
+ * all started messages, so the previous leader is the first child in `tree`: fab_add_fan_in then
+ * starts that receive before its first wait. The previous round's send may still be reading its
+ * scratch buffer at that time, so two scratch buffers alternate.
  */
 void fab_reduce_scatter_by_ring(const struct fab_plan *plan, size_t segment,
                                 struct fab_schedule *schedule)

@@ -49,8 +49,8 @@ void fab_link_within_host(const struct fab_plan *plan, size_t segment, struct fa
 }
 
 /*
- * Receives from one child at a time, so that the scratch memory stays small and the children cannot
- * overrun a switch.
+ * Receives from one child at a time, so that the scratch memory stays small and several children do
+ * not send long messages to this rank at once, which could overflow a switch's buffer.
  */
 struct fab_place fab_add_fan_in(struct fab_schedule *schedule, const struct fab_tree *tree,
                                 struct fab_place own, struct fab_place sum, size_t length)

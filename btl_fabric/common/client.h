@@ -24,7 +24,9 @@ struct fab_client {
 
     /*
      * Does the client's work that does not arrive through the transport, and returns the number of
-     * events. Each turn of progress calls it. `housekeeping` is set about once a tick.
+     * events. fab_turn calls it each time that the transport polls its queues. `housekeeping` is
+     * set about once in each tick of the ticker, for checks that cost too much to make in every
+     * call.
      */
     int (*poll)(struct fab_client *client, bool housekeeping);
 

@@ -18,7 +18,11 @@
 #include <unistd.h>
 
 enum {
-    /* Slurm puts up to four jobs on a CPU by default, if it is told to share them at all. */
+    /*
+     * For each CPU of the host, listen_on_network leaves this many ports of the allowed range to
+     * the links' listeners. Every rank needs such a port, and where Slurm shares CPUs between jobs,
+     * it puts up to four jobs on a CPU by default.
+     */
     LINK_PORTS_PER_CPU = 4
 };
 
@@ -98,7 +102,10 @@ static int listen_at(struct place *place)
     return descriptor;
 }
 
-/* Returns a closed port from the range in which the kernel chose the listener's port. */
+/*
+ * Returns a value for `idle_port` when no port range is set. It lets the kernel choose a free port,
+ * as for the listener, and closes that port again.
+ */
 static uint16_t borrow_port(const struct fab_ip *ip)
 {
     struct place place = network_place(ip, 0);

@@ -19,7 +19,11 @@ enum {
 struct fab_contact_address {
     struct fab_ip ip;
     uint16_t port;
-    uint16_t idle_port; /* most likely closed, but a firewall treats it like `port` */
+    /*
+     * For fab_contact_knock: a port on which probably nothing listens. It is from the same range as
+     * `port`, so that a firewall lets both through or neither.
+     */
+    uint16_t idle_port;
 };
 
 /* Published in the modex. A zeroed struct stands for a rank whose contact is not known. */
@@ -35,9 +39,10 @@ struct fab_contact {
 
 enum fab_question_kind {
     FAB_ASK_STATUS,
-    FAB_ASK_ROSTER, /* also publish every rank's contact in the rank info */
-    FAB_ASK_LAST,   /* for the report file's final entry; a rank waits for it before ending */
-    FAB_ASK_STACK,  /* also record full stack traces for a while, for a later answer */
+    /* Also append every rank's contact to this rank's file; see diagnosis/rank_info.h. */
+    FAB_ASK_ROSTER,
+    FAB_ASK_LAST,  /* for the report file's final entry; a rank waits for it before ending */
+    FAB_ASK_STACK, /* also record full stack traces for a while, for a later answer */
 };
 
 /* The answer is text; see diagnosis/format.h. */

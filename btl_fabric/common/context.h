@@ -30,7 +30,11 @@ struct fab_context {
     struct fab_counters counters;
     struct fab_random random;
     struct fab_descriptors descriptors;
-    unsigned crowding; /* the number of ranks for each core of this host; at least 1 */
+    /*
+     * The job's ranks for each core of this host, kept within 1 to 16. Timeouts and polling
+     * intervals are multiplied by it, because ranks that share a core run less often.
+     */
+    unsigned crowding;
     struct fab_process process;
     struct fab_settings settings;
 };

@@ -13,7 +13,11 @@
 
 struct fab_descriptors {
     atomic_uint optional; /* the number of descriptors taken from the budget */
-    int sentinel;         /* a file that only shows whether the program has closed it; or -1 */
+    /*
+     * A descriptor that is never read or written, or -1. If it no longer refers to the file with
+     * this `device` and `inode`, the program has closed descriptors that belong to the plugin.
+     */
+    int sentinel;
     dev_t device;
     ino_t inode;
 };

@@ -39,15 +39,24 @@ enum fab_op_kind {
     FAB_OP_PUT,
     FAB_OP_GET,
     FAB_OP_ATOMIC,
-    FAB_OP_INTERNAL, /* the transport's own; its `complete` runs at once, under the lock */
+    /* An operation of the transport or its client. Its `complete` runs at once, under the lock. */
+    FAB_OP_INTERNAL,
 };
 
 /* The receiver gets the header and the payload as one buffer. A message to self has no payload. */
 struct fab_message {
     uint8_t tag;
-    bool may_hold;      /* may wait for a batch, as no protocol of the caller's depends on it */
-    bool may_zero_copy; /* completion may wait for the peer, so the data need not be copied */
-    bool expects_get;   /* the peer will answer with a get, for which the caller waits */
+    /*
+     * The transport may delay the message, to send it in one packet with later ones. The caller
+     * sets this only if the message is complete in itself, and so needs no answer from the peer.
+     */
+    bool may_hold;
+    /*
+     * The transport may send straight from `payload`. The operation then completes only when the
+     * peer has acknowledged the message.
+     */
+    bool may_zero_copy;
+    bool expects_get; /* the peer will answer with a get, for which the caller waits */
     void *header;
     size_t header_length;
     void *payload;
@@ -72,11 +81,19 @@ struct fab_access {
 
 enum fab_pack_result {
     FAB_PACKED,
-    FAB_NO_ROOM,    /* in the send window or the packet pool */
-    FAB_PACK_LATER, /* the operation's owner will ask for another try */
+    FAB_NO_ROOM, /* in the send window or the packet pool */
+    /*
+     * The operation waits for something other than room. Its owner must call fab_channel_mark_busy
+     * to have `pack` called again.
+     */
+    FAB_PACK_LATER,
 };
 
-/* The caller fills in `kind`, `complete` and the union. The transport owns the other fields. */
+/*
+ * The application fills in `kind`, `complete` and the union, and leaves the other fields to the
+ * transport. Whoever creates a FAB_OP_INTERNAL operation that writes frames also sets `owner` and
+ * `pack`.
+ */
 struct fab_op {
     enum fab_op_kind kind;
     void (*complete)(struct fab_op *op, int status);

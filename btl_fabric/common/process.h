@@ -23,10 +23,14 @@ struct fab_process {
     const char *host_name;
     unsigned local_rank; /* among the job's ranks on this host */
     unsigned local_size;
-    bool unasked;     /* the job did not ask for fabric, which stands in for btl/tcp */
-    bool needs_shm;   /* the application has no shared-memory transport of its own */
-    bool stays_local; /* no peer is added and no provider opened: only a client has work */
-    int verbosity;    /* an enum fab_log_level, or a number between two */
+    bool unasked;   /* the job did not ask for fabric, which stands in for btl/tcp */
+    bool needs_shm; /* the application has no shared-memory transport of its own */
+    /*
+     * The transport opens no provider and gets no peers. It is open only so that its client
+     * (common/client.h) can run.
+     */
+    bool stays_local;
+    int verbosity; /* an enum fab_log_level, or a number between two */
     void *context;
     /* `data` is aligned to 8 bytes, and is valid only during the call. */
     void (*receive)(void *context, struct fab_peer *peer, uint8_t tag, void *data, size_t length);

@@ -25,7 +25,10 @@ struct fab_port_range {
     uint16_t last;
 };
 
-/* The site's restrictions on btl/tcp, filled in only where btl/fabric's parameters are unset. */
+/*
+ * The limits on interfaces and ports that are set in btl/tcp's parameters, which btl/fabric obeys
+ * too. mca/site.c fills a field in only if no btl_fabric parameter overrides it.
+ */
 struct fab_site {
     /* In both lists, a name or address that matches an interface selects all of its addresses. */
     struct fab_words if_include;

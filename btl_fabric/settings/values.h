@@ -19,7 +19,8 @@ struct fab_words {
 
 /*
  * Copies `value` without the white space and quotes around it, and replaces typeset spaces, quotes
- * and dashes with plain ones. Returns false if the copy had to be truncated.
+ * and dashes with plain ones. A # at the start or after a blank begins a comment, which is dropped.
+ * Returns false if the copy had to be truncated.
  */
 bool fab_trim(const char *value, char *trimmed, size_t size);
 bool fab_is_ascii(const char *text);

@@ -18,7 +18,7 @@ struct fab_subnet {
     unsigned prefix_bits;
 };
 
-/* The socket address need not be aligned. */
+/* `socket_address` need not be aligned, except for fab_ip_set_port. */
 struct fab_ip fab_ip_of(const void *socket_address, size_t length);
 uint16_t fab_ip_port_of(const void *socket_address);
 void fab_ip_set_port(void *socket_address, uint16_t port);

@@ -40,7 +40,7 @@ static inline void fab_list_append(struct fab_list *head, struct fab_list *entry
     head->previous = entry;
 }
 
-/* Appends `entry`, unless it is on the list already. */
+/* Appends `entry`, unless it is on some list already. `entry` must have been initialised. */
 static inline void fab_list_ensure(struct fab_list *head, struct fab_list *entry)
 {
     if (fab_list_empty(entry)) {

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Unguessable numbers, fetched from the kernel in bulk so that a key costs no system call. */
+/*
+ * Unguessable numbers, for secrets and registration keys. They are fetched from the kernel in bulk,
+ * so that most calls of fab_random_next make no system call.
+ */
 #ifndef FAB_RANDOM_H
 #define FAB_RANDOM_H
 
@@ -7,7 +10,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* A zeroed struct needs no further initialisation. */
+/* Start with a zeroed struct, and call fab_random_refill once to see whether getrandom works. */
 struct fab_random {
     size_t left;
     uint64_t words[32]; /* 256 bytes, the most that getrandom always returns in full */

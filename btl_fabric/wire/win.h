@@ -143,9 +143,14 @@ enum fab_element {
 
 /* The tag of a WIN_ACCESS. */
 enum {
-    FAB_ACCESS_FETCHES = 1 << 0,   /* a reply is to carry what the memory held before */
-    FAB_ACCESS_ONLY_ASKS = 1 << 1, /* no data: only checks that the runs are in the window */
-    FAB_ACCESS_CONTINUES = 1 << 2, /* is refused if the previous frame was refused */
+    FAB_ACCESS_FETCHES = 1 << 0, /* a reply is to carry what the memory held before */
+    /*
+     * The frame has no data and gets no reply. The target only checks that the runs are in the
+     * window, and if not, refuses the FAB_ACCESS_CONTINUES frames that follow.
+     */
+    FAB_ACCESS_ONLY_ASKS = 1 << 1,
+    /* The frame continues the previous frame's access, and is refused if that frame was. */
+    FAB_ACCESS_CONTINUES = 1 << 2,
 };
 
 /*
@@ -172,9 +177,13 @@ enum {
  * frame only while it is below both FAB_UNGRANTED_MAX and FAB_UNREPLIED_MAX.
  */
 enum {
-    FAB_UNGRANTED_MAX = 256 * 1024, /* sent after a lock request that is not yet granted */
+    /* For the frames that were sent after a lock request which is not yet granted. */
+    FAB_UNGRANTED_MAX = 256 * 1024,
+    /* For the replies that the origin has asked for and not yet received. */
     FAB_UNREPLIED_MAX = 2 << 20,
-    FAB_WIN_FRAME_COST = 128, /* added to each frame's length when counting against the limits */
+    /* Added for each frame or awaited reply, so that empty ones count against the limits too. */
+    FAB_WIN_FRAME_COST = 128,
+    /* The size in bytes of the largest element type. It is not a limit on outstanding bytes. */
     FAB_ELEMENT_MAX = 32,
 };
 

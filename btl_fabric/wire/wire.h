@@ -75,13 +75,21 @@ struct fab_wire_link {
 enum fab_verdict {
     FAB_REQUEST, /* not a verdict yet: the hello asks for a link */
     FAB_ACCEPTED,
-    FAB_CROSSED,   /* both ends connected at once, and the other request stands */
+    /*
+     * Another link between the same two rails takes precedence: either both ends connected at once
+     * and the listener's request wins, or the listener has a newer link already.
+     */
+    FAB_CROSSED,
     FAB_BUSY,      /* try again later */
     FAB_FORGOTTEN, /* the listener has ended that session */
     FAB_GIVEN_UP,  /* the listener has reported the requester lost */
     FAB_WRONG_PROCESS,
     FAB_WRONG_VERSION,
-    FAB_BAD_ADDRESS, /* as FAB_GIVEN_UP, because one of the listener's buffers is unusable */
+    /*
+     * The listener has given up on the requester, because a transfer between them failed on a
+     * buffer of the listener's own program that cannot be read or written.
+     */
+    FAB_BAD_ADDRESS,
     FAB_VERDICT_COUNT,
 };
 
@@ -138,7 +146,11 @@ struct fab_wire_packet {
     uint32_t link_slot;
     uint32_t sequence; /* without DATA: the number of packets sent so far */
     uint32_t ack;      /* the number of packets received in order */
-    uint64_t secret;   /* of the session, in this direction */
+    /*
+     * Shows that the packet is from the peer and belongs to this session; a packet with another
+     * value is dropped. Each direction has its own value.
+     */
+    uint64_t secret;
     /* The total fab_credit_cost of the received message packets whose memory is free again. */
     uint32_t credit;
     uint8_t quiet; /* seconds by which the next keepalive may come later than the usual one */
@@ -167,9 +179,11 @@ static inline uint64_t fab_trailer(uint32_t number)
 }
 
 /*
- * A push and a read start with padding, so that their data lies 64 bytes into the provider's
- * message, and not 16. AMD's processors copy three times as slowly to an address that lies 1 to 31
- * bytes further into its page than the source does, and the kernel starts each message on a page.
+ * A push and a read start with this many bytes of padding, which make the kernel's copy faster. The
+ * kernel starts each of the provider's messages on a page, and the provider's header takes 16
+ * bytes, so the data would lie 16 bytes further into its page than a page-aligned source. AMD's
+ * processors copy three times as slowly when that distance is 1 to 31 bytes. The padding makes it
+ * 64.
  */
 enum {
     FAB_TRANSFER_PADDING = 48
@@ -260,7 +274,11 @@ struct fab_handle {
     uint64_t length;
     uint64_t secret;
     uint32_t region;
-    uint32_t domains; /* a bit for each valid key; with none, frames still reach the region */
+    /*
+     * Bit i is set if keys[i] is valid. Without a valid key, a peer cannot use RMA, but can still
+     * access the region with PUT, GET and ATOMIC frames.
+     */
+    uint32_t domains;
     uint64_t keys[FAB_DOMAINS_MAX];
 };
 
