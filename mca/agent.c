@@ -20,7 +20,9 @@
 enum {
     /*
      * In a job of at most this many ranks, the first rank of each host looks up every rank's
-     * contact at the start, because it could not do so later if it were stopped.
+     * contact at the start. The doctor can then read that list (the roster) even if the rank is
+     * stopped, by a debugger for example. In a larger job, the doctor has to ask a running rank to
+     * build the list.
      */
     SMALL_JOB = 64
 };
@@ -30,8 +32,9 @@ static uint32_t job_size;
 static unsigned interfaces;
 static atomic_bool started;
 /*
- * True if the agent runs without a transport. Nothing then says when the launcher stops being
- * available, so contacts are looked up only at the start.
+ * True if the agent was opened without a transport. Open MPI then never calls
+ * mca_btl_fabric_del_procs, which is how the agent learns that PMIx is about to be shut down. A
+ * later look-up would be unsafe, so contacts are looked up only in mca_btl_fabric_agent_start.
  */
 static bool has_no_transport;
 static struct fab_descriptors own_descriptors;
@@ -116,7 +119,10 @@ static struct fab_traffic_check check_traffic(fab_time step)
     struct fab_traffic_check check =
         transport != NULL ? fab_check_traffic(transport, step) : (struct fab_traffic_check){0};
 
-    /* Report activity during MPI_Init, so that the time there does not count as waiting. */
+    /*
+     * Claim that there is traffic during MPI_Init, so that the agent does not count the time spent
+     * there as waiting for a message.
+     */
     check.has_moved |= is_starting();
     check.has_sent |= is_starting();
     return check;

@@ -73,7 +73,10 @@ void mca_btl_fabric_watch_for_closing_barrier(void)
 }
 
 /*
- * MPI_Finalized cannot tell this, because it stays true while an MPI session outlives MPI_Finalize.
+ * Whether this rank is in MPI_Finalize and has passed its barrier, so that no rank of the job waits
+ * for a message any more. MPI_Finalized would give the wrong answer if an MPI session outlives
+ * MPI_Finalize: it is still true when that session ends and btl_finalize runs, although no barrier
+ * comes before that.
  */
 bool mca_btl_fabric_is_behind_closing_barrier(void)
 {

@@ -22,12 +22,21 @@ struct mca_btl_fabric_module {
 
     struct fab_transport *transport; /* NULL outside btl_init and btl_finalize */
     struct fab_peer *self;
-    abi_failed *error_callback;        /* NULL unless ob1 is the PML */
-    bool requested;                    /* the btl parameter names fabric */
-    bool on_standby;                   /* on one host: only windows may start the transport */
-    bool has_only_agent;               /* the agent runs, but fabric carries no messages */
-    bool awaits_pml;                   /* rank 0, if requested: until ob1 takes the module */
-    bool awaits_world;                 /* ob1 cannot take a message yet */
+    abi_failed *error_callback; /* NULL unless ob1 is the PML */
+    bool requested;             /* the btl parameter names fabric */
+    /*
+     * Open MPI's shared memory carries all messages of this job, which is on one host. btl_init
+     * opens no transport; mca_btl_fabric_start_for_windows may open one for osc/fabric later.
+     */
+    bool on_standby;
+    bool has_only_agent; /* the agent runs, but fabric carries no messages */
+    /*
+     * True on rank 0 of a job that has `requested` fabric, until ob1 calls register_error. If it is
+     * still true in component_close, the job has used another PML, and gets a warning.
+     */
+    bool awaits_pml;
+    /* No message may be delivered, because ob1 does not know MPI_COMM_WORLD yet (barriers.c). */
+    bool awaits_world;
     bool in_background;                /* the progress thread runs callbacks */
     bool thread_multiple;              /* the job asked for MPI_THREAD_MULTIPLE */
     atomic_bool has_procs;             /* btl_add_procs has been called */
@@ -76,8 +85,9 @@ static_assert(offsetof(struct fab_region, handle) == 0, "a region starts with it
 void mca_btl_fabric_run_in_background(bool running);
 
 /*
- * For a module that is on_standby: the first call opens a transport with no provider. Any thread
- * may call this function.
+ * Gives osc/fabric a transport in a job that is `on_standby`. The first call opens one without
+ * libfabric, as the windows of one host need only shared memory. Returns false, with a warning, if
+ * that fails. Any thread may call this function.
  */
 bool mca_btl_fabric_start_for_windows(void);
 
@@ -168,7 +178,11 @@ void mca_btl_fabric_count_sizes(void);
  */
 bool mca_btl_fabric_agent_open(void);
 void mca_btl_fabric_agent_start(void);
-/* Call this while the launcher can still be asked: in Open MPI 5.0, before btl_finalize. */
+/*
+ * Completes the report file, and stops the agent and the transport from looking up contacts. Those
+ * look-ups use PMIx, so call this before PMIx is shut down, which Open MPI 5.0 does before
+ * btl_finalize. It may be called more than once.
+ */
 void mca_btl_fabric_agent_finish(void);
 void mca_btl_fabric_agent_close(void);
 

@@ -134,8 +134,9 @@ static int component_open(void)
 }
 
 /*
- * Warns if the job named fabric but ob1 never took the module. btl_finalize cannot do this, because
- * Open MPI may never call btl_init if it chooses another PML.
+ * Warns if the job named fabric, but ob1 never called register_error, which means that Open MPI
+ * chose another PML. The warning cannot be in btl_finalize, because with another PML Open MPI may
+ * call neither btl_init nor btl_finalize.
  */
 static int component_close(void)
 {
@@ -285,8 +286,8 @@ static void open_module(void)
     btl->unregistered_get_limit = properties.unregistered_limit;
 
     /*
-     * Set these two bits only here, because btl_fabric_flags has no names for them and registering
-     * that parameter would erase them.
+     * These two flags cannot be set with the others in set_standard_defaults. The parameter
+     * btl_fabric_flags has no names for them, so registering it would erase them from `flags`.
      */
     btl->flags |= ABI_COMPLETES_REMOTELY;
     if (mca_btl_fabric.settings.progress_thread) {
@@ -304,8 +305,9 @@ static void open_module(void)
 }
 
 /*
- * Opens the agent alone, as the doctor and the reports need no transport. A job that has opted out
- * of fabric gets the agent only if it asks for a report.
+ * Opens the agent without a transport, as the doctor and the reports need none. A job that is
+ * `on_standby` always gets the agent. A job that has turned fabric off with btl_fabric_unasked=0
+ * gets it only if it asks for a report.
  */
 static void open_agent_alone(void)
 {
@@ -366,7 +368,10 @@ static int reach_nobody(struct abi_btl *btl, size_t count, struct abi_proc **pro
     return ABI_SUCCESS;
 }
 
-/* Only ob1 calls this, and by then the other ranks' contacts can be looked up. */
+/*
+ * The btl_register_error of placeholder_module, used only as the moment to start the agent. Only
+ * ob1 calls it, and does so after the modex, when the other ranks' contacts can be looked up.
+ */
 static int start_agent(struct abi_btl *btl, abi_failed *callback)
 {
     (void) btl, (void) callback;
@@ -380,7 +385,8 @@ static int start_agent(struct abi_btl *btl, abi_failed *callback)
  */
 static struct abi_btl placeholder_module = {
     .component = &mca_btl_fabric_component.super,
-    .eager_limit = FAB_PACKET_MAX, /* ob1 checks this limit */
+    /* ob1 refuses to start if any BTL's eager limit is too small for ob1's header. */
+    .eager_limit = FAB_PACKET_MAX,
     .add_procs = reach_nobody,
     .finalize = finalize,
     .watch_errors = start_agent,

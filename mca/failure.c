@@ -1,5 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Reports a fatal failure to the PML, or to the launcher if the program would not learn of it. */
+/*
+ * Reports a fatal failure through ob1's error callback, or asks the launcher to end the job. The
+ * launcher is needed if ob1 is not the PML, or if the failed operation has no way to return an
+ * error to the program (see `fail` in rdma.c).
+ */
 #include "mca/btl_fabric.h"
 
 #include "btl_fabric/common/log.h"

@@ -4,11 +4,19 @@
 
 enum {
     HEADER_MOST = 128, /* room for the longest of ob1's headers */
-    /* Close to btl/tcp's eager limit. Only that limit slows a sender that runs ahead. */
+    /*
+     * The default eager limit, which is close to btl/tcp's. A message below the limit is sent
+     * without waiting for its receive, so a higher limit would let a fast sender pile up unexpected
+     * messages at a receiver where btl/tcp would have made it wait.
+     */
     FRAGMENT_DEFAULT = 64 * 1024 + HEADER_MOST,
     /* Above this size, one read from the other process is faster than shm's small packets. */
     ONE_HOST_EAGER_LIMIT = 8 * 1024 + HEADER_MOST,
-    LATER_FRAGMENT_DEFAULT = 126 * 1024, /* just within two TCP segments, with offload */
+    /*
+     * The default max_send_size: the size of the fragments after a rendezvous's first. With its
+     * headers, it fits in two of the 64 KiB segments that TCP segmentation offload uses.
+     */
+    LATER_FRAGMENT_DEFAULT = 126 * 1024,
     FRAGMENT_LEAST = 256,
     SOFTWARE_EXCLUSIVITY = 512, /* above btl/tcp, and below any BTL for a NIC */
 };
@@ -38,9 +46,11 @@ static void set_standard_defaults(struct abi_btl *btl)
     btl->rdma_pipeline_frag_size = 64 * FAB_MIB;
 
     /*
-     * These figures only rank the BTL, and are not measurements. A BTL that has lost to another
-     * still takes its share of a peer's RDMA weight, and ob1 stops using RDMA on a BTL with under
-     * half of the weight. Therefore claim no more bandwidth than btl/self does.
+     * These figures are not measurements; Open MPI only compares them with those of other BTLs. It
+     * gives each RDMA-capable BTL that reaches a peer a weight in proportion to its bandwidth, even
+     * a BTL that carries no messages to that peer because another has a higher exclusivity. ob1 may
+     * stop using RDMA on a BTL whose weight is under one half. If fabric claimed more than
+     * btl/self's 100, that would happen to btl/self.
      */
     btl->bandwidth = 100;
     btl->latency = 10;

@@ -88,8 +88,9 @@ void *mca_btl_fabric_look_up_extra(const char *topic, struct abi_name name, size
     struct fab_text key;
 
     /*
-     * Ranks that run only the agent publish no record, but lacks_plugin has already waited for
-     * their other data.
+     * Without ABI_WRAPS_PMIX, waiting for a record that was never published would hang. Skip the
+     * record, therefore, if lacks_plugin finds none, or if the job runs only the agent and so
+     * publishes none. lacks_plugin's own wait for the btl/tcp record fetches the extra data then.
      */
     if (ABI_WRAPS_PMIX || !lacks_plugin(name)) {
         free(mca_btl_fabric.has_only_agent ? NULL : look_up_record(name, size));
@@ -174,8 +175,10 @@ int mca_btl_fabric_del_procs(struct abi_btl *btl, size_t count, struct abi_proc 
                              struct abi_endpoint **endpoints)
 {
     /*
-     * If a BTL has these flags, Open MPI keeps its endpoints until it finalises, even those for
-     * which it has preferred another BTL.
+     * The progress thread must stop running ob1's callbacks before ob1 is finalised, but Open MPI
+     * also calls this function earlier, to drop a peer for which it has preferred another BTL. It
+     * does not do that to a BTL with the `one_sided` flags, so with those any call means that it is
+     * finalising. Without them, the removal of our own rank is taken as the sign.
      */
     const uint32_t one_sided = ABI_PUTS_AND_GETS | ABI_FETCHES_ATOMICS;
     bool always_kept = (btl->flags & one_sided) == one_sided;
@@ -205,7 +208,10 @@ void mca_btl_fabric_peer_failed(void *context, struct fab_peer *peer)
     struct fab_text failure;
 
     (void) context;
-    /* If only the peer ever connected, its record may be unread. Read it for the host name. */
+    /*
+     * If the peer connected to us and Open MPI never added it here, its record has not been read.
+     * add_peer reads it, so that the error message can name the peer's host.
+     */
     (void) add_peer(name, false);
     fab_text_clear(&failure);
     fab_describe_failure(peer, &failure);

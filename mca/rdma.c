@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * The BTL's puts, gets and atomics. They do not report a failure in their return value, because
- * osc/rdma would retry a refused put or get for ever.
+ * The BTL's puts, gets and atomics. An operation that cannot be started still returns ABI_SUCCESS
+ * and is reported through `fail`, because osc/rdma would retry a refused put or get for ever. The
+ * only error returned is ABI_NOT_SUPPORTED, for an atomic that this BTL cannot do.
  */
 #include "mca/btl_fabric.h"
 

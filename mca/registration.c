@@ -142,7 +142,9 @@ struct abi_handle *mca_btl_fabric_register_mem(struct abi_btl *btl, struct abi_e
     } else if (peer != NULL && access_of(flags) == FAB_ACCESS_REMOTE_READ
                && !fab_plan_large_message(peer, size)) {
         /*
-         * This is how ob1 registers a send buffer. If refused, it sends the message in fragments.
+         * A registration for one peer, for remote reads only, is ob1's for the send buffer of a
+         * large message, which the peer would then get. Here sends would be faster than a get, so
+         * refuse: ob1 then sends the message in fragments.
          */
         return NULL;
     } else {

@@ -13,10 +13,14 @@
 
 /* ob1's message tags. They are repeated here because ob1's header belongs to a higher layer. */
 enum {
-    TAG_MATCH = ABI_PML_TAGS + 1, /* a whole eager message, whose request is still open */
-    TAG_RNDV = ABI_PML_TAGS + 2,  /* the start of a rendezvous */
-    TAG_RGET = ABI_PML_TAGS + 3,  /* the start of a rendezvous whose receiver gets the data */
-    TAG_FRAG = ABI_PML_TAGS + 6,  /* a later part of a rendezvous */
+    /*
+     * A whole eager message. It is the only kind that is marked `may_hold` (may wait for a batch),
+     * because ob1 awaits no answer to it, as it does in the steps of a rendezvous.
+     */
+    TAG_MATCH = ABI_PML_TAGS + 1,
+    TAG_RNDV = ABI_PML_TAGS + 2, /* the start of a rendezvous */
+    TAG_RGET = ABI_PML_TAGS + 3, /* the start of a rendezvous whose receiver gets the data */
+    TAG_FRAG = ABI_PML_TAGS + 6, /* a later part of a rendezvous */
 };
 
 enum size_class {

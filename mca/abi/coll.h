@@ -14,7 +14,10 @@ enum {
     ABI_COLL_REQUEST = 4,       /* = OMPI_REQUEST_COLL */
     ABI_REQUEST_ACTIVE = 2,     /* = OMPI_REQUEST_ACTIVE */
     ABI_COMPLETED = 1,          /* = REQUEST_COMPLETED */
-    /* Of Open MPI's components, only coll/hcoll uses tags from this one downwards. */
+    /*
+     * coll/fabric's messages use the tags from this one downwards. Of Open MPI's own components,
+     * only coll/hcoll uses that range.
+     */
     ABI_FIRST_FREE_TAG = -(1 << 30) - 2048, /* = FREE_TAG(ABI_FIRST_FREE_TAG) */
 };
 

@@ -66,7 +66,10 @@ struct abi_request *abi_null_request(void);
 /* Calls opal_progress, whose type differs between the series. */
 void abi_progress(void);
 
-/* Has every opal_progress call `callback`, even if it belongs to a BTL that reaches no rank. */
+/*
+ * Registers `callback` to run in every call of opal_progress. Open MPI itself runs the progress
+ * function of a BTL that reaches no rank only in every eighth call. Returns false on failure.
+ */
 bool abi_poll_always(int (*callback)(void));
 
 /* Whether Open MPI is finalising, and freeing the objects that the program has not freed. */

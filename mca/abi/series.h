@@ -3,12 +3,16 @@
  * Everything that differs between the series of Open MPI, in layout or in behaviour, with one table
  * for each series. configure defines ABI_MAJOR, ABI_MINOR and ABI_DEBUG for the Open MPI that it
  * found. Each macro is described where it is first defined; the description of a switch says what
- * holds when it is 1.
+ * holds when it is 1, even where the value below it is 0.
  *
  * In this folder, a comment "= NAME" gives Open MPI's name for a structure, member or constant, and
  * test/abi checks each such declaration against Open MPI's headers. A structure declares only the
  * start of Open MPI's, unless it is marked "whole" (the same size) or "with room" (at least as
  * large). Members whose names start with "unread" only take up space.
+ *
+ * Two words stand in place of a name. "symbols" marks a table in which each member points to Open
+ * MPI's function or variable of the same name. "unchecked" marks a structure that test/abi skips.
+ * Macros such as WORDS and FROM_END in these comments are defined in test/abi/real.h.
  */
 #ifndef MCA_ABI_SERIES_H
 #define MCA_ABI_SERIES_H
@@ -40,14 +44,24 @@ struct abi_datatype;
 #define ABI_POLLS_BEFORE_WORLD 0
 /* A job that is left with no BTL crashes, instead of failing with an error. */
 #define ABI_CRASHES_WITHOUT_BTL 1
-/* osc/rdma outranks the other osc components, but only over a BTL with atomics. */
+/*
+ * osc/rdma outranks the other osc components, but can run only over a BTL with atomics. By offering
+ * atomics, fabric would therefore change which component serves a job's windows.
+ */
 #define ABI_LETS_BTL_DECIDE_OSC 1
-/* The last release in which osc/rdma has faults that give wrong results. */
+/*
+ * The last release of the series in which osc/rdma has faults that give wrong results: 4 means
+ * 4.1.4, and -1 means none.
+ */
 #define ABI_LAST_FAULTY_OSC_RDMA 4
 /* ompi_osc_base_select takes the window's info as an argument. */
 #define ABI_SELECTS_WITH_INFO 1
-/* When coll/han cannot serve a call, it repeats the call through the communicator's table. */
+/*
+ * When coll/han cannot serve a call, it repeats the call through the communicator's table. That
+ * works only if coll/han is the topmost module, so coll/fabric stays out if coll/han is enabled.
+ */
 #define ABI_HAN_CALLS_BACK 1
+/* Function pointers of a PML module between pml_add_comm and pml_irecv. */
 #define ABI_SLOTS_BEFORE_RECEIVE 2
 /* Words of a communicator between its groups and its error handler. */
 #define ABI_WORDS_BEFORE_HANDLER 6
@@ -131,6 +145,7 @@ enum {
     ABI_ON_DEVICE = 1 << 22,        /* = CONVERTOR_ACCELERATOR */
 };
 
+/* Function pointers of an accelerator module between check_addr and mem_copy. */
 #define ABI_SLOTS_BEFORE_COPY 5
 
 #else
@@ -147,9 +162,11 @@ enum {
 
 #if ABI_MAJOR < 6 /* Open MPI 4.1 and 5.0 */
 
+/* The version of the osc interface that an osc component has to claim. */
 #define ABI_OSC_INTERFACE_MAJOR 3
 /* MPI_Win_shared_query may be called on any window that is not dynamic, as MPI-4.1 says. */
 #define ABI_QUERIES_ANY_WINDOW 0
+/* Words that a window's name takes in ompi_win_t: an array of characters, or a pointer. */
 #define ABI_WINDOW_NAME_WORDS 8
 
 /* A coll module writes its functions into the communicator's table itself. */

@@ -79,7 +79,11 @@ static void *open_library_at(const void *address, int flags)
                                          : NULL;
 }
 
-/* Search the program first, because it may hold the only copy in use of a library's variable. */
+/*
+ * Searches the global scope before `library`. If the program refers to a library's variable, such
+ * as ompi_mpi_comm_null, the linker may have given the program its own copy (a copy relocation).
+ * All code then uses that copy, and the one in the library is dead.
+ */
 static void *find(void *library, const char *name)
 {
     void *address = dlsym(RTLD_DEFAULT, name);

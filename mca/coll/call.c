@@ -282,9 +282,10 @@ bool mca_coll_fabric_advance_call(struct call *call)
 }
 
 /*
- * Blocking calls run one after another on every rank, so they can all use the number 0. They cannot
- * share the counter of the nonblocking calls, because MPI_Comm_idup starts nonblocking calls at
- * moments that differ between ranks.
+ * Blocking calls run one after another on every rank, so they can all use the tags of `number` 0.
+ * They cannot take a number from module->nonblocking_calls: MPI_Comm_idup starts nonblocking calls
+ * in the background, before a blocking call on one rank and after it on another, so the ranks would
+ * give the same call different tags.
  */
 int mca_coll_fabric_run_call(const struct mca_coll_fabric_module *module,
                              const struct arguments *arguments, const struct fab_coll_call *outline)

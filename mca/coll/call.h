@@ -37,8 +37,9 @@ struct call {
 };
 
 /*
- * Fills in the parts of `outline` that are the same on all ranks. Returns PASS_ON if another
- * component should serve the call, and otherwise a status.
+ * Decides whether coll/fabric serves the call. Returns PASS_ON if another component should.
+ * Otherwise returns ABI_SUCCESS, and has filled in the parts of `outline` that are the same on all
+ * ranks. Only those parts are used to decide, so that all ranks decide alike.
  */
 int mca_coll_fabric_outline(struct mca_coll_fabric_module *module,
                             const struct arguments *arguments, struct fab_coll_call *outline);

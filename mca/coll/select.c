@@ -22,7 +22,11 @@
 #include "mca/abi/mpi.h"
 
 enum {
-    FEWEST_RANKS = 3, /* two ranks either share a host, or are each alone on one */
+    /*
+     * coll/fabric gains by sending between hosts once for all the ranks of a host. Two ranks leave
+     * nothing to gain, as they either share a host or are each alone on one.
+     */
+    FEWEST_RANKS = 3,
     /* Between the default priorities of coll/tuned and coll/han. */
     BENEATH_HAN = 34,
 };
@@ -93,7 +97,10 @@ static struct abi_coll *query(struct abi_communicator *comm, int *priority)
     struct mca_coll_fabric_module *module;
     struct fab_placement *placement;
 
-    /* Only ob1 sets the error callback, and all ranks of a job have the same PML. */
+    /*
+     * coll/fabric serves only jobs whose PML is ob1, which is the only one that sets
+     * error_callback. All ranks of a job have the same PML, so they all decide alike.
+     */
     if (mca_coll_fabric_terms.version == 0 || mca_btl_fabric.error_callback == NULL
         || !abi_bind_communicators()) {
         return NULL;
