@@ -205,11 +205,9 @@ FAB_OUT_OF_LINE void fab_peer_on_link_change(struct fab_link *link)
     struct fab_channel *channel = &peer->channel;
 
     fab_channel_mark_busy(channel);
-    if (link->state == FAB_LINK_UP) {
-        peer->departed = false;
-    }
     if (link->error == 0) {
         fab_log_link(link, "is up", 0);
+        peer->departed = false;
         peer->work->timers.heard = true;
         choose_primary(peer);
     } else if (link->kind->replaceable || link->state != FAB_LINK_UP || channel->closed) {

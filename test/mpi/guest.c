@@ -184,6 +184,19 @@ static void send_bursts(void)
     }
 }
 
+/* Rank 0 stays in MPI for longer than it would take to give up on rank 1, which has exited. */
+static void outlive_peer(void)
+{
+    send_bursts();
+    for (int naps = 0; job.rank == 0 && naps < 4000; naps++) {
+        int has_message;
+
+        MPI_Iprobe(MPI_ANY_SOURCE, 0, MPI_COMM_WORLD, &has_message, MPI_STATUS_IGNORE);
+        CHECK(!has_message, "a message came twice");
+        usleep(1000);
+    }
+}
+
 static void skip_exit_handlers(void)
 {
     send_bursts();
@@ -235,9 +248,13 @@ int main(int argc, char **argv)
         const char *name;
         void (*run)(void);
     } habits[] = {
-        {"traps", trap_floating_point},           {"small_stack", call_on_a_small_stack},
-        {"silent_socket", keep_a_silent_socket},  {"no_finalize", send_bursts},
-        {"no_exit_handlers", skip_exit_handlers}, {"reused_descriptors", reuse_all_descriptors},
+        {"traps", trap_floating_point},
+        {"small_stack", call_on_a_small_stack},
+        {"silent_socket", keep_a_silent_socket},
+        {"no_finalize", send_bursts},
+        {"early_exit", outlive_peer},
+        {"no_exit_handlers", skip_exit_handlers},
+        {"reused_descriptors", reuse_all_descriptors},
     };
 
     for (size_t i = 0; argc == 2 && i < COUNT_OF(habits); i++) {

@@ -109,6 +109,12 @@ def program_without_finalize(job):
         job.run("guest", "no_exit_handlers")
 
 
+@case(seconds=40, full=TWO_HOSTS + on("rxm", "2on2"))
+def program_that_exits_early(job):
+    job = may_skip_finalize(job).but({"btl_fabric_peer_timeout": "2"})
+    expect_no_warning(job.run("guest", "early_exit"))
+
+
 @case(seconds=60, full=TWO_HOSTS)
 def program_that_reuses_descriptors(job):
     may_skip_finalize(job).run("guest", "reused_descriptors")
