@@ -80,8 +80,7 @@ mca_mca_btl_fabric_la_LIBADD = $(HWLOC_LIBS) -ldl -lm
 # symbolic: the chooser, which is loaded first, has a component of the same name.
 COMPONENT_LDFLAGS = -module -avoid-version -shared -Wl,-z,now -Wl,-Bsymbolic \
     -Wl,--version-script=$(srcdir)/mca/exports.map
-# static-libgcc: the unwinder of diagnosis/sampler.c then brings no library into the job.
-mca_mca_btl_fabric_la_LDFLAGS = $(COMPONENT_LDFLAGS) -Wl,-z,nodelete -Wc,-static-libgcc \
+mca_mca_btl_fabric_la_LDFLAGS = $(COMPONENT_LDFLAGS) -Wl,-z,nodelete \
     $(LIBFABRIC_RPATH)
 EXTRA_mca_mca_btl_fabric_la_DEPENDENCIES = mca/exports.map
 EXTRA_DIST += mca/exports.map
