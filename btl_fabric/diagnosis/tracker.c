@@ -86,7 +86,7 @@ static void weigh_sample(struct fab_tracker *tracker, const struct fab_sample *s
 {
     const struct fab_sample *previous = &tracker->latest;
     bool is_same_thread = sample->thread == previous->thread;
-    bool has_slept = sample->sleeps != previous->sleeps;
+    bool has_slept = !is_same_thread || sample->sleeps != previous->sleeps;
     fab_time used = is_same_thread ? sample->processor - tracker->processor_at_opening : 0;
     uintptr_t caller = sample->depth > 0 ? sample->callers[0] : 0;
 

@@ -170,7 +170,7 @@ def run_tests(tests, options, build):
         shared = {
             number: pool.submit(run_one, number, test)
             for number, test in enumerate(tests)
-            if test.layout.ranks < CROWD
+            if test.layout.ranks < CROWD and not test.case.runs_alone
         }
     return [
         shared[number].result() if number in shared else run_one(number, test)

@@ -45,6 +45,7 @@ FEATURES = {
     "the order of sums": "sums_keep_their_bits naming_fabric_allows_reordering",
     "the choice of a coll component": "coll_is_* coll_yields_* coll_parameters_*",
     "hosts that differ in coll/fabric": "coll_where_*",
+    "calls that coll/fabric passes on": "calls_passed_on_*",
     # Threads and waiting
     "threads": "threads_* ticker",
     "adaptive waiting": "adaptive_*",
@@ -121,7 +122,7 @@ FEATURES = {
     "stacks": "program_with_small_stack program_with_thread_data",
     "the program's descriptors": "program_with_silent_socket program_that_reuses_descriptors",
     "the budget of descriptors": "descriptors_*",
-    "exiting without MPI_Finalize": "program_without_finalize",
+    "exiting without MPI_Finalize": "program_without_finalize program_that_exits_early",
     "programs with ThreadSanitizer": "program_with_thread_sanitizer",
     # What the user is told
     "wrong values": "wrong_*",

@@ -126,13 +126,13 @@ def expect_known_times(job, *arguments):
     return review(job, path)
 
 
-@case(seconds=60, quick=ONE_HOST, full=UNASKED)
+@case(seconds=60, alone=True, quick=UNASKED, full=ONE_HOST)
 def report_file_times_the_calls(job):
     text = expect_known_times(job, "two calls")
     find(rf"^  {line('bcast', 'known_times.c')} +MPI_Bcast +[\d.]+ s +[\d.]+%$", text)
 
 
-@case(seconds=60, full=UNASKED)
+@case(seconds=60, alone=True, full=UNASKED)
 def report_file_prices_a_slow_rank(job):
     """The job has opted out of the transport, and has asked for the report."""
     text = expect_known_times(job.but({"btl_fabric_unasked": "0"}, NOT_OURS))

@@ -45,6 +45,7 @@ FUNCTIONS = """
         cat /run/latest
     }
     kill_job() {
+    echo "test: killing the ranks"
         for rank in /run/cue-rank-*; do kill -s KILL "$(cat "$rank")" 2>/dev/null || :; done
     }
 """

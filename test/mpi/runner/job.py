@@ -111,7 +111,9 @@ class Job:
             program = self.build.file(f"test/mpi/{program}")
         output = self.execute([*self._mpirun(), program, *arguments])
         sanitizers.check_reports(self.folder)
-        if not may_crash and (crash := CRASH.search(output.text)):
+        # mpirun calls it a crash when a test's script kills the ranks.
+        while_alive = output.text.partition("test: killing the ranks")[0]
+        if not may_crash and (crash := CRASH.search(while_alive)):
             raise Failure(f"a crash{last_scenario(output)}: {crash[0]}")
         return output
 

@@ -24,6 +24,8 @@ class Case:
     portable: bool
     # Whether it runs osc/rdma over the plugin, which refuses the faulty releases of that.
     needs_osc_rdma: bool
+    # Whether a test beside it would disturb what it checks.
+    runs_alone: bool
 
     def places(self, suite):
         included = self.suites.get("quick", []) if suite == "full" else []
@@ -32,16 +34,27 @@ class Case:
 
 def on(transports, layouts):
     """Each of the transports at each of the layouts that it can have: on("shm rxm", "2on1")."""
-    return [
+    places = [
         (transport, layout)
         for transport in transports.split()
         for layout in map(Layout.parse, layouts.split())
         if TRANSPORTS[transport].fits(layout)
     ]
+    if not places:
+        raise ValueError(f"none of {transports} can have any of the layouts {layouts}")
+    return places
 
 
 def case(
-    name=None, *, seconds=90, least_ompi=4, most_ompi=99, portable=False, osc_rdma=False, **suites
+    name=None,
+    *,
+    seconds=90,
+    least_ompi=4,
+    most_ompi=99,
+    portable=False,
+    osc_rdma=False,
+    alone=False,
+    **suites,
 ):
     """Declare a function as a case. The other keywords name suites: quick=on(...)."""
 
@@ -49,7 +62,9 @@ def case(
         key = name or body.__name__
         if key in CASES or not suites or not set(suites) <= set(SUITES):
             raise ValueError(f"the case {key} needs a name of its own, and suites among {SUITES}")
-        CASES[key] = Case(key, body, suites, seconds, least_ompi, most_ompi, portable, osc_rdma)
+        CASES[key] = Case(
+            key, body, suites, seconds, least_ompi, most_ompi, portable, osc_rdma, alone
+        )
         return body
 
     return register

@@ -40,7 +40,6 @@ class Transport:
     # A library of the build, to load into every rank.
     preload: str | None = None
     one_host: bool = False
-    several_hosts: bool = False
     in_verbs_guest: bool = False
 
     @property
@@ -48,7 +47,7 @@ class Transport:
         return set(self.paths) != {"other"}
 
     def fits(self, layout):
-        return not self.several_hosts if layout.hosts == 1 else not self.one_host
+        return layout.hosts == 1 or not self.one_host
 
 
 def only(provider, route, path="network", endpoint=None, **details):
@@ -77,7 +76,7 @@ TRANSPORTS = {
     "mixed": Transport(("self", "shm", "network"), {"btl": "fabric"}),
     "beside": Transport(("other", "other", "network"), {"btl": "self,{sm},fabric"}),
     # With no flag at all, the plugin outranks btl/tcp and leaves the host to Open MPI.
-    "unasked": Transport(("other", "other", "network"), {}, several_hosts=True),
+    "unasked": Transport(("other", "other", "network"), {}),
     "verbs": only("verbs", "verbs, connected", one_host=True, in_verbs_guest=True),
     **{f"strict-{profile}": strict(profile) for profile in ("efa", "cxi", "psm3", "opx")},
     # No plugin: shows what Open MPI does by itself.
