@@ -24,7 +24,12 @@ def environment(sanitizer, folder):
     common = f"log_path={folder}/sanitizer:exitcode=0:stack_trace_format='#%n [%m] %f %S'"
     return {
         "no": {},
-        "address": {"ASAN_OPTIONS": common, "UBSAN_OPTIONS": "print_stacktrace=1"},
+        "address": {
+            # The leak check guesses the bounds of a plugin's thread-local block from the bytes
+            # before it. For a block that starts 16 bytes into a page it guesses wrong, and crashes.
+            "ASAN_OPTIONS": f"{common}:intercept_tls_get_addr=0",
+            "UBSAN_OPTIONS": "print_stacktrace=1",
+        },
         "thread": {
             # A report that does not count must not silence a later one at the same address.
             "TSAN_OPTIONS": f"{common}:history_size=7:suppress_equal_addresses=0",
