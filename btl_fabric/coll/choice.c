@@ -31,19 +31,23 @@
 #define GATHERED_FOR_A_RANK_MAX (4 * FAB_KIB)
 #define GATHERED_MAX (2 * FAB_MIB)
 /*
- * The bounds on the segment length at which count_segments aims. A message of SEGMENT_MIN bytes is
- * sent eagerly, and fits the 64 KiB that TCP hands at once to a NIC with segmentation offload.
- * SEGMENT_MAX is above the eager limit, so that in a long call a sender has to wait for its
- * receiver, and cannot run far ahead.
+ * A call of up to EAGER_SEGMENT bytes is one segment. A message of that size is sent eagerly, and
+ * fits the 64 KiB that TCP hands at once to a NIC with segmentation offload. SEGMENT_MAX is above
+ * the eager limit, so that in a long call a sender has to wait for its receiver, and cannot run far
+ * ahead.
  */
-#define SEGMENT_MIN (60 * FAB_KIB)
+#define EAGER_SEGMENT (60 * FAB_KIB)
 #define SEGMENT_MAX (512 * FAB_KIB)
+/*
+ * The segments of an allreduce or a ring. All hosts send from the start there, so shorter segments
+ * would save no waiting, and would cost more CPU time.
+ */
+#define USUAL_SEGMENT (256 * FAB_KIB)
 
 enum {
-    USUAL_SEGMENTS = 32,
     /*
-     * For a pipelined broadcast or reduce. The hosts far from the start are idle until the first
-     * segment reaches them, and more, shorter segments cut that time.
+     * A pipelined broadcast or reduce aims at this many segments. The hosts far from the start are
+     * idle until the first segment reaches them, and more, shorter segments cut that time.
      */
     PIPELINED_SEGMENTS = 64,
     FEW_HOSTS = 16,
@@ -127,15 +131,14 @@ bool fab_coll_improves(const struct fab_coll_call *call)
     return choose(call) != NULL;
 }
 
-/* Aims at `usual` segments, and rounds their number up to a multiple of `period`. */
-static size_t count_segments(const struct fab_plan *plan, size_t length, size_t usual,
+/* Cuts `length` units into segments of at most `longest` bytes, and a multiple of `period` many. */
+static size_t count_segments(const struct fab_plan *plan, size_t length, size_t longest,
                              size_t period)
 {
     size_t bytes = length * plan->call->unit.size;
-    size_t longest = fab_min(fab_max(bytes / usual, SEGMENT_MIN), SEGMENT_MAX);
     size_t count = (bytes + longest - 1) / longest;
 
-    return count > 1 ? fab_min((count + period - 1) / period * period, length) : 1;
+    return bytes > EAGER_SEGMENT ? fab_min((count + period - 1) / period * period, length) : 1;
 }
 
 /*
@@ -150,12 +153,14 @@ static size_t segments_of(const struct fab_plan *plan)
     size_t longest_share = 0;
 
     if (algorithm == fab_bcast_by_pipeline || algorithm == fab_reduce_by_pipeline) {
-        return count_segments(plan, plan->call->length, PIPELINED_SEGMENTS, 2);
+        size_t longest = fab_max(bytes_of(plan->call) / PIPELINED_SEGMENTS, EAGER_SEGMENT);
+
+        return count_segments(plan, plan->call->length, fab_min(longest, SEGMENT_MAX), 2);
     }
     if (algorithm == fab_allreduce_by_halving) {
         bool takes_turns = (hosts & (hosts - 1)) != 0 && hosts <= FAB_COLL_TAGS;
 
-        return count_segments(plan, plan->call->length, USUAL_SEGMENTS, takes_turns ? hosts : 1);
+        return count_segments(plan, plan->call->length, USUAL_SEGMENT, takes_turns ? hosts : 1);
     }
     if (algorithm != fab_allgather_by_ring && algorithm != fab_reduce_scatter_by_ring) {
         return 1;
@@ -163,7 +168,7 @@ static size_t segments_of(const struct fab_plan *plan)
     for (uint32_t host = 0; host < hosts; host++) {
         longest_share = fab_max(longest_share, fab_blocks_of_host(plan, host).length);
     }
-    return count_segments(plan, longest_share, USUAL_SEGMENTS, 1);
+    return count_segments(plan, longest_share, USUAL_SEGMENT, 1);
 }
 
 struct fab_plan fab_make_plan(const struct fab_coll_call *call)

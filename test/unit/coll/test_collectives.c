@@ -85,7 +85,9 @@ static struct request draw_request(struct dice *dice)
 
     request.placement = place(hosts, each, dice_below(dice, ORDER_COUNT), dice);
     most = (size_t) 8 * FAB_MIB / request.placement->ranks;
-    most /= request.kind >= FAB_REDUCE_SCATTER ? request.placement->ranks : 1;
+    if (request.kind >= FAB_REDUCE_SCATTER) {
+        most = 3 * most / request.placement->ranks;
+    }
     most >>= dice_chance(dice, 15) ? 0 : dice_below(dice, 16);
     request.length =
         request.kind == FAB_BARRIER ? 0 : 1 + units_in(request.kind, dice_below(dice, most));
@@ -149,11 +151,13 @@ TEST(random_calls_give_what_mpi_says)
 
 TEST(each_slot_takes_several_segments)
 {
-    struct dice dice = {7};
+    struct dice dice = {9};
     struct fab_placement *placement = place(3, 2, BY_NODE, &dice);
 
     for (enum fab_coll_kind kind = FAB_BCAST; kind < FAB_ALLTOALL; kind++) {
-        size_t bytes = kind < FAB_REDUCE_SCATTER ? 1200 * FAB_KIB : 800 * FAB_KIB;
+        size_t bytes = kind < FAB_ALLREDUCE    ? 1200 * FAB_KIB
+                       : kind == FAB_ALLREDUCE ? 4500 * FAB_KIB
+                                               : 3000 * FAB_KIB;
         struct model model =
             model_open((struct request){kind, placement, units_in(kind, bytes), &dice});
 
