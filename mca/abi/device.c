@@ -2,6 +2,8 @@
 /* Accesses device memory through Open MPI's accelerator framework, or through its CUDA support. */
 #include "mca/abi/device.h"
 
+#include <string.h>
+
 #include "mca/abi/symbols.h"
 #include "mca/abi/variables.h"
 
@@ -15,10 +17,10 @@ void abi_devices_close(void)
 {
 }
 
-/* Only the chosen accelerator component stays open, and without a device that is "null". */
+/* Without a device, Open MPI selects the accelerator component "null". */
 bool abi_uses_devices(void)
 {
-    return abi_variable("accelerator_null_major_version") == NULL;
+    return strcmp(ompi.opal_accelerator_base_selected_component->base.name, "null") != 0;
 }
 
 bool abi_is_on_device(const void *address)

@@ -23,6 +23,10 @@ struct abi_accelerator { /* = opal_accelerator_base_module_t */
     abi_copy *copy; /* = mem_copy */
 };
 
+struct abi_accelerator_component { /* = opal_accelerator_base_component_t */
+    struct abi_component base;     /* = base_version */
+};
+
 #else
 
 /* Only a build of Open MPI for CUDA installs the headers that declare these functions. */

@@ -64,6 +64,7 @@ static const struct {
 #endif
 #if ABI_HAS_ACCELERATORS
     SYMBOL(opal_accelerator),
+    SYMBOL(opal_accelerator_base_selected_component),
 #endif
 };
 

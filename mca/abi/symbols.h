@@ -87,6 +87,7 @@ struct abi_symbols { /* = symbols */
 #endif
 #if ABI_HAS_ACCELERATORS
     struct abi_accelerator *opal_accelerator;
+    struct abi_accelerator_component *opal_accelerator_base_selected_component;
 #endif
 };
 

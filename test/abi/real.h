@@ -28,7 +28,7 @@
 #include "ompi/win/win.h"
 
 #if OPAL_MAJOR_VERSION >= 5
-#include "opal/mca/accelerator/accelerator.h"
+#include "opal/mca/accelerator/base/base.h"
 #include "opal/mca/pmix/pmix-internal.h"
 #else
 #include "opal/mca/pmix/pmix.h"

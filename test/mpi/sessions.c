@@ -42,7 +42,9 @@ static int run_session(int round)
     MPI_Session session = MPI_SESSION_NULL;
     MPI_Group group = MPI_GROUP_NULL;
     MPI_Comm comm = MPI_COMM_NULL;
+    MPI_Request request = MPI_REQUEST_NULL;
     char tag[32];
+    int sum = 0;
     int rank = 0;
     int size = 0;
 
@@ -53,6 +55,9 @@ static int run_session(int round)
     MPI_Comm_create_from_group(group, tag, MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &comm);
     MPI_Comm_rank(comm, &rank);
     MPI_Comm_size(comm, &size);
+    MPI_Iallreduce(&round, &sum, 1, MPI_INT, MPI_SUM, comm, &request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    CHECK(sum == round * size, "the sum is %d", sum);
     for (int peer = 0; peer < size; peer++) {
         uint64_t seed = message_seed(rank + peer, 0, round, 0);
 

@@ -171,13 +171,13 @@ def with_fault(job, moment, fault):
     return scripted(job.but(IMPATIENT), moment, fault, "start_clock; give_cue go; await_end")
 
 
-def peer_lost(name, fault, scenario, unnoticed=0, **suites):
+def peer_lost(name, fault, scenario, unnoticed=0, error=LOST_PEER, **suites):
     @case(name, seconds=30, **suites)
     def _(job):
         job = with_fault(job, IN_TRAFFIC if scenario == "steady_traffic" else WHEN_READY, fault)
         # A shell that outlives its rank keeps the launcher from ending the job for the plugin.
         job = in_shell(job, '"$@"; status=$?; [ $status != 137 ] || sleep 60; exit $status')
-        expect_timely_end(expect_explained_failure(job, LOST_PEER, scenario), unnoticed)
+        expect_timely_end(expect_explained_failure(job, error, scenario), unnoticed)
 
 
 PARTITION, DEATH = "partition eth0", "signal_rank KILL 1"
@@ -190,6 +190,14 @@ peer_lost("partition_receiving", PARTITION, "lost_while_receiving", full=TWO_HOS
 peer_lost("death_connecting", DEATH, "lost_while_connecting", full=TWO_HOSTS)
 peer_lost("death_sending", DEATH, "steady_traffic", full=EITHER_KIND)
 peer_lost("death_receiving", DEATH, "lost_while_receiving", full=TWO_HOSTS)
+IN_COLLECTIVE = {
+    "scenario": "lost_in_a_collective",
+    "error": r"^rank \d on h[12] lost rank \d on h[12] ",
+    "full": on("unasked", "4on2"),
+}
+peer_lost("partition_in_a_collective", PARTITION, **IN_COLLECTIVE)
+# Rank 2 is its host's leader. Only the launcher can notice the death of a rank that has no link.
+peer_lost("death_in_a_collective", "signal_rank KILL 2", **IN_COLLECTIVE)
 peer_lost("freeze_and_death_sending", f"{FREEZE}; {DEATH}", "steady_traffic", full=EITHER_KIND)
 # Its deadlines stand still until TCP's keepalives have gone unanswered for 3 s.
 peer_lost(

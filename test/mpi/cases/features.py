@@ -85,7 +85,8 @@ FEATURES = {
     "a rail that goes down": "*_rail_down",
     "peers that compute": "peer_computes* all_compute peer_finalizes_late",
     "waiting for ever": "peer_in_debugger",
-    "lost peers": "*_sending *_receiving partition_connecting death_connecting partition_getting",
+    "lost peers": "*_sending *_receiving *_in_a_collective partition_connecting death_connecting"
+    " partition_getting",
     "a loss amid other traffic": "loss_amid_bursts",
     "a loss while finalizing": "*_in_finalize*",
     "a loss under another PML": "partition_under_*",

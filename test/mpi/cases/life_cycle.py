@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """Starts and ends: finalize, spawn, connect and accept, sessions, fork."""
 
-from runner.hosts import expect_no_warning
+from runner.hosts import expect_no_warning, total
 from runner.outcomes import expect
 from runner.registry import case, on, scenarios
 from runner.transports import Layout
@@ -79,7 +79,7 @@ def connect_accept(job):
     least_ompi=5,
     portable=True,
     quick=on("mixed tcp-msg", "2on1"),
-    full=on(PROVIDERS, "2on1") + on("mixed unasked", "2on2"),
+    full=on(PROVIDERS, "2on1") + on("mixed unasked", "2on2") + on("mixed", "3on2"),
 )
 def sessions(job):
     output = compare_with_baseline(
@@ -95,3 +95,6 @@ def sessions(job):
         path = job.transport.paths[2 if job.layout.hosts > 1 else 1]
         reports = len(output.lines(rf"btl/fabric: rank 0 on \S+: {path} received: [1-9]"))
         expect(reports == SESSIONS, f"{reports} of {SESSIONS} sessions used the {path} path")
+    if 1 < job.layout.hosts < job.layout.ranks:
+        served = total(output, "coll_iallreduce")
+        expect(served >= SESSIONS * job.layout.ranks, f"coll/fabric served {served} calls")

@@ -44,6 +44,20 @@ JOB_SCENARIO(lost_while_receiving, TWO_SIDED)
     }
 }
 
+JOB_SCENARIO(lost_in_a_collective, TWO_SIDED)
+{
+    int sum = 1;
+
+    MPI_Allreduce(MPI_IN_PLACE, &sum, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
+    CHECK(sum == job.size, "the sum is %d", sum);
+    check_counter(job.route[OTHER_HOST], "coll_allreduce", 1, UNLIMITED);
+    pause_for_script();
+    if (job.rank != last_rank()) {
+        MPI_Allreduce(MPI_IN_PLACE, &sum, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
+        CHECK(false, "an allreduce has returned without the last rank");
+    }
+}
+
 /* osc/rdma does not look at the status of a get, so a failed one would seem to succeed. */
 JOB_SCENARIO(lost_while_getting, ONE_SIDED)
 {

@@ -26,10 +26,10 @@ enum {
 static const char *const method_names[METHODS] = {"immediate", "batched", "zero_copy", "put",
                                                   "get",       "atomic",  "received"};
 static const char *const cargo_names[CARGOES] = {"bytes", "put bytes", "get bytes", "atomics"};
-static const char *const general_names[] = {"links_opened",  "links_accepted", "connects_crossed",
-                                            "packets_sent",  "acks_sent",      "timer_flushes",
-                                            "credit_stalls", "post_retries",   "rdma_posts",
-                                            "pushes",        "pushes_dropped", "windows_opened"};
+static const char *const general_names[] = {
+    "links_opened",   "links_accepted", "connects_crossed", "packets_sent", "acks_sent",
+    "timer_flushes",  "credit_stalls",  "post_retries",     "rdma_posts",   "pushes",
+    "pushes_dropped", "windows_opened", "coll_allreduce"};
 
 static struct counter {
     char name[NAME_SIZE];
