@@ -54,6 +54,17 @@ static inline void fab_mutex_note_owner(struct fab_mutex *mutex, bool is_this_th
 #endif
 }
 
+/*
+ * Tells ThreadSanitizer that the caller runs after the mutex's earlier holders, where that is
+ * ensured by atomics that it cannot see. This does not lock the mutex.
+ */
+static inline void fab_mutex_follow(struct fab_mutex *mutex)
+{
+    if (FAB_UNLIKELY(__tsan_acquire != NULL)) {
+        __tsan_acquire(mutex);
+    }
+}
+
 /* Only for use inside FAB_ASSERT. */
 static inline bool fab_mutex_is_mine(const struct fab_mutex *mutex)
 {

@@ -8,7 +8,9 @@
 
 #include <stdlib.h>
 
+#include "btl_fabric/client.h"
 #include "btl_fabric/util/basics.h"
+#include "mca/btl_fabric.h"
 #include "mca/coll/counters.h"
 #include "mca/coll/offer.h"
 #include "mca/abi/mpi.h"
@@ -87,7 +89,7 @@ static void note_status(struct call *call, int status)
     }
 }
 
-static void *send(void *context, const void *data, size_t count, uint32_t rank, unsigned tag)
+static void *start_send(void *context, const void *data, size_t count, uint32_t rank, unsigned tag)
 {
     struct call *call = context;
     struct abi_request *request = NULL;
@@ -99,7 +101,7 @@ static void *send(void *context, const void *data, size_t count, uint32_t rank, 
     return status == ABI_SUCCESS ? request : NULL;
 }
 
-static void *receive(void *context, void *data, size_t count, uint32_t rank, unsigned tag)
+static void *start_receive(void *context, void *data, size_t count, uint32_t rank, unsigned tag)
 {
     struct call *call = context;
     struct abi_request *request = NULL;
@@ -118,6 +120,8 @@ static bool has_ended(void *context, void *message)
     if (!abi_is_complete(request)) {
         return false;
     }
+    /* Another thread may have moved the message's bytes, under the transport's lock. */
+    fab_mutex_follow(&fab_context_of(mca_btl_fabric.transport)->lock);
     note_status(context, request->status.error);
     (void) request->free(&request);
     return true;
@@ -249,7 +253,8 @@ bool mca_coll_fabric_start_call(struct call *call, const struct mca_coll_fabric_
                                 const struct arguments *arguments,
                                 const struct fab_coll_call *outline, unsigned number)
 {
-    static const struct fab_coll_callbacks callbacks = {send, receive, has_ended, copy, reduce};
+    static const struct fab_coll_callbacks callbacks = {start_send, start_receive, has_ended, copy,
+                                                        reduce};
 
     *call = (struct call){.outline = *outline,
                           .module = module,

@@ -6,14 +6,17 @@
 #include "mca/coll/functions.h"
 
 #include "mca/coll/request.h"
+#include "mca/handover.h"
 
 /* `request` is NULL for a blocking call. */
 static int serve(struct mca_coll_fabric_module *module, const struct arguments *arguments,
                  struct abi_request **request)
 {
     struct fab_coll_call outline;
-    int status = mca_coll_fabric_outline(module, arguments, &outline);
+    int status;
 
+    TAKE_OVER(module);
+    status = mca_coll_fabric_outline(module, arguments, &outline);
     if (status != ABI_SUCCESS) {
         return status;
     }

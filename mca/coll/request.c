@@ -12,6 +12,7 @@
 
 #include "btl_fabric/util/basics.h"
 #include "btl_fabric/util/list.h"
+#include "mca/handover.h"
 #include "mca/abi/mpi.h"
 #include "mca/abi/symbols.h"
 
@@ -43,6 +44,7 @@ static void complete(struct request *request)
 {
     request->super.base.status.error = request->call.status;
     abi_retain(request);
+    HAND_OVER(request);
     (void) mpi.ompi_grequest_complete(&request->super.base);
 }
 
@@ -86,6 +88,7 @@ static int free_request(struct abi_request **handle)
     if (!abi_is_complete(request)) {
         return ABI_ERR_REQUEST;
     }
+    TAKE_OVER(request);
     if (request->fortran_handle != ABI_UNDEFINED) {
         (void) mpi.opal_pointer_array_set_item(mpi.ompi_request_f_to_c_table,
                                                request->fortran_handle, NULL);

@@ -19,6 +19,7 @@
 #include "mca/coll/module.h"
 #include "mca/coll/offer.h"
 #include "mca/coll/request.h"
+#include "mca/handover.h"
 #include "mca/abi/mpi.h"
 
 enum {
@@ -59,6 +60,8 @@ static int enable(struct abi_coll *super, struct abi_communicator *comm)
             table[slot] = (struct abi_coll_slot){own[slot], super};
         }
     }
+    /* After MPI_Comm_idup, this may be another thread than the one that uses the communicator. */
+    HAND_OVER(module);
     return ABI_SUCCESS;
 }
 

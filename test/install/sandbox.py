@@ -132,7 +132,9 @@ def release_archive():
 
 def lists_fabric(ompi_info=OMPI_INFO):
     listed = re.findall(r"MCA (\w+): fabric ", run(ompi_info).stdout)
-    expect(listed in ([], ["btl", "osc"]), f"Open MPI has only a part of the plugin: {listed}")
+    expect(
+        listed in ([], ["btl", "coll", "osc"]), f"Open MPI has only a part of the plugin: {listed}"
+    )
     return bool(listed)
 
 

@@ -230,7 +230,10 @@ def doctor_names_a_host_with_ranks(job):
 def watching_one_host_takes_no_network(job):
     script = """
         pid=$(cat /run/cue-rank-0); ask well h1
-        echo "test: libraries: $(grep -c 'libfabric\\.so' /proc/$pid/maps || :)"
+        # An Open MPI whose components are built in may link libfabric itself.
+        linked=$(ldd /proc/$pid/exe | awk '/libfabric/ { print $3 }' | xargs -r realpath)
+        echo "test: libraries: $(grep -o '/.*libfabric\\.so.*' /proc/$pid/maps |
+            grep -cvxF "$linked" || :)"
         echo "test: ports: $(ss -Hlntup | grep -c "pid=$pid," || :)"
         give_cue stop; wait $job
     """

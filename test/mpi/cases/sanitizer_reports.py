@@ -15,6 +15,9 @@ REPLY = f"#0 [/a/mca_btl_fabric.so]{REPLY_WRITER}serve.c:1"
 FORGOTTEN = "[failed to restore the stack]"
 OUR_BLOCK = "heap block allocated by thread T4:\n#0 [/a/mca_btl_fabric.so] fab_open"
 THEIR_BLOCK = f"heap block allocated by thread T4:\n{CALLBACK}"
+SCRATCH = (
+    "heap block:\n#0 [/lib/libc.so.6] malloc\n#1 [/a/mca_btl_fabric.so] reserve coll/execute.c"
+)
 MAPPING = None
 
 
@@ -26,6 +29,8 @@ def race_verdicts(job):
         (OURS, CALLBACK, MAPPING, True),
         (OURS, CALLBACK, THEIR_BLOCK, False),
         (CALLBACK, CALLBACK, OUR_BLOCK, True),
+        (OURS, CALLBACK, SCRATCH, False),
+        (OURS, OURS, SCRATCH, True),
         (FREED, OURS, MAPPING, False),
         (PROGRAM, OURS, MAPPING, False),
         (OURS, FORGOTTEN, OUR_BLOCK, True),

@@ -14,8 +14,9 @@ PLUGIN = "mca_btl_fabric.so"
 SERVANTS = ("libasan", "libtsan", "libc.so", "libfabric", "libhwloc")
 # The function that copies a get's reply to its destination.
 REPLY_WRITER = " fab_rma_on_reply "
-# The cards of a window are received by an allgather, and so are like the program's memory.
-RECEIVE_BUFFER = re.compile(r"^ *#1 \S+ make_win ", re.M)
+# The PML receives into the cards of a window and the scratch memory of a collective, so those are
+# like the program's memory.
+RECEIVE_BUFFER = re.compile(r"^ *#1 \S+ (make_win |reserve \S*coll/execute\.c)", re.M)
 FRAME = re.compile(r"^ *#\d+ \[(?:.*/)?([^/\]]*)\]", re.M)
 
 

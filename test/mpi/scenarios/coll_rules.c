@@ -2,6 +2,8 @@
 /*
  * Collectives whose behaviour coll/fabric must preserve, and corner cases of those that it serves.
  */
+#include <limits.h>
+
 #include "test/mpi/scenarios/scenario.h"
 #include "test/mpi/support/resources.h"
 
@@ -115,10 +117,14 @@ JOB_SCENARIO(many_calls_under_way, TWO_SIDED)
     };
     MPI_Request requests[CALLS];
     int sums[CALLS];
-    long heap = 0;
+    long least_growth = LONG_MAX;
 
-    for (int round = 0; round < 4; round++) {
-        heap = heap_bytes();
+    /* A leak shows in every round. Open MPI's pools grow only when more calls overlap than before.
+     */
+    for (int round = 0; round < 6; round++) {
+        long heap = heap_bytes();
+        long growth;
+
         for (int i = 0; i < CALLS; i++) {
             sums[i] = i + job.rank;
             MPI_Iallreduce(MPI_IN_PLACE, &sums[i], 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD,
@@ -128,8 +134,10 @@ JOB_SCENARIO(many_calls_under_way, TWO_SIDED)
         for (int i = 0; i < CALLS; i++) {
             CHECK(sums[i] == job.size * (job.size - 1) / 2 + i * job.size, "sum %d is wrong", i);
         }
+        growth = heap_bytes() - heap;
+        least_growth = growth < least_growth ? growth : least_growth;
     }
-    measure("heap_growth_per_call", (heap_bytes() - heap) / CALLS);
+    measure("heap_growth_per_call", least_growth / CALLS);
 }
 
 /* A receiver with too small a buffer gets the error, and the others do not hang. */
