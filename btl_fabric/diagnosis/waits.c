@@ -268,10 +268,12 @@ static void describe_envelope(const struct fab_census *census, const struct fab_
         fab_text_add(line, "%s", envelope->holds_sender ? ", whose send waits for one" : "");
     } else if (other != NULL) {
         fab_text_add(line, envelope->peer == other->peer ? ", which has sent " : ", and has got ");
-        if (envelope->peer == other->peer) {
-            add_tag(line, other->tag);
-        } else {
+        if (envelope->peer != other->peer) {
             add_envelope(line, other);
+        } else if (envelope->tag == FAB_OF_A_COLLECTIVE && other->tag == FAB_OF_A_COLLECTIVE) {
+            fab_text_add(line, "another collective's");
+        } else {
+            add_tag(line, other->tag);
         }
         fab_text_add(line, "%s",
                      other->communicator != envelope->communicator ? " on another communicator"

@@ -61,8 +61,9 @@ struct fab_socket_totals {
 
 /* How the links to a peer have fared; see history.c. */
 struct fab_history {
-    uint64_t own_bytes; /* this and the next two fields are as of the last update */
-    uint64_t socket_bytes;
+    /* Three readings that history.c saves each time it runs, to see what has changed since. */
+    uint64_t own_bytes;    /* what the channel has sent and read */
+    uint64_t socket_bytes; /* what the kernel has moved on the links, in both directions */
     struct fab_socket_totals totals;
     uint64_t segments;
     uint64_t retransmitted;

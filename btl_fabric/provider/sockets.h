@@ -40,7 +40,7 @@ void fab_widen_datagram_socket(struct fid_ep *endpoint);
 struct fab_socket_report {
     fab_time round_trip;    /* the shortest that the kernel has seen */
     uint64_t bytes;         /* received, or sent and acknowledged */
-    size_t segment_size;    /* what the path is known to carry in one IP packet */
+    size_t segment_size;    /* TCP's present MSS: the payload of one IP packet */
     uint32_t retransmitted; /* segments, less the needless retransmissions; the count may fall */
     /*
      * `loses_packets` means that more than one segment in PACKETS_PER_LOSS was retransmitted, which

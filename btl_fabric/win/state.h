@@ -23,7 +23,11 @@ struct fab_wins {
     const struct fab_win_callbacks *callbacks;
     struct fab_table table;
     struct fab_list all;
-    struct fab_list asking;  /* partners whose lock may not have been granted to us yet */
+    /*
+     * The partners whose lock we have asked for, so that a thread can find the grant that it still
+     * waits for. A partner stays here after its grant, until the list is next searched.
+     */
+    struct fab_list asking;
     struct fab_list writers; /* neighbours for which we have frames to write */
     uint32_t serial;         /* of the window made last */
     /* A frame from this process to itself. Its type is 0 while there is none. */

@@ -128,7 +128,7 @@ TEST(random_calls_give_what_mpi_says)
         fab_allgather_by_ring,   fab_reduce_scatter_by_ring,    fab_bcast_by_wide_tree,
         fab_reduce_by_wide_tree, fab_allreduce_by_doubling,     fab_allgather_by_doubling,
         fab_alltoall_by_leaders, fab_reduce_scatter_by_doubling};
-    const size_t segmented = 5;
+    const size_t segmented = 5; /* the first ones, which count only with several segments */
     const char *only = getenv("COLL_SEED");
     unsigned uses[FAB_COUNT(algorithms)] = {0};
     size_t segments;

@@ -203,6 +203,13 @@ TEST(waits_start_with_the_cycle_and_the_mismatch)
     assert_string_equal(lines[1].chars, "rank 5 waits for tag 7 from rank 6, which has sent tag 8");
     assert_string_equal(lines[2].chars, "rank 3 has no receive for tag 1 from rank 0");
     assert_string_equal(lines[3].chars, "rank 0 waits for tag 7 from rank 1");
+
+    job->ranks[5].queues.envelopes[0].tag = FAB_OF_A_COLLECTIVE;
+    job->ranks[5].queues.envelopes[1].tag = FAB_OF_A_COLLECTIVE;
+    assert_int_equal(fab_describe_waits(&census, lines, 4), 4);
+    assert_string_equal(
+        lines[1].chars,
+        "rank 5 waits for a collective's message from rank 6, which has sent another collective's");
     free(job);
 }
 
