@@ -191,7 +191,7 @@ TEST(waits_start_with_the_cycle_and_the_mismatch)
 {
     struct fab_job *job = ring_of("wwwwwwww");
     struct fab_census census;
-    struct fab_text lines[4];
+    struct fab_text lines[8];
 
     add_envelope(job, 5, (struct fab_envelope){.has_arrived = true, .peer = 6, .tag = 8});
     add_envelope(job, 3, (struct fab_envelope){.has_arrived = true, .peer = 0, .tag = 1});
@@ -204,11 +204,12 @@ TEST(waits_start_with_the_cycle_and_the_mismatch)
     assert_string_equal(lines[2].chars, "rank 3 has no receive for tag 1 from rank 0");
     assert_string_equal(lines[3].chars, "rank 0 waits for tag 7 from rank 1");
 
+    /* Ranks that run ahead leave such messages, so this wait gets no special place. */
     job->ranks[5].queues.envelopes[0].tag = FAB_OF_A_COLLECTIVE;
     job->ranks[5].queues.envelopes[1].tag = FAB_OF_A_COLLECTIVE;
-    assert_int_equal(fab_describe_waits(&census, lines, 4), 4);
+    assert_int_equal(fab_describe_waits(&census, lines, 8), 8);
     assert_string_equal(
-        lines[1].chars,
+        lines[7].chars,
         "rank 5 waits for a collective's message from rank 6, which has sent another collective's");
     free(job);
 }
