@@ -52,13 +52,11 @@ int fab_idle_open(struct fab_transport *transport)
 }
 
 /*
- * A failure to add the queue is ignored. It only delays datagrams, because a sleeping thread wakes
+ * A failure to add the queue is ignored. It only causes a delay, because a sleeping thread wakes
  * and polls whenever its short timeout expires.
  */
-void fab_idle_watch_datagrams(struct fab_transport *transport)
+void fab_idle_watch(struct fab_transport *transport, struct fab_domain *domain)
 {
-    struct fab_domain *domain = transport->providers.datagrams;
-
     if (transport->idle.waiter != NULL) {
         (void) fab_waiter_add_queue(transport->idle.waiter, &domain->completion_waitable, domain);
     }
@@ -81,7 +79,9 @@ static bool is_read_each_turn(const struct fab_transport *transport, const void 
         return transport->links.datagrams.hot_ticks > 0;
     }
     for (size_t i = 0; i < FAB_DOMAINS_MAX; i++) {
-        if (source == transport->providers.domains[i]) {
+        const struct fab_domain *domain = transport->providers.domains[i];
+
+        if (domain != NULL && (source == domain || source == domain->streams)) {
             return transport->links.counts[i] > 0;
         }
     }

@@ -30,8 +30,10 @@ static inline fab_time fab_idle_begin_call(struct fab_idle *idle)
 
 /* Call it after the domains have been opened. */
 int fab_idle_open(struct fab_transport *transport);
-void fab_idle_watch_datagrams(struct fab_transport *transport); /* once the UDP port is open */
 void fab_idle_close(struct fab_transport *transport);
+
+/* Adds a domain that was opened after fab_idle_open, for datagrams or for streams. */
+void fab_idle_watch(struct fab_transport *transport, struct fab_domain *domain);
 
 /* Sleeps, with the lock released, until a queue has work or `timeout` has passed. */
 void fab_sleep_until_work(struct fab_transport *transport, fab_time timeout);

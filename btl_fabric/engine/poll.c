@@ -7,6 +7,7 @@
 #include <stdlib.h>
 
 #include "btl_fabric/engine/frames.h"
+#include "btl_fabric/engine/idle.h"
 
 enum {
     COMPLETIONS_PER_READ = 64,
@@ -19,8 +20,14 @@ enum {
 static void take_hello(struct fab_transport *transport, const struct fab_link_event *event)
 {
     if (event->type == FAB_LINK_REQUESTED) {
+        const struct fab_domain *domain = event->rail->domain;
+        bool had_streams = domain->streams != NULL;
+
         FAB_POKE(transport->in_use, true);
         fab_peers_on_request(&transport->peers, event);
+        if (domain->streams != NULL && !had_streams) {
+            fab_idle_watch(transport, domain->streams);
+        }
     } else if (event->type == FAB_LINK_ANSWERED) {
         fab_peers_on_answer(event);
     }

@@ -102,6 +102,9 @@ static int poll_domain(struct fab_transport *transport, struct fab_domain *domai
         fab_domain_post_idle_buffers(domain);
     }
     count = fab_poll_completions(transport, domain);
+    if (FAB_UNLIKELY(domain->streams != NULL) && domain->streams->posted > 0) {
+        count += fab_poll_completions(transport, domain->streams);
+    }
     domain->empty_polls++;
     domain->polls_with_room += domain->posted_buffers > 0;
     if (count > 0) {
@@ -182,7 +185,7 @@ static void tick_datagrams(struct fab_transport *transport, fab_time now)
     struct fab_datagram_port *port = &transport->links.datagrams;
 
     if (fab_links_tick_datagrams(&transport->links, now)) {
-        fab_idle_watch_datagrams(transport);
+        fab_idle_watch(transport, transport->providers.datagrams);
     }
     /* Go backwards, because a link that stops using the port is replaced by the last in `users`. */
     for (unsigned i = port->user_count; i > 0; i--) {

@@ -66,7 +66,8 @@ static bool has_posts(const struct fab_transport *transport)
         const struct fab_domain *domain = transport->providers.domains[i];
 
         /* A single post may be only a keepalive. */
-        if (domain != NULL && domain->posted > 1) {
+        if (domain != NULL
+            && (domain->posted > 1 || (domain->streams != NULL && domain->streams->posted > 0))) {
             return true;
         }
     }

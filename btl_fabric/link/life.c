@@ -63,7 +63,8 @@ struct fab_link *fab_link_create(struct fab_links *links, struct fab_rail *rail,
     }
     link->requested = state == FAB_LINK_CONNECTING;
     link->kind = fab_link_kind_of(rail->domain);
-    link->domain = rail->domain;
+    link->domain =
+        role == FAB_LINK_STREAM && !link->requested ? rail->domain->streams : rail->domain;
     link->rail = rail;
     link->all = links;
     link->bundle = bundle;

@@ -21,7 +21,7 @@ bool fab_link_stream(struct fab_link *link, struct fab_transfer *transfer, struc
     parts[0] = (struct iovec){link->requested ? zeroes : link->domain->sink, FAB_TRANSFER_PADDING};
     parts[1] = data;
     parts[2] = expect_trailer(transfer, trailer);
-    link->domain->empty_polls = 0;
+    link->rail->domain->empty_polls = 0;
     if (!link->requested) {
         return fab_link_note_post(link, &transfer->post,
                                   fi_recvv(link->endpoint, parts, NULL, FAB_TRANSFER_RANGES,

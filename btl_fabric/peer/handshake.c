@@ -200,8 +200,9 @@ static bool has_room_for_extra(const struct fab_peer *peer, const struct fab_rai
     }
     return request->peer_session != 0 && fab_link_kind_of(rail->domain)->replaceable
            && extras < FAB_DOMAINS_MAX * FAB_CONNECTIONS_MAX
-           && (request->role != FAB_LINK_STREAM || rail->domain->traits->parks)
-           && fab_peers_can_afford(peer->all, request->role);
+           && fab_peers_can_afford(peer->all, request->role)
+           && (request->role != FAB_LINK_STREAM
+               || (rail->domain->traits->parks && fab_domain_open_streams(rail->domain)));
 }
 
 /* Sets `link` if the verdict is FAB_ACCEPTED. */

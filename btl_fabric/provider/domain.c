@@ -4,6 +4,7 @@
 
 #include <rdma/fi_endpoint.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 
@@ -12,7 +13,8 @@ enum {
     COMPLETION_QUEUE_SIZE = 2048,
     EVENT_QUEUE_SIZE = 256,
     KEY_ATTEMPTS = 16,
-    SINK_SIZE = 64, /* no less than FAB_TRANSFER_PADDING */
+    DESCRIPTORS_OF_A_DOMAIN = 3, /* a TCP provider's epoll set, and a socket pair to wake it */
+    SINK_SIZE = 64,              /* no less than FAB_TRANSFER_PADDING */
     /*
      * A NIC that finds no posted receive retries only after 0.64 ms, so hardware domains get many
      * short receive buffers.
@@ -122,6 +124,57 @@ int fab_domain_open(struct fab_context *context, uint8_t index, const struct fab
     }
     return status == 0 ? open_queues(domain, error)
                        : fab_text_failure(error, status, "open a domain");
+}
+
+static void close_completion_queue(struct fab_domain *domain)
+{
+    if (fab_settings_sleep(&domain->context->settings)) {
+        (void) fab_waitable_close(&domain->completion_waitable);
+    } else {
+        FAB_CLOSE(domain->completions);
+    }
+}
+
+static void close_streams(struct fab_domain *domain)
+{
+    if (domain->streams != NULL) {
+        close_completion_queue(domain->streams);
+        FAB_CLOSE(domain->streams->handle);
+        domain->context->descriptors.optional -= DESCRIPTORS_OF_A_DOMAIN;
+        free(domain->streams);
+        domain->streams = NULL;
+    }
+}
+
+bool fab_domain_open_streams(struct fab_domain *domain)
+{
+    struct fab_domain *streams;
+
+    if (domain->streams != NULL) {
+        return true;
+    }
+    streams = malloc(sizeof(*streams));
+    if (streams == NULL
+        || !fab_descriptors_take(&domain->context->descriptors, DESCRIPTORS_OF_A_DOMAIN)) {
+        free(streams);
+        return false;
+    }
+    *streams = (struct fab_domain){.context = domain->context,
+                                   .traits = domain->traits,
+                                   .index = domain->index,
+                                   .connected = true,
+                                   .sink = domain->sink,
+                                   .info = domain->info,
+                                   .fabric = domain->fabric,
+                                   .events = domain->events};
+    memcpy(streams->replaced_congestion, domain->replaced_congestion, FAB_CONGESTION_NAME_SIZE);
+    read_attributes(streams);
+    domain->streams = streams;
+    if (fi_domain(streams->fabric, streams->info, &streams->handle, NULL) != 0
+        || open_completion_queue(streams) != 0) {
+        close_streams(domain);
+    }
+    return domain->streams != NULL;
 }
 
 static uint64_t random_key(struct fab_domain *domain)
@@ -262,13 +315,13 @@ void fab_domain_close(struct fab_domain *domain)
     FAB_CLOSE(domain->receiver);
     fab_addresses_free(&domain->addresses);
     FAB_CLOSE(domain->addresses.vector);
+    close_completion_queue(domain);
     if (fab_settings_sleep(&domain->context->settings)) {
-        (void) fab_waitable_close(&domain->completion_waitable);
         (void) fab_waitable_close(&domain->event_waitable);
     } else {
-        FAB_CLOSE(domain->completions);
         FAB_CLOSE(domain->events);
     }
+    close_streams(domain);
     FAB_CLOSE(domain->handle);
     FAB_CLOSE(domain->fabric);
     if (domain->file_lock != NULL) {

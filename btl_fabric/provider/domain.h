@@ -28,7 +28,8 @@ struct fab_buffer {
 
 struct fab_domain {
     struct fid_cq *completions;
-    struct fid_ep *receiver; /* the shared receive queue, or the connectionless endpoint */
+    struct fid_ep *receiver;    /* the shared receive queue, or the connectionless endpoint */
+    struct fab_domain *streams; /* see fab_domain_open_streams; NULL until then */
     struct fab_context *context;
     const struct fab_traits *traits;
     uint8_t index;
@@ -92,6 +93,17 @@ int fab_domain_open(struct fab_context *context, uint8_t index, const struct fab
 
 /* Posts up to `buffer_count` receives. */
 int fab_domain_start(struct fab_domain *domain, unsigned buffer_count, struct fab_text *error);
+
+/*
+ * Opens domain->streams, unless it is open, and returns whether it is. That is a second domain, for
+ * the receiving ends of streams: connections whose data waits until a receive is posted for it. It
+ * has its own completion queue and no receive buffers, and shares the rest with `domain`.
+ *
+ * The TCP providers keep one list, for each domain, of the connections that wait for a receive, and
+ * a newly posted shared buffer resumes only the first of them. In one domain, a waiting stream
+ * would therefore stop every connection that runs out of buffers after it.
+ */
+bool fab_domain_open_streams(struct fab_domain *domain);
 
 /* The bytes that the domain's receive buffers and `sink` take. */
 size_t fab_domain_memory(const struct fab_domain *domain);

@@ -53,9 +53,8 @@ struct fab_traits {
      */
     bool never_inject;
     /*
-     * Data that arrives on a connection with no receive posted waits there, without using the CPU
-     * or holding up other connections. A stream needs this, because a push arrives before its
-     * receive is posted.
+     * Data that arrives on a connection with no receive posted waits there, without using the CPU.
+     * A stream needs this, because a push arrives before its receive is posted.
      */
     bool parks;
     /*

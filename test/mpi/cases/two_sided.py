@@ -74,7 +74,7 @@ scenarios(
 )
 scenarios(
     "pushes",
-    "pushed pushed_in_other_order pushed_in_vain",
+    "pushed pushed_in_other_order pushed_in_vain flood_behind_push",
     quick=on("mixed", "2on2"),
     full=on("tcp-msg beside", "3on2"),
     address=on("mixed", "2on2"),

@@ -88,6 +88,40 @@ PAIR_SCENARIO(pushed_in_other_order, TWO_SIDED)
     }
 }
 
+/*
+ * More packets than there are receive buffers come while a push waits for its receive. The
+ * connection that carries them runs out of buffers, and must go on once it has some again.
+ */
+PAIR_SCENARIO(flood_behind_push, TWO_SIDED)
+{
+    struct message face = {0};
+    struct message flood[200] = {0};
+
+    open_stream(pair);
+    if (pair->sends) {
+        face = start_send(MPI_Isend, pair->to, 1000, FACE);
+    }
+    usleep(100000);
+    round_trip(pair, MPI_Isend, 1);
+    for (size_t i = 0; i < COUNT_OF(flood) && pair->sends; i++) {
+        flood[i] = start_send(MPI_Isend, pair->to, 1, 5000);
+        usleep(200);
+    }
+    meet_outside_mpi();
+    for (size_t i = 0; i < COUNT_OF(flood) && pair->receives; i++) {
+        flood[i] = start_receive(pair->from, 1, 5000);
+    }
+    finish_all(flood, COUNT_OF(flood));
+    if (pair->receives) {
+        face = start_receive(pair->from, 1000, FACE);
+    }
+    finish(&face);
+    check_pushes(pair, 1, 1);
+    if (pair->receives && pair->distance == OTHER_HOST) {
+        check_counter(pair->path, "pushes_dropped", 0, 0);
+    }
+}
+
 static long sleeps_so_far(void)
 {
     struct rusage usage;

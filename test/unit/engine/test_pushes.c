@@ -56,9 +56,10 @@ TEST(a_stream_opens_only_after_several_large_messages_and_closes_when_idle)
     assert_null(stream());
     send_in_turn(3, 100 * FAB_KIB, SIM_GETS_AT_ONCE);
     assert_true(pushes() == 2 && reads() == 4);
-    assert_true(optional_descriptors(0) == 1 && optional_descriptors(1) == 1);
+    /* The receiver's domain for streams takes three more, and stays open. */
+    assert_true(optional_descriptors(0) == 1 && optional_descriptors(1) == 4);
     sim_run_for(11 * FAB_SECOND);
-    assert_true(optional_descriptors(0) == 0 && optional_descriptors(1) == 0);
+    assert_true(optional_descriptors(0) == 0 && optional_descriptors(1) == 3);
     assert_int_equal(sim_count(&world.ranks[0], FAB_LINKS_LOST), 0);
     sim_close();
 }
