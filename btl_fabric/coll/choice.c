@@ -12,10 +12,10 @@
 /* Up to this size, one more send costs less than one more hop, so a wide tree is the quickest. */
 #define WIDE_TREE_MAX (2 * FAB_KIB)
 /*
- * With one rank on each host, the algorithms here gain only by pipelining a broadcast or a reduce.
- * That needs more than two hosts, and a message of at least this size.
+ * A broadcast or a reduce of this size or more is cut into segments. With one rank on each host,
+ * that is the only gain of the algorithms here, and it needs more than two hosts.
  */
-#define PIPELINED_MIN (64 * FAB_KIB)
+#define PIPELINED_MIN (96 * FAB_KIB)
 /* Recursive doubling sends the whole message in each round. This limits the bytes of all rounds. */
 #define DOUBLING_MAX (64 * FAB_KIB)
 /*
@@ -48,6 +48,8 @@ enum {
     /*
      * A pipelined broadcast or reduce aims at this many segments. The hosts far from the start are
      * idle until the first segment reaches them, and more, shorter segments cut that time.
+     * Segments above the eager limit would save about a third of the CPU time. But on a busy link
+     * their requests and answers queue behind data, which can make a call four times as slow.
      */
     PIPELINED_SEGMENTS = 64,
     FEW_HOSTS = 16,
@@ -153,9 +155,10 @@ static size_t segments_of(const struct fab_plan *plan)
     size_t longest_share = 0;
 
     if (algorithm == fab_bcast_by_pipeline || algorithm == fab_reduce_by_pipeline) {
-        size_t longest = fab_max(bytes_of(plan->call) / PIPELINED_SEGMENTS, EAGER_SEGMENT);
+        size_t bytes = bytes_of(plan->call);
+        size_t longest = fab_min(fab_max(bytes / PIPELINED_SEGMENTS, EAGER_SEGMENT), SEGMENT_MAX);
 
-        return count_segments(plan, plan->call->length, fab_min(longest, SEGMENT_MAX), 2);
+        return bytes < PIPELINED_MIN ? 1 : count_segments(plan, plan->call->length, longest, 2);
     }
     if (algorithm == fab_allreduce_by_halving) {
         bool takes_turns = (hosts & (hosts - 1)) != 0 && hosts <= FAB_COLL_TAGS;
