@@ -94,6 +94,12 @@ static bool is_due(const struct fab_transport *transport, struct fab_domain *dom
     return true;
 }
 
+/* Data for which no receive is posted can wait in the kernel, so it needs no poll. */
+FAB_OUT_OF_LINE static int poll_streams(struct fab_transport *transport, struct fab_domain *streams)
+{
+    return streams->posted > 0 ? fab_poll_completions(transport, streams) : 0;
+}
+
 static int poll_domain(struct fab_transport *transport, struct fab_domain *domain)
 {
     int count;
@@ -102,8 +108,8 @@ static int poll_domain(struct fab_transport *transport, struct fab_domain *domai
         fab_domain_post_idle_buffers(domain);
     }
     count = fab_poll_completions(transport, domain);
-    if (FAB_UNLIKELY(domain->streams != NULL) && domain->streams->posted > 0) {
-        count += fab_poll_completions(transport, domain->streams);
+    if (FAB_UNLIKELY(domain->streams != NULL)) {
+        count += poll_streams(transport, domain->streams);
     }
     domain->empty_polls++;
     domain->polls_with_room += domain->posted_buffers > 0;
