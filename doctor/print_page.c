@@ -22,6 +22,8 @@ static const char head[] =
     "p{margin:4px 0}.note{color:#566170;font-size:13px}\n"
     ".grid{display:grid;grid-template-columns:repeat(auto-fit,minmax(min(100%,480px),1fr));"
     "gap:0 40px}.grid>*{min-width:0;overflow-x:auto}\n"
+    /* A table of six columns or more does not fit half the page. */
+    ".grid>:has(th:nth-child(6)){grid-column:1/-1}\n"
     "table{border-collapse:collapse;width:100%;font-size:13px;font-variant-numeric:tabular-nums}\n"
     "th,td{text-align:right;padding:3px 0 3px 12px;border-bottom:1px solid #dde2e8;"
     "white-space:nowrap}\n"
