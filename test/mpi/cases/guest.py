@@ -58,7 +58,10 @@ def opting_out(job):
     theirs = not_installed(job.but({"btl_fabric_unasked": "0"})).run_scenarios("footprint")
     ours = job.but({"btl_fabric_unasked": "0"}, NOT_OURS).run_scenarios("footprint")
     # Our three files are loaded, with five or six maps each. Any library would bring more.
-    slack = {"address_space_mib": 2, "private_memory_mib": 2, "memory_maps": 19}
+    slack = {"address_space_mib": 2, "private_memory_mib": 2, "file_maps": 18}
+    # Anonymous maps merge or not as their random addresses fall, so their number varies by five
+    # between two runs of one job. Their size is what is held to the slack.
+    slack["memory_maps"] = ALLOWANCES["memory_maps"]
     compare_footprints(ours, theirs, dict.fromkeys(ALLOWANCES, 0) | slack)
 
 

@@ -121,6 +121,7 @@ JOB_SCENARIO(footprint, TWO_SIDED)
     tell_settings();
     measure("threads", thread_count());
     measure("memory_maps", map_count());
+    measure("file_maps", file_map_count());
     measure("descriptors", descriptor_count());
     measure("inheritable_descriptors", count_inheritable_descriptors());
 }

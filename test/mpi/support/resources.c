@@ -50,17 +50,32 @@ long descriptor_count(void)
     return count_files("/proc/self/fd/*", NULL);
 }
 
-long map_count(void)
+static long count_maps_with(int wanted)
 {
     FILE *file = fopen("/proc/self/maps", "r");
     long lines = 0;
+    bool has_wanted = false;
 
     CHECK(file, "cannot read the memory maps");
     for (int letter; (letter = getc(file)) != EOF;) {
-        lines += letter == '\n';
+        has_wanted |= letter == wanted;
+        if (letter == '\n') {
+            lines += has_wanted;
+            has_wanted = false;
+        }
     }
     (void) fclose(file);
     return lines;
+}
+
+long map_count(void)
+{
+    return count_maps_with('\n');
+}
+
+long file_map_count(void)
+{
+    return count_maps_with('/');
 }
 
 long heap_bytes(void)

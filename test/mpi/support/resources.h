@@ -6,6 +6,7 @@
 long thread_count(void);
 long descriptor_count(void);
 long map_count(void);
+long file_map_count(void);
 long heap_bytes(void);
 
 /* Threads of this process, and files in this host's /dev/shm, that bear the plugin's name. */
