@@ -29,14 +29,18 @@ static bool is_expected(void)
 
 void abi_explain_misfit(const char *format, ...)
 {
-    char reason[1024];
+    char line[1024] = "btl/fabric: error: ";
+    size_t length = strlen(line);
     va_list arguments;
 
     if (is_expected()) {
         va_start(arguments, format);
-        (void) vsnprintf(reason, sizeof(reason), format, arguments);
+        (void) vsnprintf(line + length, sizeof(line) - length - 1, format, arguments);
         va_end(arguments);
-        (void) fprintf(stderr, "btl/fabric: error: %s\n", reason);
+        length = strlen(line);
+        line[length] = '\n';
+        /* fprintf() may write to stderr in pieces, and mpirun puts other output between them. */
+        (void) fwrite(line, 1, length + 1, stderr);
     }
 }
 
