@@ -39,6 +39,14 @@ limit_rate() {
     done
 }
 
+# trickle INTERFACE RATE: for a rate of a few Mbit/s or less. With the large burst of limit_rate,
+# the kernel would pass 64 KB at once, and leave the link silent for seconds in between.
+trickle() {
+    for host in h1 h2; do
+        tc -n $host qdisc add dev "$1" root tbf rate "$2" burst 4k latency 200ms
+    done
+}
+
 set_isolation() {
     for host in h1 h2; do
         ip link set "$host-$1" type bridge_slave isolated "$2"

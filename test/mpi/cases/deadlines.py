@@ -52,7 +52,7 @@ def on_slow_link(scenario, rate, **suites):
 
     @case(f"slow_{scenario}", seconds=60, **suites)
     def _(job):
-        script = f"limit_rate eth0 {rate}; start_clock; give_cue go; await_end"
+        script = f"trickle eth0 {rate}; start_clock; give_cue go; await_end"
         output = scripted(job.but(IMPATIENT), WHEN_READY, script, management=True).run_scenarios(
             scenario
         )
