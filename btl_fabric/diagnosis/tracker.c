@@ -17,6 +17,8 @@
 #define AT_ONCE (50 * FAB_MICROSECOND)
 /* A thread that only polls uses less processor time than this between two progress calls. */
 #define SOME_WORK (250 * FAB_MICROSECOND)
+/* A late sample shows work only if another came less than this before it. */
+#define LATE_SAMPLES_APART (2 * FAB_SECOND)
 /* A longer gap than this between two ticks means that the whole process was stopped. */
 #define LONGEST_GAP (2 * FAB_SECOND)
 /*
@@ -98,7 +100,14 @@ static void weigh_sample(struct fab_tracker *tracker, const struct fab_sample *s
                             (struct fab_timed_site){sample->call, caller, tracker->weight});
         }
     } else if (used >= SOME_WORK) {
-        tracker->working += tracker->weight;
+        /*
+         * One late sample alone proves no work, because the thread's clock also counts interrupts,
+         * and runs on if this thread is preempted while it opens the sample.
+         */
+        if (sample->taken_at - tracker->late_sample_at < LATE_SAMPLES_APART) {
+            tracker->working += tracker->weight;
+        }
+        tracker->late_sample_at = sample->taken_at;
     }
     if (!is_same_thread || sample->call != previous->call || caller != previous->callers[0]) {
         tracker->seen.in_another_call = sample->taken_at;

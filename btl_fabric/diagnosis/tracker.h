@@ -39,6 +39,7 @@ struct fab_tracker {
      * `working` or to neither, depending on what the next sample shows.
      */
     fab_time weight;
+    fab_time late_sample_at; /* when a sample last seemed to follow some work */
     fab_time stack_wanted_until;
     struct fab_sample latest;
     unsigned jitter;

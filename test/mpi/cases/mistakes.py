@@ -89,6 +89,7 @@ finds(
     "rank 3 waits for tag 7 from rank 2, which has sent tag 7 on another communicator",
     full=TWO_EACH,
 )
+finds("doctor_ignores_one_late_sample", "tag hiccups", "deadlock: rank 3 is in .*", full=TWO_EACH)
 finds(
     "doctor_finds_cycle_of_receives",
     "receive_first",
@@ -231,7 +232,9 @@ def watching_one_host_takes_no_network(job):
     script = """
         pid=$(cat /run/cue-rank-0); ask well h1
         # An Open MPI whose components are built in may link libfabric itself.
-        linked=$(ldd /proc/$pid/exe | awk '/libfabric/ { print $3 }' | xargs -r realpath)
+        folders=$(tr '\\0' '\\n' </proc/$pid/environ | sed -n 's/^LD_LIBRARY_PATH=//p')
+        linked=$(LD_LIBRARY_PATH=$folders ldd /proc/$pid/exe |
+            awk '/libfabric/ { print $3 }' | xargs -r realpath)
         echo "test: libraries: $(grep -o '/.*libfabric\\.so.*' /proc/$pid/maps |
             grep -cvxF "$linked" || :)"
         echo "test: ports: $(ss -Hlntup | grep -c "pid=$pid," || :)"

@@ -63,6 +63,13 @@ static void compute(double duration)
     }
 }
 
+/* To the sampler this looks like an interrupt that the kernel charges to the waiting thread. */
+static void hiccup(int number)
+{
+    (void) number;
+    compute(0.45);
+}
+
 /* Behaviour of healthy programs. Those named *_for_long last longer than a verdict takes. */
 
 static bool goes_on(MPI_Comm comm, double start)
@@ -244,6 +251,10 @@ int main(int argc, char **argv)
             give_cue("under-way");
         }
         keep_habits(round);
+        if (round == FAULTY_ROUND && rank == 1 && has("hiccups")) {
+            signal(SIGALRM, hiccup);
+            alarm(2);
+        }
         if (round == FAULTY_ROUND && has("partial")) {
             split_up();
         } else if (errs && has("stuck")) {
