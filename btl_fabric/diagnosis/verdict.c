@@ -6,7 +6,9 @@
 #include "btl_fabric/diagnosis/waits.h"
 
 enum {
-    SITES_LISTED = 4
+    SITES_LISTED = 4,
+    /* Ranks that stop together notice it up to this far apart, as each checks at its own times. */
+    SKEW_MILLISECONDS = 1500
 };
 
 const char *const fab_condition_names[FAB_CONDITION_COUNT] = {
@@ -237,15 +239,26 @@ static bool all_finalize(const struct fab_job *job)
     return true;
 }
 
+static bool all_quiet_for(const struct fab_ranks *ranks, uint64_t milliseconds)
+{
+    for (size_t rank = 0; rank < ranks->job->size; rank++) {
+        if (fab_ranks_have(ranks, rank) && ranks->job->ranks[rank].quiet_for < milliseconds) {
+            return false;
+        }
+    }
+    return true;
+}
+
 /*
  * Looks for a cycle of waiting ranks while other ranks still run. A cycle is no proof of a
- * deadlock, because it may include a receive that was posted early and is not yet waited for.
+ * deadlock, because it may include a receive that was posted early and is not yet waited for. A
+ * young cycle is not reported, because the other ranks may be about to count as waiting too.
  */
 static void find_partial_deadlock(struct fab_diagnosis *diagnosis)
 {
     struct fab_ranks cycle = fab_find_closed_cycle(&diagnosis->census);
 
-    if (cycle.count > 0) {
+    if (cycle.count > 0 && all_quiet_for(&cycle, diagnosis->census.notable + SKEW_MILLISECONDS)) {
         struct fab_text *text = add_finding(diagnosis, FAB_UNCLEAR);
 
         fab_text_add(text, "cannot tell: other ranks run, but ");

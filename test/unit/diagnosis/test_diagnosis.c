@@ -147,6 +147,28 @@ TEST(deadlock_lists_the_odd_ranks_first)
         true);
 }
 
+/* Ranks 0 and 1 wait for each other, and rank 2 still counts as running. */
+static struct fab_job *with_cycle_aged(uint64_t milliseconds)
+{
+    struct fab_job *job = ring_of("wwr");
+
+    for (size_t rank = 0; rank < 2; rank++) {
+        job->ranks[rank].queues.envelopes[0].peer = 1 - rank;
+        job->ranks[rank].quiet_for = job->ranks[rank].waiting_for = milliseconds;
+    }
+    return job;
+}
+
+TEST(partial_deadlock_waits_for_ranks_that_notice_later)
+{
+    assert_verdict(with_cycle_aged(3200), "healthy: 2 ranks are waiting in MPI, 1 rank is running",
+                   false);
+    assert_verdict(with_cycle_aged(4500),
+                   "cannot tell: other ranks run, but ranks 0 and 1 seem to wait for each other; "
+                   "ranks 0 and 1 wait in MPI_Recv (a.c:5)",
+                   true);
+}
+
 static void assert_doubt(struct fab_job *job, const char *doubt)
 {
     struct fab_census census;
@@ -401,6 +423,7 @@ int main(void)
         cmocka_unit_test(link_to_a_stopped_rank_is_not_blamed),
         cmocka_unit_test(deadlock_lists_the_odd_ranks_first),
         cmocka_unit_test(each_way_out_of_a_wait_raises_a_doubt),
+        cmocka_unit_test(partial_deadlock_waits_for_ranks_that_notice_later),
         cmocka_unit_test(waits_start_with_the_cycle_and_the_mismatch),
         cmocka_unit_test(losses_are_laid_at_the_host_that_they_share),
         cmocka_unit_test(every_binding_gives_the_name_of_the_call),
