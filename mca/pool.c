@@ -2,8 +2,9 @@
 /* The slow paths of a pool: opening, closing, growing, and access under its mutex. */
 #include "mca/pool.h"
 
-#include <assert.h>
 #include <stdlib.h>
+
+#include "btl_fabric/util/assert.h"
 
 enum {
     CACHE_LINE = 64
@@ -12,7 +13,7 @@ enum {
 void pool_open(struct pool *pool, size_t item_size, size_t items_per_slab,
                void (*construct)(struct pool *pool, void *item))
 {
-    assert(item_size >= sizeof(struct pool_link) && items_per_slab > 0);
+    FAB_ASSERT(item_size >= sizeof(struct pool_link) && items_per_slab > 0);
     *pool = (struct pool){.item_size = (item_size + CACHE_LINE - 1) / CACHE_LINE * CACHE_LINE,
                           .items_per_slab = items_per_slab,
                           .construct = construct};

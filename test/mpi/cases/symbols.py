@@ -31,7 +31,7 @@ def imports_no_event_loop(job):
 
 @case(quick=ANYWHERE)
 def imports_no_exit(job):
-    expect_no_import(job, r"abort|exit|_exit|_Exit|quick_exit|v?errx?")
+    expect_no_import(job, r"abort|__assert_fail|exit|_exit|_Exit|quick_exit|v?errx?")
 
 
 @case(address=ANYWHERE, thread=ANYWHERE)
