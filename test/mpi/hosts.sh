@@ -32,19 +32,17 @@ clear_addresses() {
     ip -n h2 -4 address flush dev "$1"
 }
 
-# limit_rate INTERFACE RATE
+# limit_rate INTERFACE RATE [BURST LATENCY]
 limit_rate() {
     for host in h1 h2; do
-        tc -n $host qdisc add dev "$1" root tbf rate "$2" burst 128k latency 20ms
+        tc -n $host qdisc add dev "$1" root tbf rate "$2" burst "${3-128k}" latency "${4-20ms}"
     done
 }
 
-# trickle INTERFACE RATE: for a rate of a few Mbit/s or less. With the large burst of limit_rate,
+# trickle INTERFACE RATE: for a rate of a few Mbit/s or less. With the default burst,
 # the kernel would pass 64 KB at once, and leave the link silent for seconds in between.
 trickle() {
-    for host in h1 h2; do
-        tc -n $host qdisc add dev "$1" root tbf rate "$2" burst 4k latency 200ms
-    done
+    limit_rate "$1" "$2" 4k 200ms
 }
 
 set_isolation() {
