@@ -68,16 +68,14 @@ def opting_out(job):
 @case(quick=TWO_HOSTS + on("mixed", "2on1"))
 def opting_out_of_windows(job):
     """Debian 12's Open MPI cannot make this window by itself, and then it must fail as before."""
-    job = job.but({"btl_fabric_unasked": "0", "osc_base_verbose": "10"}, transport=UNASKED)
-    outputs = [
-        one.start("run_scenarios", "window_not_of_fabric")
-        for one in (not_installed(job), job.but(environment=NOT_OURS))
-    ]
-    theirs, ours = (
-        (output.status, set(re.findall(r"select: (?:selected|using) .*", output.text)))
-        for output in outputs
-    )
-    expect(ours == theirs, f"the job gives {ours}, and without the plugin {theirs}")
+    job = job.but(transport=UNASKED)
+    opted_out = job.but({"btl_fabric_unasked": "0"})
+    theirs = facts(not_installed(opted_out).run_scenarios("window_is_tried"))
+    ours = facts(opted_out.but(environment=NOT_OURS).run_scenarios("window_is_tried"))
+    expect(len(ours) == 1 and ours == theirs, f"the job gives {ours}, and stock {theirs}")
+    if job.layout.hosts > 1:
+        served = facts(job.run_scenarios("window_is_tried"))
+        expect(served != theirs, f"{served} does not tell the plugin's window from Open MPI's")
 
 
 def habit(name, mca=None, **suites):

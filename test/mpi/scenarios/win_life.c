@@ -21,6 +21,32 @@ JOB_SCENARIO(window_not_of_fabric, ONE_SIDED)
     expect_windows(0);
 }
 
+/*
+ * Tells what comes of MPI_Win_create, and ends well even if that fails. Open MPI's components put
+ * their own names into a window's, which shows who has made it.
+ */
+JOB_SCENARIO(window_is_tried, ONE_SIDED)
+{
+    char name[MPI_MAX_OBJECT_NAME] = "";
+    MPI_Comm comm = MPI_COMM_NULL;
+    MPI_Win win = MPI_WIN_NULL;
+    int memory = 0;
+    int length = 0;
+    int error;
+
+    MPI_Comm_dup(MPI_COMM_WORLD, &comm);
+    MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
+    error = MPI_Win_create(&memory, sizeof(memory), 1, MPI_INFO_NULL, comm, &win);
+    if (error == MPI_SUCCESS) {
+        MPI_Win_get_name(win, name, &length);
+        MPI_Win_free(&win);
+    }
+    MPI_Comm_free(&comm);
+    if (job.rank == 0) {
+        tell_runner("fact error %d, window \"%s\"", error, name);
+    }
+}
+
 /* osc/rdma of Open MPI 4.1.4 crashes on this sequence of calls. */
 static void swap_in_allocated_window(MPI_Comm host)
 {
