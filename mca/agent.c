@@ -44,7 +44,7 @@ static const volatile int32_t *mpi_state; /* may be NULL */
 
 struct fab_sampler mca_btl_fabric_sampler = {
     .mpi_libraries = (const char *const[]){"mca_", "libmca_", "libmpi.", "libmpi_", "libopen-",
-                                           "libevent", "libpmix", NULL}};
+                                           "libopen_mpi.", "libevent", "libpmix", NULL}};
 
 /*
  * Sizes are counted only when there is a report file. The module's receive, put and get functions

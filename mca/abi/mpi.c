@@ -18,7 +18,6 @@ static const struct {
     const char *name;
     size_t offset;
 } symbols[] = {
-    SYMBOL(PMPI_Allgather),
     SYMBOL(ompi_win_t_class),
     SYMBOL(ompi_group_translate_ranks),
     SYMBOL(ompi_datatype_get_single_predefined_type_from_args),

@@ -15,9 +15,6 @@
 typedef abi_text *abi_hear_info(struct abi_subscriber *object, abi_text *key, abi_text *value);
 
 struct abi_mpi { /* = symbols */
-    int (*PMPI_Allgather)(const void *own, int own_count, struct abi_mpi_datatype *own_type,
-                          void *all, int count, struct abi_mpi_datatype *type,
-                          struct abi_communicator *comm);
     struct abi_class *ompi_win_t_class;
     int (*ompi_group_translate_ranks)(struct abi_group *from, int count, const int *ranks,
                                       struct abi_group *to, int *translated);

@@ -126,6 +126,9 @@ static const char *reason_to_decline(const struct order *order)
     if (reason != NULL) {
         return reason;
     }
+    if (!abi_bind_communicators()) {
+        return "this Open MPI's communicators are not laid out as the plugin expects";
+    }
     if ((order->window->group->flags & ABI_LISTS_EACH_RANK) == 0) {
         return "its group is sparse; add --mca mpi_use_sparse_group_storage 0";
     }
@@ -265,11 +268,17 @@ static int pass_on(const struct order *order, enum trouble trouble, int *model)
     return status;
 }
 
+/*
+ * Calls the communicator's own allgather. PMPI_Allgather will not do: from Open MPI 6 it is in a
+ * separate library, which may take the standard ABI's handles, and which Python keeps from plugins.
+ */
 static int gather(const struct order *order, const void *own, void *all, int size)
 {
+    struct abi_coll_slot slot = abi_fields_of(order->comm)->table[ABI_SLOT(allgather)];
+    abi_allgather *allgather = slot.function;
     struct abi_mpi_datatype *byte = abi_predefined_type("byte");
 
-    return mpi.PMPI_Allgather(own, size, byte, all, size, byte, order->comm);
+    return allgather(own, size, byte, all, size, byte, order->comm, slot.module);
 }
 
 /* Collective. Takes ownership of `rank_infos`. No rank may use the window until all have joined. */

@@ -120,6 +120,11 @@ test_mpi_complete_requests_la_CFLAGS = $(AM_CFLAGS) $(ABI_CFLAGS)
 test_mpi_complete_requests_la_LDFLAGS = -module -avoid-version -rpath /nowhere
 test_mpi_complete_requests_la_LIBADD = -ldl
 
+check_LTLIBRARIES += test/mpi/libopen_mpi.la
+test_mpi_libopen_mpi_la_SOURCES = test/mpi/split_library.c
+test_mpi_libopen_mpi_la_LDFLAGS = -module -avoid-version -rpath /nowhere
+test_mpi_libopen_mpi_la_LIBADD = -ldl
+
 # The plugin with its assertions. The cases run this one, unless run.py is given --shipped.
 checked = test/mpi/checked/mca_btl_fabric.la
 EXTRA_LTLIBRARIES += $(checked)
@@ -180,6 +185,7 @@ EXTRA_DIST += \
     test/mpi/cases/shaped.py \
     test/mpi/cases/signals.py \
     test/mpi/cases/site.py \
+    test/mpi/cases/split_library.py \
     test/mpi/cases/strangers.py \
     test/mpi/cases/symbols.py \
     test/mpi/cases/threads.py \
@@ -206,7 +212,7 @@ RUN_MPI_TESTS = $(PYTHON) -B $(srcdir)/test/mpi/run.py --mpirun '$(MPIRUN)' \
 .PHONY: mpi-tests check-mpi check-mpi-full check-mpi-shipped check-mpi-sanitized
 .PHONY: check-strict check-verbs clean-mpi
 mpi-tests: all $(checked) test/rig/relay $(mpi_test_binaries) $(mock_accelerator) \
-    test/mpi/complete_requests.la test/mpi/thread_data.la
+    test/mpi/complete_requests.la test/mpi/libopen_mpi.la test/mpi/thread_data.la
 
 # What the quick and the full suite need besides.
 mpi_extras = $(other_wire) test/rig/strict/libstrict.la test/mpi/watched_by_tsan

@@ -132,6 +132,7 @@ FEATURES = {
     "pasted spaces": "pasted_*",
     "the report": "report silent_by_default",
     "looking into a running job": "job_* questions_to_* stall_report_*",
+    "the libraries of Open MPI 6": "split_library_*",
     "finding the mistake in a job": "doctor_*",
     "diagnosis on one host": "watching_one_host_*",
     "the report file": "report_file_of_a_* report_file_in_* report_file_on_* report_file_past_*",
