@@ -10,7 +10,6 @@
 #include "btl_fabric/channel/datagram.h"
 
 enum {
-    FIT_FROM = 128 * 1024,
     /* The most bytes between two requests for an acknowledgement. */
     ASK_EVERY = 512 * 1024
 };
@@ -57,8 +56,8 @@ static struct fab_packet *take_packet(struct fab_channel *channel, size_t length
     return packet;
 }
 
-/* Moves the open packet into a buffer that suits `length`. False if the pool has none. */
-FAB_OUT_OF_LINE static bool resize_open_packet(struct fab_channel *channel, size_t length)
+/* Moves the open packet into a buffer of `length` bytes. False if the pool has none. */
+FAB_OUT_OF_LINE static bool grow_open_packet(struct fab_channel *channel, size_t length)
 {
     struct fab_packet *old = channel->outbox.open;
     struct fab_packet *new = take_packet(channel, length);
@@ -109,7 +108,7 @@ bool fab_outbox_make_room(struct fab_channel *channel, size_t body_length, bool 
         size_t batch = fab_min(channel->packet_limit, FAB_BATCH_LIMIT);
 
         if (fab_frame_end(outbox->open->buffer.length, body_length) <= batch
-            && resize_open_packet(channel, batch)) {
+            && grow_open_packet(channel, batch)) {
             return true;
         }
         fab_outbox_seal(channel);
@@ -204,21 +203,6 @@ bool fab_outbox_post(struct fab_channel *channel)
     return true;
 }
 
-/*
- * Moves a batch that stayed short into a smaller buffer. A packet is charged its whole capacity, so
- * with much in flight, the unused part would waste the send window.
- */
-static void fit_open_packet(struct fab_channel *channel)
-{
-    const struct fab_send_buffer *buffer = &channel->outbox.open->buffer;
-
-    if (FAB_UNLIKELY(channel->outbox.charged >= FIT_FROM) && buffer->capacity > FAB_SMALL_PACKET
-        && buffer->length <= buffer->capacity / 4
-        && fab_packet_zero_copy_length(channel->outbox.open) == 0) {
-        (void) resize_open_packet(channel, buffer->length);
-    }
-}
-
 static void spend_credit(struct fab_channel *channel, const struct fab_packet *packet)
 {
     struct fab_outbox *outbox = &channel->outbox;
@@ -232,10 +216,8 @@ static void spend_credit(struct fab_channel *channel, const struct fab_packet *p
 static void number_open_packet(struct fab_channel *channel)
 {
     struct fab_outbox *outbox = &channel->outbox;
-    struct fab_packet *packet;
+    struct fab_packet *packet = outbox->open;
 
-    fit_open_packet(channel);
-    packet = outbox->open;
     outbox->open = NULL;
     outbox->unasked = (uint32_t) fab_min(outbox->unasked, outbox->charged) + charge_of(packet);
     outbox->charged += charge_of(packet);
