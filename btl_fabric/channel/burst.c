@@ -105,8 +105,9 @@ static void learn(struct fab_channel *channel, fab_time pause)
     int64_t wait = WAIT_PENALTY * (fab_shorter(pause, LONGEST_WAIT) / longest_gap(channel));
 
     learn_pattern(pattern_for(&channel->all->bursts, burst->key), burst, wait);
+    /* Without a pattern, the first message is sent at once, so a burst takes at least two sends. */
     if (burst->length > 1) {
-        burst->penalty = clamp_penalty(burst->penalty + wait - (burst->length - 1), LEAST_PENALTY);
+        burst->penalty = clamp_penalty(burst->penalty + wait - (burst->length - 2), LEAST_PENALTY);
     }
 }
 

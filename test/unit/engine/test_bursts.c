@@ -142,6 +142,19 @@ TEST(unpredictable_bursts_that_the_host_waits_for_take_two_packets)
     }
 }
 
+/* The first message has left already, so holding the second would save no packet. */
+TEST(the_second_of_an_unpredictable_pair_is_not_held)
+{
+    start_linked(0, (struct sim_plan){.provider = PROVIDER});
+    for (unsigned i = 0; i < 10 * LESSONS; i++) {
+        send_messages(1 + i % 2, SMALL, SIM_MAY_HOLD);
+        assert_false(is_holding());
+        fab_progress(world.ranks[0].transport);
+        sim_settle();
+    }
+    sim_close();
+}
+
 TEST(after_a_message_has_had_to_wait_holding_backs_off_for_long)
 {
     start_linked(0, (struct sim_plan){.provider = PROVIDER});
@@ -272,6 +285,7 @@ int main(void)
         ON(tcp, a_pause_ends_a_burst_as_a_progress_call_does),
         ON(tcp, unpredictable_bursts_before_computing_all_but_never_wait),
         ON(tcp, unpredictable_bursts_that_the_host_waits_for_take_two_packets),
+        ON(tcp, the_second_of_an_unpredictable_pair_is_not_held),
         ON(tcp, after_a_message_has_had_to_wait_holding_backs_off_for_long),
         ON(tcp, a_stream_is_its_own_evidence),
         ON(shm, a_stream_is_its_own_evidence),
