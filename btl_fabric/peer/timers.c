@@ -10,7 +10,13 @@
 #include "btl_fabric/peer/connections.h"
 #include "btl_fabric/peer/session.h"
 
+/*
+ * A run of the timers makes a system call for each link in use, so a rank with many links runs them
+ * less often. The longest interval is still well below that of keepalives.
+ */
 #define TIMER_INTERVAL (100 * FAB_MILLISECOND)
+#define TIMER_INTERVAL_PER_LINK (4 * FAB_MILLISECOND)
+#define LONGEST_TIMER_INTERVAL (FAB_KEEPALIVE_INTERVAL / 2)
 #define LAST_LINK_TIMEOUT (48 * FAB_SECOND)
 /*
  * Added to peer_timeout so that an outage just short of it is survived. The silence lasts longer
@@ -329,12 +335,22 @@ static void time_peer(struct fab_peer *peer, fab_time now, fab_time step)
     check_silence(peer, now);
 }
 
+static fab_time timer_interval(const struct fab_links *links)
+{
+    fab_time interval = 0;
+
+    for (size_t i = 0; i < FAB_DOMAINS_MAX; i++) {
+        interval += (fab_time) links->counts[i] * TIMER_INTERVAL_PER_LINK;
+    }
+    return fab_shorter(fab_longer(interval, TIMER_INTERVAL), LONGEST_TIMER_INTERVAL);
+}
+
 void fab_peers_run_timers(struct fab_peers *peers, fab_time now)
 {
     fab_time step = fab_shorter(now - peers->timers_ran_at, LONGEST_STEP);
 
     FAB_ASSERT_LOCKED(peers->context);
-    if (step < TIMER_INTERVAL) {
+    if (step < timer_interval(peers->links)) {
         return;
     }
     peers->timers_ran_at = now;
