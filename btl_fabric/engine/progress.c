@@ -30,7 +30,9 @@
  */
 #define ACK_DELAY (100 * FAB_MILLISECOND)
 #define LONGEST_ACK_DELAY (800 * FAB_MILLISECOND)
+/* The least time between two polls for handshakes: while we open a link, and otherwise. */
 #define OPENING_POLL_INTERVAL (10 * FAB_MICROSECOND)
+#define LISTENING_POLL_INTERVAL (100 * FAB_MICROSECOND)
 
 enum {
     /*
@@ -41,7 +43,9 @@ enum {
      */
     POLLS_OF_A_SILENCE = 128,
     DATAGRAMS_IN_A_ROW = 2 * FAB_DATAGRAMS_IN_FLIGHT,
-    CALLBACK_ROUNDS = 2
+    CALLBACK_ROUNDS = 2,
+    /* Spares most progress calls a look at the clock. */
+    CALLS_PER_LISTENING_POLL = 32
 };
 
 FAB_OUT_OF_LINE FAB_FLAT static void service_peers(struct fab_transport *transport)
@@ -175,15 +179,28 @@ static int poll_due_domains(struct fab_transport *transport)
     return events;
 }
 
-FAB_COLD static bool handshakes_are_due(struct fab_transport *transport)
+FAB_COLD static bool handshakes_are_due(struct fab_transport *transport, fab_time interval)
 {
     fab_time now = fab_now();
 
-    if (now - transport->handshakes_polled_at < OPENING_POLL_INTERVAL) {
+    if (now - FAB_PEEK(transport->handshakes_polled_at) < interval) {
         return false;
     }
-    transport->handshakes_polled_at = now;
+    FAB_POKE(transport->handshakes_polled_at, now);
     return true;
+}
+
+/*
+ * A peer's first send waits until we accept its link. If that were left to housekeeping, a rank
+ * that sends to many new peers in turn would wait half a tick for each.
+ */
+FAB_COLD static void listen_for_links(struct fab_transport *transport)
+{
+    if (handshakes_are_due(transport, LISTENING_POLL_INTERVAL)) {
+        fab_lock(transport);
+        (void) fab_poll_link_events(transport);
+        fab_unlock(transport);
+    }
 }
 
 static void tick_datagrams(struct fab_transport *transport, fab_time now)
@@ -245,7 +262,7 @@ int fab_turn(struct fab_transport *transport, bool housekeeping)
         FAB_UNLIKELY(housekeeping) ? poll_all_domains(transport) : poll_due_domains(transport);
     if (FAB_UNLIKELY(
             housekeeping
-            || (!fab_list_empty(&transport->links.opening) && handshakes_are_due(transport)))) {
+            || (!fab_list_empty(&transport->links.opening) && handshakes_are_due(transport, OPENING_POLL_INTERVAL)))) {
         events += fab_poll_link_events(transport);
     }
     if (FAB_UNLIKELY(housekeeping)) {
@@ -278,9 +295,14 @@ int fab_run_callbacks(struct fab_transport *transport)
 FAB_FLAT int fab_progress(struct fab_transport *transport)
 {
     bool adaptive = transport->context.settings.adaptive_wait;
+    unsigned calls = FAB_PEEK(transport->progress_calls) + 1;
     fab_time called_at;
     int events;
 
+    FAB_POKE(transport->progress_calls, calls);
+    if (FAB_UNLIKELY(calls % CALLS_PER_LISTENING_POLL == 0)) {
+        listen_for_links(transport);
+    }
     if (!FAB_PEEK(transport->in_use)) {
         return 0;
     }

@@ -97,7 +97,8 @@ struct fab_last_check {
 
 struct fab_transport {
     atomic_bool in_use; /* there has been a link or an operation, so progress has work */
-    fab_time handshakes_polled_at;
+    atomic_uint progress_calls; /* threads may lose each other's increments, which is harmless */
+    _Atomic fab_time handshakes_polled_at;
     /* The domain with the latest completion, or NULL if the client has had an event since. */
     struct fab_domain *busiest;
     bool client_had_events; /* since the transport was opened */

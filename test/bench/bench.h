@@ -100,6 +100,7 @@ void measure_transfer(struct trial *trial);        /* Mbit/s; also "second" */
 void measure_busy_peers(struct trial *trial);      /* milliseconds, on three ranks or more */
 void measure_busy_target(struct trial *trial);     /* milliseconds; also "none", "some", "many" */
 void measure_first_alltoall(struct trial *trial);  /* milliseconds, any job size; also "second" */
+void measure_first_sends(struct trial *trial);     /* milliseconds, on any number of ranks */
 void measure_incast(struct trial *trial);          /* milliseconds, on any number of ranks */
 void measure_reduce(struct trial *trial);          /* milliseconds, on any number of ranks */
 void measure_long_step(struct trial *trial);       /* MB on the link for a step */

@@ -84,6 +84,7 @@ MEASURES = {
     "busy-peers": ("round trip to a ready peer", DELAY),
     "busy-target": ("get from a busy rank", DELAY),
     "first-alltoall": ("alltoall", DELAY),
+    "first-sends": ("first sends to each rank in turn", DELAY),
     "incast": ("messages from all to one", DELAY),
     "reduce": ("reduce", DELAY),
     "long-step": ("halo behind 4 s of computing, on the link", VOLUME),
@@ -446,6 +447,14 @@ SLOW_GROUPS = [
         Row("busy-target", 8, bound=50, remark="the most that they add"),
     ),
     busy_group("busy-14", 14),
+    Group(
+        "first-contact",
+        "Four hosts of four ranks, of which few have talked yet",
+        [Row("first-sends", KIB, 1)],
+        ("btl/tcp+sm",),
+        CLUSTER,
+        "fabric+sm",
+    ),
     ranks_group(4, 2),
     ranks_group(8, 16),
     *COLL_GROUPS,
@@ -453,7 +462,7 @@ SLOW_GROUPS = [
 # One row of each of their measures, at little cost.
 SLOW_SAMPLES = (
     *("delay-2ms/stream:8k", "delay-2ms/stream-windows:8k", "flow-cap/transfer:4m"),
-    *("busy", "ranks-8", "drops", "small-buffers", "waste", "run-ahead"),
+    *("busy", "first-contact", "ranks-8", "drops", "small-buffers", "waste", "run-ahead"),
     *(f"coll-flat/cluster-{call}:8" for call in ("bcast", "reduce", "iallreduce", "allgather")),
 )
 

@@ -95,6 +95,7 @@ static const struct measure {
     {"busy-peers", measure_busy_peers, .setting = MORE_RANKS},
     {"busy-target", measure_busy_target, .setting = MORE_RANKS},
     {"first-alltoall", measure_first_alltoall, .setting = MORE_RANKS},
+    {"first-sends", measure_first_sends, .setting = MORE_RANKS},
     {"incast", measure_incast, .setting = MORE_RANKS},
     {"reduce", measure_reduce, .setting = MORE_RANKS},
     {"long-step", measure_long_step, .setting = PAIR},

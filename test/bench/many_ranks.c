@@ -84,6 +84,25 @@ void measure_first_alltoall(struct trial *trial)
     report(trial, "second", time_alltoall(trial));
 }
 
+/* As when a program hands out its input. Each send may have to wait for a new connection. */
+void measure_first_sends(struct trial *trial)
+{
+    MPI_Barrier(MPI_COMM_WORLD);
+    double start = now();
+
+    if (rank == 0) {
+        for (int to = 1; to < rank_count(); to++) {
+            MPI_Ssend(trial->out, (int) trial->bytes, MPI_BYTE, to, 0, MPI_COMM_WORLD);
+        }
+        trial->payload += trial->bytes * (size_t) (rank_count() / 2);
+    } else {
+        MPI_Recv(trial->in, (int) trial->bytes, MPI_BYTE, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+        peer = 0;
+        check_pattern(trial->in, 0, trial->bytes);
+    }
+    report(trial, "value", (now() - start) * 1e3);
+}
+
 static void send_to_rank_0(struct trial *trial, long times)
 {
     struct inbox *inbox = trial->state;

@@ -138,13 +138,14 @@ TEST(sequence_numbers_wrap_around)
     sim_close();
 }
 
+/* Covers 100 ms, with ten ticks and a whole number of polls for handshakes. */
 static uint64_t calls_while_idle(void)
 {
     uint64_t before = sim.calls;
 
-    for (int i = 0; i < 100; i++) {
-        sim.now += FAB_MILLISECOND;
-        FAB_POKE(world.ranks[0].transport->tick_state.housekeeping_due, i % 10 == 0);
+    for (int i = 0; i < 160; i++) {
+        sim.now += 100 * FAB_MILLISECOND / 160;
+        FAB_POKE(world.ranks[0].transport->tick_state.housekeeping_due, i % 16 == 0);
         assert_int_equal(fab_progress(world.ranks[0].transport), 0);
     }
     return sim.calls - before;
@@ -209,15 +210,37 @@ TEST(a_silent_socket_is_polled_once_a_microsecond_until_a_send)
     sim_close();
 }
 
-TEST(progress_calls_nothing_before_the_first_link)
+TEST(progress_calls_almost_nothing_before_the_first_link)
 {
     uint64_t before;
 
     start(0, (struct sim_plan){.provider = PROVIDER});
     before = sim.calls;
-    assert_int_equal(fab_progress(world.ranks[0].transport), 0);
-    assert_int_equal(sim.calls, before);
+    for (int i = 0; i < 10000; i++) {
+        sim.now += FAB_MICROSECOND / 10;
+        assert_int_equal(fab_progress(world.ranks[0].transport), 0);
+    }
+    assert_in_range(sim.calls - before, 0, 10000 / 25);
     sim_close();
+}
+
+/* No tick comes, as this test does not call sim_step. */
+TEST(a_waiting_rank_accepts_a_link_without_a_tick)
+{
+    EACH_SEED (seed, SEEDS / 4) {
+        start(seed, (struct sim_plan){.provider = PROVIDER});
+        sim_send(0, 1, 8, 0);
+        for (fab_time end = sim.now + 2 * FAB_MILLISECOND; workload.received == 0 && sim.now < end;
+             sim.now += FAB_MICROSECOND) {
+            (void) sim_network_run();
+            SIM_EACH_RANK (rank) {
+                (void) fab_progress(rank->transport);
+            }
+        }
+        assert_int_equal(workload.received, 1);
+        sim_settle();
+        sim_close();
+    }
 }
 
 int main(void)
@@ -231,7 +254,9 @@ int main(void)
         ON_ALL(sequence_numbers_wrap_around),
         ON_ALL(idle_peers_cost_little_memory_and_no_progress),
         ON(tcp, a_silent_socket_is_polled_once_a_microsecond_until_a_send),
-        ON_ALL(progress_calls_nothing_before_the_first_link),
+        ON_ALL(progress_calls_almost_nothing_before_the_first_link),
+        ON(tcp, a_waiting_rank_accepts_a_link_without_a_tick),
+        ON(verbs, a_waiting_rank_accepts_a_link_without_a_tick),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
