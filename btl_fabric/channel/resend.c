@@ -38,7 +38,7 @@ static unsigned resend_from_before(struct fab_channel *channel, fab_time time)
 void fab_channel_tick_datagrams(struct fab_link *link, fab_time now)
 {
     struct fab_channel *channel = fab_channel_of_link(link);
-    fab_time timeout = TIMEOUT * channel->context->crowding + 2 * link->socket.round_trip;
+    fab_time timeout = TIMEOUT + 2 * link->socket.round_trip;
     enum fab_datagram_step step;
 
     FAB_ASSERT(link == channel->bundle.primary);

@@ -59,12 +59,17 @@ static struct fab_domain *domain_of(const struct fab_link *link)
 
 /* Becoming a user of the port */
 
+/*
+ * Where ranks share a core, a message waits for its receiver's turn, and not for the network. A
+ * second socket to poll would only make every rank's turn longer.
+ */
 static bool may_become_user(const struct fab_link *link)
 {
+    const struct fab_context *context = link->domain->context;
     const struct fab_datagram_port *port = &link->all->datagrams;
 
-    return link->socket.found && link->domain->context->settings.datagrams && !port->unavailable
-           && port->user_count < FAB_DATAGRAM_PEERS
+    return link->socket.found && context->settings.datagrams && context->crowding == 1
+           && !port->unavailable && port->user_count < FAB_DATAGRAM_PEERS
            && (port->rail == NULL || port->rail == link->rail)
            && !fab_is_paused(&link->datagrams.pause, fab_now());
 }

@@ -421,10 +421,10 @@ SLOW_GROUPS = [
     ),
     Group(
         "many-to-one",
-        "32 ranks on eight hosts, with datagrams and without",
+        "16 hosts of one rank, with datagrams and without",
         [Row("incast", 8, 1.02), Row("incast", KIB, 1.02), Row("crowd", ratio=1.02)],
         ("no-datagrams+sm",),
-        Site("network", 8, ranks_per_host=4, yields=True),
+        Site("network", 16, yields=True),
         "fabric+sm",
     ),
     Group(

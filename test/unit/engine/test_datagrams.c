@@ -94,6 +94,17 @@ TEST(no_port_opens_for_a_few_messages_for_other_links_or_when_told)
     }
 }
 
+TEST(no_port_opens_on_a_host_whose_ranks_share_cores)
+{
+    start_linked(0, (struct sim_plan){.provider = &sim_tcp});
+    world.ranks[0].transport->context.crowding = 2;
+    talk(200);
+    sim_settle();
+    assert_null(world.ranks[0].transport->providers.datagrams);
+    assert_int_equal(count(FAB_DATAGRAMS_SENT), 0);
+    sim_close();
+}
+
 TEST(a_libfabric_without_udp_is_asked_once)
 {
     start_linked(0, (struct sim_plan){.provider = &sim_tcp});
@@ -359,6 +370,7 @@ int main(void)
         cmocka_unit_test(a_dialogue_moves_to_datagrams_and_none_is_sent_twice),
         cmocka_unit_test(two_messages_share_a_datagram_or_get_one_each),
         cmocka_unit_test(no_port_opens_for_a_few_messages_for_other_links_or_when_told),
+        cmocka_unit_test(no_port_opens_on_a_host_whose_ranks_share_cores),
         cmocka_unit_test(a_libfabric_without_udp_is_asked_once),
         cmocka_unit_test(
             messages_come_once_and_in_order_through_loss_doubling_reordering_and_resets),
