@@ -34,6 +34,7 @@ enum {
     FIRST_SCORE = 4 * RESEND_COST,
     MOST_SCORE = 32 * RESEND_COST,
     IDLE_TICKS = 256,
+    MOST_LEAD = 256,
     /*
      * A race starts this many datagrams after the tick that schedules it. The tick interrupts the
      * traffic, so any queue in the network drains, and a race held at once would miss the delay
@@ -57,6 +58,20 @@ static struct fab_domain *domain_of(const struct fab_link *link)
     return link->all->providers->datagrams;
 }
 
+/*
+ * Polling the port delays the packets of every link a little, so it is worthwhile only while most
+ * of the process's packets are small.
+ */
+static void note_small_packet(struct fab_datagram_port *port)
+{
+    port->lead_of_small += port->lead_of_small < MOST_LEAD;
+}
+
+void fab_link_note_long_packet(struct fab_link *link)
+{
+    link->all->datagrams.lead_of_small -= link->all->datagrams.lead_of_small > 0;
+}
+
 /* Becoming a user of the port */
 
 /*
@@ -69,7 +84,8 @@ static bool may_become_user(const struct fab_link *link)
     const struct fab_datagram_port *port = &link->all->datagrams;
 
     return link->socket.found && context->settings.datagrams && context->crowding == 1
-           && !port->unavailable && port->user_count < FAB_DATAGRAM_PEERS
+           && port->lead_of_small >= SMALL_PACKETS_BEFORE_UDP && !port->unavailable
+           && port->user_count < FAB_DATAGRAM_PEERS
            && (port->rail == NULL || port->rail == link->rail)
            && !fab_is_paused(&link->datagrams.pause, fab_now());
 }
@@ -91,6 +107,7 @@ FAB_COLD static void become_user(struct fab_link *link)
 
 void fab_link_note_exchange(struct fab_link *link)
 {
+    note_small_packet(&link->all->datagrams);
     if (!link->datagrams.is_user
         && FAB_UNLIKELY(++link->datagrams.exchanges == SMALL_PACKETS_BEFORE_UDP)) {
         become_user(link);
@@ -205,6 +222,7 @@ bool fab_link_send_datagram(struct fab_link *link, const void *bytes, size_t len
     }
     own->score = (int16_t) (own->score + (own->score < MOST_SCORE));
     own->idle_ticks = 0;
+    note_small_packet(&link->all->datagrams);
     domain->empty_polls = link->domain->empty_polls = 0;
     fab_count_event(domain->context, FAB_DATAGRAMS_SENT);
     return true;
@@ -290,14 +308,16 @@ enum fab_datagram_step fab_link_tick_datagrams(struct fab_link *link, unsigned o
                                                fab_time now)
 {
     struct fab_datagrams *own = &link->datagrams;
+    bool is_idle;
 
     FAB_ASSERT(own->is_user && domain_of(link) != NULL);
     own->score = (int16_t) (own->score - RESEND_COST * (int) overdue);
     if (does_worse_than_link(link)) {
         own->score = -1;
     }
-    if (own->score < 0 || ++own->idle_ticks > IDLE_TICKS) {
-        if (own->score < 0 || own->limit == 0) {
+    is_idle = ++own->idle_ticks > IDLE_TICKS;
+    if (own->score < 0 || is_idle || link->all->datagrams.lead_of_small == 0) {
+        if (own->score < 0 || (is_idle && own->limit == 0)) {
             fab_begin_pause(&own->pause, FAB_SHORT_PAUSE, now);
         }
         fab_link_end_datagrams(link);

@@ -39,6 +39,7 @@ struct fab_datagram_port {
     unsigned hot_ticks;
     unsigned user_count;
     struct fab_link *users[FAB_DATAGRAM_PEERS];
+    unsigned lead_of_small; /* recent small packets less long ones, sent on any link */
 };
 
 /* One link's state for sending and receiving datagrams. */
@@ -287,6 +288,9 @@ static inline bool fab_link_is_distant(const struct fab_link *link)
  * SMALL_PACKETS_BEFORE_UDP of them, the link tries to become a user of the UDP port.
  */
 void fab_link_note_exchange(struct fab_link *link);
+
+/* Counts a packet that is too long for a datagram. Where most are, no link uses datagrams. */
+void fab_link_note_long_packet(struct fab_link *link);
 
 /*
  * Sends a packet of at most link->datagrams.limit bytes as a datagram. Returns false if the caller

@@ -105,6 +105,35 @@ TEST(no_port_opens_on_a_host_whose_ranks_share_cores)
     sim_close();
 }
 
+/* In each of the `rounds`, both ranks send one small message and `long_ones` others. */
+static uint64_t datagrams_among_long_messages(unsigned rounds, unsigned long_ones)
+{
+    uint64_t before = count(FAB_DATAGRAMS_SENT);
+
+    for (unsigned i = 0; i < rounds * (1 + long_ones); i++) {
+        for (unsigned rank = 0; rank < 2; rank++) {
+            sim_send(rank, 1 - rank, i % (1 + long_ones) == 0 ? 8 : 5000, 0);
+            sim_run_until(sim_unfinished_work);
+        }
+    }
+    return count(FAB_DATAGRAMS_SENT) - before;
+}
+
+TEST(datagrams_are_used_only_while_most_packets_are_small)
+{
+    start_linked(0, (struct sim_plan){.provider = &sim_tcp});
+    assert_int_equal(datagrams_among_long_messages(100, 2), 0);
+    assert_null(world.ranks[0].transport->providers.datagrams);
+    for (int phase = 0; phase < 5; phase++) {
+        assert_in_range(datagrams_among_long_messages(300, 0), 500, 600);
+        (void) datagrams_among_long_messages(300, 2);
+        assert_int_equal(datagrams_among_long_messages(100, 2), 0);
+        assert_int_equal(world.ranks[0].transport->links.datagrams.hot_ticks, 0);
+    }
+    sim_settle();
+    sim_close();
+}
+
 TEST(a_libfabric_without_udp_is_asked_once)
 {
     start_linked(0, (struct sim_plan){.provider = &sim_tcp});
@@ -371,6 +400,7 @@ int main(void)
         cmocka_unit_test(two_messages_share_a_datagram_or_get_one_each),
         cmocka_unit_test(no_port_opens_for_a_few_messages_for_other_links_or_when_told),
         cmocka_unit_test(no_port_opens_on_a_host_whose_ranks_share_cores),
+        cmocka_unit_test(datagrams_are_used_only_while_most_packets_are_small),
         cmocka_unit_test(a_libfabric_without_udp_is_asked_once),
         cmocka_unit_test(
             messages_come_once_and_in_order_through_loss_doubling_reordering_and_resets),
