@@ -142,6 +142,15 @@ void fab_deregister(struct fab_transport *transport, struct fab_region *region);
 /* Operations */
 
 /*
+ * Lends a packet in which to write a message of up to `length` bytes, at *body, so that sending it
+ * needs no copy. Returns NULL if none is to be had. The message is submitted with all its bytes as
+ * the header. If the transport takes the packet, it clears message.packet; otherwise the caller
+ * returns the packet once the send is over.
+ */
+struct fab_packet *fab_borrow_packet(struct fab_peer *peer, size_t length, void **body);
+void fab_return_packet(struct fab_transport *transport, struct fab_packet *packet);
+
+/*
  * If this returns FAB_PENDING, op->complete will be called once. Its status says whether the
  * operation failed. It is not called if this returns a negative code, or FAB_DONE, which only a
  * send can return. A put or an atomic completes once it is visible at the target.

@@ -18,9 +18,7 @@ enum {
      * because ob1 awaits no answer to it, as it does in the steps of a rendezvous.
      */
     TAG_MATCH = ABI_PML_TAGS + 1,
-    TAG_RNDV = ABI_PML_TAGS + 2, /* the start of a rendezvous */
     TAG_RGET = ABI_PML_TAGS + 3, /* the start of a rendezvous whose receiver gets the data */
-    TAG_FRAG = ABI_PML_TAGS + 6, /* a later part of a rendezvous */
 };
 
 enum size_class {
@@ -31,13 +29,13 @@ enum size_class {
 };
 
 enum {
-    SMALL_CAPACITY = 384, /* any header, or what ob1 offers to sendi */
-    MEDIUM_CAPACITY = 8 * 1024 + 128,
+    SMALL_CAPACITY = 384,             /* any header, or what ob1 offers to sendi */
+    MEDIUM_CAPACITY = 8 * 1024 + 128, /* longer data is packed straight into a packet */
 };
 
 struct fragment {
     struct abi_descriptor super;
-    struct abi_segment segments[2]; /* the start of `data`, and a payload or nothing */
+    struct abi_segment segments[2]; /* `data` or a borrowed packet; a payload or nothing */
     struct pool *home;
     struct abi_endpoint *endpoint;
     struct fab_op op;
@@ -49,6 +47,10 @@ static size_t large_capacity;
 
 static inline void release(struct fragment *fragment)
 {
+    if (FAB_UNLIKELY(fragment->op.message.packet != NULL)) {
+        fab_return_packet(mca_btl_fabric.transport, fragment->op.message.packet);
+        fragment->op.message.packet = NULL;
+    }
     pool_return(fragment->home, fragment);
 }
 
@@ -87,7 +89,6 @@ static void construct(struct pool *home, void *item)
 
     *fragment = (struct fragment){
         .super = {.segments = fragment->segments, .order = ABI_ANY_ORDER},
-        .segments[0].address = fragment->data,
         .home = home,
         .op = {.kind = FAB_OP_SEND, .complete = complete},
     };
@@ -133,7 +134,7 @@ static inline struct fragment *acquire(size_t size, uint32_t flags)
     fragment->super.segment_count = 1;
     fragment->super.callback = NULL;
     fragment->super.flags = flags;
-    fragment->segments[0].length = size;
+    fragment->segments[0] = (struct abi_segment){.address = fragment->data, .length = size};
     fragment->segments[1] = (struct abi_segment){.length = 0};
     return fragment;
 }
@@ -152,38 +153,46 @@ int mca_btl_fabric_free(struct abi_btl *btl, struct abi_descriptor *descriptor)
     return ABI_SUCCESS;
 }
 
-static inline void set_payload(struct fragment *fragment, void *data, size_t size)
+/* Returns NULL if the transport has no packet to lend. */
+static struct fragment *acquire_in_packet(struct fab_peer *peer, size_t size, uint32_t flags)
 {
-    fragment->segments[1] = (struct abi_segment){.address = data, .length = size};
-    fragment->super.segment_count = 2;
-}
-
-/*
- * Packs the data into the fragment, after `reserve` bytes of header. Unless `one_chunk` is set, the
- * data becomes a separate payload segment, which the transport may send without copying.
- */
-FAB_OUT_OF_LINE static struct abi_descriptor *prepare_packed(struct abi_convertor *convertor,
-                                                             size_t reserve, size_t *size,
-                                                             uint32_t flags, bool one_chunk)
-{
-    struct fragment *fragment = acquire(fab_min(reserve + *size, large_capacity), flags);
-    uint32_t vector_count = 1;
-    struct iovec vector;
+    struct fragment *fragment = acquire(0, flags);
 
     if (fragment == NULL) {
         return NULL;
     }
-    vector.iov_base = fragment->data + reserve;
-    vector.iov_len = fragment->segments[0].length - reserve;
+    fragment->segments[0].length = size;
+    fragment->op.message.packet = fab_borrow_packet(peer, size, &fragment->segments[0].address);
+    if (fragment->op.message.packet == NULL) {
+        release(fragment);
+        return NULL;
+    }
+    return fragment;
+}
+
+/* Packs the data into the descriptor's one segment, after `reserve` bytes of header. */
+FAB_OUT_OF_LINE static struct abi_descriptor *prepare_packed(struct fab_peer *peer,
+                                                             struct abi_convertor *convertor,
+                                                             size_t reserve, size_t *size,
+                                                             uint32_t flags)
+{
+    size_t length = fab_min(reserve + *size, large_capacity);
+    struct fragment *fragment =
+        length > MEDIUM_CAPACITY ? acquire_in_packet(peer, length, flags) : NULL;
+    uint32_t vector_count = 1;
+    struct iovec vector;
+
+    if (fragment == NULL && (fragment = acquire(length, flags)) == NULL) {
+        return NULL;
+    }
+    vector.iov_base = (char *) fragment->segments[0].address + reserve;
+    vector.iov_len = length - reserve;
     *size = vector.iov_len;
     if (*size > 0 && ompi.opal_convertor_pack(convertor, &vector, &vector_count, size) < 0) {
         release(fragment);
         return NULL;
     }
-    fragment->segments[0].length = reserve + (one_chunk ? *size : 0);
-    if (!one_chunk) {
-        set_payload(fragment, fragment->data + reserve, *size);
-    }
+    fragment->segments[0].length = reserve + *size;
     return &fragment->super;
 }
 
@@ -192,20 +201,21 @@ struct abi_descriptor *mca_btl_fabric_prepare_src(struct abi_btl *btl,
                                                   struct abi_convertor *convertor, uint8_t order,
                                                   size_t reserve, size_t *size, uint32_t flags)
 {
-    /* A message to self is delivered straight from the descriptor, so it needs one segment. */
-    bool one_chunk = *size == 0 || mca_btl_fabric_peer(endpoint) == mca_btl_fabric.self;
+    struct fab_peer *peer = mca_btl_fabric_peer(endpoint);
     struct fragment *fragment;
 
     (void) btl, (void) order;
-    if (FAB_UNLIKELY(one_chunk || !abi_is_plain(convertor))) {
-        return prepare_packed(convertor, reserve, size, flags, one_chunk);
+    /* A message to self is delivered straight from the descriptor, so it needs one segment. */
+    if (FAB_UNLIKELY(*size == 0 || peer == mca_btl_fabric.self || !abi_is_plain(convertor))) {
+        return prepare_packed(peer, convertor, reserve, size, flags);
     }
     fragment = acquire(reserve, flags);
     if (FAB_UNLIKELY(fragment == NULL)) {
         return NULL;
     }
     /* There is no need to advance the convertor, because ob1 positions it for each fragment. */
-    set_payload(fragment, abi_next_byte(convertor), *size);
+    fragment->segments[1] = (struct abi_segment){abi_next_byte(convertor), *size};
+    fragment->super.segment_count = 2;
     return &fragment->super;
 }
 
@@ -220,12 +230,12 @@ FAB_FLAT int mca_btl_fabric_send(struct abi_btl *btl, struct abi_endpoint *endpo
     fragment->op.message = (struct fab_message){
         .tag = tag,
         .may_hold = tag == TAG_MATCH,
-        .may_zero_copy = tag == TAG_FRAG || tag == TAG_RNDV,
         .expects_get = tag == TAG_RGET,
-        .header = fragment->data,
+        .header = fragment->segments[0].address,
         .header_length = fragment->segments[0].length,
         .payload = fragment->segments[1].address,
         .payload_length = fragment->segments[1].length,
+        .packet = fragment->op.message.packet,
     };
     status = fab_submit(mca_btl_fabric_peer(endpoint), &fragment->op);
     if (status == FAB_PENDING) {

@@ -60,6 +60,9 @@ void fab_channel_fail(struct fab_channel *channel, enum fab_cause cause, int err
 /* Returns FAB_DONE or FAB_PENDING, as fab_submit does. */
 int fab_channel_send(struct fab_channel *channel, struct fab_op *op);
 
+/* As fab_borrow_packet. */
+struct fab_packet *fab_channel_lend_packet(struct fab_channel *channel, size_t length);
+
 /* Copies the message into a packet at once, as fab_send_now does. Returns false if it cannot. */
 bool fab_channel_send_now(struct fab_channel *channel, const struct fab_message *message);
 

@@ -49,7 +49,7 @@ bool fab_datagram_try_packet(struct fab_channel *channel, struct fab_packet *pac
     struct fab_link *link = channel->bundle.primary;
     struct fab_wire_packet *header = (void *) packet->buffer.bytes;
     uint32_t ahead = packet->sequence - channel->outbox.acknowledged;
-    size_t length = packet->buffer.length + fab_packet_zero_copy_length(packet);
+    size_t length = packet->buffer.length;
 
     FAB_ASSERT(packet->sequence == channel->outbox.posted_sequence);
     if (length > link->datagrams.limit) {
@@ -60,8 +60,7 @@ bool fab_datagram_try_packet(struct fab_channel *channel, struct fab_packet *pac
         }
         return false;
     }
-    if (FAB_UNLIKELY(ahead >= FAB_DATAGRAMS_IN_FLIGHT || needs_link(channel)
-                     || (packet->flags & FAB_PACKET_TRAILER) != 0)) {
+    if (FAB_UNLIKELY(ahead >= FAB_DATAGRAMS_IN_FLIGHT || needs_link(channel))) {
         return false;
     }
     *header = fab_packet_header(channel, link, packet->flags, packet->sequence);

@@ -200,15 +200,6 @@ static struct fab_buffer *take_data(struct fab_channel *channel, const struct fa
     return NULL;
 }
 
-FAB_OUT_OF_LINE static bool strip_trailer(struct fab_buffer *packet)
-{
-    uint64_t trailer = fab_trailer(header_of(packet)->sequence);
-
-    packet->length -= sizeof(trailer);
-    return packet->length >= sizeof(struct fab_wire_packet)
-           && memcmp(packet->bytes + packet->length, &trailer, sizeof(trailer)) == 0;
-}
-
 struct fab_buffer *fab_channel_receive(struct fab_channel *channel, struct fab_link *link,
                                        struct fab_buffer *packet)
 {
@@ -217,11 +208,6 @@ struct fab_buffer *fab_channel_receive(struct fab_channel *channel, struct fab_l
     FAB_ASSERT_LOCKED(channel->context);
     FAB_ASSERT(link->bundle == &channel->bundle);
     if (FAB_UNLIKELY(fab_channel_has_failed(channel))) {
-        fab_buffer_release(packet);
-        return NULL;
-    }
-    if (FAB_UNLIKELY((header->flags & FAB_PACKET_TRAILER) != 0) && !strip_trailer(packet)) {
-        fab_link_break(link, FAB_LINK_LOST_DATA);
         fab_buffer_release(packet);
         return NULL;
     }

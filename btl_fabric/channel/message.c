@@ -1,8 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/*
- * Packs a message as one copied frame, as a zero-copy frame, or as fragments, and reassembles
- * fragments at the receiver.
- */
+/* Packs a message as one frame or as fragments, and reassembles fragments at the receiver. */
 #include "btl_fabric/channel/message.h"
 
 #include <stdlib.h>
@@ -60,41 +57,12 @@ static bool pack_fragments(struct fab_channel *channel, struct fab_op *op, bool 
     return true;
 }
 
-/*
- * The frame gets a packet to itself, and the provider reads its payload from the caller's memory.
- */
-static bool pack_zero_copy(struct fab_channel *channel, struct fab_op *op)
-{
-    const struct fab_message *message = &op->message;
-    struct fab_wire_frame *frame;
-    uint8_t *body;
-
-    fab_outbox_seal_if_open(channel);
-    body = fab_outbox_add_frame(channel, FAB_PACKET_MESSAGES | FAB_PACKET_TRAILER,
-                                FAB_FRAME_MESSAGE, message->tag, message->header_length, false);
-    if (body == NULL) {
-        return false;
-    }
-    memcpy(body, message->header, message->header_length);
-    frame = (struct fab_wire_frame *) (void *) body - 1;
-    frame->length += (uint32_t) message->payload_length;
-    channel->outbox.open->parts[1] = (struct iovec){message->payload, message->payload_length};
-    fab_count(&channel->context->counters, channel->path, FAB_ZERO_COPY,
-              fab_message_length(message));
-    fab_channel_finish_on_ack(channel, op);
-    fab_outbox_seal(channel);
-    return true;
-}
-
 enum fab_pack_result fab_message_pack(struct fab_op *op, bool batching)
 {
     struct fab_channel *channel = op->owner;
     size_t length = fab_message_length(&op->message);
     bool fits = op->started == 0 && length <= fab_channel_body_limit(channel);
 
-    if (fits && fab_message_is_zero_copy(channel, &op->message)) {
-        return pack_zero_copy(channel, op) ? FAB_PACKED : FAB_NO_ROOM;
-    }
     if (fits ? !fab_message_copy(channel, &op->message, batching)
              : !pack_fragments(channel, op, batching)) {
         return FAB_NO_ROOM;

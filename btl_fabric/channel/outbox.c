@@ -19,11 +19,6 @@ static struct fab_packet *packet_at(struct fab_node *node)
     return FAB_CONTAINER(node, struct fab_packet, buffer.node);
 }
 
-static uint32_t charge_of(const struct fab_packet *packet)
-{
-    return packet->buffer.capacity + (uint32_t) fab_packet_zero_copy_length(packet);
-}
-
 /*
  * The most bytes that the channel may have in sealed packets: its send window, but no more than
  * half of pool->room. The room shrinks as the channel takes buffers, so the channel stops at a
@@ -35,6 +30,12 @@ static size_t allowance(const struct fab_channel *channel)
     ptrdiff_t room = channel->all->pool->room;
 
     return fab_min(channel->outbox.send_window.size, room > 0 ? (size_t) room / 2 + 1 : 1);
+}
+
+static bool is_window_full(const struct fab_channel *channel)
+{
+    return channel->outbox.charged > 0
+           && FAB_UNLIKELY(channel->outbox.charged >= allowance(channel));
 }
 
 /* Filling */
@@ -52,7 +53,6 @@ static struct fab_packet *take_packet(struct fab_channel *channel, size_t length
     packet->limit = (uint32_t) fab_min(buffer->capacity, channel->packet_limit);
     packet->flags = 0;
     packet->is_datagram = false;
-    packet->parts[1].iov_len = 0;
     return packet;
 }
 
@@ -113,7 +113,7 @@ bool fab_outbox_make_room(struct fab_channel *channel, size_t body_length, bool 
         }
         fab_outbox_seal(channel);
     }
-    if (outbox->charged > 0 && FAB_UNLIKELY(outbox->charged >= allowance(channel))) {
+    if (is_window_full(channel)) {
         return stall(channel, &channel->outbox.stalled);
     }
     if (batching) {
@@ -131,6 +131,33 @@ bool fab_outbox_make_room(struct fab_channel *channel, size_t body_length, bool 
     if (length <= FAB_BATCH_LIMIT / 2) {
         outbox->open->limit = (uint32_t) fab_min(outbox->open->limit, FAB_BATCH_LIMIT);
     }
+    return true;
+}
+
+static bool has_room_for(const struct fab_channel *channel, size_t length)
+{
+    return length <= fab_channel_body_limit(channel) && !channel->outbox.out_of_credit
+           && !is_window_full(channel);
+}
+
+struct fab_packet *fab_outbox_lend(struct fab_channel *channel, size_t length)
+{
+    return has_room_for(channel, length) ? take_packet(channel, FAB_FRAME_OVERHEAD + length) : NULL;
+}
+
+bool fab_outbox_open_lent(struct fab_channel *channel, struct fab_message *message)
+{
+    const void *body;
+
+    fab_outbox_seal_if_open(channel);
+    if (!has_room_for(channel, message->header_length)) {
+        return false;
+    }
+    channel->outbox.open = message->packet;
+    message->packet = NULL;
+    body = fab_outbox_add_frame(channel, FAB_PACKET_MESSAGES, FAB_FRAME_MESSAGE, message->tag,
+                                message->header_length, false);
+    FAB_ASSERT(body == message->header && message->payload_length == 0);
     return true;
 }
 
@@ -152,19 +179,10 @@ void fab_channel_finish_on_ack(struct fab_channel *channel, struct fab_op *op)
 
 /* Posting */
 
-FAB_OUT_OF_LINE static bool post_zero_copy(struct fab_link *link, struct fab_packet *packet)
-{
-    packet->trailer = fab_trailer(packet->sequence);
-    packet->parts[0] = (struct iovec){packet->buffer.bytes, packet->buffer.length};
-    packet->parts[2] = (struct iovec){&packet->trailer, sizeof(packet->trailer)};
-    return fab_link_send_parts(link, &packet->buffer, packet->parts, FAB_COUNT(packet->parts));
-}
-
 bool fab_outbox_post_packet(struct fab_channel *channel, struct fab_packet *packet)
 {
     struct fab_link *link = channel->bundle.primary;
     struct fab_wire_packet *header = (void *) packet->buffer.bytes;
-    size_t zero_copy_length = fab_packet_zero_copy_length(packet);
 
     /* A lost link's endpoint may not have given the packet back yet. */
     if (FAB_UNLIKELY(packet->buffer.post.poster != NULL || link->error != 0)) {
@@ -172,13 +190,12 @@ bool fab_outbox_post_packet(struct fab_channel *channel, struct fab_packet *pack
     }
     *header = fab_packet_header(channel, link, packet->flags, packet->sequence);
     header->datagram_flags |= packet->is_datagram ? FAB_REPEATS_DATAGRAM : 0;
-    if (FAB_UNLIKELY(zero_copy_length == 0 ? !fab_link_send(link, &packet->buffer)
-                                           : !post_zero_copy(link, packet))) {
+    if (FAB_UNLIKELY(!fab_link_send(link, &packet->buffer))) {
         return false;
     }
     fab_packet_note_ack_sent(channel);
-    link->rail->bytes += packet->buffer.length + zero_copy_length;
-    channel->bytes_sent += packet->buffer.length + zero_copy_length;
+    link->rail->bytes += packet->buffer.length;
+    channel->bytes_sent += packet->buffer.length;
     if (FAB_LIKELY(packet->sequence == channel->outbox.posted_sequence)) {
         channel->outbox.posted_sequence++;
         fab_count_event(channel->context, FAB_PACKETS_SENT);
@@ -207,7 +224,7 @@ static void spend_credit(struct fab_channel *channel, const struct fab_packet *p
 {
     struct fab_outbox *outbox = &channel->outbox;
 
-    outbox->spent += fab_credit_cost(packet->buffer.length + fab_packet_zero_copy_length(packet));
+    outbox->spent += fab_credit_cost(packet->buffer.length);
     if (FAB_UNLIKELY(outbox->spent - outbox->credit >= outbox->send_window.size)) {
         (void) stall(channel, &outbox->out_of_credit);
     }
@@ -219,8 +236,9 @@ static void number_open_packet(struct fab_channel *channel)
     struct fab_packet *packet = outbox->open;
 
     outbox->open = NULL;
-    outbox->unasked = (uint32_t) fab_min(outbox->unasked, outbox->charged) + charge_of(packet);
-    outbox->charged += charge_of(packet);
+    outbox->unasked =
+        (uint32_t) fab_min(outbox->unasked, outbox->charged) + packet->buffer.capacity;
+    outbox->charged += packet->buffer.capacity;
     if ((packet->flags & FAB_PACKET_MESSAGES) != 0) {
         spend_credit(channel, packet);
     }
@@ -359,11 +377,11 @@ bool fab_outbox_apply_header(struct fab_channel *channel, const struct fab_wire_
         struct fab_packet *packet = packet_at(node);
 
         FAB_ASSERT(packet->sequence == outbox->acknowledged);
-        FAB_ASSERT(outbox->charged >= charge_of(packet));
+        FAB_ASSERT(outbox->charged >= packet->buffer.capacity);
         if (FAB_UNLIKELY(outbox->unposted == node)) {
             outbox->unposted = node->next;
         }
-        outbox->charged -= charge_of(packet);
+        outbox->charged -= packet->buffer.capacity;
         packet->retained = false;
         free_if_unused(channel->context, channel->all->pool, packet);
     }
@@ -449,13 +467,7 @@ void fab_outbox_reset(struct fab_channel *channel, int status)
     while ((node = fab_queue_pop(&outbox->sealed)) != NULL) {
         struct fab_packet *packet = packet_at(node);
 
-        /*
-         * With status 0, a zero-copy send is left for free_if_unused to complete. The provider may
-         * still be reading the payload, which the caller may reuse once the send succeeds.
-         */
-        if (status != 0 || fab_packet_zero_copy_length(packet) == 0) {
-            abandon_all(context, &packet->done_on_ack, status);
-        }
+        abandon_all(context, &packet->done_on_ack, status);
         packet->retained = false;
         free_if_unused(context, channel->all->pool, packet);
     }

@@ -12,6 +12,15 @@
  */
 bool fab_outbox_make_room(struct fab_channel *channel, size_t body_length, bool batching);
 
+/* Returns a packet for a message of `length` bytes, or NULL if that could not be sent now. */
+struct fab_packet *fab_outbox_lend(struct fab_channel *channel, size_t length);
+
+/*
+ * Takes back the packet in which the message was written, and makes it the open one. Returns false,
+ * and leaves the packet with the message, if there is no room or credit any more.
+ */
+bool fab_outbox_open_lent(struct fab_channel *channel, struct fab_message *message);
+
 /* Seals the open packet, and posts it if all earlier packets have been posted. */
 void fab_outbox_seal(struct fab_channel *channel);
 

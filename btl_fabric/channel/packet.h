@@ -28,9 +28,4 @@ static inline void fab_packet_note_ack_sent(struct fab_channel *channel)
     channel->inbox.misses_datagram = false;
 }
 
-static inline size_t fab_packet_zero_copy_length(const struct fab_packet *packet)
-{
-    return packet->parts[1].iov_len;
-}
-
 #endif

@@ -191,13 +191,31 @@ static inline bool send_by_copy(struct fab_channel *channel, const struct fab_me
 
     if (FAB_UNLIKELY(!can_pack_now(channel, &channel->outbox.messages)
                      || length > fab_channel_body_limit(channel)
-                     || fab_message_is_zero_copy(channel, message)
                      || !fab_message_copy(channel, message, hold))) {
         return false;
     }
     hold_or_seal(channel, hold, length);
     fab_count(&channel->context->counters, channel->path, hold ? FAB_BATCHED : FAB_IMMEDIATE,
               length);
+    return true;
+}
+
+/* A packet that could not leave at once is not lent, so that waiting messages tie up none. */
+struct fab_packet *fab_channel_lend_packet(struct fab_channel *channel, size_t length)
+{
+    FAB_ASSERT_LOCKED(channel->context);
+    return can_pack_now(channel, &channel->outbox.messages) ? fab_outbox_lend(channel, length)
+                                                            : NULL;
+}
+
+FAB_OUT_OF_LINE static bool send_in_place(struct fab_channel *channel, struct fab_message *message)
+{
+    if (!can_pack_now(channel, &channel->outbox.messages)
+        || !fab_outbox_open_lent(channel, message)) {
+        return false;
+    }
+    fab_burst_send(channel);
+    fab_count(&channel->context->counters, channel->path, FAB_ZERO_COPY, message->header_length);
     return true;
 }
 
@@ -222,7 +240,8 @@ int fab_channel_send(struct fab_channel *channel, struct fab_op *op)
     bool another = expects_another(channel, may_hold_message(channel, message), length);
 
     FAB_ASSERT_LOCKED(channel->context);
-    if (send_by_copy(channel, message, another && is_worth_holding(channel, length))) {
+    if ((FAB_UNLIKELY(message->packet != NULL) && send_in_place(channel, &op->message))
+        || send_by_copy(channel, message, another && is_worth_holding(channel, length))) {
         return FAB_DONE;
     }
     op->owner = channel;

@@ -79,8 +79,6 @@ struct fab_packet {
     fab_time sealed_at;
     bool retained;                /* unacknowledged, so it may have to be sent again */
     struct fab_queue done_on_ack; /* operations that complete on this packet's acknowledgement */
-    struct iovec parts[3];        /* zero-copy: the buffer, the caller's payload, the trailer */
-    uint64_t trailer;
 };
 
 /*

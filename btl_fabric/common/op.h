@@ -51,16 +51,12 @@ struct fab_message {
      * sets this only if the message is complete in itself, and so needs no answer from the peer.
      */
     bool may_hold;
-    /*
-     * The transport may send straight from `payload`. The operation then completes only when the
-     * peer has acknowledged the message.
-     */
-    bool may_zero_copy;
     bool expects_get; /* the peer will answer with a get, for which the caller waits */
     void *header;
     size_t header_length;
     void *payload;
     size_t payload_length;
+    struct fab_packet *packet; /* NULL, or the one that holds `header`; see fab_borrow_packet */
 };
 
 static inline size_t fab_message_length(const struct fab_message *message)

@@ -104,6 +104,26 @@ void fab_deregister(struct fab_transport *transport, struct fab_region *region)
     fab_unlock(transport);
 }
 
+struct fab_packet *fab_borrow_packet(struct fab_peer *peer, size_t length, void **body)
+{
+    struct fab_packet *packet;
+
+    fab_lock(fab_transport_of(peer));
+    packet = fab_channel_lend_packet(&peer->channel, length);
+    fab_unlock(fab_transport_of(peer));
+    if (packet != NULL) {
+        *body = packet->buffer.bytes + FAB_FRAME_OVERHEAD;
+    }
+    return packet;
+}
+
+void fab_return_packet(struct fab_transport *transport, struct fab_packet *packet)
+{
+    fab_lock(transport);
+    fab_pool_give(&transport->providers.pool, &packet->buffer);
+    fab_unlock(transport);
+}
+
 /* Operations */
 
 /*

@@ -397,13 +397,6 @@ bool fab_link_send_control(struct fab_link *link, const void *bytes, size_t leng
 bool fab_link_send(struct fab_link *link, struct fab_send_buffer *buffer);
 
 /*
- * Like fab_link_send, for a packet in several parts. The provider owns the parts for as long as it
- * owns the buffer.
- */
-bool fab_link_send_parts(struct fab_link *link, struct fab_send_buffer *buffer,
-                         const struct iovec *parts, size_t count);
-
-/*
  * The link that a received packet belongs to. NULL if that link is closed, if the sender is
  * unknown, or if the packet is a hello.
  */

@@ -58,16 +58,6 @@ bool fab_link_send(struct fab_link *link, struct fab_send_buffer *buffer)
                : post_send(link, buffer);
 }
 
-FAB_OUT_OF_LINE bool fab_link_send_parts(struct fab_link *link, struct fab_send_buffer *buffer,
-                                         const struct iovec *parts, size_t count)
-{
-    FAB_ASSERT(fab_link_is_usable(link) && link->domain->can_gather);
-    return note_send(link, &buffer->post,
-                     fab_link_has_room(link) ? fi_sendv(link->endpoint, parts, NULL, count,
-                                                        link->destination, &buffer->post)
-                                             : -FI_EAGAIN);
-}
-
 /*
  * Only one control packet is posted at a time, so that they do not pile up when the peer is not
  * reading.

@@ -35,7 +35,6 @@ static void read_attributes(struct fab_domain *domain)
 
     domain->registers_local = (mr_mode & FI_MR_LOCAL) != 0;
     domain->virtual_addresses = mr_mode == LEGACY_MR_BASIC || (mr_mode & FI_MR_VIRT_ADDR) != 0;
-    domain->can_gather = info->tx_attr->iov_limit >= 3 && !domain->registers_local;
     domain->inject_limit = traits->never_inject ? 0 : info->tx_attr->inject_size;
     domain->rdma_limit = info->ep_attr->max_msg_size;
     domain->packet_limit = fab_min(packet_limit, domain->rdma_limit) & ~(size_t) 63;

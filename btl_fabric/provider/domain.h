@@ -36,7 +36,6 @@ struct fab_domain {
     bool connected;
     bool registers_local; /* FI_MR_LOCAL */
     bool virtual_addresses;
-    bool can_gather;
     size_t inject_limit;
     size_t packet_limit;
     size_t rdma_limit;

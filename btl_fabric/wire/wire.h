@@ -124,11 +124,10 @@ enum {
     FAB_PACKET_HELLO = 1 << 2,    /* connectionless links: a hello and an address follow */
     FAB_PACKET_MESSAGES = 1 << 3, /* some frames are messages, for the application */
     FAB_PACKET_REQUESTS = 1 << 4, /* some frames are for the transport, including replies */
-    FAB_PACKET_TRAILER = 1 << 5,  /* the packet ends with fab_trailer(sequence) */
     /* The sender accepts no packets until its application has caught up. */
-    FAB_PACKET_NOT_READY = 1 << 6,
+    FAB_PACKET_NOT_READY = 1 << 5,
     /* The sender has dropped the packets from `ack` on, and is ready to receive them again. */
-    FAB_PACKET_RESEND = 1 << 7,
+    FAB_PACKET_RESEND = 1 << 6,
 };
 
 enum {
@@ -158,7 +157,7 @@ struct fab_wire_packet {
     uint16_t datagram_port; /* the sender's UDP port for this link; 0 if it has none */
 };
 
-/* What a packet of messages costs its sender in credit. `length` excludes any trailer. */
+/* What a packet of messages costs its sender in credit. */
 static inline uint32_t fab_credit_cost(size_t length)
 {
     const uint32_t bookkeeping = 128;
@@ -169,9 +168,9 @@ static inline uint32_t fab_credit_cost(size_t length)
 /*
  * A socket provider that cannot read the memory of a transfer drops the rest of that transfer, and
  * goes on with the next. The receiver would mistake the next transfer's bytes for the missing ones.
- * To detect that, every transfer from the application's memory ends with a known word. A zero-copy
- * packet ends with fab_trailer(sequence), a push with its region's secret, and a read with an entry
- * of a table that every process registers under FAB_TRAILER_KEY.
+ * To detect that, every transfer from the application's memory ends with a known word. A push ends
+ * with its region's secret, and a read with an entry of a table that every process registers under
+ * FAB_TRAILER_KEY.
  */
 static inline uint64_t fab_trailer(uint32_t number)
 {

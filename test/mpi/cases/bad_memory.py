@@ -9,6 +9,8 @@ KIB = 1024
 CONNECTED = on("mixed", "2on2")
 SHM = on("shm", "2on1")
 CONNECTIONLESS = on("tcp-rdm", "2on2")
+# Without gets and puts, ob1 sends fragments, which are copied like eager messages.
+FRAGMENTS_ONLY = {"btl_fabric_flags": "send,inplace"}
 # The length of the transfer, and how much of it lies in sound memory.
 SHAPES = {"": (200 * KIB, 0), "_overrun": (1024 * KIB, 1020 * KIB)}
 
@@ -31,6 +33,7 @@ def bad_address(scenario, shape, mca=None, name=None, **suites):
         job = job.but(mca, sizes)
         # Windows reach a neighbour by copies through its mailbox.
         is_copied = job.layout.hosts == 1 and scenario.startswith(("put", "get"))
+        is_copied |= mca == FRAGMENTS_ONLY
         output = job.start("run_scenarios", scenario, may_crash=is_copied or "into" in scenario)
         expect(output.status != 0, "the job succeeded")
         if not faulted_on_bad_memory(output):
@@ -49,11 +52,10 @@ for way in ("stream_from", "stream_into"):
     bad_address(f"{way}_bad_memory", "", full=CONNECTED)
     bad_address(f"{way}_bad_memory", "_overrun", quick=CONNECTED)
 
-# Without gets and puts, ob1 sends fragments straight from the caller's memory.
 bad_address(
     "send_from_bad_memory",
     "_overrun",
-    {"btl_fabric_flags": "send,inplace"},
+    FRAGMENTS_ONLY,
     "fragment_from_bad_memory",
     full=CONNECTED + CONNECTIONLESS,
 )

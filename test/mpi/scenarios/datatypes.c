@@ -39,19 +39,16 @@ PAIR_SCENARIO(datatypes, TWO_SIDED)
     }
 }
 
-/* Rendezvous data that cannot go by RDMA is sent from where it lies, packed or not. */
+/* Strided data is packed straight into packets, as long as the send window has room for those. */
 PAIR_SCENARIO(zero_copy, TWO_SIDED)
 {
-    const size_t synchronous = 32 * KIB;
-    const size_t large = 20000 * (size_t) SHAPE_UNIT;
+    const size_t length = 300 * KIB / SHAPE_UNIT * SHAPE_UNIT;
     bool expected = pair->sends && pair->path == PATH_NETWORK;
 
     warm_up(pair);
-    transfer(pair, MPI_Issend, synchronous);
-    check_path_counter(pair->path, "zero_copy_bytes", expected ? synchronous : 0,
-                       expected ? UNLIMITED : 0);
-    send_shaped(pair, CONTIGUOUS, STRIDED, large);
-    send_shaped(pair, STRIDED, STRIDED, large);
-    check_path_counter(pair->path, "zero_copy_bytes", expected ? 3 * large / 2 : 0,
-                       expected ? UNLIMITED : 0);
+    send_shaped(pair, CONTIGUOUS, STRIDED, length);
+    check_path_counter(pair->path, "zero_copy_bytes", 0, 0);
+    send_shaped(pair, STRIDED, STRIDED, length);
+    check_path_counter(pair->path, "zero_copy_bytes", expected ? length : 0,
+                       expected ? length + KIB : 0);
 }

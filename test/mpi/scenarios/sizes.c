@@ -26,8 +26,8 @@ static void add_range(struct sizes *sizes, size_t first, size_t last)
 static const struct sizes *sizes_near_switches(void)
 {
     /*
-     * The limits, in order: a buffer class and a shm packet; zero-copy; one message to a batch; too
-     * long to be held; the eager limits; a packet; a fragment.
+     * The limits, in order: a buffer class and a shm packet; a NIC's packet; one message to a
+     * batch; too long to be held; the eager limits; a packet; a fragment.
      */
     const size_t message_limits[] = {4 * KIB,
                                      16 * KIB,

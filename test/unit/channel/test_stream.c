@@ -62,7 +62,6 @@ static void send_one(size_t length)
     *op = (struct fab_op){.complete = count_completion,
                           .message = {.tag = (uint8_t) submitted,
                                       .may_hold = sim_chance(50),
-                                      .may_zero_copy = sim_chance(50),
                                       .header = source,
                                       .payload = source + submitted,
                                       .payload_length = length}};

@@ -13,7 +13,7 @@ static struct sim_plan impatient(const struct sim_provider *provider, unsigned n
 static void submit_one_of_each(unsigned from, unsigned to)
 {
     sim_send(from, to, 8, SIM_MAY_HOLD);
-    sim_send(from, to, 20 * FAB_KIB, SIM_MAY_ZERO_COPY);
+    sim_send(from, to, 20 * FAB_KIB, SIM_IN_PACKET);
     sim_send(from, to, 70 * FAB_KIB, 0);
     sim_put(from, to, 100);
     sim_put(from, to, 20 * FAB_KIB);

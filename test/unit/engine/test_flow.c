@@ -95,7 +95,7 @@ TEST(the_largest_message_arrives_and_a_larger_is_refused)
 
     start(0, (struct sim_plan){.provider = PROVIDER, .nic_count = 2});
     assert_int_equal(fab_submit(world.ranks[0].peers[1], &op), -FI_EMSGSIZE);
-    sim_send(0, 1, FAB_MESSAGE_MAX, SIM_MAY_ZERO_COPY);
+    sim_send(0, 1, FAB_MESSAGE_MAX, 0);
     sim_put(0, 1, FAB_MESSAGE_MAX);
     sim_get(0, 1, FAB_MESSAGE_MAX);
     sim_settle();

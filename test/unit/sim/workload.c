@@ -171,6 +171,9 @@ static void complete(struct fab_op *op, int status)
     task->status = status;
     workload.pending--;
     workload.completed++;
+    if (op->kind == FAB_OP_SEND && op->message.packet != NULL) {
+        fab_return_packet(world.ranks[task->from].transport, op->message.packet);
+    }
     if (status != 0) {
         SIM_REQUIRE(world.ranks[task->from].lost[task->to] || (excused && op->kind != FAB_OP_SEND));
         workload.failed++;
@@ -222,6 +225,23 @@ static void submit(struct task *task, bool try_now)
     }
 }
 
+static void move_into_packet(struct task *task)
+{
+    struct fab_message *message = &task->op.message;
+    struct fab_peer *peer = world.ranks[task->from].peers[task->to];
+
+    message->packet = fab_borrow_packet(peer, task->length, &message->header);
+    if (message->packet != NULL) {
+        memcpy(message->header, task->local.bytes, task->length);
+        message->header_length = task->length;
+        message->payload_length = 0;
+    }
+    /* Another thread may send in between, and use up the room that the packet needs. */
+    if (sim_chance(25)) {
+        sim_send(task->from, task->to, sim_below(FAB_PACKET_MAX), SIM_MAY_HOLD);
+    }
+}
+
 static struct task *prepare_send(unsigned from, unsigned to, size_t length, unsigned flags)
 {
     struct task *task = new_task(FAB_OP_SEND, from, to, length);
@@ -230,12 +250,14 @@ static struct task *prepare_send(unsigned from, unsigned to, size_t length, unsi
     allocate(&task->local, task, true);
     task->op.message = (struct fab_message){.tag = (uint8_t) task->number,
                                             .may_hold = (flags & SIM_MAY_HOLD) != 0,
-                                            .may_zero_copy = (flags & SIM_MAY_ZERO_COPY) != 0,
                                             .expects_get = (flags & SIM_EXPECTS_GET) != 0,
                                             .header = task->local.bytes,
                                             .header_length = header_length,
                                             .payload = task->local.bytes + header_length,
                                             .payload_length = length - header_length};
+    if ((flags & (SIM_IN_PACKET | SIM_TRY_NOW)) == SIM_IN_PACKET) {
+        move_into_packet(task);
+    }
     fab_queue_push(&streams[from][to].expected, &task->on_stream);
     return task;
 }
@@ -383,8 +405,8 @@ static void send_copy(struct task *task)
     struct task *large = task->large;
     struct task *last;
 
-    sim_send(large->from, large->to, large->length, SIM_MAY_ZERO_COPY);
-    last = prepare_send(large->from, large->to, 100, SIM_MAY_ZERO_COPY);
+    sim_send(large->from, large->to, large->length, 0);
+    last = prepare_send(large->from, large->to, 100, 0);
     last->large = large;
     last->on_success = release_source;
     submit(last, false);

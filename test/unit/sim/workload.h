@@ -10,8 +10,8 @@
 
 enum {
     SIM_MAY_HOLD = 1 << 0,
-    SIM_MAY_ZERO_COPY = 1 << 1,
-    SIM_TRY_NOW = 1 << 2, /* by fab_send_now, if that accepts the message */
+    SIM_IN_PACKET = 1 << 1, /* written into a borrowed packet, if one is to be had */
+    SIM_TRY_NOW = 1 << 2,   /* by fab_send_now, if that accepts the message */
     SIM_EXPECTS_GET = 1 << 3,
 };
 
