@@ -14,6 +14,7 @@ fab_algorithm fab_reduce_by_pipeline;
 /* allreduce.c. fab_allreduce_by_doubling also serves as the barrier. */
 fab_algorithm fab_allreduce_by_doubling;
 fab_algorithm fab_allreduce_by_halving;
+fab_algorithm fab_allreduce_by_ring;
 fab_algorithm fab_reduce_scatter_by_doubling;
 
 /* reduce_scatter.c */

@@ -66,17 +66,18 @@ void fab_allgather_by_doubling(const struct fab_plan *plan, size_t segment,
     struct fab_place all = fab_scratch(FAB_SCRATCH_A);
     struct fab_tree tree = {.parent = FAB_NO_RANK};
 
-    fab_link_within_host(plan, segment, &tree);
-    collect(plan, fab_leader(plan, plan->host, segment), own, all, schedule);
+    (void) segment;
+    fab_link_within_host(plan, &tree);
+    collect(plan, fab_leader(plan, plan->host), own, all, schedule);
     for (uint32_t known = 1; tree.parent == FAB_NO_RANK && known < hosts; known *= 2) {
         uint32_t count = (uint32_t) fab_min(known, hosts - known);
         uint32_t source = fab_host_after(plan, plan->host, known);
         uint32_t target = fab_host_after(plan, plan->host, -(int64_t) known);
 
-        fab_add_receive(schedule, fab_leader(plan, source, segment),
+        fab_add_receive(schedule, fab_leader(plan, source),
                         fab_place_after(all, length_of_hosts(plan, plan->host, known)),
                         length_of_hosts(plan, source, count));
-        fab_add_send(schedule, fab_leader(plan, target, segment), all,
+        fab_add_send(schedule, fab_leader(plan, target), all,
                      length_of_hosts(plan, plan->host, count));
         fab_add_wait(schedule);
     }
@@ -95,8 +96,8 @@ void fab_allgather_by_ring(const struct fab_plan *plan, size_t segment,
                            struct fab_schedule *schedule)
 {
     uint32_t hosts = plan->placement->hosts;
-    uint32_t previous = fab_leader(plan, fab_host_after(plan, plan->host, -1), segment);
-    uint32_t next = fab_leader(plan, fab_host_after(plan, plan->host, 1), segment);
+    uint32_t previous = fab_leader(plan, fab_host_after(plan, plan->host, -1));
+    uint32_t next = fab_leader(plan, fab_host_after(plan, plan->host, 1));
     enum fab_buffer_name scratch = FAB_SCRATCH_A;
 
     for (uint32_t round = 0; round < hosts; round++) {
@@ -112,9 +113,9 @@ void fab_allgather_by_ring(const struct fab_plan *plan, size_t segment,
         }
         place = fab_place_for_range(plan, FAB_OUTPUT, range, scratch);
         if (round == 0) {
-            collect(plan, fab_leader(plan, plan->host, segment), range, place, schedule);
+            collect(plan, fab_leader(plan, plan->host), range, place, schedule);
         }
-        fab_link_within_host(plan, segment, &tree);
+        fab_link_within_host(plan, &tree);
         fab_add_fan_out(schedule, &tree, place, range.length);
         fab_add_unpack(plan, schedule, place, FAB_OUTPUT, range);
         scratch = scratch == FAB_SCRATCH_A ? FAB_SCRATCH_B : FAB_SCRATCH_A;

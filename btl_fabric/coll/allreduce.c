@@ -10,6 +10,9 @@
  *
  * Pairing needs a number of hosts that is a power of two. Each surplus host hands its data to a
  * paired host, and gets the result back.
+ *
+ * A ring sends as few bytes as halving, in more rounds. But each leader receives from one other
+ * only, so segments that are in different rounds do not collide at a switch's port.
  */
 #include "btl_fabric/coll/algorithms.h"
 #include "btl_fabric/coll/blocks.h"
@@ -18,8 +21,7 @@
 /* The leaders of one segment, numbered from `first_host`, which may differ between segments. */
 struct leaders {
     const struct fab_plan *plan;
-    size_t segment;
-    uint32_t paired; /* how many form pairs: the greatest power of two up to the host count */
+    uint32_t paired; /* how many take part in the rounds; the others are surplus */
     uint32_t first_host;
     uint32_t own; /* the number of this host's leader */
 };
@@ -36,7 +38,7 @@ static struct leaders number_leaders(const struct fab_plan *plan, size_t segment
 {
     uint32_t hosts = plan->placement->hosts;
     size_t stride = fab_max(hosts / fab_min(plan->segments, FAB_COLL_TAGS), 1);
-    struct leaders leaders = {plan, segment, .paired = 1U << (31 - __builtin_clz(hosts))};
+    struct leaders leaders = {plan, .paired = 1U << (31 - __builtin_clz(hosts))};
 
     leaders.first_host = leaders.paired < hosts ? (uint32_t) (segment * stride % hosts) : 0;
     leaders.own = fab_host_after(plan, plan->host, -(int64_t) leaders.first_host);
@@ -45,8 +47,7 @@ static struct leaders number_leaders(const struct fab_plan *plan, size_t segment
 
 static uint32_t rank_of(const struct leaders *leaders, uint32_t number)
 {
-    return fab_leader(leaders->plan, fab_host_after(leaders->plan, leaders->first_host, number),
-                      leaders->segment);
+    return fab_leader(leaders->plan, fab_host_after(leaders->plan, leaders->first_host, number));
 }
 
 /*
@@ -125,6 +126,39 @@ static void halve_recursively(const struct leaders *leaders, struct fab_place su
     }
 }
 
+/* The part of the data that starts its way round the ring at the leader `distance` after ours. */
+static struct fab_range part_of_ring(const struct fab_plan *plan, int64_t distance, size_t length)
+{
+    size_t host = fab_host_after(plan, plan->host, distance);
+    size_t start = fab_scale(length, host, plan->placement->hosts);
+
+    return (struct fab_range){start, fab_scale(length, host + 1, plan->placement->hosts) - start};
+}
+
+/* Each part goes round once to be reduced, and once more so that all get the result. */
+static void go_round_twice(const struct leaders *leaders, struct fab_place sum, size_t length,
+                           struct fab_schedule *schedule)
+{
+    const struct fab_plan *plan = leaders->plan;
+    int64_t hops = plan->placement->hosts - 1;
+
+    for (int64_t round = 0; round < 2 * hops; round++) {
+        struct fab_range sent = part_of_ring(plan, -round, length);
+        struct fab_range received = part_of_ring(plan, -round - 1, length);
+        struct fab_place place = fab_place_after(sum, received.start);
+        struct fab_place arrival = round < hops ? fab_scratch(FAB_SCRATCH_C) : place;
+
+        fab_add_receive(schedule, rank_of(leaders, leaders->own + (uint32_t) hops), arrival,
+                        received.length);
+        fab_add_send(schedule, rank_of(leaders, leaders->own + 1), fab_place_after(sum, sent.start),
+                     sent.length);
+        fab_add_wait(schedule);
+        if (round < hops) {
+            fab_add_reduce(schedule, arrival, place, received.length);
+        }
+    }
+}
+
 /* A surplus host's leader is simply one more child of the leader that takes its data. */
 static struct fab_tree tree_beneath_pairs(const struct leaders *leaders)
 {
@@ -135,15 +169,15 @@ static struct fab_tree tree_beneath_pairs(const struct leaders *leaders)
     } else if (leaders->own + leaders->paired < leaders->plan->placement->hosts) {
         tree.children[tree.child_count++] = rank_of(leaders, leaders->own + leaders->paired);
     }
-    fab_link_within_host(leaders->plan, leaders->segment, &tree);
+    fab_link_within_host(leaders->plan, &tree);
     return tree;
 }
 
-static void allreduce(const struct fab_plan *plan, size_t segment, rounds *run_rounds,
+static void allreduce(struct leaders leaders, size_t segment, rounds *run_rounds,
                       struct fab_place sum, struct fab_schedule *schedule)
 {
+    const struct fab_plan *plan = leaders.plan;
     struct fab_range part = fab_slice(plan, (struct fab_range){0, plan->call->length}, segment);
-    struct leaders leaders = number_leaders(plan, segment);
     struct fab_tree tree = tree_beneath_pairs(&leaders);
     struct fab_place own = {plan->input, (int64_t) part.start};
 
@@ -162,13 +196,23 @@ static void allreduce(const struct fab_plan *plan, size_t segment, rounds *run_r
 void fab_allreduce_by_doubling(const struct fab_plan *plan, size_t segment,
                                struct fab_schedule *schedule)
 {
-    allreduce(plan, segment, double_recursively, (struct fab_place){FAB_OUTPUT, 0}, schedule);
+    allreduce(number_leaders(plan, segment), segment, double_recursively,
+              (struct fab_place){FAB_OUTPUT, 0}, schedule);
 }
 
 void fab_allreduce_by_halving(const struct fab_plan *plan, size_t segment,
                               struct fab_schedule *schedule)
 {
-    allreduce(plan, segment, halve_recursively, (struct fab_place){FAB_OUTPUT, 0}, schedule);
+    allreduce(number_leaders(plan, segment), segment, halve_recursively,
+              (struct fab_place){FAB_OUTPUT, 0}, schedule);
+}
+
+void fab_allreduce_by_ring(const struct fab_plan *plan, size_t segment,
+                           struct fab_schedule *schedule)
+{
+    struct leaders all = {plan, .paired = plan->placement->hosts, .own = plan->host};
+
+    allreduce(all, segment, go_round_twice, (struct fab_place){FAB_OUTPUT, 0}, schedule);
 }
 
 void fab_reduce_scatter_by_doubling(const struct fab_plan *plan, size_t segment,
@@ -176,7 +220,8 @@ void fab_reduce_scatter_by_doubling(const struct fab_plan *plan, size_t segment,
 {
     struct fab_block own = fab_block_at(plan, plan->position);
 
-    allreduce(plan, segment, double_recursively, fab_scratch(FAB_SCRATCH_A), schedule);
+    allreduce(number_leaders(plan, segment), segment, double_recursively,
+              fab_scratch(FAB_SCRATCH_A), schedule);
     fab_add_copy(schedule, (struct fab_place){FAB_SCRATCH_A, own.offset},
                  (struct fab_place){FAB_OUTPUT, 0}, own.length);
 }

@@ -65,9 +65,9 @@ static void exchange_among_leaders(const struct fab_plan *plan, struct fab_sched
         struct fab_range in = message_with(plan, source);
         struct fab_range out = message_with(plan, target);
 
-        fab_add_receive(schedule, fab_leader(plan, source, 0),
+        fab_add_receive(schedule, fab_leader(plan, source),
                         fab_place_after(fab_scratch(FAB_SCRATCH_A), in.start), in.length);
-        fab_add_send(schedule, fab_leader(plan, target, 0),
+        fab_add_send(schedule, fab_leader(plan, target),
                      fab_place_after(fab_scratch(FAB_SCRATCH_B), out.start), out.length);
     }
     fab_add_wait(schedule);
@@ -94,12 +94,12 @@ static void hand_out_rows(const struct fab_plan *plan, struct fab_schedule *sche
     fab_add_unpack(plan, schedule, rows, FAB_OUTPUT, (struct fab_range){0, row});
 }
 
-/* There is one segment, so the leader is the first rank of its host. */
 void fab_alltoall_by_leaders(const struct fab_plan *plan, size_t segment,
                              struct fab_schedule *schedule)
 {
-    uint32_t leader = fab_leader(plan, plan->host, segment);
+    uint32_t leader = fab_leader(plan, plan->host);
 
+    (void) segment;
     if (plan->call->rank != leader) {
         exchange_with_leader(plan, leader, schedule);
         return;

@@ -52,6 +52,7 @@ enum {
      * their requests and answers queue behind data, which can make a call four times as slow.
      */
     PIPELINED_SEGMENTS = 64,
+    /* Up to this many, a step for each host is affordable. */
     FEW_HOSTS = 16,
 };
 
@@ -110,6 +111,9 @@ static fab_algorithm *choose_by_kind(const struct fab_coll_call *call)
     case FAB_ALLTOALL:
         return suits_leaders(call) ? fab_alltoall_by_leaders : NULL;
     default:
+        if (bytes_of(call) > USUAL_SEGMENT && call->placement->hosts <= FEW_HOSTS) {
+            return fab_allreduce_by_ring;
+        }
         return suits_doubling(call) ? fab_allreduce_by_doubling : fab_allreduce_by_halving;
     }
 }
@@ -164,6 +168,10 @@ static size_t segments_of(const struct fab_plan *plan)
         bool takes_turns = (hosts & (hosts - 1)) != 0 && hosts <= FAB_COLL_TAGS;
 
         return count_segments(plan, plan->call->length, USUAL_SEGMENT, takes_turns ? hosts : 1);
+    }
+    if (algorithm == fab_allreduce_by_ring) {
+        return count_segments(plan, plan->call->length, fab_min(hosts * EAGER_SEGMENT, SEGMENT_MAX),
+                              1);
     }
     if (algorithm != fab_allgather_by_ring && algorithm != fab_reduce_scatter_by_ring) {
         return 1;

@@ -60,9 +60,9 @@ void fab_reduce_scatter_by_ring(const struct fab_plan *plan, size_t segment,
                                 struct fab_schedule *schedule)
 {
     uint32_t hosts = plan->placement->hosts;
-    uint32_t previous = fab_leader(plan, fab_host_after(plan, plan->host, -1), segment);
-    uint32_t leader = fab_leader(plan, plan->host, segment);
-    uint32_t next = fab_leader(plan, fab_host_after(plan, plan->host, 1), segment);
+    uint32_t previous = fab_leader(plan, fab_host_after(plan, plan->host, -1));
+    uint32_t leader = fab_leader(plan, plan->host);
+    uint32_t next = fab_leader(plan, fab_host_after(plan, plan->host, 1));
     enum fab_buffer_name scratch = FAB_SCRATCH_A;
 
     for (uint32_t round = 1; round <= hosts; round++) {
@@ -78,7 +78,7 @@ void fab_reduce_scatter_by_ring(const struct fab_plan *plan, size_t segment,
         }
         sum = fab_place_for_range(plan, plan->input, range, scratch);
         fab_add_pack(plan, schedule, plan->input, range, sum);
-        fab_link_within_host(plan, segment, &tree);
+        fab_link_within_host(plan, &tree);
         sum = fab_add_fan_in(schedule, &tree, sum, fab_scratch(scratch), range.length);
         if (tree.parent != FAB_NO_RANK) {
             fab_add_send(schedule, tree.parent, sum, range.length);

@@ -13,11 +13,11 @@
 #include "btl_fabric/coll/tree.h"
 
 /* Returns the leader of the host that is `distance` places after the root's host. */
-static uint32_t leader_at(const struct fab_plan *plan, size_t distance, size_t segment)
+static uint32_t leader_at(const struct fab_plan *plan, size_t distance)
 {
     uint32_t top = fab_host_of_rank(plan->placement, plan->call->root);
 
-    return fab_leader(plan, fab_host_after(plan, top, (int64_t) distance), segment);
+    return fab_leader(plan, fab_host_after(plan, top, (int64_t) distance));
 }
 
 static size_t own_distance(const struct fab_plan *plan)
@@ -28,17 +28,17 @@ static size_t own_distance(const struct fab_plan *plan)
 }
 
 /* Each host has `width` children, so a width of 1 makes a chain. */
-static struct fab_tree one_tree(const struct fab_plan *plan, size_t segment, size_t width)
+static struct fab_tree one_tree(const struct fab_plan *plan, size_t width)
 {
     size_t index = own_distance(plan);
-    struct fab_tree tree = {.parent = index > 0 ? leader_at(plan, (index - 1) / width, segment)
-                                                : FAB_NO_RANK};
+    struct fab_tree tree = {.parent =
+                                index > 0 ? leader_at(plan, (index - 1) / width) : FAB_NO_RANK};
 
     for (size_t child = width * index + 1;
          child < fab_min(width * (index + 1) + 1, plan->placement->hosts); child++) {
-        tree.children[tree.child_count++] = leader_at(plan, child, segment);
+        tree.children[tree.child_count++] = leader_at(plan, child);
     }
-    fab_link_within_host(plan, segment, &tree);
+    fab_link_within_host(plan, &tree);
     return tree;
 }
 
@@ -58,19 +58,19 @@ static struct fab_tree one_of_two_trees(const struct fab_plan *plan, size_t segm
     struct fab_tree tree = {.parent = FAB_NO_RANK};
 
     if (index > 0) {
-        tree.parent = leader_at(plan, mirror(plan, index / 2, segment), segment);
+        tree.parent = leader_at(plan, mirror(plan, index / 2, segment));
     }
     for (size_t child = fab_max(2 * index, 1);
          child < fab_min(2 * index + 2, plan->placement->hosts); child++) {
-        tree.children[tree.child_count++] = leader_at(plan, mirror(plan, child, segment), segment);
+        tree.children[tree.child_count++] = leader_at(plan, mirror(plan, child, segment));
     }
-    fab_link_within_host(plan, segment, &tree);
+    fab_link_within_host(plan, &tree);
     return tree;
 }
 
 static struct fab_tree pipeline(const struct fab_plan *plan, size_t segment)
 {
-    return plan->segments >= plan->placement->hosts ? one_tree(plan, segment, 1)
+    return plan->segments >= plan->placement->hosts ? one_tree(plan, 1)
                                                     : one_of_two_trees(plan, segment);
 }
 
@@ -108,7 +108,7 @@ static void reduce(const struct fab_plan *plan, size_t segment, struct fab_tree 
 void fab_bcast_by_wide_tree(const struct fab_plan *plan, size_t segment,
                             struct fab_schedule *schedule)
 {
-    bcast(plan, segment, one_tree(plan, segment, FAB_TREE_WIDTH), schedule);
+    bcast(plan, segment, one_tree(plan, FAB_TREE_WIDTH), schedule);
 }
 
 void fab_bcast_by_pipeline(const struct fab_plan *plan, size_t segment,
@@ -120,7 +120,7 @@ void fab_bcast_by_pipeline(const struct fab_plan *plan, size_t segment,
 void fab_reduce_by_wide_tree(const struct fab_plan *plan, size_t segment,
                              struct fab_schedule *schedule)
 {
-    reduce(plan, segment, one_tree(plan, segment, FAB_TREE_WIDTH), schedule);
+    reduce(plan, segment, one_tree(plan, FAB_TREE_WIDTH), schedule);
 }
 
 void fab_reduce_by_pipeline(const struct fab_plan *plan, size_t segment,

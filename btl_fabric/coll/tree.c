@@ -4,37 +4,26 @@
 
 #include "btl_fabric/util/assert.h"
 
-/*
- * One core cannot saturate a fast NIC, so up to this many ranks of a host take turns as its leader.
- * They are spread evenly over the host's ranks, so that the inner nodes of their trees are
- * different ranks too.
- */
-enum {
-    LEADERS_MAX = FAB_TREE_WIDTH
-};
-
-uint32_t fab_leader(const struct fab_plan *plan, uint32_t host, size_t segment)
+uint32_t fab_leader(const struct fab_plan *plan, uint32_t host)
 {
     const struct fab_placement *placement = plan->placement;
     const struct fab_coll_call *call = plan->call;
-    size_t ranks = fab_ranks_on(plan, host);
-    size_t leaders = fab_min(ranks, LEADERS_MAX);
 
     if ((call->kind == FAB_BCAST || call->kind == FAB_REDUCE)
-        && placement->position_of[call->root] - placement->first[host] < ranks) {
+        && placement->position_of[call->root] - placement->first[host] < fab_ranks_on(plan, host)) {
         return call->root;
     }
-    return placement->rank_at[placement->first[host] + segment % leaders * ranks / leaders];
+    return placement->rank_at[placement->first[host]];
 }
 
 /* The host's ranks form a heap, in which the leader has the index 0. */
-void fab_link_within_host(const struct fab_plan *plan, size_t segment, struct fab_tree *tree)
+void fab_link_within_host(const struct fab_plan *plan, struct fab_tree *tree)
 {
     const struct fab_placement *placement = plan->placement;
     uint32_t first = placement->first[plan->host];
     const uint32_t *neighbours = &placement->rank_at[first];
     size_t count = fab_ranks_on(plan, plan->host);
-    size_t leader = placement->position_of[fab_leader(plan, plan->host, segment)] - first;
+    size_t leader = placement->position_of[fab_leader(plan, plan->host)] - first;
     size_t index = (plan->position - first + count - leader) % count;
 
     if (index > 0) {

@@ -1,7 +1,11 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * Trees of ranks. For each segment, one rank of each host is the host's leader, and only leaders
- * send to other hosts. The other ranks of a host form a subtree under their leader.
+ * Trees of ranks. One rank of each host is the host's leader, and only leaders send to other hosts.
+ * The other ranks of a host form a subtree under their leader.
+ *
+ * Several leaders could share the work of a long call. But their connections would compete for the
+ * host's link, and behind a switch with small buffers, TCP's timeouts then make the call several
+ * times as slow.
  */
 #ifndef FAB_COLL_TREE_H
 #define FAB_COLL_TREE_H
@@ -22,13 +26,13 @@ struct fab_tree {
 };
 
 /* Returns the leader of `host`. The root of a broadcast or a reduce always leads its own host. */
-uint32_t fab_leader(const struct fab_plan *plan, uint32_t host, size_t segment);
+uint32_t fab_leader(const struct fab_plan *plan, uint32_t host);
 
 /*
  * Adds this rank's parent and children within its host to `tree`. A leader keeps the parent and
  * children on other hosts that `tree` has already; any other rank drops them.
  */
-void fab_link_within_host(const struct fab_plan *plan, size_t segment, struct fab_tree *tree);
+void fab_link_within_host(const struct fab_plan *plan, struct fab_tree *tree);
 
 /*
  * Adds steps that combine this rank's data, at `own`, with its children's, always in the same

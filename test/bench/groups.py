@@ -350,7 +350,8 @@ COLL_GROUPS = [
         "coll-small-buffers",
         "Four hosts of four ranks, behind switch ports of 1 Gbit/s with 150 KB of buffer",
         [
-            Row("cluster-reduce", 2560 * KIB, 1),
+            *(Row(f"cluster-{call}", 2560 * KIB, 1) for call in ("bcast", "reduce", "allreduce")),
+            *(Row(f"cluster-{call}", 160 * KIB, 1) for call in ("allgather", "reduce-scatter")),
             *(Row("cluster-alltoall", size, 1) for size in (KIB, 16 * KIB, 128 * KIB)),
         ],
         STOCK,

@@ -161,6 +161,8 @@ static void count_on_links(struct rank *sender, uint32_t target, size_t count)
         cluster.outcome.links[from].messages_out++;
         cluster.outcome.links[from].bytes_out += count * call->unit.size;
         cluster.outcome.links[to].bytes_in += count * call->unit.size;
+        cluster.outcome.links[to].sender_changes += cluster.outcome.links[to].sender != sender;
+        cluster.outcome.links[to].sender = sender;
     }
 }
 

@@ -27,6 +27,8 @@ struct link_load {
     uint64_t bytes_out;
     uint64_t bytes_in;
     uint64_t messages_out;
+    const void *sender;      /* the rank of another host that sent to this one last */
+    uint64_t sender_changes; /* 1 if a single rank sent all that came in */
 };
 
 struct outcome {

@@ -71,6 +71,7 @@ static struct link_load busiest(struct outcome outcome, const struct fab_placeme
         most.bytes_in = fab_max(most.bytes_in, outcome.links[host].bytes_in);
         most.bytes_out = fab_max(most.bytes_out, outcome.links[host].bytes_out);
         most.messages_out = fab_max(most.messages_out, outcome.links[host].messages_out);
+        most.sender_changes = fab_max(most.sender_changes, outcome.links[host].sender_changes);
     }
     free(outcome.links);
     return most;
@@ -124,11 +125,11 @@ static int name_seed(void **state)
 TEST(random_calls_give_what_mpi_says)
 {
     static fab_algorithm *const algorithms[] = {
-        fab_bcast_by_pipeline,   fab_reduce_by_pipeline,        fab_allreduce_by_halving,
-        fab_allgather_by_ring,   fab_reduce_scatter_by_ring,    fab_bcast_by_wide_tree,
-        fab_reduce_by_wide_tree, fab_allreduce_by_doubling,     fab_allgather_by_doubling,
-        fab_alltoall_by_leaders, fab_reduce_scatter_by_doubling};
-    const size_t segmented = 5; /* the first ones, which count only with several segments */
+        fab_bcast_by_pipeline,     fab_reduce_by_pipeline,  fab_allreduce_by_halving,
+        fab_allreduce_by_ring,     fab_allgather_by_ring,   fab_reduce_scatter_by_ring,
+        fab_bcast_by_wide_tree,    fab_reduce_by_wide_tree, fab_allreduce_by_doubling,
+        fab_allgather_by_doubling, fab_alltoall_by_leaders, fab_reduce_scatter_by_doubling};
+    const size_t segmented = 6; /* the first ones, which count only with several segments */
     const char *only = getenv("COLL_SEED");
     unsigned uses[FAB_COUNT(algorithms)] = {0};
     size_t segments;
@@ -221,11 +222,27 @@ TEST(each_link_carries_the_least_that_it_can)
         struct fab_placement *placement = place(hosts, hosts <= 4 ? 4 : 2, i % SHUFFLED, NULL);
 
         for (size_t k = 0; k < FAB_COUNT(kinds); k++) {
-            size_t bytes = kinds[k] > FAB_ALLREDUCE ? 10000 : 100000;
+            size_t bytes = (kinds[k] > FAB_ALLREDUCE ? 10000 : 100000) * (i % 2 == 0 ? 1 : 3);
             struct link_load load = busiest(run_plain(kinds[k], placement, bytes), placement);
             size_t least = least_bytes(kinds[k], placement, bytes);
 
             assert_in_range(fab_max(load.bytes_in, load.bytes_out), least - 8, least + least / 100);
+        }
+        free(placement);
+    }
+}
+
+/* Connections that compete for a switch's port overrun its buffer, and then wait for timeouts. */
+TEST(a_long_call_enters_each_host_over_one_connection)
+{
+    for (uint32_t hosts = 2; hosts <= 7; hosts++) {
+        struct fab_placement *placement = place(hosts, 4, hosts % SHUFFLED, NULL);
+
+        for (enum fab_coll_kind kind = FAB_BCAST; kind < FAB_ALLTOALL; kind++) {
+            size_t bytes = kind > FAB_ALLREDUCE ? 100000 : 1000000;
+
+            assert_int_equal(busiest(run_plain(kind, placement, bytes), placement).sender_changes,
+                             1);
         }
         free(placement);
     }
@@ -377,6 +394,7 @@ int main(void)
         cmocka_unit_test(each_slot_takes_several_segments),
         cmocka_unit_test(all_ranks_and_all_runs_get_the_same_bits),
         cmocka_unit_test(each_link_carries_the_least_that_it_can),
+        cmocka_unit_test(a_long_call_enters_each_host_over_one_connection),
         cmocka_unit_test(a_host_sends_as_few_messages_as_one_rank_would),
         cmocka_unit_test(ten_thousand_ranks_take_few_rounds),
         cmocka_unit_test(a_thousand_ranks_exchange_blocks),
