@@ -263,8 +263,7 @@ void fab_link_find_socket(struct fab_link *link);
 
 /*
  * Updates link->socket from the kernel, and restores the system's congestion control on a distant
- * or lossy path. Returns true if more than keepalives has been sent or received since the last
- * call.
+ * path. Returns true if more than keepalives has been sent or received since the last call.
  */
 bool fab_link_check_socket(struct fab_link *link);
 

@@ -44,9 +44,11 @@ bool fab_link_check_socket(struct fab_link *link)
     socket->segment_size = report.segment_size;
     socket->loses_packets = report.loses_packets;
     /*
-     * Reno is faster only on a short path without loss, so elsewhere restore the system's choice.
+     * Reno recovers from a loss by a segment in each round trip, which is quick enough only on a
+     * short path. There it also overruns a switch less than BBR does, so losses are no reason to
+     * restore the system's choice.
      */
-    if (!socket->has_system_congestion && (fab_link_is_distant(link) || report.lossy)) {
+    if (!socket->has_system_congestion && fab_link_is_distant(link)) {
         fab_set_congestion_control(socket->descriptor, link->domain->replaced_congestion);
         socket->has_system_congestion = true;
     }

@@ -21,11 +21,6 @@ enum {
     DESCRIPTORS_MAX = 1 << 20,
     NEARBY_DESCRIPTORS = 64,
     DATAGRAM_BUFFER_WANTED = 400 * 1024,
-    /*
-     * A path is lossy once it has LOSSES_LEAST retransmissions, if those are also more than one in
-     * PACKETS_PER_LOSS of the segments sent.
-     */
-    LOSSES_LEAST = 8,
     PACKETS_PER_LOSS = 2000,
     /*
      * Enough polls for the provider to read a socket to its end: each poll takes in at least one
@@ -223,7 +218,6 @@ bool fab_read_socket(int descriptor, struct fab_socket_report *report)
         .segment_size = info.tcpi_snd_mss,
         .retransmitted = lost,
         .loses_packets = lost > info.tcpi_data_segs_out / PACKETS_PER_LOSS};
-    report->lossy = report->loses_packets && report->retransmitted >= LOSSES_LEAST;
     return true;
 }
 

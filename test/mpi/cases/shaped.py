@@ -71,6 +71,15 @@ def distant_link(job):
     expect(total(output, "rdma_posts") == 0, "a message went by get")
 
 
+@case(seconds=60, full=TWO_HOSTS)
+def short_link_with_losses(job):
+    """It stays with Reno, as BBR would go on overrunning a switch."""
+    script = 'start_job "$@"; await_cue ready; list_congestion_controls; give_cue go; wait "$job"'
+    job = scripted(job, shaped(job, "--drop 1 --congestion bbr"), script, management=True)
+    found = job.run_scenarios("large_stream", "paused").lines(r"connection: (\S+)")
+    expect(set(found) == {"reno"}, f"the connections have {found}")
+
+
 @case(seconds=60, quick=on("mixed", "6on6"), full=on("tcp-rdm", "6on1"))
 def smallest_buffer_limit(job):
     """The senders' windows exceed the room that the absent receiver has for them."""
