@@ -94,6 +94,8 @@ struct fab_bundle {
 struct fab_socket {
     bool found;
     bool has_system_congestion;
+    bool was_flooded; /* at any time */
+    bool is_lossy;    /* in either direction */
     /* As in struct fab_socket_report: true even if only a few segments were lost. */
     bool loses_packets;
     int descriptor;
@@ -262,8 +264,8 @@ void fab_link_free(struct fab_link *link);
 void fab_link_find_socket(struct fab_link *link);
 
 /*
- * Updates link->socket from the kernel, and restores the system's congestion control on a distant
- * path. Returns true if more than keepalives has been sent or received since the last call.
+ * Updates link->socket from the kernel, and chooses the congestion control that suits the path.
+ * Returns true if more than keepalives has been sent or received since the last call.
  */
 bool fab_link_check_socket(struct fab_link *link);
 

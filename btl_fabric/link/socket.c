@@ -25,8 +25,25 @@ void fab_link_find_socket(struct fab_link *link)
             link->all->last_accepted = link->socket.descriptor;
         }
         link->socket.found = link->socket.descriptor >= 0;
-        link->socket.has_system_congestion = link->domain->replaced_congestion[0] == '\0';
         (void) fab_link_check_socket(link);
+    }
+}
+
+/*
+ * Reno is faster than BBR only on a short path that loses no packets by chance, so elsewhere BBR is
+ * restored. But BBR does not slow down for losses, and so can keep flooding a switch with small
+ * buffers. A short path on which that happens goes back to Reno for good.
+ */
+static void choose_congestion_control(struct fab_link *link, bool is_lossy)
+{
+    struct fab_socket *socket = &link->socket;
+    const char *replaced = link->domain->replaced_congestion;
+    bool wants_system = fab_link_is_distant(link)
+                        || ((is_lossy || socket->has_system_congestion) && !socket->was_flooded);
+
+    if (replaced[0] != '\0' && wants_system != socket->has_system_congestion) {
+        fab_set_congestion_control(socket->descriptor, wants_system ? replaced : "reno");
+        socket->has_system_congestion = wants_system;
     }
 }
 
@@ -43,15 +60,9 @@ bool fab_link_check_socket(struct fab_link *link)
     socket->bytes = report.bytes;
     socket->segment_size = report.segment_size;
     socket->loses_packets = report.loses_packets;
-    /*
-     * Reno recovers from a loss by a segment in each round trip, which is quick enough only on a
-     * short path. There it also overruns a switch less than BBR does, so losses are no reason to
-     * restore the system's choice.
-     */
-    if (!socket->has_system_congestion && fab_link_is_distant(link)) {
-        fab_set_congestion_control(socket->descriptor, link->domain->replaced_congestion);
-        socket->has_system_congestion = true;
-    }
+    socket->was_flooded |= report.flooded;
+    socket->is_lossy = report.lossy || report.has_gaps;
+    choose_congestion_control(link, report.lossy);
     return report.bytes - before >= MORE_THAN_KEEPALIVES;
 }
 

@@ -6,6 +6,9 @@
  * therefore measures a large transfer's rate, and multiplies the connections for as long as that
  * raises the rate. One search runs at a time, and each search that gains nothing lengthens the wait
  * before the next.
+ *
+ * On a path that loses packets, a measurement is mostly chance, and more connections only overrun
+ * the switch further. So there a search does not start, and what an earlier one found is dropped.
  */
 #include "btl_fabric/peer/connections.h"
 
@@ -48,6 +51,16 @@ static bool may_have_extras(const struct fab_peer *peer)
 
     return link != NULL && link->kind->replaceable && fab_domain_uses_sockets(link->domain)
            && peer->record != NULL && !peer->channel.closed;
+}
+
+static bool has_lossy_link(const struct fab_peer *peer)
+{
+    FAB_BUNDLE_EACH (link, &peer->channel.bundle) {
+        if (link->socket.is_lossy) {
+            return true;
+        }
+    }
+    return false;
 }
 
 /* Opens extra connections beside `first`, or marks them as surplus, to have `count` in all. */
@@ -104,7 +117,8 @@ FAB_OUT_OF_LINE void fab_connections_prepare(struct fab_peer *peer)
         return;
     }
     peer->connections = (uint8_t) (setting != 0 ? setting : fab_max(peer->connections, 1));
-    if (setting == 0 && peer->connections < FAB_CONNECTIONS_MAX && fab_now() >= search->next_at) {
+    if (setting == 0 && peer->connections < FAB_CONNECTIONS_MAX && !has_lossy_link(peer)
+        && fab_now() >= search->next_at) {
         /* A search whose peer has left its session is stale, and may be replaced. */
         if (search->peer == NULL || search->peer->state != FAB_PEER_ACTIVE) {
             search->peer = peer;
@@ -186,6 +200,21 @@ static bool is_needless_stream(const struct fab_peer *peer, const struct fab_lin
                || fab_descriptors_are_scarce(&peer->all->context->descriptors));
 }
 
+/* This counts as a search that has gained nothing, so the next one has to wait. */
+static void return_to_one(struct fab_peer *peer)
+{
+    struct fab_search *search = &peer->all->search;
+
+    peer->connections = 1;
+    if (search->peer == NULL || search->peer == peer) {
+        search->peer = peer;
+        search->has_gained = false;
+        end_search(search);
+    } else if (may_have_extras(peer)) {
+        set_count(peer, 1);
+    }
+}
+
 void fab_connections_expire(struct fab_peer *peer, fab_time now)
 {
     struct fab_search *search = &peer->all->search;
@@ -193,7 +222,10 @@ void fab_connections_expire(struct fab_peer *peer, fab_time now)
     bool idle = fab_rma_is_idle(&peer->work->rma) && now - peer->work->rma.moved_at > IDLE_TIMEOUT;
     struct fab_link *next;
 
-    if (search->peer == peer && now > search->deadline) {
+    if (peer->all->context->settings.connections == 0
+        && (peer->connections > 1 || search->peer == peer) && has_lossy_link(peer)) {
+        return_to_one(peer);
+    } else if (search->peer == peer && now > search->deadline) {
         end_search(search);
     }
     for (struct fab_link *link = fab_bundle_first(bundle); link != NULL; link = next) {

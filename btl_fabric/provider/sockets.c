@@ -21,7 +21,18 @@ enum {
     DESCRIPTORS_MAX = 1 << 20,
     NEARBY_DESCRIPTORS = 64,
     DATAGRAM_BUFFER_WANTED = 400 * 1024,
+    /*
+     * A path is lossy once it has LOSSES_LEAST retransmissions, if those are also more than one in
+     * PACKETS_PER_LOSS of the segments sent.
+     */
+    LOSSES_LEAST = 8,
     PACKETS_PER_LOSS = 2000,
+    /* The same for a path that is flooded. No network loses that many packets by chance. */
+    FLOOD_LOSSES_LEAST = 256,
+    PACKETS_PER_FLOOD_LOSS = 16,
+    /* The same for segments that come out of order, as many do behind each lost one. */
+    DISORDER_LEAST = 64,
+    PACKETS_PER_DISORDER = 200,
     /*
      * Enough polls for the provider to read a socket to its end: each poll takes in at least one
      * transfer, and a socket's buffer holds fewer transfers than this.
@@ -218,6 +229,11 @@ bool fab_read_socket(int descriptor, struct fab_socket_report *report)
         .segment_size = info.tcpi_snd_mss,
         .retransmitted = lost,
         .loses_packets = lost > info.tcpi_data_segs_out / PACKETS_PER_LOSS};
+    report->lossy = report->loses_packets && report->retransmitted >= LOSSES_LEAST;
+    report->flooded =
+        lost >= FLOOD_LOSSES_LEAST && lost > info.tcpi_data_segs_out / PACKETS_PER_FLOOD_LOSS;
+    report->has_gaps = info.tcpi_rcv_ooopack >= DISORDER_LEAST
+                       && info.tcpi_rcv_ooopack > info.tcpi_data_segs_in / PACKETS_PER_DISORDER;
     return true;
 }
 

@@ -43,10 +43,14 @@ struct fab_socket_report {
     size_t segment_size;    /* TCP's present MSS: the payload of one IP packet */
     uint32_t retransmitted; /* segments, less the needless retransmissions; the count may fall */
     /*
-     * More than one segment in PACKETS_PER_LOSS was retransmitted, which on a new connection may be
-     * a single chance loss.
+     * `loses_packets` means that more than one segment in PACKETS_PER_LOSS was retransmitted, which
+     * on a new connection may be a single chance loss. `lossy` means that there have also been at
+     * least LOSSES_LEAST retransmissions.
      */
     bool loses_packets;
+    bool lossy;
+    bool flooded;  /* it loses so many that the sender must be overrunning a buffer */
+    bool has_gaps; /* the other direction is lossy, to judge by segments that came out of order */
 };
 
 bool fab_read_socket(int descriptor, struct fab_socket_report *report);

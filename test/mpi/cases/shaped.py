@@ -71,13 +71,32 @@ def distant_link(job):
     expect(total(output, "rdma_posts") == 0, "a message went by get")
 
 
+def congestion_controls_after_a_stream(job, *network):
+    """One for each end of each connection that is still open."""
+    script = 'start_job "$@"; await_cue ready; list_congestion_controls; give_cue go; wait "$job"'
+    job = scripted(job, *network, script, management=True)
+    return job.run_scenarios("large_stream", "paused").lines(r"connection: (\S+)")
+
+
 @case(seconds=60, full=TWO_HOSTS)
 def short_link_with_losses(job):
-    """It stays with Reno, as BBR would go on overrunning a switch."""
-    script = 'start_job "$@"; await_cue ready; list_congestion_controls; give_cue go; wait "$job"'
-    job = scripted(job, shaped(job, "--drop 1 --congestion bbr"), script, management=True)
-    found = job.run_scenarios("large_stream", "paused").lines(r"connection: (\S+)")
+    found = congestion_controls_after_a_stream(job, shaped(job, "--drop 1 --congestion bbr"))
+    expect("bbr" in found, f"the connections have {found}")
+
+
+@case(seconds=60, full=TWO_HOSTS)
+def short_link_that_bbr_floods(job):
+    """The losses bring BBR back, and its greater losses then Reno."""
+    ports = "for h in h1 h2; do tc qdisc add dev $h-eth0 root tbf rate 500mbit burst 80k limit 100k"
+    found = congestion_controls_after_a_stream(job, shaped(job, "--congestion bbr"), ports, "done")
     expect(set(found) == {"reno"}, f"the connections have {found}")
+
+
+@case(seconds=60, full=TWO_HOSTS)
+def connections_on_a_lossy_link(job):
+    """The cap would keep 16 connections open, but the losses speak against them."""
+    found = congestion_controls_after_a_stream(job, shaped(job, "--flow-cap 100mbit --drop 2"))
+    expect(0 < len(found) < 16, f"{len(found) // 2} connections are open")
 
 
 @case(seconds=60, quick=on("mixed", "6on6"), full=on("tcp-rdm", "6on1"))
