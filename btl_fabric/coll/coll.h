@@ -17,7 +17,7 @@
 
 enum {
     /* Raise this with any change to a call's messages. All ranks must have the same version. */
-    FAB_COLL_VERSION = 1,
+    FAB_COLL_VERSION = 2,
     /* A call has at most this many segments under way, and each has a tag of its own. */
     FAB_COLL_TAGS = 16,
 };

@@ -14,7 +14,7 @@
 
 #define FAB_WIRE_MAGIC 0x46414252U
 #ifndef FAB_WIRE_VERSION /* a test builds a plugin with another version */
-#define FAB_WIRE_VERSION 4
+#define FAB_WIRE_VERSION 5
 #endif
 
 enum {
