@@ -147,17 +147,17 @@ struct fab_packet *fab_outbox_lend(struct fab_channel *channel, size_t length)
 
 bool fab_outbox_open_lent(struct fab_channel *channel, struct fab_message *message)
 {
-    const void *body;
-
+    FAB_ASSERT(message->header == message->packet->buffer.bytes + FAB_FRAME_OVERHEAD
+               && message->payload_length == 0);
     fab_outbox_seal_if_open(channel);
     if (!has_room_for(channel, message->header_length)) {
         return false;
     }
     channel->outbox.open = message->packet;
     message->packet = NULL;
-    body = fab_outbox_add_frame(channel, FAB_PACKET_MESSAGES, FAB_FRAME_MESSAGE, message->tag,
+    /* This writes only the frame's header, behind which the message lies already. */
+    (void) fab_outbox_add_frame(channel, FAB_PACKET_MESSAGES, FAB_FRAME_MESSAGE, message->tag,
                                 message->header_length, false);
-    FAB_ASSERT(body == message->header && message->payload_length == 0);
     return true;
 }
 

@@ -260,9 +260,9 @@ int fab_turn(struct fab_transport *transport, bool housekeeping)
     fab_service(transport);
     events +=
         FAB_UNLIKELY(housekeeping) ? poll_all_domains(transport) : poll_due_domains(transport);
-    if (FAB_UNLIKELY(
-            housekeeping
-            || (!fab_list_empty(&transport->links.opening) && handshakes_are_due(transport, OPENING_POLL_INTERVAL)))) {
+    if (FAB_UNLIKELY(housekeeping
+                     || (!fab_list_empty(&transport->links.opening)
+                         && handshakes_are_due(transport, OPENING_POLL_INTERVAL)))) {
         events += fab_poll_link_events(transport);
     }
     if (FAB_UNLIKELY(housekeeping)) {

@@ -96,7 +96,7 @@ struct fab_last_check {
 };
 
 struct fab_transport {
-    atomic_bool in_use; /* there has been a link or an operation, so progress has work */
+    atomic_bool in_use;         /* there has been a link or an operation, so progress has work */
     atomic_uint progress_calls; /* threads may lose each other's increments, which is harmless */
     _Atomic fab_time handshakes_polled_at;
     /* The domain with the latest completion, or NULL if the client has had an event since. */
