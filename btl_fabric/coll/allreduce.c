@@ -129,10 +129,8 @@ static void halve_recursively(const struct leaders *leaders, struct fab_place su
 /* The part of the data that starts its way round the ring at the leader `distance` after ours. */
 static struct fab_range part_of_ring(const struct fab_plan *plan, int64_t distance, size_t length)
 {
-    size_t host = fab_host_after(plan, plan->host, distance);
-    size_t start = fab_scale(length, host, plan->placement->hosts);
-
-    return (struct fab_range){start, fab_scale(length, host + 1, plan->placement->hosts) - start};
+    return fab_part((struct fab_range){0, length}, fab_host_after(plan, plan->host, distance),
+                    plan->placement->hosts);
 }
 
 /* Each part goes round once to be reduced, and once more so that all get the result. */

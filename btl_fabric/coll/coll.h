@@ -126,6 +126,7 @@ struct fab_coll_callbacks {
     void (*reduce)(void *context, const void *from, void *into, size_t count);
 };
 
+/* Runs one call at a time, and keeps some scratch memory from each for the next. */
 struct fab_collective;
 
 enum fab_coll_state {
@@ -134,20 +135,23 @@ enum fab_coll_state {
     FAB_COLL_OUT_OF_MEMORY,
 };
 
-/*
- * The call must be one that fab_coll_improves accepts. The call and all that it points to must stay
- * valid until the collective is freed. Returns NULL if out of memory.
- */
-struct fab_collective *fab_collective_start(const struct fab_coll_call *call,
-                                            const struct fab_coll_callbacks *callbacks,
-                                            void *context);
+/* Returns NULL if out of memory. */
+struct fab_collective *fab_collective_new(void);
 
 /*
- * Takes every step that does not have to wait. Once the result is not FAB_COLL_RUNS, none of the
- * collective's messages is under way.
+ * The call must be one that fab_coll_improves accepts. The call and all that it points to must stay
+ * valid until it has ended. Returns false if out of memory.
+ */
+bool fab_collective_start(struct fab_collective *collective, const struct fab_coll_call *call,
+                          const struct fab_coll_callbacks *callbacks, void *context);
+
+/*
+ * Takes every step that does not have to wait. Once the result is not FAB_COLL_RUNS, the call has
+ * ended, and none of its messages is under way.
  */
 enum fab_coll_state fab_collective_advance(struct fab_collective *collective);
 
+/* No call may be running. `collective` may be NULL. */
 void fab_collective_free(struct fab_collective *collective);
 
 #endif

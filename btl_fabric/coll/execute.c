@@ -11,9 +11,15 @@
 #include "btl_fabric/coll/gaps.h"
 #include "btl_fabric/util/assert.h"
 
+/*
+ * Scratch buffers up to this size are kept for the next call. The C library would give their pages
+ * back to the kernel, and faulting them in again can take 40% of a call's time.
+ */
+#define KEPT_SCRATCH_MAX (256 * FAB_KIB)
+
 struct scratch {
     void *memory;
-    size_t length;    /* in units */
+    size_t size;
     uint64_t address; /* of the first unit */
 };
 
@@ -33,26 +39,36 @@ struct fab_collective {
     size_t *output_index;
     bool is_out_of_memory;
     size_t slot_count;
-    struct slot slots[];
+    struct slot slots[FAB_COLL_TAGS];
 };
 
 /* Memory */
+
+static void release(struct scratch *scratch)
+{
+    free(scratch->memory);
+    *scratch = (struct scratch){0};
+}
 
 /* An extent may be negative, so that later units lie at lower addresses. */
 static bool reserve(struct scratch *scratch, const struct fab_unit *unit, size_t length)
 {
     size_t reach;
 
-    if (length <= scratch->length) {
+    if (length == 0) {
         return true;
     }
     reach = (length - 1) * (size_t) llabs(unit->extent);
-    free(scratch->memory);
-    scratch->memory = malloc(reach + unit->span);
-    scratch->length = scratch->memory != NULL ? length : 0;
+    if (scratch->size < reach + unit->span) {
+        release(scratch);
+        if ((scratch->memory = malloc(reach + unit->span)) == NULL) {
+            return false;
+        }
+        scratch->size = reach + unit->span;
+    }
     scratch->address =
         (uintptr_t) scratch->memory - (uint64_t) unit->first_byte + (unit->extent < 0 ? reach : 0);
-    return scratch->memory != NULL;
+    return true;
 }
 
 static const struct fab_coll_buffer *buffer_at(const struct fab_collective *collective,
@@ -205,6 +221,27 @@ static bool advance_slot(struct fab_collective *collective, struct slot *slot)
     return take_steps(collective, slot) && slot->next_segment >= collective->plan.segments;
 }
 
+/* Calls */
+
+static void end_call(struct fab_collective *collective)
+{
+    for (size_t i = 0; i < collective->slot_count; i++) {
+        struct slot *slot = &collective->slots[i];
+
+        for (size_t j = 0; j < FAB_SCRATCH_COUNT; j++) {
+            if (slot->scratch[j].size > KEPT_SCRATCH_MAX) {
+                release(&slot->scratch[j]);
+            }
+        }
+        free(slot->schedule.steps);
+        slot->schedule = (struct fab_schedule){0};
+    }
+    free(collective->input_index);
+    free(collective->output_index);
+    collective->input_index = collective->output_index = NULL;
+    collective->slot_count = 0;
+}
+
 enum fab_coll_state fab_collective_advance(struct fab_collective *collective)
 {
     struct fab_range misplaced = collective->plan.misplaced;
@@ -221,6 +258,7 @@ enum fab_coll_state fab_collective_advance(struct fab_collective *collective)
              (struct fab_place){FAB_OUTPUT, (int64_t) misplaced.start},
              (struct fab_place){FAB_OUTPUT, 0}, misplaced.length);
     }
+    end_call(collective);
     return collective->is_out_of_memory ? FAB_COLL_OUT_OF_MEMORY : FAB_COLL_DONE;
 }
 
@@ -229,41 +267,45 @@ static bool index_if_needed(const struct fab_coll_buffer *buffer, size_t **index
     return buffer->item.run_count == 0 || (*index = fab_index_runs(buffer)) != NULL;
 }
 
-struct fab_collective *fab_collective_start(const struct fab_coll_call *call,
-                                            const struct fab_coll_callbacks *callbacks,
-                                            void *context)
+bool fab_collective_start(struct fab_collective *collective, const struct fab_coll_call *call,
+                          const struct fab_coll_callbacks *callbacks, void *context)
 {
-    struct fab_plan plan = fab_make_plan(call);
-    size_t slot_count = fab_min(plan.segments, FAB_COLL_TAGS);
-    struct fab_collective *collective =
-        malloc(sizeof(*collective) + slot_count * sizeof(struct slot));
+    FAB_ASSERT(collective->slot_count == 0);
+    collective->plan = fab_make_plan(call);
+    collective->callbacks = callbacks;
+    collective->context = context;
+    collective->is_out_of_memory = false;
+    collective->slot_count = fab_min(collective->plan.segments, FAB_COLL_TAGS);
+    FAB_ASSERT(collective->slot_count > 0);
+    for (size_t i = 0; i < collective->slot_count; i++) {
+        struct slot *slot = &collective->slots[i];
 
-    FAB_ASSERT(slot_count > 0);
-    if (collective == NULL) {
-        return NULL;
-    }
-    *collective = (struct fab_collective){
-        .plan = plan, .callbacks = callbacks, .context = context, .slot_count = slot_count};
-    for (size_t i = 0; i < slot_count; i++) {
-        collective->slots[i] = (struct slot){.next_segment = i};
+        slot->next_segment = i;
+        slot->next_step = slot->awaited = 0;
     }
     if (!index_if_needed(&call->input, &collective->input_index)
         || !index_if_needed(&call->output, &collective->output_index)) {
-        fab_collective_free(collective);
-        return NULL;
+        end_call(collective);
+        return false;
     }
-    return collective;
+    return true;
+}
+
+struct fab_collective *fab_collective_new(void)
+{
+    return calloc(1, sizeof(struct fab_collective));
 }
 
 void fab_collective_free(struct fab_collective *collective)
 {
-    for (size_t i = 0; i < collective->slot_count; i++) {
-        for (size_t j = 0; j < FAB_SCRATCH_COUNT; j++) {
-            free(collective->slots[i].scratch[j].memory);
-        }
-        free(collective->slots[i].schedule.steps);
+    if (collective == NULL) {
+        return;
     }
-    free(collective->input_index);
-    free(collective->output_index);
+    FAB_ASSERT(collective->slot_count == 0);
+    for (size_t i = 0; i < FAB_COLL_TAGS; i++) {
+        for (size_t j = 0; j < FAB_SCRATCH_COUNT; j++) {
+            release(&collective->slots[i].scratch[j]);
+        }
+    }
     free(collective);
 }

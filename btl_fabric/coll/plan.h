@@ -42,14 +42,20 @@ static inline uint32_t fab_host_after(const struct fab_plan *plan, uint32_t host
     return (uint32_t) (((host + distance) % hosts + hosts) % hosts);
 }
 
-/* The part of `whole` that belongs to a segment. It may be empty. */
+/* Cuts `whole` into `count` parts of nearly equal length, and returns one. It may be empty. */
+static inline struct fab_range fab_part(struct fab_range whole, size_t index, size_t count)
+{
+    size_t start = fab_scale(whole.length, index, count);
+
+    return (struct fab_range){whole.start + start,
+                              fab_scale(whole.length, index + 1, count) - start};
+}
+
+/* The part of `whole` that belongs to a segment. */
 static inline struct fab_range fab_slice(const struct fab_plan *plan, struct fab_range whole,
                                          size_t segment)
 {
-    size_t start = fab_scale(whole.length, segment, plan->segments);
-
-    return (struct fab_range){whole.start + start,
-                              fab_scale(whole.length, segment + 1, plan->segments) - start};
+    return fab_part(whole, segment, plan->segments);
 }
 
 /* What two ranges have in common. It may be empty. */

@@ -19,6 +19,9 @@ enum {
     FLOATS = (1U << ABI_FIRST_AFTER_FLOATS) - (1U << ABI_FIRST_FLOAT),
 };
 
+/* The executor of the call that ended last, or NULL. */
+static _Atomic(struct fab_collective *) spare;
+
 /* Whether to serve a call */
 
 /*
@@ -241,9 +244,7 @@ static bool describe_buffers(struct call *call, const struct arguments *argument
 
 static void end_call(struct call *call)
 {
-    if (call->collective != NULL) {
-        fab_collective_free(call->collective);
-    }
+    fab_collective_free(atomic_exchange(&spare, call->collective));
     free(call->outline.blocks);
     free(call->input_runs.several);
     free(call->output_runs.several);
@@ -264,10 +265,12 @@ bool mca_coll_fabric_start_call(struct call *call, const struct mca_coll_fabric_
     call->outline.rank = module->rank;
     call->outline.root = (uint32_t) arguments->root;
     mca_coll_fabric_count(arguments->kind, number > 0);
-    if (describe_buffers(call, arguments)) {
-        call->collective = fab_collective_start(&call->outline, &callbacks, call);
-    }
+    call->collective = atomic_exchange(&spare, NULL);
     if (call->collective == NULL) {
+        call->collective = fab_collective_new();
+    }
+    if (call->collective == NULL || !describe_buffers(call, arguments)
+        || !fab_collective_start(call->collective, &call->outline, &callbacks, call)) {
         end_call(call);
         return false;
     }
@@ -304,4 +307,9 @@ int mca_coll_fabric_run_call(const struct mca_coll_fabric_module *module,
         abi_progress();
     }
     return call.status;
+}
+
+void mca_coll_fabric_close_calls(void)
+{
+    fab_collective_free(atomic_exchange(&spare, NULL));
 }

@@ -52,13 +52,16 @@ bool mca_coll_fabric_start_call(struct call *call, const struct mca_coll_fabric_
                                 const struct arguments *arguments,
                                 const struct fab_coll_call *outline, unsigned number);
 
-/* Returns true once the call has ended; its `status` is then set and its memory freed. */
+/* Returns true once the call has ended; its `status` is then set. */
 bool mca_coll_fabric_advance_call(struct call *call);
 
 /* Runs a blocking call to its end, and returns its status. */
 int mca_coll_fabric_run_call(const struct mca_coll_fabric_module *module,
                              const struct arguments *arguments,
                              const struct fab_coll_call *outline);
+
+/* Frees the scratch memory that is kept between calls. */
+void mca_coll_fabric_close_calls(void);
 
 #pragma GCC visibility pop
 

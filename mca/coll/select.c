@@ -153,6 +153,7 @@ static void close_collectives(void)
 {
     mca_coll_fabric_withdraw_offer();
     mca_coll_fabric_close_requests();
+    mca_coll_fabric_close_calls();
 }
 
 const struct mca_coll_fabric_entry mca_btl_fabric_collectives = {

@@ -245,11 +245,12 @@ static enum fab_coll_state advance(struct rank *rank)
     enum fab_coll_state state = FAB_COLL_OUT_OF_MEMORY;
 
     cluster.charged = rank;
-    if (rank->collective == NULL) {
-        rank->collective = fab_collective_start(rank->call, &callbacks, rank);
-    }
     if (rank->collective != NULL
-        && (state = fab_collective_advance(rank->collective)) != FAB_COLL_RUNS) {
+        || ((rank->collective = fab_collective_new()) != NULL
+            && fab_collective_start(rank->collective, rank->call, &callbacks, rank))) {
+        state = fab_collective_advance(rank->collective);
+    }
+    if (state != FAB_COLL_RUNS) {
         fab_collective_free(rank->collective);
     }
     cluster.charged = NULL;
@@ -322,4 +323,22 @@ bool run_short_of_memory(const struct fab_coll_call *call, unsigned failing)
     cluster.until_failure = 0;
     assert_int_equal(state, has_failed ? FAB_COLL_OUT_OF_MEMORY : FAB_COLL_DONE);
     return has_failed;
+}
+
+struct reuse run_twice(const struct fab_coll_call *call)
+{
+    struct rank rank = {.call = call, .collective = fab_collective_new()};
+    struct reuse reuse;
+
+    for (unsigned run = 0; run < 2; run++) {
+        reuse.kept = cluster.outcome.most_memory = rank.memory;
+        cluster.charged = &rank;
+        assert_true(fab_collective_start(rank.collective, call, &callbacks, &rank));
+        while (fab_collective_advance(rank.collective) == FAB_COLL_RUNS) {
+        }
+        cluster.charged = NULL;
+    }
+    reuse.added = cluster.outcome.most_memory - reuse.kept;
+    fab_collective_free(rank.collective);
+    return reuse;
 }

@@ -48,4 +48,12 @@ struct outcome run_on_cluster(const struct fab_coll_call *calls, struct conditio
  */
 bool run_short_of_memory(const struct fab_coll_call *call, unsigned failing);
 
+struct reuse {
+    size_t kept;  /* the memory that the first call left to the second */
+    size_t added; /* the most that the second held beyond that */
+};
+
+/* Runs one rank alone, twice with the same executor. */
+struct reuse run_twice(const struct fab_coll_call *call);
+
 #endif

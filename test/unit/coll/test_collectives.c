@@ -387,6 +387,27 @@ TEST(want_of_memory_is_reported_and_leaks_nothing)
     free(placement);
 }
 
+static struct reuse reuse_in_a_reduce(size_t bytes)
+{
+    struct fab_placement *placement = place(2, 2, BY_SLOT, NULL);
+    struct model model =
+        model_open((struct request){FAB_REDUCE, placement, units_in(FAB_REDUCE, bytes), NULL});
+    struct reuse reuse = run_twice(model.calls);
+
+    model_close(&model);
+    free(placement);
+    return reuse;
+}
+
+TEST(short_scratch_buffers_serve_the_next_call_and_long_ones_are_freed)
+{
+    struct reuse reuse = reuse_in_a_reduce(FAB_MIB);
+
+    assert_in_range(reuse.kept, 800 * FAB_KIB, FAB_MIB);
+    assert_in_range(reuse.added, 1, 16 * FAB_KIB);
+    assert_int_equal(reuse_in_a_reduce(17 * FAB_MIB).kept, 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -401,6 +422,7 @@ int main(void)
         cmocka_unit_test(steps_follow_the_job_and_scratch_memory_not_the_message),
         cmocka_unit_test(a_call_that_cannot_gain_is_passed_on),
         cmocka_unit_test(want_of_memory_is_reported_and_leaks_nothing),
+        cmocka_unit_test(short_scratch_buffers_serve_the_next_call_and_long_ones_are_freed),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
