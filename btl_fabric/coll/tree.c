@@ -37,6 +37,16 @@ void fab_link_within_host(const struct fab_plan *plan, struct fab_tree *tree)
     }
 }
 
+struct fab_tree fab_nearest_first(const struct fab_tree *tree)
+{
+    struct fab_tree reversed = *tree;
+
+    for (unsigned i = 0; i < tree->child_count; i++) {
+        reversed.children[i] = tree->children[tree->child_count - 1 - i];
+    }
+    return reversed;
+}
+
 /*
  * Receives from one child at a time, so that the scratch memory stays small and several children do
  * not send long messages to this rank at once, which could overflow a switch's buffer.

@@ -35,6 +35,12 @@ uint32_t fab_leader(const struct fab_plan *plan, uint32_t host);
 void fab_link_within_host(const struct fab_plan *plan, struct fab_tree *tree);
 
 /*
+ * Reverses the children, which is the order in which their data is ready in a reduction. The
+ * neighbours' data is then combined while that of other hosts is still on its way.
+ */
+struct fab_tree fab_nearest_first(const struct fab_tree *tree);
+
+/*
  * Adds steps that combine this rank's data, at `own`, with its children's, always in the same
  * order. Returns the place of the result: `sum`, or still `own` if there are no children. `own` and
  * `sum` may be the same place. The steps use FAB_SCRATCH_C.
