@@ -107,7 +107,8 @@ class Draw:
             rates=(f"{network.mbit}mbit" if network.mbit else None,),
             ranks_per_host=self.ranks_per_host,
             shape=("--round-trip", f"{network.amount:g}") if network.fault == "delay" else (),
-            yields=self.ranks_per_host > 1 or self.hosts > len(os.sched_getaffinity(0)),
+            yields=self.hosts * self.ranks_per_host > len(os.sched_getaffinity(0)),
+            spreads=self.ranks_per_host > 1,
             commands=tuple(command for host in hosts for command in network.commands_for(host)),
         )
 
