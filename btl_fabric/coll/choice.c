@@ -121,13 +121,14 @@ static fab_algorithm *choose_by_kind(const struct fab_coll_call *call)
 static fab_algorithm *choose(const struct fab_coll_call *call)
 {
     const struct fab_placement *placement = call->placement;
-    bool is_rooted = call->kind == FAB_BCAST || call->kind == FAB_REDUCE;
     bool shares_hosts = placement->ranks > placement->hosts;
 
     if (placement->hosts == 1 || (bytes_of(call) == 0 && call->kind != FAB_BARRIER)) {
         return NULL;
     }
-    return shares_hosts || (is_rooted && placement->hosts > 2 && bytes_of(call) >= PIPELINED_MIN)
+    return shares_hosts
+                   || (fab_is_rooted(call) && placement->hosts > 2
+                       && bytes_of(call) >= PIPELINED_MIN)
                ? choose_by_kind(call)
                : NULL;
 }

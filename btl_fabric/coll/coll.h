@@ -17,7 +17,7 @@
 
 enum {
     /* Raise this with any change to a call's messages. All ranks must have the same version. */
-    FAB_COLL_VERSION = 2,
+    FAB_COLL_VERSION = 3,
     /* A call has at most this many segments under way, and each has a tag of its own. */
     FAB_COLL_TAGS = 16,
 };
@@ -114,8 +114,12 @@ bool fab_coll_improves(const struct fab_coll_call *call);
 
 /* Each function gets the `context` of fab_collective_start. Counts are in the call's units. */
 struct fab_coll_callbacks {
-    /* These start a message, and return its handle, or NULL if it has completed already. */
-    void *(*send)(void *context, const void *data, size_t count, uint32_t rank, unsigned tag);
+    /*
+     * These start a message, and return its handle, or NULL if it has completed already. A
+     * synchronous send completes only once its receive has been started.
+     */
+    void *(*send)(void *context, const void *data, size_t count, uint32_t rank, unsigned tag,
+                  bool is_synchronous);
     void *(*receive)(void *context, void *data, size_t count, uint32_t rank, unsigned tag);
     /* Whether the message has completed. Once this returns true, the handle is not used again. */
     bool (*has_ended)(void *context, void *message);

@@ -121,6 +121,16 @@ static void copy(const struct fab_collective *collective, const struct slot *slo
 
 /* Steps */
 
+/*
+ * The segments of a broadcast or a reduce may all be sent eagerly, and nothing comes back. In a
+ * loop of such calls, a sender would fill its receiver's memory with data for later calls. So the
+ * sends of the first segment wait until the receiver has begun the call.
+ */
+static bool sends_synchronously(const struct fab_plan *plan, const struct slot *slot)
+{
+    return fab_is_rooted(plan->call) && plan->segments > 1 && slot->next_segment == FAB_COLL_TAGS;
+}
+
 static void take_step(const struct fab_collective *collective, struct slot *slot,
                       struct fab_step *step)
 {
@@ -129,9 +139,9 @@ static void take_step(const struct fab_collective *collective, struct slot *slot
 
     switch (step->kind) {
     case FAB_STEP_SEND:
-        step->message =
-            callbacks->send(collective->context, address_of(collective, slot, step->from),
-                            step->length, step->rank, tag);
+        step->message = callbacks->send(
+            collective->context, address_of(collective, slot, step->from), step->length, step->rank,
+            tag, sends_synchronously(&collective->plan, slot));
         break;
     case FAB_STEP_RECEIVE:
         step->message =

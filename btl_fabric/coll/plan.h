@@ -29,6 +29,11 @@ struct fab_plan {
     struct fab_range misplaced;
 };
 
+static inline bool fab_is_rooted(const struct fab_coll_call *call)
+{
+    return call->kind == FAB_BCAST || call->kind == FAB_REDUCE;
+}
+
 static inline uint32_t fab_ranks_on(const struct fab_plan *plan, uint32_t host)
 {
     return plan->placement->first[host + 1] - plan->placement->first[host];

@@ -9,7 +9,7 @@ uint32_t fab_leader(const struct fab_plan *plan, uint32_t host)
     const struct fab_placement *placement = plan->placement;
     const struct fab_coll_call *call = plan->call;
 
-    if ((call->kind == FAB_BCAST || call->kind == FAB_REDUCE)
+    if (fab_is_rooted(call)
         && placement->position_of[call->root] - placement->first[host] < fab_ranks_on(plan, host)) {
         return call->root;
     }

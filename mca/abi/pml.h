@@ -6,7 +6,8 @@
 #include "mca/abi/objects.h"
 
 enum {
-    ABI_STANDARD_SEND = 4 /* = MCA_PML_BASE_SEND_STANDARD */
+    ABI_SYNCHRONOUS_SEND = 0, /* = MCA_PML_BASE_SEND_SYNCHRONOUS */
+    ABI_STANDARD_SEND = 4,    /* = MCA_PML_BASE_SEND_STANDARD */
 };
 
 typedef int abi_add_communicator(struct abi_communicator *comm);

@@ -92,13 +92,14 @@ static void note_status(struct call *call, int status)
     }
 }
 
-static void *start_send(void *context, const void *data, size_t count, uint32_t rank, unsigned tag)
+static void *start_send(void *context, const void *data, size_t count, uint32_t rank, unsigned tag,
+                        bool is_synchronous)
 {
     struct call *call = context;
     struct abi_request *request = NULL;
-    int status =
-        mpi.mca_pml->start_send(data, count, call->type, (int) rank, call->first_tag - (int) tag,
-                                ABI_STANDARD_SEND, call->module->comm, &request);
+    int status = mpi.mca_pml->start_send(
+        data, count, call->type, (int) rank, call->first_tag - (int) tag,
+        is_synchronous ? ABI_SYNCHRONOUS_SEND : ABI_STANDARD_SEND, call->module->comm, &request);
 
     note_status(call, status);
     return status == ABI_SUCCESS ? request : NULL;

@@ -166,7 +166,8 @@ static void count_on_links(struct rank *sender, uint32_t target, size_t count)
     }
 }
 
-static void *send(void *context, const void *data, size_t count, uint32_t target, unsigned tag)
+static void *send(void *context, const void *data, size_t count, uint32_t target, unsigned tag,
+                  bool is_synchronous)
 {
     struct rank *rank = context;
     const struct fab_unit *unit = &rank->call->unit;
@@ -178,7 +179,8 @@ static void *send(void *context, const void *data, size_t count, uint32_t target
     assert_in_range(target, 0, rank->call->placement->ranks - 1);
     count_on_links(rank, target, count);
     message = post(&cluster.ranks[target].sends, rank, data, count, rank->call->rank, tag);
-    if (!is_late()) {
+    cluster.outcome.synchronous_sends += is_synchronous;
+    if (is_synchronous || !is_late()) {
         return message;
     }
     message->copy = __real_malloc(count * unit->size + 1);

@@ -33,6 +33,7 @@ struct link_load {
 
 struct outcome {
     unsigned rounds;
+    unsigned synchronous_sends;
     uint64_t most_messages;  /* that one rank sent */
     size_t most_memory;      /* that one rank's executor held at a time */
     struct link_load *links; /* by host; the caller frees it */

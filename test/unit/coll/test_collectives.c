@@ -153,6 +153,7 @@ TEST(random_calls_give_what_mpi_says)
 TEST(each_slot_takes_several_segments)
 {
     struct dice dice = {9};
+    struct dice timing = {1};
     struct fab_placement *placement = place(3, 2, BY_NODE, &dice);
 
     for (enum fab_coll_kind kind = FAB_BCAST; kind < FAB_ALLTOALL; kind++) {
@@ -163,7 +164,7 @@ TEST(each_slot_takes_several_segments)
             model_open((struct request){kind, placement, units_in(kind, bytes), &dice});
 
         assert_in_range(fab_make_plan(model.calls).segments, FAB_COLL_TAGS + 1, 100);
-        free(run_on_cluster(model.calls, (struct conditions){AT_RANDOM, &dice, false}).links);
+        free(run_on_cluster(model.calls, (struct conditions){AT_RANDOM, &timing, false}).links);
         model_check(&model);
         model_close(&model);
     }
@@ -246,6 +247,22 @@ TEST(a_long_call_enters_each_host_over_one_connection)
         }
         free(placement);
     }
+}
+
+TEST(each_sender_of_a_long_broadcast_or_reduce_waits_once_for_its_receiver)
+{
+    struct fab_placement *placement = place(4, 3, BY_SLOT, NULL);
+
+    for (enum fab_coll_kind kind = FAB_BCAST; kind <= FAB_ALLREDUCE; kind++) {
+        for (size_t bytes = 20000; bytes <= 2000000; bytes *= 10) {
+            struct outcome outcome = run_plain(kind, placement, bytes);
+
+            assert_int_equal(outcome.synchronous_sends,
+                             kind != FAB_ALLREDUCE && bytes > 20000 ? placement->ranks - 1 : 0);
+            free(outcome.links);
+        }
+    }
+    free(placement);
 }
 
 TEST(a_host_sends_as_few_messages_as_one_rank_would)
@@ -416,6 +433,7 @@ int main(void)
         cmocka_unit_test(all_ranks_and_all_runs_get_the_same_bits),
         cmocka_unit_test(each_link_carries_the_least_that_it_can),
         cmocka_unit_test(a_long_call_enters_each_host_over_one_connection),
+        cmocka_unit_test(each_sender_of_a_long_broadcast_or_reduce_waits_once_for_its_receiver),
         cmocka_unit_test(a_host_sends_as_few_messages_as_one_rank_would),
         cmocka_unit_test(ten_thousand_ranks_take_few_rounds),
         cmocka_unit_test(a_thousand_ranks_exchange_blocks),
