@@ -54,7 +54,7 @@ bool fab_datagram_try_packet(struct fab_channel *channel, struct fab_packet *pac
     FAB_ASSERT(packet->sequence == channel->outbox.posted_sequence);
     if (length > link->datagrams.limit) {
         if (length > SMALL_PACKET_MAX) {
-            fab_link_note_long_packet(link);
+            fab_link_note_long_data(link, length);
         } else if (ahead < FAB_DATAGRAMS_IN_FLIGHT) {
             fab_link_note_exchange(link);
         }

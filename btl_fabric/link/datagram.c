@@ -11,7 +11,8 @@
  *
  * A network may treat UDP worse than TCP. To detect that, a datagram is now and then raced against
  * a copy sent on the link; the repeat of an overdue datagram counts as such a copy too. A receiver
- * that gets the copy well before the datagram also stops using datagrams for a while.
+ * that gets the copy well before the datagram stops using datagrams for a while, on all its links.
+ * They share the network, and each would otherwise stall the job to learn the same.
  */
 #include <rdma/fi_cm.h>
 #include <string.h>
@@ -20,6 +21,9 @@
 #include "btl_fabric/link/link.h"
 
 #define RACE_INTERVAL (20 * FAB_MILLISECOND)
+#define PAUSE_AFTER_LOST_RACE FAB_SECOND
+/* Long data counts against the small packets once, and once more for each this many bytes. */
+#define BYTES_LIKE_A_PACKET (16 * FAB_KIB)
 
 enum {
     DATAGRAM_MAX = 1472, /* what Ethernet carries */
@@ -59,17 +63,19 @@ static struct fab_domain *domain_of(const struct fab_link *link)
 }
 
 /*
- * Polling the port delays the packets of every link a little, so it is worthwhile only while most
- * of the process's packets are small.
+ * Polling the port delays the packets of every link a little, so it is worthwhile only while small
+ * packets are most of the process's traffic.
  */
 static void note_small_packet(struct fab_datagram_port *port)
 {
     port->lead_of_small += port->lead_of_small < MOST_LEAD;
 }
 
-void fab_link_note_long_packet(struct fab_link *link)
+void fab_link_note_long_data(struct fab_link *link, size_t length)
 {
-    link->all->datagrams.lead_of_small -= link->all->datagrams.lead_of_small > 0;
+    unsigned *lead = &link->all->datagrams.lead_of_small;
+
+    *lead -= (unsigned) fab_min(*lead, 1 + length / BYTES_LIKE_A_PACKET);
 }
 
 /* Becoming a user of the port */
@@ -87,6 +93,7 @@ static bool may_become_user(const struct fab_link *link)
            && port->lead_of_small >= SMALL_PACKETS_BEFORE_UDP && !port->unavailable
            && port->user_count < FAB_DATAGRAM_PEERS
            && (port->rail == NULL || port->rail == link->rail)
+           && !fab_is_paused(&port->pause, fab_now())
            && !fab_is_paused(&link->datagrams.pause, fab_now());
 }
 
@@ -307,16 +314,17 @@ static bool does_worse_than_link(struct fab_link *link)
 enum fab_datagram_step fab_link_tick_datagrams(struct fab_link *link, unsigned overdue,
                                                fab_time now)
 {
+    struct fab_datagram_port *port = &link->all->datagrams;
     struct fab_datagrams *own = &link->datagrams;
     bool is_idle;
 
     FAB_ASSERT(own->is_user && domain_of(link) != NULL);
     own->score = (int16_t) (own->score - RESEND_COST * (int) overdue);
     if (does_worse_than_link(link)) {
-        own->score = -1;
+        fab_begin_pause(&port->pause, PAUSE_AFTER_LOST_RACE, now);
     }
     is_idle = ++own->idle_ticks > IDLE_TICKS;
-    if (own->score < 0 || is_idle || link->all->datagrams.lead_of_small == 0) {
+    if (own->score < 0 || is_idle || port->lead_of_small == 0 || fab_is_paused(&port->pause, now)) {
         if (own->score < 0 || (is_idle && own->limit == 0)) {
             fab_begin_pause(&own->pause, FAB_SHORT_PAUSE, now);
         }
@@ -334,7 +342,7 @@ enum fab_datagram_step fab_link_tick_datagrams(struct fab_link *link, unsigned o
         own->raced_at = now;
     }
     if (own->heard) {
-        link->all->datagrams.hot_ticks = HOT_TICKS;
+        port->hot_ticks = HOT_TICKS;
     }
     if (own->address == NULL && own->remote_port != 0) {
         find_address(link);

@@ -39,7 +39,8 @@ struct fab_datagram_port {
     unsigned hot_ticks;
     unsigned user_count;
     struct fab_link *users[FAB_DATAGRAM_PEERS];
-    unsigned lead_of_small; /* recent small packets less long ones, sent on any link */
+    unsigned lead_of_small; /* recent small packets less long data, on any link */
+    struct fab_pause pause;
 };
 
 /* One link's state for sending and receiving datagrams. */
@@ -290,8 +291,9 @@ static inline bool fab_link_is_distant(const struct fab_link *link)
  */
 void fab_link_note_exchange(struct fab_link *link);
 
-/* Counts a packet that is too long for a datagram. Where most are, no link uses datagrams. */
-void fab_link_note_long_packet(struct fab_link *link);
+/* Counts a long packet or a transfer. Where those outweigh small packets, no link uses datagrams.
+ */
+void fab_link_note_long_data(struct fab_link *link, size_t length);
 
 /*
  * Sends a packet of at most link->datagrams.limit bytes as a datagram. Returns false if the caller

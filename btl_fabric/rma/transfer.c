@@ -245,6 +245,7 @@ static void finish_chunk(struct fab_link *link, struct fab_chunk *chunk)
 
     link->received |= link->kind->rma_proves_peer;
     link->rail->bytes += chunk->length;
+    fab_link_note_long_data(link, chunk->length);
     fab_channel_count_transfer(rma->channel, chunk->op->kind, chunk->length);
     /* A push starts before its get, so its duration says nothing about the link's pace. */
     if (link->role != FAB_LINK_STREAM) {

@@ -134,6 +134,18 @@ TEST(datagrams_are_used_only_while_most_packets_are_small)
     sim_close();
 }
 
+TEST(the_requests_of_large_messages_do_not_go_as_datagrams)
+{
+    start_linked(0, (struct sim_plan){.provider = &sim_tcp});
+    for (unsigned i = 0; i < 200; i++) {
+        sim_rendezvous(i % 2, 1 - i % 2, 100 * FAB_KIB, SIM_GETS_AT_ONCE);
+        sim_run_until(sim_unfinished_work);
+    }
+    assert_int_equal(count(FAB_DATAGRAMS_SENT), 0);
+    sim_settle();
+    sim_close();
+}
+
 TEST(a_libfabric_without_udp_is_asked_once)
 {
     start_linked(0, (struct sim_plan){.provider = &sim_tcp});
@@ -282,6 +294,31 @@ TEST(datagrams_stop_where_only_they_are_lost_or_late)
     }
 }
 
+TEST(a_lost_race_stops_datagrams_to_every_peer_for_a_while)
+{
+    start_linked(0, (struct sim_plan){.provider = &sim_tcp, .rank_count = 3});
+    talk(200);
+    network.datagram_delay = 800 * FAB_MICROSECOND;
+    (void) datagrams_among(3000);
+    network.datagram_delay = 0;
+    for (int is_later = 0; is_later < 2; is_later++) {
+        unsigned users = 0;
+
+        for (unsigned rank = 0; rank < 2; rank++) {
+            uint64_t before = sim_count(&world.ranks[rank], FAB_DATAGRAMS_SENT);
+
+            sim_dialogue(rank, 2, 300);
+            sim_run_until(sim_unfinished_work);
+            users += sim_count(&world.ranks[rank], FAB_DATAGRAMS_SENT) > before;
+        }
+        /* The first rank to lose a race may have ended the other's races too. */
+        assert_int_equal(users == 2, is_later);
+        sim_run_for(10 * FAB_SECOND);
+    }
+    sim_settle();
+    sim_close();
+}
+
 TEST(datagrams_go_on_where_tcp_loses_packets_too)
 {
     start_talking(0);
@@ -401,6 +438,7 @@ int main(void)
         cmocka_unit_test(no_port_opens_for_a_few_messages_for_other_links_or_when_told),
         cmocka_unit_test(no_port_opens_on_a_host_whose_ranks_share_cores),
         cmocka_unit_test(datagrams_are_used_only_while_most_packets_are_small),
+        cmocka_unit_test(the_requests_of_large_messages_do_not_go_as_datagrams),
         cmocka_unit_test(a_libfabric_without_udp_is_asked_once),
         cmocka_unit_test(
             messages_come_once_and_in_order_through_loss_doubling_reordering_and_resets),
@@ -410,6 +448,7 @@ int main(void)
         cmocka_unit_test(no_message_is_risked_on_a_path_that_drops_datagrams),
         cmocka_unit_test(a_firewall_that_comes_later_costs_a_few_timeouts),
         cmocka_unit_test(datagrams_stop_where_only_they_are_lost_or_late),
+        cmocka_unit_test(a_lost_race_stops_datagrams_to_every_peer_for_a_while),
         cmocka_unit_test(datagrams_go_on_where_tcp_loses_packets_too),
         cmocka_unit_test(datagrams_keep_to_the_paths_mtu),
         cmocka_unit_test(a_peer_that_is_away_has_few_datagrams_waiting),
