@@ -370,7 +370,10 @@ bool fab_outbox_apply_header(struct fab_channel *channel, const struct fab_wire_
     }
     if (FAB_UNLIKELY(outbox->send_window.timed_at != 0)
         && (int32_t) (ack - outbox->send_window.timed_sequence) > 0) {
-        fab_send_window_adjust(&outbox->send_window, outbox->charged);
+        const struct fab_link *link = channel->bundle.primary;
+
+        fab_send_window_adjust(&outbox->send_window, outbox->charged,
+                               link != NULL ? link->socket.round_trip : 0);
     }
     for (; (int32_t) (ack - outbox->acknowledged) > 0; outbox->acknowledged++) {
         struct fab_node *node = fab_queue_pop(&outbox->sealed);

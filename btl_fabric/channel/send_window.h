@@ -24,7 +24,11 @@ void fab_send_window_init(struct fab_send_window *window, size_t setting);
  */
 void fab_send_window_start_timing(struct fab_send_window *window, uint32_t sequence);
 
-/* Call this when the timed packet is acknowledged. `in_flight` is the unacknowledged bytes. */
-void fab_send_window_adjust(struct fab_send_window *window, size_t in_flight);
+/*
+ * Call this when the timed packet is acknowledged. `in_flight` is the unacknowledged bytes.
+ * `network_round_trip` leaves out the peer's own delay, and is 0 if it is not known.
+ */
+void fab_send_window_adjust(struct fab_send_window *window, size_t in_flight,
+                            fab_time network_round_trip);
 
 #endif

@@ -238,6 +238,20 @@ TEST(the_window_follows_a_long_round_trip)
     sim_close();
 }
 
+TEST(the_window_is_larger_if_the_network_causes_the_delay)
+{
+    for (int is_distant = 0; is_distant < 2; is_distant++) {
+        struct fab_send_window window;
+
+        sim_system_reset(0);
+        fab_send_window_init(&window, 0);
+        fab_send_window_start_timing(&window, 1);
+        sim.now += 10 * FAB_MILLISECOND;
+        fab_send_window_adjust(&window, FAB_MIB, is_distant ? 10 * FAB_MILLISECOND : 0);
+        assert_int_equal((window.size + FAB_MIB / 2) / FAB_MIB, is_distant ? 16 : 4);
+    }
+}
+
 TEST(a_distant_peer_is_sent_what_a_near_one_would_get)
 {
     for (int distant = 0; distant < 2; distant++) {
@@ -289,6 +303,7 @@ int main(void)
         ON_ALL(a_bursts_memory_is_given_back),
         ON_ALL(a_limit_that_is_too_small_is_refused_with_the_least_that_works),
         ON(tcp, the_window_follows_a_long_round_trip),
+        cmocka_unit_test(the_window_is_larger_if_the_network_causes_the_delay),
         ON(tcp, sends_with_a_little_work_between_share_packets_only_to_a_distant_peer),
         ON(tcp, a_distant_peer_is_sent_what_a_near_one_would_get),
     };

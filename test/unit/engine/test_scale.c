@@ -218,6 +218,25 @@ static struct cost cost_of_first_contact(unsigned count)
     return spent;
 }
 
+TEST(a_rank_with_many_links_runs_its_timers_less_often)
+{
+    for (int has_many = 0; has_many < 2; has_many++) {
+        unsigned runs = 0;
+
+        start_star(0, has_many ? 200 : 10);
+        (void) ask_all();
+        for (int i = 0; i < 100; i++) {
+            sim.now += 10 * FAB_MILLISECOND;
+            fab_time before = hub.transport->peers.timers_ran_at;
+
+            sim_tick(&hub);
+            runs += hub.transport->peers.timers_ran_at != before;
+        }
+        assert_in_range(runs, has_many ? 1 : 9, has_many ? 3 : 11);
+        close_star();
+    }
+}
+
 TEST(ten_times_the_peers_cost_at_most_ten_times_as_much)
 {
     struct cost few = cost_of_first_contact(peer_count() / 10);
@@ -232,6 +251,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(one_stalled_peer_among_thousands_delays_no_other),
+        cmocka_unit_test(a_rank_with_many_links_runs_its_timers_less_often),
         cmocka_unit_test(ten_times_the_peers_cost_at_most_ten_times_as_much),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
