@@ -69,6 +69,7 @@ struct fab_properties {
     size_t unregistered_limit; /* a put or get up to this length needs no local region */
     const char *shm_file;      /* to remove if the process is killed; may be NULL */
     uint64_t host_id;          /* the same for all processes behind the same NICs */
+    uint64_t megabits;         /* the speed of the fastest NIC in use; 0 if unknown */
 };
 
 struct fab_properties fab_properties(const struct fab_transport *transport);

@@ -158,7 +158,7 @@ static void go_round_twice(const struct leaders *leaders, struct fab_place sum, 
 }
 
 /* A surplus host's leader is simply one more child of the leader that takes its data. */
-static struct fab_tree tree_beneath_pairs(const struct leaders *leaders)
+static struct fab_tree tree_beneath_pairs(const struct leaders *leaders, size_t segment)
 {
     struct fab_tree tree = {.parent = FAB_NO_RANK};
 
@@ -167,7 +167,11 @@ static struct fab_tree tree_beneath_pairs(const struct leaders *leaders)
     } else if (leaders->own + leaders->paired < leaders->plan->placement->hosts) {
         tree.children[tree.child_count++] = rank_of(leaders, leaders->own + leaders->paired);
     }
-    fab_link_within_host(leaders->plan, &tree);
+    if (leaders->plan->segments > 1) {
+        fab_link_through_deputy(leaders->plan, segment, &tree);
+    } else {
+        fab_link_within_host(leaders->plan, &tree);
+    }
     return tree;
 }
 
@@ -176,7 +180,7 @@ static void allreduce(struct leaders leaders, size_t segment, rounds *run_rounds
 {
     const struct fab_plan *plan = leaders.plan;
     struct fab_range part = fab_slice(plan, (struct fab_range){0, plan->call->length}, segment);
-    struct fab_tree tree = tree_beneath_pairs(&leaders);
+    struct fab_tree tree = tree_beneath_pairs(&leaders, segment);
     struct fab_tree inward = fab_nearest_first(&tree);
     struct fab_place own = {plan->input, (int64_t) part.start};
 

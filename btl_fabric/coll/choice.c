@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
  * Chooses a call's algorithm and number of segments, and holds all the thresholds for that. The
- * choice depends only on the placement and the call's size in bytes, on which all ranks agree.
+ * choice depends only on the placement, the links and the call's size in bytes, on which all ranks
+ * agree.
  */
 #include "btl_fabric/coll/choice.h"
 
@@ -12,10 +13,15 @@
 /* Up to this size, one more send costs less than one more hop, so a wide tree is the quickest. */
 #define WIDE_TREE_MAX (2 * FAB_KIB)
 /*
- * A broadcast or a reduce of this size or more is cut into segments. With one rank on each host,
- * that is the only gain of the algorithms here, and it needs more than two hosts.
+ * A call of this size or more is cut into segments. With one rank on each host, that is the only
+ * gain of the algorithms here, and only for a broadcast or a reduce on more than two hosts.
  */
 #define PIPELINED_MIN (96 * FAB_KIB)
+/*
+ * On a link that one rank cannot fill, only short calls gain, from their fewer packets. A long one
+ * is up to twice as quick with Open MPI's algorithms, in which all ranks of a host send.
+ */
+#define ON_FAST_LINKS_MAX (64 * FAB_KIB)
 /* Recursive doubling sends the whole message in each round. This limits the bytes of all rounds. */
 #define DOUBLING_MAX (64 * FAB_KIB)
 /*
@@ -31,16 +37,15 @@
 #define GATHERED_FOR_A_RANK_MAX (4 * FAB_KIB)
 #define GATHERED_MAX (2 * FAB_MIB)
 /*
- * A call of up to EAGER_SEGMENT bytes is one segment. A message of that size is sent eagerly, and
- * fits the 64 KiB that TCP hands at once to a NIC with segmentation offload. SEGMENT_MAX is above
- * the eager limit, so that in a long call a sender has to wait for its receiver, and cannot run far
- * ahead.
+ * A message of EAGER_SEGMENT bytes is sent eagerly, and fits the 64 KiB that TCP hands at once to a
+ * NIC with segmentation offload. SEGMENT_MAX is above the eager limit, so that in a long call a
+ * sender has to wait for its receiver, and cannot run far ahead.
  */
 #define EAGER_SEGMENT (60 * FAB_KIB)
 #define SEGMENT_MAX (512 * FAB_KIB)
 /*
- * The segments of an allreduce or a ring. All hosts send from the start there, so shorter segments
- * would save no waiting, and would cost more CPU time.
+ * The segments of a long allreduce or a ring. All hosts send from the start there, so shorter
+ * segments would save no waiting, and would cost more CPU time.
  */
 #define USUAL_SEGMENT (256 * FAB_KIB)
 
@@ -52,6 +57,8 @@ enum {
      * their requests and answers queue behind data, which can make a call four times as slow.
      */
     PIPELINED_SEGMENTS = 64,
+    /* An allreduce aims at this many at least, so that the work within hosts overlaps the rest. */
+    ALLREDUCE_SEGMENTS = 4,
     /* Up to this many, a step for each host is affordable. */
     FEW_HOSTS = 16,
 };
@@ -126,6 +133,9 @@ static fab_algorithm *choose(const struct fab_coll_call *call)
     if (placement->hosts == 1 || (bytes_of(call) == 0 && call->kind != FAB_BARRIER)) {
         return NULL;
     }
+    if (call->has_fast_links && bytes_of(call) > ON_FAST_LINKS_MAX) {
+        return NULL;
+    }
     return shares_hosts
                    || (fab_is_rooted(call) && placement->hosts > 2
                        && bytes_of(call) >= PIPELINED_MIN)
@@ -157,22 +167,27 @@ static size_t segments_of(const struct fab_plan *plan)
 {
     fab_algorithm *algorithm = plan->algorithm;
     uint32_t hosts = plan->placement->hosts;
+    size_t bytes = bytes_of(plan->call);
+    size_t overlapping = fab_max(bytes / ALLREDUCE_SEGMENTS, EAGER_SEGMENT);
     size_t longest_share = 0;
 
+    if (bytes < PIPELINED_MIN) {
+        return 1;
+    }
     if (algorithm == fab_bcast_by_pipeline || algorithm == fab_reduce_by_pipeline) {
-        size_t bytes = bytes_of(plan->call);
         size_t longest = fab_min(fab_max(bytes / PIPELINED_SEGMENTS, EAGER_SEGMENT), SEGMENT_MAX);
 
-        return bytes < PIPELINED_MIN ? 1 : count_segments(plan, plan->call->length, longest, 2);
+        return count_segments(plan, plan->call->length, longest, 2);
     }
     if (algorithm == fab_allreduce_by_halving) {
         bool takes_turns = (hosts & (hosts - 1)) != 0 && hosts <= FAB_COLL_TAGS;
 
-        return count_segments(plan, plan->call->length, USUAL_SEGMENT, takes_turns ? hosts : 1);
+        return count_segments(plan, plan->call->length, fab_min(overlapping, USUAL_SEGMENT),
+                              takes_turns ? hosts : 1);
     }
     if (algorithm == fab_allreduce_by_ring) {
-        return count_segments(plan, plan->call->length, fab_min(hosts * EAGER_SEGMENT, SEGMENT_MAX),
-                              1);
+        return count_segments(plan, plan->call->length,
+                              fab_min(overlapping, fab_min(hosts * EAGER_SEGMENT, SEGMENT_MAX)), 1);
     }
     if (algorithm != fab_allgather_by_ring && algorithm != fab_reduce_scatter_by_ring) {
         return 1;

@@ -93,11 +93,13 @@ struct fab_coll_call {
     enum fab_coll_kind kind;
     const struct fab_placement *placement;
     struct fab_unit unit;
-    size_t length; /* of the message, or of all the ranks' blocks together */
+    size_t length;       /* of the message, or of all the ranks' blocks together */
+    bool has_fast_links; /* a host's link is faster than one rank can send */
 
     /* fab_coll_improves does not read the fields below. */
     uint32_t rank;
     uint32_t root;
+    size_t earlier_bytes; /* the total length of the calls so far among these ranks */
     /*
      * The input lies in the output buffer, as with MPI_IN_PLACE. An allgather's input always does.
      */

@@ -16,25 +16,58 @@ uint32_t fab_leader(const struct fab_plan *plan, uint32_t host)
     return placement->rank_at[placement->first[host]];
 }
 
-/* The host's ranks form a heap, in which the leader has the index 0. */
+/* Some ranks of one host, in a ring. They form a heap that starts at `top`. */
+struct heap {
+    const uint32_t *ranks;
+    size_t count;
+    size_t top;
+};
+
+/* `own` is this rank's index in the ring. The rank at the top keeps what `tree` has already. */
+static void link_in_heap(struct heap heap, size_t own, struct fab_tree *tree)
+{
+    size_t index = (own + heap.count - heap.top) % heap.count;
+
+    if (index > 0) {
+        *tree = (struct fab_tree){
+            .parent = heap.ranks[(heap.top + (index - 1) / FAB_TREE_WIDTH) % heap.count]};
+    }
+    FAB_ASSERT(tree->child_count <= FAB_TREE_WIDTH);
+    for (size_t child = FAB_TREE_WIDTH * index + 1;
+         child < fab_min(FAB_TREE_WIDTH * (index + 1) + 1, heap.count); child++) {
+        tree->children[tree->child_count++] = heap.ranks[(heap.top + child) % heap.count];
+    }
+}
+
 void fab_link_within_host(const struct fab_plan *plan, struct fab_tree *tree)
 {
     const struct fab_placement *placement = plan->placement;
     uint32_t first = placement->first[plan->host];
-    const uint32_t *neighbours = &placement->rank_at[first];
-    size_t count = fab_ranks_on(plan, plan->host);
-    size_t leader = placement->position_of[fab_leader(plan, plan->host)] - first;
-    size_t index = (plan->position - first + count - leader) % count;
+    struct heap all = {&placement->rank_at[first], fab_ranks_on(plan, plan->host),
+                       placement->position_of[fab_leader(plan, plan->host)] - first};
 
-    if (index > 0) {
-        *tree = (struct fab_tree){.parent =
-                                      neighbours[(leader + (index - 1) / FAB_TREE_WIDTH) % count]};
+    link_in_heap(all, plan->position - first, tree);
+}
+
+void fab_link_through_deputy(const struct fab_plan *plan, size_t segment, struct fab_tree *tree)
+{
+    const struct fab_placement *placement = plan->placement;
+    uint32_t first = placement->first[plan->host];
+    struct heap others = {&placement->rank_at[first + 1], fab_ranks_on(plan, plan->host) - 1,
+                          .top = 0};
+
+    FAB_ASSERT(fab_leader(plan, plan->host) == placement->rank_at[first]);
+    if (others.count == 0) {
+        return;
     }
-    FAB_ASSERT(tree->child_count <= FAB_TREE_WIDTH);
-    for (size_t child = FAB_TREE_WIDTH * index + 1;
-         child < fab_min(FAB_TREE_WIDTH * (index + 1) + 1, count); child++) {
-        tree->children[tree->child_count++] = neighbours[(leader + child) % count];
+    others.top =
+        fab_scale(others.count, segment % FAB_COLL_TAGS, fab_min(plan->segments, FAB_COLL_TAGS));
+    if (plan->position == first) {
+        tree->children[tree->child_count++] = others.ranks[others.top];
+        return;
     }
+    *tree = (struct fab_tree){.parent = placement->rank_at[first]};
+    link_in_heap(others, plan->position - first - 1, tree);
 }
 
 struct fab_tree fab_nearest_first(const struct fab_tree *tree)

@@ -35,6 +35,13 @@ uint32_t fab_leader(const struct fab_plan *plan, uint32_t host);
 void fab_link_within_host(const struct fab_plan *plan, struct fab_tree *tree);
 
 /*
+ * The same for a call without a root, except that the leader has only one child in its host, the
+ * deputy, which has all others beneath it. The deputy changes from segment to segment. The ranks
+ * then share the work of reducing, and the leader has time for the network.
+ */
+void fab_link_through_deputy(const struct fab_plan *plan, size_t segment, struct fab_tree *tree);
+
+/*
  * Reverses the children, which is the order in which their data is ready in a reduction. The
  * neighbours' data is then combined while that of other hosts is still on its way.
  */

@@ -8,13 +8,18 @@ struct fab_properties fab_properties(const struct fab_transport *transport)
     const struct fab_domain *network = transport->providers.domains[FAB_SHM_DOMAIN + 1];
     bool registers_local = network != NULL && network->registers_local;
     bool hardware = network != NULL && network->traits->hardware;
+    uint64_t megabits = 0;
 
+    for (size_t i = 0; i < transport->providers.rail_count; i++) {
+        megabits = fab_max(megabits, transport->providers.rails[i].nic.megabits);
+    }
     return (struct fab_properties){
         .hardware = hardware,
         .costly_registration = hardware || registers_local,
         .unregistered_limit = registers_local ? FAB_FRAMED_ACCESS_MAX : SIZE_MAX,
         .shm_file = shm != NULL ? shm->file : NULL,
         .host_id = transport->providers.record->network_id,
+        .megabits = megabits,
     };
 }
 

@@ -72,7 +72,8 @@ int mca_coll_fabric_outline(struct mca_coll_fabric_module *module,
     *outline = (struct fab_coll_call){.kind = arguments->kind,
                                       .placement = placement,
                                       .unit = {.size = 1, .extent = 1, .span = 1},
-                                      .length = count_items(arguments, placement->ranks)};
+                                      .length = count_items(arguments, placement->ranks),
+                                      .has_fast_links = mca_coll_fabric_terms.has_fast_links};
     if (arguments->op != NULL) {
         outline->unit =
             (struct fab_unit){type->size, type->upper_bound - type->lower_bound, type->first_byte,
@@ -80,7 +81,11 @@ int mca_coll_fabric_outline(struct mca_coll_fabric_module *module,
     } else if (outline->length > 0) {
         outline->length *= type->size;
     }
-    return fab_coll_improves(outline) ? ABI_SUCCESS : PASS_ON;
+    if (!fab_coll_improves(outline)) {
+        return PASS_ON;
+    }
+    outline->earlier_bytes = atomic_fetch_add(&module->bytes, outline->length * outline->unit.size);
+    return ABI_SUCCESS;
 }
 
 /* The executor's callbacks */

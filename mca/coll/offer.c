@@ -13,6 +13,11 @@
 
 #define TOPIC "coll"
 
+enum {
+    /* The fastest common NIC that one core can fill through TCP. */
+    MEGABITS_OF_A_CORE = 10000
+};
+
 struct offer {
     struct mca_coll_fabric_terms terms;
     uint64_t host_id;
@@ -138,6 +143,22 @@ static bool is_willing(bool is_named)
     return false;
 }
 
+/*
+ * A NIC that does not tell its speed is usually a cloud's. Those are fast, and cap each connection
+ * well below that speed.
+ */
+static bool has_fast_link(void)
+{
+    uint64_t megabits = fab_properties(mca_btl_fabric.transport).megabits;
+
+    if (megabits > 0 && megabits <= MEGABITS_OF_A_CORE) {
+        return false;
+    }
+    fab_log(&mca_btl_fabric.process, FAB_LOG_CHOICES, "coll/fabric passes long calls on: %s",
+            megabits > 0 ? "the NIC is faster than 10 Gbit/s" : "the NIC's speed is unknown");
+    return true;
+}
+
 static bool read_terms(struct mca_coll_fabric_terms *terms)
 {
     const char *const *value = (const char *const *) abi_variable("coll_fabric_reorder");
@@ -163,16 +184,18 @@ void mca_coll_fabric_offer(void)
 {
     struct offer offer;
     uint32_t own = abi_own_name().rank;
+    bool is_named;
 
     if (!is_prepared || mca_btl_fabric.transport == NULL) {
         return;
     }
     mca_btl_fabric_check_spelling("coll_fabric_");
-    if (!read_terms(&offer.terms) || mca_btl_fabric_job_is_on_one_host()
-        || !is_willing(abi_lists("coll", "fabric", false)
-                       || abi_variable_if_set("coll_fabric_priority") != NULL)) {
+    is_named =
+        abi_lists("coll", "fabric", false) || abi_variable_if_set("coll_fabric_priority") != NULL;
+    if (!read_terms(&offer.terms) || mca_btl_fabric_job_is_on_one_host() || !is_willing(is_named)) {
         return;
     }
+    offer.terms.has_fast_links = !is_named && has_fast_link();
     offer.host_id = fab_properties(mca_btl_fabric.transport).host_id;
     known_ranks = calloc(abi_job_size(), sizeof(*known_ranks));
     if (known_ranks != NULL && own < abi_job_size()
@@ -195,10 +218,10 @@ static struct known_rank look_up(struct abi_name name)
         rank.agrees = true;
         rank.host_id = offer->host_id;
     } else {
-        fab_log(
-            &mca_btl_fabric.process, FAB_LOG_CHOICES,
-            "coll/fabric passes on all calls with rank %u, which lacks it or has other settings",
-            name.rank);
+        fab_log(&mca_btl_fabric.process, FAB_LOG_CHOICES,
+                "coll/fabric passes on all calls with rank %u, which lacks it or has other "
+                "settings or NICs",
+                name.rank);
     }
     free(offer);
     return rank;

@@ -15,8 +15,8 @@
 struct mca_coll_fabric_terms {
     uint32_t version; /* 0 on a rank that makes no offer */
     int32_t priority;
-    uint32_t reorders; /* coll_fabric_reorder, with "auto" resolved to 0 or 1 */
-    uint32_t reserved;
+    uint32_t reorders;       /* coll_fabric_reorder, with "auto" resolved to 0 or 1 */
+    uint32_t has_fast_links; /* as in struct fab_coll_call */
 };
 
 /* The terms that this rank has offered. */

@@ -316,7 +316,7 @@ def link_group(name: str, where: str, site: Site) -> Group:
 def sizes_group(name: str, where: str, site: Site) -> Group:
     rows = [on_cluster("barrier", 0)]
     for call in ("bcast", "reduce", "allreduce", "iallreduce"):
-        rows += [on_cluster(call, size) for size in (8, 4 * KIB, 64 * KIB, MIB)]
+        rows += [on_cluster(call, size) for size in (8, *sizes(4 * KIB, 4 * MIB, 4))]
     for call in ("reduce-scatter", "allgather", "alltoall"):
         rows += [on_cluster(call, size) for size in (8, KIB, 64 * KIB)]
     rows += [
@@ -337,6 +337,8 @@ def cluster_apps_group(name: str, where: str, site: Site) -> Group:
 
 STOCK = ("coll/tuned", "coll/han")
 CLUSTER = Site("network", hosts=4, ranks_per_host=4, yields=True, spreads=True)
+# A veth claims this speed, but without a limit it is as fast as the cores.
+FAST_CLUSTER = replace(CLUSTER, rates=("10gbit",))
 PLACEMENTS = {
     "even": ("four hosts of four ranks", CLUSTER),
     "uneven": ("four hosts of which the last is half full", replace(CLUSTER, shortfall=2)),
@@ -346,6 +348,12 @@ COLL_GROUPS = [
     *(link_group(f"coll-{name}", *placement) for name, placement in PLACEMENTS.items()),
     sizes_group("coll-sizes", *PLACEMENTS["even"]),
     sizes_group("coll-flat", "four hosts of one rank", replace(CLUSTER, ranks_per_host=1)),
+    sizes_group("coll-sizes-10g", "four hosts of four ranks, at 10 Gbit/s", FAST_CLUSTER),
+    sizes_group(
+        "coll-flat-10g",
+        "four hosts of one rank, at 10 Gbit/s",
+        replace(FAST_CLUSTER, ranks_per_host=1),
+    ),
     Group(
         "coll-small-buffers",
         "Four hosts of four ranks, behind switch ports of 1 Gbit/s with 150 KB of buffer",

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """coll/fabric: what it serves, what it leaves, and the bytes that it puts on the links."""
 
-from runner.hosts import expect_no_warning, in_shell, total, warnings
+from runner.hosts import expect_no_warning, in_shell, total, warnings, wrapped
 from runner.outcomes import expect
 from runner.registry import case, on
 
@@ -108,6 +108,25 @@ choice("coll_yields_to_ulfm", {"mpi_ft_enable": "1"}, least_ompi=5, full=UNASKED
 choice("coll_is_turned_off", {"coll_fabric_priority": "-1"}, full=UNASKED)
 choice("coll_is_insisted_on", RULES | {"coll_fabric_priority": "40"}, serves=True, full=UNASKED)
 choice("coll_is_named", {"coll": "fabric,basic,libnbc,self"}, serves=True, full=UNASKED)
+
+
+def calls_served_at(job, megabits):
+    """A veth's speed cannot be changed, so each rank covers the file that tells it."""
+    cover = (
+        'file=$(mktemp) && echo "$0" >"$file" && mount -n --bind "$file" /sys/class/net/eth0/speed'
+        ' && rm "$file" && exec "$@"'
+    )
+    job = wrapped(job, "unshare", "--mount", "sh", "-c", cover, str(megabits))
+    output = job.but(REPORT).run_scenarios("collectives")
+    return sum(total(output, f"coll_{call}") for call in CALLS)
+
+
+@case(quick=UNASKED)
+def coll_yields_long_calls_on_fast_nics(job):
+    slow, fast, unknown = (calls_served_at(job, megabits) for megabits in (10000, 25000, -1))
+    expect(0 < fast == unknown < slow, f"served {slow}, {fast} and {unknown} calls")
+    insisted = calls_served_at(job.but({"coll_fabric_priority": "40"}), 25000)
+    expect(insisted == slow, f"served {insisted} calls of {slow}")
 
 
 def differs_on_a_host(name, setting, **suites):

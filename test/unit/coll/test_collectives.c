@@ -249,18 +249,53 @@ TEST(a_long_call_enters_each_host_over_one_connection)
     }
 }
 
-TEST(each_sender_of_a_long_broadcast_or_reduce_waits_once_for_its_receiver)
+static unsigned synchronous_sends(enum fab_coll_kind kind, size_t bytes, size_t earlier_bytes)
 {
     struct fab_placement *placement = place(4, 3, BY_SLOT, NULL);
+    struct model model = model_open((struct request){kind, placement, units_in(kind, bytes), NULL});
+    struct outcome outcome;
 
+    for (uint32_t rank = 0; rank < placement->ranks; rank++) {
+        model.calls[rank].earlier_bytes = earlier_bytes;
+    }
+    outcome = run_on_cluster(model.calls, (struct conditions){.timing = IN_ROUNDS});
+    model_check(&model);
+    model_close(&model);
+    free(outcome.links);
+    free(placement);
+    return outcome.synchronous_sends;
+}
+
+TEST(each_sender_of_long_broadcasts_or_reduces_waits_for_its_receiver_once_in_16_mib)
+{
     for (enum fab_coll_kind kind = FAB_BCAST; kind <= FAB_ALLREDUCE; kind++) {
-        for (size_t bytes = 20000; bytes <= 2000000; bytes *= 10) {
-            struct outcome outcome = run_plain(kind, placement, bytes);
+        assert_int_equal(synchronous_sends(kind, FAB_MIB, 31 * FAB_MIB),
+                         kind == FAB_ALLREDUCE ? 0 : 11);
+        assert_int_equal(synchronous_sends(kind, FAB_MIB, 32 * FAB_MIB), 0);
+        /* Programs rely on short calls not waiting, although MPI does not promise that. */
+        assert_int_equal(synchronous_sends(kind, 20000, 32 * FAB_MIB - 8), 0);
+    }
+}
 
-            assert_int_equal(outcome.synchronous_sends,
-                             kind != FAB_ALLREDUCE && bytes > 20000 ? placement->ranks - 1 : 0);
-            free(outcome.links);
+TEST(the_ranks_of_a_host_share_the_work_of_a_long_allreduce)
+{
+    const size_t length = FAB_MIB;
+    struct fab_placement *placement = place(2, 8, BY_SLOT, NULL);
+
+    for (uint32_t rank = 0; rank < placement->ranks; rank++) {
+        struct fab_coll_call call = {FAB_ALLREDUCE, placement, {1, 1, 0, 1}, length, .rank = rank};
+        struct fab_plan plan = fab_make_plan(&call);
+        struct fab_schedule schedule = {.call = &call};
+        size_t reduced = 0;
+
+        for (size_t segment = 0; segment < plan.segments; segment++) {
+            plan.algorithm(&plan, segment, &schedule);
         }
+        for (size_t i = 0; i < schedule.count; i++) {
+            reduced += schedule.steps[i].kind == FAB_STEP_REDUCE ? schedule.steps[i].length : 0;
+        }
+        assert_in_range(reduced, length / 2, 2 * length);
+        free(schedule.steps);
     }
     free(placement);
 }
@@ -377,6 +412,10 @@ TEST(a_call_that_cannot_gain_is_passed_on)
         assert_int_equal(fab_coll_improves(&call), kind == FAB_BCAST || kind == FAB_REDUCE);
         call.placement = shared;
         assert_int_equal(fab_coll_improves(&call), kind != FAB_ALLTOALL);
+        call.has_fast_links = true;
+        assert_false(fab_coll_improves(&call));
+        call.length = 16 * FAB_KIB;
+        assert_true(fab_coll_improves(&call));
         call.length = 0;
         assert_int_equal(fab_coll_improves(&call), kind == FAB_BARRIER);
     }
@@ -433,7 +472,9 @@ int main(void)
         cmocka_unit_test(all_ranks_and_all_runs_get_the_same_bits),
         cmocka_unit_test(each_link_carries_the_least_that_it_can),
         cmocka_unit_test(a_long_call_enters_each_host_over_one_connection),
-        cmocka_unit_test(each_sender_of_a_long_broadcast_or_reduce_waits_once_for_its_receiver),
+        cmocka_unit_test(
+            each_sender_of_long_broadcasts_or_reduces_waits_for_its_receiver_once_in_16_mib),
+        cmocka_unit_test(the_ranks_of_a_host_share_the_work_of_a_long_allreduce),
         cmocka_unit_test(a_host_sends_as_few_messages_as_one_rank_would),
         cmocka_unit_test(ten_thousand_ranks_take_few_rounds),
         cmocka_unit_test(a_thousand_ranks_exchange_blocks),
