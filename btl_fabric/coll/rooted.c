@@ -3,11 +3,11 @@
  * Broadcast and reduce. Both follow a tree of hosts with the root's host at the top: a broadcast
  * downwards, and a reduce upwards.
  *
- * A short message uses a wide tree. A long one goes along a chain, in which each host sends the
- * message once, and all hosts send at the same time. With more hosts than segments, a chain would
- * take too long to fill, so the segments alternate between two binary trees instead. An inner host
- * of one tree sends that tree's segments twice, but is a leaf of the other tree, so in all it still
- * sends only the length of the message.
+ * A short message uses a wide tree, and any other of one segment a binary tree. A long one goes
+ * along a chain, in which each host sends the message once, and all hosts send at the same time.
+ * With more hosts than segments, a chain would take too long to fill, so the segments alternate
+ * between two binary trees instead. An inner host of one tree sends that tree's segments twice, but
+ * is a leaf of the other tree, so in all it still sends only the length of the message.
  */
 #include "btl_fabric/coll/algorithms.h"
 #include "btl_fabric/coll/tree.h"
@@ -70,6 +70,9 @@ static struct fab_tree one_of_two_trees(const struct fab_plan *plan, size_t segm
 
 static struct fab_tree pipeline(const struct fab_plan *plan, size_t segment)
 {
+    if (plan->segments == 1) {
+        return one_tree(plan, 2);
+    }
     return plan->segments >= plan->placement->hosts ? one_tree(plan, 1)
                                                     : one_of_two_trees(plan, segment);
 }
