@@ -4,8 +4,8 @@
  *
  * Clouds and bonded links cap the rate of each flow, which can only be detected by trying. A search
  * therefore measures a large transfer's rate, and multiplies the connections for as long as that
- * raises the rate. One search runs at a time, and each search that gains nothing lengthens the wait
- * before the next.
+ * doubles the rate. A smaller gain may only be bandwidth taken from the job's other flows. One
+ * search runs at a time, and each search that gains nothing lengthens the wait before the next.
  *
  * On a path that loses packets, a measurement is mostly chance, and more connections only overrun
  * the switch further. So there a search does not start, and what an earlier one found is dropped.
@@ -176,7 +176,7 @@ FAB_OUT_OF_LINE void fab_connections_measure(struct fab_peer *peer)
         end_search(search);
     } else {
         start_step(search, (unsigned) fab_min(STEP * search->connections, FAB_CONNECTIONS_MAX),
-                   rate + rate / 2);
+                   2 * rate);
     }
 }
 

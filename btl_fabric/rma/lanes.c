@@ -8,7 +8,12 @@
  */
 #include "btl_fabric/rma/lanes.h"
 
-/* With one lane, chunks are long, because more chunks would only cost more requests. */
+/*
+ * With one lane, a chunk is what the lane moves in CHUNK_TIME, which makes its request's cost
+ * negligible. More would only lengthen the queue of a slow link. The peer's requests for the
+ * opposite direction wait in that queue, and the two directions would then take turns.
+ */
+#define CHUNK_TIME (2 * FAB_MILLISECOND)
 #define LONGEST_CHUNK (4 * FAB_MIB)
 /*
  * With several lanes, chunks are short, so that the lanes finish together. SOCKET_STRIPE is two TCP
@@ -21,8 +26,8 @@
 #define PACE_LIFETIME (5 * FAB_SECOND)
 
 enum {
-    /* A socket's lane is never full with fewer than this many SOCKET_STRIPEs in flight. */
-    STRIPES_IN_FLIGHT = 4,
+    /* A socket's lane is never full with fewer than this many chunks in flight. */
+    CHUNKS_IN_FLIGHT = 4,
     PACE_MEMORY = 8 /* each measurement reduces the earlier totals by 1/PACE_MEMORY */
 };
 
@@ -66,10 +71,15 @@ size_t fab_chunk_length(const struct fab_rma *rma, size_t remaining, bool expect
      * long chunk on a slow path would look like a silent peer.
      */
     bool is_unwatched = uses_sockets && !link->socket.found;
+    const struct fab_lane *lane = fab_lane_of(link);
     size_t usual = LONGEST_CHUNK;
 
     if (expects_lanes || is_unwatched || has_several_lanes(rma)) {
         usual = uses_sockets ? SOCKET_STRIPE : NIC_STRIPE;
+    } else if (uses_sockets && lane->time > 0) {
+        usual = fab_min(
+            fab_max(fab_scale(lane->bytes, CHUNK_TIME, (uint64_t) lane->time), SOCKET_STRIPE),
+            LONGEST_CHUNK);
     }
     /* Each chunk costs a request, so a short remainder is added to the chunk before it. */
     if (remaining > fab_max(usual + usual / 4, NIC_STRIPE)) {
@@ -88,17 +98,17 @@ static fab_time time_to_move(const struct fab_lane *lane, size_t length)
 }
 
 /*
- * Whether the lane has too much in flight to take a chunk of `length` bytes. With short chunks on a
- * socket, the limit is the bytes that the lane moves in two round trips. One round trip's worth
- * keeps the socket busy, and the second lets TCP raise the rate of a distant connection.
+ * Whether the lane has too much in flight to take a chunk of `length` bytes. On a socket, the limit
+ * is the bytes that the lane moves in two round trips. One round trip's worth keeps the socket
+ * busy, and the second lets TCP raise the rate of a distant connection.
  */
 static bool is_full(const struct fab_lane *lane, size_t length)
 {
     if (lane->in_flight >= IN_FLIGHT_MAX) {
         return true;
     }
-    return fab_domain_uses_sockets(lane->link.domain) && length <= NIC_STRIPE
-           && lane->in_flight >= STRIPES_IN_FLIGHT * SOCKET_STRIPE
+    return fab_domain_uses_sockets(lane->link.domain)
+           && lane->in_flight >= CHUNKS_IN_FLIGHT * fab_max(length, SOCKET_STRIPE)
            && (lane->bytes == 0
                || time_to_move(lane, lane->in_flight + length) >= 2 * lane->round_trip);
 }

@@ -33,6 +33,28 @@ TEST(one_lane_takes_long_chunks_except_while_more_connections_are_tried)
     sim_close();
 }
 
+TEST(a_slow_socket_gets_four_chunks_of_two_milliseconds)
+{
+    const size_t bytes_in_a_second = 125000000;
+    struct fab_lane *lane;
+    size_t most = 0;
+
+    start_linked(0, (struct sim_plan){.provider = PROVIDER, .settings = {{"connections", "1"}}});
+    lane = fab_lane_of(first_link());
+    lane->bytes = bytes_in_a_second;
+    lane->time = FAB_SECOND;
+    lane->measured_at = sim.now;
+    sim_get(0, 1, FAB_MESSAGE_MAX);
+    for (int steps = 0; lane->bytes == bytes_in_a_second; steps++) {
+        assert_true(steps < 1000);
+        most = fab_max(most, lane->in_flight);
+        sim_step();
+    }
+    assert_int_equal(most, 4 * bytes_in_a_second / 500);
+    sim_settle();
+    sim_close();
+}
+
 TEST(a_socket_that_cannot_be_watched_takes_short_chunks)
 {
     start_linked(0, (struct sim_plan){.provider = PROVIDER});
@@ -82,6 +104,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         ON(tcp, one_lane_takes_long_chunks_except_while_more_connections_are_tried),
+        ON(tcp, a_slow_socket_gets_four_chunks_of_two_milliseconds),
         ON(rxm, a_socket_that_cannot_be_watched_takes_short_chunks),
         ON(tcp, transfers_survive_resets),
         ON(tcp, a_distant_socket_gets_more_in_flight),
