@@ -99,7 +99,6 @@ struct fab_coll_call {
     /* fab_coll_improves does not read the fields below. */
     uint32_t rank;
     uint32_t root;
-    size_t earlier_bytes; /* the total length of the calls so far among these ranks */
     /*
      * The input lies in the output buffer, as with MPI_IN_PLACE. An allgather's input always does.
      */

@@ -16,7 +16,6 @@
  * back to the kernel, and faulting them in again can take 40% of a call's time.
  */
 #define KEPT_SCRATCH_MAX (256 * FAB_KIB)
-#define RUN_AHEAD_MAX (16 * FAB_MIB)
 
 struct scratch {
     void *memory;
@@ -124,16 +123,13 @@ static void copy(const struct fab_collective *collective, const struct slot *slo
 
 /*
  * The segments of a broadcast or a reduce may all be sent eagerly, and nothing comes back. In a
- * loop of such calls, a sender would fill its receiver's memory with data for later calls. So now
- * and then the sends of a first segment wait until the receiver has begun the call. Doing so in
- * every call would make it up to half as slow again, as the answer has to pass a busy link.
+ * loop of such calls, a sender would fill its receiver's memory with data for later calls. So the
+ * sends of the first segment wait until the receiver has begun the call. A short call does not
+ * wait, because programs rely on that, although MPI does not promise it.
  */
 static bool sends_synchronously(const struct fab_plan *plan, const struct slot *slot)
 {
-    const struct fab_coll_call *call = plan->call;
-
-    return fab_is_rooted(call) && plan->segments > 1 && slot->next_segment == FAB_COLL_TAGS
-           && call->earlier_bytes % RUN_AHEAD_MAX + call->length * call->unit.size >= RUN_AHEAD_MAX;
+    return fab_is_rooted(plan->call) && plan->segments > 1 && slot->next_segment == FAB_COLL_TAGS;
 }
 
 static void take_step(const struct fab_collective *collective, struct slot *slot,

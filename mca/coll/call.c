@@ -81,11 +81,7 @@ int mca_coll_fabric_outline(struct mca_coll_fabric_module *module,
     } else if (outline->length > 0) {
         outline->length *= type->size;
     }
-    if (!fab_coll_improves(outline)) {
-        return PASS_ON;
-    }
-    outline->earlier_bytes = atomic_fetch_add(&module->bytes, outline->length * outline->unit.size);
-    return ABI_SUCCESS;
+    return fab_coll_improves(outline) ? ABI_SUCCESS : PASS_ON;
 }
 
 /* The executor's callbacks */

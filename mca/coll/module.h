@@ -21,7 +21,6 @@ struct mca_coll_fabric_module {
     struct abi_coll_slot beneath[ABI_SLOTS_SERVED];
     struct abi_coll_slot reduce_local;
     atomic_uint nonblocking_calls;
-    atomic_size_t bytes; /* the total length of the calls that have been served */
 };
 
 static inline struct mca_coll_fabric_module *mca_coll_fabric_module(struct abi_coll *module)

@@ -249,32 +249,20 @@ TEST(a_long_call_enters_each_host_over_one_connection)
     }
 }
 
-static unsigned synchronous_sends(enum fab_coll_kind kind, size_t bytes, size_t earlier_bytes)
+TEST(each_sender_of_a_long_broadcast_or_reduce_waits_once_for_its_receiver)
 {
     struct fab_placement *placement = place(4, 3, BY_SLOT, NULL);
-    struct model model = model_open((struct request){kind, placement, units_in(kind, bytes), NULL});
-    struct outcome outcome;
 
-    for (uint32_t rank = 0; rank < placement->ranks; rank++) {
-        model.calls[rank].earlier_bytes = earlier_bytes;
-    }
-    outcome = run_on_cluster(model.calls, (struct conditions){.timing = IN_ROUNDS});
-    model_check(&model);
-    model_close(&model);
-    free(outcome.links);
-    free(placement);
-    return outcome.synchronous_sends;
-}
-
-TEST(each_sender_of_long_broadcasts_or_reduces_waits_for_its_receiver_once_in_16_mib)
-{
     for (enum fab_coll_kind kind = FAB_BCAST; kind <= FAB_ALLREDUCE; kind++) {
-        assert_int_equal(synchronous_sends(kind, FAB_MIB, 31 * FAB_MIB),
-                         kind == FAB_ALLREDUCE ? 0 : 11);
-        assert_int_equal(synchronous_sends(kind, FAB_MIB, 32 * FAB_MIB), 0);
-        /* Programs rely on short calls not waiting, although MPI does not promise that. */
-        assert_int_equal(synchronous_sends(kind, 20000, 32 * FAB_MIB - 8), 0);
+        for (size_t bytes = 20000; bytes <= 2000000; bytes *= 10) {
+            struct outcome outcome = run_plain(kind, placement, bytes);
+
+            assert_int_equal(outcome.synchronous_sends,
+                             kind != FAB_ALLREDUCE && bytes > 20000 ? placement->ranks - 1 : 0);
+            free(outcome.links);
+        }
     }
+    free(placement);
 }
 
 TEST(the_ranks_of_a_host_share_the_work_of_a_long_allreduce)
@@ -472,8 +460,7 @@ int main(void)
         cmocka_unit_test(all_ranks_and_all_runs_get_the_same_bits),
         cmocka_unit_test(each_link_carries_the_least_that_it_can),
         cmocka_unit_test(a_long_call_enters_each_host_over_one_connection),
-        cmocka_unit_test(
-            each_sender_of_long_broadcasts_or_reduces_waits_for_its_receiver_once_in_16_mib),
+        cmocka_unit_test(each_sender_of_a_long_broadcast_or_reduce_waits_once_for_its_receiver),
         cmocka_unit_test(the_ranks_of_a_host_share_the_work_of_a_long_allreduce),
         cmocka_unit_test(a_host_sends_as_few_messages_as_one_rank_would),
         cmocka_unit_test(ten_thousand_ranks_take_few_rounds),
