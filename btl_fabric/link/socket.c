@@ -34,12 +34,13 @@ void fab_link_find_socket(struct fab_link *link)
  * restored. But BBR does not slow down for losses, and so can keep flooding a switch with small
  * buffers. A short path on which that happens goes back to Reno for good.
  */
-static void choose_congestion_control(struct fab_link *link, bool is_lossy)
+static void choose_congestion_control(struct fab_link *link, bool loses_own_packets)
 {
     struct fab_socket *socket = &link->socket;
     const char *replaced = link->domain->replaced_congestion;
-    bool wants_system = fab_link_is_distant(link)
-                        || ((is_lossy || socket->has_system_congestion) && !socket->was_flooded);
+    bool wants_system =
+        fab_link_is_distant(link)
+        || ((loses_own_packets || socket->has_system_congestion) && !socket->was_flooded);
 
     if (replaced[0] != '\0' && wants_system != socket->has_system_congestion) {
         fab_set_congestion_control(socket->descriptor, wants_system ? replaced : "reno");
