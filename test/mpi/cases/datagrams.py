@@ -92,6 +92,6 @@ def datagrams_through_losses_and_resets(job):
             reset_connections h$((1 + i % 2)) 10.0.0.$((2 - i % 2))
         done
     """
-    output = ride_out(job, script)
+    output = ride_out(job, script, "mostly_small_traffic")
     expect(total(output, "datagrams_resent") > 0, "no datagram was sent again")
     expect(total(output, "links_lost") >= 4, "the links were not reset")

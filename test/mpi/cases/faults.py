@@ -35,9 +35,9 @@ LOST_PEER = (
 )
 
 
-def ride_out(job, script, **rig):
+def ride_out(job, script, scenario="steady_traffic", **rig):
     job = scripted(job, IN_TRAFFIC, script, "end_traffic", **rig)
-    return job.run_scenarios("steady_traffic")
+    return job.run_scenarios(scenario)
 
 
 @case(portable=True, seconds=40, quick=TWO_HOSTS, full=CONNECTIONLESS)

@@ -27,6 +27,7 @@ struct round {
     uint64_t number;
     int target;
     int origin;
+    int small_accesses;
 };
 
 static size_t size_in_burst(int position)
@@ -86,7 +87,9 @@ static void play(const struct round *round)
         out[i] = start_send(MPI_Isend, round->target, tag, size_in_burst(i));
     }
     count_up(round);
-    put_and_get_back(round, SMALL_AT, SMALL);
+    for (int i = 0; i < round->small_accesses; i++) {
+        put_and_get_back(round, SMALL_AT, SMALL);
+    }
     put_and_get_back(round, LARGE_AT, LARGE);
     describe_step("round %" PRIu64 ", messages", round->number);
     finish_all(in, BURST);
@@ -114,12 +117,13 @@ static void check_own_window(const struct round *last)
 }
 
 /* Gives the cue "round" after each round, until the cue "stop". Targets are on the next host. */
-JOB_SCENARIO(steady_traffic, ONE_SIDED)
+static void play_until_told(int small_accesses)
 {
     struct window window = window_new(CREATED, LARGE_AT + LARGE, true);
     struct round round = {.window = &window,
                           .target = rank_after(job.ranks_per_host),
-                          .origin = rank_after(-job.ranks_per_host)};
+                          .origin = rank_after(-job.ranks_per_host),
+                          .small_accesses = small_accesses};
 
     memset(window.memory.data + COUNTER_AT, 0, sizeof(uint64_t));
     introduce_rank();
@@ -133,4 +137,15 @@ JOB_SCENARIO(steady_traffic, ONE_SIDED)
     epoch_close(&window, LOCK_ALL, 0);
     check_own_window(&round);
     window_free(&window);
+}
+
+JOB_SCENARIO(steady_traffic, ONE_SIDED)
+{
+    play_until_told(1);
+}
+
+/* Datagrams are used only where small packets outweigh the long data. */
+JOB_SCENARIO(mostly_small_traffic, ONE_SIDED)
+{
+    play_until_told(100);
 }
