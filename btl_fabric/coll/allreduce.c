@@ -181,11 +181,10 @@ static void allreduce(struct leaders leaders, size_t segment, rounds *run_rounds
     const struct fab_plan *plan = leaders.plan;
     struct fab_range part = fab_slice(plan, (struct fab_range){0, plan->call->length}, segment);
     struct fab_tree tree = tree_beneath_pairs(&leaders, segment);
-    struct fab_tree inward = fab_nearest_first(&tree);
     struct fab_place own = {plan->input, (int64_t) part.start};
 
     sum = fab_place_after(sum, part.start);
-    own = fab_add_fan_in(schedule, &inward, own, sum, part.length);
+    own = fab_add_fan_in(schedule, &tree, own, sum, part.length);
     if (tree.parent != FAB_NO_RANK) {
         fab_add_send(schedule, tree.parent, own, part.length);
         fab_add_wait(schedule);

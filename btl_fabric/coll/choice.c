@@ -125,10 +125,14 @@ static fab_algorithm *choose_by_kind(const struct fab_coll_call *call)
     }
 }
 
+static bool gains_from_pipeline(const struct fab_coll_call *call)
+{
+    return fab_is_rooted(call) && call->placement->hosts > 2 && bytes_of(call) >= PIPELINED_MIN;
+}
+
 static fab_algorithm *choose(const struct fab_coll_call *call)
 {
     const struct fab_placement *placement = call->placement;
-    bool shares_hosts = placement->ranks > placement->hosts;
 
     if (placement->hosts == 1 || (bytes_of(call) == 0 && call->kind != FAB_BARRIER)) {
         return NULL;
@@ -136,11 +140,10 @@ static fab_algorithm *choose(const struct fab_coll_call *call)
     if (call->has_fast_links && bytes_of(call) > ON_FAST_LINKS_MAX) {
         return NULL;
     }
-    return shares_hosts
-                   || (fab_is_rooted(call) && placement->hosts > 2
-                       && bytes_of(call) >= PIPELINED_MIN)
-               ? choose_by_kind(call)
-               : NULL;
+    if (placement->ranks == placement->hosts && !gains_from_pipeline(call)) {
+        return NULL;
+    }
+    return choose_by_kind(call);
 }
 
 bool fab_coll_improves(const struct fab_coll_call *call)
@@ -152,10 +155,9 @@ bool fab_coll_improves(const struct fab_coll_call *call)
 static size_t count_segments(const struct fab_plan *plan, size_t length, size_t longest,
                              size_t period)
 {
-    size_t bytes = length * plan->call->unit.size;
-    size_t count = (bytes + longest - 1) / longest;
+    size_t count = (length * plan->call->unit.size + longest - 1) / longest;
 
-    return bytes > EAGER_SEGMENT ? fab_min((count + period - 1) / period * period, length) : 1;
+    return fab_min((count + period - 1) / period * period, length);
 }
 
 /*

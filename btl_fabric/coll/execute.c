@@ -234,7 +234,7 @@ static bool advance_slot(struct fab_collective *collective, struct slot *slot)
 
 /* Calls */
 
-static void end_call(struct fab_collective *collective)
+static void clear_slots(struct fab_collective *collective)
 {
     for (size_t i = 0; i < collective->slot_count; i++) {
         struct slot *slot = &collective->slots[i];
@@ -269,7 +269,7 @@ enum fab_coll_state fab_collective_advance(struct fab_collective *collective)
              (struct fab_place){FAB_OUTPUT, (int64_t) misplaced.start},
              (struct fab_place){FAB_OUTPUT, 0}, misplaced.length);
     }
-    end_call(collective);
+    clear_slots(collective);
     return collective->is_out_of_memory ? FAB_COLL_OUT_OF_MEMORY : FAB_COLL_DONE;
 }
 
@@ -296,7 +296,7 @@ bool fab_collective_start(struct fab_collective *collective, const struct fab_co
     }
     if (!index_if_needed(&call->input, &collective->input_index)
         || !index_if_needed(&call->output, &collective->output_index)) {
-        end_call(collective);
+        clear_slots(collective);
         return false;
     }
     return true;

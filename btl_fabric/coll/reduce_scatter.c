@@ -52,7 +52,7 @@ static void hand_out(const struct fab_plan *plan, uint32_t leader, struct fab_ra
 /*
  * A leader's send may complete only once the next leader receives. If every leader of the ring
  * waited for its send before it started its next receive, they would deadlock. A wait step covers
- * all started messages, so the previous leader is the first child in `tree`: fab_add_fan_in then
+ * all started messages, so the previous leader is the last child in `tree`: fab_add_fan_in then
  * starts that receive before its first wait. The previous round's send may still be reading its
  * scratch buffer at that time, so two scratch buffers alternate.
  */
@@ -68,9 +68,7 @@ void fab_reduce_scatter_by_ring(const struct fab_plan *plan, size_t segment,
     for (uint32_t round = 1; round <= hosts; round++) {
         uint32_t owner = fab_host_after(plan, plan->host, -(int64_t) round);
         struct fab_range range = fab_slice(plan, fab_blocks_of_host(plan, owner), segment);
-        struct fab_tree tree = {.parent = round < hosts ? next : FAB_NO_RANK,
-                                .child_count = round > 1,
-                                .children = {previous}};
+        struct fab_tree tree = {.parent = round < hosts ? next : FAB_NO_RANK};
         struct fab_place sum;
 
         if (range.length == 0) {
@@ -79,6 +77,9 @@ void fab_reduce_scatter_by_ring(const struct fab_plan *plan, size_t segment,
         sum = fab_place_for_range(plan, plan->input, range, scratch);
         fab_add_pack(plan, schedule, plan->input, range, sum);
         fab_link_within_host(plan, &tree);
+        if (plan->call->rank == leader && round > 1) {
+            tree.children[tree.child_count++] = previous;
+        }
         sum = fab_add_fan_in(schedule, &tree, sum, fab_scratch(scratch), range.length);
         if (tree.parent != FAB_NO_RANK) {
             fab_add_send(schedule, tree.parent, sum, range.length);

@@ -102,7 +102,6 @@ static void reduce(const struct fab_plan *plan, size_t segment, struct fab_tree 
                                ? (struct fab_place){FAB_OUTPUT, (int64_t) part.start}
                                : fab_scratch(FAB_SCRATCH_A);
 
-    tree = fab_nearest_first(&tree);
     sum = fab_add_fan_in(schedule, &tree, own, sum, part.length);
     if (tree.parent != FAB_NO_RANK) {
         fab_add_send(schedule, tree.parent, sum, part.length);

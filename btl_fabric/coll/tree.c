@@ -70,16 +70,6 @@ void fab_link_through_deputy(const struct fab_plan *plan, size_t segment, struct
     link_in_heap(others, plan->position - first - 1, tree);
 }
 
-struct fab_tree fab_nearest_first(const struct fab_tree *tree)
-{
-    struct fab_tree reversed = *tree;
-
-    for (unsigned i = 0; i < tree->child_count; i++) {
-        reversed.children[i] = tree->children[tree->child_count - 1 - i];
-    }
-    return reversed;
-}
-
 /*
  * Receives from one child at a time, so that the scratch memory stays small and several children do
  * not send long messages to this rank at once, which could overflow a switch's buffer.
@@ -87,8 +77,8 @@ struct fab_tree fab_nearest_first(const struct fab_tree *tree)
 struct fab_place fab_add_fan_in(struct fab_schedule *schedule, const struct fab_tree *tree,
                                 struct fab_place own, struct fab_place sum, size_t length)
 {
-    for (unsigned i = 0; i < tree->child_count; i++) {
-        /* The first child's data can go straight to `sum`, which saves a copy of our own. */
+    for (unsigned i = tree->child_count; i-- > 0;) {
+        /* The first data to come can go straight to `sum`, which saves a copy of our own. */
         bool has_sum = fab_is_same_place(own, sum);
         struct fab_place arrival = has_sum ? fab_scratch(FAB_SCRATCH_C) : sum;
 

@@ -18,7 +18,7 @@ enum {
     FAB_TREE_WIDTH = 4
 };
 
-/* One rank's parent and children in a tree. Children on other hosts come first. */
+/* One rank's parent and children in a tree. Children on other hosts usually come first. */
 struct fab_tree {
     uint32_t parent; /* FAB_NO_RANK at the top */
     unsigned child_count;
@@ -42,15 +42,10 @@ void fab_link_within_host(const struct fab_plan *plan, struct fab_tree *tree);
 void fab_link_through_deputy(const struct fab_plan *plan, size_t segment, struct fab_tree *tree);
 
 /*
- * Reverses the children, which is the order in which their data is ready in a reduction. The
- * neighbours' data is then combined while that of other hosts is still on its way.
- */
-struct fab_tree fab_nearest_first(const struct fab_tree *tree);
-
-/*
- * Adds steps that combine this rank's data, at `own`, with its children's, always in the same
- * order. Returns the place of the result: `sum`, or still `own` if there are no children. `own` and
- * `sum` may be the same place. The steps use FAB_SCRATCH_C.
+ * Adds steps that combine this rank's data, at `own`, with its children's. They start with the last
+ * child, so the neighbours' data is combined while that of other hosts is still on its way. Returns
+ * the place of the result: `sum`, or still `own` if there are no children. `own` and `sum` may be
+ * the same place. The steps use FAB_SCRATCH_C.
  */
 struct fab_place fab_add_fan_in(struct fab_schedule *schedule, const struct fab_tree *tree,
                                 struct fab_place own, struct fab_place sum, size_t length);

@@ -88,13 +88,13 @@ static bool may_become_user(const struct fab_link *link)
 {
     const struct fab_context *context = link->domain->context;
     const struct fab_datagram_port *port = &link->all->datagrams;
+    fab_time now = fab_now();
 
     return link->socket.found && context->settings.datagrams && context->crowding == 1
            && port->lead_of_small >= SMALL_PACKETS_BEFORE_UDP && !port->unavailable
            && port->user_count < FAB_DATAGRAM_PEERS
-           && (port->rail == NULL || port->rail == link->rail)
-           && !fab_is_paused(&port->pause, fab_now())
-           && !fab_is_paused(&link->datagrams.pause, fab_now());
+           && (port->rail == NULL || port->rail == link->rail) && !fab_is_paused(&port->pause, now)
+           && !fab_is_paused(&link->datagrams.pause, now);
 }
 
 FAB_COLD static void become_user(struct fab_link *link)

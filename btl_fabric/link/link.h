@@ -291,8 +291,7 @@ static inline bool fab_link_is_distant(const struct fab_link *link)
  */
 void fab_link_note_exchange(struct fab_link *link);
 
-/* Counts a long packet or a transfer. Where those outweigh small packets, no link uses datagrams.
- */
+/* Counts a long packet or a transfer. While those outweigh small packets, datagrams stay off. */
 void fab_link_note_long_data(struct fab_link *link, size_t length);
 
 /*
