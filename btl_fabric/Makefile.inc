@@ -73,7 +73,6 @@ CHANNEL_FILES = \
     btl_fabric/channel/packet.h \
     btl_fabric/channel/resend.c \
     btl_fabric/channel/send.c \
-    btl_fabric/channel/send_window.c btl_fabric/channel/send_window.h \
     btl_fabric/channel/state.h
 
 RMA_FILES = \

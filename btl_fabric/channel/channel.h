@@ -195,6 +195,9 @@ struct fab_channel_progress fab_channel_progress(const struct fab_channel *chann
  */
 void fab_channel_set_listening(struct fab_channel *channel, bool listening);
 
+/* Fits the send window to what the kernel last reported of the primary link's path. */
+void fab_channel_size_window(struct fab_channel *channel);
+
 /* Whether any operation is still in the backlog, or any message is still unacknowledged. */
 bool fab_channel_has_queued_frames(const struct fab_channel *channel);
 

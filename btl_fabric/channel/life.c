@@ -31,7 +31,7 @@ void fab_channel_init(struct fab_channel *channel, struct fab_channels *channels
     fab_list_init(&channel->on_owed);
     fab_list_init(&channel->inbox.on_refusing);
     fab_burst_init(&channel->burst, &channels->bursts);
-    fab_send_window_init(&channel->outbox.send_window, context->settings.window);
+    fab_channel_size_window(channel);
 }
 
 void fab_channel_destroy(struct fab_channel *channel)

@@ -9,14 +9,34 @@
 
 #include "btl_fabric/channel/datagram.h"
 
+/* On a short path, a larger send window would only push packets out of the CPU's cache. */
+#define LEAST_WINDOW FAB_MIB
+#define MOST_WINDOW (32 * FAB_MIB)
+
 enum {
     /* The most bytes between two requests for an acknowledgement. */
-    ASK_EVERY = 512 * 1024
+    ASK_EVERY = 512 * 1024,
+    /*
+     * If the peer sends too, its acknowledgements queue behind its data, and the link idles for one
+     * round trip in each send window. A window of this many keeps that share small, and lets TCP
+     * raise its rate.
+     */
+    ROUND_TRIPS_IN_WINDOW = 16
 };
 
 static struct fab_packet *packet_at(struct fab_node *node)
 {
     return FAB_CONTAINER(node, struct fab_packet, buffer.node);
+}
+
+void fab_channel_size_window(struct fab_channel *channel)
+{
+    const struct fab_link *link = channel->bundle.primary;
+    size_t setting = channel->context->settings.window;
+    size_t wanted = link != NULL ? ROUND_TRIPS_IN_WINDOW * link->socket.bandwidth_delay : 0;
+
+    channel->outbox.send_window =
+        (uint32_t) (setting != 0 ? setting : fab_min(fab_max(wanted, LEAST_WINDOW), MOST_WINDOW));
 }
 
 /*
@@ -29,7 +49,7 @@ static size_t allowance(const struct fab_channel *channel)
 {
     ptrdiff_t room = channel->all->pool->room;
 
-    return fab_min(channel->outbox.send_window.size, room > 0 ? (size_t) room / 2 + 1 : 1);
+    return fab_min(channel->outbox.send_window, room > 0 ? (size_t) room / 2 + 1 : 1);
 }
 
 static bool is_window_full(const struct fab_channel *channel)
@@ -225,7 +245,7 @@ static void spend_credit(struct fab_channel *channel, const struct fab_packet *p
     struct fab_outbox *outbox = &channel->outbox;
 
     outbox->spent += fab_credit_cost(packet->buffer.length);
-    if (FAB_UNLIKELY(outbox->spent - outbox->credit >= outbox->send_window.size)) {
+    if (FAB_UNLIKELY(outbox->spent - outbox->credit >= outbox->send_window)) {
         (void) stall(channel, &outbox->out_of_credit);
     }
 }
@@ -245,9 +265,6 @@ static void number_open_packet(struct fab_channel *channel)
     if (outbox->unasked > FAB_SMALL_PACKET
         && FAB_UNLIKELY(outbox->unasked >= fab_min(allowance(channel) / 4, ASK_EVERY))) {
         packet->flags |= FAB_PACKET_ACK_NOW;
-        if (outbox->send_window.timed_at == 0 && channel->context->settings.window == 0) {
-            fab_send_window_start_timing(&outbox->send_window, outbox->next_sequence);
-        }
     }
     /* The pool is over half its limit, so the next packet may have to wait for this buffer. */
     if (FAB_UNLIKELY(channel->all->pool->size > channel->all->pool->limit / 2)) {
@@ -336,7 +353,7 @@ FAB_OUT_OF_LINE static void resume(struct fab_channel *channel)
     struct fab_outbox *outbox = &channel->outbox;
 
     outbox->stalled = outbox->charged >= allowance(channel);
-    outbox->out_of_credit = outbox->spent - outbox->credit >= outbox->send_window.size;
+    outbox->out_of_credit = outbox->spent - outbox->credit >= outbox->send_window;
     channel->packet_limit = channel->path_packet_limit;
     fab_channel_mark_busy(channel);
 }
@@ -367,13 +384,6 @@ bool fab_outbox_apply_header(struct fab_channel *channel, const struct fab_wire_
     /* Packets may overtake each other, so the header's credit may be out of date. */
     if ((int32_t) (header->credit - outbox->credit) > 0) {
         outbox->credit = header->credit;
-    }
-    if (FAB_UNLIKELY(outbox->send_window.timed_at != 0)
-        && (int32_t) (ack - outbox->send_window.timed_sequence) > 0) {
-        const struct fab_link *link = channel->bundle.primary;
-
-        fab_send_window_adjust(&outbox->send_window, outbox->charged,
-                               link != NULL ? link->socket.round_trip : 0);
     }
     for (; (int32_t) (ack - outbox->acknowledged) > 0; outbox->acknowledged++) {
         struct fab_node *node = fab_queue_pop(&outbox->sealed);
@@ -478,7 +488,7 @@ void fab_outbox_reset(struct fab_channel *channel, int status)
     outbox->stalled = outbox->out_of_credit = false;
     outbox->next_sequence = outbox->posted_sequence = outbox->acknowledged = 0;
     outbox->charged = outbox->unasked = outbox->spent = outbox->credit = 0;
-    fab_send_window_init(&outbox->send_window, context->settings.window);
+    fab_channel_size_window(channel);
 }
 
 bool fab_channel_has_queued_frames(const struct fab_channel *channel)

@@ -5,7 +5,6 @@
 
 #include <sys/uio.h>
 
-#include "btl_fabric/channel/send_window.h"
 #include "btl_fabric/common/cause.h"
 #include "btl_fabric/link/link.h"
 #include "btl_fabric/wire/frame.h"
@@ -108,7 +107,7 @@ struct fab_outbox {
     uint32_t unasked; /* bytes charged since the last request for an acknowledgement */
     uint32_t spent;   /* the cost in credit of all packets so far */
     uint32_t credit;  /* how much of `spent` the peer has given back */
-    struct fab_send_window send_window;
+    uint32_t send_window;
 };
 
 struct fab_inbox {

@@ -102,6 +102,7 @@ struct fab_socket {
     int descriptor;
     uint32_t retransmitted; /* segments, as of the last call of fab_link_is_overrun */
     fab_time round_trip;
+    size_t bandwidth_delay; /* the bytes that we can send in a round trip */
     uint64_t bytes;
     size_t segment_size;
 };

@@ -33,14 +33,18 @@ void fab_link_find_socket(struct fab_link *link)
  * Reno is faster than BBR only on a short path that loses no packets by chance, so elsewhere BBR is
  * restored. But BBR does not slow down for losses, and so can keep flooding a switch with small
  * buffers. A short path on which that happens goes back to Reno for good.
+ *
+ * A stream keeps Reno on a long path too, until its first loss. Its sender waits until a push has
+ * arrived, and BBR would spread each push over half a round trip.
  */
-static void choose_congestion_control(struct fab_link *link, bool loses_own_packets)
+static void choose_congestion_control(struct fab_link *link, const struct fab_socket_report *report)
 {
     struct fab_socket *socket = &link->socket;
     const char *replaced = link->domain->replaced_congestion;
+    bool is_clean_stream = link->role == FAB_LINK_STREAM && report->retransmitted == 0;
     bool wants_system =
-        fab_link_is_distant(link)
-        || ((loses_own_packets || socket->has_system_congestion) && !socket->was_flooded);
+        (fab_link_is_distant(link) && !is_clean_stream)
+        || ((report->lossy || socket->has_system_congestion) && !socket->was_flooded);
 
     if (replaced[0] != '\0' && wants_system != socket->has_system_congestion) {
         fab_set_congestion_control(socket->descriptor, wants_system ? replaced : "reno");
@@ -58,12 +62,13 @@ bool fab_link_check_socket(struct fab_link *link)
         return false;
     }
     socket->round_trip = report.round_trip;
+    socket->bandwidth_delay = fab_scale(report.rate, (uint64_t) report.round_trip, FAB_SECOND);
     socket->bytes = report.bytes;
     socket->segment_size = report.segment_size;
     socket->loses_packets = report.loses_packets;
     socket->was_flooded |= report.flooded;
     socket->is_lossy = report.lossy || report.has_gaps;
-    choose_congestion_control(link, report.lossy);
+    choose_congestion_control(link, &report);
     return report.bytes - before >= MORE_THAN_KEEPALIVES;
 }
 

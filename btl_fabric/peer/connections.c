@@ -7,6 +7,9 @@
  * doubles the rate. A smaller gain may only be bandwidth taken from the job's other flows. One
  * search runs at a time, and each search that gains nothing lengthens the wait before the next.
  *
+ * A pause or a burst of other traffic can slow the measurement of one connection, and so look like
+ * a cap. A search that gains is therefore repeated, and the cap is confirmed only if both find it.
+ *
  * On a path that loses packets, a measurement is mostly chance, and more connections only overrun
  * the switch further. So there a search does not start, and what an earlier one found is dropped.
  */
@@ -31,6 +34,7 @@
  */
 #define ENOUGH_TO_MEASURE (8 * FAB_MIB)
 #define STEP_TIMEOUT (5 * FAB_SECOND)
+#define LONGEST_DISTANT_GAP (100 * FAB_MILLISECOND)
 #define FIRST_BACK_OFF (2 * FAB_SECOND)
 #define LAST_BACK_OFF (512 * FAB_SECOND)
 #define IDLE_TIMEOUT (10 * FAB_SECOND)
@@ -98,14 +102,36 @@ static void start_step(struct fab_search *search, unsigned connections, uint64_t
 
 static void end_search(struct fab_search *search)
 {
-    if (may_have_extras(search->peer)) {
-        set_count(search->peer, search->peer->connections);
+    struct fab_peer *peer = search->peer;
+
+    peer->cap_is_confirmed = search->best > 1 && peer->connections > 1;
+    peer->connections = (uint8_t) search->best;
+    if (peer->cap_is_confirmed) {
+        search->last_confirmed = search->best;
     }
-    search->back_off = search->has_gained
-                           ? 0
-                           : fab_shorter(STEP * search->back_off + FIRST_BACK_OFF, LAST_BACK_OFF);
-    search->next_at = fab_now() + search->back_off;
+    if (may_have_extras(peer)) {
+        set_count(peer, peer->connections);
+    }
+    search->back_off = peer->cap_is_confirmed ? 0 : search->back_off;
+    if (search->best == 1) {
+        search->back_off = fab_shorter(STEP * search->back_off + FIRST_BACK_OFF, LAST_BACK_OFF);
+        search->next_at = fab_now() + search->back_off;
+    }
     search->peer = NULL;
+}
+
+/*
+ * Pushes cannot be measured, and where ranks share cores, a rate says little about the network. A
+ * search whose peer has left its session is stale, and may be replaced.
+ */
+static bool may_search(const struct fab_peer *peer)
+{
+    const struct fab_search *search = &peer->all->search;
+
+    return !peer->cap_is_confirmed && fab_rma_has_chunks_to_post(&peer->work->rma)
+           && peer->all->context->crowding == 1 && !has_lossy_link(peer)
+           && fab_now() >= search->next_at
+           && (search->peer == NULL || search->peer->state != FAB_PEER_ACTIVE);
 }
 
 FAB_OUT_OF_LINE void fab_connections_prepare(struct fab_peer *peer)
@@ -116,26 +142,25 @@ FAB_OUT_OF_LINE void fab_connections_prepare(struct fab_peer *peer)
     if (!may_have_extras(peer) || search->peer == peer) {
         return;
     }
-    peer->connections = (uint8_t) (setting != 0 ? setting : fab_max(peer->connections, 1));
-    if (setting == 0 && peer->connections < FAB_CONNECTIONS_MAX && !has_lossy_link(peer)
-        && fab_now() >= search->next_at) {
-        /* A search whose peer has left its session is stale, and may be replaced. */
-        if (search->peer == NULL || search->peer->state != FAB_PEER_ACTIVE) {
-            search->peer = peer;
-            search->has_gained = false;
-            start_step(search, peer->connections, 0);
-            return;
-        }
+    peer->work->extras_wanted_at = fab_now();
+    if (setting != 0 || peer->connections == 0) {
+        peer->connections = (uint8_t) (setting != 0 ? setting : search->last_confirmed);
     }
-    if (peer->connections > 1) {
+    if (setting == 0 && may_search(peer)) {
+        search->peer = peer;
+        search->best = 1;
+        start_step(search, 1, 0);
+    } else if (peer->connections > 1) {
         set_count(peer, peer->connections);
     }
 }
 
-static bool all_are_up(const struct fab_peer *peer)
+/* Whether the connections that are to be measured are up, and no others still carry chunks. */
+static bool is_ready_to_measure(const struct fab_peer *peer)
 {
     FAB_BUNDLE_EACH (link, &peer->channel.bundle) {
-        if (link->state != FAB_LINK_UP) {
+        if (link->state != FAB_LINK_UP
+            || (fab_lane_of(link)->is_surplus && fab_lane_of(link)->in_flight > 0)) {
             return false;
         }
     }
@@ -155,7 +180,7 @@ FAB_OUT_OF_LINE void fab_connections_measure(struct fab_peer *peer)
         return;
     }
     if (!search->measuring) {
-        search->measuring = all_are_up(peer);
+        search->measuring = is_ready_to_measure(peer);
         search->start = moved;
         return;
     }
@@ -169,8 +194,7 @@ FAB_OUT_OF_LINE void fab_connections_measure(struct fab_peer *peer)
         end_search(search);
         return;
     }
-    search->has_gained |= search->connections > peer->connections;
-    peer->connections = (uint8_t) search->connections;
+    search->best = search->connections;
     if (search->connections == FAB_CONNECTIONS_MAX
         || rate / search->connections > FASTEST_CAPPED_FLOW || rate < SLOWEST_CAPPED_FLOW) {
         end_search(search);
@@ -206,26 +230,40 @@ static void return_to_one(struct fab_peer *peer)
     struct fab_search *search = &peer->all->search;
 
     peer->connections = 1;
+    peer->cap_is_confirmed = false;
     if (search->peer == NULL || search->peer == peer) {
         search->peer = peer;
-        search->has_gained = false;
+        search->best = 1;
         end_search(search);
     } else if (may_have_extras(peer)) {
         set_count(peer, 1);
     }
 }
 
+/*
+ * While extra connections are open, a distant peer sends in packets what it would otherwise push.
+ * That is slower, and leaves nothing to measure, so there a search does not wait long for more.
+ */
+static bool is_overdue(const struct fab_search *search, fab_time idle_for, fab_time now)
+{
+    const struct fab_link *link = search->peer->channel.bundle.primary;
+
+    return now > search->deadline
+           || (link != NULL && fab_link_is_distant(link) && idle_for > LONGEST_DISTANT_GAP);
+}
+
 void fab_connections_expire(struct fab_peer *peer, fab_time now)
 {
     struct fab_search *search = &peer->all->search;
     struct fab_bundle *bundle = &peer->channel.bundle;
-    bool idle = fab_rma_is_idle(&peer->work->rma) && now - peer->work->rma.moved_at > IDLE_TIMEOUT;
+    fab_time used_at = fab_longer(peer->work->rma.moved_at, peer->work->extras_wanted_at);
+    fab_time idle_for = fab_rma_is_idle(&peer->work->rma) ? now - used_at : 0;
     struct fab_link *next;
 
     if (peer->all->context->settings.connections == 0
         && (peer->connections > 1 || search->peer == peer) && has_lossy_link(peer)) {
         return_to_one(peer);
-    } else if (search->peer == peer && now > search->deadline) {
+    } else if (search->peer == peer && is_overdue(search, idle_for, now)) {
         end_search(search);
     }
     for (struct fab_link *link = fab_bundle_first(bundle); link != NULL; link = next) {
@@ -236,8 +274,8 @@ void fab_connections_expire(struct fab_peer *peer, fab_time now)
         if (is_ours(link) && fab_descriptors_are_scarce(&peer->all->context->descriptors)) {
             fab_lane_of(link)->is_surplus = true;
         }
-        if (is_ours(link) && (fab_lane_of(link)->is_surplus || idle)
-            && fab_lane_of(link)->in_flight == 0 && link->error == 0) {
+        if (is_ours(link) && (fab_lane_of(link)->is_surplus || idle_for > IDLE_TIMEOUT)
+            && search->peer != peer && fab_lane_of(link)->in_flight == 0 && link->error == 0) {
             fab_log_link(link, "is closed", 0);
             fab_link_close(link);
         }

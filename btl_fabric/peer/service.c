@@ -115,15 +115,8 @@ FAB_OUT_OF_LINE void fab_peer_start_work(struct fab_peer *peer)
     if (peer->state == FAB_PEER_FAILED) {
         return;
     }
-    if (!fab_rma_has_chunks_to_post(&peer->work->rma)) {
-        /*
-         * There may be nothing to post because all of a large get's data was pushed. Open more
-         * lanes all the same, so that later messages are pushed only in part and the rest is
-         * striped.
-         */
-        if (channel->bundle.primary != NULL && fab_rma_claim_lane_request(&peer->work->rma)) {
-            fab_connect_more_lanes(peer);
-        }
+    /* A get whose data was all pushed has nothing to post, but later ones may gain from lanes. */
+    if (!fab_rma_has_chunks_to_post(&peer->work->rma) && !peer->work->rma.wants_lanes) {
         return;
     }
     if (channel->bundle.primary != NULL) {

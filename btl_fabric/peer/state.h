@@ -85,6 +85,7 @@ struct fab_peer_work {
     struct fab_connector connector;
     struct fab_timers timers;
     struct fab_history history;
+    fab_time extras_wanted_at; /* when a transfer last began that is long enough for them */
     struct fab_op exit_notice; /* its `owner` is NULL unless an EXIT frame is under way */
 };
 
@@ -95,6 +96,7 @@ struct fab_peer {
     enum fab_peer_state state;
     /* How many connections to use on each NIC, as set or found (connections.c); 0 until then. */
     uint8_t connections;
+    bool cap_is_confirmed;
     bool departed;           /* has said goodbye or is exiting, so may vanish without error */
     uint32_t session;        /* our number for the session */
     uint32_t remote_session; /* the peer's number for the session; 0 until known */
@@ -133,10 +135,11 @@ struct fab_listening {
 
 /* The search for the number of connections that is best for one peer; see connections.c. */
 struct fab_search {
-    struct fab_peer *peer; /* NULL between searches */
-    unsigned connections;  /* the number on each NIC that is being measured */
-    bool measuring;        /* all the connections are up */
-    bool has_gained;
+    struct fab_peer *peer;   /* NULL between searches */
+    unsigned connections;    /* the number on each NIC that is being measured */
+    bool measuring;          /* all the connections are up */
+    unsigned best;           /* the best number of connections so far in this search */
+    unsigned last_confirmed; /* for any peer, or 0; a peer starts with it until it is searched */
     struct fab_throughput start;
     uint64_t rate_to_beat; /* in bytes a millisecond; 0 while the first count is measured */
     fab_time deadline;

@@ -323,6 +323,7 @@ static void time_peer(struct fab_peer *peer, fab_time now, fab_time step)
             time_link(peer, link, now);
         }
     }
+    fab_channel_size_window(channel);
     timers->silence = timers->heard ? 0 : timers->silence + (timers->excused ? 0 : step);
     fab_liveness_consider(peer);
     timers->since_loss += step;

@@ -225,6 +225,7 @@ bool fab_read_socket(int descriptor, struct fab_socket_report *report)
         info.tcpi_total_retrans - (uint32_t) fab_min(info.tcpi_dsack_dups, info.tcpi_total_retrans);
     *report = (struct fab_socket_report){
         .round_trip = info.tcpi_min_rtt != UINT32_MAX ? info.tcpi_min_rtt * FAB_MICROSECOND : 0,
+        .rate = info.tcpi_delivery_rate,
         .bytes = info.tcpi_bytes_received + info.tcpi_bytes_acked,
         .segment_size = info.tcpi_snd_mss,
         .retransmitted = lost,

@@ -39,6 +39,7 @@ void fab_widen_datagram_socket(struct fid_ep *endpoint);
 
 struct fab_socket_report {
     fab_time round_trip;    /* the shortest that the kernel has seen */
+    uint64_t rate;          /* at which the path has lately delivered our bytes, per second */
     uint64_t bytes;         /* received, or sent and acknowledged */
     size_t segment_size;    /* TCP's present MSS: the payload of one IP packet */
     uint32_t retransmitted; /* segments, less the needless retransmissions; the count may fall */

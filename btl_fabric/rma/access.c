@@ -39,6 +39,30 @@ struct fab_chunk *fab_access_cut_chunk(struct fab_rma *rma, struct fab_op *op, s
     return chunk;
 }
 
+void fab_access_free_chunk(struct fab_chunk *chunk)
+{
+    FAB_ASSERT(chunk->transfer.post.poster == NULL);
+    fab_list_remove(&chunk->on_rma);
+    fab_queue_push_front(&chunk->rma->regions->spare_chunks, &chunk->node);
+}
+
+/*
+ * A get that came in one push is cut into chunks anew. As a single read, a long one might never
+ * finish on a link that keeps being reset.
+ */
+void fab_access_retry_chunk(struct fab_chunk *chunk)
+{
+    struct fab_op *op = chunk->op;
+
+    if (chunk->is_pushed && chunk->length == op->access.length) {
+        op->started = 0;
+        fab_queue_push(&chunk->rma->waiting, &op->node);
+        fab_access_free_chunk(chunk);
+    } else {
+        fab_queue_push_front(&chunk->rma->unposted, &chunk->node);
+    }
+}
+
 void fab_access_finish_bytes(struct fab_rma *rma, struct fab_op *op, size_t length, int status)
 {
     op->status = status != 0 ? status : op->status;

@@ -20,4 +20,9 @@ void fab_access_finish_bytes(struct fab_rma *rma, struct fab_op *op, size_t leng
 /* Makes a chunk of the operation's next bytes, for the caller to post. NULL if out of memory. */
 struct fab_chunk *fab_access_cut_chunk(struct fab_rma *rma, struct fab_op *op, size_t length);
 
+void fab_access_free_chunk(struct fab_chunk *chunk);
+
+/* Queues the bytes of a chunk that was lost, to be read or written again. May free the chunk. */
+void fab_access_retry_chunk(struct fab_chunk *chunk);
+
 #endif

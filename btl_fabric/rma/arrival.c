@@ -5,7 +5,7 @@
  * socket buffers, and the stream is said to be parked.
  *
  * The pushed part of a get is a chunk like any other, except that it is first posted as a receive.
- * If the stream is lost, the chunk is posted as a read instead.
+ * If the stream is lost, its bytes are read instead.
  */
 #include "btl_fabric/rma/arrival.h"
 
@@ -18,7 +18,7 @@ enum {
      * Twice the number of pushes that a peer can have outstanding. The excess allows for pushes
      * whose get will never come.
      */
-    ARRIVALS_MAX = 2 * FAB_PUSH_MAX / FAB_FRAMED_ACCESS_MAX
+    ARRIVALS_MAX = 2 * FAB_PUSH_AHEAD / FAB_FRAMED_ACCESS_MAX
 };
 
 struct arrival {
@@ -79,8 +79,12 @@ static bool post_receive(struct fab_link *stream, const struct arrival *arrival)
     struct fab_chunk *chunk = arrival->chunk;
     struct iovec buffer = {chunk->op->access.local, chunk->length};
 
-    return fab_link_is_usable(stream) && fab_link_has_room(stream)
-           && fab_link_stream(stream, &chunk->transfer, buffer, arrival->push.secret);
+    if (!fab_link_is_usable(stream) || !fab_link_has_room(stream)
+        || !fab_link_stream(stream, &chunk->transfer, buffer, arrival->push.secret)) {
+        return false;
+    }
+    fab_lane_of(stream)->in_flight += chunk->length;
+    return true;
 }
 
 /* Posts receives in the stream's order. Returns the stream if it is parked, and otherwise NULL. */
@@ -93,7 +97,7 @@ static struct fab_link *post_receives(struct fab_rma *rma)
         if (stream == NULL) {
             fab_count_event(rma->channel->context, FAB_PUSHES_DROPPED);
             if (first->chunk != NULL) {
-                fab_queue_push(&rma->unposted, &first->chunk->node);
+                fab_access_retry_chunk(first->chunk);
             }
         } else if (first->chunk == NULL) {
             return stream;
@@ -134,18 +138,23 @@ static struct arrival *find(const struct fab_rma *rma, const struct fab_access *
     return NULL;
 }
 
-void fab_arrival_take_get(struct fab_rma *rma, struct fab_op *get)
+bool fab_arrival_take_get(struct fab_rma *rma, struct fab_op *get)
 {
     struct arrival *arrival = find(rma, &get->access);
 
-    if (arrival == NULL) {
-        return;
+    if (arrival == NULL
+        || (arrival->chunk = fab_access_cut_chunk(rma, get, arrival->push.length)) == NULL) {
+        return false;
     }
-    arrival->chunk = fab_access_cut_chunk(rma, get, arrival->push.length);
-    rma->arrivals.wanted += arrival->chunk != NULL;
+    arrival->chunk->is_pushed = true;
+    rma->arrivals.wanted++;
+    if (get->started < get->access.length) {
+        fab_access_start(rma, get);
+    }
     if (post_receives(rma) != NULL && rma->arrivals.wanted > 0) {
         fab_channel_mark_busy(rma->channel);
     }
+    return true;
 }
 
 void fab_arrivals_abandon(struct fab_rma *rma)

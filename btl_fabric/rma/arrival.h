@@ -5,8 +5,8 @@
 
 #include "btl_fabric/rma/rma.h"
 
-/* If the start of the get's data was pushed, arranges to receive it, and advances get->started. */
-void fab_arrival_take_get(struct fab_rma *rma, struct fab_op *get);
+/* Starts the get and returns true, if all or the start of its data was pushed. */
+bool fab_arrival_take_get(struct fab_rma *rma, struct fab_op *get);
 
 /* Forgets all the peer's pushes. The caller must end their chunks. */
 void fab_arrivals_abandon(struct fab_rma *rma);

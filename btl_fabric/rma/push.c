@@ -39,8 +39,8 @@ struct push {
 };
 
 /*
- * A message of FAB_PUSH_MAX bytes or more would not fit the sockets' buffers, and gains more from
- * being striped.
+ * A push that is lost starts again from its first byte, and cannot move to lanes that open
+ * meanwhile. So a message of FAB_PUSH_MAX bytes or more is left to its get.
  */
 static bool may_push(const struct fab_rma *rma, size_t length)
 {
@@ -56,13 +56,12 @@ static size_t push_length(const struct fab_rma *rma, size_t length)
     const struct fab_link *stream = fab_bundle_stream(bundle);
 
     if (stream == NULL || !fab_link_is_usable(stream) || !fab_link_has_room(stream)
-        || !may_push(rma, length)) {
+        || !may_push(rma, length) || rma->pushes.outstanding_bytes >= FAB_PUSH_AHEAD) {
         return 0;
     }
-    if (length > 2 * PUSHED_OF_STRIPED && fab_link_has_other_lanes(bundle->primary)) {
-        length = PUSHED_OF_STRIPED;
-    }
-    return rma->pushes.outstanding_bytes + length <= FAB_PUSH_MAX ? length : 0;
+    return length > 2 * PUSHED_OF_STRIPED && fab_link_has_other_lanes(bundle->primary)
+               ? PUSHED_OF_STRIPED
+               : length;
 }
 
 bool fab_rma_wants_stream(struct fab_rma *rma, size_t length)

@@ -35,6 +35,7 @@ struct fab_chunk {
     struct fab_op *op; /* NULL once abandoned */
     size_t offset;
     size_t length;
+    bool is_pushed; /* it was first to come on a stream */
     bool reading_back;
     /*
      * The link of the chunk's last write. Valid while `reading_back`, which means that the write

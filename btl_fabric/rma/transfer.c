@@ -37,10 +37,7 @@ void fab_rma_submit(struct fab_rma *rma, struct fab_op *op)
     op->owner = rma;
     op->pack = fab_request_pack;
     rma->wants_lanes |= op->access.length >= STRIPED_TRANSFER_MIN;
-    if (op->kind == FAB_OP_GET) {
-        fab_arrival_take_get(rma, op);
-    }
-    if (op->started == 0 || op->started < op->access.length) {
+    if (op->kind != FAB_OP_GET || !fab_arrival_take_get(rma, op)) {
         fab_access_start(rma, op);
     }
 }
@@ -58,13 +55,6 @@ void fab_rma_resume(struct fab_rma *rma)
 }
 
 /* Cutting */
-
-static void free_chunk(struct fab_chunk *chunk)
-{
-    FAB_ASSERT(chunk->transfer.post.poster == NULL);
-    fab_list_remove(&chunk->on_rma);
-    fab_queue_push_front(&chunk->rma->regions->spare_chunks, &chunk->node);
-}
 
 /*
  * Restarts the operation in frames. The memory is checked first, because the provider may have
@@ -115,7 +105,7 @@ FAB_COLD static void replace_failed_copy(struct fab_rma *rma)
         (void) fab_queue_pop(&rma->unposted);
         rma->copy_failed = false;
         send_in_frames(rma, chunk->op);
-        free_chunk(chunk);
+        fab_access_free_chunk(chunk);
     }
     fab_channel_mark_busy(rma->channel);
 }
@@ -252,7 +242,7 @@ static void finish_chunk(struct fab_link *link, struct fab_chunk *chunk)
         fab_lane_measure(fab_lane_of(link), chunk);
     }
     fab_access_finish_bytes(rma, chunk->op, chunk->length, 0);
-    free_chunk(chunk);
+    fab_access_free_chunk(chunk);
     /*
      * Lanes that share a slow path can starve each other for a while, so any completed chunk
      * restarts the oldest chunk's wait.
@@ -269,7 +259,7 @@ FAB_OUT_OF_LINE void fab_rma_chunk_returned(struct fab_link *link, struct fab_po
     struct fab_rma *rma = chunk->rma;
 
     if (chunk->op == NULL) {
-        free_chunk(chunk);
+        fab_access_free_chunk(chunk);
         return;
     }
     if (succeeded && !fab_transfer_is_whole(&chunk->transfer)) {
@@ -286,15 +276,13 @@ FAB_OUT_OF_LINE void fab_rma_chunk_returned(struct fab_link *link, struct fab_po
         }
         succeeded = false;
     }
-    if (link->role != FAB_LINK_STREAM) {
-        FAB_ASSERT(fab_lane_of(link)->in_flight >= chunk->length);
-        fab_lane_of(link)->in_flight -= chunk->length;
-    }
+    FAB_ASSERT(fab_lane_of(link)->in_flight >= chunk->length);
+    fab_lane_of(link)->in_flight -= chunk->length;
     if (succeeded) {
         finish_chunk(link, chunk);
     } else {
         check_memory_of_chunk(chunk, link);
-        fab_queue_push_front(&rma->unposted, &chunk->node);
+        fab_access_retry_chunk(chunk);
     }
     if (fab_rma_has_chunks_to_post(rma)) {
         fab_channel_mark_busy(rma->channel);
@@ -322,7 +310,7 @@ void fab_rma_abandon(struct fab_rma *rma, int status)
         chunk->op = NULL;
         fab_list_remove(entry);
         if (chunk->transfer.post.poster == NULL) {
-            free_chunk(chunk);
+            fab_access_free_chunk(chunk);
         }
     }
 }

@@ -14,7 +14,7 @@
 
 #define FAB_WIRE_MAGIC 0x46414252U
 #ifndef FAB_WIRE_VERSION /* a test builds a plugin with another version */
-#define FAB_WIRE_VERSION 5
+#define FAB_WIRE_VERSION 6
 #endif
 
 enum {
@@ -25,7 +25,8 @@ enum {
     FAB_SHM_DOMAIN = 0,          /* the index of the shared-memory domain; NICs follow */
     FAB_PACKET_MAX = 130 * 1024, /* 128 KiB of messages, and every header */
     FAB_MESSAGE_MAX = 4 << 20,   /* a message that exceeds a packet travels in fragments */
-    FAB_PUSH_MAX = 4 << 20,      /* bytes pushed to one peer and not yet known to be received */
+    FAB_PUSH_MAX = 64 << 20,     /* the bytes of one push */
+    FAB_PUSH_AHEAD = 4 << 20,    /* no push starts behind this many unconfirmed pushed bytes */
     FAB_FRAME_ALIGNMENT = 8,
 };
 

@@ -75,7 +75,7 @@ FEATURES = {
     "excluded interfaces": "if_exclude",
     "port ranges": "port_range*",
     "extra connections": "connections_*",
-    "distant links": "distant_link short_link_*",
+    "distant links": "distant_* short_link_*",
     "the buffer limit": "smallest_buffer_limit",
     "congestion control": "congestion_control",
     # Faults

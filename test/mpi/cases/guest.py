@@ -139,9 +139,9 @@ def program_with_thread_sanitizer(job):
     expect(not ours, f"{len(ours)} reports name the plugin:\n{''.join(ours[:1])}")
 
 
-@case(seconds=120, quick=on("unasked", "8on2"))
+@case(seconds=120, quick=on("unasked", "6on2"))
 def descriptors_under_a_flow_cap(job):
-    """Each of rank 0's four distant peers would gain by sixteen connections."""
+    """Each of rank 0's three distant peers would gain by sixteen connections."""
     limit = 128
     job = scripted(job, shaped(job, "--flow-cap 100mbit"), '"$@"', management=True)
     job = wrapped(job, "prlimit", f"--nofile={limit}")

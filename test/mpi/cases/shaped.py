@@ -4,7 +4,7 @@
 import re
 from pathlib import Path
 
-from runner.hosts import expect_explained_failure, expect_no_warning, scripted, total
+from runner.hosts import expect_explained_failure, expect_no_warning, scripted, total, wrapped
 from runner.outcomes import expect
 from runner.registry import case, on
 
@@ -44,7 +44,7 @@ def connections_that_gain_nothing(job):
 def connections_by_number(job):
     for count in 1, 3:
         found = links_for_a_stream(job.but({"btl_fabric_connections": str(count)}))
-        expect(found == count, f"{found} connections were opened, not {count}")
+        expect(found == count + 1, f"{found} connections were opened, not {count} and a stream")
 
 
 @case(seconds=60, full=TWO_HOSTS, address=TWO_HOSTS)
@@ -71,11 +71,20 @@ def distant_link(job):
     expect(total(output, "rdma_posts") == 0, "a message went by get")
 
 
-def congestion_controls_after_a_stream(job, *network):
+def congestion_controls_after_a_stream(job, *network, descriptors=1024):
     """One for each end of each connection that is still open."""
     script = 'start_job "$@"; await_cue ready; list_congestion_controls; give_cue go; wait "$job"'
     job = scripted(job, *network, script, management=True)
+    job = wrapped(job, "prlimit", f"--nofile={descriptors}")
     return job.run_scenarios("large_stream", "paused").lines(r"connection: (\S+)")
+
+
+@case(seconds=60, full=TWO_HOSTS)
+def distant_stream(job):
+    """The channel's connection has BBR, and the stream, which has lost nothing, has Reno."""
+    network = shaped(job, "--round-trip 2 --congestion bbr"), "limit_rate eth0 400mbit"
+    found = congestion_controls_after_a_stream(job.but({"btl_fabric_connections": "1"}), *network)
+    expect(sorted(found) == ["bbr", "bbr", "reno", "reno"], f"the connections have {found}")
 
 
 @case(seconds=60, full=TWO_HOSTS)
@@ -88,7 +97,9 @@ def short_link_with_losses(job):
 def short_link_that_bbr_floods(job):
     """The losses bring BBR back, and its greater losses then Reno."""
     ports = "for h in h1 h2; do tc qdisc add dev $h-eth0 root tbf rate 500mbit burst 80k limit 100k"
-    found = congestion_controls_after_a_stream(job, shaped(job, "--congestion bbr"), ports, "done")
+    network = shaped(job, "--congestion bbr"), ports, "done"
+    # With so few descriptors there is no stream, and one connection carries all the data.
+    found = congestion_controls_after_a_stream(job, *network, descriptors=128)
     expect(set(found) == {"reno"}, f"the connections have {found}")
 
 

@@ -30,7 +30,13 @@ PAIR_SCENARIO(large_by_get, TWO_SIDED)
     check_path_counter(pair->path, "put_messages", 0, 0);
     if (pair->receives) {
         check_path_counter(pair->path, "get_bytes", total, total);
+    }
+    if (pair->receives && pair->path == PATH_SHM) {
         check_provider_rdma(pair);
+    }
+    /* Over TCP the data is read or pushed. In packets, it would fill more than this many. */
+    if (pair->sends) {
+        check_counter(pair->path, "packets_sent", 0, total / (256 * KIB));
     }
 }
 

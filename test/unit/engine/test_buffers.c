@@ -225,6 +225,7 @@ TEST(the_window_follows_a_long_round_trip)
 
     start_linked(0, (struct sim_plan){.provider = PROVIDER});
     network.distance = round_trip / 4;
+    network.reported_rate = 1000000000;
     since = sim.now;
     for (int i = 0; i < 4000; i++) {
         sim_send(0, 1, 15000, SIM_MAY_HOLD);
@@ -238,18 +239,22 @@ TEST(the_window_follows_a_long_round_trip)
     sim_close();
 }
 
-TEST(the_window_is_larger_if_the_network_causes_the_delay)
+TEST(the_window_holds_sixteen_round_trips_within_its_bounds)
 {
-    for (int is_distant = 0; is_distant < 2; is_distant++) {
-        struct fab_send_window window;
+    static const struct {
+        uint64_t rate;
+        size_t window;
+    } paths[] = {{0, FAB_MIB}, {50000000, 8000000}, {1000000000, 32 * FAB_MIB}, {100, FAB_MIB}};
 
-        sim_system_reset(0);
-        fab_send_window_init(&window, 0);
-        fab_send_window_start_timing(&window, 1);
-        sim.now += 10 * FAB_MILLISECOND;
-        fab_send_window_adjust(&window, FAB_MIB, is_distant ? 10 * FAB_MILLISECOND : 0);
-        assert_int_equal((window.size + FAB_MIB / 2) / FAB_MIB, is_distant ? 16 : 4);
+    start_linked(0, (struct sim_plan){.provider = &sim_tcp});
+    network.distance = 5 * FAB_MILLISECOND;
+    for (size_t i = 0; i < FAB_COUNT(paths); i++) {
+        network.reported_rate = paths[i].rate;
+        sim_send(0, 1, 5000, 0);
+        sim_run_for(300 * FAB_MILLISECOND);
+        assert_int_equal(world.ranks[0].peers[1]->channel.outbox.send_window, paths[i].window);
     }
+    sim_close();
 }
 
 TEST(a_distant_peer_is_sent_what_a_near_one_would_get)
@@ -261,7 +266,7 @@ TEST(a_distant_peer_is_sent_what_a_near_one_would_get)
         assert_int_equal(fab_plan_large_message(world.ranks[0].peers[1], FAB_MIB), !distant);
         sim_open_stream(0, 1);
         assert_true(fab_plan_large_message(world.ranks[0].peers[1], FAB_MIB));
-        assert_int_equal(fab_plan_large_message(world.ranks[0].peers[1], FAB_PUSH_MAX), !distant);
+        assert_true(fab_plan_large_message(world.ranks[0].peers[1], 8 * FAB_MIB));
         assert_true(fab_plan_large_message(world.ranks[0].peers[1], 64 * FAB_MIB));
         sim_close();
     }
@@ -303,7 +308,7 @@ int main(void)
         ON_ALL(a_bursts_memory_is_given_back),
         ON_ALL(a_limit_that_is_too_small_is_refused_with_the_least_that_works),
         ON(tcp, the_window_follows_a_long_round_trip),
-        cmocka_unit_test(the_window_is_larger_if_the_network_causes_the_delay),
+        cmocka_unit_test(the_window_holds_sixteen_round_trips_within_its_bounds),
         ON(tcp, sends_with_a_little_work_between_share_packets_only_to_a_distant_peer),
         ON(tcp, a_distant_peer_is_sent_what_a_near_one_would_get),
     };

@@ -110,9 +110,26 @@ TEST(a_peer_has_only_so_much_pushed_at_it)
     sim_settle();
     sim_rendezvous(0, 1, FAB_PUSH_MAX, SIM_GETS_AT_ONCE);
     sim_settle();
-    assert_int_equal(pushes(), FAB_PUSH_MAX / FACE);
+    assert_int_equal(pushes(), FAB_PUSH_AHEAD / FACE + 1);
     assert_int_equal(workload.rendezvous_done, 21);
     sim_close();
+}
+
+TEST(a_long_push_that_is_lost_is_read_in_several_chunks)
+{
+    for (int is_first = 0; is_first < 2; is_first++) {
+        start_pair((struct sim_plan){0});
+        network.streams_are_dead = true;
+        if (!is_first) {
+            sim_rendezvous(0, 1, FACE, SIM_IGNORES_IT);
+        }
+        sim_rendezvous(0, 1, 20 * FAB_MIB, SIM_GETS_AT_ONCE);
+        sim_run_for(4 * FAB_SECOND);
+        assert_int_equal(pushes(), 2 - is_first);
+        assert_int_equal(workload.rendezvous_done, 1);
+        assert_true(reads() >= 4);
+        sim_close();
+    }
 }
 
 TEST(data_that_nobody_asks_for_blocks_nothing)
@@ -207,6 +224,7 @@ int main(void)
         cmocka_unit_test(a_large_message_travels_while_both_ranks_compute_however_long),
         ON_ALL(every_answer_gets_the_right_bytes_and_frees_the_source_only_when_it_is_unused),
         cmocka_unit_test(a_peer_has_only_so_much_pushed_at_it),
+        cmocka_unit_test(a_long_push_that_is_lost_is_read_in_several_chunks),
         cmocka_unit_test(data_that_nobody_asks_for_blocks_nothing),
         cmocka_unit_test(a_receiver_that_asks_for_copies_is_soon_left_alone),
         cmocka_unit_test(a_push_that_makes_tcp_retransmit_pauses_the_next),

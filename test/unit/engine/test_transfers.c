@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* How large gets are cut into chunks, and how many of those are in flight. */
+#include "btl_fabric/peer/connections.h"
 #include "btl_fabric/rma/lanes.h"
 #include "test/unit/sim/cases.h"
 
@@ -31,6 +32,101 @@ TEST(one_lane_takes_long_chunks_except_while_more_connections_are_tried)
     sim_run_for(6 * FAB_SECOND);
     assert_int_equal(reads_for(3, FAB_MESSAGE_MAX), 3);
     sim_close();
+}
+
+static struct fab_search *search_of_first(void)
+{
+    return &world.ranks[0].transport->peers.search;
+}
+
+/*
+ * The simulated network has no rates. So this holds a get back, and tells the search that one
+ * connection moves `alone` bytes in a millisecond, and any more of them `together`.
+ */
+static void search_with_rates(unsigned peer_rank, uint64_t alone, uint64_t together)
+{
+    struct fab_peer *peer = world.ranks[0].peers[peer_rank];
+    struct fab_search *search = search_of_first();
+    struct fab_rma *rma = &peer->work->rma;
+
+    fab_rma_pause(rma);
+    sim_get(0, peer_rank, FAB_MIB);
+    assert_ptr_equal(search->peer, peer);
+    for (int turns = 0; search->peer == peer; turns++) {
+        assert_true(turns < 20);
+        sim_run_for(30 * FAB_MILLISECOND);
+        rma->moved.bytes += 20 * (search->connections == 1 ? alone : together);
+        rma->moved.time += 20 * FAB_MILLISECOND;
+        fab_lock(world.ranks[0].transport);
+        fab_connections_measure(peer);
+        fab_unlock(world.ranks[0].transport);
+    }
+    fab_lock(world.ranks[0].transport);
+    fab_rma_resume(rma);
+    fab_unlock(world.ranks[0].transport);
+    sim_settle();
+    sim_run_for(200 * FAB_MILLISECOND);
+}
+
+static unsigned links_to(unsigned rank)
+{
+    unsigned count = 0;
+
+    FAB_BUNDLE_EACH (link, &world.ranks[0].peers[rank]->channel.bundle) {
+        count++;
+    }
+    return count;
+}
+
+TEST(a_cap_that_a_second_search_does_not_find_is_forgotten)
+{
+    start_linked(0, (struct sim_plan){.provider = PROVIDER});
+    search_with_rates(1, 25000, 100000);
+    assert_int_equal(links_to(1), 4);
+    search_with_rates(1, 100000, 100000);
+    assert_int_equal(links_to(1), 1);
+    sim_close();
+}
+
+TEST(a_confirmed_cap_is_not_searched_again_and_serves_a_peer_that_pushes)
+{
+    start(0, (struct sim_plan){.provider = PROVIDER, .rank_count = 3});
+    sim_send(0, 1, 1, 0);
+    sim_send(0, 2, 1, 0);
+    sim_settle();
+    search_with_rates(1, 25000, 100000);
+    search_with_rates(1, 25000, 100000);
+    (void) reads_for(1, FAB_MIB);
+    assert_null(search_of_first()->peer);
+    assert_int_equal(links_to(1), 4);
+    sim_open_stream(2, 0);
+    sim_rendezvous(2, 0, FAB_MIB, SIM_GETS_AT_ONCE);
+    sim_settle();
+    sim_run_for(FAB_SECOND);
+    assert_int_equal(sim_count(&world.ranks[2], FAB_PUSHES), 1);
+    assert_int_equal(links_to(2), 4 + 1);
+    sim_close();
+}
+
+TEST(ranks_that_share_cores_search_for_no_cap)
+{
+    start_linked(0, (struct sim_plan){.provider = PROVIDER});
+    world.ranks[0].transport->context.crowding = 2;
+    assert_int_equal(reads_for(1, FAB_MIB), 1);
+    assert_null(search_of_first()->peer);
+    sim_close();
+}
+
+TEST(a_search_does_not_wait_long_for_a_distant_peer)
+{
+    for (int distant = 0; distant < 2; distant++) {
+        start(0, (struct sim_plan){.provider = PROVIDER});
+        network.distance = distant * FAB_MILLISECOND;
+        (void) reads_for(1, FAB_MIB);
+        sim_run_for(300 * FAB_MILLISECOND);
+        assert_int_equal(search_of_first()->peer == NULL, distant);
+        sim_close();
+    }
 }
 
 TEST(a_slow_socket_gets_four_chunks_of_two_milliseconds)
@@ -104,6 +200,10 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         ON(tcp, one_lane_takes_long_chunks_except_while_more_connections_are_tried),
+        ON(tcp, a_cap_that_a_second_search_does_not_find_is_forgotten),
+        ON(tcp, a_confirmed_cap_is_not_searched_again_and_serves_a_peer_that_pushes),
+        ON(tcp, ranks_that_share_cores_search_for_no_cap),
+        ON(tcp, a_search_does_not_wait_long_for_a_distant_peer),
         ON(tcp, a_slow_socket_gets_four_chunks_of_two_milliseconds),
         ON(rxm, a_socket_that_cannot_be_watched_takes_short_chunks),
         ON(tcp, transfers_survive_resets),

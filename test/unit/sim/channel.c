@@ -304,6 +304,7 @@ WRAP(bool, fab_read_socket, (int descriptor, struct fab_socket_report *report))
 {
     *report = (struct fab_socket_report){
         .round_trip = 2 * network.distance,
+        .rate = network.reported_rate,
         .retransmitted = network.retransmitted,
         .loses_packets = network.retransmitted > 0,
         .segment_size = network.segment_size > 0 ? network.segment_size : 1448};

@@ -47,6 +47,7 @@ struct sim_network {
     size_t lost_from;         /* datagrams of at least this length are all lost; 0 for none */
     fab_time datagram_delay;
     uint32_t retransmitted; /* as each TCP socket reports it */
+    uint64_t reported_rate; /* likewise; the network itself has no limit */
     size_t segment_size;    /* of TCP; 0 for Ethernet's */
     bool lacks_udp;
     size_t longest_datagram; /* so far */

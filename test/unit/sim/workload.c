@@ -54,22 +54,11 @@ struct counter {
 
 struct sim_workload workload;
 
-static uint8_t pattern[FAB_MESSAGE_MAX + PATTERN_STARTS];
+static uint8_t pattern[FAB_PUSH_MAX + 2 * PATTERN_STARTS];
 static struct fab_queue tasks;
 static unsigned task_count;
 static struct stream streams[SIM_RANKS_MAX][SIM_RANKS_MAX];
 static struct counter counters[SIM_RANKS_MAX];
-
-__attribute__((constructor)) static void make_pattern(void)
-{
-    struct dice dice = {1};
-
-    for (size_t i = 0; i + sizeof(uint64_t) <= sizeof(pattern); i += sizeof(uint64_t)) {
-        uint64_t word = dice_roll(&dice);
-
-        memcpy(pattern + i, &word, sizeof(word));
-    }
-}
 
 void sim_workload_reset(void)
 {
@@ -79,8 +68,18 @@ void sim_workload_reset(void)
     memset(counters, 0, sizeof(counters));
 }
 
+/* Few tests need much of the pattern, so it is made only as far as it is used. */
 static const uint8_t *bytes_of(const struct task *task)
 {
+    static struct dice dice = {1};
+    static size_t made;
+
+    SIM_REQUIRE(task->length <= FAB_PUSH_MAX);
+    for (; made < task->length + PATTERN_STARTS; made += sizeof(uint64_t)) {
+        uint64_t word = dice_roll(&dice);
+
+        memcpy(pattern + made, &word, sizeof(word));
+    }
     return pattern + task->number * 257 % PATTERN_STARTS;
 }
 
