@@ -33,7 +33,8 @@ void fab_channel_size_window(struct fab_channel *channel)
 {
     const struct fab_link *link = channel->bundle.primary;
     size_t setting = channel->context->settings.window;
-    size_t wanted = link != NULL ? ROUND_TRIPS_IN_WINDOW * link->socket.bandwidth_delay : 0;
+    size_t wanted =
+        link != NULL ? fab_link_bytes_in(link, ROUND_TRIPS_IN_WINDOW * link->socket.round_trip) : 0;
 
     channel->outbox.send_window =
         (uint32_t) (setting != 0 ? setting : fab_min(fab_max(wanted, LEAST_WINDOW), MOST_WINDOW));

@@ -102,7 +102,7 @@ struct fab_socket {
     int descriptor;
     uint32_t retransmitted; /* segments, as of the last call of fab_link_is_overrun */
     fab_time round_trip;
-    size_t bandwidth_delay; /* the bytes that we can send in a round trip */
+    uint64_t rate; /* as in struct fab_socket_report */
     uint64_t bytes;
     size_t segment_size;
 };
@@ -281,6 +281,12 @@ bool fab_link_is_overrun(struct fab_link *link);
 static inline bool fab_link_is_distant(const struct fab_link *link)
 {
     return link->socket.round_trip >= 150 * FAB_MICROSECOND;
+}
+
+/* The bytes that the link can send in `time`, by the kernel's latest figure. 0 if there is none. */
+static inline size_t fab_link_bytes_in(const struct fab_link *link, fab_time time)
+{
+    return fab_scale(link->socket.rate, (uint64_t) time, FAB_SECOND);
 }
 
 /* Datagrams (datagram.c). They carry a TCP link's packets, and may be lost, duplicated or late. */

@@ -62,7 +62,7 @@ bool fab_link_check_socket(struct fab_link *link)
         return false;
     }
     socket->round_trip = report.round_trip;
-    socket->bandwidth_delay = fab_scale(report.rate, (uint64_t) report.round_trip, FAB_SECOND);
+    socket->rate = report.rate;
     socket->bytes = report.bytes;
     socket->segment_size = report.segment_size;
     socket->loses_packets = report.loses_packets;

@@ -17,6 +17,7 @@
  * of the message to be striped.
  */
 #define PUSHED_OF_STRIPED (256 * FAB_KIB)
+#define LONG_PUSH_TIME (8 * FAB_MILLISECOND)
 /*
  * An overrun switch can cost TCP's retransmission timeout of 0.2 s. The pause is long enough to
  * keep such timeouts a small part of the time.
@@ -39,14 +40,21 @@ struct push {
 };
 
 /*
- * A push that is lost starts again from its first byte, and cannot move to lanes that open
- * meanwhile. So a message of FAB_PUSH_MAX bytes or more is left to its get.
+ * A message that does not fit the sockets' buffers is pushed only on a fast link. On a slow one it
+ * would fill the queue ahead of our other packets, which the get's chunks avoid.
  */
+static size_t longest_push(const struct fab_link *link)
+{
+    return fab_min(fab_max(fab_link_bytes_in(link, LONG_PUSH_TIME), FAB_PUSH_AHEAD), FAB_PUSH_MAX);
+}
+
 static bool may_push(const struct fab_rma *rma, size_t length)
 {
-    return length > FAB_FRAMED_ACCESS_MAX && length < FAB_PUSH_MAX
-           && rma->channel->bundle.primary != NULL && !rma->channel->closed
-           && !rma->channel->wants_goodbye && !fab_is_paused(&rma->pushes.pause, fab_now());
+    const struct fab_channel *channel = rma->channel;
+
+    return length > FAB_FRAMED_ACCESS_MAX && channel->bundle.primary != NULL
+           && length < longest_push(channel->bundle.primary) && !channel->closed
+           && !channel->wants_goodbye && !fab_is_paused(&rma->pushes.pause, fab_now());
 }
 
 /* How many bytes of a region of `length` bytes would be pushed at present. */

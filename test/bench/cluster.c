@@ -222,6 +222,8 @@ void measure_on_cluster(struct trial *trial)
     }
     for (size_t i = 0; i < count; i++) {
         input[i] = rank + 1;
+        /* Otherwise each root would fault these pages in during a timed call. */
+        output[i] = -1;
     }
     trial->state = (void *) collective;
     connect_all_pairs();

@@ -19,8 +19,9 @@ def shaped(job, options):
     return f"export FABRIC_RELAY='{relay}'; '{SHAPE}' {options} -- true"
 
 
-def links_for_a_stream(job, *script):
-    output = scripted(job, *script, '"$@"', management=True).run_scenarios("large_stream")
+def links_for_a_stream(job, *script, descriptors=1024):
+    job = scripted(job, *script, '"$@"', management=True)
+    output = wrapped(job, "prlimit", f"--nofile={descriptors}").run_scenarios("large_stream")
     expect_no_warning(output)
     expect(total(output, "links_lost") == 0, "a link was lost")
     return total(output, "links_opened")
@@ -43,8 +44,9 @@ def connections_that_gain_nothing(job):
 @case(seconds=40, full=TWO_HOSTS)
 def connections_by_number(job):
     for count in 1, 3:
-        found = links_for_a_stream(job.but({"btl_fabric_connections": str(count)}))
-        expect(found == count + 1, f"{found} connections were opened, not {count} and a stream")
+        # With so few descriptors, nothing is pushed on a connection of its own.
+        found = links_for_a_stream(job.but({"btl_fabric_connections": str(count)}), descriptors=128)
+        expect(found == count, f"{found} connections were opened, not {count}")
 
 
 @case(seconds=60, full=TWO_HOSTS, address=TWO_HOSTS)
@@ -71,19 +73,19 @@ def distant_link(job):
     expect(total(output, "rdma_posts") == 0, "a message went by get")
 
 
-def congestion_controls_after_a_stream(job, *network, descriptors=1024):
+def congestion_controls_after_a_stream(job, *network, scenario="large_stream"):
     """One for each end of each connection that is still open."""
     script = 'start_job "$@"; await_cue ready; list_congestion_controls; give_cue go; wait "$job"'
     job = scripted(job, *network, script, management=True)
-    job = wrapped(job, "prlimit", f"--nofile={descriptors}")
-    return job.run_scenarios("large_stream", "paused").lines(r"connection: (\S+)")
+    return job.run_scenarios(scenario, "paused").lines(r"connection: (\S+)")
 
 
 @case(seconds=60, full=TWO_HOSTS)
 def distant_stream(job):
     """The channel's connection has BBR, and the stream, which has lost nothing, has Reno."""
     network = shaped(job, "--round-trip 2 --congestion bbr"), "limit_rate eth0 400mbit"
-    found = congestion_controls_after_a_stream(job.but({"btl_fabric_connections": "1"}), *network)
+    job = job.but({"btl_fabric_connections": "1"})
+    found = congestion_controls_after_a_stream(job, *network, scenario="medium_stream")
     expect(sorted(found) == ["bbr", "bbr", "reno", "reno"], f"the connections have {found}")
 
 
@@ -97,9 +99,7 @@ def short_link_with_losses(job):
 def short_link_that_bbr_floods(job):
     """The losses bring BBR back, and its greater losses then Reno."""
     ports = "for h in h1 h2; do tc qdisc add dev $h-eth0 root tbf rate 500mbit burst 80k limit 100k"
-    network = shaped(job, "--congestion bbr"), ports, "done"
-    # With so few descriptors there is no stream, and one connection carries all the data.
-    found = congestion_controls_after_a_stream(job, *network, descriptors=128)
+    found = congestion_controls_after_a_stream(job, shaped(job, "--congestion bbr"), ports, "done")
     expect(set(found) == {"reno"}, f"the connections have {found}")
 
 

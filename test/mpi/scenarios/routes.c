@@ -53,6 +53,11 @@ JOB_SCENARIO(large_stream, TWO_SIDED)
     stream(LARGE_MESSAGES, 8 * MIB);
 }
 
+JOB_SCENARIO(medium_stream, TWO_SIDED)
+{
+    stream(4 * LARGE_MESSAGES, 256 * KIB);
+}
+
 JOB_SCENARIO(small_stream, TWO_SIDED)
 {
     stream(SMALL_MESSAGES, 4 * KIB);

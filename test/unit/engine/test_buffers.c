@@ -266,7 +266,7 @@ TEST(a_distant_peer_is_sent_what_a_near_one_would_get)
         assert_int_equal(fab_plan_large_message(world.ranks[0].peers[1], FAB_MIB), !distant);
         sim_open_stream(0, 1);
         assert_true(fab_plan_large_message(world.ranks[0].peers[1], FAB_MIB));
-        assert_true(fab_plan_large_message(world.ranks[0].peers[1], 8 * FAB_MIB));
+        assert_int_equal(fab_plan_large_message(world.ranks[0].peers[1], FAB_PUSH_AHEAD), !distant);
         assert_true(fab_plan_large_message(world.ranks[0].peers[1], 64 * FAB_MIB));
         sim_close();
     }

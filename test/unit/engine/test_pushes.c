@@ -115,10 +115,31 @@ TEST(a_peer_has_only_so_much_pushed_at_it)
     sim_close();
 }
 
+static void report_rate(uint64_t bytes_in_a_second)
+{
+    network.reported_rate = bytes_in_a_second;
+    sim_send(0, 1, 5000, 0);
+    sim_run_for(300 * FAB_MILLISECOND);
+}
+
+TEST(a_long_message_is_pushed_only_if_the_link_takes_it_quickly)
+{
+    start_pair((struct sim_plan){0});
+    report_rate(1000000000);
+    send_in_turn(1, 7 * FAB_MIB, SIM_GETS_AT_ONCE);
+    assert_true(pushes() == 1 && reads() == 0);
+    send_in_turn(1, 8 * FAB_MIB, SIM_GETS_AT_ONCE);
+    report_rate(100000000000);
+    send_in_turn(1, FAB_PUSH_MAX, SIM_GETS_AT_ONCE);
+    assert_true(pushes() == 1 && workload.rendezvous_done == 3);
+    sim_close();
+}
+
 TEST(a_long_push_that_is_lost_is_read_in_several_chunks)
 {
     for (int is_first = 0; is_first < 2; is_first++) {
         start_pair((struct sim_plan){0});
+        report_rate(5000000000);
         network.streams_are_dead = true;
         if (!is_first) {
             sim_rendezvous(0, 1, FACE, SIM_IGNORES_IT);
@@ -224,6 +245,7 @@ int main(void)
         cmocka_unit_test(a_large_message_travels_while_both_ranks_compute_however_long),
         ON_ALL(every_answer_gets_the_right_bytes_and_frees_the_source_only_when_it_is_unused),
         cmocka_unit_test(a_peer_has_only_so_much_pushed_at_it),
+        cmocka_unit_test(a_long_message_is_pushed_only_if_the_link_takes_it_quickly),
         cmocka_unit_test(a_long_push_that_is_lost_is_read_in_several_chunks),
         cmocka_unit_test(data_that_nobody_asks_for_blocks_nothing),
         cmocka_unit_test(a_receiver_that_asks_for_copies_is_soon_left_alone),
