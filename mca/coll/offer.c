@@ -108,6 +108,13 @@ static const char *obstacle(void)
     return NULL;
 }
 
+/* An asynchronous modex, which is Open MPI 6's default, still brings all data unless told not to.
+ */
+static bool modex_is_lazy(void)
+{
+    return abi_switch_is_on("pmix_base_async_modex") && !abi_switch_is_on("pmix_base_collect_data");
+}
+
 /*
  * Whether to leave the collectives to other components, in a job that did not ask for coll/fabric.
  */
@@ -117,7 +124,7 @@ static bool yields(struct fab_text *reason)
 
     if (parameter != NULL) {
         fab_text_set(reason, "%s is set", parameter);
-    } else if (abi_switch_is_on("pmix_base_async_modex")) {
+    } else if (modex_is_lazy()) {
         fab_text_set(reason, "the modex is lazy, and it would fetch every rank's part");
     } else if (!mca_btl_fabric.requested && fab_properties(mca_btl_fabric.transport).hardware) {
         fab_text_set(reason, "it is made for Ethernet, and the job does not name fabric");

@@ -68,7 +68,7 @@ def on_some_hosts(name, mca=None, **suites):
 on_some_hosts("on_some_hosts", quick=on("unasked", "3on3"), full=on("unasked", "6on3"))
 on_some_hosts(
     "on_some_hosts_without_fence",
-    {"pmix_base_async_modex": "1", "pmix_base_collect_data": "0"},
+    {"opal_pmix_base_async_modex": "1", "opal_pmix_base_collect_data": "0"},
     full=on("unasked", "3on3"),
 )
 

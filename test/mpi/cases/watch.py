@@ -167,7 +167,9 @@ deadlocks("job_in_deadlock", {}, full=UNASKED + TWO_EACH)
 deadlocks("job_in_deadlock_asleep", {"btl_fabric_wait": "adaptive"}, full=TWO_EACH)
 deadlocks("job_in_deadlock_with_thread", {"btl_fabric_progress_thread": "1"}, full=TWO_EACH)
 # Open MPI 4.1.4 often fails to start with this.
-deadlocks("job_in_deadlock_lazy_modex", {"pmix_base_async_modex": "1"}, least_ompi=5, full=UNASKED)
+deadlocks(
+    "job_in_deadlock_lazy_modex", {"opal_pmix_base_async_modex": "1"}, least_ompi=5, full=UNASKED
+)
 
 
 def rides_out_stop(name, stop, resume, **suites):

@@ -205,6 +205,19 @@ JOB_SCENARIO(windows_take_few_maps, ONE_SIDED)
     expect_windows(WINDOWS);
 }
 
+/* MPI 4 deprecates the only call that MPI 3 has for this. */
+static int read_hint(MPI_Info info, const char *key, char *value, int size)
+{
+    int found = 0;
+
+#if MPI_VERSION >= 4
+    MPI_Info_get_string(info, key, &size, value, &found);
+#else
+    MPI_Info_get(info, key, size - 1, value, &found);
+#endif
+    return found;
+}
+
 JOB_SCENARIO(window_hints, ONE_SIDED)
 {
     MPI_Info info = MPI_INFO_NULL;
@@ -217,9 +230,9 @@ JOB_SCENARIO(window_hints, ONE_SIDED)
     MPI_Win_create(NULL, 0, 1, info, MPI_COMM_WORLD, &win);
     MPI_Info_free(&info);
     MPI_Win_get_info(win, &info);
-    MPI_Info_get(info, "accumulate_ops", sizeof(value) - 1, value, &found);
+    found = read_hint(info, "accumulate_ops", value, sizeof(value));
     CHECK(found && strcmp(value, "same_op") == 0, "accumulate_ops is \"%s\"", value);
-    MPI_Info_get(info, "accumulate_ordering", sizeof(value) - 1, value, &found);
+    found = read_hint(info, "accumulate_ordering", value, sizeof(value));
     CHECK(found && strcmp(value, "rar,raw,war,waw") == 0, "accumulate_ordering is \"%s\"", value);
     MPI_Info_free(&info);
     MPI_Win_free(&win);
