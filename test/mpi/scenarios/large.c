@@ -31,12 +31,19 @@ PAIR_SCENARIO(large_by_get, TWO_SIDED)
     if (pair->receives) {
         check_path_counter(pair->path, "get_bytes", total, total);
     }
-    if (pair->receives && pair->path == PATH_SHM) {
-        check_provider_rdma(pair);
-    }
-    /* Over TCP the data is read or pushed. In packets, it would fill more than this many. */
-    if (pair->sends) {
+    /* Data that is pushed needs no read. In packets, it would fill more than this many. */
+    int has_pushed = pair->sends && has_pushed_since_restart();
+
+    if (has_pushed) {
         check_counter(pair->path, "packets_sent", 0, total / (256 * KIB));
+    }
+    if (pair->sends && !pair->receives) {
+        MPI_Send(&has_pushed, 1, MPI_INT, pair->to, 0, MPI_COMM_WORLD);
+    } else if (pair->receives && !pair->sends) {
+        MPI_Recv(&has_pushed, 1, MPI_INT, pair->from, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    }
+    if (pair->receives && !has_pushed) {
+        check_provider_rdma(pair);
     }
 }
 

@@ -186,6 +186,11 @@ uint64_t links_so_far(void)
     return job.has_plugin ? value_of(find("links_opened")) + value_of(find("links_accepted")) : 0;
 }
 
+bool has_pushed_since_restart(void)
+{
+    return job.has_plugin && rise("pushes") > 0;
+}
+
 void check_counter(enum path path, const char *name, uint64_t least, uint64_t most)
 {
     if (path == OTHER_BTL) {

@@ -34,6 +34,7 @@ uint64_t counters_total(void);
 
 /* How many links this rank has had since the plugin was loaded. */
 uint64_t links_so_far(void);
+bool has_pushed_since_restart(void);
 
 /*
  * These check how far a counter of this rank has risen since counters_restart(): a path's counter,
