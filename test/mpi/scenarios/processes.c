@@ -39,10 +39,14 @@ static void repeat_and_measure(void (*round_of_work)(void))
 
     /*
      * A dialogue opens the UDP port, and large messages open streams. Trigger both here, because
-     * each happens once, and would look like a leak if it came later.
+     * each happens once, and would look like a leak if it came later. The port opens only at a tick
+     * after small packets have come to outweigh the large ones.
      */
-    for (int i = 0; i < 40; i++) {
+    for (int i = 0; i < 80; i++) {
         exchange_with_all(i < 8 ? LARGE : 1);
+    }
+    for (double end = MPI_Wtime() + 0.1; MPI_Wtime() < end;) {
+        idle();
     }
     for (int round = 0; round < ROUNDS; round++) {
         describe_step("round %d", round);
