@@ -116,7 +116,8 @@ FAB_OUT_OF_LINE void fab_peer_start_work(struct fab_peer *peer)
         return;
     }
     /* A get whose data was all pushed has nothing to post, but later ones may gain from lanes. */
-    if (!fab_rma_has_chunks_to_post(&peer->work->rma) && !peer->work->rma.wants_lanes) {
+    if (!fab_rma_has_chunks_to_post(&peer->work->rma)
+        && !fab_rma_has_lane_request(&peer->work->rma)) {
         return;
     }
     if (channel->bundle.primary != NULL) {

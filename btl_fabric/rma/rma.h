@@ -83,6 +83,11 @@ static inline bool fab_rma_is_idle(const struct fab_rma *rma)
     return fab_list_empty(&rma->chunks) && fab_queue_empty(&rma->waiting);
 }
 
+static inline bool fab_rma_has_lane_request(const struct fab_rma *rma)
+{
+    return rma->wants_lanes;
+}
+
 /* Returns true once after a transfer was submitted that more links would speed up. */
 static inline bool fab_rma_claim_lane_request(struct fab_rma *rma)
 {

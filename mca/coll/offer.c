@@ -108,8 +108,7 @@ static const char *obstacle(void)
     return NULL;
 }
 
-/* An asynchronous modex, which is Open MPI 6's default, still brings all data unless told not to.
- */
+/* An asynchronous modex, Open MPI 6's default, still brings all data unless told not to. */
 static bool modex_is_lazy(void)
 {
     return abi_switch_is_on("pmix_base_async_modex") && !abi_switch_is_on("pmix_base_collect_data");
