@@ -103,7 +103,8 @@ RULES = {"coll_tuned_use_dynamic_rules": "1", "coll_tuned_bcast_algorithm": "6"}
 # Without its opal_ prefix, mpirun would hand the parameter to PMIx from Open MPI 5.
 ASYNC_MODEX = {"opal_pmix_base_async_modex": "1"}
 choice("coll_is_chosen_unasked", {"coll_base_verbose": "0"}, serves=True, full=UNASKED)
-choice("coll_is_chosen_with_async_modex", ASYNC_MODEX, serves=True, quick=UNASKED)
+# With this alone, Open MPI 4.1.4 fails in about half of its starts, even without the plugin.
+choice("coll_is_chosen_with_async_modex", ASYNC_MODEX, serves=True, least_ompi=5, quick=UNASKED)
 choice(
     "coll_yields_to_lazy_modex", ASYNC_MODEX | {"opal_pmix_base_collect_data": "0"}, full=UNASKED
 )
