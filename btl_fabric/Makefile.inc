@@ -73,7 +73,8 @@ CHANNEL_FILES = \
     btl_fabric/channel/packet.h \
     btl_fabric/channel/resend.c \
     btl_fabric/channel/send.c \
-    btl_fabric/channel/state.h
+    btl_fabric/channel/state.h \
+    btl_fabric/channel/urgent.c
 
 RMA_FILES = \
     btl_fabric/rma/access.c btl_fabric/rma/access.h \

@@ -25,7 +25,6 @@ enum {
 /* Set-up, closing and failure (life.c) */
 
 void fab_channels_init(struct fab_channels *channels, struct fab_pool *pool);
-void fab_channels_destroy(struct fab_channels *channels);
 
 /* The channel must be zeroed. */
 void fab_channel_init(struct fab_channel *channel, struct fab_channels *channels,
@@ -55,7 +54,7 @@ void fab_channel_drop_backlog(struct fab_channel *channel, int status);
  */
 void fab_channel_fail(struct fab_channel *channel, enum fab_cause cause, int error);
 
-/* Sending (send.c, burst.c, message.c, outbox.c) */
+/* Sending (send.c, burst.c, message.c, outbox.c, urgent.c) */
 
 /* Returns FAB_DONE or FAB_PENDING, as fab_submit does. */
 int fab_channel_send(struct fab_channel *channel, struct fab_op *op);
@@ -84,6 +83,13 @@ void fab_channel_queue(struct fab_channel *channel, struct fab_op *op);
  * a session, and before we have sent our goodbye.
  */
 void fab_channel_queue_urgent(struct fab_channel *channel, struct fab_op *op);
+
+/*
+ * Queues a copy of the frame in the same way. `done`, unless it is NULL, is called when the frame
+ * is acknowledged or the channel is reset. Out of memory, this fails the channel and returns false.
+ */
+bool fab_channel_send_urgent(struct fab_channel *channel, struct fab_frame frame,
+                             void (*done)(struct fab_channel *channel));
 
 /*
  * For use in an operation's `pack`. Adds a frame for the peer's transport, and returns where its
@@ -156,12 +162,11 @@ void fab_channels_acknowledge_all(struct fab_channels *channels);
 
 /*
  * Adds a FRAGMENT frame to the message that is being reassembled. If that completes the message,
- * sets `whole`, which the caller frees with fab_channel_free_reassembled. Only the thread that
- * delivers messages calls this, without the lock.
+ * sets `whole`, whose bytes the caller frees. Only the thread that delivers messages calls this,
+ * without the lock.
  */
 enum fab_cause fab_channel_reassemble(struct fab_channel *channel, const struct fab_frame *frame,
                                       struct fab_reassembly *whole);
-void fab_channel_free_reassembled(struct fab_channel *channel, struct fab_reassembly whole);
 
 /*
  * Whether reassembly has failed, in which case no later message may be delivered. Only for the

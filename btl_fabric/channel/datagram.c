@@ -30,28 +30,16 @@ FAB_COLD static void race(struct fab_link *link, struct fab_packet *packet)
     packet->is_datagram = !fab_link_send(link, &packet->buffer);
 }
 
-/*
- * Whether the previous packet went as a datagram. The search is short, because fewer than
- * FAB_DATAGRAMS_IN_FLIGHT packets are ahead of `packet`.
- */
-static bool follows_datagram(const struct fab_channel *channel, const struct fab_packet *packet)
-{
-    for (struct fab_node *node = channel->outbox.sealed.head; node != NULL; node = node->next) {
-        if (node->next == &packet->buffer.node) {
-            return FAB_CONTAINER(node, struct fab_packet, buffer.node)->is_datagram;
-        }
-    }
-    return false;
-}
-
 bool fab_datagram_try_packet(struct fab_channel *channel, struct fab_packet *packet)
 {
     struct fab_link *link = channel->bundle.primary;
     struct fab_wire_packet *header = (void *) packet->buffer.bytes;
     uint32_t ahead = packet->sequence - channel->outbox.acknowledged;
     size_t length = packet->buffer.length;
+    bool follows_datagram = ahead > 0 && channel->outbox.last_was_datagram;
 
     FAB_ASSERT(packet->sequence == channel->outbox.posted_sequence);
+    channel->outbox.last_was_datagram = false;
     if (length > link->datagrams.limit) {
         if (length > SMALL_PACKET_MAX) {
             fab_link_note_long_data(link, length);
@@ -64,11 +52,11 @@ bool fab_datagram_try_packet(struct fab_channel *channel, struct fab_packet *pac
         return false;
     }
     *header = fab_packet_header(channel, link, packet->flags, packet->sequence);
-    header->datagram_flags |= follows_datagram(channel, packet) ? FAB_FOLLOWS_DATAGRAM : 0;
+    header->datagram_flags |= follows_datagram ? FAB_FOLLOWS_DATAGRAM : 0;
     if (FAB_UNLIKELY(!fab_link_send_datagram(link, packet->buffer.bytes, length))) {
         return false;
     }
-    packet->is_datagram = true;
+    packet->is_datagram = channel->outbox.last_was_datagram = true;
     if (FAB_UNLIKELY(link->datagrams.until_race > 0) && --link->datagrams.until_race == 0) {
         race(link, packet);
     }
@@ -77,24 +65,6 @@ bool fab_datagram_try_packet(struct fab_channel *channel, struct fab_packet *pac
     channel->outbox.posted_sequence++;
     fab_packet_note_ack_sent(channel);
     fab_count_event(channel->context, FAB_PACKETS_SENT);
-    return true;
-}
-
-bool fab_datagram_try_ack(struct fab_channel *channel)
-{
-    struct fab_link *link = channel->bundle.primary;
-    struct fab_wire_packet header;
-
-    if (!channel->inbox.ack_may_be_lost || link->datagrams.limit < sizeof(header)
-        || needs_link(channel)) {
-        fab_link_note_exchange(link);
-        return false;
-    }
-    header = fab_packet_header(channel, link, 0, channel->outbox.posted_sequence);
-    if (!fab_link_send_datagram(link, &header, sizeof(header))) {
-        return false;
-    }
-    fab_packet_note_ack_sent(channel);
     return true;
 }
 

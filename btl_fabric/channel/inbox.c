@@ -36,7 +36,6 @@ static struct fab_buffer *packet_at(struct fab_node *node)
 static void ack_now(struct fab_channel *channel)
 {
     channel->inbox.ack_now = true;
-    channel->inbox.ack_may_be_lost = false;
     fab_channel_mark_busy(channel);
 }
 
@@ -258,11 +257,7 @@ struct fab_buffer *fab_channel_acknowledge(struct fab_channel *channel, struct f
         channel->inbox.ack = channel->inbox.expected;
     }
     if ((flags & FAB_PACKET_ACK_NOW) != 0) {
-        bool may_be_lost = (!channel->inbox.ack_now || channel->inbox.ack_may_be_lost)
-                           && !is_copy(packet) && fab_domain_has_datagrams(packet->domain);
-
         ack_now(channel);
-        channel->inbox.ack_may_be_lost = may_be_lost;
     }
     fab_list_ensure(&channel->all->owed, &channel->on_owed);
     if ((flags & FAB_PACKET_MESSAGES) == 0) {

@@ -15,11 +15,6 @@ void fab_channels_init(struct fab_channels *channels, struct fab_pool *pool)
     fab_bursts_init(&channels->bursts);
 }
 
-void fab_channels_destroy(struct fab_channels *channels)
-{
-    free(channels->spare_reassembly);
-}
-
 void fab_channel_init(struct fab_channel *channel, struct fab_channels *channels,
                       struct fab_context *context)
 {

@@ -72,31 +72,6 @@ enum fab_pack_result fab_message_pack(struct fab_op *op, bool batching)
     return FAB_PACKED;
 }
 
-/*
- * A channel's packet_limit can be less than FAB_PACKET_MAX, and most fragmented messages are only a
- * little longer than that limit. So one buffer of FAB_PACKET_MAX bytes is kept and reused, to save
- * a malloc for each such message.
- */
-static uint8_t *allocate_reassembly(struct fab_channels *channels, size_t total)
-{
-    uint8_t *spare = channels->spare_reassembly;
-
-    if (spare == NULL || total > FAB_PACKET_MAX) {
-        return malloc(fab_max(total, FAB_PACKET_MAX));
-    }
-    channels->spare_reassembly = NULL;
-    return spare;
-}
-
-void fab_channel_free_reassembled(struct fab_channel *channel, struct fab_reassembly whole)
-{
-    if (channel->all->spare_reassembly == NULL && whole.total <= FAB_PACKET_MAX) {
-        channel->all->spare_reassembly = whole.bytes;
-    } else {
-        free(whole.bytes);
-    }
-}
-
 enum fab_cause fab_channel_reassemble(struct fab_channel *channel, const struct fab_frame *frame,
                                       struct fab_reassembly *whole)
 {
@@ -106,8 +81,8 @@ enum fab_cause fab_channel_reassemble(struct fab_channel *channel, const struct 
 
     if (fragment->offset == 0 && fragment->total <= FAB_MESSAGE_MAX) {
         free(message->bytes);
-        *message = (struct fab_reassembly){
-            .bytes = allocate_reassembly(channel->all, fragment->total), .total = fragment->total};
+        *message =
+            (struct fab_reassembly){.bytes = malloc(fragment->total), .total = fragment->total};
         if (message->bytes == NULL) {
             message->failed = true;
             return FAB_CAUSE_MEMORY;

@@ -34,7 +34,9 @@ void fab_channel_size_window(struct fab_channel *channel)
     const struct fab_link *link = channel->bundle.primary;
     size_t setting = channel->context->settings.window;
     size_t wanted =
-        link != NULL ? fab_link_bytes_in(link, ROUND_TRIPS_IN_WINDOW * link->socket.round_trip) : 0;
+        link != NULL
+            ? fab_link_bytes_in(link, ROUND_TRIPS_IN_WINDOW * link->socket.report.round_trip)
+            : 0;
 
     channel->outbox.send_window =
         (uint32_t) (setting != 0 ? setting : fab_min(fab_max(wanted, LEAST_WINDOW), MOST_WINDOW));
@@ -317,8 +319,7 @@ void fab_outbox_send_ack(struct fab_channel *channel)
      * After a goodbye (channel->closed), the header is sent with `must_complete`. That keeps the
      * link from being freed before the acknowledgement of the goodbye has left.
      */
-    if (fab_datagram_try_ack(channel)
-        || send_header_alone(channel, channel->bundle.primary, channel->closed)) {
+    if (send_header_alone(channel, channel->bundle.primary, channel->closed)) {
         fab_count_event(channel->context, FAB_ACKS_SENT);
     } else {
         fab_channel_mark_busy(channel);
@@ -432,7 +433,6 @@ void fab_outbox_rewind(struct fab_channel *channel)
     if (outbox->unposted != NULL) {
         packet_at(outbox->sealed.tail)->flags |= FAB_PACKET_ACK_NOW;
     }
-    channel->inbox.ack_may_be_lost = false;
     channel->inbox.ack_now |= channel->inbox.expected != 0;
 }
 

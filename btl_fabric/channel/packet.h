@@ -24,7 +24,7 @@ static inline void fab_packet_note_ack_sent(struct fab_channel *channel)
     channel->inbox.ack_sent = channel->inbox.ack;
     channel->inbox.credit_sent = channel->inbox.credit;
     channel->inbox.notices &= (uint8_t) ~FAB_PACKET_RESEND;
-    channel->inbox.ack_now = channel->inbox.ack_may_be_lost = false;
+    channel->inbox.ack_now = false;
     channel->inbox.misses_datagram = false;
 }
 

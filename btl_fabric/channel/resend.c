@@ -38,7 +38,7 @@ static unsigned resend_from_before(struct fab_channel *channel, fab_time time)
 void fab_channel_tick_datagrams(struct fab_link *link, fab_time now)
 {
     struct fab_channel *channel = fab_channel_of_link(link);
-    fab_time timeout = TIMEOUT + 2 * link->socket.round_trip;
+    fab_time timeout = TIMEOUT + 2 * link->socket.report.round_trip;
     enum fab_datagram_step step;
 
     FAB_ASSERT(link == channel->bundle.primary);
@@ -46,7 +46,6 @@ void fab_channel_tick_datagrams(struct fab_link *link, fab_time now)
     if (step == FAB_DATAGRAMS_END) {
         (void) resend_from_before(channel, INT64_MAX);
         channel->inbox.ack_now = true;
-        channel->inbox.ack_may_be_lost = false;
         fab_channel_mark_busy(channel);
     } else if (step == FAB_DATAGRAMS_PROBE) {
         fab_datagram_send_probe(channel);

@@ -64,8 +64,6 @@ struct fab_channels {
     size_t copied;         /* bytes of received packets copied to the heap, at most pool->limit */
     /* Channels that drop their peers' packets until there is room for copies again. */
     struct fab_list refusing;
-    /* A reassembly buffer kept for reuse. Only the delivering thread uses it, without the lock. */
-    uint8_t *spare_reassembly;
     struct fab_bursts bursts;
 };
 
@@ -89,6 +87,7 @@ struct fab_outbox {
     struct fab_packet *open;
     bool stalled;       /* the send window, or the channel's share of the pool, is full */
     bool out_of_credit; /* messages wait until the peer has delivered earlier ones */
+    bool last_was_datagram;
 
     /*
      * Operations that are not yet wholly in packets, in order of priority. A queue is never held up
@@ -122,12 +121,6 @@ struct fab_inbox {
     bool asked_for_resend; /* at any time in this session */
     bool peer_not_ready;
     bool ack_now;
-    /*
-     * The pending acknowledgement may be sent as a datagram, because every packet that asked for it
-     * came as a datagram. If the acknowledgement is lost, the peer resends those packets on the
-     * link, and we acknowledge them again.
-     */
-    bool ack_may_be_lost;
     bool misses_datagram;   /* our next header is to carry FAB_MISSES_DATAGRAM */
     struct fab_queue early; /* copies of packets that came out of order, sorted */
     struct fab_list on_refusing;

@@ -5,6 +5,8 @@
  */
 #include "btl_fabric/engine/frames.h"
 
+#include <stdlib.h>
+
 static enum fab_cause on_message(struct fab_peer *peer, const struct fab_frame *frame);
 static enum fab_cause on_fragment(struct fab_peer *peer, const struct fab_frame *frame);
 static enum fab_cause on_client_frame(struct fab_peer *peer, const struct fab_frame *frame);
@@ -107,7 +109,7 @@ static enum fab_cause on_fragment(struct fab_peer *peer, const struct fab_frame 
 
     if (whole.bytes != NULL) {
         deliver_to_app(peer, frame->tag, whole.bytes, whole.total);
-        fab_channel_free_reassembled(&peer->channel, whole);
+        free(whole.bytes);
     }
     return fault;
 }

@@ -19,11 +19,6 @@
  * delayed.
  */
 #define LAST_STEP (2 * FAB_MILLISECOND)
-/*
- * How often the waiter itself polls the queues that have no descriptor to sleep on. The interval
- * can be long, because fab_turn reads those queues after every sleep and at every tick.
- */
-#define POLL_INTERVAL FAB_SECOND
 
 enum {
     GAP_PENALTY = 16,
@@ -33,9 +28,7 @@ enum {
 int fab_idle_open(struct fab_transport *transport)
 {
     struct fab_waiter *waiter = NULL;
-    int status = fab_settings_sleep(&transport->context.settings)
-                     ? fab_waiter_open(POLL_INTERVAL, &waiter)
-                     : 0;
+    int status = fab_settings_sleep(&transport->context.settings) ? fab_waiter_open(&waiter) : 0;
 
     transport->idle.waiter = waiter;
     for (size_t i = 0; waiter != NULL && status == 0 && i < FAB_DOMAINS_MAX; i++) {

@@ -18,11 +18,10 @@
  */
 #define COLD_POLL_INTERVAL (4 * FAB_MICROSECOND)
 /*
- * Applies instead of COLD_POLL_INTERVAL to a TCP domain when the latest event was one of its
- * datagrams, and the other way round, because one exchange of messages uses both.
+ * Applies after POLLS_OF_A_SILENCE empty polls. It also replaces COLD_POLL_INTERVAL between a TCP
+ * domain and its datagrams, because one exchange of messages uses both.
  */
-#define SIBLING_POLL_INTERVAL FAB_MICROSECOND
-#define SILENT_POLL_INTERVAL FAB_MICROSECOND
+#define SHORT_POLL_INTERVAL FAB_MICROSECOND
 #define TRIM_INTERVAL FAB_SECOND
 /*
  * A sender that needs an acknowledgement soon asks for one. Other acknowledgements can wait this
@@ -36,7 +35,7 @@
 
 enum {
     /*
-     * After this many empty polls in a row, a domain is polled only once per SILENT_POLL_INTERVAL,
+     * After this many empty polls in a row, a domain is polled only once per SHORT_POLL_INTERVAL,
      * so that a program that calls MPI_Test between small steps of work does not pay for a system
      * call each time. This many polls last longer than a round trip, so a prompt reply arrives
      * before the polling slows down.
@@ -77,9 +76,9 @@ static fab_time poll_interval(const struct fab_transport *transport,
             return COLD_POLL_INTERVAL;
         }
     } else if (FAB_UNLIKELY(domain != busiest) && transport->links.counts[busiest->index] > 0) {
-        return busiest->index == domain->index ? SIBLING_POLL_INTERVAL : COLD_POLL_INTERVAL;
+        return busiest->index == domain->index ? SHORT_POLL_INTERVAL : COLD_POLL_INTERVAL;
     }
-    return domain->empty_polls >= POLLS_OF_A_SILENCE ? SILENT_POLL_INTERVAL : 0;
+    return domain->empty_polls >= POLLS_OF_A_SILENCE ? SHORT_POLL_INTERVAL : 0;
 }
 
 static bool is_due(const struct fab_transport *transport, struct fab_domain *domain)
@@ -229,7 +228,6 @@ FAB_COLD static void run_timers(struct fab_transport *transport)
     if (now - transport->trimmed_at >= TRIM_INTERVAL) {
         transport->trimmed_at = now;
         fab_pool_trim(&transport->providers.pool);
-        fab_regions_trim(&transport->regions);
     }
     tick_datagrams(transport, now);
     fab_peers_run_timers(&transport->peers, now);

@@ -80,10 +80,8 @@ struct fab_watch {
     struct fab_waiter *waiter; /* NULL while no requests are expected */
     struct fab_client *client; /* NULL until client_descriptor is in `sockets` */
     int sockets;               /* an epoll set */
-    uint64_t links;            /* how many links had come up when the set was last filled */
+    uint64_t links;            /* links and UDP ports opened when the set was last filled */
     bool misses_links;         /* some links have no socket in the set */
-    bool sought_datagrams;
-    bool misses_datagrams;
     bool was_woken;
     fab_time served_at;
 };

@@ -53,7 +53,7 @@ static int open_layers(struct fab_transport *transport, struct fab_text *error)
     if (transport->self == NULL) {
         return fab_text_failure(error, -FI_ENOMEM, "open the transport");
     }
-    status = fab_waiter_open(FAB_SECOND, &transport->tick_state.timer);
+    status = fab_waiter_open(&transport->tick_state.timer);
     if (status != 0) {
         return fab_text_failure(error, status, "open a timer");
     }
@@ -186,7 +186,6 @@ void fab_close(struct fab_transport *transport)
     }
     fab_peers_free(&transport->peers);
     fab_regions_free(&transport->regions);
-    fab_channels_destroy(&transport->channels);
     fab_links_destroy(&transport->links);
     fab_providers_free(&transport->providers);
     if (transport->tick_state.timer != NULL) {

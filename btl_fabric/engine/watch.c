@@ -12,8 +12,6 @@
 #include <sys/epoll.h>
 #include <unistd.h>
 
-#include "btl_fabric/provider/sockets.h"
-
 /* For this long after a request has been served, more are expected. */
 #define AFTER_REQUEST FAB_SECOND
 #define POLL_INTERVAL (250 * FAB_MICROSECOND)
@@ -42,13 +40,12 @@ static bool open_watch(struct fab_transport *transport)
     struct fab_watch *watch = &transport->watch;
 
     if (fab_descriptors_are_scarce(&transport->context.descriptors)
-        || fab_waiter_open(FAB_SECOND, &watch->waiter) != 0) {
+        || fab_waiter_open(&watch->waiter) != 0) {
         return false;
     }
     watch->sockets = epoll_create1(EPOLL_CLOEXEC);
     watch->client = NULL;
     watch->links = 0;
-    watch->sought_datagrams = watch->misses_datagrams = false;
     if (fab_waiter_add_fd(watch->waiter, watch->sockets, watch) != 0
         || fab_waiter_add_fd(watch->waiter, fab_waiter_fd(transport->tick_state.timer), transport)
                != 0) {
@@ -72,7 +69,8 @@ static void add_links(struct fab_transport *transport)
 {
     struct fab_watch *watch = &transport->watch;
 
-    watch->misses_links = false;
+    watch->misses_links = transport->providers.datagrams != NULL
+                          && !add_socket(watch, transport->providers.datagram_socket);
     FAB_LIST_EACH (entry, &transport->peers.active) {
         FAB_BUNDLE_EACH (link, &FAB_CONTAINER(entry, struct fab_peer, on_active)->channel.bundle) {
             if (link->state == FAB_LINK_UP
@@ -87,7 +85,8 @@ static void update_watched_sockets(struct fab_transport *transport, bool app_is_
 {
     const uint64_t *events = transport->context.counters.events;
     struct fab_watch *watch = &transport->watch;
-    uint64_t links = events[FAB_LINKS_OPENED] + events[FAB_LINKS_ACCEPTED];
+    uint64_t links = events[FAB_LINKS_OPENED] + events[FAB_LINKS_ACCEPTED]
+                     + (transport->providers.datagrams != NULL);
 
     if (watch->has_served) {
         watch->has_served = false;
@@ -100,11 +99,6 @@ static void update_watched_sockets(struct fab_transport *transport, bool app_is_
     if (app_is_away && watch->links != links) {
         watch->links = links;
         add_links(transport);
-    }
-    if (app_is_away && !watch->sought_datagrams && transport->providers.datagrams != NULL) {
-        watch->sought_datagrams = true;
-        watch->misses_datagrams =
-            !add_socket(watch, fab_find_datagram_socket(transport->providers.datagrams->receiver));
     }
 }
 
@@ -151,7 +145,7 @@ fab_time fab_watch(struct fab_transport *transport, fab_time length, bool app_is
         length = fab_shorter(length, (expects_more ? SHORT_CHECK_INTERVAL : LONG_CHECK_INTERVAL)
                                          * crowding);
     }
-    if (app_is_away && expects_more && (watch->misses_links || watch->misses_datagrams)) {
+    if (app_is_away && expects_more && watch->misses_links) {
         length = fab_shorter(length, POLL_INTERVAL * crowding);
     }
     watch->was_woken = false;

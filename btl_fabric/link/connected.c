@@ -57,8 +57,10 @@ static int connect_to(struct fab_link *link, const void *address, size_t length)
         memcpy(info->dest_addr, address, length);
         status = open_endpoint(link, info);
     }
-    if (status == 0 && !link->domain->context->settings.system_congestion) {
-        fab_avoid_pacing(&link->endpoint->fid, descriptor, link->domain->replaced_congestion);
+    /* A socket that has once been connected with BBR stays paced, so choose before that. */
+    if (status == 0 && link->role == FAB_LINK_STREAM
+        && fab_is_socket_of(&link->endpoint->fid, descriptor)) {
+        fab_link_choose_congestion_control(link);
     }
     if (status == 0) {
         status = fi_connect(link->endpoint, info->dest_addr, &link->hello, sizeof(link->hello));
@@ -167,8 +169,8 @@ static bool may_be_reading(struct fab_link *link)
 
 static void shut_down(struct fab_link *link)
 {
-    if (link->domain->traits->fragile_reads && may_be_reading(link)) {
-        fab_break_socket(link->endpoint, link->domain->completions);
+    if (link->domain->traits->fragile_reads && link->socket.found && may_be_reading(link)) {
+        fab_break_socket(link->socket.descriptor, link->domain->completions);
     }
     (void) fi_shutdown(link->endpoint, 0);
 }

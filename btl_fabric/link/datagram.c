@@ -151,7 +151,8 @@ void fab_link_end_datagrams(struct fab_link *link)
 /* TCP's header is longer than UDP's, so a datagram of segment_size bytes also fits the path. */
 static size_t longest_datagram(const struct fab_link *link)
 {
-    return fab_min(fab_min(DATAGRAM_MAX, domain_of(link)->inject_limit), link->socket.segment_size);
+    return fab_min(fab_min(DATAGRAM_MAX, domain_of(link)->inject_limit),
+                   link->socket.report.segment_size);
 }
 
 static void set_limit(struct fab_link *link)
@@ -308,7 +309,7 @@ static bool does_worse_than_link(struct fab_link *link)
     }
     link->datagrams.overtaken.is_awaited = false;
     link->received |= fab_link_check_socket(link);
-    return !link->socket.loses_packets;
+    return !link->socket.report.loses_packets;
 }
 
 enum fab_datagram_step fab_link_tick_datagrams(struct fab_link *link, unsigned overdue,
@@ -337,7 +338,7 @@ enum fab_datagram_step fab_link_tick_datagrams(struct fab_link *link, unsigned o
      * which use the same connection.
      */
     if (now - own->raced_at >= RACE_INTERVAL && own->until_race == 0
-        && !link->socket.loses_packets) {
+        && !link->socket.report.loses_packets) {
         own->until_race = DATAGRAMS_BEFORE_RACE;
         own->raced_at = now;
     }

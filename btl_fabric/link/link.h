@@ -81,6 +81,7 @@ struct fab_links {
     unsigned counts[FAB_DOMAINS_MAX];
     unsigned domains_in_use; /* a bit for each domain whose entry in `counts` is not 0 */
     int last_accepted;       /* the descriptor of the socket that was accepted last */
+    bool were_flooded;       /* a socket has been flooded at some time; see fab_socket_report */
     struct fab_datagram_port datagrams;
 };
 
@@ -94,17 +95,10 @@ struct fab_bundle {
 /* What the kernel knows of a link that is a TCP connection. All zeroes for any other. */
 struct fab_socket {
     bool found;
-    bool has_system_congestion;
-    bool was_flooded; /* at any time */
-    bool is_lossy;    /* in either direction */
-    /* As in struct fab_socket_report: true even if only a few segments were lost. */
-    bool loses_packets;
+    bool wants_reno; /* in place of BBR */
     int descriptor;
     uint32_t retransmitted; /* segments, as of the last call of fab_link_is_overrun */
-    fab_time round_trip;
-    uint64_t rate; /* as in struct fab_socket_report */
-    uint64_t bytes;
-    size_t segment_size;
+    struct fab_socket_report report;
 };
 
 struct fab_link {
@@ -265,6 +259,8 @@ void fab_link_free(struct fab_link *link);
 /* Finds the socket, if any, of a link that has just come up. */
 void fab_link_find_socket(struct fab_link *link);
 
+void fab_link_choose_congestion_control(struct fab_link *link);
+
 /*
  * Updates link->socket from the kernel, and chooses the congestion control that suits the path.
  * Returns true if more than keepalives has been sent or received since the last call.
@@ -280,20 +276,19 @@ bool fab_link_is_overrun(struct fab_link *link);
  */
 static inline bool fab_link_is_distant(const struct fab_link *link)
 {
-    return link->socket.round_trip >= 150 * FAB_MICROSECOND;
+    return link->socket.report.round_trip >= 150 * FAB_MICROSECOND;
 }
 
 /* The bytes that the link can send in `time`, by the kernel's latest figure. 0 if there is none. */
 static inline size_t fab_link_bytes_in(const struct fab_link *link, fab_time time)
 {
-    return fab_scale(link->socket.rate, (uint64_t) time, FAB_SECOND);
+    return fab_scale(link->socket.report.rate, (uint64_t) time, FAB_SECOND);
 }
 
 /* Datagrams (datagram.c). They carry a TCP link's packets, and may be lost, duplicated or late. */
 
 /*
- * Counts a packet that goes on the link but would suit a datagram: an acknowledgement, or a small
- * packet with fewer than FAB_DATAGRAMS_IN_FLIGHT unacknowledged ones before it. After every
+ * Counts a small packet that goes on the link but would suit a datagram. After every
  * SMALL_PACKETS_BEFORE_UDP of them, the link tries to become a user of the UDP port.
  */
 void fab_link_note_exchange(struct fab_link *link);

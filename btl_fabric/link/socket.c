@@ -19,8 +19,9 @@ void fab_link_find_socket(struct fab_link *link)
          * Guess the descriptor. For a link that we requested, it was the next free one when we
          * connected. For an accepted link, it is near that of the last accepted socket.
          */
-        link->socket.descriptor = fab_find_socket(
-            link->endpoint, link->requested ? link->socket.descriptor : link->all->last_accepted);
+        link->socket.descriptor =
+            fab_find_socket(&link->endpoint->fid, FAB_TCP_CONNECTION,
+                            link->requested ? link->socket.descriptor : link->all->last_accepted);
         if (!link->requested) {
             link->all->last_accepted = link->socket.descriptor;
         }
@@ -30,56 +31,47 @@ void fab_link_find_socket(struct fab_link *link)
 }
 
 /*
- * Reno is faster than BBR only on a short path that loses no packets by chance, so elsewhere BBR is
- * restored. But BBR does not slow down for losses, and so can keep flooding a switch with small
- * buffers. A short path on which that happens goes back to Reno for good.
- *
- * A stream keeps Reno on a long path too, until its first loss. Its sender waits until a push has
- * arrived, and BBR would spread each push over half a round trip.
+ * A link keeps the system's congestion control, since Reno starts slowly after each pause in the
+ * traffic. But Reno replaces BBR in two cases. One is a stream of ours until its first loss: BBR
+ * would spread each push out by timers, while its sender waits. The other is every short path, once
+ * any link has flooded a switch's buffer, because BBR does not slow down for losses.
  */
-static void choose_congestion_control(struct fab_link *link, const struct fab_socket_report *report)
+void fab_link_choose_congestion_control(struct fab_link *link)
 {
     struct fab_socket *socket = &link->socket;
-    const char *replaced = link->domain->replaced_congestion;
-    bool is_clean_stream = link->role == FAB_LINK_STREAM && report->retransmitted == 0;
-    bool wants_system =
-        (fab_link_is_distant(link) && !is_clean_stream)
-        || ((report->lossy || socket->has_system_congestion) && !socket->was_flooded);
+    char *replaced = link->domain->replaced_congestion;
+    bool wants_reno =
+        (link->role == FAB_LINK_STREAM && link->requested && socket->report.retransmitted == 0)
+        || (link->all->were_flooded && !fab_link_is_distant(link));
 
-    if (replaced[0] != '\0' && wants_system != socket->has_system_congestion) {
-        fab_set_congestion_control(socket->descriptor, wants_system ? replaced : "reno");
-        socket->has_system_congestion = wants_system;
+    if (wants_reno != socket->wants_reno && !link->domain->context->settings.system_congestion) {
+        socket->wants_reno = wants_reno;
+        if (wants_reno) {
+            fab_replace_bbr(socket->descriptor, replaced);
+        } else if (replaced[0] != '\0') {
+            fab_set_congestion_control(socket->descriptor, replaced);
+        }
     }
 }
 
 bool fab_link_check_socket(struct fab_link *link)
 {
     struct fab_socket *socket = &link->socket;
-    struct fab_socket_report report;
-    uint64_t before = socket->bytes;
+    uint64_t before = socket->report.bytes;
 
-    if (!socket->found || !fab_read_socket(socket->descriptor, &report)) {
+    if (!socket->found || !fab_read_socket(socket->descriptor, &socket->report)) {
         return false;
     }
-    socket->round_trip = report.round_trip;
-    socket->rate = report.rate;
-    socket->bytes = report.bytes;
-    socket->segment_size = report.segment_size;
-    socket->loses_packets = report.loses_packets;
-    socket->was_flooded |= report.flooded;
-    socket->is_lossy = report.lossy || report.has_gaps;
-    choose_congestion_control(link, &report);
-    return report.bytes - before >= MORE_THAN_KEEPALIVES;
+    link->all->were_flooded |= socket->report.flooded;
+    fab_link_choose_congestion_control(link);
+    return socket->report.bytes - before >= MORE_THAN_KEEPALIVES;
 }
 
 bool fab_link_is_overrun(struct fab_link *link)
 {
     uint32_t before = link->socket.retransmitted;
-    struct fab_socket_report report;
 
-    if (!link->socket.found || !fab_read_socket(link->socket.descriptor, &report)) {
-        return false;
-    }
-    link->socket.retransmitted = report.retransmitted;
-    return report.retransmitted >= before + LOSSES_OF_AN_OVERRUN;
+    link->received |= fab_link_check_socket(link);
+    link->socket.retransmitted = link->socket.report.retransmitted;
+    return link->socket.retransmitted >= before + LOSSES_OF_AN_OVERRUN;
 }

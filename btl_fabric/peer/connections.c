@@ -28,21 +28,19 @@
 #define SLOWEST_CAPPED_FLOW 2500
 #define SHORTEST_MEASUREMENT (15 * FAB_MILLISECOND)
 /*
- * A measurement may end before SHORTEST_MEASUREMENT once this many bytes have moved. During a
- * search, transfers are cut into short chunks, whose overhead costs a fast link the most, so the
- * search on such a link should end early.
+ * A search ends when no chunk has moved for this long. While it keeps extra connections open, the
+ * peer pushes no long message.
  */
-#define ENOUGH_TO_MEASURE (8 * FAB_MIB)
-#define STEP_TIMEOUT (5 * FAB_SECOND)
-#define LONGEST_DISTANT_GAP (100 * FAB_MILLISECOND)
-#define FIRST_BACK_OFF (2 * FAB_SECOND)
-#define LAST_BACK_OFF (512 * FAB_SECOND)
+#define SEARCH_TIMEOUT (500 * FAB_MILLISECOND)
+#define PAUSE_AFTER_NO_GAIN (2 * FAB_SECOND)
 #define IDLE_TIMEOUT (10 * FAB_SECOND)
 
 enum {
     STEP = 4,
     ROUND_TRIPS_MEASURED = 3,
 };
+
+static_assert(FAB_CONNECTIONS_MAX == STEP * STEP, "a search's last step reaches the limit");
 
 static bool is_ours(const struct fab_link *link)
 {
@@ -60,7 +58,7 @@ static bool may_have_extras(const struct fab_peer *peer)
 static bool has_lossy_link(const struct fab_peer *peer)
 {
     FAB_BUNDLE_EACH (link, &peer->channel.bundle) {
-        if (link->socket.is_lossy) {
+        if (link->socket.report.lossy) {
             return true;
         }
     }
@@ -96,28 +94,33 @@ static void start_step(struct fab_search *search, unsigned connections, uint64_t
     search->connections = connections;
     search->rate_to_beat = rate_to_beat;
     search->measuring = false;
-    search->deadline = fab_now() + STEP_TIMEOUT;
     set_count(search->peer, connections);
 }
 
-static void end_search(struct fab_search *search)
+/* Acts on a finding that `count` connections are best for the peer, and ends its search, if any. */
+static void conclude(struct fab_peer *peer, unsigned count)
 {
-    struct fab_peer *peer = search->peer;
+    struct fab_search *search = &peer->all->search;
 
-    peer->cap_is_confirmed = search->best > 1 && peer->connections > 1;
-    peer->connections = (uint8_t) search->best;
-    if (peer->cap_is_confirmed) {
-        search->last_confirmed = search->best;
+    peer->cap_is_confirmed = count > 1 && peer->connections > 1;
+    peer->connections = (uint8_t) count;
+    if (peer->cap_is_confirmed || count == 1) {
+        search->last_confirmed = count > 1 ? count : 0;
+    }
+    if (count == 1) {
+        fab_begin_pause(&search->pause, PAUSE_AFTER_NO_GAIN, fab_now());
     }
     if (may_have_extras(peer)) {
-        set_count(peer, peer->connections);
+        set_count(peer, count);
     }
-    search->back_off = peer->cap_is_confirmed ? 0 : search->back_off;
-    if (search->best == 1) {
-        search->back_off = fab_shorter(STEP * search->back_off + FIRST_BACK_OFF, LAST_BACK_OFF);
-        search->next_at = fab_now() + search->back_off;
+    if (search->peer == peer) {
+        search->peer = NULL;
     }
-    search->peer = NULL;
+}
+
+static void keep_previous_step(struct fab_search *search)
+{
+    conclude(search->peer, (unsigned) fab_max(search->connections / STEP, 1));
 }
 
 /*
@@ -130,7 +133,7 @@ static bool may_search(const struct fab_peer *peer)
 
     return !peer->cap_is_confirmed && fab_rma_has_chunks_to_post(&peer->work->rma)
            && peer->all->context->crowding == 1 && !has_lossy_link(peer)
-           && fab_now() >= search->next_at
+           && !fab_is_paused(&search->pause, fab_now())
            && (search->peer == NULL || search->peer->state != FAB_PEER_ACTIVE);
 }
 
@@ -148,7 +151,6 @@ FAB_OUT_OF_LINE void fab_connections_prepare(struct fab_peer *peer)
     }
     if (setting == 0 && may_search(peer)) {
         search->peer = peer;
-        search->best = 1;
         start_step(search, 1, 0);
     } else if (peer->connections > 1) {
         set_count(peer, peer->connections);
@@ -176,7 +178,7 @@ FAB_OUT_OF_LINE void fab_connections_measure(struct fab_peer *peer)
 
     FAB_ASSERT(search->peer == peer);
     if (!may_have_extras(peer)) {
-        end_search(search);
+        keep_previous_step(search);
         return;
     }
     if (!search->measuring) {
@@ -184,23 +186,18 @@ FAB_OUT_OF_LINE void fab_connections_measure(struct fab_peer *peer)
         search->start = moved;
         return;
     }
-    if ((time < SHORTEST_MEASUREMENT && moved.bytes - search->start.bytes < ENOUGH_TO_MEASURE)
-        || time < FAB_MICROSECOND
+    if (time < SHORTEST_MEASUREMENT
         || time < ROUND_TRIPS_MEASURED * fab_lane_of(peer->channel.bundle.primary)->round_trip) {
         return;
     }
     rate = 1000 * (moved.bytes - search->start.bytes) / (uint64_t) (time / FAB_MICROSECOND);
     if (rate <= search->rate_to_beat) {
-        end_search(search);
-        return;
-    }
-    search->best = search->connections;
-    if (search->connections == FAB_CONNECTIONS_MAX
-        || rate / search->connections > FASTEST_CAPPED_FLOW || rate < SLOWEST_CAPPED_FLOW) {
-        end_search(search);
+        keep_previous_step(search);
+    } else if (search->connections == FAB_CONNECTIONS_MAX
+               || rate / search->connections > FASTEST_CAPPED_FLOW || rate < SLOWEST_CAPPED_FLOW) {
+        conclude(peer, search->connections);
     } else {
-        start_step(search, (unsigned) fab_min(STEP * search->connections, FAB_CONNECTIONS_MAX),
-                   2 * rate);
+        start_step(search, STEP * search->connections, 2 * rate);
     }
 }
 
@@ -224,47 +221,18 @@ static bool is_needless_stream(const struct fab_peer *peer, const struct fab_lin
                || fab_descriptors_are_scarce(&peer->all->context->descriptors));
 }
 
-/* This counts as a search that has gained nothing, so the next one has to wait. */
-static void return_to_one(struct fab_peer *peer)
-{
-    struct fab_search *search = &peer->all->search;
-
-    peer->connections = 1;
-    peer->cap_is_confirmed = false;
-    if (search->peer == NULL || search->peer == peer) {
-        search->peer = peer;
-        search->best = 1;
-        end_search(search);
-    } else if (may_have_extras(peer)) {
-        set_count(peer, 1);
-    }
-}
-
-/*
- * While extra connections are open, a distant peer sends in packets what it would otherwise push.
- * That is slower, and leaves nothing to measure, so there a search does not wait long for more.
- */
-static bool is_overdue(const struct fab_search *search, fab_time idle_for, fab_time now)
-{
-    const struct fab_link *link = search->peer->channel.bundle.primary;
-
-    return now > search->deadline
-           || (link != NULL && fab_link_is_distant(link) && idle_for > LONGEST_DISTANT_GAP);
-}
-
 void fab_connections_expire(struct fab_peer *peer, fab_time now)
 {
     struct fab_search *search = &peer->all->search;
     struct fab_bundle *bundle = &peer->channel.bundle;
-    fab_time used_at = fab_longer(peer->work->rma.moved_at, peer->work->extras_wanted_at);
-    fab_time idle_for = fab_rma_is_idle(&peer->work->rma) ? now - used_at : 0;
+    fab_time idle_for = now - fab_longer(peer->work->rma.moved_at, peer->work->extras_wanted_at);
     struct fab_link *next;
 
     if (peer->all->context->settings.connections == 0
         && (peer->connections > 1 || search->peer == peer) && has_lossy_link(peer)) {
-        return_to_one(peer);
-    } else if (search->peer == peer && is_overdue(search, idle_for, now)) {
-        end_search(search);
+        conclude(peer, 1);
+    } else if (search->peer == peer && idle_for > SEARCH_TIMEOUT) {
+        keep_previous_step(search);
     }
     for (struct fab_link *link = fab_bundle_first(bundle); link != NULL; link = next) {
         next = fab_bundle_next(bundle, &link->on_bundle);

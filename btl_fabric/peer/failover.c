@@ -2,58 +2,26 @@
 /* Chooses the link that carries a peer's packets, and replaces one that is lost. */
 #include "btl_fabric/peer/failover.h"
 
-#include <stdlib.h>
-
 #include "btl_fabric/peer/report.h"
 
+static void resume_chunks(struct fab_channel *channel)
+{
+    fab_rma_resume(&fab_peer_of_channel(channel)->work->rma);
+}
+
 /*
- * The operation that sends a RETIRE frame, which makes the peer close its end of a lost link. Until
- * then, a write on that link could still land and overwrite later writes. No chunk is therefore
- * posted until the peer has acknowledged the frame.
+ * Sends a RETIRE frame, which makes the peer close its end of a lost link. Until then, a write on
+ * that link could still land and overwrite later writes. No chunk is therefore posted until the
+ * peer has acknowledged the frame.
  */
-struct retirement {
-    struct fab_op op;
-    struct fab_wire_link link;
-};
-
-static enum fab_pack_result pack_retirement(struct fab_op *op, bool batching)
+static void retire(struct fab_peer *peer, struct fab_link *link)
 {
-    struct fab_peer *peer = op->owner;
-    struct fab_wire_link *link =
-        fab_channel_add_frame(&peer->channel, FAB_FRAME_RETIRE, 0, sizeof(*link), batching);
+    struct fab_frame frame = {
+        .type = FAB_FRAME_RETIRE, .body = (void *) &link->remote, .length = sizeof(link->remote)};
 
-    if (link == NULL) {
-        return FAB_NO_ROOM;
+    if (fab_channel_send_urgent(&peer->channel, frame, resume_chunks)) {
+        fab_rma_pause(&peer->work->rma);
     }
-    *link = FAB_CONTAINER(op, struct retirement, op)->link;
-    fab_channel_finish_on_ack(&peer->channel, op);
-    return FAB_PACKED;
-}
-
-static void end_retirement(struct fab_op *op, int status)
-{
-    struct fab_peer *peer = op->owner;
-
-    (void) status;
-    fab_rma_resume(&peer->work->rma);
-    free(FAB_CONTAINER(op, struct retirement, op));
-}
-
-static void retire(struct fab_peer *peer, const struct fab_link *link)
-{
-    struct retirement *retirement = malloc(sizeof(*retirement));
-
-    if (retirement == NULL) {
-        fab_channel_fail(&peer->channel, FAB_CAUSE_MEMORY, 0);
-        return;
-    }
-    *retirement = (struct retirement){.op = {.kind = FAB_OP_INTERNAL,
-                                             .complete = end_retirement,
-                                             .owner = peer,
-                                             .pack = pack_retirement},
-                                      .link = link->remote};
-    fab_rma_pause(&peer->work->rma);
-    fab_channel_queue_urgent(&peer->channel, &retirement->op);
 }
 
 enum fab_cause fab_peer_on_retire(struct fab_peer *peer, const struct fab_frame *frame)

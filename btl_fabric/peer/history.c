@@ -40,7 +40,7 @@ static void read_socket(const struct fab_link *link, struct reading *reading)
     reading->totals.needless += info.tcpi_dsack_dups;
     delay = info.tcpi_rtt * FAB_MICROSECOND;
     if ((info.tcpi_notsent_bytes > 0 || info.tcpi_unacked >= QUEUED_SEGMENTS)
-        && delay >= 2 * link->socket.round_trip + QUEUEING_DELAY) {
+        && delay >= 2 * link->socket.report.round_trip + QUEUEING_DELAY) {
         reading->delay = fab_longer(reading->delay, delay);
     }
 }
@@ -98,7 +98,7 @@ bool fab_peer_update_history(struct fab_peer *peer, fab_time step)
     bool moved;
 
     FAB_BUNDLE_EACH (link, &peer->channel.bundle) {
-        socket_bytes += link->socket.bytes;
+        socket_bytes += link->socket.report.bytes;
     }
     moved = own_bytes != history->own_bytes
             || rise(history->socket_bytes, socket_bytes) >= MORE_THAN_KEEPALIVES;
@@ -106,8 +106,8 @@ bool fab_peer_update_history(struct fab_peer *peer, fab_time step)
     history->socket_bytes = socket_bytes;
     history->recent_segments *= FADING;
     history->recent_losses *= FADING;
-    if (primary != NULL && primary->socket.round_trip > 0) {
-        history->round_trip = primary->socket.round_trip;
+    if (primary != NULL && primary->socket.report.round_trip > 0) {
+        history->round_trip = primary->socket.report.round_trip;
     }
     if (history->lapses++ > LAPSES_FORGIVEN) {
         history->congested_for = 0;

@@ -17,7 +17,9 @@ static void post_chunks(struct fab_peer *peer)
     if (FAB_UNLIKELY(peer->all->search.peer == peer)) {
         fab_connections_measure(peer);
     }
-    fab_rma_post_chunks(&peer->work->rma, peer->all->search.peer == peer);
+    if (fab_rma_has_chunks_to_post(&peer->work->rma)) {
+        fab_rma_post_chunks(&peer->work->rma);
+    }
 }
 
 /* Ends the session if the channel has failed, and otherwise opens one or connects as needed. */
@@ -77,9 +79,7 @@ static void service(struct fab_peer *peer)
         if (fab_rma_has_arrivals(&peer->work->rma)) {
             fab_rma_post_push_receives(&peer->work->rma);
         }
-        if (fab_rma_has_chunks_to_post(&peer->work->rma)) {
-            post_chunks(peer);
-        }
+        post_chunks(peer);
         fab_channel_flush(channel);
     }
     if (FAB_UNLIKELY(channel->closed) && session_is_over(peer)) {
@@ -115,14 +115,9 @@ FAB_OUT_OF_LINE void fab_peer_start_work(struct fab_peer *peer)
     if (peer->state == FAB_PEER_FAILED) {
         return;
     }
-    /* A get whose data was all pushed has nothing to post, but later ones may gain from lanes. */
-    if (!fab_rma_has_chunks_to_post(&peer->work->rma)
-        && !fab_rma_has_lane_request(&peer->work->rma)) {
-        return;
-    }
     if (channel->bundle.primary != NULL) {
         post_chunks(peer);
-    } else {
+    } else if (fab_rma_has_chunks_to_post(&peer->work->rma)) {
         fab_channel_mark_busy(channel);
     }
 }

@@ -135,16 +135,14 @@ struct fab_listening {
 
 /* The search for the number of connections that is best for one peer; see connections.c. */
 struct fab_search {
-    struct fab_peer *peer;   /* NULL between searches */
-    unsigned connections;    /* the number on each NIC that is being measured */
-    bool measuring;          /* all the connections are up */
-    unsigned best;           /* the best number of connections so far in this search */
-    unsigned last_confirmed; /* for any peer, or 0; a peer starts with it until it is searched */
+    struct fab_peer *peer; /* NULL between searches */
+    unsigned connections;  /* the number on each NIC that is being measured */
+    bool measuring;        /* all the connections are up */
+    /* What a new peer starts with: the latest confirmed count, or 0 once a search finds no cap. */
+    unsigned last_confirmed;
     struct fab_throughput start;
     uint64_t rate_to_beat; /* in bytes a millisecond; 0 while the first count is measured */
-    fab_time deadline;
-    fab_time next_at; /* the earliest start of the next search */
-    fab_time back_off;
+    struct fab_pause pause;
 };
 
 /* The thread of liveness.c, which most jobs never start. */

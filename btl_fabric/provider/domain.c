@@ -4,7 +4,6 @@
 
 #include <rdma/fi_endpoint.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 
@@ -44,35 +43,21 @@ static void read_attributes(struct fab_domain *domain)
         domain->connected ? COMPLETION_QUEUE_SIZE * 3 / 4 : domain->endpoint_post_limit;
 }
 
-/*
- * Initialises `waitable`, and returns whether the queue needs a wait descriptor. A descriptor makes
- * completions more expensive, so a queue gets one only if the settings ask for sleep.
- */
-static bool prepare_waitable(const struct fab_domain *domain, struct fab_waitable *waitable)
+static struct fab_waitable waitable_of(const struct fab_domain *domain)
 {
-    *waitable =
-        (struct fab_waitable){.fabric = domain->fabric, .quirks = domain->traits->wait_quirks};
-    return fab_settings_sleep(&domain->context->settings);
+    return (struct fab_waitable){.fabric = domain->fabric,
+                                 .quirks = domain->traits->wait_quirks,
+                                 .wants_descriptor =
+                                     fab_settings_sleep(&domain->context->settings)};
 }
 
 static int open_completion_queue(struct fab_domain *domain)
 {
-    struct fab_waitable *waitable = &domain->completion_waitable;
-    struct fi_cq_attr attr = {
-        .size = COMPLETION_QUEUE_SIZE, .format = FI_CQ_FORMAT_MSG, .wait_obj = FI_WAIT_NONE};
+    struct fi_cq_attr attr = {.size = COMPLETION_QUEUE_SIZE, .format = FI_CQ_FORMAT_MSG};
 
-    return prepare_waitable(domain, waitable)
-               ? fab_waitable_open_cq(waitable, domain->handle, attr, &domain->completions)
-               : fi_cq_open(domain->handle, &attr, &domain->completions, NULL);
-}
-
-static int open_event_queue(struct fab_domain *domain)
-{
-    struct fi_eq_attr attr = {.size = EVENT_QUEUE_SIZE, .wait_obj = FI_WAIT_NONE};
-
-    return prepare_waitable(domain, &domain->event_waitable)
-               ? fab_waitable_open_eq(&domain->event_waitable, attr, &domain->events)
-               : fi_eq_open(domain->fabric, &attr, &domain->events, NULL);
+    domain->completion_waitable = waitable_of(domain);
+    return fab_waitable_open_cq(&domain->completion_waitable, domain->handle, attr,
+                                &domain->completions);
 }
 
 static int open_queues(struct fab_domain *domain, struct fab_text *error)
@@ -88,7 +73,9 @@ static int open_queues(struct fab_domain *domain, struct fab_text *error)
         status = fi_av_open(domain->handle, &addresses, &domain->addresses.vector, NULL);
         return status == 0 ? 0 : fab_text_failure(error, status, "open an address vector");
     }
-    status = open_event_queue(domain);
+    domain->event_waitable = waitable_of(domain);
+    status = fab_waitable_open_eq(&domain->event_waitable,
+                                  (struct fi_eq_attr){.size = EVENT_QUEUE_SIZE}, &domain->events);
     if (status != 0) {
         return fab_text_failure(error, status, "open an event queue");
     }
@@ -125,19 +112,10 @@ int fab_domain_open(struct fab_context *context, uint8_t index, const struct fab
                        : fab_text_failure(error, status, "open a domain");
 }
 
-static void close_completion_queue(struct fab_domain *domain)
-{
-    if (fab_settings_sleep(&domain->context->settings)) {
-        (void) fab_waitable_close(&domain->completion_waitable);
-    } else {
-        FAB_CLOSE(domain->completions);
-    }
-}
-
 static void close_streams(struct fab_domain *domain)
 {
     if (domain->streams != NULL) {
-        close_completion_queue(domain->streams);
+        (void) fab_waitable_close(&domain->streams->completion_waitable);
         FAB_CLOSE(domain->streams->handle);
         domain->context->descriptors.optional -= DESCRIPTORS_OF_A_DOMAIN;
         free(domain->streams);
@@ -166,7 +144,6 @@ bool fab_domain_open_streams(struct fab_domain *domain)
                                    .info = domain->info,
                                    .fabric = domain->fabric,
                                    .events = domain->events};
-    memcpy(streams->replaced_congestion, domain->replaced_congestion, FAB_CONGESTION_NAME_SIZE);
     read_attributes(streams);
     domain->streams = streams;
     if (fi_domain(streams->fabric, streams->info, &streams->handle, NULL) != 0
@@ -281,7 +258,6 @@ int fab_domain_start(struct fab_domain *domain, unsigned buffer_count, struct fa
         return fab_text_failure(error, -FI_ENOMEM, "allocate the receive buffers");
     }
     domain->sink = domain->buffer_memory + fab_domain_memory(domain) - SINK_SIZE;
-    fab_reaper_start(&domain->reaper);
     status = domain->registers_local ? register_buffers(domain, error) : 0;
     for (unsigned i = 0; status == 0 && i < domain->buffer_count; i++) {
         domain->buffers[i] = (struct fab_buffer){
@@ -314,12 +290,8 @@ void fab_domain_close(struct fab_domain *domain)
     FAB_CLOSE(domain->receiver);
     fab_addresses_free(&domain->addresses);
     FAB_CLOSE(domain->addresses.vector);
-    close_completion_queue(domain);
-    if (fab_settings_sleep(&domain->context->settings)) {
-        (void) fab_waitable_close(&domain->event_waitable);
-    } else {
-        FAB_CLOSE(domain->events);
-    }
+    (void) fab_waitable_close(&domain->completion_waitable);
+    (void) fab_waitable_close(&domain->event_waitable);
     close_streams(domain);
     FAB_CLOSE(domain->handle);
     FAB_CLOSE(domain->fabric);

@@ -73,7 +73,6 @@ struct fab_domain {
     struct fid_eq *events;          /* connected domains only */
     struct fab_addresses addresses; /* connectionless domains only */
     char file[FAB_ADDRESS_MAX];     /* the path of a shared-memory endpoint's file */
-    /* Both waitables are in use only if the settings ask for sleep. */
     struct fab_waitable completion_waitable;
     struct fab_waitable event_waitable;
     /* The congestion control that Reno has replaced in the domain's sockets; empty if none. */

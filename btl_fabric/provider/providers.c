@@ -433,7 +433,9 @@ static int open_datagrams(struct fab_providers *providers, uint8_t index, struct
         return fab_text_failure(error, status, "bind a UDP port");
     }
     providers->datagram_port = fab_ip_port_of(&address);
-    fab_widen_datagram_socket(providers->datagrams->receiver);
+    providers->datagram_socket =
+        fab_find_socket(&providers->datagrams->receiver->fid, FAB_UDP_PORT, 0);
+    fab_widen_datagram_socket(providers->datagram_socket);
     return fab_domain_start(providers->datagrams, DATAGRAM_BUFFERS, error);
 }
 

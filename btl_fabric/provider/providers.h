@@ -13,6 +13,7 @@ struct fab_providers {
     struct fab_domain *domains[FAB_DOMAINS_MAX]; /* NULL where there is none */
     struct fab_domain *datagrams;                /* NULL until fab_providers_open_datagrams */
     uint16_t datagram_port;
+    int datagram_socket; /* -1 if it was not found */
     struct fab_pool pool;
     fab_record *record; /* tells peers how to reach the rails */
     size_t rail_count;

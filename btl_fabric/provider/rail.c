@@ -13,14 +13,10 @@ static int open_listener(struct fab_rail *rail, struct fi_info *info)
 {
     struct fab_domain *domain = rail->domain;
     struct fid_pep *listener = NULL;
-    int descriptor = fab_next_descriptor();
     int status = fi_passive_ep(domain->fabric, info, &listener, rail);
 
     if (status != 0) {
         return status;
-    }
-    if (!domain->context->settings.system_congestion) {
-        fab_avoid_pacing(&listener->fid, descriptor, domain->replaced_congestion);
     }
     status = fi_pep_bind(listener, &domain->events->fid, 0);
     if (status == 0) {
@@ -123,7 +119,8 @@ static int read_address(struct fab_rail *rail, struct fab_text *error)
     }
     rail->address_length = (uint8_t) length;
     if (rail->nic.subnet.address.family != AF_UNSPEC && !rail->domain->traits->hardware) {
-        fab_reaper_add_listener(&rail->domain->reaper, rail->address, length);
+        fab_reaper_add_listener(&rail->domain->reaper,
+                                fab_find_socket(owner, FAB_TCP_LISTENER, fab_next_descriptor()));
     }
     return 0;
 }

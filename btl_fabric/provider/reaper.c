@@ -8,15 +8,14 @@
  */
 #include "btl_fabric/provider/reaper.h"
 
+#include <ctype.h>
 #include <linux/tcp.h>
-#include <string.h>
+#include <stdlib.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/time.h>
 #include <unistd.h>
-
-#include "btl_fabric/provider/sockets.h"
 
 #define SILENCE_TIMEOUT (5 * FAB_SECOND)
 
@@ -48,28 +47,23 @@ enum {
     PAUSE_PER_SCAN = 500,
 };
 
+/* Returns the next descriptor in /proc's list, or -1 at the end. */
+static int next_listed(DIR *descriptors)
+{
+    for (const struct dirent *entry; (entry = readdir(descriptors)) != NULL;) {
+        if (isdigit((unsigned char) entry->d_name[0])) {
+            return (int) strtol(entry->d_name, NULL, 10);
+        }
+    }
+    return -1;
+}
+
 static bool read_state(int descriptor, struct tcp_info *state)
 {
     socklen_t size = sizeof(*state);
 
     return getsockopt(descriptor, IPPROTO_TCP, TCP_INFO, state, &size) == 0
            && size >= offsetof(struct tcp_info, tcpi_segs_out);
-}
-
-static bool has_listeners_address(const struct fab_reaper *reaper, int descriptor)
-{
-    struct sockaddr_in6 address = {0};
-    socklen_t size = sizeof(address);
-
-    if (getsockname(descriptor, (struct sockaddr *) &address, &size) != 0) {
-        return false;
-    }
-    for (size_t i = 0; i < reaper->listener_count; i++) {
-        if (memcmp(&address, &reaper->listeners[i], sizeof(address)) == 0) {
-            return true;
-        }
-    }
-    return false;
 }
 
 /*
@@ -102,40 +96,23 @@ static ino_t inode_of(int descriptor)
     return fstat(descriptor, &file) == 0 && S_ISSOCK(file.st_mode) ? file.st_ino : 0;
 }
 
-void fab_reaper_add_listener(struct fab_reaper *reaper, const void *address, size_t length)
-{
-    if (length <= sizeof(reaper->listeners[0])) {
-        memcpy(&reaper->listeners[reaper->listener_count++], address, length);
-    }
-}
-
-void fab_reaper_start(struct fab_reaper *reaper)
+void fab_reaper_add_listener(struct fab_reaper *reaper, int descriptor)
 {
     static const struct timeval timeout = {.tv_usec = REQUEST_TIMEOUT_MICROSECONDS};
-    bool found = false;
 
-    reaper->mark = MARK_LEAST + (int) (fab_now() % MARK_LEAST);
-    reaper->descriptors = reaper->listener_count > 0 ? fab_list_descriptors() : NULL;
-    if (reaper->descriptors == NULL) {
+    if (descriptor < 0) {
         return;
     }
-    for (int descriptor; (descriptor = fab_next_listed(reaper->descriptors)) >= 0;) {
-        struct tcp_info state;
-
-        if (read_state(descriptor, &state) && state.tcpi_state == STATE_LISTEN
-            && has_listeners_address(reaper, descriptor)) {
-            /*
-             * The provider blocks while it reads the rest of a connection request, so limit that
-             * wait. Accepted sockets inherit the timeout.
-             */
-            (void) setsockopt(descriptor, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof(timeout));
-            set_mark(descriptor, reaper->mark);
-            found = true;
-        }
+    if (reaper->mark == 0) {
+        reaper->mark = MARK_LEAST + (int) (fab_now() % MARK_LEAST);
+        reaper->descriptors = opendir("/proc/self/fd");
     }
-    if (!found) {
-        fab_reaper_stop(reaper);
-    }
+    /*
+     * The provider blocks while it reads the rest of a connection request, so limit that wait.
+     * Accepted sockets inherit the timeout.
+     */
+    (void) setsockopt(descriptor, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof(timeout));
+    set_mark(descriptor, reaper->mark);
 }
 
 static bool is_crowded(const struct fab_reaper *reaper)
@@ -197,12 +174,12 @@ static void find_new(struct fab_reaper *reaper, fab_time now)
 
     rewinddir(reaper->descriptors);
     while (reaper->silent_count < FAB_SILENT_SOCKETS_MAX
-           && (descriptor = fab_next_listed(reaper->descriptors)) >= 0) {
+           && (descriptor = next_listed(reaper->descriptors)) >= 0) {
         struct tcp_info state;
 
         if (read_state(descriptor, &state) && state.tcpi_state != STATE_LISTEN
             && state.tcpi_bytes_received <= SILENT_BYTES_MAX && !is_known(reaper, descriptor)
-            && has_listeners_address(reaper, descriptor) && has_mark(reaper, descriptor)) {
+            && has_mark(reaper, descriptor)) {
             reaper->silent[reaper->silent_count++] = (struct fab_silent_socket){
                 .descriptor = descriptor, .inode = inode_of(descriptor), .found_at = now};
         }

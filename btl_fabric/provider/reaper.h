@@ -12,7 +12,6 @@
 #include <stdbool.h>
 
 #include "btl_fabric/util/basics.h"
-#include "btl_fabric/wire/wire.h"
 
 enum {
     FAB_SILENT_SOCKETS_MAX = 256
@@ -27,22 +26,15 @@ struct fab_silent_socket {
 
 /* Starts out zeroed. */
 struct fab_reaper {
-    DIR *descriptors; /* NULL unless the reaper has started */
+    DIR *descriptors; /* NULL without a listener, or without /proc */
     int mark;
     fab_time next_scan_at;
-    size_t listener_count;
     size_t silent_count;
-    struct sockaddr_in6 listeners[FAB_RAILS_MAX]; /* of either family */
     struct fab_silent_socket silent[FAB_SILENT_SOCKETS_MAX];
 };
 
-void fab_reaper_add_listener(struct fab_reaper *reaper, const void *address, size_t length);
-
-/*
- * Call this after adding the last listener. The reaper does not start if no listener is a TCP
- * socket, or if there is no /proc.
- */
-void fab_reaper_start(struct fab_reaper *reaper);
+/* Does nothing if `descriptor` is -1. */
+void fab_reaper_add_listener(struct fab_reaper *reaper, int descriptor);
 
 /*
  * Resets the connections that have been silent for too long, and looks for new silent ones. The

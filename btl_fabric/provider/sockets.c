@@ -5,20 +5,23 @@
  */
 #include "btl_fabric/provider/sockets.h"
 
-#include <ctype.h>
 #include <errno.h>
 #include <linux/tcp.h>
 #include <netinet/in.h>
 #include <rdma/fi_cm.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 #include "btl_fabric/util/ip.h"
+#include "btl_fabric/util/list.h"
 
 enum {
-    DESCRIPTORS_MAX = 1 << 20,
+    /*
+     * A new socket gets the lowest free number, so few closed descriptors lie below it. A search
+     * gives up once it has passed this many.
+     */
+    CLOSED_DESCRIPTORS_MAX = 16384,
     NEARBY_DESCRIPTORS = 64,
     DATAGRAM_BUFFER_WANTED = 400 * 1024,
     /*
@@ -40,86 +43,76 @@ enum {
     POLLS_TO_THE_END = 2048,
 };
 
-struct socket_ends {
+struct wanted_socket {
+    enum fab_socket_kind kind;
     struct sockaddr_storage local;
     struct sockaddr_storage remote;
 };
 
-DIR *fab_list_descriptors(void)
+static bool has_address(int descriptor, const struct sockaddr_storage *wanted)
 {
-    return opendir("/proc/self/fd");
+    struct sockaddr_storage found = {0};
+    socklen_t size = sizeof(found);
+
+    return getsockname(descriptor, (struct sockaddr *) &found, &size) == 0
+           && memcmp(&found, wanted, size) == 0;
 }
 
-int fab_next_listed(DIR *descriptors)
+static bool has_option(int descriptor, int name, int wanted)
 {
-    for (const struct dirent *entry; (entry = readdir(descriptors)) != NULL;) {
-        if (isdigit((unsigned char) entry->d_name[0])) {
-            return (int) strtol(entry->d_name, NULL, 10);
-        }
+    int value = 0;
+
+    return getsockopt(descriptor, SOL_SOCKET, name, &value, &(socklen_t){sizeof(value)}) == 0
+           && value == wanted;
+}
+
+static bool is_wanted(int descriptor, const struct wanted_socket *wanted)
+{
+    struct sockaddr_storage remote = {0};
+    socklen_t size = sizeof(remote);
+
+    if (!has_address(descriptor, &wanted->local)) {
+        return false;
     }
-    return -1;
-}
-
-static bool has_ends(int descriptor, const struct socket_ends *wanted)
-{
-    struct socket_ends ends = {0};
-    socklen_t local_size = sizeof(ends.local);
-    socklen_t remote_size = sizeof(ends.remote);
-
-    return getpeername(descriptor, (struct sockaddr *) &ends.remote, &remote_size) == 0
-           && memcmp(&ends.remote, &wanted->remote, remote_size) == 0
-           && getsockname(descriptor, (struct sockaddr *) &ends.local, &local_size) == 0
-           && memcmp(&ends.local, &wanted->local, local_size) == 0;
-}
-
-static int try_every_descriptor(const struct socket_ends *wanted)
-{
-    int limit = getdtablesize();
-
-    for (int descriptor = 0; descriptor < limit && descriptor < DESCRIPTORS_MAX; descriptor++) {
-        if (has_ends(descriptor, wanted)) {
-            return descriptor;
-        }
+    if (wanted->kind != FAB_TCP_CONNECTION) {
+        return wanted->kind == FAB_TCP_LISTENER ? has_option(descriptor, SO_ACCEPTCONN, 1)
+                                                : has_option(descriptor, SO_TYPE, SOCK_DGRAM);
     }
-    return -1;
+    return getpeername(descriptor, (struct sockaddr *) &remote, &size) == 0
+           && memcmp(&remote, &wanted->remote, size) == 0;
 }
 
-int fab_find_socket(struct fid_ep *endpoint, int guess)
+int fab_find_socket(struct fid *owner, enum fab_socket_kind kind, int guess)
 {
-    struct socket_ends ends = {0};
-    size_t local_size = sizeof(ends.local);
-    size_t remote_size = sizeof(ends.remote);
-    DIR *descriptors;
-    int descriptor;
+    struct wanted_socket wanted = {.kind = kind};
 
-    if (fi_getname(&endpoint->fid, &ends.local, &local_size) != 0
-        || fi_getpeer(endpoint, &ends.remote, &remote_size) != 0) {
+    if (fi_getname(owner, &wanted.local, &(size_t){sizeof(wanted.local)}) != 0
+        || (kind == FAB_TCP_CONNECTION
+            && fi_getpeer(FAB_CONTAINER(owner, struct fid_ep, fid), &wanted.remote,
+                          &(size_t){sizeof(wanted.remote)})
+                   != 0)) {
         return -1;
     }
     for (int step = 0; step < NEARBY_DESCRIPTORS; step++) {
-        descriptor = guess + (step % 2 == 1 ? (step + 1) / 2 : -step / 2);
-        if (descriptor >= 0 && has_ends(descriptor, &ends)) {
+        int descriptor = guess + (step % 2 == 1 ? (step + 1) / 2 : -step / 2);
+
+        if (descriptor >= 0 && is_wanted(descriptor, &wanted)) {
             return descriptor;
         }
     }
-    descriptors = fab_list_descriptors();
-    if (descriptors == NULL) {
-        return try_every_descriptor(&ends);
+    for (int descriptor = 0, closed = 0; closed < CLOSED_DESCRIPTORS_MAX; descriptor++) {
+        errno = 0;
+        if (is_wanted(descriptor, &wanted)) {
+            return descriptor;
+        }
+        closed += errno == EBADF;
     }
-    do {
-        descriptor = fab_next_listed(descriptors);
-    } while (descriptor >= 0 && !has_ends(descriptor, &ends));
-    closedir(descriptors);
-    return descriptor;
+    return -1;
 }
 
-void fab_break_socket(struct fid_ep *endpoint, struct fid_cq *completions)
+void fab_break_socket(int descriptor, struct fid_cq *completions)
 {
-    int descriptor = fab_find_socket(endpoint, 0);
-
-    if (descriptor >= 0) {
-        (void) shutdown(descriptor, SHUT_RDWR);
-    }
+    (void) shutdown(descriptor, SHUT_RDWR);
     for (int polls = 0; polls < POLLS_TO_THE_END; polls++) {
         (void) fi_cq_read(completions, NULL, 0);
     }
@@ -136,22 +129,11 @@ int fab_next_descriptor(void)
     return descriptor;
 }
 
-static bool has_address(int descriptor, const struct sockaddr_storage *wanted)
-{
-    struct sockaddr_storage found = {0};
-    socklen_t size = sizeof(found);
-
-    return getsockname(descriptor, (struct sockaddr *) &found, &size) == 0
-           && memcmp(&found, wanted, size) == 0;
-}
-
 /*
- * Checks that `descriptor`, which fab_next_descriptor predicted, is the socket of `owner`; another
- * thread may have taken that number first. If our socket has no port yet, that thread's socket may
- * even have the same address. Ours would then be among the descriptors opened since, so a second
- * match there makes the check fail.
+ * If our socket has no port yet, another thread's socket may have the same address. Ours would then
+ * be among the descriptors opened since, so a second match there makes the check fail.
  */
-static bool is_socket_of(struct fid *owner, int descriptor)
+bool fab_is_socket_of(struct fid *owner, int descriptor)
 {
     struct sockaddr_storage address = {0};
     size_t size = sizeof(address);
@@ -169,40 +151,13 @@ static bool is_socket_of(struct fid *owner, int descriptor)
     return lowest_free > descriptor;
 }
 
-static bool is_datagram_socket_at(int descriptor, const struct sockaddr_storage *wanted)
+void fab_widen_datagram_socket(int descriptor)
 {
-    int type = 0;
-    socklen_t type_size = sizeof(type);
-
-    return getsockopt(descriptor, SOL_SOCKET, SO_TYPE, &type, &type_size) == 0 && type == SOCK_DGRAM
-           && has_address(descriptor, wanted);
-}
-
-int fab_find_datagram_socket(struct fid_ep *endpoint)
-{
-    struct sockaddr_storage address = {0};
-    size_t size = sizeof(address);
-    DIR *descriptors =
-        fi_getname(&endpoint->fid, &address, &size) == 0 ? fab_list_descriptors() : NULL;
-    int descriptor = -1;
-
-    if (descriptors != NULL) {
-        do {
-            descriptor = fab_next_listed(descriptors);
-        } while (descriptor >= 0 && !is_datagram_socket_at(descriptor, &address));
-        closedir(descriptors);
-    }
-    return descriptor;
-}
-
-void fab_widen_datagram_socket(struct fid_ep *endpoint)
-{
-    int descriptor = fab_find_datagram_socket(endpoint);
     socklen_t length = sizeof(int);
     int size = 0;
 
     /* The kernel doubles the value that is set, so setting the current size doubles the buffer. */
-    if (descriptor >= 0 && getsockopt(descriptor, SOL_SOCKET, SO_RCVBUF, &size, &length) == 0
+    if (getsockopt(descriptor, SOL_SOCKET, SO_RCVBUF, &size, &length) == 0
         && size < DATAGRAM_BUFFER_WANTED) {
         (void) setsockopt(descriptor, SOL_SOCKET, SO_RCVBUF, &size, sizeof(size));
     }
@@ -230,11 +185,12 @@ bool fab_read_socket(int descriptor, struct fab_socket_report *report)
         .segment_size = info.tcpi_snd_mss,
         .retransmitted = lost,
         .loses_packets = lost > info.tcpi_data_segs_out / PACKETS_PER_LOSS};
-    report->lossy = report->loses_packets && report->retransmitted >= LOSSES_LEAST;
+    /* Segments that come out of order show the losses in the other direction. */
+    report->lossy = (report->loses_packets && lost >= LOSSES_LEAST)
+                    || (info.tcpi_rcv_ooopack >= DISORDER_LEAST
+                        && info.tcpi_rcv_ooopack > info.tcpi_data_segs_in / PACKETS_PER_DISORDER);
     report->flooded =
         lost >= FLOOD_LOSSES_LEAST && lost > info.tcpi_data_segs_out / PACKETS_PER_FLOOD_LOSS;
-    report->has_gaps = info.tcpi_rcv_ooopack >= DISORDER_LEAST
-                       && info.tcpi_rcv_ooopack > info.tcpi_data_segs_in / PACKETS_PER_DISORDER;
     return true;
 }
 
@@ -243,14 +199,14 @@ void fab_set_congestion_control(int descriptor, const char *name)
     (void) setsockopt(descriptor, IPPROTO_TCP, TCP_CONGESTION, name, (socklen_t) strlen(name));
 }
 
-void fab_avoid_pacing(struct fid *owner, int descriptor, char replaced[FAB_CONGESTION_NAME_SIZE])
+void fab_replace_bbr(int descriptor, char replaced[FAB_CONGESTION_NAME_SIZE])
 {
     static const char paced[] = "bbr";
     char name[FAB_CONGESTION_NAME_SIZE] = {0};
     socklen_t length = sizeof(name) - 1;
 
     if (getsockopt(descriptor, IPPROTO_TCP, TCP_CONGESTION, name, &length) == 0
-        && strncmp(name, paced, strlen(paced)) == 0 && is_socket_of(owner, descriptor)) {
+        && strncmp(name, paced, strlen(paced)) == 0) {
         /* Reno is the only algorithm that every kernel lets every user choose. */
         fab_set_congestion_control(descriptor, "reno");
         memcpy(replaced, name, sizeof(name));

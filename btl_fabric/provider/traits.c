@@ -78,16 +78,13 @@ static const struct fab_traits table[] = {
      .priority = 10,
      .proven = true,
      .wait_quirks = FAB_WAIT_PEEKS},
-    {.name = "net;ofi_rxm", .priority = 9, .wait_quirks = FAB_WAIT_PEEKS | FAB_WAIT_NEEDS_POLLING},
+    {.name = "net;ofi_rxm", .priority = 9, .wait_quirks = FAB_WAIT_PEEKS},
 
     /* Only for datagrams, beside a TCP link. */
     {.name = fab_datagram_provider},
 
     {.name = "sockets", .put_proof = FAB_PROOF_READ_BACK},
-    {.name = "udp;ofi_rxd",
-     .never_inject = true,
-     .wait_quirks = FAB_WAIT_NEEDS_POLLING,
-     .put_proof = FAB_PROOF_READ_BACK},
+    {.name = "udp;ofi_rxd", .never_inject = true, .put_proof = FAB_PROOF_READ_BACK},
 };
 
 static const struct fab_traits unknown = {

@@ -1,8 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/*
- * Implements the waiter as one epoll set. The set holds the descriptor of every source, a timer for
- * the queues that must be polled, and an eventfd for wakes.
- */
+/* Implements the waiter as one epoll set: every source's descriptor, and an eventfd for wakes. */
 #include "btl_fabric/provider/waiter.h"
 
 #include <errno.h>
@@ -11,9 +8,9 @@
 #include <stdlib.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
-#include <sys/timerfd.h>
 #include <unistd.h>
 
+#include "btl_fabric/util/assert.h"
 #include "btl_fabric/util/list.h"
 
 /* epoll reports ready descriptors in rotation, so any beyond this number are seen next time. */
@@ -21,27 +18,19 @@ enum {
     EVENTS_PER_ARM = 64
 };
 
-/* Special values for set_alarm. AT_ONCE is a time long past, and NEVER disarms the timer. */
-#define AT_ONCE ((fab_time) 1)
-#define NEVER ((fab_time) 0)
-
 struct source {
     struct fab_list link;
     struct fab_waitable waitable; /* all zeroes for a plain descriptor */
     void *context;
     int fd;     /* -1 for a queue that has none */
     bool ready; /* as of the latest fab_waiter_arm */
-    bool due;   /* a poll interval has ended since it was last reported */
 };
 
 struct fab_waiter {
     int epoll_fd;
-    int timer_fd;
     int wake_fd;
     atomic_bool wake_pending;
-    fab_time poll_interval;
-    fab_time alarm;          /* what the timer is set to */
-    struct fab_list sources; /* the most recently reported last */
+    struct fab_list sources;
 };
 
 /*
@@ -54,10 +43,8 @@ static int choose_wait_object(struct fab_waitable *waitable, enum fi_wait_obj *o
 {
     struct fi_wait_attr attr = {.wait_obj = FI_WAIT_FD};
 
-    waitable->queue = NULL;
-    waitable->wait_set = NULL;
-    if (!(waitable->quirks & FAB_WAIT_STAYS_READABLE)) {
-        *object = FI_WAIT_FD;
+    if (!waitable->wants_descriptor || !(waitable->quirks & FAB_WAIT_STAYS_READABLE)) {
+        *object = waitable->wants_descriptor ? FI_WAIT_FD : FI_WAIT_NONE;
         return 0;
     }
     *object = FI_WAIT_SET;
@@ -118,42 +105,18 @@ static int watch(const struct fab_waiter *waiter, int fd, struct source *source)
     return epoll_ctl(waiter->epoll_fd, EPOLL_CTL_ADD, fd, &event) == 0 ? 0 : -errno;
 }
 
-static int open_descriptors(struct fab_waiter *waiter)
+int fab_waiter_open(struct fab_waiter **waiter)
 {
-    waiter->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
-    if (waiter->epoll_fd < 0) {
-        return -errno;
-    }
-    waiter->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    if (waiter->wake_fd < 0) {
-        return -errno;
-    }
-    return watch(waiter, waiter->wake_fd, NULL);
-}
+    struct fab_waiter *opened = calloc(1, sizeof(*opened));
+    int status;
 
-/* The timer is opened on demand, so that a waiter with no queues saves a descriptor. */
-static int open_timer(struct fab_waiter *waiter)
-{
-    if (waiter->timer_fd >= 0) {
-        return 0;
-    }
-    waiter->timer_fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);
-    return waiter->timer_fd >= 0 ? watch(waiter, waiter->timer_fd, NULL) : -errno;
-}
-
-int fab_waiter_open(fab_time poll_interval, struct fab_waiter **waiter)
-{
-    if (poll_interval <= 0) {
-        return -FI_EINVAL;
-    }
-    struct fab_waiter *opened = malloc(sizeof(*opened));
     if (opened == NULL) {
         return -FI_ENOMEM;
     }
-    *opened = (struct fab_waiter){.timer_fd = -1, .wake_fd = -1, .poll_interval = poll_interval};
     fab_list_init(&opened->sources);
-
-    int status = open_descriptors(opened);
+    opened->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
+    opened->wake_fd = opened->epoll_fd >= 0 ? eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK) : -1;
+    status = opened->wake_fd >= 0 ? watch(opened, opened->wake_fd, NULL) : -errno;
     if (status != 0) {
         fab_waiter_close(opened);
         return status;
@@ -164,13 +127,8 @@ int fab_waiter_open(fab_time poll_interval, struct fab_waiter **waiter)
 
 void fab_waiter_close(struct fab_waiter *waiter)
 {
-    const int fds[] = {waiter->epoll_fd, waiter->timer_fd, waiter->wake_fd};
-
-    for (size_t i = 0; i < FAB_COUNT(fds); i++) {
-        if (fds[i] >= 0) {
-            close(fds[i]);
-        }
-    }
+    close(waiter->epoll_fd);
+    close(waiter->wake_fd);
     FAB_LIST_EACH (entry, &waiter->sources) {
         free(FAB_CONTAINER(entry, struct source, link));
     }
@@ -180,15 +138,6 @@ void fab_waiter_close(struct fab_waiter *waiter)
 int fab_waiter_fd(const struct fab_waiter *waiter)
 {
     return waiter->epoll_fd;
-}
-
-/* Setting the timer also clears its readable state, so its descriptor never has to be read. */
-static void set_alarm(struct fab_waiter *waiter, fab_time when)
-{
-    struct itimerspec setting = {.it_value = fab_timespec(when)};
-
-    waiter->alarm = when;
-    timerfd_settime(waiter->timer_fd, TFD_TIMER_ABSTIME, &setting, NULL);
 }
 
 static int add(struct fab_waiter *waiter, struct source wanted)
@@ -219,50 +168,19 @@ int fab_waiter_add_queue(struct fab_waiter *waiter, const struct fab_waitable *w
     struct source source = {.waitable = *waitable, .context = context};
     struct fid *queue = waitable->queue;
 
-    if (queue == NULL || (queue->fclass != FI_CLASS_CQ && queue->fclass != FI_CLASS_EQ)) {
-        return -FI_EINVAL;
-    }
+    FAB_ASSERT(queue->fclass == FI_CLASS_CQ || queue->fclass == FI_CLASS_EQ);
     /* A descriptor that cannot be cleared would turn every sleep into a spin. */
     bool unusable = (waitable->quirks & FAB_WAIT_STAYS_READABLE) && waitable->wait_set == NULL;
     struct fid *owner = waitable->wait_set != NULL ? &waitable->wait_set->fid : queue;
     if (unusable || fi_control(owner, FI_GETWAIT, &source.fd) != 0) {
         source.fd = -1;
     }
-
-    int status = open_timer(waiter);
-    if (status == 0) {
-        status = add(waiter, source);
-    }
-    if (status == 0) {
-        set_alarm(waiter, AT_ONCE); /* wake any sleeper, which has not armed this queue */
-    }
-    return status;
-}
-
-void fab_waiter_remove(struct fab_waiter *waiter, const void *context)
-{
-    FAB_LIST_EACH (entry, &waiter->sources) {
-        struct source *source = FAB_CONTAINER(entry, struct source, link);
-
-        if (source->context != context) {
-            continue;
-        }
-        if (source->fd >= 0) {
-            epoll_ctl(waiter->epoll_fd, EPOLL_CTL_DEL, source->fd, NULL);
-        }
-        fab_list_remove(entry);
-        free(source);
-    }
+    return add(waiter, source);
 }
 
 static bool peeks(const struct source *source)
 {
     return source->waitable.quirks & FAB_WAIT_PEEKS;
-}
-
-static bool is_polled(const struct source *source)
-{
-    return source->fd < 0 || (source->waitable.quirks & FAB_WAIT_NEEDS_POLLING);
 }
 
 /*
@@ -293,22 +211,13 @@ static bool arm_descriptor(struct fab_waitable *waitable)
 
 static void check_queues(struct fab_waiter *waiter)
 {
-    fab_time now = fab_now();
-    bool rang = waiter->alarm != NEVER && now >= waiter->alarm;
-    bool any_polled = false;
-
     FAB_LIST_EACH (entry, &waiter->sources) {
         struct source *source = FAB_CONTAINER(entry, struct source, link);
         struct fab_waitable *waitable = &source->waitable;
 
-        any_polled |= is_polled(source);
-        source->due |= rang && is_polled(source) && !peeks(source);
         source->ready =
-            source->due || (peeks(source) && has_entries(waitable->queue))
+            (peeks(source) && has_entries(waitable->queue))
             || (waitable->queue != NULL && source->fd >= 0 && !arm_descriptor(waitable));
-    }
-    if (rang) {
-        set_alarm(waiter, any_polled ? fab_now() + waiter->poll_interval : NEVER);
     }
 }
 
@@ -333,32 +242,22 @@ static int check_descriptors(const struct fab_waiter *waiter)
 
 static int report(struct fab_waiter *waiter, void **ready, size_t capacity)
 {
-    struct fab_list reported;
     size_t count = 0;
 
-    fab_list_init(&reported);
     FAB_LIST_EACH (entry, &waiter->sources) {
-        struct source *source = FAB_CONTAINER(entry, struct source, link);
+        const struct source *source = FAB_CONTAINER(entry, struct source, link);
 
         if (source->ready && count < capacity) {
             ready[count++] = source->context;
-            source->due = false;
-            fab_list_remove(entry);
-            fab_list_append(&reported, entry);
         }
-    }
-    FAB_LIST_EACH (entry, &reported) {
-        fab_list_append(&waiter->sources, entry);
     }
     return (int) count;
 }
 
 int fab_waiter_arm(struct fab_waiter *waiter, void **ready, size_t capacity)
 {
-    if (capacity == 0) {
-        return -FI_EINVAL; /* returning 0 would tell the caller that it may sleep */
-    }
-    if (fab_list_empty(&waiter->sources) && waiter->alarm == NEVER) {
+    FAB_ASSERT(capacity > 0);
+    if (fab_list_empty(&waiter->sources)) {
         return 0;
     }
     check_queues(waiter);
@@ -393,7 +292,7 @@ int fab_waiter_sleep(struct fab_waiter *waiter, fab_time timeout)
 {
     struct pollfd set = {.fd = waiter->epoll_fd, .events = POLLIN};
     struct timespec limit = fab_timespec(timeout);
-    int count = ppoll(&set, 1, timeout < 0 ? NULL : &limit, NULL);
+    int count = ppoll(&set, 1, &limit, NULL);
 
     if (count < 0) {
         return errno == EINTR ? 0 : -errno;
@@ -425,8 +324,8 @@ int fab_waiter_wait(struct fab_waiter *waiter, struct fab_mutex *held, fab_time 
         if (last_try) {
             return -FI_ETIMEDOUT;
         }
-        fab_time left = timeout < 0 ? FAB_FOREVER : timeout - (fab_now() - start);
-        last_try = timeout >= 0 && left <= 0;
+        fab_time left = timeout - (fab_now() - start);
+        last_try = left <= 0;
         status = sleep_unlocked(waiter, held, last_try ? 0 : left);
         if (status == 0) {
             status = fab_waiter_arm(waiter, ready, capacity);

@@ -3,10 +3,12 @@
  * Waits for a timeout, a wake, or any mix of completion queues, event queues and plain descriptors.
  * A "wake" is a call of fab_waiter_wake, and a "source" is a queue or descriptor that was added.
  *
- * A waiter has no lock. The caller serializes add, remove and arm, with the lock under which it
+ * A waiter has no lock. The caller serializes add and arm, with the lock under which it
  * calls libfabric. Sleep and wake touch only the kernel, and are safe from any thread at any time,
  * as is all use of a waiter to which nothing was ever added.
- * Errors are negative libfabric codes.
+ *
+ * Some queues have no descriptor, and some descriptors miss work (rxm's over net, and rxd's). So
+ * keep each sleep short, and read every queue after it. Errors are negative libfabric codes.
  */
 #ifndef FAB_WAITER_H
 #define FAB_WAITER_H
@@ -15,8 +17,6 @@
 #include <rdma/fi_domain.h>
 
 #include "btl_fabric/util/mutex.h"
-
-#define FAB_FOREVER ((fab_time) -1)
 
 /* What a provider's queues do that libfabric gives no way to ask about. */
 enum fab_wait_quirk {
@@ -28,24 +28,20 @@ enum fab_wait_quirk {
     FAB_WAIT_PEEKS = 1 << 0,
     /* fi_trywait leaves the descriptor readable. Only fab_waitable_open_* can work round that. */
     FAB_WAIT_STAYS_READABLE = 1 << 1,
-    /* The descriptor misses some work, so the queue is polled as well. */
-    FAB_WAIT_NEEDS_POLLING = 1 << 2,
 };
 
-/*
- * A queue to wait for. If the caller opens the queue itself, its wait object must be FI_WAIT_FD or
- * FI_WAIT_NONE.
- */
+/* A queue that can be waited for. */
 struct fab_waitable {
     struct fid_fabric *fabric;
     unsigned quirks;
+    bool wants_descriptor; /* which makes each completion more expensive */
     struct fid *queue;
     struct fid_wait *wait_set; /* only with FAB_WAIT_STAYS_READABLE */
 };
 
 /*
- * These open the queue, with a wait descriptor if the provider offers one. The caller sets `fabric`
- * and `quirks` first. The wait fields of `attr` are ignored.
+ * These open the queue, with a wait descriptor if one is wanted and the provider offers it. The
+ * caller sets the first three fields, and zeroes the others. The wait fields of `attr` are ignored.
  */
 int fab_waitable_open_cq(struct fab_waitable *waitable, struct fid_domain *domain,
                          struct fi_cq_attr attr, struct fid_cq **cq);
@@ -56,8 +52,7 @@ int fab_waitable_close(struct fab_waitable *waitable);
 
 struct fab_waiter;
 
-/* Queues without a descriptor are looked at once in every `poll_interval`. */
-int fab_waiter_open(fab_time poll_interval, struct fab_waiter **waiter);
+int fab_waiter_open(struct fab_waiter **waiter);
 void fab_waiter_close(struct fab_waiter *waiter);
 
 /* A plain descriptor is ready while it is readable, or has hung up. */
@@ -65,20 +60,13 @@ int fab_waiter_add_fd(struct fab_waiter *waiter, int fd, void *context);
 int fab_waiter_add_queue(struct fab_waiter *waiter, const struct fab_waitable *waitable,
                          void *context);
 
-/* Removes every source that was added with this context. Call it before closing the sources. */
-void fab_waiter_remove(struct fab_waiter *waiter, const void *context);
-
 /*
- * Stores the contexts of up to `capacity` ready sources and returns their number; the others come
- * first next time. It never blocks and consumes no entry. Only after it returns 0 is it safe to
- * sleep: whatever happens from then on ends the sleep.
+ * Stores the contexts of up to `capacity` ready sources and returns their number. It never blocks
+ * and consumes no entry. Only after it returns 0 is it safe to sleep.
  */
 int fab_waiter_arm(struct fab_waiter *waiter, void **ready, size_t capacity);
 
-/*
- * Returns 0 when it is time to arm again, -FI_ETIMEDOUT, or -FI_ECANCELED for a wake. It names no
- * source, because without the caller's lock any of them may be removed meanwhile.
- */
+/* Returns 0 when it is time to arm again, -FI_ETIMEDOUT, or -FI_ECANCELED for a wake. */
 int fab_waiter_sleep(struct fab_waiter *waiter, fab_time timeout);
 
 /*

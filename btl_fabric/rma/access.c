@@ -6,7 +6,7 @@
 
 void fab_access_start(struct fab_rma *rma, struct fab_op *op)
 {
-    if (op->access.length > FAB_FRAMED_ACCESS_MAX || op->started > 0) {
+    if (op->access.length > FAB_FRAMED_ACCESS_MAX) {
         fab_queue_push(&rma->waiting, &op->node);
     } else {
         /*
@@ -20,9 +20,7 @@ void fab_access_start(struct fab_rma *rma, struct fab_op *op)
 
 struct fab_chunk *fab_access_cut_chunk(struct fab_rma *rma, struct fab_op *op, size_t length)
 {
-    struct fab_node *spare = fab_queue_pop(&rma->regions->spare_chunks);
-    struct fab_chunk *chunk =
-        spare != NULL ? FAB_CONTAINER(spare, struct fab_chunk, node) : malloc(sizeof(*chunk));
+    struct fab_chunk *chunk = malloc(sizeof(*chunk));
 
     FAB_ASSERT(length <= op->access.length - op->started);
     if (chunk == NULL) {
@@ -43,18 +41,15 @@ void fab_access_free_chunk(struct fab_chunk *chunk)
 {
     FAB_ASSERT(chunk->transfer.post.poster == NULL);
     fab_list_remove(&chunk->on_rma);
-    fab_queue_push_front(&chunk->rma->regions->spare_chunks, &chunk->node);
+    free(chunk);
 }
 
-/*
- * A get that came in one push is cut into chunks anew. As a single read, a long one might never
- * finish on a link that keeps being reset.
- */
+/* A pushed get is cut into chunks anew: one long read might never finish between two resets. */
 void fab_access_retry_chunk(struct fab_chunk *chunk)
 {
     struct fab_op *op = chunk->op;
 
-    if (chunk->is_pushed && chunk->length == op->access.length) {
+    if (chunk->is_pushed) {
         op->started = 0;
         fab_queue_push(&chunk->rma->waiting, &op->node);
         fab_access_free_chunk(chunk);

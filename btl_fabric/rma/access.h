@@ -8,7 +8,6 @@
 
 #include "btl_fabric/rma/rma.h"
 
-/* Starts to move the bytes from op->started on. If op->started is not 0, they go in chunks. */
 void fab_access_start(struct fab_rma *rma, struct fab_op *op);
 
 /*

@@ -4,8 +4,8 @@
  * the buffer, so the data goes straight into that buffer. Until then the data waits in the kernels'
  * socket buffers, and the stream is said to be parked.
  *
- * The pushed part of a get is a chunk like any other, except that it is first posted as a receive.
- * If the stream is lost, its bytes are read instead.
+ * A get whose data is pushed is one chunk, which is posted as a receive on the stream. If
+ * the stream is lost, its bytes are read instead.
  */
 #include "btl_fabric/rma/arrival.h"
 
@@ -131,7 +131,7 @@ static struct arrival *find(const struct fab_rma *rma, const struct fab_access *
         struct arrival *arrival = arrival_at(node);
 
         if (arrival->push.secret == access->handle.secret && arrival->chunk == NULL
-            && access->address == access->handle.base && access->length >= arrival->push.length) {
+            && access->address == access->handle.base && access->length == arrival->push.length) {
             return arrival;
         }
     }
@@ -148,9 +148,6 @@ bool fab_arrival_take_get(struct fab_rma *rma, struct fab_op *get)
     }
     arrival->chunk->is_pushed = true;
     rma->arrivals.wanted++;
-    if (get->started < get->access.length) {
-        fab_access_start(rma, get);
-    }
     if (post_receives(rma) != NULL && rma->arrivals.wanted > 0) {
         fab_channel_mark_busy(rma->channel);
     }

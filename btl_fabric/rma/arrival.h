@@ -5,7 +5,7 @@
 
 #include "btl_fabric/rma/rma.h"
 
-/* Starts the get and returns true, if all or the start of its data was pushed. */
+/* Starts the get and returns true, if its data was pushed. */
 bool fab_arrival_take_get(struct fab_rma *rma, struct fab_op *get);
 
 /* Forgets all the peer's pushes. The caller must end their chunks. */

@@ -62,24 +62,21 @@ static bool has_several_lanes(const struct fab_rma *rma)
     return false;
 }
 
-size_t fab_chunk_length(const struct fab_rma *rma, size_t remaining, bool expects_lanes)
+size_t fab_chunk_length(const struct fab_rma *rma, size_t remaining)
 {
     const struct fab_link *link = primary(rma);
-    bool uses_sockets = fab_domain_uses_sockets(link->domain);
-    /*
-     * If the link's socket was not found, the kernel cannot tell us that bytes are moving, and a
-     * long chunk on a slow path would look like a silent peer.
-     */
-    bool is_unwatched = uses_sockets && !link->socket.found;
     const struct fab_lane *lane = fab_lane_of(link);
-    size_t usual = LONGEST_CHUNK;
+    size_t usual = has_several_lanes(rma) ? NIC_STRIPE : LONGEST_CHUNK;
 
-    if (expects_lanes || is_unwatched || has_several_lanes(rma)) {
-        usual = uses_sockets ? SOCKET_STRIPE : NIC_STRIPE;
-    } else if (uses_sockets && lane->time > 0) {
-        usual = fab_min(
-            fab_max(fab_scale(lane->bytes, CHUNK_TIME, (uint64_t) lane->time), SOCKET_STRIPE),
-            LONGEST_CHUNK);
+    if (fab_domain_uses_sockets(link->domain)) {
+        /* A pace from a shorter time may be only the burst that a rate limiter lets through. */
+        fab_time time = fab_longer(lane->time, CHUNKS_IN_FLIGHT * CHUNK_TIME);
+
+        usual = has_several_lanes(rma)
+                    ? SOCKET_STRIPE
+                    : fab_min(
+                        fab_max(fab_scale(lane->bytes, CHUNK_TIME, (uint64_t) time), SOCKET_STRIPE),
+                        LONGEST_CHUNK);
     }
     /* Each chunk costs a request, so a short remainder is added to the chunk before it. */
     if (remaining > fab_max(usual + usual / 4, NIC_STRIPE)) {

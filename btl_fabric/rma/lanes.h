@@ -6,7 +6,7 @@
 #include "btl_fabric/rma/rma.h"
 
 /* How much of the `remaining` bytes of a transfer goes into its next chunk. */
-size_t fab_chunk_length(const struct fab_rma *rma, size_t remaining, bool expects_lanes);
+size_t fab_chunk_length(const struct fab_rma *rma, size_t remaining);
 
 /*
  * Returns the link for a chunk of `length` bytes, which `remaining` more bytes follow. NULL if the

@@ -12,11 +12,6 @@
 
 #include <stdlib.h>
 
-/*
- * How much of a striped message is pushed: enough to cover the get's round trip, while leaving most
- * of the message to be striped.
- */
-#define PUSHED_OF_STRIPED (256 * FAB_KIB)
 #define LONG_PUSH_TIME (8 * FAB_MILLISECOND)
 /*
  * An overrun switch can cost TCP's retransmission timeout of 0.2 s. The pause is long enough to
@@ -36,7 +31,6 @@ struct push {
     struct fab_transfer transfer;
     struct fab_list on_outstanding;
     const struct fab_region *region; /* NULL once the push is no longer outstanding */
-    size_t length;
 };
 
 /*
@@ -57,19 +51,15 @@ static bool may_push(const struct fab_rma *rma, size_t length)
            && !channel->wants_goodbye && !fab_is_paused(&rma->pushes.pause, fab_now());
 }
 
-/* How many bytes of a region of `length` bytes would be pushed at present. */
-static size_t push_length(const struct fab_rma *rma, size_t length)
+/* A stream is one connection, so a message that is worth striping over several is read instead. */
+static bool would_push(const struct fab_rma *rma, size_t length)
 {
     const struct fab_bundle *bundle = &rma->channel->bundle;
     const struct fab_link *stream = fab_bundle_stream(bundle);
 
-    if (stream == NULL || !fab_link_is_usable(stream) || !fab_link_has_room(stream)
-        || !may_push(rma, length) || rma->pushes.outstanding_bytes >= FAB_PUSH_AHEAD) {
-        return 0;
-    }
-    return length > 2 * PUSHED_OF_STRIPED && fab_link_has_other_lanes(bundle->primary)
-               ? PUSHED_OF_STRIPED
-               : length;
+    return stream != NULL && fab_link_is_usable(stream) && fab_link_has_room(stream)
+           && may_push(rma, length) && rma->pushes.outstanding_bytes < FAB_PUSH_AHEAD
+           && !(length >= FAB_STRIPED_TRANSFER_MIN && fab_link_has_other_lanes(bundle->primary));
 }
 
 bool fab_rma_wants_stream(struct fab_rma *rma, size_t length)
@@ -85,7 +75,7 @@ bool fab_rma_wants_stream(struct fab_rma *rma, size_t length)
     return rma->pushes.missed == MESSAGES_BEFORE_STREAM;
 }
 
-/* Unless its data is pushed whole, a get takes one more round trip than sending does. */
+/* Unless its data is pushed, a get takes one more round trip than sending does. */
 bool fab_rma_is_slower_than_sending(const struct fab_rma *rma, size_t length)
 {
     const struct fab_link *link = rma->channel->bundle.primary;
@@ -95,9 +85,8 @@ bool fab_rma_is_slower_than_sending(const struct fab_rma *rma, size_t length)
         return false;
     }
     /* Assume one byte per nanosecond (8 Gbit/s), up to the most that TCP keeps in flight. */
-    bytes_per_round_trip = fab_min((size_t) link->socket.round_trip, 4 * FAB_MIB);
-    return length < ROUND_TRIPS_OF_LONG_TRANSFER * bytes_per_round_trip
-           && push_length(rma, length) < length;
+    bytes_per_round_trip = fab_min((size_t) link->socket.report.round_trip, 4 * FAB_MIB);
+    return length < ROUND_TRIPS_OF_LONG_TRANSFER * bytes_per_round_trip && !would_push(rma, length);
 }
 
 /*
@@ -107,8 +96,8 @@ bool fab_rma_is_slower_than_sending(const struct fab_rma *rma, size_t length)
 static struct push *announce(struct fab_rma *rma, const struct fab_region *region)
 {
     struct fab_channel *channel = rma->channel;
-    size_t length = region->refused ? 0 : push_length(rma, region->handle.length);
-    struct push *push = length > 0 ? malloc(sizeof(*push)) : NULL;
+    size_t length = region->handle.length;
+    struct push *push = !region->refused && would_push(rma, length) ? malloc(sizeof(*push)) : NULL;
     struct fab_wire_push *frame =
         push != NULL ? fab_channel_add_frame(channel, FAB_FRAME_PUSH, 0, sizeof(*frame), true)
                      : NULL;
@@ -120,7 +109,7 @@ static struct push *announce(struct fab_rma *rma, const struct fab_region *regio
     *frame = (struct fab_wire_push){.stream = fab_bundle_stream(&channel->bundle)->remote,
                                     .secret = region->handle.secret,
                                     .length = length};
-    *push = (struct push){.transfer.post.kind = FAB_POST_PUSH, .region = region, .length = length};
+    *push = (struct push){.transfer.post.kind = FAB_POST_PUSH, .region = region};
     fab_list_append(&rma->pushes.outstanding, &push->on_outstanding);
     rma->pushes.outstanding_bytes += length;
     return push;
@@ -131,7 +120,7 @@ static void send_data(struct fab_channel *channel, struct push *push)
     struct fab_link *stream = fab_bundle_stream(&channel->bundle);
     const struct fab_handle *handle = &push->region->handle;
     /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
-    struct iovec data = {(void *) (uintptr_t) handle->base, push->length};
+    struct iovec data = {(void *) (uintptr_t) handle->base, handle->length};
 
     /*
      * The peer expects the announced data next on the stream, so break the stream if that data
@@ -191,8 +180,8 @@ void fab_rma_push_returned(struct fab_post *post)
 
 static void forget_region(struct fab_pushes *pushes, struct push *push)
 {
-    FAB_ASSERT(pushes->outstanding_bytes >= push->length);
-    pushes->outstanding_bytes -= push->length;
+    FAB_ASSERT(pushes->outstanding_bytes >= push->region->handle.length);
+    pushes->outstanding_bytes -= push->region->handle.length;
     pushes->latest_at = fab_now();
     fab_list_remove(&push->on_outstanding);
     push->region = NULL;

@@ -2,8 +2,6 @@
 /* Registers memory with the domains that may move it. */
 #include "btl_fabric/rma/region.h"
 
-#include <stdlib.h>
-
 #include "btl_fabric/provider/registration.h"
 #include "btl_fabric/rma/push.h"
 
@@ -94,15 +92,7 @@ void fab_regions_close(struct fab_regions *regions)
     }
 }
 
-void fab_regions_trim(struct fab_regions *regions)
-{
-    for (struct fab_node *node; (node = fab_queue_pop(&regions->spare_chunks)) != NULL;) {
-        free(FAB_CONTAINER(node, struct fab_chunk, node));
-    }
-}
-
 void fab_regions_free(struct fab_regions *regions)
 {
-    fab_regions_trim(regions);
     fab_table_destroy(&regions->table);
 }

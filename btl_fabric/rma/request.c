@@ -2,7 +2,6 @@
 /* Writes the frames of puts, gets, atomics and memory checks, and handles the replies. */
 #include "btl_fabric/rma/request.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "btl_fabric/util/memory.h"
@@ -94,58 +93,19 @@ enum fab_cause fab_rma_on_reply(struct fab_rma *rma, const struct fab_frame *fra
     return FAB_CAUSE_NONE;
 }
 
-/* Memory checks */
-
-struct memory_check {
-    struct fab_op op;
-    struct fab_wire_get range;
-    bool writes;
-};
-
-static enum fab_pack_result pack_memory_check(struct fab_op *op, bool batching)
-{
-    struct memory_check *memory_check = FAB_CONTAINER(op, struct memory_check, op);
-    struct fab_wire_get *range = fab_channel_add_frame(
-        op->owner, FAB_FRAME_CHECK_MEMORY, memory_check->writes, sizeof(*range), batching);
-
-    if (range == NULL) {
-        return FAB_NO_ROOM;
-    }
-    *range = memory_check->range;
-    free(memory_check);
-    return FAB_PACKED;
-}
-
-static void drop_memory_check(struct fab_op *op, int status)
-{
-    (void) status;
-    free(FAB_CONTAINER(op, struct memory_check, op));
-}
-
 void fab_request_memory_check(struct fab_rma *rma, const struct fab_op *op, size_t offset,
                               size_t length)
 {
-    struct fab_channel *channel = rma->channel;
     bool puts = op->kind == FAB_OP_PUT;
-    struct memory_check *memory_check;
+    struct fab_wire_get range = {fab_target_of(&op->access, offset), length};
+    struct fab_frame frame = {.type = FAB_FRAME_CHECK_MEMORY,
+                              .tag = puts,
+                              .body = (void *) &range,
+                              .length = sizeof(range)};
 
     if (!fab_memory_is_usable((uint8_t *) op->access.local + offset, length, !puts)) {
-        fab_channel_fail(channel, FAB_CAUSE_BAD_LOCAL_BUFFER, 0);
-        return;
+        fab_channel_fail(rma->channel, FAB_CAUSE_BAD_LOCAL_BUFFER, 0);
+    } else if (!rma->channel->closed) {
+        (void) fab_channel_send_urgent(rma->channel, frame, NULL);
     }
-    if (channel->closed) {
-        return;
-    }
-    memory_check = malloc(sizeof(*memory_check));
-    if (memory_check == NULL) {
-        fab_channel_fail(channel, FAB_CAUSE_MEMORY, 0);
-        return;
-    }
-    *memory_check = (struct memory_check){.op = {.kind = FAB_OP_INTERNAL,
-                                                 .complete = drop_memory_check,
-                                                 .owner = channel,
-                                                 .pack = pack_memory_check},
-                                          .range = {fab_target_of(&op->access, offset), length},
-                                          .writes = puts};
-    fab_channel_queue_urgent(channel, &memory_check->op);
 }

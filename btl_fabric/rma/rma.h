@@ -19,9 +19,6 @@ int fab_regions_open(struct fab_regions *regions, struct fab_providers *provider
 /* Closes the providers' registrations of all remaining regions. Call it before they close. */
 void fab_regions_close(struct fab_regions *regions);
 
-/* Frees the chunks that were kept for reuse. */
-void fab_regions_trim(struct fab_regions *regions);
-
 /* Call this after the providers have closed. */
 void fab_regions_free(struct fab_regions *regions);
 
@@ -50,12 +47,8 @@ void fab_rma_init(struct fab_rma *rma, struct fab_channel *channel, struct fab_r
 /* Starts a put, get or atomic. A long put or get is only queued; fab_rma_post_chunks posts it. */
 void fab_rma_submit(struct fab_rma *rma, struct fab_op *op);
 
-/*
- * Posts as many chunks as the links have room for. The channel must have a primary link.
- * `expects_lanes` keeps the chunks short, so that most of the data is left for lanes that may yet
- * be opened.
- */
-void fab_rma_post_chunks(struct fab_rma *rma, bool expects_lanes);
+/* Posts as many chunks as the links have room for. The channel must have a primary link. */
+void fab_rma_post_chunks(struct fab_rma *rma);
 
 /* No chunk is posted until each fab_rma_pause has been matched by a fab_rma_resume. */
 void fab_rma_pause(struct fab_rma *rma);
@@ -81,11 +74,6 @@ static inline bool fab_rma_has_chunks_to_post(const struct fab_rma *rma)
 static inline bool fab_rma_is_idle(const struct fab_rma *rma)
 {
     return fab_list_empty(&rma->chunks) && fab_queue_empty(&rma->waiting);
-}
-
-static inline bool fab_rma_has_lane_request(const struct fab_rma *rma)
-{
-    return rma->wants_lanes;
 }
 
 /* Returns true once after a transfer was submitted that more links would speed up. */

@@ -5,11 +5,14 @@
 
 #include "btl_fabric/channel/channel.h"
 
-/* The registered regions, and other state that the accesses to and from all peers share. */
+enum {
+    FAB_STRIPED_TRANSFER_MIN = 512 * 1024
+};
+
+/* The registered regions, for all peers. */
 struct fab_regions {
     struct fab_providers *providers;
     struct fab_table table;
-    struct fab_queue spare_chunks;
 };
 
 /*

@@ -9,10 +9,6 @@
 /* A chunk that takes this long may be waiting for memory that the provider cannot use. */
 #define CHECK_MEMORY_AFTER FAB_SECOND
 
-enum {
-    STRIPED_TRANSFER_MIN = 512 * 1024
-};
-
 static struct fab_chunk *chunk_at(struct fab_node *node)
 {
     return FAB_CONTAINER(node, struct fab_chunk, node);
@@ -36,7 +32,7 @@ void fab_rma_submit(struct fab_rma *rma, struct fab_op *op)
 {
     op->owner = rma;
     op->pack = fab_request_pack;
-    rma->wants_lanes |= op->access.length >= STRIPED_TRANSFER_MIN;
+    rma->wants_lanes |= op->access.length >= FAB_STRIPED_TRANSFER_MIN;
     if (op->kind != FAB_OP_GET || !fab_arrival_take_get(rma, op)) {
         fab_access_start(rma, op);
     }
@@ -71,10 +67,10 @@ static void send_in_frames(struct fab_rma *rma, struct fab_op *op)
 }
 
 /* Moves the start of the first waiting operation into an unposted chunk, or all of it to frames. */
-static void cut_chunk(struct fab_rma *rma, bool expects_lanes)
+static void cut_chunk(struct fab_rma *rma)
 {
     struct fab_op *op = fab_op_at(rma->waiting.head);
-    size_t length = fab_chunk_length(rma, op->access.length - op->started, expects_lanes);
+    size_t length = fab_chunk_length(rma, op->access.length - op->started);
     struct fab_chunk *chunk;
 
     if (op->started == 0
@@ -170,14 +166,14 @@ static bool post_first_unposted(struct fab_rma *rma)
     return true;
 }
 
-FAB_OUT_OF_LINE void fab_rma_post_chunks(struct fab_rma *rma, bool expects_lanes)
+FAB_OUT_OF_LINE void fab_rma_post_chunks(struct fab_rma *rma)
 {
     FAB_ASSERT_LOCKED(rma->channel->context);
     FAB_ASSERT(rma->channel->bundle.primary != NULL);
     while (fab_rma_has_chunks_to_post(rma) && rma->pauses == 0
            && !fab_channel_has_failed(rma->channel)) {
         if (fab_queue_empty(&rma->unposted)) {
-            cut_chunk(rma, expects_lanes);
+            cut_chunk(rma);
         } else if (FAB_UNLIKELY(rma->copy_failed)) {
             replace_failed_copy(rma);
             return;

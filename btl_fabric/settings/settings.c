@@ -226,7 +226,7 @@ const struct fab_parameter fab_parameters[FAB_PARAMETER_COUNT] = {
      "LOW-HIGH, with 1 <= LOW <= HIGH <= 65535", parse_port_range},
     {"tcp_congestion", "auto", 5,
      "The congestion control on connected TCP links: system, or auto, which puts Reno in place of "
-     "BBR while a path is short and loses nothing",
+     "BBR for large messages until a packet is lost, and on a short path that BBR floods",
      "auto or system", parse_tcp_congestion},
     {"max_rails", "4", 4, "The most NICs that one large transfer is striped over",
      "a number from 1 to 4", parse_max_rails},

@@ -238,8 +238,8 @@ struct fab_wire_get {
 };
 
 /*
- * Announces the next message on a stream. That message consists of padding, the first `length`
- * bytes of a region, and the region's secret.
+ * Announces the next message on a stream. That message consists of padding, the `length` bytes
+ * of a region, and the region's secret.
  */
 struct fab_wire_push {
     struct fab_wire_link stream; /* the receiver's name for the stream */

@@ -239,12 +239,13 @@ def congestion_control(job):
         '"$CLUSTER_AGENT" $host "echo bbr >/proc/sys/net/ipv4/tcp_congestion_control"; done',
         'start_job "$@"; await_cue ready; list_congestion_controls; give_cue go; wait "$job"',
     )
-    for setting, wanted in ("auto", "reno"), ("system", "bbr"):
-        job = job.but({"btl_fabric_tcp_congestion": setting})
-        output = job.run_scenarios("all_to_all", "paused")
+    # Only the sending end of the stream gets Reno.
+    for setting, stream in ("auto", "reno"), ("system", "bbr"):
+        job = job.but({"btl_fabric_tcp_congestion": setting, "btl_fabric_connections": "1"})
+        output = job.run_scenarios("medium_stream", "paused")
         expect(output.lines(r"system: (\S+)") == ["bbr"] * 2, "the hosts do not have BBR")
-        found = output.lines(r"connection: (\S+)")
-        expect(found == [wanted] * 2, f"{setting} gives {found}, not {wanted} at both ends")
+        found = sorted(output.lines(r"connection: (\S+)"))
+        expect(found == ["bbr"] * 3 + [stream], f"{setting} gives {found}")
 
 
 @case(seconds=30, full=TWO_HOSTS)

@@ -74,7 +74,7 @@ def distant_link(job):
 
 
 def congestion_controls_after_a_stream(job, *network, scenario="large_stream"):
-    """One for each end of each connection that is still open."""
+    """One for each end of each connection that is still open, with the first host's first."""
     script = 'start_job "$@"; await_cue ready; list_congestion_controls; give_cue go; wait "$job"'
     job = scripted(job, *network, script, management=True)
     return job.run_scenarios(scenario, "paused").lines(r"connection: (\S+)")
@@ -82,25 +82,29 @@ def congestion_controls_after_a_stream(job, *network, scenario="large_stream"):
 
 @case(seconds=60, full=TWO_HOSTS)
 def distant_stream(job):
-    """The channel's connection has BBR, and the stream, which has lost nothing, has Reno."""
+    """The sending end of the stream, which has lost nothing, has Reno."""
     network = shaped(job, "--round-trip 2 --congestion bbr"), "limit_rate eth0 400mbit"
     job = job.but({"btl_fabric_connections": "1"})
     found = congestion_controls_after_a_stream(job, *network, scenario="medium_stream")
-    expect(sorted(found) == ["bbr", "bbr", "reno", "reno"], f"the connections have {found}")
+    expect(sorted(found) == ["bbr", "bbr", "bbr", "reno"], f"the connections have {found}")
 
 
 @case(seconds=60, full=TWO_HOSTS)
-def short_link_with_losses(job):
-    found = congestion_controls_after_a_stream(job, shaped(job, "--drop 1 --congestion bbr"))
-    expect("bbr" in found, f"the connections have {found}")
+def distant_stream_with_losses(job):
+    """The stream's first loss brings BBR back."""
+    network = shaped(job, "--round-trip 2 --loss 1 --congestion bbr")
+    job = job.but({"btl_fabric_connections": "1"})
+    found = congestion_controls_after_a_stream(job, network, scenario="medium_stream")
+    expect(found == ["bbr"] * 4, f"the connections have {found}")
 
 
 @case(seconds=60, full=TWO_HOSTS)
 def short_link_that_bbr_floods(job):
-    """The losses bring BBR back, and its greater losses then Reno."""
+    """BBR's losses bring Reno to the sender's end."""
     ports = "for h in h1 h2; do tc qdisc add dev $h-eth0 root tbf rate 500mbit burst 80k limit 100k"
+    job = job.but({"btl_fabric_connections": "1"})
     found = congestion_controls_after_a_stream(job, shaped(job, "--congestion bbr"), ports, "done")
-    expect(set(found) == {"reno"}, f"the connections have {found}")
+    expect(found == ["reno", "bbr"], f"the connections have {found}")
 
 
 @case(seconds=60, full=TWO_HOSTS)

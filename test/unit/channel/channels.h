@@ -84,7 +84,6 @@ static void close_channels(void)
         assert_false(fab_channel_has_failed(&channels[i]));
         fab_channel_reset(&channels[i], 0);
         fab_channel_destroy(&channels[i]);
-        fab_channels_destroy(&all_channels[i]);
     }
     sim_pair_close();
 }

@@ -35,7 +35,7 @@ static void on_frame(struct fab_channel *channel, const struct fab_frame *frame)
     }
     if (whole.bytes != NULL) {
         check_message(frame->tag, whole.bytes, whole.total);
-        fab_channel_free_reassembled(channel, whole);
+        free(whole.bytes);
     }
 }
 

@@ -193,10 +193,9 @@ TEST(a_bursts_memory_is_given_back)
         sim_send(0, 1 + i % (SIM_RANKS_MAX - 1), sim_below(100 * FAB_KIB), SIM_MAY_HOLD);
     }
     sim_settle();
-    assert_true(sim.peak_memory > at_rest + 3 * FAB_MIB);
+    assert_true(sim.peak_memory > at_rest + FAB_MIB);
     sim_run_for(3 * FAB_SECOND);
-    /* Each rank keeps one buffer for reassembly. */
-    assert_in_range(sim.memory, 0, at_rest + SIM_RANKS_MAX * (FAB_PACKET_MAX + FAB_KIB));
+    assert_in_range(sim.memory, 0, at_rest + SIM_RANKS_MAX * FAB_KIB);
     sim_close();
 }
 

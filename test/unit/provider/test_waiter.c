@@ -29,18 +29,14 @@ struct kind {
     const char *provider;
     enum fi_ep_type type;
     unsigned quirks;
-    bool polled;
 };
 
-static const struct kind xnet = {XNET, FI_EP_MSG, XNET_QUIRKS | FAB_WAIT_PEEKS, false};
-static const struct kind xnet_blind = {XNET, FI_EP_MSG, XNET_QUIRKS, false};
-static const struct kind xnet_rdm = {XNET, FI_EP_RDM, XNET_QUIRKS | FAB_WAIT_PEEKS, false};
-static const struct kind tcp = {"tcp", FI_EP_MSG, FAB_WAIT_PEEKS, false};
-static const struct kind rxm = {"tcp;ofi_rxm", FI_EP_RDM, FAB_WAIT_PEEKS, false};
-static const struct kind shm = {"shm", FI_EP_RDM, FAB_WAIT_PEEKS, true};
-static const struct kind shm_blind = {"shm", FI_EP_RDM, 0, true};
-static const struct kind xnet_polled = {XNET, FI_EP_MSG, XNET_QUIRKS | FAB_WAIT_NEEDS_POLLING,
-                                        true};
+static const struct kind xnet = {XNET, FI_EP_MSG, XNET_QUIRKS | FAB_WAIT_PEEKS};
+static const struct kind xnet_blind = {XNET, FI_EP_MSG, XNET_QUIRKS};
+static const struct kind xnet_rdm = {XNET, FI_EP_RDM, XNET_QUIRKS | FAB_WAIT_PEEKS};
+static const struct kind tcp = {"tcp", FI_EP_MSG, FAB_WAIT_PEEKS};
+static const struct kind rxm = {"tcp;ofi_rxm", FI_EP_RDM, FAB_WAIT_PEEKS};
+static const struct kind shm = {"shm", FI_EP_RDM, FAB_WAIT_PEEKS};
 
 /* One end of a link. Its queues' contexts are the addresses of `cq` and `eq`. */
 struct side {
@@ -82,8 +78,9 @@ static void open_side(struct side *side, struct fi_info *info)
     *side = (struct side){0};
     OK(fi_fabric(info->fabric_attr, &side->fabric, NULL));
     OK(fi_domain(side->fabric, info, &side->domain, NULL));
-    OK(fab_waiter_open(FAB_MILLISECOND, &side->waiter));
-    side->completions = (struct fab_waitable){.fabric = side->fabric, .quirks = kind->quirks};
+    OK(fab_waiter_open(&side->waiter));
+    side->completions = (struct fab_waitable){
+        .fabric = side->fabric, .quirks = kind->quirks, .wants_descriptor = true};
     side->events = side->completions;
     OK(fab_waitable_open_cq(&side->completions, side->domain,
                             (struct fi_cq_attr){.format = FI_CQ_FORMAT_CONTEXT}, &side->cq));
@@ -251,7 +248,7 @@ static void send_byte_to_near(void)
     OK(fi_inject(far.ep, "x", 1, far.peer));
 }
 
-/* Arms the waiter until nothing is ready, which takes a second try if a queue is due for a poll. */
+/* Arms the waiter until nothing is ready. */
 static void settle(struct side *side)
 {
     void *ready[2];
@@ -265,13 +262,7 @@ static void idle_queues_let_it_sleep(void **state)
 {
     (void) state;
     settle(&near);
-    assert_int_equal(fab_waiter_sleep(near.waiter, kind->polled ? TIMEOUT : MOMENT),
-                     kind->polled ? 0 : -FI_ETIMEDOUT);
-    if (kind->polled) {
-        void *ready[2];
-        int count = fab_waiter_wait(near.waiter, NULL, MOMENT, ready, 2);
-        assert_true(kind->quirks & FAB_WAIT_PEEKS ? count == -FI_ETIMEDOUT : count > 0);
-    }
+    assert_int_equal(fab_waiter_sleep(near.waiter, MOMENT), -FI_ETIMEDOUT);
 }
 
 static void an_unread_entry_stays_ready(void **state)
@@ -377,21 +368,9 @@ static void another_threads_send_ends_the_sleep(void **state)
     await_completion(&near, &far);
 }
 
-static void a_queue_added_during_sleep_is_seen(void **state)
+static void a_wake_survives_another_threads_arming(void **state)
 {
     (void) state;
-    fab_waiter_remove(near.waiter, &near.cq);
-    send_byte_to_near();
-    pthread_t sleeper = start_sleeper();
-    OK(fab_waiter_add_queue(near.waiter, &near.completions, &near.cq));
-    assert_ptr_equal(finish_sleeper(sleeper), &near.cq);
-    await_completion(&near, &near);
-}
-
-static void a_wake_survives_other_threads_changes(void **state)
-{
-    (void) state;
-    int fd = eventfd(0, 0);
     void *ready = NULL;
 
     for (int round = 0; round < 200; round++) {
@@ -399,15 +378,10 @@ static void a_wake_survives_other_threads_changes(void **state)
 
         usleep(round);
         fab_mutex_lock(&near.lock);
-        fab_waiter_remove(near.waiter, &near.cq);
-        OK(fab_waiter_add_fd(near.waiter, fd, &fd));
         fab_waiter_wake(near.waiter);
-        OK(fab_waiter_add_queue(near.waiter, &near.completions, &near.cq));
         OK(fab_waiter_arm(near.waiter, &ready, 1));
-        fab_waiter_remove(near.waiter, &fd);
         assert_null(finish_sleeper(sleeper));
     }
-    OK(close(fd));
 }
 
 static void wakes_merge_and_wait_for_a_sleep(void **state)
@@ -419,11 +393,11 @@ static void wakes_merge_and_wait_for_a_sleep(void **state)
     fab_waiter_wake(near.waiter);
     settle(&near);
     assert_int_equal(poll(&outer, 1, 0), 1);
-    assert_int_equal(fab_waiter_sleep(near.waiter, FAB_FOREVER), -FI_ECANCELED);
+    assert_int_equal(fab_waiter_sleep(near.waiter, TIMEOUT), -FI_ECANCELED);
     assert_int_equal(fab_waiter_sleep(near.waiter, 0), -FI_ETIMEDOUT);
 }
 
-static void a_mix_takes_turns_until_removed(void **state)
+static void queues_and_descriptors_mix(void **state)
 {
     (void) state;
     int fds[] = {eventfd(1, 0), eventfd(1, 0), eventfd(0, 0)};
@@ -433,59 +407,37 @@ static void a_mix_takes_turns_until_removed(void **state)
     for (size_t i = 0; i < FAB_COUNT(fds); i++) {
         OK(fab_waiter_add_fd(near.waiter, fds[i], &fds[i]));
     }
-    for (size_t i = 0; i < 4; i++) {
-        assert_int_equal(fab_waiter_arm(near.waiter, &ready[i], 1), 1);
-    }
-    assert_memory_equal(ready, ((void *[]){&near.cq, &fds[0], &fds[1], &near.cq}), sizeof(ready));
-
-    fab_waiter_remove(near.waiter, &near.cq);
-    for (size_t i = 0; i < FAB_COUNT(fds); i++) {
-        fab_waiter_remove(near.waiter, &fds[i]);
-    }
-    usleep(MOMENT / FAB_MICROSECOND); /* the poll timer stops once it has expired */
-    OK(fab_waiter_arm(near.waiter, ready, 4));
-    assert_int_equal(fab_waiter_sleep(near.waiter, MOMENT), -FI_ETIMEDOUT);
+    assert_int_equal(fab_waiter_add_fd(near.waiter, -1, NULL), -FI_EBADF);
+    assert_int_equal(fab_waiter_arm(near.waiter, ready, 1), 1);
+    assert_int_equal(fab_waiter_arm(near.waiter, ready, 4), 3);
+    assert_memory_equal(ready, ((void *[]){&near.cq, &fds[0], &fds[1]}), 3 * sizeof(ready[0]));
     for (size_t i = 0; i < FAB_COUNT(fds); i++) {
         OK(close(fds[i]));
     }
-}
-
-static void bad_arguments_are_refused(void **state)
-{
-    (void) state;
-    struct fab_waitable domain = {.fabric = near.fabric, .queue = &near.domain->fid};
-    struct fab_waiter *waiter = NULL;
-
-    assert_int_equal(fab_waiter_open(0, &waiter), -FI_EINVAL);
-    assert_int_equal(fab_waiter_add_fd(near.waiter, -1, NULL), -FI_EBADF);
-    assert_int_equal(fab_waiter_add_queue(near.waiter, &domain, NULL), -FI_EINVAL);
-    assert_int_equal(fab_waiter_arm(near.waiter, NULL, 0), -FI_EINVAL);
 }
 
 #define ON(kind, test)                                                 \
     {                                                                  \
 #test ":" #kind, test, open_link, close_link, (void *) &(kind) \
     }
-#define ON_PEEKING(test) \
-    ON(xnet, test), ON(xnet_rdm, test), ON(tcp, test), ON(rxm, test), ON(shm, test)
-#define ON_ALL(test) \
-    ON_PEEKING(test), ON(xnet_blind, test), ON(xnet_polled, test), ON(shm_blind, test)
+#define ON_PEEKING_SOCKETS(test) ON(xnet, test), ON(xnet_rdm, test), ON(tcp, test), ON(rxm, test)
+#define ON_SOCKETS(test) ON_PEEKING_SOCKETS(test), ON(xnet_blind, test)
+/* shm has no descriptor, so nothing that arrives on it ends a sleep. */
+#define ON_ALL(test) ON_SOCKETS(test), ON(shm, test)
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         ON_ALL(idle_queues_let_it_sleep),
         ON_ALL(an_unread_entry_stays_ready),
-        ON_ALL(the_descriptor_drives_an_outer_loop),
-        ON_ALL(ping_pong_loses_no_wake_up),
-        ON_PEEKING(another_threads_send_ends_the_sleep),
-        ON_PEEKING(a_queue_added_during_sleep_is_seen),
-        ON(xnet, a_wake_survives_other_threads_changes),
-        ON(shm, a_wake_survives_other_threads_changes),
+        ON_SOCKETS(the_descriptor_drives_an_outer_loop),
+        ON_SOCKETS(ping_pong_loses_no_wake_up),
+        ON_PEEKING_SOCKETS(another_threads_send_ends_the_sleep),
+        ON(xnet, a_wake_survives_another_threads_arming),
+        ON(shm, a_wake_survives_another_threads_arming),
         ON(xnet, wakes_merge_and_wait_for_a_sleep),
-        ON(xnet, a_mix_takes_turns_until_removed),
-        ON(shm, a_mix_takes_turns_until_removed),
-        ON(xnet, bad_arguments_are_refused),
+        ON(xnet, queues_and_descriptors_mix),
+        ON(shm, queues_and_descriptors_mix),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

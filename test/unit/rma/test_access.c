@@ -38,7 +38,7 @@ static void return_post(struct fab_link *link, struct fab_post *post, bool succe
 static void post_and_flush(struct sim_side *side)
 {
     if (side->bundle->primary != NULL) {
-        fab_rma_post_chunks(&rmas[side - pair.sides], false);
+        fab_rma_post_chunks(&rmas[side - pair.sides]);
     }
     flush_channel(side);
 }

@@ -295,9 +295,10 @@ bool sim_network_run(void)
     return moved;
 }
 
-WRAP(int, fab_find_socket, (struct fid_ep * endpoint, int guess))
+/* The descriptor is one that cannot be open, so that the calls that are not simulated fail. */
+WRAP(int, fab_find_socket, (struct fid * owner, enum fab_socket_kind kind, int guess))
 {
-    return 0;
+    return INT32_MAX;
 }
 
 WRAP(bool, fab_read_socket, (int descriptor, struct fab_socket_report *report))

@@ -61,7 +61,7 @@ static void await(sem_t *semaphore)
     }
 }
 
-WRAP(int, fab_waiter_open, (fab_time poll_interval, struct fab_waiter **waiter))
+WRAP(int, fab_waiter_open, (struct fab_waiter * *waiter))
 {
     *waiter = NULL;
     return sim_fault();
