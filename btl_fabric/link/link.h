@@ -259,6 +259,7 @@ void fab_link_free(struct fab_link *link);
 /* Finds the socket, if any, of a link that has just come up. */
 void fab_link_find_socket(struct fab_link *link);
 
+/* socket.descriptor must be the link's socket, which need not be connected yet. */
 void fab_link_choose_congestion_control(struct fab_link *link);
 
 /*

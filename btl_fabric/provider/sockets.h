@@ -17,8 +17,7 @@ void fab_break_socket(int descriptor, struct fid_cq *completions);
 /* The number that the provider's next socket will have, or a negative errno. */
 int fab_next_descriptor(void);
 
-/* Checks a prediction of fab_next_descriptor, as another thread may have taken that number first.
- */
+/* Checks a prediction of fab_next_descriptor, as another thread may have taken the number. */
 bool fab_is_socket_of(struct fid *owner, int descriptor);
 
 enum fab_socket_kind {
@@ -54,8 +53,7 @@ enum {
     FAB_CONGESTION_NAME_SIZE = 16
 };
 
-/* If the socket uses a version of BBR, switches it to Reno and stores the old name in `replaced`.
- */
+/* If the socket uses any BBR, switches it to Reno and stores the old name in `replaced`. */
 void fab_replace_bbr(int descriptor, char replaced[FAB_CONGESTION_NAME_SIZE]);
 void fab_set_congestion_control(int descriptor, const char *name);
 

@@ -4,8 +4,8 @@
  * the buffer, so the data goes straight into that buffer. Until then the data waits in the kernels'
  * socket buffers, and the stream is said to be parked.
  *
- * A get whose data is pushed is one chunk, which is posted as a receive on the stream. If
- * the stream is lost, its bytes are read instead.
+ * A get whose data is pushed is one chunk, which is posted as a receive on the stream. If the
+ * stream is lost, its bytes are read instead.
  */
 #include "btl_fabric/rma/arrival.h"
 

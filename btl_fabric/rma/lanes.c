@@ -66,17 +66,17 @@ size_t fab_chunk_length(const struct fab_rma *rma, size_t remaining)
 {
     const struct fab_link *link = primary(rma);
     const struct fab_lane *lane = fab_lane_of(link);
-    size_t usual = has_several_lanes(rma) ? NIC_STRIPE : LONGEST_CHUNK;
+    bool uses_sockets = fab_domain_uses_sockets(link->domain);
+    size_t usual = LONGEST_CHUNK;
 
-    if (fab_domain_uses_sockets(link->domain)) {
+    if (has_several_lanes(rma)) {
+        usual = uses_sockets ? SOCKET_STRIPE : NIC_STRIPE;
+    } else if (uses_sockets) {
         /* A pace from a shorter time may be only the burst that a rate limiter lets through. */
         fab_time time = fab_longer(lane->time, CHUNKS_IN_FLIGHT * CHUNK_TIME);
+        size_t by_pace = fab_scale(lane->bytes, CHUNK_TIME, (uint64_t) time);
 
-        usual = has_several_lanes(rma)
-                    ? SOCKET_STRIPE
-                    : fab_min(
-                        fab_max(fab_scale(lane->bytes, CHUNK_TIME, (uint64_t) time), SOCKET_STRIPE),
-                        LONGEST_CHUNK);
+        usual = fab_min(fab_max(by_pace, SOCKET_STRIPE), LONGEST_CHUNK);
     }
     /* Each chunk costs a request, so a short remainder is added to the chunk before it. */
     if (remaining > fab_max(usual + usual / 4, NIC_STRIPE)) {
