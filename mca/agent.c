@@ -189,13 +189,6 @@ static unsigned count_interfaces(void)
     return count;
 }
 
-static bool is_set(const char *variable, bool otherwise)
-{
-    const bool *value = abi_variable("%s", variable);
-
-    return value != NULL ? *value : otherwise;
-}
-
 /* A job does not need the agent in order to run, so warn only if it has asked for a report. */
 static void explain_absence(const char *cause)
 {
@@ -283,8 +276,8 @@ bool mca_btl_fabric_agent_open(void)
  */
 static bool roster_is_cheap(void)
 {
-    return job_size <= SMALL_JOB && is_in_state(ABI_INITIALIZING)
-           && !is_set("pmix_base_async_modex", false) && is_set("pmix_base_collect_data", true);
+    return job_size <= SMALL_JOB && is_in_state(ABI_INITIALIZING) && !abi_modex_lags()
+           && abi_switch_is_on("pmix_base_collect_data");
 }
 
 void mca_btl_fabric_agent_start(void)

@@ -169,6 +169,23 @@ static bool is_needless(void)
            && ompi_has_shared_memory();
 }
 
+/* Why the plugin stays out of a job that does not name fabric, or NULL if it serves the job. */
+static const char *reason_to_stay_out(void)
+{
+    if (!mca_btl_fabric.settings.serve_unasked) {
+        return "btl_fabric_unasked is 0";
+    }
+    /*
+     * Open MPI does not wait for a neighbour that is late in publishing its records, and the job
+     * then fails or hangs. Starting libfabric would make that several times as likely.
+     */
+    if (abi_modex_lags() && mca_btl_fabric.process.local_size > 1
+        && !mca_btl_fabric_job_is_on_one_host()) {
+        return "this Open MPI starts unreliably with pmix_base_async_modex";
+    }
+    return NULL;
+}
+
 static void warn(const char *topic, const char *text)
 {
     mca_btl_fabric_warning(topic, "%s", text);
@@ -336,9 +353,9 @@ static struct abi_btl *start(void)
         refuse_to_start(&error);
         return NULL;
     }
-    if (mca_btl_fabric.process.unasked && !mca_btl_fabric.settings.serve_unasked) {
+    if (mca_btl_fabric.process.unasked && reason_to_stay_out() != NULL) {
         fab_log(&mca_btl_fabric.process, FAB_LOG_CHOICES,
-                "not used: btl_fabric_unasked is 0, and the btl parameter does not name fabric");
+                "not used: %s, and the btl parameter does not name fabric", reason_to_stay_out());
         open_agent_alone();
         return NULL;
     }

@@ -171,6 +171,8 @@ enum {
 
 /* A coll module writes its functions into the communicator's table itself. */
 #define ABI_LETS_COLL_INSTALL 0
+/* An asynchronous modex may still be under way when the BTLs add their peers. */
+#define ABI_MODEX_MAY_LAG 1
 
 typedef int abi_count;         /* the count in a collective, or in an access to a window */
 typedef int abi_unit;          /* a window's displacement unit */
@@ -203,6 +205,7 @@ struct abi_convertor { /* = opal_convertor_t */
 #define ABI_QUERIES_ANY_WINDOW 1
 #define ABI_WINDOW_NAME_WORDS 1
 #define ABI_LETS_COLL_INSTALL 1
+#define ABI_MODEX_MAY_LAG 0
 
 typedef size_t abi_count;
 typedef ptrdiff_t abi_unit;

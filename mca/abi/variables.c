@@ -53,6 +53,11 @@ bool abi_switch_is_on(const char *name)
     return value != NULL && *value;
 }
 
+bool abi_modex_lags(void)
+{
+    return ABI_MODEX_MAY_LAG && abi_switch_is_on("pmix_base_async_modex");
+}
+
 bool abi_lists(const char *framework, const char *component, bool excluded)
 {
     const char *const *selection = (const char *const *) abi_variable("%s", framework);

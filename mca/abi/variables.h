@@ -17,6 +17,9 @@ const void *abi_variable_if_set(const char *format, ...) FAB_PRINTF(1, 2);
 /* The value of a variable of type bool, or false if there is no such variable. */
 bool abi_switch_is_on(const char *name);
 
+/* Whether the other ranks' records may not yet have arrived when the BTLs add their peers. */
+bool abi_modex_lags(void);
+
 /*
  * Whether the selection variable of `framework` (such as "btl") lists `component`: among those to
  * exclude if `excluded` is true, and otherwise among those to use.

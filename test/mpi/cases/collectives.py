@@ -102,11 +102,15 @@ def choice(name, mca, serves=False, **suites):
 RULES = {"coll_tuned_use_dynamic_rules": "1", "coll_tuned_bcast_algorithm": "6"}
 # Without its opal_ prefix, mpirun would hand the parameter to PMIx from Open MPI 5.
 ASYNC_MODEX = {"opal_pmix_base_async_modex": "1"}
+# Even without the plugin, Open MPI 4.1 often fails to start with that, and 5.0's btl/sm hangs.
+WITHOUT_SM = on("mixed", "5on2")
 choice("coll_is_chosen_unasked", {"coll_base_verbose": "0"}, serves=True, full=UNASKED)
-# With this alone, Open MPI 4.1.4 fails in about half of its starts, even without the plugin.
-choice("coll_is_chosen_with_async_modex", ASYNC_MODEX, serves=True, least_ompi=5, quick=UNASKED)
+choice("coll_is_chosen_with_async_modex", ASYNC_MODEX, serves=True, least_ompi=5, quick=WITHOUT_SM)
 choice(
-    "coll_yields_to_lazy_modex", ASYNC_MODEX | {"opal_pmix_base_collect_data": "0"}, full=UNASKED
+    "coll_yields_to_lazy_modex",
+    ASYNC_MODEX | {"opal_pmix_base_collect_data": "0"},
+    least_ompi=5,
+    full=WITHOUT_SM,
 )
 choice("coll_yields_to_rules", RULES, quick=UNASKED)
 choice("coll_yields_to_a_list", {"coll": "basic,libnbc,self,tuned"}, full=UNASKED)

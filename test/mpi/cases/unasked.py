@@ -73,6 +73,15 @@ on_some_hosts(
 )
 
 
+@case(least_ompi=5, most_ompi=5, quick=on("unasked", "4on2"))
+def stays_out_with_an_async_modex(job):
+    """Open MPI 4.1 often fails to start with that. In 5.0 only btl/sm does, so it comes last."""
+    sm_last = {"btl_sm_exclusivity": "0", "btl_base_verbose": "10"}
+    job = job.but(sm_last | {"opal_pmix_base_async_modex": "1"}, NOT_OURS)
+    reasons = job.run_scenarios("all_pairs").lines(".*: not used: .* (pmix_base_async_modex), .*")
+    expect(len(reasons) == job.layout.ranks, f"{len(reasons)} ranks stayed out")
+
+
 @case(most_ompi=4, quick=TWO_HOSTS)
 def windows_stay_with_pt2pt(job):
     job.but({"osc": "rdma,pt2pt"}).run_scenarios("window_of_another_component")

@@ -166,9 +166,9 @@ def deadlocks(name, mca, **suites):
 deadlocks("job_in_deadlock", {}, full=UNASKED + TWO_EACH)
 deadlocks("job_in_deadlock_asleep", {"btl_fabric_wait": "adaptive"}, full=TWO_EACH)
 deadlocks("job_in_deadlock_with_thread", {"btl_fabric_progress_thread": "1"}, full=TWO_EACH)
-# Open MPI 4.1.4 often fails to start with this.
+# Even without the plugin, Open MPI 4.1 often fails to start with this, and 5.0's btl/sm hangs.
 deadlocks(
-    "job_in_deadlock_lazy_modex", {"opal_pmix_base_async_modex": "1"}, least_ompi=5, full=UNASKED
+    "job_in_deadlock_lazy_modex", {"opal_pmix_base_async_modex": "1"}, least_ompi=5, full=TWO_EACH
 )
 
 
