@@ -107,7 +107,10 @@ static void send_to_rank_0(struct trial *trial, long times)
 {
     struct inbox *inbox = trial->state;
     long count = times * window_within(INCAST_BYTES_PER_RANK, trial->bytes);
+    int go = 0;
 
+    /* Rank 0 may be the last to leave a barrier, and would receive there with its clock stopped. */
+    MPI_Bcast(&go, 1, MPI_INT, 0, MPI_COMM_WORLD);
     for (long i = 0; i < count; i++) {
         if (rank == 0) {
             post_receives(trial, inbox);
