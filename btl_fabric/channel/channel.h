@@ -119,6 +119,9 @@ bool fab_channel_send_keepalive(struct fab_channel *channel, struct fab_link *li
 /* Call this on each tick for a link that uses datagrams. Resends the overdue ones on the link. */
 void fab_channel_tick_datagrams(struct fab_link *link, fab_time now);
 
+/* Call this at each tick. Makes TCP notice if it has lost the latest segment of a link. */
+void fab_channels_probe_tails(struct fab_links *links);
+
 /* Call this when the provider has finished with a FAB_POST_DATA that was posted on `link`. */
 void fab_channel_packet_returned(struct fab_link *link, struct fab_post *post);
 

@@ -230,6 +230,7 @@ FAB_COLD static void run_timers(struct fab_transport *transport)
         fab_pool_trim(&transport->providers.pool);
     }
     tick_datagrams(transport, now);
+    fab_channels_probe_tails(&transport->links);
     fab_peers_run_timers(&transport->peers, now);
 }
 

@@ -34,6 +34,7 @@ void fab_links_init(struct fab_links *links, struct fab_providers *providers, si
     *links = (struct fab_links){.providers = providers, .object_size = object_size};
     fab_list_init(&links->opening);
     fab_list_init(&links->changed);
+    fab_list_init(&links->exposed);
     fab_list_init(&links->closed);
 }
 

@@ -77,6 +77,7 @@ struct fab_links {
     struct fab_table table;  /* the links by slot, except the closed ones */
     struct fab_list opening; /* links whose handshake can time out */
     struct fab_list changed; /* links that have come up or broken; see fab_links_next_change */
+    struct fab_list exposed; /* links on lossy paths whose latest segment may have been lost */
     struct fab_list closed;
     unsigned counts[FAB_DOMAINS_MAX];
     unsigned domains_in_use; /* a bit for each domain whose entry in `counts` is not 0 */
@@ -135,7 +136,7 @@ struct fab_link {
     struct fab_send_buffer *control;
     struct fab_list posts;
     struct fab_list on_bundle;
-    struct fab_list on_stage; /* on fab_links.opening or fab_links.closed */
+    struct fab_list on_stage; /* on fab_links.opening, exposed or closed */
     struct fab_list on_changed;
     fab_time opening_for; /* how long the handshake has taken so far */
     struct fab_socket socket;

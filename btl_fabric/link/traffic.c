@@ -19,10 +19,15 @@ bool fab_link_note_post(struct fab_link *link, struct fab_post *post, ssize_t st
     FAB_ASSERT_LOCKED(link->domain->context);
     if (FAB_UNLIKELY(status != 0)) {
         note_refusal(link, (int) status);
-    } else if (post != NULL) {
+        return false;
+    }
+    if (post != NULL) {
         fab_link_attach(link, post);
     }
-    return status == 0;
+    if (FAB_UNLIKELY(link->socket.report.has_lost) && link->role != FAB_LINK_STREAM) {
+        fab_list_ensure(&link->all->exposed, &link->on_stage);
+    }
+    return true;
 }
 
 static bool note_send(struct fab_link *link, struct fab_post *post, ssize_t status)

@@ -30,6 +30,8 @@ enum {
      */
     LOSSES_LEAST = 8,
     PACKETS_PER_LOSS = 2000,
+    /* With rarer losses, TCP's timeouts of 200 ms cost each packet less than a send does. */
+    PACKETS_PER_RARE_LOSS = 20000,
     /* The same for a path that is flooded. No network loses that many packets by chance. */
     FLOOD_LOSSES_LEAST = 256,
     PACKETS_PER_FLOOD_LOSS = 16,
@@ -184,6 +186,9 @@ bool fab_read_socket(int descriptor, struct fab_socket_report *report)
         .bytes = info.tcpi_bytes_received + info.tcpi_bytes_acked,
         .segment_size = info.tcpi_snd_mss,
         .retransmitted = lost,
+        .in_flight = info.tcpi_unacked,
+        .since_sent = info.tcpi_last_data_sent * FAB_MILLISECOND,
+        .has_lost = lost > info.tcpi_data_segs_out / PACKETS_PER_RARE_LOSS,
         .loses_packets = lost > info.tcpi_data_segs_out / PACKETS_PER_LOSS};
     /* Segments that come out of order show the losses in the other direction. */
     report->lossy = (report->loses_packets && lost >= LOSSES_LEAST)

@@ -42,7 +42,10 @@ struct fab_socket_report {
     uint64_t bytes;         /* received, or sent and acknowledged */
     size_t segment_size;    /* TCP's present MSS: the payload of one IP packet */
     uint32_t retransmitted; /* segments, less the needless retransmissions; the count may fall */
-    bool loses_packets;     /* of ours; on a new connection, a single chance loss makes this true */
+    uint32_t in_flight;     /* segments that are sent and not acknowledged */
+    fab_time since_sent;    /* since the latest segment with data left */
+    bool has_lost;          /* enough packets of ours for their timeouts to matter */
+    bool loses_packets;     /* ten times as many; on a new connection, a single one is enough */
     bool lossy;             /* it has lost several packets, in either direction */
     bool flooded;           /* it loses so many that the sender must be overrunning a buffer */
 };

@@ -123,6 +123,12 @@ signal_rank() {
 
 # Observations
 
+# read_kernel_counter HOST NAME
+read_kernel_counter() {
+    ip netns exec "$1" nstat --ignore --noupdate --zeros "$2" |
+        awk '!/^#/ { print "test: measured", $1, $2 }'
+}
+
 start_clock() {
     clock=$(date +%s%3N)
 }

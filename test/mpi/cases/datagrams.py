@@ -22,6 +22,18 @@ def sent(output):
     return total(output, "datagrams_sent")
 
 
+@case(seconds=40, quick=TWO_HOSTS, address=TWO_HOSTS)
+def lost_segments_without_datagrams(job):
+    """TCP starts a fast recovery only if a later segment shows the loss, and else runs a timer."""
+    output = talk(
+        job.but({"btl_fabric_datagrams": "0"}),
+        'drop_packets h2 4; "$@" || exit',
+        "read_kernel_counter h1 TcpRetransSegs; read_kernel_counter h1 TcpExtTCPSackRecovery",
+    )
+    resent, fast = map(output.measured, ("TcpRetransSegs", "TcpExtTCPSackRecovery"))
+    expect(resent >= 20 and fast > resent / 2, f"{fast} of {resent} recoveries were fast")
+
+
 @case(quick=TWO_HOSTS, address=TWO_HOSTS)
 def datagrams(job):
     """Each rank has one UDP socket, with the address and the port of its listener."""
