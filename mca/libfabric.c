@@ -10,6 +10,7 @@
 #include <rdma/fabric.h>
 #include <rdma/fi_errno.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "btl_fabric/common/log.h"
@@ -70,9 +71,14 @@ static void *find(void *library, const char *name)
 
 #define FIND(name) ((real.name = find(library, "fi_" #name)) != NULL)
 
-/* fi_getparams is the only call that initialises libfabric and has no other effect. */
+/*
+ * fi_getparams is the only call that initialises libfabric and has no other effect. Providers read
+ * the environment then, so it can be put back at once.
+ */
 static void start_library(void)
 {
+    bool sets_variable = getenv(FAB_TCP_POOL_VARIABLE) == NULL
+                         && setenv(FAB_TCP_POOL_VARIABLE, FAB_TCP_POOL_VALUE, 0) == 0;
     struct fi_param *parameters;
     int count;
 
@@ -83,6 +89,9 @@ static void start_library(void)
         real.freeparams(parameters);
     }
     mca_btl_fabric_show_kallsyms();
+    if (sets_variable) {
+        (void) unsetenv(FAB_TCP_POOL_VARIABLE);
+    }
 }
 
 /* libfabric is never unloaded, because providers leave threads and exit handlers behind. */

@@ -80,6 +80,13 @@ extern const char fab_datagram_provider[];
 const char *fab_provider_filter(void);
 
 /*
+ * From libfabric 1.19, tcp clears 1,024 buffers of this size for each domain, 16 MiB by default.
+ * They serve only early tagged messages, which we never send; longer ones would go to the heap.
+ */
+#define FAB_TCP_POOL_VARIABLE "FI_TCP_MAX_RX_SIZE"
+#define FAB_TCP_POOL_VALUE "128"
+
+/*
  * Whether starting libfabric would spend time on verbs although the host has no such device. Before
  * 1.19, no filter can prevent that.
  */

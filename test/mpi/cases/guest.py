@@ -51,6 +51,15 @@ def footprint(job):
     compare_footprints(job.run_scenarios("footprint"), theirs, ALLOWANCES)
 
 
+@case(quick=on("tcp-msg", "2on2"))
+def provider_pool_is_small(job):
+    """That needs the plugin to be the first to start libfabric, which the choice of PML ensures."""
+    job = job.but({"pml": "ob1"})
+    stock = job.without_plugin().run_scenarios("footprint").measured("private_memory_mib")
+    ours = job.run_scenarios("footprint").measured("private_memory_mib")
+    expect(ours - stock <= 8, f"the plugin takes {ours - stock} MiB more")
+
+
 @case(quick=TWO_HOSTS + on("mixed", "2on1"))
 def opting_out(job):
     """The site's own exclusions stay, so the job is as it is without the plugin."""
