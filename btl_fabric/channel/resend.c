@@ -1,16 +1,16 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
  * Recovers from lost packets sooner than TCP's timeout would. An overdue datagram is sent again on
- * its link, and an overdue TCP segment is followed by a keepalive.
+ * its link, and a lone TCP segment is followed by a keepalive.
  */
 #include "btl_fabric/channel/datagram.h"
 #include "btl_fabric/channel/outbox.h"
 
-/* Longer than a round trip needs, because a peer acknowledges no datagram while it computes. */
-static fab_time timeout_of(const struct fab_link *link)
-{
-    return 2 * FAB_MILLISECOND + 2 * link->socket.report.round_trip;
-}
+/*
+ * A datagram is overdue after this time plus two round trips. The time is long because a peer
+ * acknowledges nothing while it computes.
+ */
+#define TIMEOUT (2 * FAB_MILLISECOND)
 
 /*
  * Resends the datagrams that were sealed by `time`, and returns their number. Only the oldest
@@ -41,10 +41,11 @@ static unsigned resend_from_before(struct fab_channel *channel, fab_time time)
 void fab_channel_tick_datagrams(struct fab_link *link, fab_time now)
 {
     struct fab_channel *channel = fab_channel_of_link(link);
+    fab_time timeout = TIMEOUT + 2 * link->socket.report.round_trip;
     enum fab_datagram_step step;
 
     FAB_ASSERT(link == channel->bundle.primary);
-    step = fab_link_tick_datagrams(link, resend_from_before(channel, now - timeout_of(link)), now);
+    step = fab_link_tick_datagrams(link, resend_from_before(channel, now - timeout), now);
     if (step == FAB_DATAGRAMS_END) {
         (void) resend_from_before(channel, INT64_MAX);
         channel->inbox.ack_now = true;
@@ -62,13 +63,13 @@ void fab_channels_probe_tails(struct fab_links *links)
 {
     FAB_LIST_EACH (entry, &links->exposed) {
         struct fab_link *link = FAB_CONTAINER(entry, struct fab_link, on_stage);
-        struct fab_socket_report now;
+        struct fab_socket_report now = {0};
 
-        if (!fab_link_is_usable(link) || !fab_read_socket(link->socket.descriptor, &now)
-            || now.in_flight == 0) {
-            fab_list_remove(entry);
-        } else if (now.in_flight == 1 && now.since_sent >= timeout_of(link)) {
+        if (fab_link_is_usable(link) && fab_read_socket(link->socket.descriptor, &now)
+            && now.in_flight == 1) {
             (void) fab_channel_send_keepalive(fab_channel_of_link(link), link);
+        }
+        if (now.in_flight <= 1) {
             fab_list_remove(entry);
         }
     }

@@ -31,6 +31,7 @@ struct fab_region {
     unsigned access;
     bool refused;           /* a NIC would not register it, so its data is copied */
     struct fab_rma *getter; /* the one peer that is expected to get it, or NULL */
+    struct fab_push *push;  /* that has its data under way to `getter`, or NULL */
     struct fid_mr *registrations[FAB_DOMAINS_MAX];
 };
 

@@ -90,9 +90,7 @@ static void fail_post(struct fab_post *post, int error)
 {
     struct fab_link *link = post->poster;
 
-    if (link->state == FAB_LINK_UP && post->kind == FAB_POST_RMA) {
-        fab_rma_chunk_failed(post);
-    } else if (link->state == FAB_LINK_UP && post->kind == FAB_POST_DATA && error == -FI_EFAULT) {
+    if (link->state == FAB_LINK_UP && post->kind == FAB_POST_DATA && error == -FI_EFAULT) {
         fab_channel_fail(fab_channel_of_link(link), FAB_CAUSE_BAD_LOCAL_BUFFER, 0);
     }
     fab_link_break(link, error);

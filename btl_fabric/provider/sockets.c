@@ -187,7 +187,6 @@ bool fab_read_socket(int descriptor, struct fab_socket_report *report)
         .segment_size = info.tcpi_snd_mss,
         .retransmitted = lost,
         .in_flight = info.tcpi_unacked,
-        .since_sent = info.tcpi_last_data_sent * FAB_MILLISECOND,
         .has_lost = lost > info.tcpi_data_segs_out / PACKETS_PER_RARE_LOSS,
         .loses_packets = lost > info.tcpi_data_segs_out / PACKETS_PER_LOSS};
     /* Segments that come out of order show the losses in the other direction. */

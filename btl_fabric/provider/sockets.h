@@ -43,7 +43,6 @@ struct fab_socket_report {
     size_t segment_size;    /* TCP's present MSS: the payload of one IP packet */
     uint32_t retransmitted; /* segments, less the needless retransmissions; the count may fall */
     uint32_t in_flight;     /* segments that are sent and not acknowledged */
-    fab_time since_sent;    /* since the latest segment with data left */
     bool has_lost;          /* enough packets of ours for their timeouts to matter */
     bool loses_packets;     /* ten times as many; on a new connection, a single one is enough */
     bool lossy;             /* it has lost several packets, in either direction */

@@ -27,10 +27,9 @@ enum {
 };
 
 /* A push is freed once its region is deregistered and the provider has finished with `transfer`. */
-struct push {
+struct fab_push {
     struct fab_transfer transfer;
-    struct fab_list on_outstanding;
-    const struct fab_region *region; /* NULL once the push is no longer outstanding */
+    const struct fab_region *region; /* NULL once it is deregistered */
 };
 
 /*
@@ -93,11 +92,12 @@ bool fab_rma_is_slower_than_sending(const struct fab_rma *rma, size_t length)
  * Adds a PUSH frame, which tells the peer what the stream will carry, ahead of the message that
  * expects the get. Returns NULL if nothing is to be pushed.
  */
-static struct push *announce(struct fab_rma *rma, const struct fab_region *region)
+static struct fab_push *announce(struct fab_rma *rma, struct fab_region *region)
 {
     struct fab_channel *channel = rma->channel;
     size_t length = region->handle.length;
-    struct push *push = !region->refused && would_push(rma, length) ? malloc(sizeof(*push)) : NULL;
+    struct fab_push *push =
+        !region->refused && would_push(rma, length) ? malloc(sizeof(*push)) : NULL;
     struct fab_wire_push *frame =
         push != NULL ? fab_channel_add_frame(channel, FAB_FRAME_PUSH, 0, sizeof(*frame), true)
                      : NULL;
@@ -109,13 +109,13 @@ static struct push *announce(struct fab_rma *rma, const struct fab_region *regio
     *frame = (struct fab_wire_push){.stream = fab_bundle_stream(&channel->bundle)->remote,
                                     .secret = region->handle.secret,
                                     .length = length};
-    *push = (struct push){.transfer.post.kind = FAB_POST_PUSH, .region = region};
-    fab_list_append(&rma->pushes.outstanding, &push->on_outstanding);
+    *push = (struct fab_push){.transfer.post.kind = FAB_POST_PUSH, .region = region};
+    region->push = push;
     rma->pushes.outstanding_bytes += length;
     return push;
 }
 
-static void send_data(struct fab_channel *channel, struct push *push)
+static void send_data(struct fab_channel *channel, struct fab_push *push)
 {
     struct fab_link *stream = fab_bundle_stream(&channel->bundle);
     const struct fab_handle *handle = &push->region->handle;
@@ -135,7 +135,7 @@ static void send_data(struct fab_channel *channel, struct push *push)
 
 FAB_OUT_OF_LINE int fab_rma_expect_get(struct fab_rma *rma, struct fab_op *op)
 {
-    struct push *push = rma->pushes.next != NULL ? announce(rma, rma->pushes.next) : NULL;
+    struct fab_push *push = rma->pushes.next != NULL ? announce(rma, rma->pushes.next) : NULL;
     int status = fab_channel_send(rma->channel, op);
 
     rma->pushes.next = NULL;
@@ -147,26 +147,12 @@ FAB_OUT_OF_LINE int fab_rma_expect_get(struct fab_rma *rma, struct fab_op *op)
     return status;
 }
 
-static struct push *push_of(const struct fab_region *region)
-{
-    FAB_LIST_EACH (entry, &region->getter->pushes.outstanding) {
-        struct push *push = FAB_CONTAINER(entry, struct push, on_outstanding);
-
-        if (push->region == region) {
-            return push;
-        }
-    }
-    return NULL;
-}
-
 struct fab_link *fab_region_reader(const struct fab_region *region)
 {
-    const struct push *push = region->getter != NULL ? push_of(region) : NULL;
-
-    return push != NULL ? push->transfer.post.poster : NULL;
+    return region->push != NULL ? region->push->transfer.post.poster : NULL;
 }
 
-static void free_if_unused(struct push *push)
+static void free_if_unused(struct fab_push *push)
 {
     if (push->region == NULL && push->transfer.post.poster == NULL) {
         free(push);
@@ -175,17 +161,7 @@ static void free_if_unused(struct push *push)
 
 void fab_rma_push_returned(struct fab_post *post)
 {
-    free_if_unused(FAB_CONTAINER(post, struct push, transfer.post));
-}
-
-static void forget_region(struct fab_pushes *pushes, struct push *push)
-{
-    FAB_ASSERT(pushes->outstanding_bytes >= push->region->handle.length);
-    pushes->outstanding_bytes -= push->region->handle.length;
-    pushes->latest_at = fab_now();
-    fab_list_remove(&push->on_outstanding);
-    push->region = NULL;
-    free_if_unused(push);
+    free_if_unused(FAB_CONTAINER(post, struct fab_push, transfer.post));
 }
 
 void fab_rma_pause_pushes(struct fab_rma *rma)
@@ -197,7 +173,7 @@ void fab_push_end(const struct fab_region *region)
 {
     struct fab_rma *rma = region->getter;
     struct fab_link *stream = fab_bundle_stream(&rma->channel->bundle);
-    struct push *push = push_of(region);
+    struct fab_push *push = region->push;
 
     if (rma->pushes.next == region) {
         rma->pushes.next = NULL;
@@ -215,12 +191,9 @@ void fab_push_end(const struct fab_region *region)
          */
         fab_begin_pause(&rma->pushes.pause, PAUSE_AFTER_OVERRUN, fab_now());
     }
-    forget_region(&rma->pushes, push);
-}
-
-void fab_pushes_abandon(struct fab_rma *rma)
-{
-    FAB_LIST_EACH (entry, &rma->pushes.outstanding) {
-        forget_region(&rma->pushes, FAB_CONTAINER(entry, struct push, on_outstanding));
-    }
+    FAB_ASSERT(rma->pushes.outstanding_bytes >= region->handle.length);
+    rma->pushes.outstanding_bytes -= region->handle.length;
+    rma->pushes.latest_at = fab_now();
+    push->region = NULL;
+    free_if_unused(push);
 }

@@ -8,7 +8,4 @@
 /* Ends any push of a region that is being deregistered. region->getter must be set. */
 void fab_push_end(const struct fab_region *region);
 
-/* Forgets all outstanding pushes. Call this once the session has ended and its links are closed. */
-void fab_pushes_abandon(struct fab_rma *rma);
-
 #endif

@@ -2,6 +2,8 @@
 /* Registers memory with the domains that may move it. */
 #include "btl_fabric/rma/region.h"
 
+#include <stdlib.h>
+
 #include "btl_fabric/provider/registration.h"
 #include "btl_fabric/rma/push.h"
 
@@ -88,6 +90,7 @@ void fab_regions_close(struct fab_regions *regions)
 
         if (region != NULL) {
             fab_close_registrations(region);
+            free(region->push);
         }
     }
 }

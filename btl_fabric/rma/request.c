@@ -30,32 +30,11 @@ static enum fab_pack_result pack_put(struct fab_channel *channel, struct fab_op 
     return FAB_PACKED;
 }
 
-static bool write_get(struct fab_channel *channel, const struct fab_access *access, bool batching)
-{
-    struct fab_wire_get *get =
-        fab_channel_add_frame(channel, FAB_FRAME_GET, 0, sizeof(*get), batching);
-
-    if (get != NULL) {
-        *get = (struct fab_wire_get){.target = fab_target_of(access, 0), .length = access->length};
-    }
-    return get != NULL;
-}
-
-static bool write_atomic(struct fab_channel *channel, const struct fab_access *access,
-                         bool batching)
-{
-    struct fab_wire_atomic *atomic =
-        fab_channel_add_frame(channel, FAB_FRAME_ATOMIC, 0, sizeof(*atomic), batching);
-
-    if (atomic != NULL) {
-        *atomic = fab_atomic_request(access);
-    }
-    return atomic != NULL;
-}
-
 enum fab_pack_result fab_request_pack(struct fab_op *op, bool batching)
 {
     struct fab_rma *rma = op->owner;
+    bool is_get = op->kind == FAB_OP_GET;
+    void *body;
 
     if (op->kind == FAB_OP_PUT) {
         return pack_put(rma->channel, op, batching);
@@ -63,9 +42,17 @@ enum fab_pack_result fab_request_pack(struct fab_op *op, bool batching)
     if (rma->unanswered_count == FAB_UNANSWERED_MAX) {
         return FAB_PACK_LATER;
     }
-    if (op->kind == FAB_OP_GET ? !write_get(rma->channel, &op->access, batching)
-                               : !write_atomic(rma->channel, &op->access, batching)) {
+    body = fab_channel_add_frame(
+        rma->channel, is_get ? FAB_FRAME_GET : FAB_FRAME_ATOMIC, 0,
+        is_get ? sizeof(struct fab_wire_get) : sizeof(struct fab_wire_atomic), batching);
+    if (body == NULL) {
         return FAB_NO_ROOM;
+    }
+    if (is_get) {
+        *(struct fab_wire_get *) body =
+            (struct fab_wire_get){fab_target_of(&op->access, 0), op->access.length};
+    } else {
+        *(struct fab_wire_atomic *) body = fab_atomic_request(&op->access);
     }
     fab_queue_push(&rma->unanswered, &op->node);
     rma->unanswered_count++;

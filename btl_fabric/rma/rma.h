@@ -16,7 +16,7 @@
 /* The regions must be zeroed, and the providers open. */
 int fab_regions_open(struct fab_regions *regions, struct fab_providers *providers);
 
-/* Closes the providers' registrations of all remaining regions. Call it before they close. */
+/* Releases what the remaining regions hold. Links must be closed, and providers still open. */
 void fab_regions_close(struct fab_regions *regions);
 
 /* Call this after the providers have closed. */
@@ -59,9 +59,6 @@ void fab_rma_abandon(struct fab_rma *rma, int status);
 
 /* Call this when the provider has finished with a FAB_POST_RMA that was posted on `link`. */
 void fab_rma_chunk_returned(struct fab_link *link, struct fab_post *post, bool succeeded);
-
-/* Call this when the provider reports an error for a FAB_POST_RMA, before the post is returned. */
-void fab_rma_chunk_failed(struct fab_post *post);
 
 /* Adds `step` to the oldest chunk's waiting time, and returns the total, or 0 with no chunk. */
 fab_time fab_rma_time_oldest_chunk(struct fab_rma *rma, fab_time step, bool *is_posted);

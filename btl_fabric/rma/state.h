@@ -57,10 +57,9 @@ struct fab_throughput {
 
 /* What we push to one peer; see push.c. */
 struct fab_pushes {
-    const struct fab_region *next; /* the region of the next message that expects a get, or NULL */
-    struct fab_list outstanding;   /* pushes whose regions are still registered, the oldest first */
-    size_t outstanding_bytes;
-    unsigned missed; /* messages that could have been pushed, had there been a stream */
+    struct fab_region *next;  /* the region of the next message that expects a get, or NULL */
+    size_t outstanding_bytes; /* of the pushes whose regions are still registered */
+    unsigned missed;          /* messages that could have been pushed, had there been a stream */
     fab_time latest_at;
     struct fab_pause pause;
 };

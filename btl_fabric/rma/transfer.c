@@ -3,7 +3,6 @@
 #include "btl_fabric/rma/access.h"
 #include "btl_fabric/rma/arrival.h"
 #include "btl_fabric/rma/lanes.h"
-#include "btl_fabric/rma/push.h"
 #include "btl_fabric/rma/request.h"
 
 /* A chunk that takes this long may be waiting for memory that the provider cannot use. */
@@ -24,7 +23,6 @@ void fab_rma_init(struct fab_rma *rma, struct fab_channel *channel, struct fab_r
 {
     rma->channel = channel;
     rma->regions = regions;
-    fab_list_init(&rma->pushes.outstanding);
     fab_list_init(&rma->chunks);
 }
 
@@ -199,11 +197,6 @@ FAB_COLD static void check_memory_of_chunk(struct fab_chunk *chunk, const struct
     fab_request_memory_check(chunk->rma, chunk->op, chunk->offset, chunk->length);
 }
 
-void fab_rma_chunk_failed(struct fab_post *post)
-{
-    check_memory_of_chunk(FAB_CONTAINER(post, struct fab_chunk, transfer.post), post->poster);
-}
-
 fab_time fab_rma_time_oldest_chunk(struct fab_rma *rma, fab_time step, bool *is_posted)
 {
     struct fab_chunk *chunk = oldest_chunk(rma);
@@ -290,7 +283,6 @@ void fab_rma_abandon(struct fab_rma *rma, int status)
     FAB_ASSERT(status != 0);
     fab_ops_finish(rma->channel->context, &rma->unanswered, status);
     rma->unanswered_count = 0;
-    fab_pushes_abandon(rma);
     fab_arrivals_abandon(rma);
     for (struct fab_node *node; (node = fab_queue_pop(&rma->waiting)) != NULL;) {
         struct fab_op *op = fab_op_at(node);
