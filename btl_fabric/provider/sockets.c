@@ -30,14 +30,14 @@ enum {
      */
     LOSSES_LEAST = 8,
     PACKETS_PER_LOSS = 2000,
-    /* With rarer losses, TCP's timeouts of 200 ms cost each packet less than a send does. */
-    PACKETS_PER_RARE_LOSS = 20000,
     /* The same for a path that is flooded. No network loses that many packets by chance. */
     FLOOD_LOSSES_LEAST = 256,
     PACKETS_PER_FLOOD_LOSS = 16,
     /* The same for segments that come out of order, as many do behind each lost one. */
     DISORDER_LEAST = 64,
     PACKETS_PER_DISORDER = 200,
+    /* With rarer losses, TCP's timeouts of 200 ms cost each packet less than a send does. */
+    PACKETS_PER_RARE_LOSS = 20000,
     /*
      * Enough polls for the provider to read a socket to its end: each poll takes in at least one
      * transfer, and a socket's buffer holds fewer transfers than this.

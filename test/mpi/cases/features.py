@@ -87,6 +87,7 @@ FEATURES = {
     "waiting for ever": "peer_in_debugger",
     "lost peers": "*_sending *_receiving *_in_a_collective partition_connecting death_connecting"
     " partition_getting",
+    "lost TCP segments": "lost_segments_*",
     "a loss amid other traffic": "loss_amid_bursts",
     "a loss while finalizing": "*_in_finalize*",
     "a loss under another PML": "partition_under_*",
@@ -119,6 +120,7 @@ FEATURES = {
     "opting out": "opting_out*",
     # The program's process
     "what the plugin takes": "footprint",
+    "the provider's memory": "provider_pool_is_small",
     "floating point": "program_with_traps",
     "stacks": "program_with_small_stack program_with_thread_data",
     "the program's descriptors": "program_with_silent_socket program_that_reuses_descriptors",
